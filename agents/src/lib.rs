@@ -1,0 +1,1 @@
+//! Networks, learners and evaluation for bitgym's environments.

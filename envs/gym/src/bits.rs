@@ -1,0 +1,128 @@
+//! A set of up to `64 × N` cells.
+
+use std::array::from_fn;
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Sub, SubAssign};
+
+/// A bitboard of `N` words. A [`Grid`](crate::Grid) says which cell each bit stands for.
+///
+/// `&`, `|` and `^` are the usual set operations, and `a - b` is `a` without `b`. There is no `!`,
+/// which would set bits that are off the board: subtract from `Grid::all` instead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Bits<const N: usize>(pub [u64; N]);
+
+impl<const N: usize> Bits<N> {
+    /// No cell.
+    pub const EMPTY: Self = Self([0; N]);
+
+    /// The set that holds only `index`.
+    #[inline(always)]
+    pub fn single(index: usize) -> Self {
+        Self(from_fn(|word| u64::from(word == index / 64) << (index % 64)))
+    }
+
+    /// Whether any cell is set.
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        self.0.iter().fold(0, |all, word| all | word) != 0
+    }
+
+    /// Whether no cell is set.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        !self.any()
+    }
+
+    /// Whether the two sets share a cell.
+    #[inline(always)]
+    pub fn meets(self, other: Self) -> bool {
+        (self & other).any()
+    }
+
+    /// Whether `index` is set.
+    #[inline(always)]
+    pub fn has(&self, index: usize) -> bool {
+        self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
+    }
+
+    /// How many cells are set.
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// This set if `keep`, else the empty one, without a branch.
+    #[inline(always)]
+    pub fn when(self, keep: bool) -> Self {
+        self & Self([u64::from(keep).wrapping_neg(); N])
+    }
+
+    /// The set bits, lowest first.
+    #[inline(always)]
+    pub fn indices(mut self) -> impl Iterator<Item = usize> {
+        let mut word = 0;
+        std::iter::from_fn(move || {
+            while *self.0.get(word)? == 0 {
+                word += 1;
+            }
+            let bit = self.0[word].trailing_zeros() as usize;
+            self.0[word] &= self.0[word] - 1;
+            Some(64 * word + bit)
+        })
+    }
+
+    /// Each set bit as a set of its own, lowest first.
+    #[inline(always)]
+    pub fn singles(self) -> impl Iterator<Item = Self> {
+        self.indices().map(Self::single)
+    }
+
+    /// Every bit moved to a higher index, `by` being under 64.
+    #[inline(always)]
+    pub(crate) fn raised(self, by: u32) -> Self {
+        // The carry is shifted in two parts so that `by == 0` is no shift by 64.
+        let carry = |i: usize| if i == 0 { 0 } else { self.0[i - 1] >> 1 >> (63 - by) };
+        Self(from_fn(|i| self.0[i] << by | carry(i)))
+    }
+
+    /// Every bit moved to a lower index, `by` being under 64.
+    #[inline(always)]
+    pub(crate) fn lowered(self, by: u32) -> Self {
+        let carry = |i: usize| if i + 1 == N { 0 } else { self.0[i + 1] << 1 << (63 - by) };
+        Self(from_fn(|i| self.0[i] >> by | carry(i)))
+    }
+}
+
+impl<const N: usize> Default for Bits<N> {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+macro_rules! set_operation {
+    ($Op:ident $op:ident, $Assign:ident $assign:ident, |$a:ident, $b:ident| $word:expr) => {
+        impl<const N: usize> $Op for Bits<N> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $op(mut self, other: Self) -> Self {
+                for i in 0..N {
+                    let ($a, $b) = (self.0[i], other.0[i]);
+                    self.0[i] = $word;
+                }
+                self
+            }
+        }
+
+        impl<const N: usize> $Assign for Bits<N> {
+            #[inline(always)]
+            fn $assign(&mut self, other: Self) {
+                *self = $Op::$op(*self, other);
+            }
+        }
+    };
+}
+
+set_operation!(BitAnd bitand, BitAndAssign bitand_assign, |a, b| a & b);
+set_operation!(BitOr bitor, BitOrAssign bitor_assign, |a, b| a | b);
+set_operation!(BitXor bitxor, BitXorAssign bitxor_assign, |a, b| a ^ b);
+set_operation!(Sub sub, SubAssign sub_assign, |a, b| a & !b);

@@ -1,0 +1,168 @@
+//! What a game declares in order to be registered.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{Action, Error, Generator, Level, OptionKind, OptionSpec, Options};
+use crate::{ParseError, Result, Rules, Size};
+
+/// What a game's par means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ParKind {
+    /// The length of a shortest win.
+    Exact,
+    /// No win is shorter, but there may be none this short.
+    LowerBound,
+    /// The length of the shortest win known.
+    BestKnown,
+}
+
+/// The facts about a game that hold under every option.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spec {
+    /// Its name and version, as in `Lava-v0`.
+    pub id: &'static str,
+    /// What the game is, in a line.
+    pub about: &'static str,
+    /// Its options, those that every game has included.
+    pub options: Vec<OptionSpec>,
+    /// The names of its actions, if they have names.
+    pub action_names: &'static [&'static str],
+    /// The endings of its level file formats, the usual one first.
+    pub formats: &'static [&'static str],
+    /// Whether an episode can be won.
+    pub winnable: bool,
+    /// What par means, if its levels have one.
+    pub par_kind: Option<ParKind>,
+}
+
+impl Spec {
+    /// The longest time limit that can be set.
+    pub const MAX_STEPS: u32 = 1_000_000;
+
+    /// A game with no levels, no win and no options but `obs`, `max_steps` and `split`.
+    pub fn new(id: &'static str, about: &'static str) -> Self {
+        let forms = OptionKind::Choice(&["planes", "packed", "flat"]);
+        let steps = OptionKind::Integer(1, Self::MAX_STEPS.into());
+        let splits = OptionKind::Choice(&["train", "test"]);
+        let options = vec![
+            OptionSpec::new("obs", forms, "the form of observations").or("planes"),
+            OptionSpec::new("max_steps", steps, "the time limit, in steps"),
+            OptionSpec::new("split", splits, "which levels and chance are played").or("train"),
+        ];
+        let (action_names, formats) = (&[], &[]);
+        Self { id, about, options, action_names, formats, winnable: false, par_kind: None }
+    }
+
+    /// Says that the game can be won.
+    pub fn winnable(self) -> Self {
+        Self { winnable: true, ..self }
+    }
+
+    /// Says that the game has levels to win, each with a par. Adds `size` and `num_levels`.
+    pub fn with_levels(self, par_kind: ParKind) -> Self {
+        let count = OptionKind::Integer(1, u32::MAX.into());
+        Self { par_kind: Some(par_kind), ..self.winnable() }
+            .with_option(OptionSpec::new("size", OptionKind::Size, "pads every board to this size"))
+            .with_option(OptionSpec::new("num_levels", count, "plays only this many levels"))
+    }
+
+    /// Adds an option.
+    pub fn with_option(mut self, option: OptionSpec) -> Self {
+        self.options.push(option);
+        self
+    }
+
+    /// Names the actions.
+    pub fn with_action_names(self, action_names: &'static [&'static str]) -> Self {
+        Self { action_names, ..self }
+    }
+
+    /// Names the level file formats, by their endings.
+    pub fn with_formats(self, formats: &'static [&'static str]) -> Self {
+        Self { formats, ..self }
+    }
+
+    /// The id without its version.
+    pub fn name(&self) -> &'static str {
+        self.id.rsplit_once("-v").map_or(self.id, |(name, _)| name)
+    }
+
+    /// An action's name, or else its number.
+    pub fn action_name(&self, action: Action) -> String {
+        self.action_names.get(usize::from(action)).map_or(action.to_string(), |&name| name.into())
+    }
+}
+
+/// Where episodes start when no level is given, and how long they may last.
+pub struct Source {
+    pub(crate) origin: Origin,
+    pub(crate) max_steps: u32,
+}
+
+pub(crate) enum Origin {
+    Generator(Arc<dyn Generator>),
+    Fixed(Level),
+}
+
+impl Source {
+    /// The pools that ship with a generator.
+    pub fn pools(generator: impl Generator + 'static, max_steps: u32) -> Self {
+        Self { origin: Origin::Generator(Arc::new(generator)), max_steps }
+    }
+
+    /// Always the same start, for a game without levels.
+    pub fn fixed(level: Level, max_steps: u32) -> Self {
+        Self { origin: Origin::Fixed(level), max_steps }
+    }
+}
+
+/// A level file that ships with a game.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct BuiltinLevel {
+    /// What it is called where a level is asked for.
+    pub name: &'static str,
+    /// The content of the file.
+    pub text: &'static str,
+}
+
+impl BuiltinLevel {
+    /// A level called `name`.
+    pub const fn new(name: &'static str, text: &'static str) -> Self {
+        Self { name, text }
+    }
+}
+
+/// A game as a [`Registry`](crate::Registry) knows it.
+pub trait Definition: Send + Sync {
+    /// Its id, options and other facts.
+    fn spec(&self) -> Spec;
+
+    /// Where episodes start under these options when no level is given.
+    fn source(&self, options: &Options) -> Result<Source>;
+
+    /// The rules under these options, for boards padded to `size`. This is where a game picks the
+    /// width of its bitboards.
+    fn rules(&self, options: &Options, size: Size) -> Result<Rules>;
+
+    /// Reads a level file in any of the game's formats. The text has been
+    /// [normalized](crate::text::normalize).
+    fn read_level(&self, _text: &str) -> Result<Level, ParseError> {
+        Err(ParseError::new(format!("{} has no level files", self.spec().id)))
+    }
+
+    /// Writes a level in one of the [`formats`](Spec::formats).
+    fn write_level(&self, _level: &Level, _format: &str) -> Result<String> {
+        Err(Error::Invalid(format!("{} has no level files", self.spec().id)))
+    }
+
+    /// The level files that ship with the game.
+    fn builtin_levels(&self) -> Vec<BuiltinLevel> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,130 @@
+//! The one implementation of environments, for any [`Game`](crate::Game).
+
+mod batch;
+mod buffers;
+mod crew;
+mod kernel;
+mod sample;
+mod single;
+mod slot;
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use crate::codec::digest;
+use crate::level::LevelSet;
+use crate::text::printable;
+use crate::{Env, Error, Game, Isa, ObsKind, Options, Result, Solver, Spaces, Split, Task};
+use crate::{VecEnv, VecOptions};
+
+/// A game's rules with their type erased: what [`Definition::rules`](crate::Definition::rules)
+/// returns.
+pub struct Rules(Box<Settle>);
+
+type Settle = dyn FnOnce(Settings) -> Result<Arc<dyn Factory>>;
+
+impl Rules {
+    /// Wraps a game.
+    pub fn new<G: Solver>(game: G) -> Self {
+        Self(Box::new(|settings| Ok(Arc::new(Core::new(game, settings)?))))
+    }
+
+    pub(crate) fn settle(self, settings: Settings) -> Result<Arc<dyn Factory>> {
+        (self.0)(settings)
+    }
+}
+
+/// What a task has settled.
+pub(crate) struct Settings {
+    pub options: Options,
+    pub levels: LevelSet,
+    pub max_steps: u32,
+    pub split: Split,
+    pub obs: ObsKind,
+    pub isa: Isa,
+}
+
+/// A [`Core`] of any game.
+pub(crate) trait Factory: Send + Sync {
+    fn settings(&self) -> &Settings;
+    fn spaces(&self) -> &Spaces;
+    fn warm(&self);
+    fn single(self: Arc<Self>, task: Task, seed: u64) -> Box<dyn Env>;
+    fn batch(self: Arc<Self>, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>>;
+}
+
+/// What all the environments of a task share.
+struct Core<G: Game> {
+    game: G,
+    settings: Settings,
+    spaces: Spaces,
+    /// Each level, built on first use. An entry never moves or changes once it is set.
+    built: Box<[OnceLock<Built<G>>]>,
+}
+
+/// A level as the rules use it.
+struct Built<G: Game> {
+    level: G::Level,
+    par: Option<u32>,
+    /// Part of the hash of its data, by which a snapshot knows it.
+    digest: u32,
+}
+
+impl<G: Game> Core<G> {
+    /// The words of a mask.
+    const WORDS: usize = G::ACTIONS.div_ceil(64);
+
+    fn new(game: G, settings: Settings) -> Result<Self> {
+        const { assert!(G::ACTIONS > 0 && G::ACTIONS <= crate::Action::MAX as usize) };
+        let spaces = Spaces { layout: game.layout(), obs: settings.obs, actions: G::ACTIONS };
+        let built = (0..settings.levels.len()).map(|_| OnceLock::new()).collect();
+        let core = Self { game, settings, spaces, built };
+        // Given levels can be faulty, so they are built now, while an error can still be returned.
+        if let LevelSet::Given(levels) = &core.settings.levels {
+            for (index, place) in core.built.iter().enumerate() {
+                let built = core.build(index).map_err(|error| {
+                    Error::Invalid(format!("level `{}`: {error}", printable(levels[index].name())))
+                })?;
+                place.get_or_init(|| built);
+            }
+        }
+        Ok(core)
+    }
+
+    fn build(&self, index: usize) -> Result<Built<G>> {
+        let level = self.settings.levels.get(index)?;
+        let (par, digest) = (level.par(), digest(level.data()) as u32);
+        Ok(Built { level: self.game.load(level.data())?, par, digest })
+    }
+
+    #[inline(always)]
+    fn level(&self, index: usize) -> &Built<G> {
+        self.built[index].get_or_init(|| {
+            self.build(index).expect("a shipped pool lists only seeds that its generator accepts")
+        })
+    }
+}
+
+impl<G: Solver> Factory for Core<G> {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn spaces(&self) -> &Spaces {
+        &self.spaces
+    }
+
+    fn warm(&self) {
+        (0..self.built.len()).into_par_iter().for_each(|index| _ = self.level(index));
+    }
+
+    fn single(self: Arc<Self>, task: Task, seed: u64) -> Box<dyn Env> {
+        let slot = slot::Slot::begin(&self, seed, self.pick(seed));
+        Box::new(single::Single::new(task, self, slot))
+    }
+
+    fn batch(self: Arc<Self>, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>> {
+        Ok(Box::new(batch::Batch::new(task, self, options)?))
+    }
+}

@@ -1,0 +1,153 @@
+//! A single environment.
+
+use ndarray::{ArrayView1, ArrayView3};
+use serde_json::Value;
+
+use crate::scene::Scene;
+use crate::{Action, Budget, Result, Snapshot, Solution, Status, Task};
+
+/// Which episode a reset starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Start {
+    pub(crate) seed: Option<u64>,
+    pub(crate) level: Option<usize>,
+}
+
+impl Start {
+    /// The episode that follows the current one.
+    pub fn next() -> Self {
+        Self::default()
+    }
+
+    /// The episode with this seed, which also fixes every later one.
+    pub fn seed(seed: u64) -> Self {
+        Self { seed: Some(seed), level: None }
+    }
+
+    /// Plays the level at this index, and not the one that the seed would pick.
+    pub fn on_level(self, index: usize) -> Self {
+        Self { level: Some(index), ..self }
+    }
+}
+
+/// An episode's identity, and its statistics so far.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Episode {
+    /// Its own seed. [`Start::seed`] plays it again, with [`Start::on_level`] if that chose its level.
+    pub seed: u64,
+    /// The index of its level in the task.
+    pub level: usize,
+    /// That level's par, where it is known.
+    pub par: Option<u32>,
+    /// Where it stands.
+    pub status: Status,
+    /// The steps taken, illegal ones too.
+    pub length: u32,
+    /// The sum of its rewards.
+    pub total_reward: f64,
+    /// Its points, in a game that keeps a score.
+    pub score: Option<i64>,
+}
+
+impl Episode {
+    /// The steps over par, for a win on a level with a par.
+    pub fn excess(&self) -> Option<i64> {
+        let par = self.par.filter(|_| self.status == Status::Won)?;
+        Some(i64::from(self.length) - i64::from(par))
+    }
+}
+
+/// The result of one step of an [`Env`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Transition {
+    /// What the step paid.
+    pub reward: f32,
+    /// Where the episode stands now.
+    pub status: Status,
+    /// Whether the action was illegal, and so did nothing but use up a step.
+    pub illegal: bool,
+}
+
+impl Transition {
+    /// Whether the rules have ended the episode.
+    pub fn terminated(&self) -> bool {
+        self.status.is_terminated()
+    }
+
+    /// Whether the time limit has ended it. Never true together with `terminated`.
+    pub fn truncated(&self) -> bool {
+        self.status == Status::Truncated
+    }
+}
+
+/// What the player of an [`Env`] sees, as views of buffers that the next call reuses.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Observation<'a> {
+    /// Shaped as [`Spaces::planes_shape`](crate::Spaces::planes_shape).
+    pub planes: ArrayView3<'a, u8>,
+    /// As long as [`Spaces::features_len`](crate::Spaces::features_len).
+    pub features: ArrayView1<'a, f32>,
+    /// Which actions are legal. All are, once the episode is over.
+    pub mask: ArrayView1<'a, bool>,
+}
+
+/// One environment, as in Gymnasium, except that an observation is only drawn when it is asked
+/// for. It never resets by itself: once the episode is over, a step changes nothing and pays 0.
+///
+/// It comes from [`Task::env`]. Methods may be added, so it is not for other crates to implement.
+pub trait Env: Send + Sync {
+    /// The game, options and levels.
+    fn task(&self) -> &Task;
+
+    /// Starts an episode. It fails only for a level index that does not exist.
+    fn reset(&mut self, start: Start) -> Result<()>;
+
+    /// Plays an action. One that is out of range is an error, and changes nothing.
+    fn step(&mut self, action: Action) -> Result<Transition>;
+
+    /// As [`step`](Self::step), and also returns the game's events as JSON.
+    fn step_with_events(&mut self, action: Action) -> Result<(Transition, Vec<Value>)>;
+
+    /// Draws the observation and the mask.
+    fn observe(&mut self) -> Observation<'_>;
+
+    /// The actions that the mask allows, in order.
+    fn legal_actions(&self) -> Vec<Action>;
+
+    /// The current episode.
+    fn episode(&self) -> Episode;
+
+    /// What the game looks like now.
+    fn scene(&self) -> Scene;
+
+    /// The state as JSON: in the game's file format, if it has one.
+    fn describe(&self) -> Value;
+
+    /// The XXH3 hash of the state's canonical encoding.
+    fn state_hash(&self) -> u64;
+
+    /// Searches from the current state, with the hidden chance replaced by that of `seed`. The
+    /// time limit is not considered.
+    fn solve(&self, budget: &Budget, seed: u64) -> Solution;
+
+    /// As [`solve`](Self::solve), but gives what a player should do before it thinks again.
+    fn plan(&self, budget: &Budget, seed: u64) -> Vec<Action>;
+
+    /// All that decides the future, this episode's and the later ones'.
+    fn snapshot(&self) -> Snapshot;
+
+    /// Returns to a snapshot of one environment that had the same game, options and levels.
+    fn restore(&mut self, snapshot: &Snapshot) -> Result<()>;
+
+    /// An independent copy. `Box<dyn Env>` is `Clone` through this.
+    fn duplicate(&self) -> Box<dyn Env>;
+}
+
+impl Clone for Box<dyn Env> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
+}

@@ -1,0 +1,164 @@
+//! The rules of a game, which know nothing of batches, time limits or recording.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::scene::Scene;
+use crate::{Canvas, Decoder, Encoder, Layout, Result};
+
+/// An action's number, from 0.
+pub type Action = u16;
+
+/// Where an episode stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[repr(u8)]
+pub enum Status {
+    /// It goes on.
+    Playing = 0,
+    /// The rules ended it with a win.
+    Won = 1,
+    /// The rules ended it without one.
+    Lost = 2,
+    /// The time limit ended it. The rules never report this.
+    Truncated = 3,
+}
+
+impl Status {
+    pub(crate) const ALL: [Self; 4] = [Self::Playing, Self::Won, Self::Lost, Self::Truncated];
+
+    /// Whether the rules ended the episode.
+    #[inline(always)]
+    pub const fn is_terminated(self) -> bool {
+        matches!(self, Self::Won | Self::Lost)
+    }
+
+    /// Whether the episode has ended, in any way.
+    #[inline(always)]
+    pub const fn is_over(self) -> bool {
+        !matches!(self, Self::Playing)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["playing", "won", "lost", "truncated"][*self as usize])
+    }
+}
+
+/// What the rules say about one action.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What it pays.
+    pub reward: f32,
+    /// Playing, won or lost.
+    pub status: Status,
+    /// Whether the action was legal.
+    pub legal: bool,
+}
+
+impl Outcome {
+    /// An action that was not legal, and so changed nothing.
+    pub const ILLEGAL: Self = Self { reward: 0.0, status: Status::Playing, legal: false };
+
+    /// A legal action.
+    #[inline(always)]
+    pub const fn new(reward: f32, status: Status) -> Self {
+        Self { reward, status, legal: true }
+    }
+}
+
+/// Receives what happens in a step. `()` takes nothing, and so costs nothing.
+pub trait Sink<E> {
+    /// False if events are thrown away. The rules can then skip working them out.
+    const LISTENS: bool = true;
+
+    /// Takes one event.
+    fn emit(&mut self, event: E);
+}
+
+impl<E> Sink<E> for () {
+    const LISTENS: bool = false;
+
+    #[inline(always)]
+    fn emit(&mut self, _: E) {}
+}
+
+impl<E> Sink<E> for Vec<E> {
+    fn emit(&mut self, event: E) {
+        self.push(event);
+    }
+}
+
+/// A game's rules: a pure function of level, state and action.
+///
+/// `start`, `step`, `legal` and `observe` are the hot path. They must not allocate, and should be
+/// `#[inline(always)]`, which compiles them for each instruction set.
+pub trait Game: Send + Sync + Sized + 'static {
+    /// What never changes during an episode.
+    type Level: Send + Sync;
+    /// All that does, the state of any random generator included.
+    type State: Copy + Send + Sync;
+    /// Something that happens in a step, for sounds and effects.
+    type Event: Serialize;
+
+    /// The number of actions.
+    const ACTIONS: usize;
+
+    /// What [`observe`](Self::observe) draws.
+    fn layout(&self) -> Layout;
+
+    /// Decodes and validates the [`data`](crate::Level::data) of a level, which may come from
+    /// anywhere.
+    fn load(&self, data: &[u8]) -> Result<Self::Level>;
+
+    /// The first state of an episode. `seed` decides all of its chance.
+    fn start(&self, level: &Self::Level, seed: u64) -> Self::State;
+
+    /// Replaces the chance that is still to come, so that a search cannot see the real future. A
+    /// game with chance must implement it.
+    fn reseed(&self, _state: &mut Self::State, _seed: u64) {}
+
+    /// Plays an action that is in range, in a state that is not over. An illegal one must leave
+    /// the state as it is and return [`Outcome::ILLEGAL`].
+    fn step(
+        &self,
+        level: &Self::Level,
+        state: &mut Self::State,
+        action: Action,
+        events: &mut impl Sink<Self::Event>,
+    ) -> Outcome;
+
+    /// Writes every word of `mask`: action `a` is legal if bit `a % 64` of word `a / 64` is set.
+    /// A state that is not over has at least one legal action.
+    fn legal(&self, level: &Self::Level, state: &Self::State, mask: &mut [u64]);
+
+    /// Draws the planes and features of the [`layout`](Self::layout).
+    fn observe(&self, level: &Self::Level, state: &Self::State, canvas: &mut impl Canvas);
+
+    /// The points so far, in a game that keeps a score.
+    fn score(&self, _state: &Self::State) -> Option<i64> {
+        None
+    }
+
+    /// What each step costs, legal or not. A loss is also charged for every step left before the
+    /// time limit, so that dying early never pays.
+    fn step_cost(&self) -> f32 {
+        0.0
+    }
+
+    /// Writes the state canonically: equal positions give equal bytes, whatever the machine, the
+    /// width of the bitboards or the padding. Hashes and snapshots are made of this.
+    fn encode(&self, level: &Self::Level, state: &Self::State, out: &mut Encoder);
+
+    /// Reads what [`encode`](Self::encode) wrote, and refuses what the rules could not handle.
+    fn decode(&self, level: &Self::Level, input: &mut Decoder<'_>) -> Result<Self::State>;
+
+    /// The state for people and scripts: in the game's JSON file format, if it has one.
+    fn describe(&self, level: &Self::Level, state: &Self::State) -> serde_json::Value;
+
+    /// What the state looks like.
+    fn scene(&self, level: &Self::Level, state: &Self::State) -> Scene;
+}

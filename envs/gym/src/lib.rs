@@ -1,0 +1,58 @@
+//! What bitgym's games share: the traits, batching, level pools, bitboards and scenes.
+//!
+//! To *use* a game, ask a [`Registry`] for a [`Task`] (a game with its options and levels settled)
+//! and make an [`Env`] or a [`VecEnv`] from it.
+//!
+//! To *add* a game, implement [`Game`] for its rules, [`Solver`] for best play and [`Definition`]
+//! for its options and levels. Autoreset, time limits, statistics, seeding, snapshots, threads and
+//! recording then come from this crate.
+
+mod bits;
+mod canvas;
+mod codec;
+mod definition;
+mod engine;
+mod env;
+mod error;
+mod game;
+mod generate;
+mod grid;
+mod isa;
+pub mod json;
+mod level;
+mod options;
+mod policy;
+mod pool;
+mod registry;
+mod rng;
+pub mod scene;
+mod snapshot;
+mod solve;
+mod space;
+mod task;
+pub mod text;
+mod vec_env;
+
+pub use bits::Bits;
+pub use canvas::Canvas;
+pub use codec::{Decoder, Encoder};
+pub use definition::{BuiltinLevel, Definition, ParKind, Source, Spec};
+pub use engine::Rules;
+pub use env::{Env, Episode, Observation, Start, Transition};
+pub use error::{Error, ParseError, Result, nearest};
+pub use game::{Action, Game, Outcome, Sink, Status};
+pub use generate::{Generator, Proven, Split, content_hash, prove_seed, proven_levels};
+pub use grid::{Cell, Dir, Grid, Size};
+pub use isa::Isa;
+pub use level::Level;
+pub use ndarray;
+pub use options::{OptionKind, OptionSpec, Options};
+pub use policy::{Policy, RandomPolicy, SolverPolicy};
+pub use pool::Pool;
+pub use registry::Registry;
+pub use rng::Rng;
+pub use snapshot::Snapshot;
+pub use solve::{Budget, Meter, Solution, Solver, Verdict, breadth_first};
+pub use space::{Feature, Layout, ObsKind, Plane, Spaces};
+pub use task::{Task, TaskBuilder};
+pub use vec_env::{Autoreset, Observations, Recorder, Step, Transcript, VecEnv, VecOptions};

@@ -1,0 +1,150 @@
+//! The `key=value` options of an environment.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::text::{printable, whole_number};
+use crate::{Error, Result, Size};
+
+/// The values that an option takes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OptionKind {
+    /// One of these words.
+    Choice(&'static [&'static str]),
+    /// A whole number between these two, inclusive.
+    Integer(i64, i64),
+    /// A number between these two, inclusive.
+    Number(f32, f32),
+    /// `true` or `false`.
+    Switch,
+    /// A board size, `WxH`.
+    Size,
+}
+
+impl fmt::Display for OptionKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Choice(words) => f.write_str(&words.join(", ")),
+            Self::Integer(low, high) => write!(f, "a whole number from {low} to {high}"),
+            Self::Number(low, high) => write!(f, "a number from {low} to {high}"),
+            Self::Switch => f.write_str("true or false"),
+            Self::Size => write!(f, "WxH, up to {0}x{0}", Size::MAX_SIDE),
+        }
+    }
+}
+
+/// An option that an environment takes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OptionSpec {
+    /// Its key.
+    pub name: &'static str,
+    /// The values that it takes.
+    pub kind: OptionKind,
+    /// Its value when it is not given, if that is fixed.
+    pub default: Option<&'static str>,
+    /// What it does, in a line.
+    pub about: &'static str,
+}
+
+impl OptionSpec {
+    /// An option with no fixed default.
+    pub const fn new(name: &'static str, kind: OptionKind, about: &'static str) -> Self {
+        Self { name, kind, default: None, about }
+    }
+
+    /// Sets the default.
+    pub const fn or(self, default: &'static str) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    /// The one spelling of a value, so that equal options compare equal.
+    fn canonical(&self, value: &str) -> Result<String> {
+        let text = value.trim().to_lowercase();
+        let canonical = match self.kind {
+            OptionKind::Choice(words) if words.contains(&text.as_str()) => Some(text),
+            OptionKind::Choice(words) => {
+                return Err(Error::unknown(format!("value of `{}`", self.name), value, words));
+            }
+            OptionKind::Integer(low, high) => {
+                whole_number(&text).filter(|n| (low..=high).contains(n)).map(|n| n.to_string())
+            }
+            // Adding zero turns -0 into 0.
+            OptionKind::Number(low, high) => (text.parse().ok())
+                .filter(|n| (low..=high).contains(n))
+                .map(|n: f32| (n + 0.0).to_string()),
+            OptionKind::Switch => match text.as_str() {
+                "true" | "yes" | "on" | "1" => Some("true".to_owned()),
+                "false" | "no" | "off" | "0" => Some("false".to_owned()),
+                _ => None,
+            },
+            OptionKind::Size => parse_size(&text).map(|size| size.to_string()),
+        };
+        canonical.ok_or_else(|| {
+            let Self { name, kind, .. } = self;
+            Error::Invalid(format!("option `{name}` must be {kind}, not `{}`", printable(value)))
+        })
+    }
+}
+
+pub(crate) fn parse_size(text: &str) -> Option<Size> {
+    let (width, height) = text.split_once(['x', '×'])?;
+    let size = Size::new(width.trim().parse().ok()?, height.trim().parse().ok()?);
+    size.is_valid().then_some(size)
+}
+
+/// Options that have been checked, each in its one spelling, with the defaults filled in.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Options(BTreeMap<&'static str, String>);
+
+impl Options {
+    /// Of two values for one key, the later counts.
+    pub(crate) fn resolve(
+        id: &str,
+        specs: &[OptionSpec],
+        given: &[(String, String)],
+    ) -> Result<Self> {
+        let defaults = specs.iter().filter_map(|spec| Some((spec.name, spec.default?.to_owned())));
+        let mut options = Self(defaults.collect());
+        for (key, value) in given {
+            let name = key.trim().to_lowercase().replace('-', "_");
+            let Some(spec) = specs.iter().find(|spec| spec.name == name) else {
+                let names = specs.iter().map(|spec| spec.name);
+                return Err(Error::unknown(format!("{id} option"), key, names));
+            };
+            options.set(spec.name, spec.canonical(value)?);
+        }
+        Ok(options)
+    }
+
+    pub(crate) fn set(&mut self, name: &'static str, value: impl ToString) {
+        self.0.insert(name, value.to_string());
+    }
+
+    /// The value of an option, if it has one.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// The value of an option as a number or a `bool`, if it has one.
+    pub fn parse<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.get(name)?.parse().ok()
+    }
+
+    /// Every option that has a value, in the order of the keys.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.0.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+}
+
+impl fmt::Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs: Vec<_> = self.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        f.write_str(&pairs.join(" "))
+    }
+}

@@ -1,0 +1,195 @@
+//! Best play: budgets, answers, and the plain search that every faster one is tested against.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use crate::{Action, Encoder, Game, Status};
+
+/// How much a search may spend before it answers [`Verdict::Unknown`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    states: u64,
+    time: Option<Duration>,
+    memory: u64,
+}
+
+impl Default for Budget {
+    /// 2 GB of memory, and no other limit.
+    fn default() -> Self {
+        Self { states: u64::MAX, time: None, memory: 2_000_000_000 }
+    }
+}
+
+impl Budget {
+    /// Limits the states visited. Unlike a time limit, this gives the same answer everywhere.
+    pub fn states(self, states: u64) -> Self {
+        Self { states, ..self }
+    }
+
+    /// Limits the time on the clock.
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// Limits the bytes that the search holds.
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// Starts the clock.
+    pub fn start(&self) -> Meter {
+        let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
+        Meter { budget: *self, deadline, states: 0, next_look: 0 }
+    }
+}
+
+/// A [`Budget`] that is being spent.
+#[derive(Debug)]
+pub struct Meter {
+    budget: Budget,
+    deadline: Option<Instant>,
+    states: u64,
+    next_look: u64,
+}
+
+impl Meter {
+    /// The clock is read once in this many states.
+    const BETWEEN_LOOKS: u64 = 4096;
+
+    /// Counts `states` more, with `bytes` held or about to be. If that is past a limit, it returns
+    /// the answer to give.
+    #[inline]
+    pub fn spend(&mut self, states: usize, bytes: usize) -> Result<(), Box<Solution>> {
+        self.states += states as u64;
+        let limit = if self.states > self.budget.states {
+            "state"
+        } else if bytes as u64 > self.budget.memory {
+            "memory"
+        } else if self.states >= self.next_look && self.is_late() {
+            "time"
+        } else {
+            return Ok(());
+        };
+        let unknown = Solution::new(Verdict::Unknown, Vec::new(), self.states);
+        Err(Box::new(unknown.because(format!("the {limit} budget ran out"))))
+    }
+
+    /// The states counted so far.
+    pub fn states(&self) -> u64 {
+        self.states
+    }
+
+    fn is_late(&mut self) -> bool {
+        self.next_look = self.states + Self::BETWEEN_LOOKS;
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
+/// What a search found out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// It found best play.
+    Solved,
+    /// It proved that there is no win.
+    Unsolvable,
+    /// Its budget ran out first.
+    Unknown,
+}
+
+/// The answer of a search.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Solution {
+    /// What was found out.
+    pub verdict: Verdict,
+    /// Best play if solved, else empty.
+    pub actions: Vec<Action>,
+    /// How many states were visited.
+    pub states: u64,
+    /// Why there is no solution, in words.
+    pub reason: Option<String>,
+    /// Figures that only this game's solver has.
+    pub details: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Solution {
+    /// An answer with no reason and no details.
+    pub fn new(verdict: Verdict, actions: Vec<Action>, states: u64) -> Self {
+        Self { verdict, actions, states, reason: None, details: serde_json::Map::new() }
+    }
+
+    /// Adds the reason.
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// Adds a figure to the details.
+    pub fn with(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
+        self.details.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// The length of best play, if it was found.
+    pub fn par(&self) -> Option<u32> {
+        (self.verdict == Verdict::Solved).then_some(self.actions.len() as u32)
+    }
+}
+
+/// Best play for a [`Game`]. The states given are not over, and have been
+/// [reseeded](Game::reseed).
+pub trait Solver: Game {
+    /// Searches from `state`. The default is [`breadth_first`], which suits small games.
+    fn solve(&self, level: &Self::Level, state: &Self::State, budget: &Budget) -> Solution {
+        breadth_first(self, level, state, budget)
+    }
+
+    /// The actions that a solver player makes before it thinks again; none if it has no plan. A
+    /// game with chance returns only those that chance cannot spoil.
+    fn plan(&self, level: &Self::Level, state: &Self::State, budget: &Budget) -> Vec<Action> {
+        self.solve(level, state, budget).actions
+    }
+}
+
+/// A shortest win by plain breadth-first search, which uses nothing but the rules.
+pub fn breadth_first<G: Game>(
+    game: &G,
+    level: &G::Level,
+    start: &G::State,
+    budget: &Budget,
+) -> Solution {
+    let (mut meter, mut key) = (budget.start(), Encoder::default());
+    let mut seen = HashSet::<Box<[u8]>>::new();
+    // Each state, with the index of the one before it and the action between them.
+    let mut nodes: Vec<(G::State, usize, Action)> = vec![(*start, 0, 0)];
+    let mut visited = 0;
+    while let Some(&(state, ..)) = nodes.get(visited) {
+        // Twice the size, since both containers grow by doubling.
+        let each = 2 * (size_of_val(&nodes[0]) + size_of::<Box<[u8]>>()) + key.bytes().len();
+        if let Err(unknown) = meter.spend(1, nodes.len() * each) {
+            return *unknown;
+        }
+        for action in 0..G::ACTIONS as Action {
+            let mut next = state;
+            let outcome = game.step(level, &mut next, action, &mut ());
+            if outcome.status == Status::Won {
+                let back = std::iter::successors(Some(visited), |&i| Some(nodes[i].1));
+                let mut actions = vec![action];
+                actions.extend(back.take_while(|&i| i != 0).map(|i| nodes[i].2));
+                actions.reverse();
+                return Solution::new(Verdict::Solved, actions, meter.states());
+            }
+            if outcome.legal && outcome.status == Status::Playing {
+                key.clear();
+                game.encode(level, &next, &mut key);
+                if seen.insert(key.bytes().into()) {
+                    nodes.push((next, visited, action));
+                }
+            }
+        }
+        visited += 1;
+    }
+    Solution::new(Verdict::Unsolvable, Vec::new(), meter.states()).because("no line of play wins")
+}

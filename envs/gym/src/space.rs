@@ -1,0 +1,138 @@
+//! The shapes and bounds of observations and actions.
+
+use serde::Serialize;
+
+use crate::Size;
+
+/// One named plane of an observation. Its cells hold 0 to `high`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Plane {
+    /// What the plane shows.
+    pub name: &'static str,
+    /// The largest value that a cell can hold.
+    pub high: u8,
+}
+
+impl Plane {
+    /// A plane that is 1 where a thing is.
+    pub const fn flag(name: &'static str) -> Self {
+        Self { name, high: 1 }
+    }
+
+    /// A plane that holds a number from 0 to `high` in each cell.
+    pub const fn counter(name: &'static str, high: u8) -> Self {
+        Self { name, high }
+    }
+
+    /// How many bit planes it takes under `obs=packed`.
+    pub const fn bits(self) -> usize {
+        (u8::BITS - self.high.leading_zeros()) as usize
+    }
+}
+
+/// One named number of an observation.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Feature {
+    /// What the number means.
+    pub name: &'static str,
+    /// Its least value.
+    pub low: f32,
+    /// Its greatest value.
+    pub high: f32,
+}
+
+impl Feature {
+    /// A feature that lies from `low` to `high`.
+    pub const fn new(name: &'static str, low: f32, high: f32) -> Self {
+        Self { name, low, high }
+    }
+}
+
+/// What a game shows a player, in the order in which [`Game::observe`](crate::Game::observe)
+/// draws it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The size of every plane.
+    pub size: Size,
+    /// The planes.
+    pub planes: Vec<Plane>,
+    /// The numbers beside the planes.
+    pub features: Vec<Feature>,
+    /// The plane whose one cell is the player, if any. A network can centre its view there.
+    pub player_plane: Option<usize>,
+}
+
+impl Layout {
+    /// Planes of `size`, and features.
+    pub fn new(
+        size: Size,
+        planes: impl Into<Vec<Plane>>,
+        features: impl Into<Vec<Feature>>,
+    ) -> Self {
+        Self { size, planes: planes.into(), features: features.into(), player_plane: None }
+    }
+
+    /// Says which plane shows the player.
+    pub fn with_player_plane(self, plane: usize) -> Self {
+        Self { player_plane: Some(plane), ..self }
+    }
+}
+
+/// The form in which observations are handed out: the option `obs`. All hold the same content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ObsKind {
+    /// A byte a cell: planes `[C, H, W]` and features `[F]`.
+    Planes,
+    /// A bit a cell: planes `[B, 1, ceil(H × W / 8)]` and features `[F]`.
+    ///
+    /// Each plane becomes [`Plane::bits`] bit planes, least significant first. In a bit plane,
+    /// cell `i = y × W + x` is bit `i % 8` of byte `i / 8`, and the spare bits are 0.
+    Packed,
+    /// One vector: no planes, and features `[C × H × W + F]`, the planes' cells first.
+    Flat,
+}
+
+/// The observation and action spaces of a [`Task`](crate::Task), for one environment.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spaces {
+    /// The content of an observation.
+    pub layout: Layout,
+    /// Its form.
+    pub obs: ObsKind,
+    /// The number of actions, which count from 0.
+    pub actions: usize,
+}
+
+impl Spaces {
+    /// The shape of the `u8` part of one observation.
+    pub fn planes_shape(&self) -> [usize; 3] {
+        let Layout { size, planes, .. } = &self.layout;
+        match self.obs {
+            ObsKind::Planes => [planes.len(), size.height, size.width],
+            ObsKind::Packed => [planes.iter().map(|p| p.bits()).sum(), 1, size.area().div_ceil(8)],
+            ObsKind::Flat => [0; 3],
+        }
+    }
+
+    /// The length of the `f32` part of one observation.
+    pub fn features_len(&self) -> usize {
+        let Layout { size, planes, features, .. } = &self.layout;
+        features.len() + if self.obs == ObsKind::Flat { planes.len() * size.area() } else { 0 }
+    }
+
+    /// The bytes that a step writes for each environment: the observation, the mask, the reward
+    /// and the three flags.
+    pub fn bytes_per_step(&self) -> usize {
+        self.planes_len() + 4 * self.features_len() + self.actions + 4 + 3
+    }
+
+    pub(crate) fn planes_len(&self) -> usize {
+        self.planes_shape().iter().product()
+    }
+}

@@ -1,0 +1,160 @@
+//! Settling a task's options and levels.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Task, files};
+use crate::definition::Origin;
+use crate::engine::Settings;
+use crate::level::LevelSet;
+use crate::options::parse_size;
+use crate::registry::Entry;
+use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
+use crate::{Spec, Split, Start};
+
+/// The default time limit on levels that were given.
+const GIVEN_LEVEL_STEPS: u32 = 2000;
+
+/// Sets up a [`Task`]. It comes from [`Registry::task`](crate::Registry::task).
+#[derive(Clone)]
+#[must_use]
+pub struct TaskBuilder {
+    entry: Arc<Entry>,
+    options: Vec<(String, String)>,
+    levels: Option<Vec<Level>>,
+    isa: Option<Isa>,
+}
+
+impl TaskBuilder {
+    pub(crate) fn new(entry: Arc<Entry>) -> Self {
+        Self { entry, options: Vec::new(), levels: None, isa: None }
+    }
+
+    /// The game's id and facts.
+    pub fn spec(&self) -> &Spec {
+        &self.entry.spec
+    }
+
+    /// The game's definition, which reads and writes its level files.
+    pub fn definition(&self) -> &dyn Definition {
+        self.entry.definition.as_ref()
+    }
+
+    /// Sets an option. It is checked by [`build`](Self::build), and a later value wins.
+    pub fn option(mut self, name: impl ToString, value: impl ToString) -> Self {
+        self.options.push((name.to_string(), value.to_string()));
+        self
+    }
+
+    /// Sets several options.
+    pub fn options(
+        self,
+        options: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+    ) -> Self {
+        options.into_iter().fold(self, |builder, (name, value)| builder.option(name, value))
+    }
+
+    /// Plays these levels, and not the pool.
+    pub fn levels(self, levels: Vec<Level>) -> Self {
+        Self { levels: Some(levels), ..self }
+    }
+
+    /// Plays what [`read_levels`](Self::read_levels) finds at `place`, and not the pool.
+    pub fn levels_from(self, place: impl AsRef<Path>) -> Result<Self> {
+        let levels = self.read_levels(place)?;
+        Ok(self.levels(levels))
+    }
+
+    /// Reads a level file, a folder of them (in the order of their names), or else the built-in
+    /// level or generated level (`easy-1042`) of that name. Nothing is solved.
+    pub fn read_levels(&self, place: impl AsRef<Path>) -> Result<Vec<Level>> {
+        files::read_levels(self, place.as_ref())
+    }
+
+    /// Solves each given level that has no par yet, within `budget` each. One that is not solved
+    /// stays without a par.
+    pub fn find_pars(self, budget: &Budget) -> Result<Self> {
+        let (Some(levels), Some(_)) = (&self.levels, self.spec().par_kind) else {
+            return Ok(self);
+        };
+        let task = self.clone().build()?;
+        let (mut env, mut levels) = (task.env(0), levels.clone());
+        for (index, level) in levels.iter_mut().enumerate().take(task.num_levels()) {
+            if level.par().is_none() {
+                env.reset(Start::next().on_level(index))?;
+                *level = level.clone().with_par(env.solve(budget, 0).par());
+            }
+        }
+        Ok(self.levels(levels))
+    }
+
+    /// Forces an instruction set. The default is [`Isa::detect`].
+    pub fn isa(self, isa: Isa) -> Self {
+        Self { isa: Some(isa), ..self }
+    }
+
+    /// The generator and the split that the options choose.
+    pub fn generator(&self) -> Result<(Arc<dyn Generator>, Split)> {
+        let options = self.resolve()?;
+        match self.definition().source(&options)?.origin {
+            Origin::Generator(generator) => Ok((generator, split(&options))),
+            Origin::Fixed(_) => Err(Error::Invalid(format!("{} has no levels", self.spec().id))),
+        }
+    }
+
+    /// Checks the options and the levels.
+    pub fn build(self) -> Result<Task> {
+        let mut options = self.resolve()?;
+        let Self { entry, levels, isa, .. } = self;
+        let (split, source) = (split(&options), entry.definition.source(&options)?);
+        let (mut levels, default_steps) = match (levels, source.origin) {
+            (Some(levels), _) if levels.is_empty() => {
+                return Err(Error::Invalid("the list of levels is empty".into()));
+            }
+            (Some(levels), Origin::Generator(_)) => (LevelSet::Given(levels), GIVEN_LEVEL_STEPS),
+            (Some(levels), Origin::Fixed(_)) => (LevelSet::Given(levels), source.max_steps),
+            (None, Origin::Fixed(level)) => (LevelSet::Given(vec![level]), source.max_steps),
+            (None, Origin::Generator(generator)) => {
+                let pool = shipped_pool(generator.as_ref(), split)?;
+                (LevelSet::Pool(generator, pool), source.max_steps)
+            }
+        };
+        levels.truncate(options.parse("num_levels").unwrap_or(usize::MAX));
+
+        let needed = levels.size();
+        let size = options.get("size").and_then(parse_size).unwrap_or(needed);
+        if !size.holds(needed) {
+            return Err(Error::Invalid(format!(
+                "size={size} is too small: the levels need {needed}"
+            )));
+        }
+        if entry.spec.options.iter().any(|option| option.name == "size") {
+            options.set("size", size);
+        }
+        let max_steps = options.parse("max_steps").unwrap_or(default_steps);
+        options.set("max_steps", max_steps);
+        let obs = match options.get("obs") {
+            Some("packed") => ObsKind::Packed,
+            Some("flat") => ObsKind::Flat,
+            _ => ObsKind::Planes,
+        };
+        let isa = isa.map_or_else(Isa::detect, Ok)?;
+        let rules = entry.definition.rules(&options, size)?;
+        let factory = rules.settle(Settings { options, levels, max_steps, split, obs, isa })?;
+        Ok(Task { entry, factory })
+    }
+
+    fn resolve(&self) -> Result<Options> {
+        Options::resolve(self.spec().id, &self.spec().options, &self.options)
+    }
+}
+
+fn split(options: &Options) -> Split {
+    if options.get("split") == Some("test") { Split::Test } else { Split::Train }
+}
+
+fn shipped_pool(generator: &dyn Generator, split: Split) -> Result<Pool> {
+    let pool = generator.pool(split).map(Pool::from_bytes).transpose()?;
+    pool.filter(|pool| !pool.entries().is_empty())
+        .ok_or_else(|| Error::Invalid(format!("no {split} pool ships for {}", generator.name())))
+}

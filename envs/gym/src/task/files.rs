@@ -1,0 +1,72 @@
+//! Finding levels by path or by name.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::TaskBuilder;
+use crate::text::{self, printable};
+use crate::{Error, Level, OptionKind, Result, Split, nearest, prove_seed};
+
+pub(super) fn read_levels(game: &TaskBuilder, place: &Path) -> Result<Vec<Level>> {
+    if place.is_dir() {
+        level_files(game, place)?.iter().map(|path| read_file(game, path)).collect()
+    } else if place.try_exists().is_ok_and(|exists| !exists) {
+        Ok(vec![by_name(game, &place.to_string_lossy())?])
+    } else {
+        Ok(vec![read_file(game, place)?])
+    }
+}
+
+fn read_file(game: &TaskBuilder, path: &Path) -> Result<Level> {
+    let level = game.definition().read_level(&text::read(path)?);
+    let level = level.map_err(|error| error.in_file(path.display()))?;
+    Ok(level.with_name(path.file_stem().unwrap_or_default().to_string_lossy()))
+}
+
+/// The files of `folder` that end as one of the game's formats and are not hidden.
+fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathBuf>> {
+    let formats = game.spec().formats;
+    let mut paths = fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
+        .map_err(|cause| Error::read(folder, cause))?;
+    paths.retain(|path| {
+        let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let ending = path.extension().unwrap_or_default();
+        !hidden
+            && !path.is_dir()
+            && formats.iter().any(|format| ending.eq_ignore_ascii_case(format))
+    });
+    paths.sort();
+    if paths.is_empty() {
+        let folder = folder.to_string_lossy();
+        let (folder, endings) = (printable(&folder), formats.join(", ."));
+        return Err(Error::Invalid(format!("the folder {folder} has no level files (.{endings})")));
+    }
+    Ok(paths)
+}
+
+fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {
+    let builtin = game.definition().builtin_levels();
+    if let Some(level) = builtin.iter().find(|level| level.name.eq_ignore_ascii_case(name)) {
+        let read = game.definition().read_level(&text::normalize(level.text));
+        return Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name));
+    }
+    generated(game, name).ok_or_else(|| {
+        let near = nearest(name, builtin.iter().map(|level| level.name));
+        let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        let (name, id) = (printable(name), game.spec().id);
+        Error::Invalid(format!("`{name}` is not a file, a folder or a level of {id}{advice}"))
+    })
+}
+
+/// The level that a report calls `easy-1042`, so that any level seen there can be played again.
+fn generated(game: &TaskBuilder, name: &str) -> Option<Level> {
+    let (kind, seed) = name.rsplit_once('-')?;
+    let (kind, seed) = (kind.to_lowercase(), seed.parse().ok()?);
+    let chooses = |kinds| matches!(kinds, OptionKind::Choice(words) if words.contains(&&*kind));
+    let option = game.spec().options.iter().find(|option| chooses(option.kind))?;
+    let (generator, _) = game.clone().option(option.name, &kind).generator().ok()?;
+    let split = Split::of(generator.content(&generator.propose(seed)?));
+    let proven = prove_seed(generator.as_ref(), split, seed)?;
+    (generator.name() == kind).then_some(proven.level)
+}

@@ -1,0 +1,126 @@
+//! A game with its options and levels settled: what environments are made from.
+
+mod builder;
+mod files;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use builder::TaskBuilder;
+
+use crate::engine::{Factory, Settings};
+use crate::level::LevelSet;
+use crate::registry::Entry;
+use crate::{Env, Error, Generator, Isa, Level, Options, Pool, Result, Spaces, Spec, Split};
+use crate::{VecEnv, VecOptions};
+
+/// A game with its options and levels settled. Cloning is cheap, and all the environments of a
+/// task share its levels.
+#[derive(Clone)]
+pub struct Task {
+    entry: Arc<Entry>,
+    factory: Arc<dyn Factory>,
+}
+
+impl Task {
+    /// The game's id and facts.
+    pub fn spec(&self) -> &Spec {
+        &self.entry.spec
+    }
+
+    /// The options, with the defaults filled in.
+    pub fn options(&self) -> &Options {
+        &self.settings().options
+    }
+
+    /// The observation and action spaces.
+    pub fn spaces(&self) -> &Spaces {
+        self.factory.spaces()
+    }
+
+    /// The time limit.
+    pub fn max_steps(&self) -> u32 {
+        self.settings().max_steps
+    }
+
+    /// The split that is played.
+    pub fn split(&self) -> Split {
+        self.settings().split
+    }
+
+    /// The instruction set that the environments run on.
+    pub fn isa(&self) -> Isa {
+        self.settings().isa
+    }
+
+    /// How many levels there are. A game without levels has one, its start.
+    pub fn num_levels(&self) -> usize {
+        self.settings().levels.len()
+    }
+
+    /// The level at `index`, with its name and par. A pool's level is built again on each call.
+    pub fn level(&self, index: usize) -> Result<Level> {
+        Ok(self.settings().levels.get(index)?.into_owned())
+    }
+
+    /// The pool that is played and its generator, unless levels were given or the game has none.
+    pub fn pool(&self) -> Option<(&dyn Generator, &Pool)> {
+        match &self.settings().levels {
+            LevelSet::Pool(generator, pool) => Some((generator.as_ref(), pool)),
+            LevelSet::Given(_) => None,
+        }
+    }
+
+    /// Builds every level now, and not on first use. After this no step allocates.
+    pub fn warm(&self) {
+        self.factory.warm();
+    }
+
+    /// A single environment, at the start of the episode with this seed.
+    pub fn env(&self, seed: u64) -> Box<dyn Env> {
+        self.factory.clone().single(self.clone(), seed)
+    }
+
+    /// A batch of environments, in which slot `i` starts the episode with seed `seed + i`.
+    pub fn vec_env(&self, options: VecOptions) -> Result<Box<dyn VecEnv>> {
+        let VecOptions { num_envs, threads, .. } = options;
+        let most = VecOptions::MAX_ENVS.min(VecOptions::MAX_BYTES / self.spaces().bytes_per_step());
+        if !(1..=most).contains(&num_envs) {
+            return Err(Error::Invalid(format!(
+                "the number of environments must be from 1 to {most} here, not {num_envs}"
+            )));
+        }
+        if !(1..=VecOptions::MAX_THREADS).contains(&threads) {
+            let most = VecOptions::MAX_THREADS;
+            return Err(Error::Invalid(format!("threads must be from 1 to {most}, not {threads}")));
+        }
+        self.factory.clone().batch(self.clone(), options)
+    }
+
+    /// A builder with this task's game, options, given levels and instruction set, to vary them.
+    pub fn to_builder(&self) -> TaskBuilder {
+        let builder = TaskBuilder::new(self.entry.clone());
+        let builder = builder.options(self.options().iter()).isa(self.isa());
+        match &self.settings().levels {
+            LevelSet::Given(levels) => builder.levels(levels.clone()),
+            LevelSet::Pool(..) => builder,
+        }
+    }
+
+    fn settings(&self) -> &Settings {
+        self.factory.settings()
+    }
+}
+
+impl fmt::Display for Task {
+    /// The id and the options.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.spec().id, self.options())
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Task({self})")
+    }
+}

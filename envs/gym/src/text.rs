@@ -1,0 +1,103 @@
+//! Text files as people save them: any common encoding, line ending and kind of space.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Error, ParseError, Result};
+
+/// The largest text file that is read. A 32×32 level in indented JSON takes about 150 kB.
+pub const MAX_FILE_BYTES: usize = 4 << 20;
+
+/// Reads a text file and [`decode`]s it.
+pub fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::read(path, cause))?;
+    Ok(decode(&bytes).map_err(|error| error.in_file(path.display()))?)
+}
+
+/// Decodes UTF-8, UTF-16 or else Latin-1, and [`normalize`]s the result.
+pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
+    if bytes.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(ParseError::new(format!("the file is larger than the limit of {limit} MiB")));
+    }
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| rest.is_empty())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
+        _ => Some(match str::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            Err(_) => bytes.iter().copied().map(char::from).collect(),
+        }),
+    };
+    match text {
+        Some(text) if !text.contains('\0') => Ok(normalize(&text)),
+        _ => Err(ParseError::new("this is not a text file")),
+    }
+}
+
+/// Makes every line end `\n` and every kind of space a plain one, and drops invisible marks.
+pub fn normalize(text: &str) -> String {
+    let plain = |c| match c {
+        '\u{feff}' | '\u{200b}' | '\u{1a}' => None,
+        '\n' | '\r' | '\u{85}' | '\u{2028}' => Some('\n'),
+        c if c.is_whitespace() => Some(' '),
+        c => Some(c),
+    };
+    text.replace("\r\n", "\n").chars().filter_map(plain).collect()
+}
+
+/// A whole number, also when it is written as `14.0`, `1e3` or `100_000`.
+pub fn whole_number(text: &str) -> Option<i64> {
+    let text = text.trim().replace('_', "");
+    let exact = |number: &f64| number.fract() == 0.0 && number.abs() < 9e15;
+    text.parse().ok().or_else(|| text.parse().ok().filter(exact).map(|number: f64| number as i64))
+}
+
+/// `text` with its control characters escaped, so that printing it cannot drive a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return Cow::Borrowed(text);
+    }
+    let escaped = |c: char| if c.is_control() { c.escape_default().collect() } else { vec![c] };
+    Cow::Owned(text.chars().flat_map(escaped).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_saving_gives_the_same_text() {
+        let typed = "\u{feff}U\u{a0}.\r\n#\tG\r";
+        let little: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = typed.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let latin = b"U\xa0.\n# G\n";
+        for bytes in [typed.as_bytes(), &little, &little[2..], &big, &big[2..], latin] {
+            assert_eq!(decode(bytes).unwrap(), "U .\n# G\n");
+        }
+    }
+
+    #[test]
+    fn binary_and_huge_files_are_refused() {
+        assert_eq!(decode(b"\x89PNG\0\0\0").unwrap_err().message(), "this is not a text file");
+        assert!(decode(&vec![b'.'; MAX_FILE_BYTES + 1]).unwrap_err().message().contains("4 MiB"));
+    }
+
+    #[test]
+    fn whole_numbers() {
+        let read = ["14", " 14.0", "1e3", "100_000", "-2", "1.5", "nan", ""].map(whole_number);
+        assert_eq!(
+            read,
+            [Some(14), Some(14), Some(1000), Some(100_000), Some(-2), None, None, None]
+        );
+    }
+}

@@ -1,0 +1,184 @@
+//! A batch of environments that step together.
+
+use ndarray::{ArrayView1, ArrayView2, ArrayView4};
+
+use crate::{Action, Bits, Env, Episode, Result, Rng, Snapshot, Start, Task};
+
+/// What a batch does when an episode ends. These are Gymnasium's three modes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Autoreset {
+    /// The step that ends an episode returns the next one's first observation. The last
+    /// observation is in [`Step::final_obs`].
+    #[default]
+    SameStep,
+    /// The step that ends an episode returns its last observation. The next step ignores its
+    /// action, pays 0 and returns the first observation of the next episode.
+    NextStep,
+    /// A finished slot stays as it is, flags included, and pays 0 until it is reset.
+    Disabled,
+}
+
+/// How to make a [`VecEnv`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct VecOptions {
+    pub(crate) num_envs: usize,
+    pub(crate) seed: u64,
+    pub(crate) autoreset: Autoreset,
+    pub(crate) threads: usize,
+}
+
+impl VecOptions {
+    /// The most environments in a batch.
+    pub const MAX_ENVS: usize = 1 << 22;
+    /// The most bytes that one step of a batch may write.
+    pub const MAX_BYTES: usize = 4_000_000_000;
+    /// The most threads of a batch.
+    pub const MAX_THREADS: usize = 1024;
+
+    /// A batch of `num_envs` with seed 0 and same-step autoreset, on the calling thread.
+    pub fn new(num_envs: usize) -> Self {
+        Self { num_envs, seed: 0, autoreset: Autoreset::default(), threads: 1 }
+    }
+
+    /// Slot `i` starts the episode with seed `seed + i`.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets what happens when an episode ends.
+    pub fn autoreset(self, autoreset: Autoreset) -> Self {
+        Self { autoreset, ..self }
+    }
+
+    /// Steps on up to this many threads, the caller's included. Results do not depend on it.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+}
+
+/// The observations of a batch, in standard layout. The first axis is the slot.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Observations<'a> {
+    /// `[N, C, H, W]`, or as [`ObsKind`](crate::ObsKind) says.
+    pub planes: ArrayView4<'a, u8>,
+    /// `[N, F]`.
+    pub features: ArrayView2<'a, f32>,
+}
+
+/// The result of a step or a reset, as views of buffers that the next one reuses.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// What each player sees.
+    pub obs: Observations<'a>,
+    /// `[N, actions]`: which actions are legal. No row is all false.
+    pub masks: ArrayView2<'a, bool>,
+    /// What the step paid.
+    pub rewards: ArrayView1<'a, f32>,
+    /// Whether the rules ended the episode.
+    pub terminated: ArrayView1<'a, bool>,
+    /// Whether the time limit ended it. Never true together with `terminated`.
+    pub truncated: ArrayView1<'a, bool>,
+    /// Whether the action was illegal, and so did nothing but use up a step.
+    pub illegal: ArrayView1<'a, bool>,
+    /// The last observation of each episode that is flagged as terminated or truncated, in every
+    /// autoreset mode. The other rows mean nothing.
+    pub final_obs: Observations<'a>,
+    /// A bit for each slot whose episode ended in this very step.
+    pub(crate) ended: &'a [u64],
+    pub(crate) episodes: &'a [Episode],
+}
+
+impl<'a> Step<'a> {
+    /// The episodes that this step ended, with their slots. Each is reported exactly once.
+    pub fn episodes(&self) -> impl Iterator<Item = (usize, &'a Episode)> + use<'a> {
+        let episodes = self.episodes;
+        let blocks = self.ended.iter().enumerate();
+        let slots =
+            blocks.flat_map(|(block, &bits)| Bits([bits]).indices().map(move |i| 64 * block + i));
+        slots.map(move |slot| (slot, &episodes[slot]))
+    }
+}
+
+/// A finished episode, with all that is needed to play it again.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Transcript<'a> {
+    /// Its seed, level and outcome.
+    pub episode: Episode,
+    /// Every action, illegal ones too.
+    pub actions: &'a [Action],
+    /// The [`state_hash`](Env::state_hash) at its end.
+    pub state_hash: u64,
+    /// The steps that the whole batch had been asked for by then, summed over its slots.
+    pub batch_steps: u64,
+}
+
+impl<'a> Transcript<'a> {
+    /// The episode that `env` has played with these actions.
+    pub fn of(env: &dyn Env, actions: &'a [Action]) -> Self {
+        Self { episode: env.episode(), actions, state_hash: env.state_hash(), batch_steps: 0 }
+    }
+}
+
+/// Receives the episodes of a [`VecEnv`] as they end, in the order of their slots within a step.
+pub trait Recorder: Send + Sync {
+    /// Takes one episode of `task`.
+    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> std::io::Result<()>;
+}
+
+/// A batch of environments, as in Gymnasium's `VectorEnv`. Slot `i` plays exactly like a single
+/// [`Env`] with the same seed.
+///
+/// It comes from [`Task::vec_env`]. Methods may be added, so it is not for other crates to
+/// implement.
+pub trait VecEnv: Send + Sync {
+    /// The game, options and levels.
+    fn task(&self) -> &Task;
+
+    /// The number of slots.
+    fn num_envs(&self) -> usize;
+
+    /// What happens when an episode ends.
+    fn autoreset(&self) -> Autoreset;
+
+    /// Starts the episode with seed `seed + i` in each slot `i`.
+    fn reset(&mut self, seed: u64) -> Step<'_>;
+
+    /// Starts an episode in each slot, with a seed or a level of its own.
+    fn reset_each(&mut self, starts: &[Start]) -> Result<Step<'_>>;
+
+    /// Starts an episode in one slot, and leaves the others as they are.
+    fn reset_slot(&mut self, slot: usize, start: Start) -> Result<()>;
+
+    /// Plays an action in each slot. If one is out of range or the length is wrong, no slot changes.
+    fn step(&mut self, actions: &[Action]) -> Result<Step<'_>>;
+
+    /// The buffers as they stand after the latest step, reset or restore.
+    fn current(&self) -> Step<'_>;
+
+    /// Draws a uniformly random legal action for each slot.
+    fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()>;
+
+    /// The episode that a slot is in.
+    fn episode(&self, slot: usize) -> Result<Episode>;
+
+    /// A copy of one slot as a single environment, to look at or to search from.
+    fn env(&self, slot: usize) -> Result<Box<dyn Env>>;
+
+    /// All that decides the future of every slot.
+    fn snapshot(&self) -> Snapshot;
+
+    /// Returns to a snapshot of as many environments, with the same game, options and levels.
+    /// Rewards then read 0, and no episode is reported as having just ended.
+    fn restore(&mut self, snapshot: &Snapshot) -> Result<()>;
+
+    /// Puts a snapshot of one environment into one slot.
+    fn restore_slot(&mut self, slot: usize, snapshot: &Snapshot) -> Result<()>;
+
+    /// Sets or removes the recorder, and returns the one before. An episode is recorded if this
+    /// batch played all of it under the recorder: not one that was under way, or restored midway.
+    fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>>;
+}

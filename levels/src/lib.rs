@@ -1,0 +1,1 @@
+//! The levels and pools that ship with bitgym.

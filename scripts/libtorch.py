@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Make libtorch available to cargo, fetching it from PyPI when it is missing.
+
+The library is kept in the user's data folder and linked from `.libtorch` in the checkout, which
+is where `.cargo/config.toml` points. A `LIBTORCH` or `LIBTORCH_USE_PYTORCH` that is already set
+wins, and then nothing is fetched.
+"""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+VERSION = "2.11.0"
+# The x86-64 Linux wheel is a CUDA build. Its CPU half needs only these, out of 4.5 GB in all.
+CUDA_STUBS = "cuda-toolkit[cudart,cupti]==13.0.2"
+CPU_LIBRARIES = {
+    "libtorch_cpu.so",
+    "libc10.so",
+    "libgomp.so.1",
+    "libcudart.so.13",
+    "libcupti.so.13",
+}
+TRIMMED = sys.platform == "linux" and platform.machine() == "x86_64"
+
+
+def data_folder() -> Path:
+    """Return bitgym's folder for data that must outlive a cleared cache."""
+    base = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+    return Path(base) / "bitgym"
+
+
+def download(folder: Path, *requirements: str) -> None:
+    """Have pip put wheels into `folder`."""
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", str(folder)]
+    if subprocess.run([*command, *requirements], check=False).returncode != 0:
+        sys.exit(
+            f"error: pip could not download {requirements[-1]}. It needs Python 3.10 or newer "
+            f"with pip. To use a libtorch {VERSION} of your own, set LIBTORCH to its folder."
+        )
+
+
+def destination(member: str) -> str | None:
+    """Return where a wheel's file belongs in libtorch, or None if it is not needed."""
+    name = member.rpartition("/")[2]
+    if name and member.startswith("torch/include/"):
+        return member.removeprefix("torch/")
+    wanted = name in CPU_LIBRARIES if TRIMMED else name and member.startswith("torch/lib/")
+    return f"lib/{name}" if wanted else None
+
+
+def unpack(wheel: Path, root: Path) -> None:
+    """Copy the headers and libraries of `wheel` under `root`."""
+    with zipfile.ZipFile(wheel) as archive:
+        for member in archive.namelist():
+            if (relative := destination(member)) is not None:
+                target = root / relative
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as source, target.open("wb") as sink:
+                    shutil.copyfileobj(source, sink)
+
+
+def install(home: Path) -> None:
+    """Build libtorch beside `home` and rename it, so that a cut run leaves no half copy."""
+    print(f"Fetching libtorch {VERSION} (about 550 MB) into {home}", file=sys.stderr)
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
+        wheels, root = Path(scratch) / "wheels", Path(scratch) / "libtorch"
+        download(wheels, "--no-deps", f"torch=={VERSION}")
+        if TRIMMED:
+            download(wheels, CUDA_STUBS)
+        for wheel in wheels.glob("*.whl"):
+            unpack(wheel, root)
+        if TRIMMED:
+            (root / "lib" / "libtorch.so").symlink_to("libtorch_cpu.so")
+        (root / "build-version").write_text(f"{VERSION}\n")
+        try:
+            root.rename(home)
+        except OSError:
+            # Another process may have finished the same download first.
+            if not (home / "build-version").exists():
+                raise
+
+
+def main() -> None:
+    """Install libtorch if need be, and link it into the checkout."""
+    if os.environ.get("LIBTORCH") or os.environ.get("LIBTORCH_USE_PYTORCH"):
+        return
+    home = data_folder() / f"libtorch-{VERSION}"
+    link = Path(__file__).resolve().parent.parent / ".libtorch"
+    try:
+        if not (home / "build-version").exists():
+            install(home)
+        if link.resolve() != home.resolve():
+            link.unlink(missing_ok=True)
+            link.symlink_to(home, target_is_directory=True)
+    except OSError as error:
+        sys.exit(f"error: cannot set up libtorch in {home}: {error}")
+
+
+if __name__ == "__main__":
+    main()

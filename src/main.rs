@@ -1,0 +1,3 @@
+//! The `bitgym` command.
+
+fn main() {}
