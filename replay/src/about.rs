@@ -1,0 +1,138 @@
+//! What a file says about an episode besides its moves: the game's setup and who played.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use bitgym_gym::text::printable;
+use bitgym_gym::{Task, Transcript};
+use serde::Serialize;
+
+/// Who plays the episodes that are being recorded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct About {
+    player: String,
+    run: Option<String>,
+    tags: Vec<String>,
+    training: Training,
+    pub(crate) help: Help,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Training {
+    None,
+    Stopped(u64),
+    Running(u64),
+}
+
+impl About {
+    /// Episodes by `player`, such as `solver`, `ppo` or a person's name.
+    pub fn new(player: impl Into<String>) -> Self {
+        let (player, help) = (player.into(), Help::default());
+        Self { player, run: None, tags: Vec::new(), training: Training::None, help }
+    }
+
+    /// Names the run that they belong to.
+    pub fn run(self, run: impl Into<String>) -> Self {
+        Self { run: Some(run.into()), ..self }
+    }
+
+    /// Adds a tag.
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        self.tags.push(tag.into());
+        self
+    }
+
+    /// Says that the player was trained for this many steps, and learns no more.
+    pub fn trained_for(self, steps: u64) -> Self {
+        Self { training: Training::Stopped(steps), ..self }
+    }
+
+    /// Says that the player is in training, and had had this many steps when the batch was made.
+    /// Each episode then gets the training step at which it ended.
+    pub fn training_from(self, steps: u64) -> Self {
+        Self { training: Training::Running(steps), ..self }
+    }
+
+    /// Says what helped the player.
+    pub fn help(self, help: Help) -> Self {
+        Self { help, ..self }
+    }
+
+    pub(crate) fn training_step(&self, transcript: &Transcript<'_>) -> Option<u64> {
+        match self.training {
+            Training::None => None,
+            Training::Stopped(steps) => Some(steps),
+            Training::Running(steps) => Some(steps.saturating_add(transcript.batch_steps)),
+        }
+    }
+}
+
+/// What helped a player. The default is nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Help {
+    /// Moves were taken back. Only those that stood are recorded.
+    pub undo: bool,
+    /// Hints were shown.
+    pub hints: bool,
+    /// A bot made some of the moves.
+    pub bot: bool,
+}
+
+impl Help {
+    /// Sets whether moves were taken back.
+    pub fn undo(self, undo: bool) -> Self {
+        Self { undo, ..self }
+    }
+
+    /// Sets whether hints were shown.
+    pub fn hints(self, hints: bool) -> Self {
+        Self { hints, ..self }
+    }
+
+    /// Sets whether a bot made some of the moves.
+    pub fn bot(self, bot: bool) -> Self {
+        Self { bot, ..self }
+    }
+}
+
+/// What many episodes share. Its text is as the file has it; `Display` makes it printable.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The game's id, as in `Lava-v0`.
+    pub env: String,
+    /// Its options, with the defaults filled in.
+    pub options: BTreeMap<String, String>,
+    /// Who played.
+    pub player: String,
+    /// The run that the episodes belong to.
+    pub run: Option<String>,
+    /// Free labels.
+    pub tags: Vec<String>,
+}
+
+impl Setup {
+    pub(crate) fn new(task: &Task, about: &About) -> Self {
+        let options = task.options().iter().map(|(name, value)| (name.into(), value.into()));
+        Self {
+            env: task.spec().id.into(),
+            options: options.collect(),
+            player: about.player.clone(),
+            run: about.run.clone(),
+            tags: about.tags.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Setup {
+    /// As in `Lava-v0 by ppo in run first [test] (max_steps=64 obs=planes)`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let run = self.run.as_ref().map(|run| format!(" in run {run}")).unwrap_or_default();
+        let tags: String = self.tags.iter().map(|tag| format!(" [{tag}]")).collect();
+        let options: Vec<_> = self.options.iter().map(|(k, v)| format!("{k}={v}")).collect();
+        let line = format!("{} by {}{run}{tags} ({})", self.env, self.player, options.join(" "));
+        f.write_str(&printable(&line))
+    }
+}

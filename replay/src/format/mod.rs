@@ -1,0 +1,14 @@
+//! The file format, as `docs/replays.md` lays it out: `frame` is the checksummed records,
+//! `segment` is the episodes inside one, and `columns` turns those into compressed bytes.
+
+mod columns;
+mod frame;
+mod segment;
+
+pub(crate) use frame::{
+    Kind, PREAMBLE_LEN, RecordHeader, VERSION, check_preamble, preamble, record,
+};
+pub(crate) use segment::{Row, Segment};
+
+/// Why some bytes are not valid. The reader adds where they are.
+pub(crate) type Fault = String;

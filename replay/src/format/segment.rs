@@ -1,0 +1,262 @@
+//! A segment: some episodes with their setups and levels, which needs no other to be read.
+//!
+//! Only plain numbers, strings and tuples are serialised here, so that no change to a public type
+//! can change the format.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use bitgym_gym::text::printable;
+use bitgym_gym::{Action, Level, Status};
+
+use super::Fault;
+use super::columns::{self, MAX_VALUE, Packer, Unpacker};
+use crate::{Ending, Error, Help, Replay, Result, Setup};
+
+const MAX_EPISODES: usize = 8192;
+const MAX_SETUPS: usize = 32;
+const MAX_ACTIONS: usize = 2 << 20;
+
+/// A segment is full at this many actions and bytes. One more episode, of a million actions of
+/// three bytes each, then still fits within what a reader accepts.
+const FULL_WEIGHT: usize = 1 << 20;
+
+const STATUSES: [Status; 4] = [Status::Playing, Status::Won, Status::Lost, Status::Truncated];
+
+/// The end of the year 9999, in milliseconds. Every system's clock type reaches this far.
+const MAX_TIME: u64 = 253_402_300_799_999;
+
+/// Game id, options, player, run and tags.
+type StoredSetup = (String, BTreeMap<String, String>, String, Option<String>, Vec<String>);
+
+/// Every index and range in a segment is in bounds: `decode` checks those from a file.
+#[derive(Debug, Default)]
+pub(crate) struct Segment {
+    pub setups: Vec<Arc<Setup>>,
+    /// Each with the index of the setup under which it is played.
+    pub levels: Vec<(usize, Level)>,
+    pub rows: Vec<Row>,
+    actions: Vec<Action>,
+    /// The bytes of setups and levels added so far.
+    weight: usize,
+}
+
+/// An episode in a segment.
+#[derive(Debug, Clone)]
+pub(crate) struct Row {
+    pub level: usize,
+    pub seed: u64,
+    /// Its part of the segment's actions.
+    pub actions: Range<usize>,
+    pub ending: Ending,
+    pub help: Help,
+    pub training_step: Option<u64>,
+    /// In milliseconds since 1970.
+    pub time: u64,
+}
+
+impl Row {
+    /// The present, as a row's `time`.
+    pub(crate) fn now() -> u64 {
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        since.as_millis().min(MAX_TIME.into()) as u64
+    }
+}
+
+impl Segment {
+    pub(crate) fn is_full(&self) -> bool {
+        self.rows.len() == MAX_EPISODES
+            || self.setups.len() == MAX_SETUPS
+            || self.weight + self.actions.len() >= FULL_WEIGHT
+    }
+
+    /// Returns the new setup's index.
+    pub(crate) fn add_setup(&mut self, setup: Setup) -> Result<usize> {
+        self.weight += columns::readable_len(&store_setup(&setup))
+            .ok_or_else(|| too_large("the options, player, run and tags are"))?;
+        self.setups.push(Arc::new(setup));
+        Ok(self.setups.len() - 1)
+    }
+
+    /// Refuses a level that a reader would refuse.
+    pub(crate) fn check_level(level: &Level) -> Result<()> {
+        if size_of::<u64>() + level.name().len().max(level.data().len()) > MAX_VALUE {
+            return Err(too_large(&format!("level `{:.40}` is", printable(level.name()))));
+        }
+        Ok(())
+    }
+
+    /// Takes a [checked](Self::check_level) level, and returns its index.
+    pub(crate) fn add_level(&mut self, setup: usize, level: Level) -> usize {
+        self.weight += level.name().len() + level.data().len();
+        self.levels.push((setup, level));
+        self.levels.len() - 1
+    }
+
+    /// Returns the range for the row that has these actions.
+    pub(crate) fn add_actions(&mut self, actions: &[Action]) -> Range<usize> {
+        self.actions.extend_from_slice(actions);
+        self.actions.len() - actions.len()..self.actions.len()
+    }
+
+    pub(crate) fn actions(&self, row: &Row) -> &[Action] {
+        &self.actions[row.actions.clone()]
+    }
+
+    pub(crate) fn replay(&self, row: &Row, number: u64) -> Replay {
+        let (setup, level) = &self.levels[row.level];
+        Replay {
+            number,
+            setup: self.setups[*setup].clone(),
+            level: level.clone(),
+            seed: row.seed,
+            actions: self.actions(row).to_vec(),
+            ending: row.ending,
+            help: row.help,
+            training_step: row.training_step,
+            time: SystemTime::UNIX_EPOCH + Duration::from_millis(row.time),
+        }
+    }
+
+    /// The body of the segment's record.
+    pub(crate) fn encode(&self) -> io::Result<Vec<u8>> {
+        let (mut out, levels, rows) =
+            (Packer::default(), || self.levels.iter(), || self.rows.iter());
+        out.column(self.setups.iter().map(|setup| store_setup(setup)));
+
+        out.column(levels().map(|(setup, _)| setup));
+        out.column(levels().map(|(_, level)| level.name()));
+        out.column(levels().map(|(_, level)| level.par()));
+        out.column(levels().map(|(_, level)| level.data()));
+
+        out.column(differences(rows().map(|row| row.level as u64)));
+        out.column(rows().map(|row| row.seed.to_le_bytes()));
+        out.column(rows().map(|row| row.actions.len()));
+        out.column(rows().map(|row| row.ending.status as u8));
+        out.column(rows().map(|row| row.ending.total_reward));
+        out.column(rows().map(|row| row.ending.score));
+        out.column(rows().map(|row| row.ending.state_hash.to_le_bytes()));
+        out.column(rows().map(|row| store_help(row.help)));
+        let step = |row: &Row| row.training_step.map_or(0, |step| step.saturating_add(1));
+        out.column(differences(rows().map(step)));
+        out.column(differences(rows().map(|row| row.time)));
+
+        out.column(self.actions.iter());
+        out.finish()
+    }
+
+    /// Reads the body of a record that holds `count` episodes. Columns after the known ones are
+    /// left alone, so that some can be added without a new version.
+    pub(crate) fn decode(body: &[u8], count: usize) -> Result<Self, Fault> {
+        if count > MAX_EPISODES {
+            return Err(format!("a segment of {count} episodes is over the limit"));
+        }
+        let mut input = Unpacker::new(body)?;
+        let setups: Vec<_> =
+            input.up_to(MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
+        let levels = decode_levels(&mut input, count, setups.len())?;
+        let rows = decode_rows(&mut input, count, levels.len())?;
+        let actions = input.exactly(rows.last().map_or(0, |row| row.actions.end), "actions")?;
+        Ok(Self { setups, levels, rows, actions, weight: 0 })
+    }
+}
+
+fn decode_levels(
+    input: &mut Unpacker,
+    most: usize,
+    setups: usize,
+) -> Result<Vec<(usize, Level)>, Fault> {
+    let owners: Vec<u64> = input.up_to(most, "level setups")?;
+    let names: Vec<String> = input.exactly(owners.len(), "level names")?;
+    let pars: Vec<Option<u32>> = input.exactly(owners.len(), "level pars")?;
+    let data: Vec<Vec<u8>> = input.exactly(owners.len(), "level data")?;
+    let levels = names.into_iter().zip(data).enumerate().map(|(i, (name, data))| {
+        let level = Level::from_data(data).map_err(|_| "a level has no valid size")?;
+        Ok((index(owners[i], setups, "setup")?, level.with_name(name).with_par(pars[i])))
+    });
+    levels.collect()
+}
+
+fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<Row>, Fault> {
+    let played = sums(input.exactly(count, "levels")?);
+    let seeds: Vec<[u8; 8]> = input.exactly(count, "seeds")?;
+    let lengths: Vec<u32> = input.exactly(count, "lengths")?;
+    let statuses: Vec<u8> = input.exactly(count, "statuses")?;
+    let returns: Vec<f64> = input.exactly(count, "returns")?;
+    let scores: Vec<Option<i64>> = input.exactly(count, "scores")?;
+    let hashes: Vec<[u8; 8]> = input.exactly(count, "hashes")?;
+    let help: Vec<u8> = input.exactly(count, "help")?;
+    let steps = sums(input.exactly(count, "training steps")?);
+    let times = sums(input.exactly(count, "times")?);
+
+    if lengths.iter().copied().map(u64::from).sum::<u64>() > MAX_ACTIONS as u64 {
+        return Err("the actions of a segment are over the limit".into());
+    }
+    if times.iter().any(|&time| time > MAX_TIME) {
+        return Err("a time is after the year 9999".into());
+    }
+    let mut end = 0;
+    let rows = (0..count).map(|i| {
+        let start = end;
+        end += lengths[i] as usize;
+        Ok(Row {
+            level: index(played[i], levels, "level")?,
+            seed: u64::from_le_bytes(seeds[i]),
+            actions: start..end,
+            ending: Ending {
+                status: STATUSES[index(statuses[i].into(), STATUSES.len(), "status")?],
+                total_reward: returns[i],
+                score: scores[i],
+                state_hash: u64::from_le_bytes(hashes[i]),
+            },
+            help: load_help(help[i]),
+            training_step: steps[i].checked_sub(1),
+            time: times[i],
+        })
+    });
+    rows.collect()
+}
+
+fn index(value: u64, len: usize, what: &str) -> Result<usize, Fault> {
+    if value < len as u64 { Ok(value as usize) } else { Err(format!("there is no {what} {value}")) }
+}
+
+/// Each value less the one before. Values that creep upward become runs, which compress to nothing.
+fn differences(values: impl ExactSizeIterator<Item = u64>) -> impl ExactSizeIterator<Item = i64> {
+    let mut last = 0;
+    values.map(move |value| value.wrapping_sub(std::mem::replace(&mut last, value)) as i64)
+}
+
+/// Undoes [`differences`].
+fn sums(differences: Vec<i64>) -> Vec<u64> {
+    let mut sum = 0u64;
+    let add = |difference| {
+        sum = sum.wrapping_add_signed(difference);
+        sum
+    };
+    differences.into_iter().map(add).collect()
+}
+
+fn store_setup(setup: &Setup) -> StoredSetup {
+    let Setup { env, options, player, run, tags } = setup.clone();
+    (env, options, player, run, tags)
+}
+
+fn load_setup((env, options, player, run, tags): StoredSetup) -> Arc<Setup> {
+    Arc::new(Setup { env, options, player, run, tags })
+}
+
+fn store_help(help: Help) -> u8 {
+    u8::from(help.undo) | u8::from(help.hints) << 1 | u8::from(help.bot) << 2
+}
+
+fn load_help(bits: u8) -> Help {
+    Help { undo: bits & 1 != 0, hints: bits & 2 != 0, bot: bits & 4 != 0 }
+}
+
+fn too_large(subject: &str) -> Error {
+    Error::Invalid(format!("{subject} over a replay's limit of {} KiB", MAX_VALUE >> 10))
+}

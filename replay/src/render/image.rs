@@ -1,0 +1,96 @@
+//! Pixels.
+
+use std::fmt;
+
+use bitgym_gym::scene::Color;
+
+/// Red, green and blue.
+pub(super) type Rgb = [u8; 3];
+
+/// A position in pixels from the top left, or a width and a height.
+pub(super) type Point = (usize, usize);
+
+/// An opaque picture.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Image {
+    width: usize,
+    height: usize,
+    pixels: Vec<Rgb>,
+}
+
+impl Image {
+    pub(super) fn new(width: usize, height: usize, Color([r, g, b, _]): Color) -> Self {
+        let (width, height) = (width.max(1), height.max(1));
+        Self { width, height, pixels: [[r, g, b]].repeat(width * height) }
+    }
+
+    /// Its width in pixels.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Its height in pixels.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// Red, green and blue for each pixel, row by row from the top: `[height, width, 3]`.
+    pub fn rgb(&self) -> &[u8] {
+        self.pixels.as_flattened()
+    }
+
+    /// The bytes of a PNG file.
+    pub fn to_png(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, self.width as u32, self.height as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        let written = encoder.write_header().and_then(|mut png| {
+            png.write_image_data(self.rgb())?;
+            png.finish()
+        });
+        written.expect("an image is never empty, and memory takes every write");
+        bytes
+    }
+
+    /// The runs of equal pixels, in reading order. Pictures of boards are mostly long ones.
+    pub(super) fn runs(&self) -> impl Iterator<Item = (Rgb, usize)> {
+        self.pixels.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()))
+    }
+
+    pub(super) fn fill(&mut self, (x, y): Point, (width, height): Point, color: Color) {
+        let color = premultiplied(color, 255);
+        (y..y + height).for_each(|y| self.blend((x, y), std::iter::repeat_n(color, width)));
+    }
+
+    /// Lays premultiplied RGBA pixels over a row, from `(x, y)` to the right, up to the edge.
+    pub(super) fn blend(&mut self, (x, y): Point, colors: impl Iterator<Item = [u8; 4]>) {
+        if x >= self.width || y >= self.height {
+            return;
+        }
+        let row = &mut self.pixels[y * self.width..][x..self.width];
+        for (pixel, [r, g, b, alpha]) in row.iter_mut().zip(colors) {
+            let over = |top: u8, below| top.saturating_add(scale(below, 255 - alpha));
+            match alpha {
+                0 => {}
+                255 => *pixel = [r, g, b],
+                _ => *pixel = [over(r, pixel[0]), over(g, pixel[1]), over(b, pixel[2])],
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Image({}x{})", self.width, self.height)
+    }
+}
+
+/// `color` where it covers `coverage` 255ths of a pixel.
+pub(super) fn premultiplied(Color([r, g, b, alpha]): Color, coverage: u8) -> [u8; 4] {
+    let alpha = scale(alpha, coverage);
+    [scale(r, alpha), scale(g, alpha), scale(b, alpha), alpha]
+}
+
+fn scale(value: u8, by: u8) -> u8 {
+    ((u16::from(value) * u16::from(by) + 127) / 255) as u8
+}

@@ -1,0 +1,231 @@
+//! Streaming episodes into a file.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fmt, mem, ptr, thread};
+
+use bitgym_gym::{Recorder, Spec, Task, Transcript};
+use hashbrown::HashMap;
+
+use crate::format::{self, Kind, Row, Segment};
+use crate::{About, Ending, Error, Result, Setup, Tally};
+
+/// Under the promised second, which leaves time to compress and write.
+const FLUSH_EVERY: Duration = Duration::from_millis(750);
+
+/// A replay file that is being written, in constant memory.
+///
+/// An episode reaches the file within a second, also when no other follows it, so a process that
+/// is killed loses no more than that. Dropping a writer closes the file as
+/// [`finish`](Self::finish) does, but cannot report an error.
+pub struct Writer {
+    stream: Shared,
+    /// Dropping this ends the thread that flushes.
+    _alive: mpsc::Sender<()>,
+}
+
+impl Writer {
+    /// Starts a new file. If there is one at `path`, the error is [`Error::Exists`].
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::opened(path.as_ref(), File::create_new(&path))
+    }
+
+    /// Starts a new file, in place of any that is at `path`.
+    pub fn overwrite(path: impl AsRef<Path>) -> Result<Self> {
+        Self::opened(path.as_ref(), File::create(&path))
+    }
+
+    fn opened(path: &Path, file: io::Result<File>) -> Result<Self> {
+        Self::new(file.map_err(|cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
+            _ => Error::Open { path: path.into(), cause },
+        })?)
+    }
+
+    /// Writes to any stream. It needs no buffer, and is never asked to seek.
+    pub fn new(out: impl Write + Send + 'static) -> Result<Self> {
+        let mut stream =
+            Stream { out: Ok(Box::new(out)), pending: Pending::default(), tally: Tally::default() };
+        stream.write(Ok(format::preamble()))?;
+        let stream = Shared(Arc::new(Mutex::new(stream)));
+        let (flushed, (_alive, dropped)) = (stream.clone(), mpsc::channel());
+        let flush = move || {
+            while dropped.recv_timeout(FLUSH_EVERY) == Err(RecvTimeoutError::Timeout) {
+                // The stream keeps a failure, and gives it to the next caller.
+                _ = flushed.lock().flush();
+            }
+        };
+        thread::Builder::new().name("replay-flush".into()).spawn(flush).map_err(Error::Write)?;
+        Ok(Self { stream, _alive })
+    }
+
+    /// A recorder for [`VecEnv::set_recorder`](bitgym_gym::VecEnv::set_recorder). Any number can
+    /// share a file. Once the writer is finished or has failed, they fail every episode.
+    pub fn recorder(&self, about: About) -> Box<dyn Recorder> {
+        Box::new(Tap { stream: self.stream.clone(), about })
+    }
+
+    /// Adds one episode of `task`, finished or not.
+    pub fn record(&self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
+        self.stream.lock().record(task, transcript, about)
+    }
+
+    /// Writes out every episode so far, without waiting for the second to pass.
+    pub fn flush(&self) -> Result<()> {
+        self.stream.lock().flush()
+    }
+
+    /// Closes the file and counts its episodes. It fails if any write has.
+    pub fn finish(self) -> Result<Tally> {
+        self.stream.lock().close()
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let mut stream = self.stream.lock();
+        // A crashed run keeps its episodes, but must not pass for a complete one.
+        _ = if thread::panicking() { stream.flush() } else { stream.close().map(drop) };
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").finish_non_exhaustive()
+    }
+}
+
+/// What a batch holds of a writer.
+struct Tap {
+    stream: Shared,
+    about: About,
+}
+
+impl Recorder for Tap {
+    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
+        self.stream.lock().record(task, transcript, &self.about).map_err(|error| match error {
+            Error::Write(cause) => cause,
+            other => io::Error::new(io::ErrorKind::InvalidInput, other),
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Stream>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Stream> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Stream {
+    /// Where records go, or why none can any more.
+    out: io::Result<Box<dyn Write + Send>>,
+    pending: Pending,
+    /// The episodes that have been written.
+    tally: Tally,
+}
+
+impl Stream {
+    fn record(&mut self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
+        self.out()?;
+        self.pending.add(task, transcript, about)?;
+        if self.pending.segment.is_full() { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.out()?;
+        let segment = mem::take(&mut self.pending).segment;
+        let (first, count) = (self.tally.episodes, segment.rows.len() as u32);
+        if count > 0 {
+            let body = segment.encode();
+            self.write(body.map(|body| format::record(Kind::SEGMENT, first, count, &body)))?;
+            segment.rows.iter().for_each(|row| self.tally.add(row));
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<Tally> {
+        self.flush()?;
+        self.write(Ok(format::record(Kind::CLOSE, self.tally.episodes, 0, &[])))?;
+        self.out = Err(io::Error::other("the recording is finished"));
+        Ok(self.tally)
+    }
+
+    /// A failure, to make the bytes or to write them, ends the stream: what came after a lost or
+    /// torn record would pass for whole or read as damage, where now the file reads as cut.
+    fn write(&mut self, bytes: io::Result<Vec<u8>>) -> Result<()> {
+        let out = self.out()?;
+        if let Err(cause) = bytes.and_then(|bytes| out.write_all(&bytes)).and_then(|()| out.flush())
+        {
+            self.out = Err(cause);
+        }
+        self.out().map(drop)
+    }
+
+    fn out(&mut self) -> Result<&mut Box<dyn Write + Send>> {
+        let again = |cause: &mut io::Error| io::Error::new(cause.kind(), cause.to_string());
+        self.out.as_mut().map_err(again).map_err(Error::Write)
+    }
+}
+
+/// The segment that is being filled, and what finds the setups and levels that it already has.
+#[derive(Default)]
+struct Pending {
+    segment: Segment,
+    /// Where each of the segment's setups came from.
+    sources: Vec<(Task, About)>,
+    /// From a setup and a level of its task to a level of the segment. A pool builds a level anew
+    /// whenever it is asked.
+    levels: HashMap<(usize, usize), usize>,
+}
+
+impl Pending {
+    /// Adds an episode, or nothing at all.
+    fn add(&mut self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
+        let Transcript { episode, actions, state_hash, .. } = *transcript;
+        if actions.len() != episode.length as usize || episode.length > Spec::MAX_STEPS {
+            let (given, steps) = (actions.len(), episode.length);
+            return Err(Error::Invalid(format!("got {given} actions for {steps} steps")));
+        }
+        let row = Row {
+            level: self.level(task, about, episode.level)?,
+            seed: episode.seed,
+            actions: self.segment.add_actions(actions),
+            ending: Ending::new(&episode, state_hash),
+            help: about.help,
+            training_step: about.training_step(transcript),
+            time: Row::now(),
+        };
+        self.segment.rows.push(row);
+        Ok(())
+    }
+
+    fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
+        // Tasks with equal options can have different levels, so this goes by identity. The clones
+        // of a task share its options, and the clone in `sources` keeps their address from reuse.
+        let same = |(t, a): &(Task, About)| ptr::eq(t.options(), task.options()) && a == about;
+        let setup = self.sources.iter().position(same);
+        if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {
+            return Ok(known);
+        }
+        let level = task.level(index).map_err(|error| Error::Invalid(error.to_string()))?;
+        Segment::check_level(&level)?;
+        let setup = match setup {
+            Some(setup) => setup,
+            None => {
+                let setup = self.segment.add_setup(Setup::new(task, about))?;
+                self.sources.push((task.clone(), about.clone()));
+                setup
+            }
+        };
+        let added = self.segment.add_level(setup, level);
+        self.levels.insert((setup, index), added);
+        Ok(added)
+    }
+}
