@@ -1,0 +1,89 @@
+//! Why training, loading or evaluation was refused.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use bitgym_gym::ParseError;
+use bitgym_gym::text::printable;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An environment refused a call, or its recorder failed.
+    #[error(transparent)]
+    Env(#[from] bitgym_gym::Error),
+    /// A settings file that cannot be understood.
+    #[error(transparent)]
+    Parse(#[from] ParseError),
+    /// A value that is outside its limits, or a network that does not suit a task.
+    #[error("{0}")]
+    Invalid(String),
+    /// A file or folder that the system would not read or write.
+    #[error("cannot {verb} {}: {cause}", shown(.path))]
+    #[non_exhaustive]
+    Io {
+        /// What was tried, such as "read".
+        verb: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A file that is not what it should be, or has changed since it was written.
+    #[error("{} is damaged, or is not a bitgym checkpoint: {}", shown(.path), printable(.cause))]
+    #[non_exhaustive]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A file in a later format than this version reads.
+    #[error("{} has format version {version}, so it needs a newer bitgym", shown(.path))]
+    #[non_exhaustive]
+    Newer {
+        /// The file.
+        path: PathBuf,
+        /// Its format version.
+        version: u64,
+    },
+    /// A folder that holds a run, where a new one was to start.
+    #[error("{} already holds a run: resume it, overwrite it or choose another folder", shown(.0))]
+    RunExists(PathBuf),
+    /// A folder that another run is using right now.
+    #[error("{} is in use by another training run", shown(.0))]
+    RunInUse(PathBuf),
+    /// The loss or its gradient stopped being finite.
+    #[error("the loss is not finite at step {steps}; the checkpoint of step {saved} is kept")]
+    #[non_exhaustive]
+    Diverged {
+        /// The steps played by then.
+        steps: u64,
+        /// The steps of the last good checkpoint.
+        saved: u64,
+    },
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { verb, path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn damaged(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn no_thread(cause: impl fmt::Display) -> Self {
+        Self::Invalid(format!("cannot start a thread: {cause}"))
+    }
+}
+
+pub(crate) fn shown(path: &Path) -> String {
+    Cow::into_owned(printable(&path.to_string_lossy()))
+}
