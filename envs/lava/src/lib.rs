@@ -1,1 +1,72 @@
-//! Lava, bitgym's puzzle of spreading fluids: rules, level files, generator and solver.
+//! Lava: collect every orb and reach a goal while lava and water spread.
+//!
+//! Register [`Lava`] to use it; `docs/lava.md` has the rules, the files and the options.
+
+mod board;
+mod files;
+mod game;
+mod generate;
+mod rules;
+mod scene;
+mod solve;
+
+use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
+use bitgym_gym::{ParseError, Result, Rules, Size, Source, Spec};
+
+use crate::game::{Rewards, Rulebook};
+use crate::generate::{EASY, HARD, MEDIUM, Mason};
+
+/// The game `Lava-v0`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Lava;
+
+impl Definition for Lava {
+    fn spec(&self) -> Spec {
+        let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
+        let shaping = |name, about| OptionSpec::new(name, OptionKind::Number(0.0, 1.0), about);
+        Spec::new("Lava-v0", "Collect every orb and reach a goal while lava and water spread")
+            .with_levels(ParKind::Exact)
+            .with_action_names(&["up", "right", "down", "left"])
+            .with_formats(&["json", "txt"])
+            .with_option(OptionSpec::new("difficulty", difficulties, "which pool").or("easy"))
+            .with_option(shaping("orb_reward", "what an orb pays").or("0"))
+            .with_option(
+                shaping("step_cost", "what a step costs; a loss pays for the rest").or("0"),
+            )
+    }
+
+    fn source(&self, options: &Options) -> Result<Source> {
+        Ok(match options.get("difficulty") {
+            Some("medium") => Source::pools(Mason::<2>::new(&MEDIUM), 128),
+            Some("hard") => Source::pools(Mason::<3>::new(&HARD), 256),
+            _ => Source::pools(Mason::<1>::new(&EASY), 64),
+        })
+    }
+
+    fn rules(&self, options: &Options, size: Size) -> Result<Rules> {
+        let rewards = Rewards {
+            orb: options.parse("orb_reward").unwrap_or_default(),
+            step_cost: options.parse("step_cost").unwrap_or_default(),
+        };
+        Ok(match size.area().div_ceil(64) {
+            ..=1 => Rules::new(Rulebook::<1>::new(size, rewards)),
+            2 => Rules::new(Rulebook::<2>::new(size, rewards)),
+            3 => Rules::new(Rulebook::<3>::new(size, rewards)),
+            4..=6 => Rules::new(Rulebook::<6>::new(size, rewards)),
+            _ => Rules::new(Rulebook::<16>::new(size, rewards)),
+        })
+    }
+
+    fn read_level(&self, text: &str) -> Result<Level, ParseError> {
+        files::read(text)
+    }
+
+    fn write_level(&self, level: &Level, format: &str) -> Result<String> {
+        files::write(level, format)
+    }
+
+    fn builtin_levels(&self) -> Vec<BuiltinLevel> {
+        let files = bitgym_levels::texts("lava/campaign");
+        files.map(|(name, text)| BuiltinLevel::new(name, text)).collect()
+    }
+}

@@ -1,0 +1,203 @@
+//! What stands on a board, which things may share a cell, and how a level is stored.
+
+use std::fmt;
+
+use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size};
+
+/// The kinds of thing, in the order of the observation's planes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Thing {
+    Player,
+    Goal,
+    Wall,
+    Cracked,
+    Box,
+    Lava,
+    Water,
+    Orb,
+    Door,
+}
+
+impl Thing {
+    pub(crate) const ALL: [Self; 9] = {
+        use Thing::*;
+        [Player, Goal, Wall, Cracked, Box, Lava, Water, Orb, Door]
+    };
+
+    /// Whether two different things can be in one cell at the start of a level.
+    pub(crate) fn shares_with(self, other: Self) -> bool {
+        use Thing::*;
+        let lies_under = |under, over| match under {
+            Goal => over != Wall,
+            Orb => !matches!(over, Wall | Player),
+            Water => matches!(over, Cracked | Player),
+            Lava => over == Cracked,
+            _ => false,
+        };
+        lies_under(self, other) || lies_under(other, self)
+    }
+}
+
+impl fmt::Display for Thing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Player => "the player",
+            Self::Goal => "a goal",
+            Self::Wall => "a wall",
+            Self::Cracked => "a cracked wall",
+            Self::Box => "a box",
+            Self::Lava => "lava",
+            Self::Water => "water",
+            Self::Orb => "an orb",
+            Self::Door => "a timed door",
+        })
+    }
+}
+
+/// A bitboard for each [`Thing`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Board<const N: usize> {
+    pub player: Bits<N>,
+    pub goals: Bits<N>,
+    pub walls: Bits<N>,
+    pub cracked: Bits<N>,
+    pub boxes: Bits<N>,
+    pub lava: Bits<N>,
+    pub water: Bits<N>,
+    pub orbs: Bits<N>,
+    pub doors: Bits<N>,
+}
+
+impl<const N: usize> Board<N> {
+    /// In the order of [`Thing::ALL`].
+    #[inline(always)]
+    pub(crate) fn layers(&self) -> [Bits<N>; 9] {
+        let Self { player, goals, walls, cracked, boxes, lava, water, orbs, doors } = *self;
+        [player, goals, walls, cracked, boxes, lava, water, orbs, doors]
+    }
+
+    pub(crate) fn layers_mut(&mut self) -> [&mut Bits<N>; 9] {
+        let Self { player, goals, walls, cracked, boxes, lava, water, orbs, doors } = self;
+        [player, goals, walls, cracked, boxes, lava, water, orbs, doors]
+    }
+
+    /// The things in the cell with this index.
+    pub(crate) fn things_at(&self, index: usize) -> impl Iterator<Item = Thing> + use<N> {
+        let layers = Thing::ALL.into_iter().zip(self.layers());
+        layers.filter(move |(_, cells)| cells.has(index)).map(|(thing, _)| thing)
+    }
+
+    /// What neither the player nor a box can enter.
+    #[inline(always)]
+    pub(crate) fn solid(&self) -> Bits<N> {
+        self.walls | self.cracked | self.doors
+    }
+
+    /// Reads a board of `size`, and fills the rest of the grid with wall.
+    pub(crate) fn decode(grid: &Grid<N>, size: Size, input: &mut Decoder<'_>) -> Result<Self> {
+        let mut board = Self::default();
+        for layer in board.layers_mut() {
+            *layer = grid.decode(size, input)?;
+        }
+        if size != grid.size() {
+            board.walls |= grid.all() - grid.rectangle(Cell::new(0, 0), size);
+        }
+        Ok(board)
+    }
+}
+
+/// Each door's timer at its cell's index, and 0 elsewhere.
+pub(crate) type Timers<const N: usize> = [[u8; 64]; N];
+
+/// Why a [`Plan`] is not a level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fault {
+    NoPlayer,
+    NoGoal,
+    SecondPlayer(Cell),
+    Shared(Cell, Thing, Thing),
+    NoFirstMove(Cell),
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoPlayer => f.write_str("the level has no player"),
+            Self::NoGoal => f.write_str("the level has no goal"),
+            Self::SecondPlayer(cell) => write!(f, "a second player at {cell}: a level has one"),
+            Self::Shared(cell, a, b) => write!(f, "{a} and {b} cannot share the cell {cell}"),
+            Self::NoFirstMove(cell) => write!(f, "the player at {cell} has no legal first move"),
+        }
+    }
+}
+
+/// A level, or a position, as it is drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Plan<const N: usize> {
+    pub board: Board<N>,
+    pub timers: Timers<N>,
+    /// The level's own size. Its grid may be larger, with wall in the rest.
+    pub size: Size,
+}
+
+impl<const N: usize> Plan<N> {
+    pub(crate) fn empty(size: Size) -> Self {
+        Self { board: Board::default(), timers: [[0; 64]; N], size }
+    }
+
+    #[inline(always)]
+    pub(crate) fn timer(&self, index: usize) -> u8 {
+        self.timers.as_flattened()[index]
+    }
+
+    pub(crate) fn add_door(&mut self, index: usize, timer: u8) {
+        self.board.doors |= Bits::single(index);
+        self.timers.as_flattened_mut()[index] = timer;
+    }
+
+    pub(crate) fn check(&self, grid: &Grid<N>) -> Result<(), Fault> {
+        let (board, layers) = (&self.board, self.board.layers());
+        for (i, a) in Thing::ALL.into_iter().enumerate() {
+            for (j, b) in Thing::ALL.into_iter().enumerate().skip(i + 1) {
+                if let Some(cell) = grid.cells(layers[i] & layers[j]).next()
+                    && !a.shares_with(b)
+                {
+                    return Err(Fault::Shared(cell, a, b));
+                }
+            }
+        }
+        let mut players = grid.cells(board.player);
+        match (players.next(), players.next()) {
+            (None, _) => Err(Fault::NoPlayer),
+            (_, Some(second)) => Err(Fault::SecondPlayer(second)),
+            _ if board.goals.is_empty() => Err(Fault::NoGoal),
+            (Some(cell), _) if board.legal_moves(grid) == 0 => Err(Fault::NoFirstMove(cell)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The stored form: the size, each layer in the order of [`Thing::ALL`], then a byte for each
+    /// door's timer, in reading order.
+    pub(crate) fn encode(&self, grid: &Grid<N>) -> Level {
+        Level::new(self.size, |out| {
+            self.board.layers().into_iter().for_each(|layer| grid.encode(layer, self.size, out));
+            self.board.doors.indices().for_each(|door| out.raw(&[self.timer(door)]));
+        })
+    }
+
+    /// Reads and [checks](Self::check) the stored form.
+    pub(crate) fn decode(grid: &Grid<N>, data: &[u8]) -> Result<Self> {
+        let mut input = Decoder::new(data);
+        let mut plan = Self::empty(input.size()?);
+        plan.board = Board::decode(grid, plan.size, &mut input)?;
+        for door in plan.board.doors.indices() {
+            match input.raw(1)?[0] {
+                0 => return Err(Error::Damaged("a door has no time left".into())),
+                timer => plan.add_door(door, timer),
+            }
+        }
+        input.finish()?;
+        plan.check(grid).map_err(|fault| Error::Invalid(fault.to_string()))?;
+        Ok(plan)
+    }
+}

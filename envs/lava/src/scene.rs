@@ -1,0 +1,191 @@
+//! What Lava looks like. Each thing differs from the others in shape as well as in colour.
+
+use bitgym_gym::scene::Shape::{Disc, Line, Polygon, Rect};
+use bitgym_gym::scene::{Color, Look, Scene, Shape};
+use bitgym_gym::{Bits, Cell, Grid};
+
+use crate::board::Plan;
+use crate::rules::State;
+
+const NIGHT: Color = Color::rgb(0x14161f);
+const TILE: Color = Color::rgb(0x222634);
+const STONE: Color = Color::rgb(0x6b7389);
+const MORTAR: Color = Color::rgb(0x4a5166);
+const FIRE: Color = Color::rgb(0xe2481a);
+const EMBER: Color = Color::rgb(0xffb03a);
+const DEEP: Color = Color::rgb(0x1f6fd0);
+const FOAM: Color = Color::rgb(0x9fd8ff);
+const WOOD: Color = Color::rgb(0xc08a4a);
+const GRAIN: Color = Color::rgb(0x6e4720);
+const VIOLET: Color = Color::rgb(0xe08bff);
+const MINT: Color = Color::rgb(0x4be3a4);
+const SKIN: Color = Color::rgb(0xffe066);
+const WHITE: Color = Color::rgb(0xffffff);
+const TEAL: Color = Color::rgb(0x145c63);
+
+const FULL: [f32; 4] = [0.0, 0.0, 1.0, 1.0];
+
+static FLOOR: Look =
+    Look::new("floor", ". ", MORTAR, &[Rect([0.03, 0.03, 0.94, 0.94], 0.08, TILE)]).paper(TILE);
+
+static WALL: Look = Look::new(
+    "wall",
+    "##",
+    STONE,
+    &[
+        Rect(FULL, 0.0, MORTAR),
+        Rect([0.03, 0.03, 0.94, 0.44], 0.05, STONE),
+        Rect([0.0, 0.53, 0.47, 0.44], 0.0, STONE),
+        Rect([0.53, 0.53, 0.47, 0.44], 0.0, STONE),
+    ],
+)
+.paper(STONE);
+
+/// Four loose stones, so that a fluid inside shows through.
+static CRACKED: Look = Look::new(
+    "cracked_wall",
+    "%%",
+    Color::rgb(0xaab2c8),
+    &[
+        Polygon(&[[0.0, 0.0], [0.48, 0.0], [0.34, 0.24], [0.42, 0.42], [0.0, 0.36]], STONE),
+        Polygon(&[[0.64, 0.0], [1.0, 0.0], [1.0, 0.5], [0.58, 0.42], [0.5, 0.24]], STONE),
+        Polygon(&[[0.0, 0.52], [0.42, 0.58], [0.52, 0.78], [0.38, 1.0], [0.0, 1.0]], STONE),
+        Polygon(&[[0.6, 0.58], [1.0, 0.66], [1.0, 1.0], [0.55, 1.0], [0.68, 0.78]], STONE),
+    ],
+);
+
+static LAVA: Look = Look::new(
+    "lava",
+    "^^",
+    EMBER,
+    &[
+        Rect(FULL, 0.0, FIRE),
+        Disc([0.28, 0.3], 0.11, EMBER),
+        Disc([0.72, 0.52], 0.07, EMBER),
+        Disc([0.42, 0.78], 0.05, EMBER),
+    ],
+)
+.emoji("🔥")
+.paper(FIRE);
+
+static WATER: Look = Look::new(
+    "water",
+    "~~",
+    FOAM,
+    &[
+        Rect(FULL, 0.0, DEEP),
+        Line(&[[0.12, 0.34], [0.27, 0.26], [0.42, 0.34], [0.57, 0.26]], 0.05, FOAM),
+        Line(&[[0.43, 0.76], [0.58, 0.68], [0.73, 0.76], [0.88, 0.68]], 0.05, FOAM),
+    ],
+)
+.paper(DEEP);
+
+static GOAL: Look = Look::new(
+    "goal",
+    "()",
+    MINT,
+    &[
+        Disc([0.5, 0.5], 0.44, MINT),
+        Disc([0.5, 0.5], 0.34, NIGHT),
+        Disc([0.5, 0.5], 0.24, MINT),
+        Disc([0.5, 0.5], 0.13, NIGHT),
+    ],
+)
+.emoji("🏁");
+
+static ORB: Look = Look::new(
+    "orb",
+    "<>",
+    VIOLET,
+    &[
+        Polygon(&[[0.5, 0.14], [0.82, 0.5], [0.5, 0.86], [0.18, 0.5]], NIGHT),
+        Polygon(&[[0.5, 0.21], [0.755, 0.5], [0.5, 0.79], [0.245, 0.5]], VIOLET),
+        Polygon(&[[0.5, 0.29], [0.5, 0.5], [0.32, 0.5]], WHITE),
+    ],
+)
+.emoji("💎");
+
+const CRATE: [Shape; 4] = [
+    Rect([0.07, 0.07, 0.86, 0.86], 0.08, GRAIN),
+    Rect([0.14, 0.14, 0.72, 0.72], 0.03, WOOD),
+    Line(&[[0.17, 0.17], [0.83, 0.83]], 0.07, GRAIN),
+    Line(&[[0.83, 0.17], [0.17, 0.83]], 0.07, GRAIN),
+];
+
+static BOX: Look = Look::new("box", "[]", WOOD, &CRATE).emoji("📦");
+
+/// A mark on a box or a door that hides something.
+static HIDDEN_ORB: Look = Look::new(
+    "hidden_orb",
+    "[*",
+    VIOLET,
+    &[Disc([0.8, 0.2], 0.18, NIGHT), Disc([0.8, 0.2], 0.13, VIOLET)],
+);
+
+static HIDDEN_GOAL: Look = Look::new(
+    "hidden_goal",
+    "[)",
+    MINT,
+    &[Disc([0.2, 0.2], 0.18, MINT), Disc([0.2, 0.2], 0.09, NIGHT)],
+);
+
+static DOOR: Look = Look::new(
+    "door",
+    "==",
+    WHITE,
+    &[Rect([0.02, 0.02, 0.96, 0.96], 0.14, FOAM), Rect([0.08, 0.08, 0.84, 0.84], 0.1, TEAL)],
+)
+.paper(TEAL);
+
+const fn face(skin: Color, mouth: Shape) -> [Shape; 5] {
+    let (left, right) = (Disc([0.38, 0.42], 0.055, NIGHT), Disc([0.62, 0.42], 0.055, NIGHT));
+    [Disc([0.5, 0.5], 0.41, NIGHT), Disc([0.5, 0.5], 0.36, skin), left, right, mouth]
+}
+
+const SMILE: Shape = Line(&[[0.35, 0.6], [0.44, 0.68], [0.56, 0.68], [0.65, 0.6]], 0.055, NIGHT);
+const FROWN: Shape = Line(&[[0.35, 0.69], [0.44, 0.61], [0.56, 0.61], [0.65, 0.69]], 0.055, NIGHT);
+const GASP: Shape = Disc([0.5, 0.66], 0.08, NIGHT);
+
+static PLAYER: Look = Look::new("player", ":)", SKIN, &face(SKIN, SMILE)).emoji("🙂");
+static SWIMMING: Look = Look::new("player_in_water", ":o", SKIN, &face(SKIN, GASP)).emoji("😮");
+static BURNED: Look = Look::new("player_in_lava", "X(", WHITE, &face(WHITE, FROWN)).emoji("🥵");
+static BEATEN: Look = Look::new("player_lost", ":(", SKIN, &face(SKIN, FROWN)).emoji("😵");
+
+pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State<N>) -> Scene {
+    let (board, now) = (&state.board, state.as_plan(plan));
+    let inside = grid.rectangle(Cell::new(0, 0), plan.size);
+    let cells = |bits: Bits<N>| grid.cells(bits & inside);
+    let player = match state.loss() {
+        _ if board.player.meets(board.lava) => &BURNED,
+        Some(_) => &BEATEN,
+        None if board.player.meets(board.water) => &SWIMMING,
+        None => &PLAYER,
+    };
+
+    let mut scene = Scene::new(plan.size, NIGHT);
+    for (look, bits) in [
+        (&FLOOR, inside - board.walls),
+        (&LAVA, board.lava),
+        (&WATER, board.water),
+        (&WALL, board.walls),
+        (&CRACKED, board.cracked),
+        (&GOAL, board.goals),
+        (&ORB, board.orbs),
+        (&BOX, board.boxes),
+        (&HIDDEN_GOAL, board.goals & board.boxes),
+        (&HIDDEN_ORB, board.orbs & board.boxes),
+        (player, board.player),
+    ] {
+        scene.add(look, cells(bits));
+    }
+    for door in board.doors.indices() {
+        scene.add_labelled(&DOOR, grid.cell(door), now.timer(door));
+    }
+    let orbs = plan.board.orbs.count();
+    if orbs > 0 {
+        let collected = orbs.saturating_sub(board.orbs.count());
+        scene.readouts.push(("orbs", format!("{collected}/{orbs}")));
+    }
+    scene.message = state.loss().map(|loss| loss.explain().to_owned());
+    scene
+}
