@@ -40,7 +40,7 @@ pub(crate) fn env(
     setup: &Setup,
     levels: Vec<Level>,
 ) -> bitgym_gym::Result<Box<dyn Env>> {
-    // `num_levels` chose among the levels of the recorded task. Here it would cut off some of ours.
+    // `num_levels` chose among the levels of the recorded task. It must not bound those of a file.
     let options = setup.options.iter().filter(|(name, _)| *name != "num_levels");
     Ok(registry.task(&setup.env)?.options(options).levels(levels).build()?.env(0))
 }

@@ -74,21 +74,21 @@ impl Page {
 
         let below = above + self.room.1 + GAP;
         let is_last = episode.length as usize == replay.actions.len();
-        self.line(&mut image, GAP, &self.title(replay));
+        self.title(&mut image, replay);
         self.line(&mut image, below, &score_line(&scene, &episode));
         self.line(&mut image, below + LINE, &outcome(&scene, &episode, is_last));
         image
     }
 
     /// The game and the level, and at the right the player, if there is room.
-    fn title(&self, replay: &Replay) -> Vec<Span> {
-        let mut spans = vec![bold(&replay.setup.env, BRIGHT), dim("  "), dim(replay.level.name())];
-        let (columns, player) = (self.room.0 / Font::TEXT.advance(), &replay.setup.player);
-        let free = columns.saturating_sub(length(&spans));
-        if free >= player.chars().count() + 2 {
-            spans.push(dim(format!("{player:>free$}")));
+    fn title(&self, image: &mut Image, replay: &Replay) {
+        let spans = [bold(&replay.setup.env, BRIGHT), dim("  "), dim(replay.level.name())];
+        self.line(image, GAP, &spans);
+        let (font, player) = (Font::TEXT, &replay.setup.player);
+        if (length(&spans) + 2) * font.advance() + font.width(player) <= self.room.0 {
+            let x = MARGIN + self.room.0 - font.width(player);
+            font.draw(image, (x, GAP + (LINE - font.height()) / 2), player, DIM);
         }
-        spans
     }
 
     /// A line that is too long is set smaller, and then cut short.
