@@ -1,0 +1,97 @@
+//! Files that were cut, changed, or never were replays.
+
+use bitgym_replay::Error;
+
+use crate::format::{preamble, record, records};
+use crate::support::*;
+
+/// For each byte of the fixture: where its record starts, and how many episodes lie before that.
+fn places() -> Vec<(u64, u64)> {
+    let mut places = vec![(0, 0); 16];
+    for record in records(FIXTURE) {
+        let first = u64::from_le_bytes(record[8..16].try_into().unwrap());
+        places.extend(vec![(places.len() as u64, first); record.len()]);
+    }
+    places
+}
+
+#[test]
+fn every_change_of_one_byte_is_found_in_its_record() {
+    let mut bytes = FIXTURE.to_vec();
+    for (at, place) in places().into_iter().enumerate() {
+        for change in 1..=255 {
+            bytes[at] = FIXTURE[at] ^ change;
+            match verify(&bytes) {
+                Err(Error::Damaged { offset, episodes, .. }) if (offset, episodes) == place => {}
+                other => panic!("byte {at} ^ {change}: {other:?}"),
+            }
+        }
+        bytes[at] = FIXTURE[at];
+    }
+}
+
+#[test]
+fn every_cut_is_found_and_the_episodes_before_it_still_open() {
+    let all = replays(FIXTURE);
+    for (len, (_, whole)) in places().into_iter().enumerate().skip(1) {
+        let (bytes, place) = (&FIXTURE[..len], (len as u64, whole));
+        match verify(bytes) {
+            Err(Error::Cut { offset, episodes, .. }) if (offset, episodes) == place => {}
+            other => panic!("cut at {len}: {other:?}"),
+        }
+        let Ok(mut reader) = open(bytes) else { continue };
+        let read: Vec<_> = reader.episodes().map(Result::ok).collect();
+        let before = all[..whole as usize].iter().cloned().map(Some);
+        assert_eq!(read, before.chain([None]).collect::<Vec<_>>());
+        assert!(matches!(reader.episode(whole), Err(Error::Cut { .. })));
+    }
+}
+
+#[test]
+fn an_episode_opens_without_the_segments_before_it() {
+    let mut bytes = FIXTURE.to_vec();
+    bytes[60] ^= 1;
+    let mut reader = open(&bytes).unwrap();
+    assert_eq!(
+        reader.episode(0).unwrap_err().to_string(),
+        "damaged from byte 16: a record's body does not match its checksum \
+         (episodes before the damage: 0)"
+    );
+    assert_eq!(reader.episode(3).unwrap(), replays(FIXTURE)[3]);
+}
+
+#[test]
+fn whole_records_cannot_be_dropped_repeated_swapped_or_appended() {
+    let records = records(FIXTURE);
+    for order in [&[1, 2][..], &[0, 2], &[0, 0, 1, 2], &[1, 0, 2], &[0, 1, 2, 2]] {
+        let bytes = order.iter().fold(preamble(1), |file, &i| [&file, records[i]].concat());
+        assert!(matches!(verify(&bytes), Err(Error::Damaged { .. })), "{order:?}");
+    }
+}
+
+#[test]
+fn an_unknown_record_is_checked_and_skipped_unless_it_claims_episodes() {
+    let records = records(FIXTURE);
+    let with = |extra: &[u8]| [&preamble(1), extra, records[0], records[1], records[2]].concat();
+    let mut note = record(b"NOTE", 0, 0, b"from a later release");
+    assert_eq!(verify(&with(&note)).unwrap(), verify(FIXTURE).unwrap());
+    assert_eq!(open(&with(&note)).unwrap().episode(3).unwrap(), replays(FIXTURE)[3]);
+    note[40] ^= 1;
+    for extra in [note, record(b"NOTE", 0, 1, b"")] {
+        assert!(matches!(verify(&with(&extra)), Err(Error::Damaged { offset: 16, .. })));
+    }
+}
+
+#[test]
+fn other_files_and_newer_ones_are_not_called_damaged() {
+    let newer = "the file has format version 2, and this bitgym reads up to 1";
+    for (bytes, message) in [
+        (&b""[..], "not a bitgym replay file"),
+        (b"U . G\n", "not a bitgym replay file"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a bitgym replay file"),
+        (&preamble(2), newer),
+    ] {
+        let error = verify(bytes).unwrap_err();
+        assert_eq!((&*error.to_string(), error.is_failed_verification()), (message, false));
+    }
+}

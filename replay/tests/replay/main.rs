@@ -1,0 +1,10 @@
+//! The crate as its users see it, on a tiny game that has chance and levels.
+
+mod damage;
+mod format;
+mod memory;
+mod recording;
+mod rendering;
+mod support;
+mod trek;
+mod verifying;
