@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use toml::de::DeTable;
 
 use crate::Result;
+use crate::network::symmetry::Turn;
 use crate::network::view::View;
 
 /// What decides a training run, besides its task. The names are CleanRL's where it has them.
@@ -30,10 +31,13 @@ pub struct Settings {
     /// The time between checkpoints.
     pub checkpoint_seconds: f64,
 
-    /// The widths of the hidden layers.
+    /// The widths of the hidden layers, which are multiples of 8.
     pub hidden: Vec<usize>,
     /// The most cells that the network sees each way from the player, in a game that has one.
     pub view_radius: usize,
+    /// Whether weights are shared among the eight ways to turn and mirror the board, in a game
+    /// whose only actions are `up`, `right`, `down` and `left`.
+    pub symmetric: bool,
 
     /// Environments that step together.
     pub num_envs: usize,
@@ -73,15 +77,16 @@ impl Default for Settings {
             threads: 2,
             checkpoint_seconds: 30.0,
             hidden: vec![128, 128],
-            view_radius: 15,
+            view_radius: 7,
+            symmetric: true,
             num_envs: 512,
             num_steps: 32,
             num_minibatches: 8,
             update_epochs: 1,
-            learning_rate: 0.002,
+            learning_rate: 0.003,
             anneal: true,
             gamma: 0.97,
-            gae_lambda: 0.85,
+            gae_lambda: 0.9,
             clip_coef: 0.2,
             ent_coef: 0.03,
             vf_coef: 1.0,
@@ -174,9 +179,9 @@ impl Settings {
         self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
         within("threads", self.threads, 1..=256)?;
         within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
-        let widths_fit = self.hidden.iter().all(|width| (1..=4096).contains(width));
-        if !widths_fit || !(1..=8).contains(&self.hidden.len()) {
-            return Err(Fault("hidden", "must list 1 to 8 widths, each from 1 to 4096".into()));
+        let fits = |width: &usize| (1..=4096).contains(width) && width.is_multiple_of(Turn::COUNT);
+        if !self.hidden.iter().all(fits) || !(1..=8).contains(&self.hidden.len()) {
+            return Err(Fault("hidden", "must list 1 to 8 multiples of 8, up to 4096".into()));
         }
         within("view_radius", self.view_radius, 1..=View::MAX_RADIUS)?;
         within("num_envs", self.num_envs, 1..=1 << 16)?;
@@ -228,7 +233,7 @@ mod tests {
 
     #[test]
     fn settings_survive_their_file() {
-        let timed = Settings { hidden: vec![7], ..Settings::default() }.with_minutes(0.5);
+        let timed = Settings { hidden: vec![8], ..Settings::default() }.with_minutes(0.5);
         for settings in [timed, Settings::default().with_seed(u64::MAX).with_steps(123)] {
             assert_eq!(Settings::from_toml(&settings.to_toml()), Ok(settings));
         }
@@ -250,7 +255,7 @@ mod tests {
             ("minutes = 0", (1, 11), "`minutes` must be above 0"),
             ("steps = 1.5", (1, 9), "expected a whole number, not 1.5"),
             ("steps = 5\nminutes = 1", (2, 11), "`minutes` cannot be set together with `steps`"),
-            ("hidden = []", (1, 10), "`hidden` must list 1 to 8 widths"),
+            ("hidden = []", (1, 10), "`hidden` must list 1 to 8 multiples of 8"),
             ("num_envs = 0", (1, 12), "`num_envs` must be from 1 to 65536, not 0"),
             ("anneal = 'yes'", (1, 10), "invalid type: string \"yes\", expected a boolean"),
             ("seed = 1\nseed = 2", (2, 1), "duplicate key"),

@@ -152,7 +152,7 @@ impl<'a> Log<'a> {
         let episodes = episodes.as_ref();
         let mut row = json!({
             "global_step": progress.steps,
-            "seconds": progress.elapsed.as_secs_f32(),
+            "seconds": progress.elapsed.as_millis() as f64 / 1000.0,
             "charts/SPS": progress.steps_per_second as u64,
             "charts/episodes": episodes.map_or(0, |e| e.episodes),
             "charts/episodic_return": episodes.map(|e| e.mean_return),

@@ -3,16 +3,19 @@
 //! Each worker plays its own share of the environments, and learns from its own share of every
 //! minibatch. Their gradients are added in a fixed order, so timing never changes the result.
 
+use std::ops::Range;
+
 use bitgym_gym::{Episode, Isa, Rng, Task, VecEnv};
 use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use super::adam::Adam;
 use super::autograd::Gradient;
-use super::rollout::Actor;
+use super::rollout::{Actor, Rollout};
 use super::{Lesson, gae, novelty};
 use crate::archive::Archive;
 use crate::network::inputs::Inputs;
+use crate::network::symmetry::Ties;
 use crate::run::Stream;
 use crate::{Network, Result, Settings};
 
@@ -33,6 +36,7 @@ pub(super) struct Ppo<'a> {
     settings: &'a Settings,
     isa: Isa,
     network: Network,
+    ties: Ties,
     adam: Adam,
     workers: Vec<Worker>,
 }
@@ -46,13 +50,15 @@ struct Worker {
     /// The steps, shuffled.
     order: Vec<usize>,
     gradient: Gradient,
+    /// The gradient of the free parameters.
+    folded: Vec<f32>,
     /// Sums over the steps learned from.
     figures: [f64; FIGURES.len()],
 }
 
 impl<'a> Ppo<'a> {
     pub(super) fn new(task: &Task, settings: &'a Settings, network: Network) -> Result<Self> {
-        let (encoder, isa) = (network.encoder(task)?, task.isa());
+        let (encoder, ties, isa) = (network.encoder(task)?, network.ties(), task.isa());
         let count = settings.threads.min(settings.num_envs);
         let workers = (0..count).map(|index| Worker {
             actor: Actor::new(share(settings.num_envs, index, count), isa, encoder.clone()),
@@ -61,10 +67,11 @@ impl<'a> Ppo<'a> {
             returns: Vec::new(),
             order: Vec::new(),
             gradient: Gradient::new(&network.mlp),
+            folded: vec![0.0; ties.free()],
             figures: Default::default(),
         });
-        let (workers, adam) = (workers.collect(), Adam::new(network.mlp.parameters.len()));
-        Ok(Self { settings, isa, network, adam, workers })
+        let (workers, adam) = (workers.collect(), Adam::new(ties.free()));
+        Ok(Self { settings, isa, network, ties, adam, workers })
     }
 
     pub(super) fn network(&self) -> &Network {
@@ -127,10 +134,10 @@ impl<'a> Ppo<'a> {
     /// returns' variance that the values had foreseen.
     fn estimate_advantages(&mut self) -> f64 {
         let (gamma, lambda) = (self.settings.gamma as f32, self.settings.gae_lambda as f32);
-        for Worker { actor: Actor { rollout: r, .. }, advantages, returns, .. } in &mut self.workers
-        {
-            *advantages = gae::advantages(&r.rewards, &r.sequels, &r.values, gamma, lambda);
-            *returns = advantages.iter().zip(&r.values).map(|(a, value)| a + value).collect();
+        for Worker { actor, advantages, returns, .. } in &mut self.workers {
+            let Rollout { rewards, sequels, values, .. } = &actor.rollout;
+            *advantages = gae::advantages(rewards, sequels, values, gamma, lambda);
+            *returns = advantages.iter().zip(values).map(|(gain, value)| gain + value).collect();
         }
         let (mean, deviation) = moments(self.workers.iter().flat_map(|w| &w.advantages));
         let (mean_return, spread) = moments(self.workers.iter().flat_map(|w| &w.returns));
@@ -150,9 +157,10 @@ impl<'a> Ppo<'a> {
 
     /// Takes the gradient steps. Gives the metrics, or `None` if the loss was not finite.
     fn update(&mut self, anneal: f64) -> Option<Vec<(&'static str, f64)>> {
-        let Self { settings, isa, network, adam, workers } = self;
+        let Self { settings, isa, network, ties, adam, workers } = self;
         let (rate, max_norm) = (anneal * settings.learning_rate, settings.max_grad_norm as f32);
         let steps: usize = workers.iter().map(|w| w.actor.rollout.len()).sum();
+        // The first worker has the fewest steps, and a run's last rollout may be short.
         let minibatches = settings.num_minibatches.min(workers[0].actor.rollout.len());
         let weights = Weights {
             clip: settings.clip_coef,
@@ -160,7 +168,7 @@ impl<'a> Ppo<'a> {
             value: settings.vf_coef,
             step: minibatches as f64 / steps as f64,
         };
-        let mut norms = 0.0;
+        let (mut free, mut norms) = (ties.pick(&network.mlp.parameters), 0.0);
         for _ in 0..settings.update_epochs {
             for Worker { actor, rng, order, .. } in workers.iter_mut() {
                 *order = (0..actor.rollout.len()).collect();
@@ -170,11 +178,11 @@ impl<'a> Ppo<'a> {
                 workers.par_iter_mut().for_each(|worker| {
                     let part = share(worker.order.len(), minibatch, minibatches);
                     worker.differentiate(*isa, network, part, &weights);
+                    ties.fold(&mut worker.gradient.sum, &mut worker.folded);
                 });
-                let mut gradients =
-                    Vec::from_iter(workers.iter_mut().map(|w| &mut *w.gradient.sum));
-                let parameters = &mut network.mlp.parameters;
-                norms += adam.step(*isa, parameters, &mut gradients, rate as f32, max_norm);
+                let mut gradients = Vec::from_iter(workers.iter_mut().map(|w| &mut *w.folded));
+                norms += adam.step(*isa, &mut free, &mut gradients, rate as f32, max_norm);
+                ties.spread(&free, &mut network.mlp.parameters);
             }
         }
 
@@ -196,7 +204,7 @@ impl Worker {
         &mut self,
         isa: Isa,
         network: &Network,
-        part: std::ops::Range<usize>,
+        part: Range<usize>,
         weights: &Weights,
     ) {
         let (rollout, actions) = (&self.actor.rollout, network.about.actions);
@@ -272,7 +280,7 @@ fn loss(outputs: &Tensor, batch: &Batch, weights: &Weights) -> (Tensor, [f64; FI
 }
 
 /// The `index`-th of `parts` nearly equal parts of `0..len`.
-fn share(len: usize, index: usize, parts: usize) -> std::ops::Range<usize> {
+fn share(len: usize, index: usize, parts: usize) -> Range<usize> {
     len * index / parts..len * (index + 1) / parts
 }
 
@@ -283,4 +291,33 @@ fn moments<'a>(values: impl Iterator<Item = &'a f32> + Clone) -> (f32, f32) {
     let mean = values.clone().sum::<f64>() / count;
     let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
     (mean as f32, variance.sqrt() as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_stops_pulling_once_its_ratio_has_gone_far_enough_its_way() {
+        // Two legal actions are equally likely now, beside an illegal one with the best logit.
+        let outputs = Tensor::from_slice(&[0f32, 0.0, 9.0, 3.0]).repeat([4, 1]);
+        let outputs = outputs.set_requires_grad(true);
+        let ratios = Tensor::from_slice(&[2f32, 2.0, 0.5, 0.5]);
+        let batch = Batch {
+            masks: Tensor::from_slice(&[0.0, 0.0, ILLEGAL]),
+            actions: Tensor::from_slice(&[0i64; 4]).view([-1, 1]),
+            log_probs: (ratios.reciprocal() * 0.5).log(),
+            advantages: Tensor::from_slice(&[1f32, -1.0, 1.0, -1.0]),
+            returns: Tensor::from_slice(&[1f32; 4]),
+        };
+        let weights = Weights { clip: 0.2, entropy: 0.1, value: 0.25, step: 1.0 };
+        let (loss, [_, value, entropy, .., clipped]) = loss(&outputs, &batch, &weights);
+        loss.backward();
+
+        assert_eq!((value, clipped), (8.0, 4.0));
+        assert!((entropy - 4.0 * 2f64.ln()).abs() < 1e-5);
+        let expected = [0f32, 1.0, -0.25, 0.0].map(|slope| [slope, -slope, 0.0, 0.5]);
+        let expected = Tensor::from_slice(expected.as_flattened()).view([4, 4]);
+        assert!(outputs.grad().allclose(&expected, 0.0, 1e-5, false));
+    }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod inputs;
 pub(crate) mod mlp;
 mod policy;
+pub(crate) mod symmetry;
 pub(crate) mod view;
 
 use std::collections::BTreeMap;
@@ -10,12 +11,13 @@ use std::fmt;
 use std::path::Path;
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Action, Rng, Task};
+use bitgym_gym::{Action, ObsKind, Rng, Task};
 use serde::{Deserialize, Serialize};
 
 pub use policy::NetworkPolicy;
 
 use self::mlp::Mlp;
+use self::symmetry::Ties;
 use self::view::{Encoder, View};
 use crate::archive::Archive;
 use crate::error::shown;
@@ -38,6 +40,8 @@ pub(crate) struct About {
     view: View,
     pub hidden: Vec<usize>,
     pub actions: usize,
+    /// Whether the weights are tied across turns of the board. Only training needs to know.
+    symmetric: bool,
     /// The last output times this is the expected return.
     pub value_scale: f32,
 }
@@ -49,8 +53,8 @@ impl About {
 }
 
 impl Network {
-    /// The most parameters of a new network. Training keeps several copies of them.
-    const MAX_PARAMETERS: usize = 100_000_000;
+    /// The most numbers that training may hold in copies of the parameters: 4 GB of them.
+    const MAX_NUMBERS: usize = 1_000_000_000;
 
     /// An untrained network for `task`.
     pub(crate) fn new(task: &Task, settings: &Settings, seed: u64) -> Result<Self> {
@@ -61,17 +65,27 @@ impl Network {
             view: View::new(&task.spaces().layout, settings.view_radius),
             hidden: settings.hidden.clone(),
             actions: task.spaces().actions,
+            symmetric: settings.symmetric && symmetry::suits(task),
             value_scale: 1.0,
         };
-        let (widths, most) = (about.widths(), Self::MAX_PARAMETERS);
+        // Each thread has two gradients. The optimiser and saving take about ten copies more.
+        let (widths, most) = (about.widths(), Self::MAX_NUMBERS / (2 * settings.threads + 10));
         let count: usize = widths.array_windows().map(|[from, to]| (from + 1) * to).sum();
         if count > most {
             return Err(Error::Invalid(format!(
                 "the network would have {count} parameters, and the limit is {most}: \
-                 lower `hidden` or `view_radius`"
+                 lower `hidden`, `view_radius` or `threads`"
             )));
         }
-        Ok(Self { mlp: Mlp::new(&widths, &mut Rng::new(seed)), about })
+        let mut network = Self { mlp: Mlp::new(&widths, &mut Rng::new(seed)), about };
+        let (ties, parameters) = (network.ties(), &mut network.mlp.parameters);
+        ties.spread(&ties.pick(parameters), parameters);
+        Ok(network)
+    }
+
+    pub(crate) fn ties(&self) -> Ties {
+        let Self { about, mlp } = self;
+        if about.symmetric { Ties::symmetric(mlp, &about.view) } else { Ties::none(mlp) }
     }
 
     /// Reads a checkpoint file, or the checkpoint of a run folder.
@@ -130,7 +144,10 @@ impl Network {
         if own != actions {
             return Err(Error::Invalid(format!("the network has {own} actions, not {actions}")));
         }
-        self.about.view.encoder(task.spaces())
+        if task.spaces().obs != ObsKind::Planes {
+            return Err(Error::Invalid("a network takes observations as obs=planes".into()));
+        }
+        self.about.view.encoder(&task.spaces().layout)
     }
 }
 

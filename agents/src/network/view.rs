@@ -1,20 +1,22 @@
 //! What a network sees of an observation, as sparse inputs.
 //!
 //! The inputs are, in order: a window of cells for each channel of each plane; in a centred view,
-//! the distance to each edge of the board, one-hot; and the features.
+//! the distance to each edge of the board, one-hot and clockwise from the top; whether each plane
+//! is empty; and the features.
 
 use bitgym_gym::ndarray::Axis;
 use bitgym_gym::text::printable;
-use bitgym_gym::{Layout, ObsKind, Observations, Size, Spaces};
+use bitgym_gym::{Bits, Layout, Observations, Size};
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Input, Inputs};
+use super::symmetry::Turn;
 use crate::{Error, Result};
 
 /// The layout that a network was made for. It is stored in checkpoints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct View {
-    /// The width and height of the window: the board's, unless it follows the player.
+    /// The width and height of the window: the board's, or a square around the player.
     window: [usize; 2],
     /// The plane whose one cell is in the middle of the window.
     centre: Option<usize>,
@@ -49,7 +51,7 @@ impl View {
     /// Centres on the player, if there is one, and sees at most `radius` cells each way.
     pub(crate) fn new(layout: &Layout, radius: usize) -> Self {
         let (board, centre) = ([layout.size.width, layout.size.height], layout.player_plane);
-        let around = |side: usize| 2 * radius.min(side.saturating_sub(1)) + 1;
+        let around = 2 * radius.min(board[0].max(board[1]).saturating_sub(1)) + 1;
         let planes = layout.planes.iter().map(|plane| PlaneView {
             name: plane.name.to_owned(),
             channels: u32::from(plane.high).next_power_of_two().ilog2() as u8 + 1,
@@ -58,7 +60,7 @@ impl View {
             let bound = feature.low.abs().max(feature.high.abs());
             FeatureView { name: feature.name.to_owned(), scale: squash(bound.clamp(1.0, 1e4)) }
         });
-        let window = if centre.is_some() { board.map(around) } else { board };
+        let window = if centre.is_some() { [around; 2] } else { board };
         Self { window, centre, planes: planes.collect(), features: features.collect() }
     }
 
@@ -66,23 +68,42 @@ impl View {
     pub(crate) fn is_valid(&self) -> bool {
         self.window.iter().all(|&side| side <= 2 * Self::MAX_RADIUS + 1)
             && self.centre.is_none_or(|plane| plane < self.planes.len())
+            && self.centre.is_none_or(|_| self.window[0] == self.window[1])
             && self.features.iter().all(|feature| feature.scale > 0.0)
     }
 
     /// The number of inputs.
     pub(crate) fn len(&self) -> usize {
-        let channels: usize = self.planes.iter().map(|plane| usize::from(plane.channels)).sum();
-        let [width, height] = self.window;
-        let edges = if self.centre.is_some() { 2 * (width / 2 + height / 2 + 2) } else { 0 };
-        channels * width * height + edges + self.features.len()
+        self.cells() + 4 * self.distances() + self.planes.len() + self.features.len()
     }
 
-    /// An encoder for observations from `spaces`, if they hold what this view needs.
-    pub(crate) fn encoder(&self, spaces: &Spaces) -> Result<Encoder> {
-        let layout = &spaces.layout;
-        if spaces.obs != ObsKind::Planes {
-            return Err(Error::Invalid("a network takes observations as obs=planes".into()));
+    /// The number of inputs that show cells.
+    fn cells(&self) -> usize {
+        let channels: usize = self.planes.iter().map(|plane| usize::from(plane.channels)).sum();
+        channels * self.window[0] * self.window[1]
+    }
+
+    /// The number of inputs for each edge.
+    fn distances(&self) -> usize {
+        if self.centre.is_some() { self.window[0] / 2 + 1 } else { 0 }
+    }
+
+    /// Where each input of a centred view goes when the board is turned.
+    pub(super) fn turned(&self, turn: Turn) -> Vec<usize> {
+        let (side, cells, distances) = (self.window[0], self.cells(), self.distances());
+        let mut moved = Vec::from_iter(0..self.len());
+        for input in &mut moved[..cells] {
+            let [x, y] = turn.cell([*input % side, *input / side % side], side);
+            *input = *input - *input % (side * side) + y * side + x;
         }
+        for (index, input) in moved[cells..][..4 * distances].iter_mut().enumerate() {
+            *input = cells + turn.direction(index / distances) * distances + index % distances;
+        }
+        moved
+    }
+
+    /// An encoder for observations with this layout, if they hold what the view needs.
+    pub(crate) fn encoder(&self, layout: &Layout) -> Result<Encoder> {
         let planes = self.planes.iter().map(|plane| plane.name.as_str());
         same_names("planes", planes, layout.planes.iter().map(|plane| plane.name))?;
         let features = self.features.iter().map(|feature| feature.name.as_str());
@@ -141,7 +162,7 @@ impl Encoder {
         }
     }
 
-    fn encode_one(&self, planes: &[u8], features: &[f32], out: &mut Vec<Input>) {
+    pub(super) fn encode_one(&self, planes: &[u8], features: &[f32], out: &mut Vec<Input>) {
         let mut put = |index: usize, value| out.push(Input { index: index as u32, value });
         let View { window: [width, height], centre, .. } = self.view;
         let plane = |index: usize| &planes[index * self.places.len()..][..self.places.len()];
@@ -170,13 +191,18 @@ impl Encoder {
             first += usize::from(channels) * width * height;
         }
         // The edge is as solid as a wall, but no plane shows it. One out of sight counts as far.
-        if let Some(player) = player {
-            for axis in [0, 1] {
-                for distance in [player[axis], self.board[axis] - 1 - player[axis]] {
-                    put(first + distance.min(middle[axis]), 1.0);
-                    first += middle[axis] + 1;
-                }
+        if let Some([x, y]) = player {
+            for distance in [y, self.board[0] - 1 - x, self.board[1] - 1 - y, x] {
+                put(first + distance.min(middle[0]), 1.0);
+                first += self.view.distances();
             }
+        }
+        // That no orb is left, say, would otherwise have to be learned from every cell.
+        for index in 0..self.view.planes.len() {
+            if plane(index).iter().fold(0, |any, cell| any | cell) == 0 {
+                put(first, 1.0);
+            }
+            first += 1;
         }
         for (index, (feature, &value)) in self.view.features.iter().zip(features).enumerate() {
             if value != 0.0 {
@@ -199,8 +225,76 @@ fn for_each_nonzero(cells: &[u8], mut visit: impl FnMut(usize, u8)) {
             let tops = (((word & LOW) + LOW) | word) & !LOW;
             set = set << 8 | tops.wrapping_mul(0x0002_0408_1020_4081) >> 56;
         }
-        for cell in bitgym_gym::Bits([set]).indices() {
+        for cell in Bits([set]).indices() {
             visit(64 * block + cell, cells[cell]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bitgym_gym::{Feature, Plane, Rng};
+
+    use super::*;
+
+    fn layout(width: usize, height: usize) -> Layout {
+        let planes = [Plane::flag("player"), Plane::counter("timer", 8)];
+        Layout::new(Size::new(width, height), planes, [Feature::new("keys", 0.0, 3.0)])
+    }
+
+    fn encode(view: &View, layout: &Layout, planes: &[u8], keys: f32) -> Vec<(u32, f32)> {
+        let mut inputs = Vec::new();
+        view.encoder(layout).unwrap().encode_one(planes, &[keys], &mut inputs);
+        assert!(inputs.iter().all(|input| (input.index as usize) < view.len()));
+        inputs.iter().map(|input| (input.index, input.value)).collect()
+    }
+
+    #[test]
+    fn a_counter_fills_a_channel_each_time_it_doubles() {
+        let (layout, three) = (layout(1, 1), 3f32.log2() - 1.0);
+        let lit = |timer| encode(&View::new(&layout, 1), &layout, &[0, timer], 0.0);
+        // Input 5 says that the first plane is empty.
+        assert_eq!(lit(1), [(1, 1.0), (5, 1.0)]);
+        assert_eq!(lit(3)[..2], [(1, 1.0), (2, 1.0)]);
+        assert!(lit(3).len() == 4 && (lit(3)[2].1 - three).abs() < 1e-6);
+        assert_eq!(lit(8), [(1, 1.0), (2, 1.0), (3, 1.0), (4, 1.0), (5, 1.0)]);
+        assert_eq!(lit(255), lit(8));
+    }
+
+    #[test]
+    fn a_centred_view_shows_what_is_near_and_where_the_edges_are() {
+        let view = View::new(&layout(2, 2).with_player_plane(0), 5);
+        #[rustfmt::skip]
+        let planes = [
+            0, 0, 0, 0, 0,
+            0, 0, 1, 0, 0,
+
+            1, 0, 0, 1, 0,
+            0, 1, 0, 0, 1,
+        ];
+        // The window is 3×3, so the five channels take 45 inputs, and each edge two more.
+        let (cells, edges) = ([4, 9 + 2, 9 + 3], [45 + 1, 47 + 1, 49, 51 + 1]);
+        let expected = cells.into_iter().chain(edges).chain([55]).map(|index| (index, 1.0));
+        assert_eq!(encode(&view, &layout(5, 2), &planes, 3.0), Vec::from_iter(expected));
+    }
+
+    #[test]
+    fn other_planes_are_refused_and_so_is_another_size_without_a_player() {
+        let (view, mut other) = (View::new(&layout(2, 2), 5), layout(2, 3));
+        let error = |layout: &Layout| view.encoder(layout).unwrap_err().to_string();
+        assert_eq!(error(&other), "the network takes 2x2 boards, not 2x3");
+        other.planes.pop();
+        assert_eq!(error(&other), "the network takes the planes [player, timer], not [player]");
+    }
+
+    #[test]
+    fn the_quick_scan_finds_what_a_plain_one_does() {
+        let mut rng = Rng::new(1);
+        for len in 0..200 {
+            let cell = |_| [0, 0, 1, 128, rng.next_u64() as u8][rng.below(5)];
+            let (cells, mut found) = (Vec::from_iter((0..len).map(cell)), Vec::new());
+            for_each_nonzero(&cells, |cell, value| found.push((cell, value)));
+            assert!(found.into_iter().eq(cells.into_iter().enumerate().filter(|&(_, v)| v != 0)));
         }
     }
 }

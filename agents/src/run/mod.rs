@@ -90,6 +90,7 @@ impl Run {
         let fixed = [
             ("hidden", settings.hidden == before.hidden),
             ("view_radius", settings.view_radius == before.view_radius),
+            ("symmetric", settings.symmetric == before.symmetric),
             ("num_envs", settings.num_envs == before.num_envs),
         ];
         if let Some((name, _)) = fixed.iter().find(|(_, same)| !same) {

@@ -1,0 +1,233 @@
+//! Tiny games, each of which exposes one kind of bug in a learner.
+
+// Each test program uses a part of this.
+#![allow(dead_code)]
+
+mod toy;
+
+use std::sync::{Arc, Mutex};
+
+use bitgym_gym::{Action, Bits, Canvas, Episode, Feature, Layout, Level, Outcome, ParKind, Plane};
+use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder, Transcript};
+
+use self::toy::{State, Toy, Wrapped};
+
+pub(crate) fn registry() -> Registry {
+    let registry = Registry::new().with(Wrapped::<Lock>::new()).with(Wrapped::<Annuity>::new());
+    registry
+        .with(Wrapped::<Walk>::new())
+        .with(Wrapped::<Ladder>::new())
+        .with(Wrapped::<Broken>::new())
+}
+
+pub(crate) fn game(name: &str) -> TaskBuilder {
+    registry().task(name).unwrap()
+}
+
+/// Walk on square boards with these sides, each with its par.
+pub(crate) fn walk(sides: &[usize]) -> Task {
+    let level = |&side| Level::new(Size::new(side, side), |_| {}).with_par(Some(side as u32 - 1));
+    game("walk").levels(sides.iter().map(level).collect()).option("max_steps", 40).build().unwrap()
+}
+
+/// Exposes masks and credit assignment. A feature says which of four keys opens a lock, among 70
+/// actions that are mostly illegal. The reward comes three steps later, and nothing seen in
+/// between shows whether the key was right.
+struct Lock;
+
+impl Toy for Lock {
+    const ACTIONS: usize = 70;
+    const MAX_STEPS: u32 = 100;
+
+    fn spec() -> Spec {
+        Spec::new("Lock-v0", "pick the right key").winnable()
+    }
+
+    fn layout(size: Size) -> Layout {
+        Layout::new(size, [], ["a", "b", "c", "d"].map(|name| Feature::new(name, 0.0, 1.0)))
+    }
+
+    fn start(_: u8, rng: &mut Rng) -> State {
+        [0, 62 + rng.below(4) as u8, 0, 0]
+    }
+
+    fn is_legal(_: u8, [time, ..]: State, action: Action) -> bool {
+        if time == 0 { (62..66).contains(&action) } else { action == Action::from(time) }
+    }
+
+    fn step([time, key, opened, _]: &mut State, action: Action) -> Outcome {
+        *opened |= u8::from(action == Action::from(*key));
+        *time += 1;
+        match (*time, *opened) {
+            (4, 1) => Outcome::new(1.0, Status::Won),
+            (4, _) => Outcome::new(0.0, Status::Lost),
+            _ => Outcome::new(0.0, Status::Playing),
+        }
+    }
+
+    fn observe(_: Size, [time, key, ..]: State, canvas: &mut impl Canvas) {
+        (62..66).for_each(|each| canvas.feature(f32::from(time == 0 && each == key)));
+    }
+}
+
+/// Exposes the handling of time limits. Action 1 takes 3 and ends the game. Action 0 buys an
+/// annuity that pays 1 a step for ever, and so is worth 9 at a discount of 0.9. One episode in
+/// eight starts with the annuity, and the time limit ends each after a single step.
+///
+/// A learner takes the cash if it treats truncation as termination, or termination as truncation,
+/// or values a truncated episode by the next one's first observation.
+struct Annuity;
+
+impl Toy for Annuity {
+    const ACTIONS: usize = 2;
+    const MAX_STEPS: u32 = 1;
+
+    fn spec() -> Spec {
+        Spec::new("Annuity-v0", "wait for the money")
+    }
+
+    fn layout(size: Size) -> Layout {
+        Layout::new(size, [Plane::flag("annuity")], [])
+    }
+
+    fn start(_: u8, rng: &mut Rng) -> State {
+        [u8::from(rng.below(8) == 0), 0, 0, 0]
+    }
+
+    fn is_legal(_: u8, [held, ..]: State, action: Action) -> bool {
+        held == 0 || action == 0
+    }
+
+    fn step([held, ..]: &mut State, action: Action) -> Outcome {
+        match action {
+            0 => Outcome::new(std::mem::replace(held, 1).into(), Status::Playing),
+            _ => Outcome::new(3.0, Status::Lost),
+        }
+    }
+
+    fn observe(_: Size, [held, ..]: State, canvas: &mut impl Canvas) {
+        canvas.flag(Bits([held.into()]));
+    }
+}
+
+/// Exposes the player-centred view. The player walks to a goal on an empty square board, from a
+/// random cell that is one step fewer away than the board is wide.
+struct Walk;
+
+impl Walk {
+    fn next([x, y, ..]: State, action: Action) -> [u8; 2] {
+        let (dx, dy) = [(0, -1), (1, 0), (0, 1), (-1, 0)][usize::from(action)];
+        [x.wrapping_add_signed(dx), y.wrapping_add_signed(dy)]
+    }
+}
+
+impl Toy for Walk {
+    const ACTIONS: usize = 4;
+    const MAX_STEPS: u32 = 40;
+
+    fn spec() -> Spec {
+        let spec = Spec::new("Walk-v0", "walk to the goal").with_levels(ParKind::Exact);
+        spec.with_action_names(&["up", "right", "down", "left"])
+    }
+
+    fn layout(size: Size) -> Layout {
+        Layout::new(size, [Plane::flag("goal"), Plane::flag("player")], []).with_player_plane(1)
+    }
+
+    fn start(side: u8, rng: &mut Rng) -> State {
+        loop {
+            let state @ [x, y, goal_x, goal_y] = [(); 4].map(|()| rng.below(side.into()) as u8);
+            if x.abs_diff(goal_x) + y.abs_diff(goal_y) == side - 1 {
+                return state;
+            }
+        }
+    }
+
+    fn is_legal(side: u8, state: State, action: Action) -> bool {
+        Self::next(state, action).iter().all(|&place| place < side)
+    }
+
+    fn step(state: &mut State, action: Action) -> Outcome {
+        [state[0], state[1]] = Self::next(*state, action);
+        let won = state[..2] == state[2..];
+        Outcome::new(won.into(), if won { Status::Won } else { Status::Playing })
+    }
+
+    fn observe(size: Size, [x, y, goal_x, goal_y]: State, canvas: &mut impl Canvas) {
+        for [x, y] in [[goal_x, goal_y], [x, y]] {
+            canvas.flag(Bits::<1>::single(usize::from(y) * size.width + usize::from(x)));
+        }
+    }
+}
+
+/// Exposes exploration. Each of 24 rungs has one right action out of two, and a slip loses. So
+/// random play wins once in 16 million episodes.
+struct Ladder;
+
+impl Toy for Ladder {
+    const ACTIONS: usize = 2;
+    const MAX_STEPS: u32 = 100;
+
+    fn spec() -> Spec {
+        Spec::new("Ladder-v0", "climb without a slip").winnable()
+    }
+
+    fn layout(_: Size) -> Layout {
+        Layout::new(Size::new(24, 1), [Plane::flag("rung")], [])
+    }
+
+    fn step([rung, ..]: &mut State, action: Action) -> Outcome {
+        if u64::from(action) != Rng::derive(0, (*rung).into()) % 2 {
+            return Outcome::new(0.0, Status::Lost);
+        }
+        *rung += 1;
+        Outcome::new((*rung == 24).into(), if *rung == 24 { Status::Won } else { Status::Playing })
+    }
+
+    fn observe(_: Size, [rung, ..]: State, canvas: &mut impl Canvas) {
+        canvas.flag(Bits::<1>::single(usize::from(rung % 24)));
+    }
+}
+
+/// Pays a reward that is not a number in its twentieth step.
+struct Broken;
+
+impl Toy for Broken {
+    const ACTIONS: usize = 2;
+    const MAX_STEPS: u32 = 100;
+
+    fn spec() -> Spec {
+        Spec::new("Broken-v0", "poison the loss")
+    }
+
+    fn layout(size: Size) -> Layout {
+        Layout::new(size, [], [])
+    }
+
+    fn step([time, ..]: &mut State, action: Action) -> Outcome {
+        *time += 1;
+        Outcome::new(if *time == 20 { f32::NAN } else { action.into() }, Status::Playing)
+    }
+
+    fn observe(_: Size, _: State, _: &mut impl Canvas) {}
+}
+
+/// An episode, its actions and its last state's hash.
+pub(crate) type Recorded = (Episode, Vec<Action>, u64);
+
+/// A recorder whose clones share one list.
+#[derive(Clone, Default)]
+pub(crate) struct Tape(Arc<Mutex<Vec<Recorded>>>);
+
+impl Tape {
+    pub(crate) fn take(&self) -> Vec<Recorded> {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+}
+
+impl Recorder for Tape {
+    fn record(&mut self, _: &Task, played: &Transcript<'_>) -> std::io::Result<()> {
+        self.0.lock().unwrap().push((played.episode, played.actions.to_vec(), played.state_hash));
+        Ok(())
+    }
+}
