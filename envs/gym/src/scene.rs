@@ -108,6 +108,8 @@ pub struct Scene {
     pub background: Color,
     /// The things in it, from back to front.
     pub sprites: Vec<Sprite>,
+    /// The cell to keep in view where the whole scene does not fit.
+    pub focus: Option<Cell>,
     /// The score line, as names and values.
     pub readouts: Vec<(&'static str, String)>,
     /// A remark for the player, such as why the game is lost.
@@ -117,7 +119,8 @@ pub struct Scene {
 impl Scene {
     /// An empty scene.
     pub fn new(size: Size, background: Color) -> Self {
-        Self { size, background, sprites: Vec::new(), readouts: Vec::new(), message: None }
+        let (sprites, focus, readouts, message) = Default::default();
+        Self { size, background, sprites, focus, readouts, message }
     }
 
     /// Puts `look` in each of `cells`, in front of what is there.

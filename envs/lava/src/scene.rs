@@ -19,6 +19,7 @@ const WOOD: Color = Color::rgb(0xc08a4a);
 const GRAIN: Color = Color::rgb(0x6e4720);
 const VIOLET: Color = Color::rgb(0xe08bff);
 const MINT: Color = Color::rgb(0x4be3a4);
+const MOSS: Color = Color::rgb(0x3c8f72);
 const SKIN: Color = Color::rgb(0xffe066);
 const WHITE: Color = Color::rgb(0xffffff);
 const TEAL: Color = Color::rgb(0x145c63);
@@ -35,8 +36,8 @@ static WALL: Look = Look::new(
     &[
         Rect(FULL, 0.0, MORTAR),
         Rect([0.03, 0.03, 0.94, 0.44], 0.05, STONE),
-        Rect([0.0, 0.53, 0.47, 0.44], 0.0, STONE),
-        Rect([0.53, 0.53, 0.47, 0.44], 0.0, STONE),
+        Rect([0.03, 0.53, 0.44, 0.44], 0.05, STONE),
+        Rect([0.53, 0.53, 0.44, 0.44], 0.05, STONE),
     ],
 )
 .paper(STONE);
@@ -54,19 +55,28 @@ static CRACKED: Look = Look::new(
     ],
 );
 
-static LAVA: Look = Look::new(
-    "lava",
-    "^^",
-    EMBER,
-    &[
-        Rect(FULL, 0.0, FIRE),
-        Disc([0.28, 0.3], 0.11, EMBER),
-        Disc([0.72, 0.52], 0.07, EMBER),
-        Disc([0.42, 0.78], 0.05, EMBER),
-    ],
-)
-.emoji("🔥")
-.paper(FIRE);
+const fn lava(name: &'static str, shapes: &'static [Shape]) -> Look {
+    Look::new(name, "^^", EMBER, shapes).emoji("🔥").paper(FIRE)
+}
+
+/// Two patterns take turns, so that a lake of lava does not look tiled.
+static LAVA: [Look; 2] = [
+    lava(
+        "lava",
+        &[
+            Rect(FULL, 0.0, FIRE),
+            Polygon(&[[0.2, 0.62], [0.3, 0.3], [0.38, 0.44], [0.48, 0.18], [0.62, 0.62]], EMBER),
+        ],
+    ),
+    lava(
+        "lava_bubbling",
+        &[
+            Rect(FULL, 0.0, FIRE),
+            Polygon(&[[0.46, 0.84], [0.58, 0.5], [0.66, 0.66], [0.74, 0.56], [0.82, 0.84]], EMBER),
+            Disc([0.3, 0.3], 0.06, EMBER),
+        ],
+    ),
+];
 
 static WATER: Look = Look::new(
     "water",
@@ -80,18 +90,19 @@ static WATER: Look = Look::new(
 )
 .paper(DEEP);
 
-static GOAL: Look = Look::new(
-    "goal",
-    "()",
-    MINT,
-    &[
-        Disc([0.5, 0.5], 0.44, MINT),
-        Disc([0.5, 0.5], 0.34, NIGHT),
-        Disc([0.5, 0.5], 0.24, MINT),
-        Disc([0.5, 0.5], 0.13, NIGHT),
-    ],
-)
-.emoji("🏁");
+const fn target(color: Color) -> [Shape; 4] {
+    const CENTRE: [f32; 2] = [0.5, 0.5];
+    [
+        Disc(CENTRE, 0.46, color),
+        Disc(CENTRE, 0.36, NIGHT),
+        Disc(CENTRE, 0.25, color),
+        Disc(CENTRE, 0.13, NIGHT),
+    ]
+}
+
+static GOAL: Look = Look::new("goal", "()", MINT, &target(MINT)).emoji("🏁");
+/// A goal while orbs remain.
+static SHUT_GOAL: Look = Look::new("shut_goal", "()", MOSS, &target(MOSS)).emoji("🏁");
 
 static ORB: Look = Look::new(
     "orb",
@@ -144,11 +155,13 @@ const fn face(skin: Color, mouth: Shape) -> [Shape; 5] {
 
 const SMILE: Shape = Line(&[[0.35, 0.6], [0.44, 0.68], [0.56, 0.68], [0.65, 0.6]], 0.055, NIGHT);
 const FROWN: Shape = Line(&[[0.35, 0.69], [0.44, 0.61], [0.56, 0.61], [0.65, 0.69]], 0.055, NIGHT);
+const GRIN: Shape = Polygon(&[[0.32, 0.57], [0.68, 0.57], [0.6, 0.73], [0.4, 0.73]], NIGHT);
 const GASP: Shape = Disc([0.5, 0.66], 0.08, NIGHT);
 
 static PLAYER: Look = Look::new("player", ":)", SKIN, &face(SKIN, SMILE)).emoji("🙂");
 static SWIMMING: Look = Look::new("player_in_water", ":o", SKIN, &face(SKIN, GASP)).emoji("😮");
 static BURNED: Look = Look::new("player_in_lava", "X(", WHITE, &face(WHITE, FROWN)).emoji("🥵");
+static WINNER: Look = Look::new("player_won", ":D", MINT, &face(MINT, GRIN)).emoji("🥳");
 static BEATEN: Look = Look::new("player_lost", ":(", SKIN, &face(SKIN, FROWN)).emoji("😵");
 
 pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State<N>) -> Scene {
@@ -158,18 +171,23 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
     let player = match state.loss() {
         _ if board.player.meets(board.lava) => &BURNED,
         Some(_) => &BEATEN,
+        None if board.wins_at(board.player) => &WINNER,
         None if board.player.meets(board.water) => &SWIMMING,
         None => &PLAYER,
     };
 
+    let odd = plan.size.cells().filter(|cell| (cell.x + cell.y) % 2 == 1);
+    let odd = odd.fold(Bits::EMPTY, |all, cell| all | grid.bit(cell));
+
     let mut scene = Scene::new(plan.size, NIGHT);
     for (look, bits) in [
         (&FLOOR, inside - board.walls),
-        (&LAVA, board.lava),
+        (&LAVA[0], board.lava - odd),
+        (&LAVA[1], board.lava & odd),
         (&WATER, board.water),
         (&WALL, board.walls),
         (&CRACKED, board.cracked),
-        (&GOAL, board.goals),
+        (if board.orbs.any() { &SHUT_GOAL } else { &GOAL }, board.goals),
         (&ORB, board.orbs),
         (&BOX, board.boxes),
         (&HIDDEN_GOAL, board.goals & board.boxes),
@@ -186,6 +204,7 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
         let collected = orbs.saturating_sub(board.orbs.count());
         scene.readouts.push(("orbs", format!("{collected}/{orbs}")));
     }
+    scene.focus = cells(board.player).next();
     scene.message = state.loss().map(|loss| loss.explain().to_owned());
     scene
 }

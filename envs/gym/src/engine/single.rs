@@ -76,9 +76,7 @@ impl<G: Solver> Env for Single<G> {
     }
 
     fn legal_actions(&self) -> Vec<Action> {
-        let mut mask = vec![0; Core::<G>::WORDS];
-        self.slot.legal(&self.core, &mut mask);
-        (0..G::ACTIONS).filter(|a| mask[a / 64] >> (a % 64) & 1 != 0).map(|a| a as Action).collect()
+        self.slot.legal_actions(&self.core)
     }
 
     fn episode(&self) -> Episode {

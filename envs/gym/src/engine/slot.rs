@@ -133,6 +133,12 @@ impl<G: Game> Slot<G> {
         }
     }
 
+    pub(super) fn legal_actions(&self, core: &Core<G>) -> Vec<Action> {
+        let mut mask = vec![0; Core::<G>::WORDS];
+        self.legal(core, &mut mask);
+        (0..G::ACTIONS).filter(|a| mask[a / 64] >> (a % 64) & 1 != 0).map(|a| a as Action).collect()
+    }
+
     #[inline(always)]
     pub(super) fn episode(&self, core: &Core<G>) -> Episode {
         Episode {
@@ -181,6 +187,10 @@ impl<G: Game> Slot<G> {
         let state = core.game.decode(&built.level, &mut input)?;
         input.finish()?;
         let (built, level_index) = (built.into(), index as u32);
-        Ok(Self { state, built, seed, total_reward, level_index, length, status })
+        let slot = Self { state, built, seed, total_reward, level_index, length, status };
+        if slot.legal_actions(core).is_empty() {
+            return Err(Error::Damaged("a game that goes on has no legal action".into()));
+        }
+        Ok(slot)
     }
 }

@@ -1,6 +1,6 @@
 //! Settling a task's options and levels.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Task, files};
@@ -10,7 +10,7 @@ use crate::level::LevelSet;
 use crate::options::parse_size;
 use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
-use crate::{Spec, Split, Start};
+use crate::{BuiltinLevel, Spec, Split, Start, text};
 
 /// The default time limit on levels that were given.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
@@ -71,6 +71,17 @@ impl TaskBuilder {
         files::read_levels(self, place.as_ref())
     }
 
+    /// The level files of a folder, in order. Any other place is returned as it is.
+    pub fn level_files(&self, place: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        files::level_files(self, place.as_ref())
+    }
+
+    /// Reads one of the game's [built-in levels](Definition::builtin_levels).
+    pub fn builtin_level(&self, level: &BuiltinLevel) -> Result<Level> {
+        let read = self.definition().read_level(&text::normalize(level.text));
+        Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name))
+    }
+
     /// Solves each given level that has no par yet, within `budget` each. One that is not solved
     /// stays without a par.
     pub fn find_pars(self, budget: &Budget) -> Result<Self> {
@@ -95,16 +106,21 @@ impl TaskBuilder {
 
     /// The generator and the split that the options choose.
     pub fn generator(&self) -> Result<(Arc<dyn Generator>, Split)> {
-        let options = self.resolve()?;
+        let options = self.check_options()?;
         match self.definition().source(&options)?.origin {
             Origin::Generator(generator) => Ok((generator, split(&options))),
             Origin::Fixed(_) => Err(Error::Invalid(format!("{} has no levels", self.spec().id))),
         }
     }
 
+    /// Checks the options alone, and returns them with the fixed defaults filled in.
+    pub fn check_options(&self) -> Result<Options> {
+        Options::resolve(self.spec().id, &self.spec().options, &self.options)
+    }
+
     /// Checks the options and the levels.
     pub fn build(self) -> Result<Task> {
-        let mut options = self.resolve()?;
+        let mut options = self.check_options()?;
         let Self { entry, levels, isa, .. } = self;
         let (split, source) = (split(&options), entry.definition.source(&options)?);
         let (mut levels, default_steps) = match (levels, source.origin) {
@@ -142,10 +158,6 @@ impl TaskBuilder {
         let rules = entry.definition.rules(&options, size)?;
         let factory = rules.settle(Settings { options, levels, max_steps, split, obs, isa })?;
         Ok(Task { entry, factory })
-    }
-
-    fn resolve(&self) -> Result<Options> {
-        Options::resolve(self.spec().id, &self.spec().options, &self.options)
     }
 }
 

@@ -8,13 +8,10 @@ use crate::text::{self, printable};
 use crate::{Error, Level, OptionKind, Result, Split, nearest, prove_seed};
 
 pub(super) fn read_levels(game: &TaskBuilder, place: &Path) -> Result<Vec<Level>> {
-    if place.is_dir() {
-        level_files(game, place)?.iter().map(|path| read_file(game, path)).collect()
-    } else if place.try_exists().is_ok_and(|exists| !exists) {
-        Ok(vec![by_name(game, &place.to_string_lossy())?])
-    } else {
-        Ok(vec![read_file(game, place)?])
+    if place.try_exists().is_ok_and(|exists| !exists) {
+        return Ok(vec![by_name(game, &place.to_string_lossy())?]);
     }
+    level_files(game, place)?.iter().map(|path| read_file(game, path)).collect()
 }
 
 fn read_file(game: &TaskBuilder, path: &Path) -> Result<Level> {
@@ -24,7 +21,10 @@ fn read_file(game: &TaskBuilder, path: &Path) -> Result<Level> {
 }
 
 /// The files of `folder` that end as one of the game's formats and are not hidden.
-fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(vec![folder.to_owned()]);
+    }
     let formats = game.spec().formats;
     let mut paths = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
@@ -48,8 +48,7 @@ fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathBuf>> {
 fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {
     let builtin = game.definition().builtin_levels();
     if let Some(level) = builtin.iter().find(|level| level.name.eq_ignore_ascii_case(name)) {
-        let read = game.definition().read_level(&text::normalize(level.text));
-        return Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name));
+        return game.builtin_level(level);
     }
     generated(game, name).ok_or_else(|| {
         let near = nearest(name, builtin.iter().map(|level| level.name));

@@ -1,0 +1,53 @@
+//! A step allocates nothing once the pool is warm.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use bitgym_gym::{Rng, VecOptions};
+
+use crate::{MODES, short};
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+/// Counts for each thread, since other tests run beside this one.
+struct Counting;
+
+// SAFETY: every request is passed on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller upholds the contract of `alloc`.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller upholds the contract of `dealloc`.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn stepping_allocates_nothing() {
+    for game in short() {
+        for (obs, threads) in [("planes", 1), ("packed", 2), ("flat", 1)] {
+            let task = game.clone().options([("obs", obs), ("split", "test")]).build().unwrap();
+            task.warm();
+            for mode in MODES {
+                let (count, at_first) = (if threads == 1 { 100 } else { 5000 }, ALLOCATIONS.get());
+                let mut batch =
+                    task.vec_env(VecOptions::new(count).autoreset(mode).threads(threads)).unwrap();
+                let (mut rng, mut actions, mut ended) = (Rng::new(0), vec![0; count], 0);
+                let before = ALLOCATIONS.get();
+                for _ in 0..40 {
+                    batch.sample_legal(&mut rng, &mut actions).unwrap();
+                    ended += batch.step(&actions).unwrap().episodes().count();
+                }
+                assert!(before > at_first && ended > 0);
+                assert_eq!(ALLOCATIONS.get(), before, "{task}");
+            }
+        }
+    }
+}

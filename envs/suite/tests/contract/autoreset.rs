@@ -1,0 +1,134 @@
+//! A batch plays like single environments that are reset by hand, in each mode.
+
+use std::sync::{Arc, Mutex};
+
+use bitgym_gym::VecOptions;
+use bitgym_gym::{Action, Autoreset, Env, Episode, Recorder, Rng, Start, Status, Task, Transcript};
+
+use crate::{MODES, Told, actions, look, run, short_tasks, told};
+
+/// Gymnasium's description of the modes, on one environment.
+fn by_hand(env: &mut dyn Env, action: Action, mode: Autoreset) -> Told {
+    let was_over = env.episode().status.is_over();
+    let (mut reward, mut illegal) = (0.0, false);
+    if was_over && mode == Autoreset::NextStep {
+        env.reset(Start::next()).unwrap();
+    } else {
+        let step = env.step(action).unwrap();
+        (reward, illegal) = (step.reward, step.illegal);
+    }
+    let episode = env.episode();
+    let over = episode.status.is_over();
+    let final_obs = over.then(|| look(env).0);
+    if over && mode == Autoreset::SameStep {
+        env.reset(Start::next()).unwrap();
+    }
+    let ((obs, mask), ended) = (look(env), (over && !was_over).then_some(episode));
+    let (terminated, truncated) =
+        (episode.status.is_terminated(), episode.status == Status::Truncated);
+    Told { obs, mask, reward, terminated, truncated, illegal, final_obs, ended }
+}
+
+#[test]
+fn slot_i_plays_like_an_env_seeded_seed_plus_i() {
+    for task in short_tasks() {
+        for mode in MODES {
+            // More than one block of slots, and seeds that wrap round.
+            let (count, seed) = (70, u64::MAX - 9);
+            let mut batch =
+                task.vec_env(VecOptions::new(count).seed(seed).autoreset(mode)).unwrap();
+            let mut singles: Vec<_> =
+                (0..count as u64).map(|i| task.env(seed.wrapping_add(i))).collect();
+            let (mut rng, mut endings) = (Rng::new(0), 0);
+            for _ in 0..40 {
+                let actions = actions(batch.as_ref(), &mut rng);
+                batch.step(&actions).unwrap();
+                for (slot, told) in told(batch.as_ref()).into_iter().enumerate() {
+                    assert_eq!(
+                        told,
+                        by_hand(singles[slot].as_mut(), actions[slot], mode),
+                        "{task}"
+                    );
+                    endings += usize::from(told.ended.is_some());
+                }
+            }
+            assert!(endings >= count, "{task}");
+        }
+    }
+}
+
+#[test]
+fn statistics_add_up_and_the_limit_truncates() {
+    for task in short_tasks() {
+        let mut batch = task.vec_env(VecOptions::new(32)).unwrap();
+        let (mut sums, mut truncations) = ([(0, 0.0); 32], 0);
+        for step in run(batch.as_mut(), 1, 100) {
+            for (told, (length, total)) in step.into_iter().zip(&mut sums) {
+                (*length, *total) = (*length + 1, *total + f64::from(told.reward));
+                assert!(!(told.terminated && told.truncated));
+                assert_eq!(told.truncated, *length == 16 && !told.terminated, "{task}");
+                truncations += usize::from(told.truncated);
+                if let Some(episode) = told.ended {
+                    assert_eq!((episode.length, episode.total_reward), (*length, *total), "{task}");
+                    assert_eq!(episode.par, task.level(episode.level).unwrap().par());
+                    (*length, *total) = (0, 0.0);
+                }
+            }
+        }
+        assert!(truncations > 0, "{task}");
+    }
+}
+
+#[test]
+fn a_finished_episode_stays_as_it_is_and_allows_everything() {
+    for task in short_tasks() {
+        let mut batch = task.vec_env(VecOptions::new(8).autoreset(Autoreset::Disabled)).unwrap();
+        run(batch.as_mut(), 2, 16);
+        let before = batch.snapshot();
+        for told in run(batch.as_mut(), 3, 2).into_iter().flatten() {
+            assert!(told.reward == 0.0 && told.ended.is_none() && !told.illegal);
+            assert!(told.mask.iter().all(|&legal| legal) && (told.terminated || told.truncated));
+        }
+        assert_eq!(batch.snapshot(), before);
+    }
+}
+
+type Tape = Arc<Mutex<Vec<(Episode, Vec<Action>, u64)>>>;
+
+struct Taper(Tape);
+
+impl Recorder for Taper {
+    fn record(&mut self, _: &Task, t: &Transcript<'_>) -> std::io::Result<()> {
+        self.0.lock().unwrap().push((t.episode, t.actions.to_vec(), t.state_hash));
+        Ok(())
+    }
+}
+
+#[test]
+fn each_recorded_episode_plays_again_from_its_seed_alone() {
+    for task in short_tasks() {
+        for mode in MODES {
+            let (mut batch, tape) =
+                (task.vec_env(VecOptions::new(8).autoreset(mode)).unwrap(), Tape::default());
+            // Episodes that are under way when the recorder comes cannot be recorded whole.
+            run(batch.as_mut(), 4, 1);
+            let under_way =
+                (0..8).map(|slot| batch.episode(slot).unwrap()).filter(|e| e.length > 0);
+            let skipped: Vec<_> = under_way.map(|episode| episode.seed).collect();
+            batch.set_recorder(Some(Box::new(Taper(tape.clone()))));
+            batch.reset_slot(0, Start::seed(77)).unwrap();
+            let ended =
+                run(batch.as_mut(), 5, 50).into_iter().flatten().filter_map(|told| told.ended);
+            let whole: Vec<_> = ended.filter(|episode| !skipped.contains(&episode.seed)).collect();
+
+            let tape = tape.lock().unwrap();
+            assert_eq!(tape.iter().map(|(episode, ..)| *episode).collect::<Vec<_>>(), whole);
+            assert!(!tape.is_empty());
+            for (episode, actions, hash) in tape.iter() {
+                let mut env = task.env(episode.seed);
+                actions.iter().for_each(|&action| _ = env.step(action).unwrap());
+                assert_eq!((env.episode(), env.state_hash()), (*episode, *hash), "{task}");
+            }
+        }
+    }
+}

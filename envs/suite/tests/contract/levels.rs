@@ -1,0 +1,101 @@
+//! Pools hold proven levels, and the splits share nothing.
+
+use std::collections::HashSet;
+
+use bitgym_gym::{Autoreset, Policy, SolverPolicy};
+use bitgym_gym::{Budget, Split, Start, Status, Task, VecOptions, prove_seed, proven_levels};
+
+use crate::{games, run, variants};
+
+fn pools() -> impl Iterator<Item = [Task; 2]> {
+    let splits = |(_, game): (_, bitgym_gym::TaskBuilder)| {
+        ["train", "test"].map(|split| game.clone().option("split", split).build().unwrap())
+    };
+    variants().into_iter().map(splits).filter(|[train, _]| train.pool().is_some())
+}
+
+#[test]
+fn no_content_appears_twice_within_or_across_the_splits() {
+    for tasks in pools() {
+        let mut seen = HashSet::new();
+        for task in tasks {
+            let (generator, _) = task.pool().unwrap();
+            for index in 0..task.num_levels() {
+                let content = generator.content(&task.level(index).unwrap());
+                assert!(
+                    Split::of(content) == task.split() && seen.insert(content),
+                    "{task} {index}"
+                );
+            }
+        }
+    }
+}
+
+/// `bitgym pool verify` proves all of them.
+#[test]
+fn a_sample_of_each_pool_is_proven_again() {
+    for task in pools().flatten() {
+        let (generator, pool) = task.pool().unwrap();
+        for &(seed, par) in pool.entries().iter().step_by(task.num_levels() / 40) {
+            assert_eq!(
+                prove_seed(generator, task.split(), seed).map(|p| p.par),
+                Some(par),
+                "{task}"
+            );
+        }
+    }
+}
+
+#[test]
+fn generating_in_parallel_gives_the_pool_in_order() {
+    for task in games().into_iter().map(|game| game.build().unwrap()) {
+        let Some((generator, pool)) = task.pool() else { continue };
+        let made =
+            proven_levels(generator, Split::Train, 0).map(|proven| (proven.seed, proven.par));
+        assert_eq!(made.take(100).collect::<Vec<_>>(), pool.entries()[..100]);
+    }
+}
+
+#[test]
+fn the_solver_player_wins_chosen_levels() {
+    for [_, task] in pools() {
+        let mut batch = task.vec_env(VecOptions::new(10).autoreset(Autoreset::Disabled)).unwrap();
+        let starts: Vec<_> = (0..10).map(|index| Start::seed(0).on_level(index)).collect();
+        batch.reset_each(&starts).unwrap();
+        let (mut solver, mut actions) = (SolverPolicy::new(Budget::default()), [0; 10]);
+        for _ in 0..task.max_steps() {
+            solver.act(batch.as_ref(), &mut actions).unwrap();
+            batch.step(&actions).unwrap();
+        }
+        for slot in 0..10 {
+            let episode = batch.episode(slot).unwrap();
+            assert_eq!((episode.level, episode.status), (slot, Status::Won), "{task}");
+            let exact = task.spec().par_kind == Some(bitgym_gym::ParKind::Exact);
+            assert!(!exact || episode.excess() == Some(0), "{task}");
+        }
+    }
+}
+
+#[test]
+fn num_levels_bounds_the_pool() {
+    for [train, _] in pools() {
+        let task =
+            train.to_builder().options([("num_levels", 3), ("max_steps", 2)]).build().unwrap();
+        let told =
+            run(task.vec_env(VecOptions::new(16)).unwrap().as_mut(), 0, 10).into_iter().flatten();
+        let played: HashSet<_> = told.filter_map(|told| Some(told.ended?.level)).collect();
+        assert_eq!(played, HashSet::from([0, 1, 2]));
+    }
+}
+
+#[test]
+fn a_level_is_found_by_its_id_and_survives_each_format() {
+    for [train, _] in pools() {
+        let (game, level) = (train.to_builder(), train.level(7).unwrap());
+        assert_eq!(game.read_levels(level.name()).unwrap(), std::slice::from_ref(&level));
+        for format in game.spec().formats {
+            let text = game.definition().write_level(&level, format).unwrap();
+            assert_eq!(game.definition().read_level(&text).unwrap().data(), level.data());
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Observations keep their bounds and say the same in every form, and masks tell the truth.
+
+use bitgym_gym::ndarray::Array3;
+use bitgym_gym::{Action, Rng, Size, Spaces, VecOptions};
+
+use crate::{Seen, look, run, short, short_tasks};
+
+/// The planes of `obs=packed`, read as its documentation says.
+fn unpack(spaces: &Spaces, packed: &Array3<u8>) -> Array3<u8> {
+    let (Size { width, height }, planes) = (spaces.layout.size, &spaces.layout.planes);
+    Array3::from_shape_fn([planes.len(), height, width], |(plane, y, x)| {
+        let (first, i) = (planes[..plane].iter().map(|p| p.bits()).sum::<usize>(), y * width + x);
+        (0..planes[plane].bits())
+            .map(|bit| (packed[[first + bit, 0, i / 8]] >> (i % 8) & 1) << bit)
+            .sum()
+    })
+}
+
+fn ones(bytes: &Array3<u8>) -> u32 {
+    bytes.iter().map(|byte| byte.count_ones()).sum()
+}
+
+#[test]
+fn all_forms_hold_the_same_within_the_declared_bounds() {
+    // The odd sizes end a plane in the middle of a byte and of a vector.
+    let padded = short()
+        .filter(|game| game.spec().par_kind.is_some())
+        .map(|game| game.option("size", "31x29"));
+    for game in short().chain(padded) {
+        let play = |obs| {
+            let task = game.clone().option("obs", obs).build().unwrap();
+            let told = run(task.vec_env(VecOptions::new(5)).unwrap().as_mut(), 0, 30)
+                .into_iter()
+                .flatten();
+            let seen: Vec<Seen> =
+                told.flat_map(|told| [Some(told.obs), told.final_obs]).flatten().collect();
+            let spaces = task.spaces().clone();
+            assert!(seen.iter().all(
+                |(p, f)| p.shape() == spaces.planes_shape() && f.len() == spaces.features_len()
+            ));
+            (spaces, seen)
+        };
+        let ((spaces, planes), (_, packed), (_, flat)) =
+            (play("planes"), play("packed"), play("flat"));
+        for (((planes, features), packed), flat) in planes.iter().zip(packed).zip(flat) {
+            assert_eq!((&unpack(&spaces, &packed.0), &packed.1), (planes, features));
+            assert_eq!(ones(&packed.0), ones(planes), "the spare bits are 0");
+            assert!(
+                flat.1
+                    .into_iter()
+                    .eq(planes.iter().map(|&x| f32::from(x)).chain(features.to_vec()))
+            );
+            for (values, plane) in planes.outer_iter().zip(&spaces.layout.planes) {
+                assert!(values.iter().all(|&value| value <= plane.high), "{}", plane.name);
+            }
+            for (value, feature) in features.iter().zip(&spaces.layout.features) {
+                assert!((feature.low..=feature.high).contains(value), "{}", feature.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_mask_says_which_actions_are_illegal_and_those_only_use_up_a_step() {
+    for task in short_tasks() {
+        for seed in 0..10 {
+            let (mut env, mut rng) = (task.env(seed), Rng::new(seed));
+            while !env.episode().status.is_over() {
+                let (mask, legal) = (look(env.as_mut()).1, env.legal_actions());
+                for (action, allowed) in mask.into_iter().enumerate() {
+                    let mut copy = env.clone();
+                    let step = copy.step(action as Action).unwrap();
+                    assert_eq!(
+                        (!step.illegal, legal.contains(&(action as Action))),
+                        (allowed, allowed)
+                    );
+                    assert_eq!(copy.episode().length, env.episode().length + 1);
+                    assert!(allowed || copy.state_hash() == env.state_hash() && step.reward == 0.0);
+                }
+                env.step(legal[rng.below(legal.len())]).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn events_and_scenes_do_not_affect_play() {
+    for task in short_tasks() {
+        let (mut quiet, mut loud, mut rng, mut events) = (task.env(3), task.env(3), Rng::new(0), 0);
+        while !quiet.episode().status.is_over() {
+            let legal = quiet.legal_actions();
+            let action = legal[rng.below(legal.len())];
+            let (step, told) = loud.step_with_events(action).unwrap();
+            assert_eq!(
+                (quiet.step(action).unwrap(), quiet.state_hash()),
+                (step, loud.state_hash())
+            );
+            events += told.len();
+            let scene = loud.scene();
+            assert!(
+                scene
+                    .sprites
+                    .iter()
+                    .all(|s| scene.size.holds(Size::new(s.cell.x + 1, s.cell.y + 1)))
+            );
+            assert!(
+                scene.sprites.iter().all(|s| s.look.plain.len() == 2 && !s.look.shapes.is_empty())
+            );
+        }
+        assert!(events > 0, "{task}");
+    }
+}
