@@ -1,3 +1,28 @@
 //! The `bitgym` command.
 
-fn main() {}
+mod cli;
+mod commands;
+mod output;
+mod play;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::output::{Exit, Output};
+
+fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let exit = commands::run(command, &Output::new(json)).unwrap_or_else(|error| {
+        // Whoever closed the pipe, as `head` does, has read all that they wanted.
+        if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Yes;
+        }
+        output::note(format_args!("error: {error:#}"));
+        Exit::BadInput
+    });
+    exit.into()
+}

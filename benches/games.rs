@@ -1,0 +1,109 @@
+//! The hot paths of every registered game: `cargo bench`, or `cargo bench -- step/Lava`.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use bitgym::{Budget, OptionKind, Rng, Split, Start, TaskBuilder, VecOptions, prove_seed};
+use criterion::{BenchmarkId, Criterion, Throughput};
+
+const ENVS: usize = 1024;
+/// How many levels are solved, and how many states are observed, in one iteration.
+const POSITIONS: usize = 32;
+
+/// Each game under each value of the first choice that is its own, such as its difficulty.
+fn variants() -> Vec<(String, TaskBuilder)> {
+    let (registry, mut all) = (bitgym::registry(), Vec::new());
+    for spec in registry.specs() {
+        let game = registry.task(spec.id).unwrap();
+        let mut own = spec.options.iter().filter(|option| !["obs", "split"].contains(&option.name));
+        match own.find_map(|o| {
+            if let OptionKind::Choice(words) = o.kind { Some((o.name, words)) } else { None }
+        }) {
+            Some((name, words)) => all.extend(
+                words
+                    .iter()
+                    .map(|word| (format!("{}/{word}", spec.id), game.clone().option(name, word))),
+            ),
+            None => all.push((spec.id.to_owned(), game)),
+        }
+    }
+    all
+}
+
+/// A batch step with all that it takes: random legal actions, rules, resets, observations, masks.
+fn step(c: &mut Criterion) {
+    let mut group = c.benchmark_group("step");
+    group.throughput(Throughput::Elements(ENVS as u64));
+    for (name, game) in variants() {
+        for obs in ["planes", "packed"] {
+            let task = game.clone().option("obs", obs).build().unwrap();
+            let mut batch = task.vec_env(VecOptions::new(ENVS)).unwrap();
+            let (mut rng, mut actions) = (Rng::new(0), [0; ENVS]);
+            group.bench_function(BenchmarkId::new(&name, obs), |bencher| {
+                task.warm();
+                bencher.iter(|| {
+                    batch.sample_legal(&mut rng, &mut actions).unwrap();
+                    black_box(batch.step(&actions).unwrap());
+                });
+            });
+        }
+    }
+}
+
+/// The observation and mask of a single environment.
+fn observe(c: &mut Criterion) {
+    let mut group = c.benchmark_group("observe");
+    group.throughput(Throughput::Elements(POSITIONS as u64));
+    for (name, game) in variants() {
+        for obs in ["planes", "packed", "flat"] {
+            let task = game.clone().option("obs", obs).build().unwrap();
+            let mut envs: Vec<_> = (0..POSITIONS as u64).map(|seed| task.env(seed)).collect();
+            group.bench_function(BenchmarkId::new(&name, obs), |bencher| {
+                bencher.iter(|| envs.iter_mut().for_each(|env| _ = black_box(env.observe())));
+            });
+        }
+    }
+}
+
+/// Best play from the start of the first levels.
+fn solve(c: &mut Criterion) {
+    let mut group = c.benchmark_group("solve");
+    group.throughput(Throughput::Elements(POSITIONS as u64));
+    for (name, game) in variants() {
+        let task = game.build().unwrap();
+        let mut env = task.env(0);
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| {
+                for i in 0..POSITIONS {
+                    env.reset(Start::seed(i as u64).on_level(i % task.num_levels())).unwrap();
+                    black_box(env.solve(&Budget::default(), 0));
+                }
+            });
+        });
+    }
+}
+
+/// Proven levels on one thread, the candidates that are dropped on the way included.
+fn generate(c: &mut Criterion) {
+    const LEVELS: usize = 8;
+    let mut group = c.benchmark_group("generate");
+    group.throughput(Throughput::Elements(LEVELS as u64));
+    for (name, game) in variants() {
+        let Ok((generator, _)) = game.generator() else { continue };
+        let mut proven =
+            (0..).filter_map(|seed| prove_seed(generator.as_ref(), Split::Train, seed));
+        group.bench_function(name, |bencher| bencher.iter(|| proven.by_ref().take(LEVELS).count()));
+    }
+}
+
+fn main() {
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(2))
+        .configure_from_args();
+    for bench in [step, observe, solve, generate] {
+        bench(&mut criterion);
+    }
+    criterion.final_summary();
+}

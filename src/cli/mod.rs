@@ -1,0 +1,326 @@
+//! Every command and flag.
+
+mod values;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+/// Puzzle and arcade games as fast, solvable, exactly replayable RL environments.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  bitgym play lava
+  bitgym train lava --minutes 1 --out runs/first
+  bitgym eval lava --agent runs/first --record first.bgr
+  bitgym replay render first.bgr --out first.gif
+
+Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 not known within the budget."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print results as JSON Lines
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the environments with their options, spaces and built-in levels
+    List(List),
+    /// Play a list of actions and print each state as JSON
+    #[command(after_help = "Example:\n  bitgym trace lava --level 01-run --actions 2,1,down")]
+    Trace(Trace),
+    /// Find best play
+    #[command(after_help = "Example:\n  bitgym solve lava my-level.txt --boards")]
+    Solve(Solve),
+    /// Validate levels and prove that they can be won
+    #[command(after_help = "Example:\n  bitgym check lava my-levels/")]
+    Check(Search),
+    /// Write new proven levels as files
+    #[command(
+        after_help = "Example:\n  bitgym generate lava -o difficulty=hard --count 20 --out new/"
+    )]
+    Generate(Generate),
+    /// Prove a shipped pool of levels again, or build one
+    #[command(subcommand)]
+    Pool(Pool),
+    /// Train an agent; Ctrl-C saves and stops
+    #[command(after_help = "\
+Examples:
+  bitgym train lava --minutes 5 --out runs/lava
+  bitgym train lava --level my-level.txt --steps 2M --out runs/mine
+  bitgym train --resume runs/lava")]
+    Train(Train),
+    /// Score an agent, on the test split unless told otherwise
+    #[command(
+        after_help = "Example:\n  bitgym eval lava -o difficulty=medium --agent solver --episodes 100"
+    )]
+    Eval(Eval),
+    /// Measure steps a second, beside the rate of merely filling the same bytes
+    #[command(after_help = "Example:\n  bitgym bench lava -o obs=packed --envs 16384 --threads 2")]
+    Bench(Bench),
+    /// Work with recorded episodes
+    #[command(subcommand)]
+    Replay(Replay),
+    /// Play in the terminal
+    #[command(
+        after_help = "Examples:\n  bitgym play lava\n  bitgym play lava -o difficulty=medium"
+    )]
+    Play(Play),
+}
+
+#[derive(Args)]
+pub(crate) struct EnvOptions {
+    /// Set an option of the environment; `bitgym list` shows them
+    #[arg(short = 'o', long = "option", value_name = "KEY=VALUE", value_parser = values::option)]
+    pub pairs: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub(crate) struct Environment {
+    /// An id such as Lava-v0, or a bare name such as lava
+    #[arg(value_name = "ENV")]
+    pub id: String,
+    #[command(flatten)]
+    pub options: EnvOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct Levels {
+    /// Play a level file, a folder of them or a named level, and not the pool
+    #[arg(long = "level", value_name = "LEVEL")]
+    pub places: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Recording {
+    /// Record the episodes in this replay file
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Replace what is already where the output goes
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct List {
+    /// Show only this environment
+    pub env: Option<String>,
+    #[command(flatten)]
+    pub options: EnvOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct Trace {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Sets the episode: its level and its chance
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Play the episode that has this seed of its own, as reports give it
+    #[arg(long, value_name = "SEED", conflicts_with = "seed")]
+    pub episode_seed: Option<u64>,
+    /// Action numbers or names, separated by commas or spaces
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    pub actions: String,
+}
+
+#[derive(Args)]
+pub(crate) struct Search {
+    #[command(flatten)]
+    pub env: Environment,
+    /// Level files, folders of them or named levels
+    #[arg(value_name = "FILE", required = true)]
+    pub places: Vec<PathBuf>,
+    /// Give up on a level after this long
+    #[arg(long, default_value = "60", value_parser = values::seconds)]
+    pub seconds: Duration,
+    /// Give up on a level that needs more memory than this
+    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
+    pub memory: u64,
+}
+
+#[derive(Args)]
+pub(crate) struct Solve {
+    #[command(flatten)]
+    pub search: Search,
+    /// Draw the board after each move
+    #[arg(long)]
+    pub boards: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Generate {
+    #[command(flatten)]
+    pub env: Environment,
+    /// How many levels
+    #[arg(long, value_parser = values::count)]
+    pub count: u64,
+    /// The folder to write them to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Sets which levels are made
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// The file format, by its ending; by default the game's usual one
+    #[arg(long)]
+    pub format: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Pool {
+    /// Prove every level of a shipped pool again, and compare its par and split
+    #[command(
+        after_help = "Example:\n  bitgym pool verify lava -o difficulty=medium -o split=test"
+    )]
+    Verify(Environment),
+    /// Prove seeds from 0 upward and write them as a pool file
+    Build {
+        #[command(flatten)]
+        env: Environment,
+        /// How many levels
+        #[arg(long, value_parser = values::count)]
+        count: u64,
+        /// The file to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Algo {
+    /// Proximal policy optimisation with action masks
+    Ppo,
+}
+
+#[derive(Args)]
+pub(crate) struct Train {
+    /// An id such as Lava-v0, or a bare name such as lava
+    #[arg(required_unless_present = "resume")]
+    pub env: Option<String>,
+    #[command(flatten)]
+    pub options: EnvOptions,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// The learner
+    #[arg(long, default_value = "ppo", ignore_case = true)]
+    pub algo: Algo,
+    /// A TOML file of settings; flags take precedence over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Sets all chance
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// Train for this many steps in all, as in 500000 or 20M
+    #[arg(long, value_parser = values::count, conflicts_with = "minutes")]
+    pub steps: Option<u64>,
+    /// Train for this long in all; five minutes by default
+    #[arg(long)]
+    pub minutes: Option<f64>,
+    /// The folder of the new run
+    #[arg(long, value_name = "DIR", required_unless_present = "resume")]
+    pub out: Option<PathBuf>,
+    /// Go on with the run in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places"])]
+    pub resume: Option<PathBuf>,
+    #[command(flatten)]
+    pub recording: Recording,
+}
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Who plays: random, solver, or the folder of a training run
+    #[arg(long)]
+    pub agent: PathBuf,
+    /// How many episodes; they take the levels in order, and again from the top
+    #[arg(long, default_value = "1000", value_parser = values::count)]
+    pub episodes: u64,
+    /// Sets all chance
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// How many threads play; by default one a core. The result does not depend on it
+    #[arg(long)]
+    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub recording: Recording,
+}
+
+#[derive(Args)]
+pub(crate) struct Bench {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// How many environments step together
+    #[arg(long, default_value_t = 1024)]
+    pub envs: usize,
+    /// How many threads step them
+    #[arg(long, default_value_t = 1)]
+    pub threads: usize,
+    /// How long to measure
+    #[arg(long, default_value = "3", value_parser = values::seconds)]
+    pub seconds: Duration,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Replay {
+    /// Summarise a replay file, or describe one episode
+    Info(ReplayFile),
+    /// Play the episodes again and check that they end as recorded
+    Verify(ReplayFile),
+    /// Draw episodes as a GIF, or one frame as a PNG
+    #[command(after_help = "Example:\n  bitgym replay render eval.bgr --episode 3 --out three.gif")]
+    Render(Render),
+}
+
+#[derive(Args)]
+pub(crate) struct ReplayFile {
+    /// The replay file
+    pub file: PathBuf,
+    /// Only this episode, counting from 0
+    #[arg(long, value_name = "N")]
+    pub episode: Option<u64>,
+}
+
+#[derive(Args)]
+pub(crate) struct Render {
+    #[command(flatten)]
+    pub source: ReplayFile,
+    /// The picture to write, a .gif or a .png; by default a GIF beside the replay file
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// Put up to this many episodes in the GIF, one after another
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u64).range(1..=100))]
+    pub count: u64,
+    /// The step that a PNG shows; by default the last
+    #[arg(long, value_name = "N")]
+    pub step: Option<usize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Play {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Sets the level of a pool that comes first; by default it differs each time
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// Draw with plain characters, for a terminal without emoji
+    #[arg(long)]
+    pub plain: bool,
+    #[command(flatten)]
+    pub recording: Recording,
+}

@@ -1,0 +1,118 @@
+//! `bitgym bench`
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bitgym::{Rng, Spaces, VecOptions};
+use serde_json::json;
+
+use crate::cli::Bench;
+use crate::output::{Exit, Output, rounded};
+
+/// Stepping and filling take turns this many times, so that both meet the same disturbances. The
+/// median turn of each is reported.
+const TURNS: usize = 15;
+
+/// Steps before the clock starts, so that the slots are spread over their episodes.
+const WARM_UP_STEPS: usize = 50;
+
+pub(super) fn run(args: Bench, out: &Output) -> Result<Exit> {
+    let task = args.levels.apply(args.env.game()?)?.build()?;
+    let mut batch = task.vec_env(VecOptions::new(args.envs).threads(args.threads))?;
+    task.warm();
+    let (mut rng, mut actions) = (Rng::new(0), vec![0; args.envs]);
+    let mut step = || {
+        batch.sample_legal(&mut rng, &mut actions)?;
+        batch.step(&actions).map(|step| _ = black_box(step))
+    };
+    (0..WARM_UP_STEPS).try_for_each(|_| step())?;
+
+    // Each thread fills the share of the buffers that it would step.
+    let threads = args.threads.min(args.envs);
+    let shares = (0..threads).map(|i| (args.envs + i) / threads);
+    let mut fills: Vec<_> = shares.map(|envs| Fill::new(task.spaces(), envs)).collect();
+    let turn = args.seconds / TURNS as u32;
+    let (mut stepping, mut filling) = ([0.0; TURNS], [0.0; TURNS]);
+    for (stepping, filling) in stepping.iter_mut().zip(&mut filling) {
+        *stepping = rate(turn.mul_f64(0.7), args.envs, &mut step)?;
+        *filling = Fill::rate_together(&mut fills, turn.mul_f64(0.3))?;
+    }
+
+    let (steps, fill, bytes) = (median(stepping), median(filling), task.spaces().bytes_per_step());
+    let line = json!({
+        "env": task.spec().id,
+        "options": task.options(),
+        "envs": args.envs,
+        "threads": args.threads,
+        "isa": task.isa().name(),
+        "steps_per_second": steps,
+        "bytes_per_step": bytes,
+        "fill_per_second": fill,
+        "share_of_fill": steps / fill,
+    });
+    let setup = format!("{task}\nenvs={} threads={} isa={}", args.envs, args.threads, task.isa());
+    let (share, steps, fill) = (100.0 * steps / fill, rounded(steps), rounded(fill));
+    let words = format!(
+        "{steps} steps a second of {bytes} bytes each: {share:.0}% of the fill rate, {fill}"
+    );
+    out.result(&line, format_args!("{setup}\n{words}"))?;
+    Ok(Exit::Yes)
+}
+
+/// Steps a second, where a call of `work` is `envs` steps.
+fn rate(time: Duration, envs: usize, mut work: impl FnMut() -> bitgym::Result<()>) -> Result<f64> {
+    // Reading the clock must not count for much beside a small batch.
+    let calls = 4096usize.div_ceil(envs);
+    let (began, mut steps) = (Instant::now(), 0);
+    loop {
+        (0..calls).try_for_each(|_| work())?;
+        steps += calls * envs;
+        let elapsed = began.elapsed();
+        if elapsed > time {
+            return Ok(steps as f64 / elapsed.as_secs_f64());
+        }
+    }
+}
+
+fn median(mut rates: [f64; TURNS]) -> f64 {
+    rates.sort_by(f64::total_cmp);
+    rates[TURNS / 2]
+}
+
+/// Buffers of the sizes that a step writes: planes, features, masks, rewards and three flags.
+struct Fill {
+    envs: usize,
+    buffers: [Vec<u8>; 7],
+}
+
+impl Fill {
+    fn new(spaces: &Spaces, envs: usize) -> Self {
+        let planes = spaces.planes_shape().iter().product();
+        let each = [planes, 4 * spaces.features_len(), spaces.actions, 4, 1, 1, 1];
+        Self { envs, buffers: each.map(|bytes| vec![1; envs * bytes]) }
+    }
+
+    fn rate(&mut self, time: Duration) -> Result<f64> {
+        rate(time, self.envs, || {
+            self.buffers.iter_mut().for_each(|buffer| black_box(buffer).fill(black_box(1)));
+            Ok(())
+        })
+    }
+
+    fn rate_together(fills: &mut [Self], time: Duration) -> Result<f64> {
+        std::thread::scope(|scope| {
+            let (own, others) = fills.split_at_mut(1);
+            let spawn = |fill| {
+                std::thread::Builder::new().spawn_scoped(scope, move || Self::rate(fill, time))
+            };
+            let others = others.iter_mut().map(spawn).collect::<Result<Vec<_>, _>>()?;
+            let own = own[0].rate(time);
+            others
+                .into_iter()
+                .map(|other| other.join().expect("filling cannot panic"))
+                .chain([own])
+                .sum()
+        })
+    }
+}

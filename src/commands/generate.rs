@@ -1,0 +1,43 @@
+//! `bitgym generate`
+
+use anyhow::{Result, bail};
+use bitgym::{Error, proven_levels};
+use serde_json::json;
+
+use super::{hashed, write_file};
+use crate::cli::Generate;
+use crate::output::{Exit, Output, counter, shown};
+
+pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
+    let game = args.env.game()?;
+    let ((generator, split), formats) = (game.generator()?, game.spec().formats);
+    let wanted = args.format.as_deref().or(formats.first().copied()).unwrap_or_default();
+    let format =
+        formats.iter().find(|known| known.eq_ignore_ascii_case(wanted.trim_start_matches('.')));
+    let format = format.ok_or_else(|| Error::unknown("level format", wanted, formats))?;
+
+    // Shipped pools count from seed 0, far below this, and 40 bits keep the names short.
+    let first_seed = hashed(args.seed) >> 24 | 1 << 39;
+    let bar = counter("levels", args.count);
+    for proven in proven_levels(generator.as_ref(), split, first_seed).take(args.count as usize) {
+        let path = args.out.join(format!("{}.{format}", proven.level.name()));
+        let text = game.definition().write_level(&proven.level, format)?;
+        if std::fs::read(&path).is_ok_and(|there| there != text.as_bytes()) {
+            bail!(
+                "{} exists already with other content; move it or use another folder",
+                shown(&path)
+            );
+        }
+        write_file(&path, text.as_bytes())?;
+        let line = json!({
+            "path": path.to_string_lossy(),
+            "level": proven.level.name(),
+            "par": proven.par,
+            "par_kind": game.spec().par_kind,
+            "split": split.to_string(),
+        });
+        bar.suspend(|| out.result(&line, format_args!("{}: par {}", shown(&path), proven.par)))?;
+        bar.inc(1);
+    }
+    Ok(Exit::Yes)
+}

@@ -1,0 +1,106 @@
+//! A small file for each command, and what they share.
+
+mod bench;
+mod eval;
+mod generate;
+mod list;
+mod pool;
+mod replay;
+mod solve;
+mod trace;
+#[cfg(feature = "torch")]
+mod train;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use bitgym::replay::{Error, Writer};
+use bitgym::{Rng, TaskBuilder};
+
+use crate::cli::{Command, Environment, Levels, Recording};
+use crate::output::{Exit, Output};
+
+pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
+    match command {
+        Command::List(args) => list::run(args, out),
+        Command::Trace(args) => trace::run(args),
+        Command::Solve(args) => solve::solve(args, out),
+        Command::Check(args) => solve::check(args, out),
+        Command::Generate(args) => generate::run(args, out),
+        Command::Pool(args) => pool::run(args, out),
+        #[cfg(feature = "torch")]
+        Command::Train(args) => train::run(args, out),
+        #[cfg(not(feature = "torch"))]
+        Command::Train(_) => bail!(
+            "this bitgym was built without libtorch, which training needs; in a checkout, \
+             `make build` fetches it and leaves a binary that trains at bin/bitgym"
+        ),
+        Command::Eval(args) => eval::run(args, out),
+        Command::Bench(args) => bench::run(args, out),
+        Command::Replay(args) => replay::run(args, out),
+        Command::Play(args) => crate::play::run(args),
+    }
+}
+
+/// Slots and generators count upward from a seed, so `--seed 1` and `--seed 2` would share nearly
+/// everything if they were used as they are.
+pub(crate) fn hashed(seed: u64) -> u64 {
+    Rng::derive(seed, 0)
+}
+
+impl Environment {
+    pub(crate) fn game(&self) -> Result<TaskBuilder> {
+        self.game_with(&[])
+    }
+
+    /// The game with the command's own `defaults`, and the user's options over them.
+    pub(crate) fn game_with(&self, defaults: &[(&str, &str)]) -> Result<TaskBuilder> {
+        let game = bitgym::registry().task(&self.id)?.options(defaults.iter().copied());
+        Ok(game.options(self.options.pairs.iter().cloned()))
+    }
+}
+
+impl Levels {
+    /// The game on these levels, or as it is if there are none.
+    pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
+        let read = self.places.iter().map(|place| game.read_levels(place));
+        let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
+        Ok(if levels.is_empty() { game } else { game.levels(levels) })
+    }
+}
+
+impl Recording {
+    pub(crate) fn open(&self) -> Result<Option<Writer>> {
+        let Some(path) = &self.record else { return Ok(None) };
+        make_parent(path)?;
+        // An empty file, such as `mktemp` leaves, has nothing to lose.
+        let replace = self.overwrite || path.metadata().is_ok_and(|file| file.len() == 0);
+        match if replace { Writer::overwrite(path) } else { Writer::create(path) } {
+            Err(error @ Error::Exists(_)) => bail!("{error}; pass --overwrite to replace it"),
+            writer => Ok(Some(writer?)),
+        }
+    }
+}
+
+fn make_parent(path: &Path) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    if let Err(cause) = std::fs::create_dir_all(folder) {
+        bail!("cannot create the folder {}: {cause}", crate::output::shown(folder));
+    }
+    Ok(())
+}
+
+/// Writes a whole file, making its folder if need be.
+fn write_file(path: &Path, content: &[u8]) -> Result<()> {
+    make_parent(path)?;
+    if let Err(cause) = std::fs::write(path, content) {
+        bail!("cannot write {}: {cause}", crate::output::shown(path));
+    }
+    Ok(())
+}
+
+/// What a replay calls the run in a folder. It is only the last part, since replays get shared.
+fn run_name(folder: &Path) -> String {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,61 @@
+//! `bitgym pool`
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use bitgym::{prove_seed, proven_levels};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::write_file;
+use crate::cli::{Environment, Pool};
+use crate::output::{Exit, Output, count, counter, shown};
+
+pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
+    match command {
+        Pool::Verify(env) => verify(&env, out),
+        Pool::Build { env, count, out: path } => build(&env, count, &path, out),
+    }
+}
+
+fn verify(env: &Environment, out: &Output) -> Result<Exit> {
+    let task = env.game()?.build()?;
+    let Some((generator, pool)) = task.pool() else { bail!("{} has no levels", task.spec().id) };
+    let (entries, split) = (pool.entries(), task.split());
+    let bar = counter("levels", entries.len() as u64);
+    let prove = |&(seed, par): &(u64, u32)| {
+        bar.inc(1);
+        prove_seed(generator, split, seed)
+            .filter(|again| again.par == par)
+            .map(|again| again.content)
+    };
+    let (contents, mut seen) = (entries.par_iter().map(prove).collect::<Vec<_>>(), HashSet::new());
+    drop(bar);
+    let faulty = entries.iter().zip(contents).filter(|(_, c)| !c.is_some_and(|c| seen.insert(c)));
+    let faulty: Vec<_> =
+        faulty.map(|((seed, _), _)| format!("{}-{seed}", generator.name())).collect();
+
+    let name = format!("{}-{split}", generator.name());
+    let words = match faulty.first() {
+        None => format!("{name}: {} proven at par", count(entries.len() as u64, "level")),
+        Some(first) => {
+            format!("{name}: {} failed, first {first}", count(faulty.len() as u64, "level"))
+        }
+    };
+    let line =
+        json!({"pool": name, "ok": faulty.is_empty(), "levels": entries.len(), "failed": faulty});
+    out.result(&line, words)?;
+    Ok(if faulty.is_empty() { Exit::Yes } else { Exit::No })
+}
+
+fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
+    let (generator, split) = env.game()?.generator()?;
+    let proven = proven_levels(generator.as_ref(), split, 0).take(levels as usize);
+    let entries = counter("levels", levels).wrap_iter(proven).map(|level| (level.seed, level.par));
+    let bytes = bitgym::Pool::new(entries.collect()).to_bytes();
+    write_file(path, &bytes)?;
+    let line = json!({"path": path.to_string_lossy(), "levels": levels, "bytes": bytes.len()});
+    out.result(&line, format_args!("{}: {}", shown(path), count(levels, "level")))?;
+    Ok(Exit::Yes)
+}

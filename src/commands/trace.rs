@@ -1,0 +1,77 @@
+//! `bitgym trace`
+
+use anyhow::{Context, Result, bail};
+use bitgym::text::{printable, whole_number};
+use bitgym::{Action, Env, Error, Task};
+use serde_json::{Value, json};
+
+use super::hashed;
+use crate::cli::Trace;
+use crate::output::{Exit, Output, merged};
+
+pub(super) fn run(args: Trace) -> Result<Exit> {
+    let task = args.levels.apply(args.env.game()?)?.build()?;
+    let actions = parse_actions(&args.actions, &task)?;
+    let mut env = task.env(args.episode_seed.unwrap_or(hashed(args.seed)));
+    let episode = env.episode();
+    let start = json!({
+        "action": null,
+        "reward": 0.0,
+        "level": task.level(episode.level)?.name(),
+        "par": episode.par,
+        // As text, since many JSON readers round numbers above 2^53.
+        "episode_seed": episode.seed.to_string(),
+    });
+    Output::json(&line(env.as_ref(), start))?;
+    for action in actions {
+        let (step, events) = env.step_with_events(action)?;
+        // Through text, 0.1 stays 0.1 and does not gain the digits of its nearest f32.
+        let reward: f64 = step.reward.to_string().parse()?;
+        let did =
+            json!({"action": action, "reward": reward, "illegal": step.illegal, "events": events});
+        Output::json(&line(env.as_ref(), did))?;
+        if step.status.is_over() {
+            break;
+        }
+    }
+    Ok(Exit::Yes)
+}
+
+fn line(env: &dyn Env, what_happened: Value) -> Value {
+    let episode = env.episode();
+    let head = merged(json!({"step": episode.length, "status": episode.status}), what_happened);
+    merged(
+        head,
+        json!({"score": episode.score, "legal": env.legal_actions(), "state": env.describe()}),
+    )
+}
+
+/// Reads the whole list first, so that a slip near its end prints no half trace.
+fn parse_actions(list: &str, task: &Task) -> Result<Vec<Action>> {
+    let list = list.trim().trim_start_matches('[').trim_end_matches([']', ',']);
+    let mut actions = Vec::new();
+    for between_commas in list.split(',').filter(|_| !list.trim().is_empty()) {
+        if between_commas.trim().is_empty() {
+            bail!("item {} of --actions is empty", actions.len() + 1);
+        }
+        for word in between_commas.split_whitespace() {
+            let place = || format!("item {} of --actions", actions.len() + 1);
+            actions.push(parse_action(word, task).with_context(place)?);
+        }
+    }
+    Ok(actions)
+}
+
+fn parse_action(word: &str, task: &Task) -> Result<Action> {
+    let (names, count) = (task.spec().action_names, task.spaces().actions);
+    if let Some(action) = names.iter().position(|name| name.eq_ignore_ascii_case(word)) {
+        return Ok(action as Action);
+    }
+    match whole_number(word) {
+        Some(number) if (0..count as i64).contains(&number) => Ok(number as Action),
+        None if word.starts_with(char::is_alphabetic) && !names.is_empty() => {
+            Err(Error::unknown("action", word, names).into())
+        }
+        _ => bail!("`{}` is out of range: actions are 0 to {}", printable(word), count - 1),
+    }
+}

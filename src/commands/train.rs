@@ -1,0 +1,116 @@
+//! `bitgym train`
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use bitgym::agents::{Error, Existing, Hooks, Progress, Run, Settings, Summary};
+use bitgym::replay::{About, Writer};
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::run_name;
+use crate::cli::{Algo, Train};
+use crate::output::{Exit, Output, merged, note, progress, rounded, shown};
+
+/// Where stderr is no terminal, such as a log file, progress is a line this often.
+const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
+
+pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
+    let Algo::Ppo = args.algo;
+    // clap sees to it that there is a run to resume, or else a game and a folder.
+    let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
+    let run = if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
+
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    let writer = args.recording.open()?;
+    let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
+    if let Some(writer) = &writer {
+        let about = About::new("ppo").run(run_name(&folder)).training_from(run.steps());
+        hooks = hooks.recorder(writer.recorder(about));
+    }
+    let (id, path) = (run.task().spec().id, shown(&folder));
+    note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));
+    let report = run.train(hooks)?;
+    writer.map(Writer::finish).transpose()?;
+
+    let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
+    let done = format!(
+        "{steps} steps in {:.0} s ({rate} a second){}",
+        report.seconds,
+        lately(&report.recent)
+    );
+    let words = if report.stopped {
+        format!("Stopped after {done}.\nSaved; go on with: bitgym train --resume {path}")
+    } else {
+        format!("Trained for {done}.\nScore it with: bitgym eval {id} --agent {path}")
+    };
+    out.result(&merged(json!({"env": id, "out": folder.to_string_lossy()}), &report), words)?;
+    Ok(Exit::Yes)
+}
+
+fn create(args: &Train, folder: &Path) -> Result<Run> {
+    let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
+    let task = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
+    let mut settings = args.config.as_ref().map_or(Ok(Settings::default()), Settings::load)?;
+    if let Some(seed) = args.seed {
+        settings = settings.with_seed(seed);
+    }
+    let existing = if args.recording.overwrite { Existing::Overwrite } else { Existing::Refuse };
+    match Run::create(folder, &task, with_budget(args, settings), existing) {
+        Err(Error::RunExists(_)) => bail!(
+            "{0} already holds a run; go on with it (--resume {0}), replace it (--overwrite) or \
+             choose another folder",
+            shown(folder)
+        ),
+        run => Ok(run?),
+    }
+}
+
+fn resume(args: &Train, folder: &Path) -> Result<Run> {
+    let registry = bitgym::registry();
+    let run = Run::resume(folder, &registry)?;
+    if let Some(name) = &args.env {
+        let (wanted, found) = (registry.task(name)?.spec().id, run.task().spec().id);
+        ensure!(wanted == found, "the run in {} plays {found}, not {wanted}", shown(folder));
+    }
+    let settings = with_budget(args, run.settings().clone());
+    Ok(run.with_settings(settings)?)
+}
+
+fn with_budget(args: &Train, settings: Settings) -> Settings {
+    match (args.steps, args.minutes) {
+        (Some(steps), _) => settings.with_steps(steps),
+        (_, Some(minutes)) => settings.with_minutes(minutes),
+        _ => settings,
+    }
+}
+
+fn lately(recent: &Option<Summary>) -> String {
+    recent.as_ref().map_or(String::new(), |recent| match recent.win_rate {
+        Some(rate) => format!(", win rate {:.1}%", 100.0 * rate),
+        None => format!(", mean return {:.2}", recent.mean_return),
+    })
+}
+
+fn progress_line() -> impl FnMut(&Progress) {
+    let (bar, mut logged) = (progress("{bar:16} {msg}", 1000), None::<Instant>);
+    move |now| {
+        let (steps, rate) = (rounded(now.steps as f64), rounded(now.steps_per_second));
+        let left = now.time_left.as_secs();
+        let (lately, minutes, seconds) = (lately(&now.recent), left / 60, left % 60);
+        let line = format!("{steps} steps, {rate} steps/s{lately}, {minutes}:{seconds:02} left");
+        if !bar.is_hidden() {
+            bar.set_position((1000.0 * now.fraction) as u64);
+            bar.set_message(line);
+        } else if logged.is_none_or(|last| last.elapsed() >= BETWEEN_LOG_LINES) {
+            logged = Some(Instant::now());
+            note(line);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Puzzle and arcade games as reinforcement learning environments: fast in batches, with every
+//! level proven winnable and every episode exactly replayable.
+//!
+//! ```
+//! use bitgym::{Rng, VecOptions};
+//!
+//! let task = bitgym::registry().task("Lava-v0")?.option("difficulty", "medium").build()?;
+//! let mut envs = task.vec_env(VecOptions::new(256).seed(1))?;
+//! let (mut rng, mut actions) = (Rng::new(0), vec![0; 256]);
+//! for _ in 0..100 {
+//!     envs.sample_legal(&mut rng, &mut actions)?;
+//!     let step = envs.step(&actions)?;
+//!     assert_eq!(step.obs.planes.shape(), [256, 10, 10, 12]);
+//!     for (slot, episode) in step.episodes() {
+//!         println!("slot {slot}: {} after {} steps", episode.status, episode.length);
+//!     }
+//! }
+//! # Ok::<(), bitgym::Error>(())
+//! ```
+//!
+//! Start at [`registry`], [`Task`], [`VecEnv`] and [`Env`]. [`agents`] trains and scores players,
+//! and [`replay`] records, verifies and draws episodes.
+
+pub use bitgym_agents as agents;
+pub use bitgym_gym::*;
+pub use bitgym_replay as replay;
+pub use bitgym_suite::registry;
+
+/// Runs the code in the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/environments.md")]
+struct Manual;

@@ -1,0 +1,104 @@
+//! Results on stdout, progress on stderr, and the exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use bitgym::text::printable;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
+
+/// How a command ends. Of several results, the greatest counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exit {
+    Yes,
+    Unknown,
+    No,
+    BadInput,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Yes => 0,
+            Exit::No => 1,
+            Exit::BadInput => 2,
+            Exit::Unknown => 3,
+        })
+    }
+}
+
+/// Writes each result as a line of JSON, or in words.
+pub(crate) struct Output {
+    json: bool,
+}
+
+impl Output {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    pub(crate) fn result(&self, json: &Value, words: impl Display) -> io::Result<()> {
+        if self.json { Self::json(json) } else { writeln!(io::stdout(), "{words}") }
+    }
+
+    /// Reports an item that could not be read. JSON keeps its line, so that lines match items.
+    pub(crate) fn failure(&self, json: &Value, error: impl Display) -> io::Result<Exit> {
+        note(format_args!("error: {error}"));
+        if self.json {
+            Self::json(json)?;
+        }
+        Ok(Exit::BadInput)
+    }
+
+    pub(crate) fn json(json: &Value) -> io::Result<()> {
+        io::stdout().write_all(format!("{json}\n").as_bytes())
+    }
+}
+
+/// A line on stderr. Unlike `eprintln!`, it does not panic if that is closed.
+pub(crate) fn note(words: impl Display) {
+    let _ = writeln!(io::stderr(), "{words}");
+}
+
+/// A bar that shows only on a terminal, and goes when it is dropped.
+pub(crate) fn progress(template: &str, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates are constants");
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// A bar that counts things.
+pub(crate) fn counter(things: &'static str, count: u64) -> ProgressBar {
+    progress("{bar:24} {human_pos}/{human_len} {prefix}, {eta} left", count).with_prefix(things)
+}
+
+/// A path as it is safe to print.
+pub(crate) fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into_owned()
+}
+
+/// As in `1 level` and `20,000 levels`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+/// Three digits or so, as in `950`, `84.1k` and `31.2M`.
+pub(crate) fn rounded(number: f64) -> String {
+    match number {
+        1e9.. => format!("{:.1}G", number / 1e9),
+        1e6.. => format!("{:.1}M", number / 1e6),
+        1e3.. => format!("{:.1}k", number / 1e3),
+        _ => format!("{number:.0}"),
+    }
+}
+
+/// The fields of `base`, then those of `more`. Both are objects.
+pub(crate) fn merged(mut base: Value, more: impl serde::Serialize) -> Value {
+    if let (Some(base), Ok(Value::Object(more))) =
+        (base.as_object_mut(), serde_json::to_value(more))
+    {
+        base.extend(more);
+    }
+    base
+}

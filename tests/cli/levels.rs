@@ -1,0 +1,92 @@
+//! `trace`, `solve`, `check`, `generate` and `pool`.
+
+use serde_json::json;
+
+use crate::common::{CORRIDOR, HOPELESS, Sandbox, column};
+
+#[test]
+fn trace_has_a_line_for_the_start_and_for_each_action_until_the_end() {
+    let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
+    let lines = sandbox.run("trace lava --level a.txt --actions 1,0,RIGHT,1,3").exits(0).lines();
+    assert_eq!(
+        column(&lines, "status"),
+        json!(["playing", "playing", "playing", "playing", "won"])
+    );
+    assert_eq!(column(&lines, "reward"), json!([0.0, 0.0, 0.0, 0.0, 1.0]));
+    assert_eq!(column(&lines, "legal"), json!([[1], [1, 3], [1, 3], [1, 3], [0, 1, 2, 3]]));
+    assert!(lines[2]["illegal"] == true && lines[2]["state"] == lines[1]["state"]);
+
+    // A state is a level file.
+    std::fs::write(sandbox.path("b"), lines[1]["state"].to_string()).unwrap();
+    assert_eq!(sandbox.summary("solve lava b")["actions"], json!([1, 1]));
+    let short = sandbox.json("trace lava --level a.txt -o max_steps=2 --actions 0,0,0");
+    assert_eq!(column(&short, "status"), json!(["playing", "playing", "truncated"]));
+}
+
+#[test]
+fn an_episode_is_found_again_by_its_seed_or_its_level() {
+    let sandbox = Sandbox::with(&[]);
+    let first = sandbox.summary("trace lava --seed 1");
+    let [seed, level] = ["episode_seed", "level"].map(|field| first[field].as_str().unwrap());
+    assert_eq!(sandbox.summary(&format!("trace lava --episode-seed {seed}")), first);
+    assert_eq!(sandbox.summary(&format!("trace lava --level {level}"))["state"], first["state"]);
+    assert_ne!(sandbox.summary("trace lava --seed 2")["state"], first["state"]);
+}
+
+#[test]
+fn a_bad_action_list_is_refused_with_its_place() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.refuses("trace lava --actions 0,1,4", "item 3 of --actions: `4` is out of range");
+    sandbox.refuses("trace lava --actions -1", "item 1 of --actions");
+    sandbox.refuses("trace lava --actions 0,,1", "item 2 of --actions is empty");
+    sandbox.refuses("trace lava --actions up,rigt", "did you mean `right`?");
+}
+
+#[test]
+fn solve_and_check_answer_for_each_file_and_exit_with_the_worst() {
+    let files =
+        [("d/a.txt", CORRIDOR), ("d/b.txt", HOPELESS), ("d/notes.md", "?"), ("bad.txt", "U x G")];
+    let sandbox = Sandbox::with(&files);
+    let lines = sandbox.run("solve lava d --json").exits(1).lines();
+    assert_eq!(column(&lines, "result"), json!(["solved", "unsolvable"]));
+    assert_eq!(column(&lines, "actions"), json!([[1, 1, 1], []]));
+    assert_eq!(
+        sandbox.run("solve lava d/a.txt --memory 1B --json").exits(3).lines()[0]["result"],
+        "unknown"
+    );
+    assert!(sandbox.run("solve lava d/a.txt").exits(0).stdout.ends_with(": right right right\n"));
+    assert!(sandbox.run("solve lava d/a.txt --boards").stdout.contains("2. right\n. . :)()\n"));
+
+    let ran = sandbox.run("check lava bad.txt d missing.txt --json").exits(2);
+    assert_eq!(column(&ran.lines(), "ok"), json!([false, true, false, false]));
+    assert!(ran.stderr.contains("bad.txt:1:3: unknown symbol `x`"), "{}", ran.stderr);
+    assert!(sandbox.run("check lava d/b.txt").exits(1).stdout.contains("no line of play wins"));
+}
+
+#[test]
+fn generated_levels_have_their_pars_and_follow_from_the_seed() {
+    let sandbox = Sandbox::with(&[]);
+    let made = sandbox.json("generate lava --count 5 --seed 1 --out a");
+    assert_eq!(column(&sandbox.json("check lava a"), "par"), column(&made, "par"));
+    let names =
+        |arguments| column(&sandbox.json(&format!("generate lava --count 5 {arguments}")), "level");
+    assert_eq!(names("--seed 1 --out b --format txt"), column(&made, "level"));
+    let others = names("--seed 2 --out a");
+    assert!(made.iter().all(|level| !others.as_array().unwrap().contains(&level["level"])));
+
+    let edited = made[0]["path"].as_str().unwrap();
+    std::fs::write(sandbox.path(edited), CORRIDOR).unwrap();
+    sandbox.refuses("generate lava --count 5 --seed 1 --out a", "exists already");
+    assert_eq!(sandbox.read(edited), CORRIDOR.as_bytes());
+}
+
+#[test]
+fn a_shipped_pool_verifies_and_can_be_built_again() {
+    let sandbox = Sandbox::with(&[]);
+    assert_eq!(sandbox.summary("pool verify lava -o split=test")["levels"], 1000);
+    sandbox.json("pool build lava -o split=test --count 1000 --out again.pool");
+    assert_eq!(
+        sandbox.read("again.pool"),
+        include_bytes!("../../levels/lava/pools/easy-test.pool")
+    );
+}

@@ -1,0 +1,10 @@
+//! The commands, end to end through the binary.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod episodes;
+mod levels;
+mod manual;
+mod play;
+mod usage;

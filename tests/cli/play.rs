@@ -1,0 +1,84 @@
+//! `play`, through a real terminal.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::common::{BINARY, CORRIDOR, Ran, Sandbox, eventually, signal};
+
+/// A tmux server of its own, with the game in an 80×24 window.
+struct Terminal<'a>(&'a Sandbox);
+
+impl<'a> Terminal<'a> {
+    /// Outside CI, a machine without tmux skips these tests.
+    fn start(sandbox: &'a Sandbox, arguments: &str) -> Option<Self> {
+        if Command::new("tmux").arg("-V").output().is_err() {
+            assert!(std::env::var_os("CI").is_none(), "tmux is missing");
+            return None;
+        }
+        let script = format!(
+            "before=$(stty -g); sh -c 'echo $$ >pid; exec \"$0\" play {arguments}' '{BINARY}'; code=$?; \
+             [ $before = $(stty -g) ] && echo \"restored, exit $code\"; sleep 120"
+        );
+        let terminal = Self(sandbox);
+        terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", &script]);
+        Some(terminal)
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let mut command = Command::new("tmux");
+        command
+            .args(["-f", "/dev/null", "-S"])
+            .arg(self.0.path("tmux"))
+            .current_dir(self.0.path(""));
+        Ran::of(command.args(arguments)).stdout
+    }
+
+    #[track_caller]
+    fn press(&self, keys: &str, then: &str) {
+        keys.split_whitespace().for_each(|key| _ = self.tmux(&["send-keys", key]));
+        let screen = || self.tmux(&["capture-pane", "-p"]);
+        assert!(eventually(|| screen().contains(then)), "no `{then}` in:\n{}", screen());
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
+    let sandbox = Sandbox::with(&[("l/a.txt", "G . U . L\n"), ("l/b.txt", CORRIDOR)]);
+    let Some(terminal) = Terminal::start(&sandbox, "lava --level l --plain --record a.bgr") else {
+        return;
+    };
+    terminal.press("", "(). :). ^^");
+    terminal.press("Up d", "You lost: caught by the lava");
+    terminal.press("u h", "Hint: go left. A win takes 2 more.");
+    terminal.press("Left u y A", "You won at par!");
+    terminal.press("n Right Right", "orbs 1/1");
+    terminal.press("r", "moves 0");
+    terminal.press("q", "restored, exit 0");
+
+    sandbox.json("replay verify a.bgr");
+    let info = sandbox.summary("replay info a.bgr");
+    assert_eq!(
+        ["lost", "won", "unfinished"].map(|end| info[end].clone()),
+        [1; 3].map(|n| json!(n))
+    );
+}
+
+#[test]
+fn ctrl_c_and_sigterm_restore_the_terminal() {
+    for by_signal in [false, true] {
+        let sandbox = Sandbox::with(&[]);
+        let Some(terminal) = Terminal::start(&sandbox, "lava") else { return };
+        terminal.press("", "01-run (1 of");
+        if by_signal {
+            signal("TERM", String::from_utf8(sandbox.read("pid")).unwrap().trim());
+        }
+        terminal.press(if by_signal { "" } else { "C-c" }, "restored, exit 0");
+    }
+}

@@ -1,0 +1,74 @@
+//! `list`, `bench`, and what all commands share.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::common::{Ran, Sandbox, column};
+
+#[test]
+fn list_shows_every_game_with_its_spaces() {
+    let sandbox = Sandbox::with(&[]);
+    let ids: Vec<_> = bitgym::registry().specs().map(|spec| spec.id).collect();
+    assert_eq!(column(&sandbox.json("list"), "id"), json!(ids));
+    let hard = sandbox.summary("list LAVA -o difficulty=hard -o obs=packed");
+    assert_eq!(
+        (&hard["planes_shape"], &hard["values"]["max_steps"]),
+        (&json!([17, 1, 24]), &json!("256"))
+    );
+}
+
+#[test]
+fn slips_are_refused_with_the_nearest_name() {
+    let sandbox = Sandbox::with(&[]);
+    for (arguments, words) in [
+        ("trace lavva", "did you mean `Lava"),
+        ("trace Lava-v1", "unknown environment `Lava-v1`"),
+        ("bench lava -o dificulty=easy", "did you mean `difficulty`?"),
+        ("solve lava 01-run -o difficulty=esy", "did you mean `easy`?"),
+        ("bench lava -o difficulty", "KEY=VALUE"),
+        ("bench lava -o size=4x4", "the levels need 8x8"),
+        ("bench lava --envs 0", "number of environments"),
+        ("bench lava --envs 99999999999", "number of environments"),
+        ("trace lava --level 01-rum", "did you mean `01-run`?"),
+        ("eval lava --agent solvr", "did you mean `solver`?"),
+        ("eval lava --agent random --episodes 0", "from 1 up"),
+        ("solve lava 01-run --memory lots", "as in 500MB"),
+        ("play lava", "needs a terminal"),
+    ] {
+        sandbox.refuses(arguments, words);
+    }
+    let ran = Ran::of(sandbox.command("list").env("BITGYM_ISA", "avx")).exits(2);
+    assert!(ran.stderr.contains("BITGYM_ISA: unknown instruction set"), "{}", ran.stderr);
+}
+
+#[test]
+fn bench_reports_both_rates_on_the_forced_instruction_set() {
+    let mut command = Sandbox::with(&[])
+        .command("bench lava -o split=test --envs 200 --threads 2 --seconds 0.1 --json");
+    let line =
+        Ran::of(command.current_dir(".").env("BITGYM_ISA", "scalar")).exits(0).lines().remove(0);
+    assert_eq!(
+        (&line["isa"], &line["bytes_per_step"]),
+        (&json!("scalar"), &json!(640 + 4 + 4 + 3))
+    );
+    assert!(
+        ["steps_per_second", "fill_per_second"].iter().all(|rate| line[rate].as_f64() > Some(0.0))
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let (sandbox, (reader, writer)) = (Sandbox::with(&[]), std::io::pipe().unwrap());
+    drop(reader);
+    let ran = Ran::of(sandbox.command("trace lava").stdout(Stdio::from(writer))).exits(0);
+    assert_eq!(ran.stderr, "");
+}
+
+#[cfg(not(feature = "torch"))]
+#[test]
+fn without_libtorch_training_says_how_to_get_it() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.refuses("train lava --out run", "make build");
+    assert!(!sandbox.path("run").exists());
+}

@@ -1,0 +1,114 @@
+//! Running the binary in a folder of its own.
+
+// Each test binary uses some of this.
+#![allow(dead_code, unreachable_pub)]
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_bitgym");
+
+/// Par 3: right, right, right.
+pub const CORRIDOR: &str = "U . * G\n# # # #\nL . . .\n";
+pub const HOPELESS: &str = "U . L G\n";
+
+pub struct Sandbox(TempDir);
+
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        for (name, content) in files {
+            std::fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+            std::fs::write(sandbox.path(name), content).unwrap();
+        }
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// The binary with these arguments, which are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    /// The lines of a command that must succeed.
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Vec<Value> {
+        self.run(&format!("{arguments} --json")).exits(0).lines()
+    }
+
+    #[track_caller]
+    pub fn summary(&self, arguments: &str) -> Value {
+        self.json(arguments).pop().unwrap()
+    }
+
+    /// The command exits with 2, prints no result and says `words`.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, words: &str) {
+        let ran = self.run(arguments).exits(2);
+        assert!(ran.stdout.is_empty() && ran.stderr.contains(words), "{arguments}: {}", ran.stderr);
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// One field of every line.
+pub fn column(lines: &[Value], field: &str) -> Value {
+    lines.iter().map(|line| line[field].clone()).collect()
+}
+
+/// Whether `condition` comes true within a time that is ample on a busy machine.
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    let began = Instant::now();
+    while began.elapsed() < Duration::from_secs(60) {
+        if condition() {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    false
+}
+
+pub fn signal(name: &str, process: impl ToString) {
+    Ran::of(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.to_string())]))
+        .exits(0);
+}
