@@ -88,7 +88,7 @@ impl Default for Settings {
             gamma: 0.97,
             gae_lambda: 0.9,
             clip_coef: 0.2,
-            ent_coef: 0.03,
+            ent_coef: 0.05,
             vf_coef: 1.0,
             novelty_coef: 0.05,
             max_grad_norm: 0.5,
