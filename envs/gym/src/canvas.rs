@@ -40,26 +40,9 @@ pub(crate) const FLAT: u8 = 2;
 
 /// Each bit as a byte that is 0 or 1.
 #[inline(always)]
-pub(crate) fn widen<S: Simd>(simd: S, bits: u64) -> [u8; 64] {
+pub(crate) fn widen<S: Simd>(simd: S, bits: u64) -> u8x64<S> {
     let (one, zero) = (u8x64::splat(simd, 1), u8x64::splat(simd, 0));
-    mask8x64::from_bitmask(simd, bits).select(one, zero).to_array()
-}
-
-/// Stores a whole chunk at `at` if the row has room, else as much as fits. A chunk may run past
-/// its plane into the next one, which is drawn later: that is cheaper than trimming every store.
-#[inline(always)]
-pub(crate) fn spill<const LEN: usize>(row: &mut [u8], at: usize, chunk: [u8; LEN]) {
-    let rest = &mut row[at..];
-    match rest.first_chunk_mut() {
-        Some(room) => *room = chunk,
-        None => trim(rest, chunk),
-    }
-}
-
-/// Kept out of line, and given its own copy, so that the usual case never leaves the registers.
-#[cold]
-fn trim<const LEN: usize>(rest: &mut [u8], chunk: [u8; LEN]) {
-    rest.copy_from_slice(&chunk[..rest.len()]);
+    mask8x64::from_bitmask(simd, bits).select(one, zero)
 }
 
 impl<'a, S: Simd, const FORM: u8> Row<'a, S, FORM> {
@@ -76,25 +59,42 @@ impl<'a, S: Simd, const FORM: u8> Row<'a, S, FORM> {
         Self { simd, cells, planes, features, at: 0, next_feature }
     }
 
-    /// Writes 64 cells of the current plane, if the board reaches that far.
+    /// Writes 64 cells of the current plane, if the board reaches that far. They may run past the
+    /// plane into the next one, which is drawn later: that is cheaper than trimming every store.
     #[inline(always)]
-    fn put_values(&mut self, word: usize, values: [u8; 64]) {
+    fn put_values(&mut self, word: usize, values: u8x64<S>) {
+        let at = self.at + 64 * word;
         if word > 0 && 64 * word >= self.cells {
             return;
         }
         if FORM == FLAT {
-            let rest = &mut self.features[self.at + 64 * word..self.at + self.cells];
-            rest.iter_mut().zip(values).for_each(|(out, value)| *out = f32::from(value));
+            let rest = &mut self.features[at..self.at + self.cells];
+            rest.iter_mut().zip(values.to_array()).for_each(|(out, value)| *out = value.into());
+        } else if let Some(room) = self.planes.get_mut(at..).and_then(<[u8]>::first_chunk_mut::<64>)
+        {
+            values.store_slice(room);
         } else {
-            spill(self.planes, self.at + 64 * word, values);
+            std::hint::cold_path();
+            let (rest, mut whole) = (&mut self.planes[at..], [0; 64]);
+            values.store_slice(&mut whole);
+            rest.copy_from_slice(&whole[..rest.len()]);
         }
     }
 
+    /// As [`put_values`](Self::put_values), a word may run into the next plane.
     #[inline(always)]
     fn put_bit_plane<const N: usize>(&mut self, bits: [u64; N]) {
         for (word, bits) in bits.into_iter().enumerate() {
-            if word == 0 || 64 * word < self.cells {
-                spill(self.planes, self.at + 8 * word, bits.to_le_bytes());
+            let at = self.at + 8 * word;
+            if word > 0 && 64 * word >= self.cells {
+                break;
+            }
+            if let Some(room) = self.planes.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
+                *room = bits.to_le_bytes();
+            } else {
+                std::hint::cold_path();
+                let rest = self.planes[at..].iter_mut().zip(0..8);
+                rest.for_each(|(out, byte)| *out = (bits >> (8 * byte)) as u8);
             }
         }
         self.at += self.cells.div_ceil(8);
@@ -118,18 +118,23 @@ impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
     #[inline(always)]
     fn counter<const N: usize>(&mut self, plane: Plane, values: &[[u8; 64]; N]) {
         if FORM == PACKED {
-            for bit in 0..plane.bits() {
-                let (probe, mut bits) = (u8x64::splat(self.simd, 1 << bit), [0; N]);
-                for (bits, values) in bits.iter_mut().zip(values) {
-                    let values = u8x64::load_array_ref(self.simd, values);
-                    *bits = (values & probe).simd_eq(probe).to_bitmask();
+            let mut bit_planes = [[0; N]; 8];
+            // With a probe that it knows, the compiler takes the lowest bit a byte at a time.
+            let lowest = u8x64::splat(self.simd, std::hint::black_box(1));
+            for (word, values) in values.iter().enumerate() {
+                let (values, mut probe) = (u8x64::load_array_ref(self.simd, values), lowest);
+                for bits in &mut bit_planes {
+                    bits[word] = (values & probe).simd_eq(probe).to_bitmask();
+                    probe += probe;
                 }
-                self.put_bit_plane(bits);
+            }
+            for bits in &bit_planes[..plane.bits()] {
+                self.put_bit_plane(*bits);
             }
             return;
         }
         for (word, values) in values.iter().enumerate() {
-            self.put_values(word, *values);
+            self.put_values(word, u8x64::load_array_ref(self.simd, values));
         }
         self.at += self.cells;
     }

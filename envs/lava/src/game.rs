@@ -4,10 +4,10 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{
     Action, Budget, Canvas, Decoder, Dir, Encoder, Error, Game, Grid, Layout, Outcome,
 };
-use bitgym_gym::{Plane, Result, Sink, Size, Solution, Solver, Status};
+use bitgym_gym::{Bits, Plane, Result, Sink, Size, Solution, Solver, Status};
 
-use crate::board::{Board, Plan};
-use crate::rules::{Event, State};
+use crate::board::{Board, Plan, Thing, Timers};
+use crate::rules::{Event, State, moves_left};
 use crate::{files, scene, solve};
 
 const TIMER: Plane = Plane::counter("door_timer", u8::MAX);
@@ -21,22 +21,50 @@ pub(crate) struct Rewards {
     pub step_cost: f32,
 }
 
+impl Rewards {
+    #[inline(always)]
+    pub(crate) fn of(self, won: bool, collected: bool) -> f32 {
+        f32::from(u8::from(won)) + self.orb * f32::from(u8::from(collected))
+    }
+}
+
 /// Lava on bitboards of `N` words.
+#[derive(Clone)]
 pub(crate) struct Rulebook<const N: usize> {
-    grid: Grid<N>,
-    rewards: Rewards,
+    pub grid: Grid<N>,
+    pub rewards: Rewards,
 }
 
 /// A level, with its first state worked out so that a reset is one copy.
 pub(crate) struct Stage<const N: usize> {
-    plan: Plan<N>,
     start: State<N>,
+    size: Size,
 }
 
 impl<const N: usize> Rulebook<N> {
     pub(crate) fn new(size: Size, rewards: Rewards) -> Self {
         Self { grid: Grid::new(size), rewards }
     }
+}
+
+/// The observation. The planes are spelt out, since a loop over them is not unrolled.
+#[inline(always)]
+pub(crate) fn draw<const N: usize>(
+    canvas: &mut impl Canvas,
+    layer: impl Fn(Thing) -> Bits<N>,
+    timers: &Timers<N>,
+    clock: u8,
+) {
+    canvas.flag(layer(Thing::Player));
+    canvas.flag(layer(Thing::Goal));
+    canvas.flag(layer(Thing::Wall));
+    canvas.flag(layer(Thing::Cracked));
+    canvas.flag(layer(Thing::Box));
+    canvas.flag(layer(Thing::Lava));
+    canvas.flag(layer(Thing::Water));
+    canvas.flag(layer(Thing::Orb));
+    canvas.flag(layer(Thing::Door));
+    canvas.counter(TIMER, &moves_left(timers, clock));
 }
 
 impl<const N: usize> Game for Rulebook<N> {
@@ -48,12 +76,12 @@ impl<const N: usize> Game for Rulebook<N> {
 
     fn layout(&self) -> Layout {
         let planes: Vec<_> = FLAGS.into_iter().map(Plane::flag).chain([TIMER]).collect();
-        Layout::new(self.grid.size(), planes, []).with_player_plane(0)
+        Layout::new(self.grid.size(), planes, []).with_player_plane(0).symmetric()
     }
 
     fn load(&self, data: &[u8]) -> Result<Stage<N>> {
         let plan = Plan::decode(&self.grid, data)?;
-        Ok(Stage { start: State::new(&self.grid, &plan, plan.board, 0), plan })
+        Ok(Stage { start: State::new(&self.grid, &plan, plan.board, 0), size: plan.size })
     }
 
     #[inline(always)]
@@ -64,7 +92,7 @@ impl<const N: usize> Game for Rulebook<N> {
     #[inline(always)]
     fn step(
         &self,
-        level: &Stage<N>,
+        _: &Stage<N>,
         state: &mut State<N>,
         action: Action,
         events: &mut impl Sink<Event>,
@@ -73,12 +101,8 @@ impl<const N: usize> Game for Rulebook<N> {
         if !state.allows(dir) {
             return Outcome::ILLEGAL;
         }
-        let status = state.advance(&self.grid, &level.plan, dir, events);
-        let mut reward = f32::from(u8::from(status == Status::Won));
-        if self.rewards.orb != 0.0 && state.board.orbs != orbs {
-            reward += self.rewards.orb;
-        }
-        Outcome::new(reward, status)
+        let status = state.advance(&self.grid, dir, events);
+        Outcome::new(self.rewards.of(status == Status::Won, state.board.orbs != orbs), status)
     }
 
     #[inline(always)]
@@ -87,11 +111,9 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     #[inline(always)]
-    fn observe(&self, level: &Stage<N>, state: &State<N>, canvas: &mut impl Canvas) {
-        for layer in state.board.layers() {
-            canvas.flag(layer);
-        }
-        canvas.counter(TIMER, &state.as_plan(&level.plan).timers);
+    fn observe(&self, _: &Stage<N>, state: &State<N>, canvas: &mut impl Canvas) {
+        let layers = state.board.layers();
+        draw(canvas, |thing| layers[thing as usize], &state.timers, state.clock);
     }
 
     #[inline(always)]
@@ -101,16 +123,17 @@ impl<const N: usize> Game for Rulebook<N> {
 
     fn encode(&self, level: &Stage<N>, state: &State<N>, out: &mut Encoder) {
         for layer in state.board.layers() {
-            self.grid.encode(layer, level.plan.size, out);
+            self.grid.encode(layer, level.size, out);
         }
         out.number(state.clock.into());
     }
 
     fn decode(&self, level: &Stage<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
-        let board = Board::decode(&self.grid, level.plan.size, input)?;
-        let last_door = level.plan.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
+        let board = Board::decode(&self.grid, level.size, input)?;
+        let plan = level.start.as_plan(level.size);
+        let last_door = plan.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
         let clock = input.number_to(last_door.into())? as u8;
-        let state = State::new(&self.grid, &level.plan, board, clock);
+        let state = State::new(&self.grid, &plan, board, clock);
         if board.player.count() != 1 || state.board != board {
             return Err(Error::Damaged("this is no position of its level".into()));
         }
@@ -118,16 +141,16 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn describe(&self, level: &Stage<N>, state: &State<N>) -> serde_json::Value {
-        files::json::to_value(&self.grid, &state.as_plan(&level.plan))
+        files::json::to_value(&self.grid, &state.as_plan(level.size))
     }
 
     fn scene(&self, level: &Stage<N>, state: &State<N>) -> Scene {
-        scene::draw(&self.grid, &level.plan, state)
+        scene::draw(&self.grid, &level.start.as_plan(level.size), state)
     }
 }
 
 impl<const N: usize> Solver for Rulebook<N> {
     fn solve(&self, level: &Stage<N>, state: &State<N>, budget: &Budget) -> Solution {
-        solve::shortest_win(&self.grid, &state.as_plan(&level.plan), usize::MAX, budget)
+        solve::shortest_win(&self.grid, &state.as_plan(level.size), usize::MAX, budget)
     }
 }

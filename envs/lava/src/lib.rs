@@ -3,6 +3,7 @@
 //! Register [`Lava`] to use it; `docs/lava.md` has the rules, the files and the options.
 
 mod board;
+mod columns;
 mod files;
 mod game;
 mod generate;
@@ -13,6 +14,7 @@ mod solve;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Result, Rules, Size, Source, Spec};
 
+use crate::columns::Columns;
 use crate::game::{Rewards, Rulebook};
 use crate::generate::{EASY, HARD, MEDIUM, Mason};
 
@@ -49,8 +51,8 @@ impl Definition for Lava {
             step_cost: options.parse("step_cost").unwrap_or_default(),
         };
         Ok(match size.area().div_ceil(64) {
-            ..=1 => Rules::new(Rulebook::<1>::new(size, rewards)),
-            2 => Rules::new(Rulebook::<2>::new(size, rewards)),
+            ..=1 => Rules::with_lanes::<_, Columns<1>>(Rulebook::new(size, rewards)),
+            2 => Rules::with_lanes::<_, Columns<2>>(Rulebook::new(size, rewards)),
             3 => Rules::new(Rulebook::<3>::new(size, rewards)),
             4..=6 => Rules::new(Rulebook::<6>::new(size, rewards)),
             _ => Rules::new(Rulebook::<16>::new(size, rewards)),

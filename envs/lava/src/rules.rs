@@ -2,25 +2,27 @@
 
 use std::hint::select_unpredictable;
 
-use bitgym_gym::{Bits, Cell, Dir, Grid, Sink, Status};
+use bitgym_gym::{Bits, Cell, Dir, Grid, Sink, Size, Status};
 use serde::Serialize;
 
-use crate::board::{Board, Plan};
+use crate::board::{Board, Plan, Timers};
 
 /// All that changes in play.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct State<const N: usize> {
     pub board: Board<N>,
+    /// The timers at the start. They never change, but every observation reads them, and a level
+    /// of a large pool is seldom in the cache.
+    pub timers: Timers<N>,
     /// The moves that the doors have counted. It stops when the last door goes, so that a position
     /// has one state however it was reached.
     pub clock: u8,
-    /// The clock at which the next door goes, or `NEVER`. Until then the timers are not read.
-    next_door: u16,
+    /// The doors that go next, and the clock at which they do. Until then no timer is read.
+    pub due: Bits<N>,
+    pub due_at: u8,
     /// A bit for each legal direction. Every move has to work this out, to see if it has lost.
     pub legal: u8,
 }
-
-const NEVER: u16 = u16::MAX;
 
 /// Something that a move does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -82,21 +84,33 @@ impl<const N: usize> Board<N> {
         from
     }
 
+    /// A bit for each direction in which the first cell without a box can be entered.
     #[inline(always)]
     pub(crate) fn legal_moves(&self, grid: &Grid<N>) -> u8 {
-        let (solid, mut legal) = (self.solid(), 0);
-        let mut ahead = grid.shifts(self.player);
-        if (ahead[0] | ahead[1] | ahead[2] | ahead[3]).meets(self.boxes) {
-            // One box is passed without a branch, since which side it is on cannot be predicted.
-            for (ahead, dir) in ahead.iter_mut().zip(Dir::ALL) {
-                let next = (*ahead - self.boxes) | grid.shifts(*ahead & self.boxes)[dir as usize];
-                *ahead = self.past_boxes(grid, next, dir);
-            }
+        match self.legal_past_one_box(grid) {
+            (legal, false) => legal as u8,
+            _ => self.legal_past_rows(grid),
         }
-        for (i, ahead) in ahead.into_iter().enumerate() {
-            legal |= u8::from((ahead - solid).any()) << i;
+    }
+
+    /// The legal moves, with no branch. They are incomplete if a row of boxes lies ahead, which
+    /// the second value says.
+    #[inline(always)]
+    pub(crate) fn legal_past_one_box(&self, grid: &Grid<N>) -> (u64, bool) {
+        let (open, ahead) = (grid.all() - self.solid(), grid.shifts(self.player));
+        let (mut legal, mut behind_boxes) = (0, Bits::EMPTY);
+        for (dir, &ahead) in ahead.iter().enumerate() {
+            let behind_box = grid.shifts(ahead & self.boxes)[dir];
+            legal |= u64::from((ahead | behind_box).meets(open - self.boxes)) << dir;
+            behind_boxes |= behind_box;
         }
-        legal
+        (legal, behind_boxes.meets(self.boxes))
+    }
+
+    #[cold]
+    fn legal_past_rows(&self, grid: &Grid<N>) -> u8 {
+        let landing = |dir| self.past_boxes(grid, grid.shift(self.player, dir), dir) - self.solid();
+        Dir::ALL.into_iter().map(|dir| u8::from(landing(dir).any()) << dir as u8).sum()
     }
 
     /// Shifts the row of boxes that starts at `first` so that it ends at `front`. Only its two ends
@@ -111,11 +125,17 @@ impl<const N: usize> Board<N> {
     /// Spreads the water, then the lava. Returns the new walls.
     #[inline(always)]
     pub(crate) fn flow(&mut self, grid: &Grid<N>) -> Bits<N> {
-        let dams = self.walls | self.boxes | self.doors;
-        let wet = grid.beside(self.water) - dams;
+        self.flow_if(grid, true)
+    }
+
+    /// [`flow`](Self::flow), or else nothing, without a branch.
+    #[inline(always)]
+    pub(crate) fn flow_if(&mut self, grid: &Grid<N>, flows: bool) -> Bits<N> {
+        let open = (grid.all() - (self.walls | self.boxes | self.doors)).when(flows);
+        let wet = grid.beside(self.water) & open;
         let quenched = wet & self.lava;
         let (water, lava) = ((self.water | wet) - quenched, self.lava - quenched);
-        let hot = grid.beside(lava) - dams;
+        let hot = grid.beside(lava) & open;
         let hardened = quenched | hot & water;
         self.water = water - hardened;
         self.lava = (lava | hot) - hardened;
@@ -131,6 +151,12 @@ impl<const N: usize> Board<N> {
         self.goals.is_empty() | self.orbs.meets(self.walls)
     }
 
+    /// Whether the player has lost, unless by having no move.
+    #[inline(always)]
+    pub(crate) fn is_fatal(&self) -> bool {
+        self.player.meets(self.lava | self.walls) | self.is_ruined()
+    }
+
     /// Whether one of `cells` would be a win to step on.
     #[inline(always)]
     pub(crate) fn wins_at(&self, cells: Bits<N>) -> bool {
@@ -138,38 +164,38 @@ impl<const N: usize> Board<N> {
     }
 }
 
+/// The moves that each door has left.
+#[inline(always)]
+pub(crate) fn moves_left<const N: usize>(timers: &Timers<N>, clock: u8) -> Timers<N> {
+    let mut left = [[0; 64]; N];
+    for (left, timer) in left.as_flattened_mut().iter_mut().zip(timers.as_flattened()) {
+        *left = timer.saturating_sub(clock);
+    }
+    left
+}
+
+/// Those of `doors` that have the lowest timer, and that timer.
+#[inline(always)]
+pub(crate) fn next_due<const N: usize>(doors: Bits<N>, timers: &Timers<N>) -> (Bits<N>, u8) {
+    doors.indices().fold((Bits::EMPTY, u8::MAX), |(due, lowest), door| {
+        let timer = timers.as_flattened()[door];
+        (due.when(timer >= lowest) | Bits::single(door).when(timer <= lowest), lowest.min(timer))
+    })
+}
+
 impl<const N: usize> State<N> {
     /// The state with this board, after the doors of `plan` have counted `clock` moves.
     pub(crate) fn new(grid: &Grid<N>, plan: &Plan<N>, board: Board<N>, clock: u8) -> Self {
-        let board = Board { doors: plan.board.doors, ..board };
-        let mut state = Self { board, clock, next_door: NEVER, legal: 0 };
-        state.open_doors(plan);
-        state.legal = state.board.legal_moves(grid);
-        state
+        let shut = plan.board.doors.indices().filter(|&door| plan.timer(door) > clock);
+        let board =
+            Board { doors: shut.fold(Bits::EMPTY, |all, door| all | Bits::single(door)), ..board };
+        let (due, due_at) = next_due(board.doors, &plan.timers);
+        Self { board, timers: plan.timers, clock, due, due_at, legal: board.legal_moves(grid) }
     }
 
-    /// Removes the doors whose time is up, and returns them.
-    #[inline(always)]
-    fn open_doors(&mut self, plan: &Plan<N>) -> Bits<N> {
-        let mut opened = Bits::EMPTY;
-        self.next_door = NEVER;
-        for door in self.board.doors.indices() {
-            let (timer, due) = (plan.timer(door), plan.timer(door) <= self.clock);
-            opened |= Bits::single(door).when(due);
-            self.next_door = self.next_door.min(select_unpredictable(due, NEVER, timer.into()));
-        }
-        self.board.doors -= opened;
-        opened
-    }
-
-    /// The position as a level of its own: each door's timer is the moves that it has left.
-    #[inline(always)]
-    pub(crate) fn as_plan(&self, plan: &Plan<N>) -> Plan<N> {
-        let mut timers = plan.timers;
-        for timer in timers.as_flattened_mut() {
-            *timer = timer.saturating_sub(self.clock);
-        }
-        Plan { board: self.board, timers, size: plan.size }
+    /// The position as a level of its own.
+    pub(crate) fn as_plan(&self, size: Size) -> Plan<N> {
+        Plan { board: self.board, timers: moves_left(&self.timers, self.clock), size }
     }
 
     #[inline(always)]
@@ -182,7 +208,6 @@ impl<const N: usize> State<N> {
     pub(crate) fn advance<S: Sink<Event>>(
         &mut self,
         grid: &Grid<N>,
-        plan: &Plan<N>,
         dir: Dir,
         events: &mut S,
     ) -> Status {
@@ -204,14 +229,14 @@ impl<const N: usize> State<N> {
             select_unpredictable(won, Status::Won, Status::Lost)
         } else {
             tell(events, grid, board.flow(grid), |at| Event::Hardened { at });
-            self.clock += u8::from(self.next_door != NEVER);
-            if u16::from(self.clock) == self.next_door {
-                tell(events, grid, self.open_doors(plan), |at| Event::DoorOpened { at });
+            self.clock += u8::from(board.doors.any());
+            if self.clock == self.due_at {
+                tell(events, grid, self.due, |at| Event::DoorOpened { at });
+                board.doors -= self.due;
+                (self.due, self.due_at) = next_due(board.doors, &self.timers);
             }
-            let board = &self.board;
             self.legal = board.legal_moves(grid);
-            let dead = player.meets(board.lava | board.walls);
-            let lost = dead | board.is_ruined() | (self.legal == 0);
+            let lost = board.is_fatal() | (self.legal == 0);
             select_unpredictable(lost, Status::Lost, Status::Playing)
         };
         if S::LISTENS && status.is_over() {

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::buffers::{BLOCK, Buffers};
+use super::block::Block;
+use super::buffers::Buffers;
 use super::crew::Crew;
 use super::kernel::Part;
 use super::single::Single;
@@ -12,18 +13,19 @@ use super::{Core, sample};
 use crate::{
     Action, Autoreset, Env, Episode, Error, Recorder, Result, Rng, Snapshot, Solver, Start,
 };
-use crate::{Step, Task, Transcript, VecEnv, VecOptions};
+use crate::{LANES, Lanes, Step, Task, Transcript, VecEnv, VecOptions};
 
 /// Waking a thread takes tens of microseconds, so a step shorter than this is not shared out.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
 
-/// Each thread's share is cut into this many pieces, so that a slow one can be helped.
-const PIECES_A_THREAD: usize = 8;
+/// A step is cut into this many shares for each thread, so that a slow one can be helped.
+const SHARES_A_THREAD: usize = 8;
 
-pub(super) struct Batch<G: Solver> {
+pub(super) struct Batch<G: Solver, L> {
     task: Task,
     core: Arc<Core<G>>,
-    slots: Vec<Slot<G>>,
+    count: usize,
+    blocks: Vec<Block<G, L>>,
     out: Buffers,
     autoreset: Autoreset,
     crew: Crew,
@@ -35,61 +37,78 @@ pub(super) struct Batch<G: Solver> {
     logs: Vec<Vec<Action>>,
 }
 
-impl<G: Solver> Batch<G> {
+impl<G: Solver, L: Lanes<G>> Batch<G, L> {
     pub(super) fn new(task: Task, core: Arc<Core<G>>, options: VecOptions) -> Result<Self> {
         let VecOptions { num_envs, seed, autoreset, threads } = options;
-        let seeds = (0..num_envs as u64).map(|i| seed.wrapping_add(i));
-        let slots: Vec<_> = seeds.map(|seed| Slot::begin(&core, seed, core.pick(seed))).collect();
-        let episodes = slots.iter().map(|slot| slot.episode(&core)).collect();
+        let begin = |slot: usize| {
+            let seed = seed.wrapping_add(slot as u64);
+            Slot::begin(&core, seed, core.pick(seed))
+        };
+        let block =
+            |first: usize| Block::new(&Vec::from_iter((first..num_envs).take(LANES).map(begin)));
+        let blocks: Vec<Block<G, L>> = (0..num_envs).step_by(LANES).map(block).collect();
+        let episodes = vec![blocks[0].episode(&core, 0); num_envs];
         let mut batch = Self {
             out: Buffers::new(&core.spaces, episodes, autoreset == Autoreset::SameStep),
-            crew: Crew::new(threads.min(num_envs.div_ceil(BLOCK)) - 1)?,
+            crew: Crew::new(threads.min(num_envs.div_ceil(LANES)) - 1)?,
             work: WORTH_SHARING,
             steps: 0,
             recorder: None,
             logs: Vec::new(),
             task,
             core,
-            slots,
+            count: num_envs,
+            blocks,
             autoreset,
         };
         batch.refresh_all();
         Ok(batch)
     }
 
-    fn part(&mut self) -> Part<'_, G> {
-        Part { core: &self.core, slots: &mut self.slots, out: self.out.rows() }
+    fn part(&mut self) -> Part<'_, G, L> {
+        Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() }
     }
 
     fn refresh_all(&mut self) {
         self.logs.iter_mut().for_each(Vec::clear);
-        let mut rest = self.part();
-        while let Some(mut block) = rest.take(BLOCK) {
-            block.refresh(u64::MAX >> (BLOCK - block.slots.len()));
-        }
+        self.part().for_each(|mut piece| piece.refresh(u64::MAX));
     }
 
     fn refresh(&mut self, slot: usize) {
         self.logs.get_mut(slot).map(Vec::clear);
-        let mut rest = self.part();
-        rest.take(slot / BLOCK * BLOCK);
-        rest.refresh(1 << (slot % BLOCK));
+        if let Some(mut piece) = self.part().nth(slot / LANES) {
+            piece.refresh(1 << (slot % LANES));
+        }
     }
 
     fn check_length(&self, what: &'static str, got: usize) -> Result<()> {
-        let expected = self.slots.len();
+        let expected = self.count;
         if got == expected { Ok(()) } else { Err(Error::Length { what, got, expected }) }
     }
 
-    fn slot(&self, slot: usize) -> Result<&Slot<G>> {
-        let last = self.slots.len() - 1;
-        let missing = || Error::Invalid(format!("no slot {slot}: slots are 0 to {last}"));
-        self.slots.get(slot).ok_or_else(missing)
+    fn check_slot(&self, slot: usize) -> Result<()> {
+        match self.count - 1 {
+            last if slot <= last => Ok(()),
+            last => Err(Error::Invalid(format!("no slot {slot}: slots are 0 to {last}"))),
+        }
+    }
+
+    fn get(&self, slot: usize) -> Slot<G> {
+        self.blocks[slot / LANES].get(slot % LANES)
+    }
+
+    fn put(&mut self, slot: usize, content: &Slot<G>) {
+        self.blocks[slot / LANES].set(slot % LANES, content);
+    }
+
+    fn restart(&mut self, slot: usize, start: Start) {
+        let tag = self.blocks[slot / LANES].tags[slot % LANES];
+        self.put(slot, &Slot::after(&self.core, tag, start));
     }
 
     fn play(&mut self, actions: &[Action]) {
         let (autoreset, threads) = (self.autoreset, self.crew.size());
-        let all = Part { core: &self.core, slots: &mut self.slots, out: self.out.rows() };
+        let all = Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() };
         if threads == 1 {
             return all.step(actions, autoreset);
         }
@@ -99,13 +118,13 @@ impl<G: Solver> Batch<G> {
             self.work = began.elapsed();
             return;
         }
-        let piece = (actions.len() / (threads * PIECES_A_THREAD)).max(1).next_multiple_of(BLOCK);
-        let queue = Mutex::new((all, actions.chunks(piece)));
+        let blocks = all.blocks.len().div_ceil(threads * SHARES_A_THREAD);
+        let queue = Mutex::new((all, actions.chunks(blocks * LANES)));
         let next = || {
             let (rest, actions) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
-            rest.take(piece).zip(actions.next())
+            actions.next().map(|actions| (rest.split_off(blocks), actions))
         };
-        // One thread's time on its pieces, scaled up to all of them, leaves out any waiting.
+        // One thread's time on its shares, scaled up to all of them, leaves out any waiting.
         let pace = Mutex::new(Duration::MAX);
         self.crew.run(&|| {
             let (began, mut done) = (Instant::now(), 0);
@@ -139,13 +158,13 @@ impl<G: Solver> Batch<G> {
     }
 }
 
-impl<G: Solver> VecEnv for Batch<G> {
+impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
     fn task(&self) -> &Task {
         &self.task
     }
 
     fn num_envs(&self) -> usize {
-        self.slots.len()
+        self.count
     }
 
     fn autoreset(&self) -> Autoreset {
@@ -153,9 +172,7 @@ impl<G: Solver> VecEnv for Batch<G> {
     }
 
     fn reset(&mut self, seed: u64) -> Step<'_> {
-        for (i, slot) in self.slots.iter_mut().enumerate() {
-            slot.restart(&self.core, Start::seed(seed.wrapping_add(i as u64)));
-        }
+        (0..self.count).for_each(|i| self.restart(i, Start::seed(seed.wrapping_add(i as u64))));
         self.refresh_all();
         self.current()
     }
@@ -163,17 +180,15 @@ impl<G: Solver> VecEnv for Batch<G> {
     fn reset_each(&mut self, starts: &[Start]) -> Result<Step<'_>> {
         self.check_length("starts", starts.len())?;
         starts.iter().try_for_each(|&start| self.core.check_start(start))?;
-        for (slot, &start) in self.slots.iter_mut().zip(starts) {
-            slot.restart(&self.core, start);
-        }
+        starts.iter().enumerate().for_each(|(slot, &start)| self.restart(slot, start));
         self.refresh_all();
         Ok(self.current())
     }
 
     fn reset_slot(&mut self, slot: usize, start: Start) -> Result<()> {
-        self.slot(slot)?;
+        self.check_slot(slot)?;
         self.core.check_start(start)?;
-        self.slots[slot].restart(&self.core, start);
+        self.restart(slot, start);
         self.refresh(slot);
         Ok(())
     }
@@ -185,8 +200,9 @@ impl<G: Solver> VecEnv for Batch<G> {
             let mut each = actions.iter().enumerate();
             each.try_for_each(|(slot, &action)| Core::<G>::check_action(action, Some(slot)))?;
         }
-        for ((log, slot), &action) in self.logs.iter_mut().zip(&self.slots).zip(actions) {
-            if !slot.status.is_over() {
+        let statuses = self.blocks.iter().flat_map(|block| &block.statuses);
+        for ((log, status), &action) in self.logs.iter_mut().zip(statuses).zip(actions) {
+            if !status.is_over() {
                 log.push(action);
             }
         }
@@ -216,34 +232,39 @@ impl<G: Solver> VecEnv for Batch<G> {
     }
 
     fn episode(&self, slot: usize) -> Result<Episode> {
-        Ok(self.slot(slot)?.episode(&self.core))
+        self.check_slot(slot)?;
+        Ok(self.blocks[slot / LANES].episode(&self.core, slot % LANES))
     }
 
     fn env(&self, slot: usize) -> Result<Box<dyn Env>> {
-        Ok(Box::new(Single::new(self.task.clone(), self.core.clone(), *self.slot(slot)?)))
+        self.check_slot(slot)?;
+        Ok(Box::new(Single::<G, L>::new(self.task.clone(), self.core.clone(), self.get(slot))))
     }
 
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(&self.task, self.slots.iter().map(|slot| slot.encode(&self.core)).collect())
+        Snapshot::new(
+            &self.task,
+            (0..self.count).map(|slot| self.get(slot).encode(&self.core)).collect(),
+        )
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let saved = snapshot.slots_for(&self.task, self.slots.len())?;
-        self.slots =
-            saved.iter().map(|bytes| Slot::decode(&self.core, bytes)).collect::<Result<_>>()?;
+        let saved = snapshot.slots_for(&self.task, self.count)?;
+        let slots = saved.iter().map(|bytes| Slot::decode(&self.core, bytes));
+        self.blocks = slots.collect::<Result<Vec<_>>>()?.chunks(LANES).map(Block::new).collect();
         self.refresh_all();
         Ok(())
     }
 
     fn restore_slot(&mut self, slot: usize, snapshot: &Snapshot) -> Result<()> {
-        self.slot(slot)?;
-        self.slots[slot] = Slot::decode(&self.core, &snapshot.slots_for(&self.task, 1)?[0])?;
+        self.check_slot(slot)?;
+        self.put(slot, &Slot::decode(&self.core, &snapshot.slots_for(&self.task, 1)?[0])?);
         self.refresh(slot);
         Ok(())
     }
 
     fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>> {
-        let slots = if recorder.is_some() { self.slots.len() } else { 0 };
+        let slots = if recorder.is_some() { self.count } else { 0 };
         (self.logs, self.out.hashes) = (vec![Vec::new(); slots], vec![0; slots]);
         std::mem::replace(&mut self.recorder, recorder)
     }

@@ -2,11 +2,7 @@
 
 use ndarray::{ArrayView1, ArrayView2, ArrayView4};
 
-use crate::{Episode, Observations, Spaces, Step};
-
-/// Slots are handled 64 at a time: their states stay in the first-level cache from the rules to
-/// the drawing, and a set of them is one word.
-pub(super) const BLOCK: usize = 64;
+use crate::{Episode, LANES, Observations, Spaces, Step};
 
 /// Takes the first `count` items off a slice, or all of them if there are fewer.
 #[inline(always)]
@@ -128,7 +124,7 @@ impl Buffers {
             terminated: vec![false; slots],
             truncated: vec![false; slots],
             illegal: vec![false; slots],
-            ended: vec![0; slots.div_ceil(BLOCK)],
+            ended: vec![0; slots.div_ceil(LANES)],
             episodes,
             hashes: Vec::new(),
         }
@@ -184,7 +180,7 @@ impl BuffersMut<'_> {
             terminated: take(&mut self.terminated, slots),
             truncated: take(&mut self.truncated, slots),
             illegal: take(&mut self.illegal, slots),
-            ended: take(&mut self.ended, slots / BLOCK),
+            ended: take(&mut self.ended, slots / LANES),
             episodes: take(&mut self.episodes, slots),
             hashes: take(&mut self.hashes, slots),
         }

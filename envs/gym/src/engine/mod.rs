@@ -1,6 +1,7 @@
 //! The one implementation of environments, for any [`Game`](crate::Game).
 
 mod batch;
+mod block;
 mod buffers;
 mod crew;
 mod kernel;
@@ -8,11 +9,13 @@ mod sample;
 mod single;
 mod slot;
 
+use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use crate::codec::digest;
+use crate::lanes::{Lanes, Rows};
 use crate::level::LevelSet;
 use crate::text::printable;
 use crate::{Env, Error, Game, Isa, ObsKind, Options, Result, Solver, Spaces, Split, Task};
@@ -27,7 +30,15 @@ type Settle = dyn FnOnce(Settings) -> Result<Arc<dyn Factory>>;
 impl Rules {
     /// Wraps a game.
     pub fn new<G: Solver>(game: G) -> Self {
-        Self(Box::new(|settings| Ok(Arc::new(Core::new(game, settings)?))))
+        Self::with_lanes::<G, Rows<G>>(game)
+    }
+
+    /// Wraps a game that has its own way to step a block of states.
+    pub fn with_lanes<G: Solver, L: Lanes<G>>(game: G) -> Self {
+        Self(Box::new(|settings| {
+            let core = Arc::new(Core::new(game, settings)?);
+            Ok(Arc::new(Engine::<G, L> { core, lanes: PhantomData }))
+        }))
     }
 
     pub(crate) fn settle(self, settings: Settings) -> Result<Arc<dyn Factory>> {
@@ -45,13 +56,13 @@ pub(crate) struct Settings {
     pub isa: Isa,
 }
 
-/// A [`Core`] of any game.
+/// An [`Engine`] of any game.
 pub(crate) trait Factory: Send + Sync {
     fn settings(&self) -> &Settings;
     fn spaces(&self) -> &Spaces;
     fn warm(&self);
-    fn single(self: Arc<Self>, task: Task, seed: u64) -> Box<dyn Env>;
-    fn batch(self: Arc<Self>, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>>;
+    fn single(&self, task: Task, seed: u64) -> Box<dyn Env>;
+    fn batch(&self, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>>;
 }
 
 /// What all the environments of a task share.
@@ -106,25 +117,30 @@ impl<G: Game> Core<G> {
     }
 }
 
-impl<G: Solver> Factory for Core<G> {
+struct Engine<G: Game, L> {
+    core: Arc<Core<G>>,
+    lanes: PhantomData<L>,
+}
+
+impl<G: Solver, L: Lanes<G>> Factory for Engine<G, L> {
     fn settings(&self) -> &Settings {
-        &self.settings
+        &self.core.settings
     }
 
     fn spaces(&self) -> &Spaces {
-        &self.spaces
+        &self.core.spaces
     }
 
     fn warm(&self) {
-        (0..self.built.len()).into_par_iter().for_each(|index| _ = self.level(index));
+        (0..self.core.built.len()).into_par_iter().for_each(|index| _ = self.core.level(index));
     }
 
-    fn single(self: Arc<Self>, task: Task, seed: u64) -> Box<dyn Env> {
-        let slot = slot::Slot::begin(&self, seed, self.pick(seed));
-        Box::new(single::Single::new(task, self, slot))
+    fn single(&self, task: Task, seed: u64) -> Box<dyn Env> {
+        let slot = slot::Slot::begin(&self.core, seed, self.core.pick(seed));
+        Box::new(single::Single::<G, L>::new(task, self.core.clone(), slot))
     }
 
-    fn batch(self: Arc<Self>, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>> {
-        Ok(Box::new(batch::Batch::new(task, self, options)?))
+    fn batch(&self, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>> {
+        Ok(Box::new(batch::Batch::<G, L>::new(task, self.core.clone(), options)?))
     }
 }

@@ -6,28 +6,29 @@ use ndarray::Axis;
 use serde_json::Value;
 
 use super::Core;
+use super::block::Block;
 use super::buffers::Buffers;
 use super::kernel::Part;
 use super::slot::Slot;
 use crate::scene::Scene;
 use crate::{Action, Budget, Env, Episode, Observation, Result, Snapshot, Solution, Solver, Start};
-use crate::{Status, Task, Transition, Verdict};
+use crate::{Lanes, Status, Task, Transition, Verdict};
 
-pub(super) struct Single<G: Solver> {
+pub(super) struct Single<G: Solver, L> {
     task: Task,
     core: Arc<Core<G>>,
     slot: Slot<G>,
     /// Made on the first observation, so that copies for searching and verifying stay cheap.
-    out: Option<Box<Buffers>>,
+    out: Option<Box<(Block<G, L>, Buffers)>>,
 }
 
-impl<G: Solver> Single<G> {
+impl<G: Solver, L> Single<G, L> {
     pub(super) fn new(task: Task, core: Arc<Core<G>>, slot: Slot<G>) -> Self {
         Self { task, core, slot, out: None }
     }
 
     fn level(&self) -> &G::Level {
-        self.slot.level(&self.core)
+        self.slot.level.get(&self.core)
     }
 
     /// The state as a search may see it.
@@ -38,14 +39,14 @@ impl<G: Solver> Single<G> {
     }
 }
 
-impl<G: Solver> Env for Single<G> {
+impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
     fn task(&self) -> &Task {
         &self.task
     }
 
     fn reset(&mut self, start: Start) -> Result<()> {
         self.core.check_start(start)?;
-        self.slot.restart(&self.core, start);
+        self.slot = Slot::after(&self.core, self.slot.tag, start);
         Ok(())
     }
 
@@ -64,9 +65,12 @@ impl<G: Solver> Env for Single<G> {
 
     fn observe(&mut self) -> Observation<'_> {
         let Self { core, slot, out, .. } = self;
-        let make = || Box::new(Buffers::new(&core.spaces, vec![slot.episode(core)], false));
-        let out = out.get_or_insert_with(make);
-        Part { core, slots: std::slice::from_mut(slot), out: out.rows() }.refresh(1);
+        let buffers = || Buffers::new(&core.spaces, vec![slot.episode(core)], false);
+        let make = || Box::new((Block::new(std::slice::from_ref(slot)), buffers()));
+        let (block, out) = &mut **out.get_or_insert_with(make);
+        block.set(0, slot);
+        let part = Part { core, blocks: std::slice::from_mut(block), out: out.rows() };
+        part.for_each(|mut piece| piece.refresh(1));
         let step = out.view();
         Observation {
             planes: step.obs.planes.index_axis_move(Axis(0), 0),
@@ -122,6 +126,6 @@ impl<G: Solver> Env for Single<G> {
     }
 
     fn duplicate(&self) -> Box<dyn Env> {
-        Box::new(Self::new(self.task.clone(), self.core.clone(), self.slot))
+        Box::new(Self::new(self.task.clone(), self.core.clone(), self.slot.clone()))
     }
 }

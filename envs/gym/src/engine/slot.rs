@@ -4,38 +4,107 @@ use std::cell::RefCell;
 use std::hint::select_unpredictable;
 use std::ptr::NonNull;
 
-use super::{Built, Core};
+use super::Core;
 use crate::codec::digest;
 use crate::{Action, Decoder, Encoder, Episode, Error, Game, Result, Rng, Sink, Split, Start};
-use crate::{Status, Transition};
+use crate::{Outcome, Status, Transition};
 
 /// The uses of an episode's seed, as indices for [`Rng::derive`].
 const NEXT_EPISODE: u64 = 0;
 const LEVEL: u64 = 1;
 const CHANCE: u64 = 2;
 
-/// A slot is only ever kept beside an `Arc` of the [`Core`] that began it.
-pub(super) struct Slot<G: Game> {
-    pub state: G::State,
-    /// Points into `Core::built`. Going through the index would touch the pool in every step.
-    built: NonNull<Built<G>>,
-    seed: u64,
-    total_reward: f64,
-    level_index: u32,
-    pub length: u32,
-    pub status: Status,
+/// A level that has been built. It is only ever kept beside an `Arc` of the [`Core`] that holds it.
+///
+/// Going through the level's index would touch the pool in every step, even in a game that reads
+/// nothing there.
+pub(super) struct LevelRef<G: Game>(NonNull<G::Level>);
+
+// SAFETY: it acts as a shared reference to a level, and levels are `Sync`.
+unsafe impl<G: Game> Send for LevelRef<G> {}
+// SAFETY: as above.
+unsafe impl<G: Game> Sync for LevelRef<G> {}
+
+impl<G: Game> Copy for LevelRef<G> {}
+
+impl<G: Game> Clone for LevelRef<G> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
-// SAFETY: `built` acts as a shared reference to a `Built`, which is `Sync`. The rest is `Send`.
-unsafe impl<G: Game> Send for Slot<G> {}
-// SAFETY: as above, and the rest is `Sync`.
-unsafe impl<G: Game> Sync for Slot<G> {}
+impl<G: Game> LevelRef<G> {
+    #[inline(always)]
+    pub(super) fn get(self, _: &Core<G>) -> &G::Level {
+        // SAFETY: the pointer came from this core's `built`, whose entries never move or change.
+        unsafe { self.0.as_ref() }
+    }
+}
 
-impl<G: Game> Copy for Slot<G> {}
+/// Which episode a slot plays.
+#[derive(Clone, Copy)]
+pub(super) struct Tag {
+    seed: u64,
+    level: u32,
+    /// A copy of the level's, since the pool is seldom in the cache when the episode ends.
+    par: Option<u32>,
+}
+
+impl Tag {
+    /// Each episode's seed is a hash of the one before, so any of them fixes all that follow.
+    #[inline(always)]
+    pub(super) fn next_seed(self) -> u64 {
+        Rng::derive(self.seed, NEXT_EPISODE)
+    }
+
+    #[inline(always)]
+    pub(super) fn episode(
+        self,
+        status: Status,
+        length: u32,
+        total: f64,
+        score: Option<i64>,
+    ) -> Episode {
+        let Self { seed, level, par } = self;
+        Episode { seed, level: level as usize, par, status, length, total_reward: total, score }
+    }
+}
+
+/// The time limit, and the cost of the steps toward it.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    max_steps: u32,
+    step_cost: f32,
+}
+
+impl Limit {
+    /// The step that has made an episode `length` long.
+    #[inline(always)]
+    pub(super) fn apply(self, outcome: Outcome, length: u32) -> Transition {
+        let left = self.max_steps.wrapping_sub(length) as i32;
+        let out_of_time = (left == 0) & !outcome.status.is_over();
+        let charged = 1 + select_unpredictable(outcome.status == Status::Lost, left, 0);
+        Transition {
+            reward: outcome.reward - self.step_cost * charged as f32,
+            status: select_unpredictable(out_of_time, Status::Truncated, outcome.status),
+            illegal: !outcome.legal,
+        }
+    }
+}
+
+/// All about one environment.
+pub(super) struct Slot<G: Game> {
+    pub state: G::State,
+    pub level: LevelRef<G>,
+    pub tag: Tag,
+    pub status: Status,
+    pub length: u32,
+    pub total_reward: f64,
+}
 
 impl<G: Game> Clone for Slot<G> {
     fn clone(&self) -> Self {
-        *self
+        Self { ..*self }
     }
 }
 
@@ -44,6 +113,28 @@ impl<G: Game> Core<G> {
     #[inline(always)]
     pub(super) fn pick(&self, seed: u64) -> usize {
         ((u128::from(Rng::derive(seed, LEVEL)) * self.built.len() as u128) >> 64) as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn limit(&self) -> Limit {
+        Limit { max_steps: self.settings.max_steps, step_cost: self.game.step_cost() }
+    }
+
+    /// Writes a mask, which allows everything once the episode is over.
+    #[inline(always)]
+    pub(super) fn legal(
+        &self,
+        level: LevelRef<G>,
+        state: &G::State,
+        status: Status,
+        mask: &mut [u64],
+    ) {
+        if status.is_over() {
+            mask.fill(u64::MAX);
+            mask[Self::WORDS - 1] >>= 64 * Self::WORDS - G::ACTIONS;
+        } else {
+            self.game.legal(level.get(self), state, mask);
+        }
     }
 
     pub(super) fn check_action(action: Action, slot: Option<usize>) -> Result<()> {
@@ -66,36 +157,18 @@ impl<G: Game> Slot<G> {
         let chance = Rng::derive(seed, CHANCE) << 1 | u64::from(core.settings.split == Split::Test);
         Self {
             state: core.game.start(&built.level, chance),
-            built: built.into(),
-            seed,
-            total_reward: 0.0,
-            level_index: level_index as u32,
-            length: 0,
+            level: LevelRef(NonNull::from(&built.level)),
+            tag: Tag { seed, level: level_index as u32, par: built.par },
             status: Status::Playing,
+            length: 0,
+            total_reward: 0.0,
         }
     }
 
-    /// Each episode's seed is a hash of the one before, so any of them fixes all that follow.
-    #[inline(always)]
-    pub(super) fn next_seed(&self) -> u64 {
-        Rng::derive(self.seed, NEXT_EPISODE)
-    }
-
-    /// `start` must have passed [`Core::check_start`].
-    pub(super) fn restart(&mut self, core: &Core<G>, start: Start) {
-        let seed = start.seed.unwrap_or_else(|| self.next_seed());
-        *self = Self::begin(core, seed, start.level.unwrap_or_else(|| core.pick(seed)));
-    }
-
-    #[inline(always)]
-    fn built<'a>(&self, _: &'a Core<G>) -> &'a Built<G> {
-        // SAFETY: the pointer came from this core's `built`, whose entries never move or change.
-        unsafe { self.built.as_ref() }
-    }
-
-    #[inline(always)]
-    pub(super) fn level<'a>(&self, core: &'a Core<G>) -> &'a G::Level {
-        &self.built(core).level
+    /// The episode that `start` asks for after that of `tag`. It has passed [`Core::check_start`].
+    pub(super) fn after(core: &Core<G>, tag: Tag, start: Start) -> Self {
+        let seed = start.seed.unwrap_or_else(|| tag.next_seed());
+        Self::begin(core, seed, start.level.unwrap_or_else(|| core.pick(seed)))
     }
 
     /// Plays an action that is in range, unless the episode is over.
@@ -109,67 +182,42 @@ impl<G: Game> Slot<G> {
         if self.status.is_over() {
             return Transition { reward: 0.0, status: self.status, illegal: false };
         }
-        let outcome = core.game.step(self.level(core), &mut self.state, action, events);
+        let outcome = core.game.step(self.level.get(core), &mut self.state, action, events);
         self.length += 1;
-        let left = core.settings.max_steps - self.length;
-        let out_of_time = (left == 0) & !outcome.status.is_over();
-        self.status = select_unpredictable(out_of_time, Status::Truncated, outcome.status);
-        let (mut reward, cost) = (outcome.reward, core.game.step_cost());
-        if cost != 0.0 {
-            reward -= cost * (1 + left * u32::from(self.status == Status::Lost)) as f32;
-        }
-        self.total_reward += f64::from(reward);
-        Transition { reward, status: self.status, illegal: !outcome.legal }
-    }
-
-    /// Writes the mask, which allows everything once the episode is over.
-    #[inline(always)]
-    pub(super) fn legal(&self, core: &Core<G>, mask: &mut [u64]) {
-        if self.status.is_over() {
-            mask.fill(u64::MAX);
-            mask[Core::<G>::WORDS - 1] >>= 64 * Core::<G>::WORDS - G::ACTIONS;
-        } else {
-            core.game.legal(self.level(core), &self.state, mask);
-        }
+        let transition = core.limit().apply(outcome, self.length);
+        self.status = transition.status;
+        self.total_reward += f64::from(transition.reward);
+        transition
     }
 
     pub(super) fn legal_actions(&self, core: &Core<G>) -> Vec<Action> {
         let mut mask = vec![0; Core::<G>::WORDS];
-        self.legal(core, &mut mask);
+        core.legal(self.level, &self.state, self.status, &mut mask);
         (0..G::ACTIONS).filter(|a| mask[a / 64] >> (a % 64) & 1 != 0).map(|a| a as Action).collect()
     }
 
-    #[inline(always)]
     pub(super) fn episode(&self, core: &Core<G>) -> Episode {
-        Episode {
-            seed: self.seed,
-            level: self.level_index as usize,
-            par: self.built(core).par,
-            status: self.status,
-            length: self.length,
-            total_reward: self.total_reward,
-            score: core.game.score(&self.state),
-        }
+        self.tag.episode(self.status, self.length, self.total_reward, core.game.score(&self.state))
     }
 
     pub(super) fn state_hash(&self, core: &Core<G>) -> u64 {
         thread_local!(static SCRATCH: RefCell<Encoder> = RefCell::default());
         SCRATCH.with_borrow_mut(|out| {
             out.clear();
-            core.game.encode(self.level(core), &self.state, out);
+            core.game.encode(self.level.get(core), &self.state, out);
             digest(out.bytes())
         })
     }
 
     pub(super) fn encode(&self, core: &Core<G>) -> Vec<u8> {
         let mut out = Encoder::default();
-        out.word(self.seed);
-        out.number(self.level_index.into());
-        out.number(self.built(core).digest.into());
+        out.word(self.tag.seed);
+        out.number(self.tag.level.into());
+        out.number(core.level(self.tag.level as usize).digest.into());
         out.number(self.status as u64);
         out.number(self.length.into());
         out.word(self.total_reward.to_bits());
-        core.game.encode(self.level(core), &self.state, &mut out);
+        core.game.encode(self.level.get(core), &self.state, &mut out);
         out.into_bytes()
     }
 
@@ -183,11 +231,10 @@ impl<G: Game> Slot<G> {
         let longest = core.settings.max_steps - u32::from(!status.is_over());
         let length = input.number_to(longest as usize)? as u32;
         let total_reward = f64::from_bits(input.word()?);
-        let built = core.level(index);
-        let state = core.game.decode(&built.level, &mut input)?;
+        let start = Self::begin(core, seed, index);
+        let state = core.game.decode(start.level.get(core), &mut input)?;
         input.finish()?;
-        let (built, level_index) = (built.into(), index as u32);
-        let slot = Self { state, built, seed, total_reward, level_index, length, status };
+        let slot = Self { state, status, length, total_reward, ..start };
         if slot.legal_actions(core).is_empty() {
             return Err(Error::Damaged("a game that goes on has no legal action".into()));
         }

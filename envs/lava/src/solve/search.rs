@@ -228,8 +228,7 @@ impl<'a, const N: usize> Search<'a, N> {
             let world = &self.nodes[node as usize].world;
             let board = Board { player, ..self.board(world) };
             let mut state = State::new(self.grid, self.plan, board, world.clock);
-            let status =
-                state.allows(dir).then(|| state.advance(self.grid, self.plan, dir, &mut ()));
+            let status = state.allows(dir).then(|| state.advance(self.grid, dir, &mut ()));
             (status, World::of(&state.board, state.clock.into()))
         };
         let mut tries = last.cells.singles().flat_map(|cell| Dir::ALL.map(|dir| (cell, dir)));

@@ -33,6 +33,7 @@ fn sizes_pars_limits_and_hazards() {
         let levels: Vec<_> = (0..1000).map(|index| test.level(index).unwrap()).collect();
         let walks = levels.iter().filter(|&level| walking_wins(level.clone())).count();
         assert!((walks as f64) < most_walks * 1000.0, "{difficulty}: walking wins {walks}");
+        println!("{difficulty}: walking wins {walks} of 1000");
 
         let drawn: Vec<_> = levels.iter().map(|l| Lava.write_level(l, "txt").unwrap()).collect();
         for symbols in ["L", "A", "B", "I", "*", "123456789"] {

@@ -1,0 +1,121 @@
+//! Up to 64 slots, with each field of theirs as a column.
+
+use std::hint::select_unpredictable;
+
+use super::Core;
+use super::slot::{LevelRef, Slot, Tag};
+use crate::{Action, Episode, Game, LANES, Lanes, Outcomes, Status, Transition};
+
+pub(super) struct Block<G: Game, L> {
+    /// The lanes in use. The others hold a finished episode, which no step touches.
+    pub count: usize,
+    pub lanes: L,
+    pub levels: [LevelRef<G>; LANES],
+    pub tags: [Tag; LANES],
+    pub statuses: [Status; LANES],
+    lengths: [u32; LANES],
+    totals: [f64; LANES],
+}
+
+/// The [`Transition`] of each lane, and which episodes were over before it and are now.
+pub(super) struct Transitions {
+    pub rewards: [f32; LANES],
+    pub terminated: [bool; LANES],
+    pub truncated: [bool; LANES],
+    pub illegal: [bool; LANES],
+    pub was_over: u64,
+    pub over: u64,
+}
+
+/// The lanes that are marked, as bits.
+#[inline(always)]
+fn set_of(marks: &[bool; LANES]) -> u64 {
+    marks.as_chunks::<8>().0.iter().rfold(0, |set, eight| {
+        // The product gathers the lowest bit of each byte in the top byte.
+        set << 8 | u64::from_le_bytes(eight.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    })
+}
+
+impl<G: Game, L: Lanes<G>> Block<G, L> {
+    /// A block of 1 to 64 slots.
+    pub(super) fn new(slots: &[Slot<G>]) -> Self {
+        let (first, count) = (&slots[0], slots.len());
+        let mut block = Self {
+            count,
+            lanes: L::new(&first.state, count),
+            levels: [first.level; LANES],
+            tags: [first.tag; LANES],
+            statuses: [Status::Lost; LANES],
+            lengths: [0; LANES],
+            totals: [0.0; LANES],
+        };
+        slots.iter().enumerate().for_each(|(lane, slot)| block.set(lane, slot));
+        block
+    }
+
+    /// The lanes in use, as bits.
+    pub(super) fn all(&self) -> u64 {
+        u64::MAX >> (LANES - self.count)
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, lane: usize) -> Slot<G> {
+        Slot {
+            state: self.lanes.with(lane, |state| *state),
+            level: self.levels[lane],
+            tag: self.tags[lane],
+            status: self.statuses[lane],
+            length: self.lengths[lane],
+            total_reward: self.totals[lane],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, lane: usize, slot: &Slot<G>) {
+        self.lanes.set(lane, &slot.state);
+        (self.levels[lane], self.tags[lane]) = (slot.level, slot.tag);
+        (self.statuses[lane], self.lengths[lane]) = (slot.status, slot.length);
+        self.totals[lane] = slot.total_reward;
+    }
+
+    #[inline(always)]
+    pub(super) fn episode(&self, core: &Core<G>, lane: usize) -> Episode {
+        let score = self.lanes.with(lane, |state| core.game.score(state));
+        self.tags[lane].episode(self.statuses[lane], self.lengths[lane], self.totals[lane], score)
+    }
+
+    /// [`Slot::step`] in every lane. The loops have no branch, so that they are vectorised.
+    #[inline(always)]
+    pub(super) fn step(&mut self, core: &Core<G>, actions: &[Action; LANES]) -> Transitions {
+        let (mut playing, mut outcomes) = ([false; LANES], Outcomes::new());
+        for (playing, status) in playing.iter_mut().zip(&self.statuses) {
+            *playing = !status.is_over();
+        }
+        let levels = &self.levels;
+        self.lanes.step(
+            &core.game,
+            |lane| levels[lane].get(core),
+            actions,
+            &playing,
+            &mut outcomes,
+        );
+
+        let (mut rewards, limit) = ([0.0; LANES], core.limit());
+        let [mut terminated, mut truncated, mut illegal, mut over] = [[false; LANES]; 4];
+        for lane in 0..LANES {
+            self.lengths[lane] += u32::from(playing[lane]);
+            let Transition { reward, status, .. } =
+                limit.apply(outcomes.get(lane), self.lengths[lane]);
+            rewards[lane] = select_unpredictable(playing[lane], reward, 0.0);
+            self.statuses[lane] = select_unpredictable(playing[lane], status, self.statuses[lane]);
+            self.totals[lane] += f64::from(rewards[lane]);
+        }
+        for (lane, status) in self.statuses.iter().enumerate() {
+            (terminated[lane], over[lane]) = (status.is_terminated(), status.is_over());
+            truncated[lane] = *status == Status::Truncated;
+            illegal[lane] = playing[lane] & !outcomes.legal[lane];
+        }
+        let (was_over, over) = (!set_of(&playing) & self.all(), set_of(&over) & self.all());
+        Transitions { rewards, terminated, truncated, illegal, was_over, over }
+    }
+}
