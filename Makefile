@@ -18,7 +18,7 @@ train: build
 # Linking libtorch slows every start, so only the tests that train run in that build.
 test: libtorch
 	cargo test --locked --workspace
-	cargo test --locked --workspace --features torch --lib --test learn --test train
+	cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
 
 # `cargo bench` and plain builds overwrite target/release/bitgym, so the full binary lives here.
 build: libtorch

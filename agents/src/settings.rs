@@ -157,6 +157,17 @@ impl Settings {
         Self { steps: None, minutes: Some(minutes), ..self }
     }
 
+    /// A setting that differs from `before`, of those that must stay the same throughout a run.
+    pub(crate) fn fixed_change(&self, before: &Self) -> Option<&'static str> {
+        let changes = [
+            ("hidden", self.hidden != before.hidden),
+            ("view_radius", self.view_radius != before.view_radius),
+            ("symmetric", self.symmetric != before.symmetric),
+            ("num_envs", self.num_envs != before.num_envs),
+        ];
+        changes.into_iter().find_map(|(name, changed)| changed.then_some(name))
+    }
+
     /// Spells out the default budget, so that a saved run shows it.
     pub(crate) fn with_a_budget(self) -> Self {
         match (self.steps, self.minutes) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fmt, mem, ptr, thread};
+use std::{fmt, mem, thread};
 
 use bitgym_gym::{Recorder, Spec, Task, Transcript};
 use hashbrown::HashMap;
@@ -207,9 +207,8 @@ impl Pending {
     }
 
     fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
-        // Tasks with equal options can have different levels, so this goes by identity. The clones
-        // of a task share its options, and the clone in `sources` keeps their address from reuse.
-        let same = |(t, a): &(Task, About)| ptr::eq(t.options(), task.options()) && a == about;
+        // Tasks with equal options can have different levels, so this goes by identity.
+        let same = |(t, a): &(Task, About)| t.is_clone_of(task) && a == about;
         let setup = self.sources.iter().position(same);
         if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {
             return Ok(known);

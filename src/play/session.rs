@@ -175,7 +175,7 @@ impl Session {
     fn think(&self) -> Receiver<Solution> {
         let ((sender, receiver), env) = (channel(), self.env.duplicate());
         let budget = Budget::default().time(THINKING_TIME).memory(THINKING_MEMORY);
-        std::thread::spawn(move || sender.send(env.solve(&budget, 0)));
+        std::thread::spawn(move || _ = sender.send(env.solve(&budget, 0)));
         receiver
     }
 

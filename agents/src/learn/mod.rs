@@ -60,10 +60,13 @@ pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
         }
         None => {
             folder.clear()?;
-            write_atomically(&folder.file(SETTINGS), settings.to_toml().as_bytes())?;
             Clock::default()
         }
     };
+    // A file that already says this may hold its owner's comments.
+    if Settings::load(folder.file(SETTINGS)).ok().as_ref() != Some(&settings) {
+        write_atomically(&folder.file(SETTINGS), settings.to_toml().as_bytes())?;
+    }
     drop(saved);
     env.set_recorder(hooks.recorder.take());
 

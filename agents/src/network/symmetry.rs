@@ -4,7 +4,7 @@
 //! above. So each hidden unit exists in eight copies, one for each orientation, which share their
 //! weights. The network stays a plain perceptron, and each step teaches it as much as eight.
 
-use bitgym_gym::{Dir, Task};
+use bitgym_gym::{Dir, Spaces, Task};
 
 use super::mlp::Mlp;
 use super::view::View;
@@ -41,11 +41,10 @@ impl Turn {
     }
 }
 
-/// Whether the task looks symmetric: it has a player, whose only moves are the four directions.
+/// Whether the game is symmetric, and has a player for the view to turn round.
 pub(crate) fn suits(task: &Task) -> bool {
-    task.spaces().layout.player_plane.is_some()
-        && task.spaces().actions == Dir::ALL.len()
-        && task.spec().action_names == ["up", "right", "down", "left"]
+    let Spaces { layout, actions, .. } = task.spaces();
+    layout.symmetric && layout.player_plane.is_some() && *actions == Dir::ALL.len()
 }
 
 /// Which of a network's parameters are copies of one *free* parameter.

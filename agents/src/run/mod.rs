@@ -87,13 +87,7 @@ impl Run {
         let network = Network::read(&saved)?;
         let settings = Settings::load(folder.file(SETTINGS))?.with_a_budget();
         let before: Settings = saved.section("settings")?;
-        let fixed = [
-            ("hidden", settings.hidden == before.hidden),
-            ("view_radius", settings.view_radius == before.view_radius),
-            ("symmetric", settings.symmetric == before.symmetric),
-            ("num_envs", settings.num_envs == before.num_envs),
-        ];
-        if let Some((name, _)) = fixed.iter().find(|(_, same)| !same) {
+        if let Some(name) = settings.fixed_change(&before) {
             let file = shown(&folder.file(SETTINGS));
             return Err(Error::Invalid(format!("{file}: `{name}` cannot change during a run")));
         }
@@ -102,6 +96,21 @@ impl Run {
             task = task.levels(levels.into_iter().map(SavedLevel::open).collect::<Result<_>>()?);
         }
         Ok(Self { folder, task: task.build()?, settings, network, saved: Some(saved) })
+    }
+
+    /// Changes the settings, as editing them in the folder would: to train for longer, say. Those
+    /// that shape the network or the batch cannot change.
+    pub fn with_settings(self, settings: Settings) -> Result<Self> {
+        settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
+        match settings.fixed_change(&self.settings) {
+            Some(name) => Err(Error::Invalid(format!("`{name}` cannot change during a run"))),
+            None => Ok(Self { settings: settings.with_a_budget(), ..self }),
+        }
+    }
+
+    /// The steps that it has been trained for.
+    pub fn steps(&self) -> u64 {
+        self.network.steps()
     }
 
     /// What is trained on.

@@ -131,7 +131,9 @@ impl Toy for Walk {
     }
 
     fn layout(size: Size) -> Layout {
-        Layout::new(size, [Plane::flag("goal"), Plane::flag("player")], []).with_player_plane(1)
+        Layout::new(size, [Plane::flag("goal"), Plane::flag("player")], [])
+            .with_player_plane(1)
+            .symmetric()
     }
 
     fn start(side: u8, rng: &mut Rng) -> State {

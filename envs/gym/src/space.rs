@@ -63,6 +63,9 @@ pub struct Layout {
     pub features: Vec<Feature>,
     /// The plane whose one cell is the player, if any. A network can centre its view there.
     pub player_plane: Option<usize>,
+    /// Whether the game is the same on a turned or mirrored board: its only actions are the four
+    /// [directions](crate::Dir), and no rule, plane or feature tells one from another.
+    pub symmetric: bool,
 }
 
 impl Layout {
@@ -72,7 +75,18 @@ impl Layout {
         planes: impl Into<Vec<Plane>>,
         features: impl Into<Vec<Feature>>,
     ) -> Self {
-        Self { size, planes: planes.into(), features: features.into(), player_plane: None }
+        Self {
+            size,
+            planes: planes.into(),
+            features: features.into(),
+            player_plane: None,
+            symmetric: false,
+        }
+    }
+
+    /// Says that the game is [`symmetric`](Self::symmetric).
+    pub fn symmetric(self) -> Self {
+        Self { symmetric: true, ..self }
     }
 
     /// Says which plane shows the player.

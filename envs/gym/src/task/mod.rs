@@ -78,7 +78,7 @@ impl Task {
 
     /// A single environment, at the start of the episode with this seed.
     pub fn env(&self, seed: u64) -> Box<dyn Env> {
-        self.factory.clone().single(self.clone(), seed)
+        self.factory.single(self.clone(), seed)
     }
 
     /// A batch of environments, in which slot `i` starts the episode with seed `seed + i`.
@@ -94,7 +94,12 @@ impl Task {
             let most = VecOptions::MAX_THREADS;
             return Err(Error::Invalid(format!("threads must be from 1 to {most}, not {threads}")));
         }
-        self.factory.clone().batch(self.clone(), options)
+        self.factory.batch(self.clone(), options)
+    }
+
+    /// Whether the two are clones of one task, and so have the same levels too.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.factory, &other.factory)
     }
 
     /// A builder with this task's game, options, given levels and instruction set, to vary them.
