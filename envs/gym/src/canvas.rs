@@ -9,7 +9,13 @@ use crate::{Bits, Plane};
 /// and each feature in order. Only this crate implements it.
 pub trait Canvas: sealed::Sealed {
     /// Draws a [`Plane::flag`]. Bit `y × width + x` is cell `(x, y)`.
-    fn flag<const N: usize>(&mut self, cells: Bits<N>);
+    #[inline(always)]
+    fn flag<const N: usize>(&mut self, cells: Bits<N>) {
+        self.counter_bits([cells]);
+    }
+
+    /// Draws a [`Plane::counter`] from a bitboard for each of its [`Plane::bits`], lowest first.
+    fn counter_bits<const N: usize, const K: usize>(&mut self, bits: [Bits<N>; K]);
 
     /// Draws a [`Plane::counter`] from its values in reading order, 64 to an array. Those past the
     /// last cell must be 0.
@@ -38,11 +44,28 @@ pub(crate) const PLANES: u8 = 0;
 pub(crate) const PACKED: u8 = 1;
 pub(crate) const FLAT: u8 = 2;
 
-/// Each bit as a byte that is 0 or 1.
+/// Writes a byte for each of 64 cells, whose bit `k` is the cell's bit in `bits[k]`.
 #[inline(always)]
-pub(crate) fn widen<S: Simd>(simd: S, bits: u64) -> u8x64<S> {
-    let (one, zero) = (u8x64::splat(simd, 1), u8x64::splat(simd, 0));
-    mask8x64::from_bitmask(simd, bits).select(one, zero)
+pub(crate) fn widen<S: Simd, const K: usize>(simd: S, bits: [u64; K], out: &mut [u8; 64]) {
+    if simd.level().is_fallback() {
+        // Without vectors, a product does eight cells: it copies their byte eight times, each copy
+        // keeps its own bit, and adding 127 carries that bit to the top.
+        for (i, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
+            let eight = bits.iter().rfold(0, |eight, bits| {
+                let own =
+                    ((bits >> (8 * i) & 0xff) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+                eight << 1 | (own + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101
+            });
+            *out = u64::to_le_bytes(eight);
+        }
+        return;
+    }
+    let zero = u8x64::splat(simd, 0);
+    let mut values = zero;
+    for (k, &bits) in bits.iter().enumerate() {
+        values |= mask8x64::from_bitmask(simd, bits).select(u8x64::splat(simd, 1 << k), zero);
+    }
+    values.store_array(out);
 }
 
 impl<'a, S: Simd, const FORM: u8> Row<'a, S, FORM> {
@@ -59,24 +82,24 @@ impl<'a, S: Simd, const FORM: u8> Row<'a, S, FORM> {
         Self { simd, cells, planes, features, at: 0, next_feature }
     }
 
-    /// Writes 64 cells of the current plane, if the board reaches that far. They may run past the
-    /// plane into the next one, which is drawn later: that is cheaper than trimming every store.
+    /// Has `fill` write 64 cells of the current plane, if the board reaches that far. They may run
+    /// into the next plane, which is drawn later: that is cheaper than trimming every store.
     #[inline(always)]
-    fn put_values(&mut self, word: usize, values: u8x64<S>) {
-        let at = self.at + 64 * word;
+    fn put_values(&mut self, word: usize, fill: impl FnOnce(&mut [u8; 64])) {
         if word > 0 && 64 * word >= self.cells {
             return;
         }
+        let (at, mut whole) = (self.at + 64 * word, [0; 64]);
         if FORM == FLAT {
+            fill(&mut whole);
             let rest = &mut self.features[at..self.at + self.cells];
-            rest.iter_mut().zip(values.to_array()).for_each(|(out, value)| *out = value.into());
-        } else if let Some(room) = self.planes.get_mut(at..).and_then(<[u8]>::first_chunk_mut::<64>)
-        {
-            values.store_slice(room);
+            rest.iter_mut().zip(whole).for_each(|(out, value)| *out = value.into());
+        } else if let Some(room) = self.planes.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
+            fill(room);
         } else {
             std::hint::cold_path();
-            let (rest, mut whole) = (&mut self.planes[at..], [0; 64]);
-            values.store_slice(&mut whole);
+            fill(&mut whole);
+            let rest = &mut self.planes[at..];
             rest.copy_from_slice(&whole[..rest.len()]);
         }
     }
@@ -84,18 +107,12 @@ impl<'a, S: Simd, const FORM: u8> Row<'a, S, FORM> {
     /// As [`put_values`](Self::put_values), a word may run into the next plane.
     #[inline(always)]
     fn put_bit_plane<const N: usize>(&mut self, bits: [u64; N]) {
-        for (word, bits) in bits.into_iter().enumerate() {
-            let at = self.at + 8 * word;
-            if word > 0 && 64 * word >= self.cells {
-                break;
+        let rest = &mut self.planes[self.at..];
+        match rest.as_chunks_mut().0.first_chunk_mut::<N>() {
+            Some(room) => {
+                room.iter_mut().zip(bits).for_each(|(out, word)| *out = word.to_le_bytes())
             }
-            if let Some(room) = self.planes.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
-                *room = bits.to_le_bytes();
-            } else {
-                std::hint::cold_path();
-                let rest = self.planes[at..].iter_mut().zip(0..8);
-                rest.for_each(|(out, byte)| *out = (bits >> (8 * byte)) as u8);
-            }
+            None => rest.copy_from_slice(&bits.map(u64::to_le_bytes).as_flattened()[..rest.len()]),
         }
         self.at += self.cells.div_ceil(8);
     }
@@ -105,12 +122,20 @@ impl<S, const FORM: u8> sealed::Sealed for Row<'_, S, FORM> {}
 
 impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
     #[inline(always)]
-    fn flag<const N: usize>(&mut self, cells: Bits<N>) {
+    fn counter_bits<const N: usize, const K: usize>(&mut self, bits: [Bits<N>; K]) {
         if FORM == PACKED {
-            return self.put_bit_plane(cells.0);
+            for bits in bits {
+                self.put_bit_plane(bits.0);
+            }
+            return;
         }
         for word in 0..N {
-            self.put_values(word, widen(self.simd, cells.0[word]));
+            let (simd, bits) = (self.simd, std::array::from_fn::<_, K, _>(|k| bits[k].0[word]));
+            self.put_values(
+                word,
+                #[inline(always)]
+                |out| widen(simd, bits, out),
+            );
         }
         self.at += self.cells;
     }
@@ -134,7 +159,7 @@ impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
             return;
         }
         for (word, values) in values.iter().enumerate() {
-            self.put_values(word, u8x64::load_array_ref(self.simd, values));
+            self.put_values(word, |out| *out = *values);
         }
         self.at += self.cells;
     }

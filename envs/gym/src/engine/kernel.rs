@@ -3,7 +3,7 @@
 //! Each stage is a loop of its own over a set of slots held as bits. So whether an episode ends
 //! is never a branch inside the rules' loop, and new levels are fetched from memory together.
 
-use fearless_simd::{Simd, SimdBase};
+use fearless_simd::Simd;
 
 use super::Core;
 use super::block::Block;
@@ -249,9 +249,9 @@ impl<G: Game, L: Lanes<G>> Kernel for Masks<'_, G, L> {
                 #[inline(always)]
                 |state| self.core.legal(level, state, status, bits),
             );
-            let (whole, rest) = bytes.split_at_mut(G::ACTIONS / 64 * 64);
-            for (bytes, &bits) in whole.chunks_exact_mut(64).zip(&*bits) {
-                widen(simd, bits).store_slice(bytes);
+            let (whole, rest) = bytes.as_chunks_mut();
+            for (bytes, &bits) in whole.iter_mut().zip(&*bits) {
+                widen(simd, [bits], bytes);
             }
             let (fours, odd) = rest.as_chunks_mut::<4>();
             let mut last = bits[words - 1];
