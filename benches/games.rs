@@ -3,7 +3,8 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use bitgym::{Budget, OptionKind, Rng, Split, Start, TaskBuilder, VecOptions, prove_seed};
+use bitgym::gym::{OptionKind, Split, prove_seed};
+use bitgym::{Budget, Rng, Start, TaskBuilder, VecOptions};
 use criterion::{BenchmarkId, Criterion, Throughput};
 
 const ENVS: usize = 1024;

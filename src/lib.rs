@@ -19,10 +19,16 @@
 //! ```
 //!
 //! Start at [`registry`], [`Task`], [`VecEnv`] and [`Env`]. [`agents`] trains and scores players,
-//! and [`replay`] records, verifies and draws episodes.
+//! and [`replay`] records, verifies and draws episodes. [`gym`] has the rest of the environments'
+//! API, and all that it takes to write a game.
 
 pub use bitgym_agents as agents;
-pub use bitgym_gym::*;
+pub use bitgym_gym as gym;
+pub use bitgym_gym::{
+    Action, Autoreset, Budget, Env, Episode, Error, Level, Observation, Observations, Policy,
+    RandomPolicy, Registry, Result, Rng, Snapshot, Solution, SolverPolicy, Spaces, Start, Status,
+    Step, Task, TaskBuilder, Transition, VecEnv, VecOptions, Verdict, ndarray,
+};
 pub use bitgym_replay as replay;
 pub use bitgym_suite::registry;
 

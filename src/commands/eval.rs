@@ -46,7 +46,8 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     }?;
     writer.map(Writer::finish).transpose()?;
 
-    let played = json!({"env": task.spec().id, "options": task.options(), "agent": args.agent.to_string_lossy()});
+    let given: Vec<_> = args.levels.places.iter().map(|place| place.to_string_lossy()).collect();
+    let played = json!({"env": task.spec().id, "options": task.options(), "agent": args.agent.to_string_lossy(), "given_levels": given});
     let levels = match task.pool() {
         Some((generator, _)) => format!("{} {} levels", generator.name(), task.split()),
         None if args.levels.places.is_empty() => format!("{} split", task.split()),
@@ -72,7 +73,7 @@ fn find_agent(name: &Path, task: &Task) -> Result<(Agent, About)> {
             bail!("no pretrained agent ships for {}; `bitgym train` makes one", task.spec().id)
         }
         _ => {
-            let near = bitgym::nearest(&word, ["random", "solver"]);
+            let near = bitgym::gym::nearest(&word, ["random", "solver"]);
             let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             bail!("the agent `{}` is not random, solver or a training run{advice}", shown(name))
         }

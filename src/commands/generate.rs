@@ -1,7 +1,8 @@
 //! `bitgym generate`
 
 use anyhow::{Result, bail};
-use bitgym::{Error, proven_levels};
+use bitgym::Error;
+use bitgym::gym::proven_levels;
 use serde_json::json;
 
 use super::{hashed, write_file};

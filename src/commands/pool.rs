@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use bitgym::{prove_seed, proven_levels};
+use bitgym::gym::{prove_seed, proven_levels};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -51,9 +51,12 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
 
 fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
     let (generator, split) = env.game()?.generator()?;
+    if std::fs::read(path).is_ok_and(|there| bitgym::gym::Pool::from_bytes(&there).is_err()) {
+        bail!("{} exists already, and is not a pool file", shown(path));
+    }
     let proven = proven_levels(generator.as_ref(), split, 0).take(levels as usize);
     let entries = counter("levels", levels).wrap_iter(proven).map(|level| (level.seed, level.par));
-    let bytes = bitgym::Pool::new(entries.collect()).to_bytes();
+    let bytes = bitgym::gym::Pool::new(entries.collect()).to_bytes();
     write_file(path, &bytes)?;
     let line = json!({"path": path.to_string_lossy(), "levels": levels, "bytes": bytes.len()});
     out.result(&line, format_args!("{}: {}", shown(path), count(levels, "level")))?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use bitgym::gym::text::printable;
 use bitgym::replay::{Error, Reader, Renderer, Replay, Tally};
-use bitgym::text::printable;
 use serde_json::{Value, json};
 
 use super::write_file;

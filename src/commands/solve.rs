@@ -78,7 +78,7 @@ fn search_each(
 }
 
 fn open(game: &TaskBuilder, file: &Path) -> bitgym::Result<Box<dyn Env>> {
-    let game = game.clone().option("max_steps", bitgym::Spec::MAX_STEPS);
+    let game = game.clone().option("max_steps", bitgym::gym::Spec::MAX_STEPS);
     Ok(game.levels_from(file)?.build()?.env(0))
 }
 

@@ -1,7 +1,7 @@
 //! `bitgym trace`
 
 use anyhow::{Context, Result, bail};
-use bitgym::text::{printable, whole_number};
+use bitgym::gym::text::{printable, whole_number};
 use bitgym::{Action, Env, Error, Task};
 use serde_json::{Value, json};
 

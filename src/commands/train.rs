@@ -6,7 +6,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use bitgym::Task;
 use bitgym::agents::{Error, Existing, Hooks, Progress, Run, Settings, Summary};
+use bitgym::gym::OptionSpec;
 use bitgym::replay::{About, Writer};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -36,6 +38,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     }
     let (id, path) = (run.task().spec().id, shown(&folder));
     note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));
+    let again = eval_flags(&args, run.task());
     let report = run.train(hooks)?;
     writer.map(Writer::finish).transpose()?;
 
@@ -48,10 +51,22 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     let words = if report.stopped {
         format!("Stopped after {done}.\nSaved; go on with: bitgym train --resume {path}")
     } else {
-        format!("Trained for {done}.\nScore it with: bitgym eval {id} --agent {path}")
+        format!("Trained for {done}.\nScore it with: bitgym eval {id} --agent {path}{again}")
     };
     out.result(&merged(json!({"env": id, "out": folder.to_string_lossy()}), &report), words)?;
     Ok(Exit::Yes)
+}
+
+/// The flags with which `eval` plays what was trained on.
+fn eval_flags(args: &Train, task: &Task) -> String {
+    let is_own = |option: &&OptionSpec| {
+        option.default.is_some() && task.options().get(option.name) != option.default
+    };
+    let own = task.spec().options.iter().filter(is_own);
+    let own = own.filter_map(|option| {
+        Some(format!(" -o {}={}", option.name, task.options().get(option.name)?))
+    });
+    own.chain(args.levels.places.iter().map(|place| format!(" --level {}", shown(place)))).collect()
 }
 
 fn create(args: &Train, folder: &Path) -> Result<Run> {
@@ -78,6 +93,13 @@ fn resume(args: &Train, folder: &Path) -> Result<Run> {
     if let Some(name) = &args.env {
         let (wanted, found) = (registry.task(name)?.spec().id, run.task().spec().id);
         ensure!(wanted == found, "the run in {} plays {found}, not {wanted}", shown(folder));
+    }
+    if args.steps.is_some_and(|steps| steps <= run.steps()) {
+        bail!(
+            "--steps counts the whole run, and {} has had {} already",
+            shown(folder),
+            run.steps()
+        );
     }
     let settings = with_budget(args, run.settings().clone());
     Ok(run.with_settings(settings)?)

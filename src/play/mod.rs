@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
-use bitgym::{Dir, Spec, Task};
+use bitgym::Task;
+use bitgym::gym::{Dir, Spec};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use signal_hook::consts::TERM_SIGNALS;
@@ -53,7 +54,11 @@ pub(crate) fn run(args: Play) -> Result<Exit> {
 fn task(args: &Play) -> Result<Task> {
     let game = args.env.game_with(&[("max_steps", &Spec::MAX_STEPS.to_string())])?;
     let builtin = game.definition().builtin_levels();
-    let chosen = !args.levels.places.is_empty() || !args.env.options.pairs.is_empty();
+    let options = &game.spec().options;
+    let picks_pool =
+        |key: &str| options.iter().any(|o| o.picks_pool && o.name.eq_ignore_ascii_case(key));
+    let chosen = !args.levels.places.is_empty()
+        || args.env.options.pairs.iter().any(|(key, _)| picks_pool(key));
     if chosen || args.seed.is_some() || builtin.is_empty() {
         return Ok(args.levels.apply(game)?.build()?);
     }

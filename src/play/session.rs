@@ -4,8 +4,9 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use anyhow::Result;
+use bitgym::gym::{Dir, Transcript};
 use bitgym::replay::{About, Help, Writer};
-use bitgym::{Action, Budget, Dir, Env, Solution, Start, Status, Task, Transcript, Verdict};
+use bitgym::{Action, Budget, Env, Solution, Start, Status, Task, Verdict};
 
 /// What the solver may spend on a hint or a par. It thinks while the person plays on.
 const THINKING_TIME: Duration = Duration::from_secs(10);

@@ -2,18 +2,19 @@
 
 use std::env;
 
-use bitgym::Cell;
-use bitgym::scene::{self, Scene};
-use bitgym::text::printable;
+use bitgym::gym::Cell;
+use bitgym::gym::scene::{self, Scene};
+use bitgym::gym::text::printable;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style as Ink, Stylize};
 use ratatui::text::Line;
+use ratatui::widgets::{Paragraph, Wrap};
 
 use super::session::Session;
 
-const KEYS: &str = "arrows/wasd move  u undo  y redo  r restart  h hint  n/p level  q quit";
+const KEYS: &str = "q quit  arrows/wasd move  u undo  y redo  r restart  h hint  n/p level";
 
 /// What the terminal can show.
 #[derive(Clone, Copy)]
@@ -58,10 +59,16 @@ fn nearest_of_256(rgb: [u8; 3]) -> u8 {
 }
 
 pub(super) fn draw(frame: &mut Frame<'_>, session: &Session, style: Style) {
-    let (env, line) = (session.env(), Constraint::Length(1));
+    let (env, area) = (session.env(), frame.area());
     let (scene, task, episode) = (env.scene(), env.task(), env.episode());
+    let wrapped = |text: String| Paragraph::new(text).wrap(Wrap { trim: true }).centered();
+    if area.width < 20 || area.height < 10 {
+        return frame.render_widget(wrapped("Window too small. q quits.".into()), area);
+    }
+    let (line, text) =
+        (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
     let [title, score, board, remark, keys] =
-        Layout::vertical([line, line, Constraint::Fill(1), line, line]).areas(frame.area());
+        Layout::vertical([line, line, Constraint::Fill(1), text, text]).areas(area);
 
     let (game, level) = (task.spec().name(), printable(session.level_name()));
     let heading = format!("{game}: {level} ({} of {})", episode.level + 1, task.num_levels());
@@ -73,8 +80,8 @@ pub(super) fn draw(frame: &mut Frame<'_>, session: &Session, style: Style) {
     frame.render_widget(Line::from(heading).bold().centered(), title);
     frame.render_widget(Line::from(readouts.join("   ")).centered(), score);
     draw_scene(frame.buffer_mut(), board, &scene, style);
-    frame.render_widget(Line::from(session.remark().unwrap_or_default()).bold().centered(), remark);
-    frame.render_widget(Line::from(KEYS).dim().centered(), keys);
+    frame.render_widget(wrapped(session.remark().unwrap_or_default()).bold(), remark);
+    frame.render_widget(wrapped(KEYS.into()).dim(), keys);
 }
 
 /// Where a board of `length` cells starts in `room` cells: centred if it fits, else scrolled to

@@ -20,6 +20,9 @@ fn the_solver_wins_at_par_and_random_play_hardly_ever() {
     assert_eq!(random("--seed 1 --threads 1"), random("--seed 1 --threads 3"));
     assert_ne!(random("--seed 1")["mean_length"], random("--seed 2")["mean_length"]);
     let on_file = random("--level a.txt --episodes 8");
+    assert!(
+        on_file["given_levels"] == json!(["a.txt"]) && on_file["options"]["difficulty"].is_null()
+    );
     assert_eq!(
         on_file["mean_length"].as_f64().map(|length| length - 3.0),
         on_file["mean_excess"].as_f64()

@@ -44,23 +44,27 @@ fn a_bad_action_list_is_refused_with_its_place() {
 
 #[test]
 fn solve_and_check_answer_for_each_file_and_exit_with_the_worst() {
-    let files =
-        [("d/a.txt", CORRIDOR), ("d/b.txt", HOPELESS), ("d/notes.md", "?"), ("bad.txt", "U x G")];
+    let files = [
+        ("d/a9.txt", CORRIDOR),
+        ("d/a10.txt", HOPELESS),
+        ("d/notes.md", "?"),
+        ("bad.txt", "U x G"),
+    ];
     let sandbox = Sandbox::with(&files);
     let lines = sandbox.run("solve lava d --json").exits(1).lines();
     assert_eq!(column(&lines, "result"), json!(["solved", "unsolvable"]));
     assert_eq!(column(&lines, "actions"), json!([[1, 1, 1], []]));
     assert_eq!(
-        sandbox.run("solve lava d/a.txt --memory 1B --json").exits(3).lines()[0]["result"],
+        sandbox.run("solve lava d/a9.txt --memory 1B --json").exits(3).lines()[0]["result"],
         "unknown"
     );
-    assert!(sandbox.run("solve lava d/a.txt").exits(0).stdout.ends_with(": right right right\n"));
-    assert!(sandbox.run("solve lava d/a.txt --boards").stdout.contains("2. right\n. . :)()\n"));
+    assert!(sandbox.run("solve lava d/a9.txt").exits(0).stdout.ends_with(": right right right\n"));
+    assert!(sandbox.run("solve lava d/a9.txt --boards").stdout.contains("2. right\n. . :)()\n"));
 
     let ran = sandbox.run("check lava bad.txt d missing.txt --json").exits(2);
     assert_eq!(column(&ran.lines(), "ok"), json!([false, true, false, false]));
     assert!(ran.stderr.contains("bad.txt:1:3: unknown symbol `x`"), "{}", ran.stderr);
-    assert!(sandbox.run("check lava d/b.txt").exits(1).stdout.contains("no line of play wins"));
+    assert!(sandbox.run("check lava d/a10.txt").exits(1).stdout.contains("no line of play wins"));
 }
 
 #[test]
@@ -84,6 +88,8 @@ fn generated_levels_have_their_pars_and_follow_from_the_seed() {
 fn a_shipped_pool_verifies_and_can_be_built_again() {
     let sandbox = Sandbox::with(&[]);
     assert_eq!(sandbox.summary("pool verify lava -o split=test")["levels"], 1000);
+    std::fs::write(sandbox.path("mine"), "notes").unwrap();
+    sandbox.refuses("pool build lava --count 1 --out mine", "not a pool file");
     sandbox.json("pool build lava -o split=test --count 1000 --out again.pool");
     assert_eq!(
         sandbox.read("again.pool"),

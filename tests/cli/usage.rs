@@ -23,7 +23,7 @@ fn slips_are_refused_with_the_nearest_name() {
     let sandbox = Sandbox::with(&[]);
     for (arguments, words) in [
         ("trace lavva", "did you mean `Lava"),
-        ("trace Lava-v1", "unknown environment `Lava-v1`"),
+        ("trace Lava-v1", "did you mean `Lava-v0`?"),
         ("bench lava -o dificulty=easy", "did you mean `difficulty`?"),
         ("solve lava 01-run -o difficulty=esy", "did you mean `easy`?"),
         ("bench lava -o difficulty", "KEY=VALUE"),

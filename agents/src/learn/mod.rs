@@ -65,7 +65,9 @@ pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
     };
     // A file that already says this may hold its owner's comments.
     if Settings::load(folder.file(SETTINGS)).ok().as_ref() != Some(&settings) {
-        write_atomically(&folder.file(SETTINGS), settings.to_toml().as_bytes())?;
+        let levels = if task.pool().is_some() { "" } else { ", on no pool" };
+        let text = format!("# {task}{levels}\n{}", settings.to_toml());
+        write_atomically(&folder.file(SETTINGS), text.as_bytes())?;
     }
     drop(saved);
     env.set_recorder(hooks.recorder.take());

@@ -68,7 +68,7 @@ impl Spec {
         let count = OptionKind::Integer(1, u32::MAX.into());
         Self { par_kind: Some(par_kind), ..self.winnable() }
             .with_option(OptionSpec::new("size", OptionKind::Size, "pads every board to this size"))
-            .with_option(OptionSpec::new("num_levels", count, "plays only this many levels"))
+            .with_option(OptionSpec::new("num_levels", count, "plays at most this many levels"))
     }
 
     /// Adds an option.

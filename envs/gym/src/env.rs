@@ -97,7 +97,8 @@ pub struct Observation<'a> {
 /// One environment, as in Gymnasium, except that an observation is only drawn when it is asked
 /// for. It never resets by itself: once the episode is over, a step changes nothing and pays 0.
 ///
-/// It comes from [`Task::env`]. Methods may be added, so it is not for other crates to implement.
+/// It comes from [`Task::env`]. A wrapper may implement it too: any method that is added later
+/// will have a default.
 pub trait Env: Send + Sync {
     /// The game, options and levels.
     fn task(&self) -> &Task;

@@ -102,6 +102,7 @@ fn advice(name: &str, known: &[String]) -> String {
     match nearest(name, known.iter().map(String::as_str)) {
         Some(near) => format!("; did you mean `{near}`?"),
         None if known.is_empty() => String::new(),
+        None if known.len() == 1 => format!("; did you mean `{}`?", known[0]),
         None => format!("; expected one of: {}", known.join(", ")),
     }
 }

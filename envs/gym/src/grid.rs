@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{Bits, Decoder, Encoder, Error, Result};
 
-/// A place on a board: `x` grows to the right and `y` downward, from 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+/// A place on a board: `x` grows to the right and `y` downward, from 0. In JSON it is `[x, y]`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Cell {
     /// The column.
     pub x: usize,
@@ -19,6 +19,12 @@ impl Cell {
     /// The cell in column `x` of row `y`.
     pub const fn new(x: usize, y: usize) -> Self {
         Self { x, y }
+    }
+}
+
+impl Serialize for Cell {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        [self.x, self.y].serialize(serializer)
     }
 }
 

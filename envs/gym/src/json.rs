@@ -10,6 +10,12 @@ use serde_json::value::RawValue;
 use crate::text::whole_number;
 use crate::{Error, ParseError};
 
+/// Whether a file is meant to be JSON, also if something stands before its first brace.
+pub fn is_meant(text: &str) -> bool {
+    let opens_an_object = |rest: &str| rest.trim_start().starts_with(['"', '\'']);
+    text.trim_start().starts_with('{') || text.split('{').skip(1).any(opens_an_object)
+}
+
 /// A JSON value that knows where it stands in its file.
 #[derive(Debug, Clone, Copy)]
 pub struct Node<'a> {
@@ -53,17 +59,24 @@ impl<'a> Node<'a> {
         self.read(what, "a string")
     }
 
-    /// `true` or `false`.
-    pub fn switch(self, what: &str) -> Result<bool, ParseError> {
-        self.read(what, "true or false")
+    /// A number, word or simple string as it is written, without quotes.
+    pub fn text(self) -> &'a str {
+        self.raw.trim_matches('"')
+    }
+
+    /// Checks a file's `version` against the `latest` that the reader knows.
+    pub fn version(self, latest: i64) -> Result<i64, ParseError> {
+        let unknown =
+            |_| self.error(format!("this bitgym reads this format up to version {latest}"));
+        self.integer("", 1..=latest).map_err(unknown)
     }
 
     /// A whole number within `range`. `14.0` and `"14"` count as 14.
     pub fn integer(self, what: &str, range: RangeInclusive<i64>) -> Result<i64, ParseError> {
         let (low, high) = (range.start(), range.end());
-        whole_number(self.raw.trim_matches('"')).filter(|number| range.contains(number)).ok_or_else(
-            || self.error(format!("{what} must be a whole number from {low} to {high}")),
-        )
+        whole_number(self.text()).filter(|number| range.contains(number)).ok_or_else(|| {
+            self.error(format!("{what} must be a whole number from {low} to {high}"))
+        })
     }
 
     /// The values of an object under the keys `names`, in that order; `null` counts as missing.
@@ -87,7 +100,9 @@ impl<'a> Node<'a> {
                     return Err(key.error(format!("`{name}` appears twice in {what}")));
                 }
                 None if !notes.iter().any(matches) => {
-                    return Err(key.error(Error::unknown(format!("key of {what}"), &name, names)));
+                    return Err(
+                        key.error(format!("in {what}: {}", Error::unknown("key", &name, names)))
+                    );
                 }
                 _ => {}
             }

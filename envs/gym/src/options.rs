@@ -50,17 +50,24 @@ pub struct OptionSpec {
     pub default: Option<&'static str>,
     /// What it does, in a line.
     pub about: &'static str,
+    /// Whether it only chooses a pool, and so has no value when levels are given.
+    pub picks_pool: bool,
 }
 
 impl OptionSpec {
     /// An option with no fixed default.
     pub const fn new(name: &'static str, kind: OptionKind, about: &'static str) -> Self {
-        Self { name, kind, default: None, about }
+        Self { name, kind, default: None, about, picks_pool: false }
     }
 
     /// Sets the default.
     pub const fn or(self, default: &'static str) -> Self {
         Self { default: Some(default), ..self }
+    }
+
+    /// Says that it [only chooses a pool](Self::picks_pool).
+    pub const fn of_pool(self) -> Self {
+        Self { picks_pool: true, ..self }
     }
 
     /// The one spelling of a value, so that equal options compare equal.
@@ -69,7 +76,7 @@ impl OptionSpec {
         let canonical = match self.kind {
             OptionKind::Choice(words) if words.contains(&text.as_str()) => Some(text),
             OptionKind::Choice(words) => {
-                return Err(Error::unknown(format!("value of `{}`", self.name), value, words));
+                return Err(Error::unknown(self.name, value, words));
             }
             OptionKind::Integer(low, high) => {
                 whole_number(&text).filter(|n| (low..=high).contains(n)).map(|n| n.to_string())
@@ -124,6 +131,10 @@ impl Options {
 
     pub(crate) fn set(&mut self, name: &'static str, value: impl ToString) {
         self.0.insert(name, value.to_string());
+    }
+
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.0.remove(name);
     }
 
     /// The value of an option, if it has one.

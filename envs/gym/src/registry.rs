@@ -43,10 +43,12 @@ impl Registry {
         let is = |name: &str| name.eq_ignore_ascii_case(id.trim());
         match self.entries.iter().find(|entry| is(entry.spec.id) || is(entry.spec.name())) {
             Some(entry) => Ok(TaskBuilder::new(entry.clone())),
-            None => Err(match crate::nearest(id, self.specs().map(Spec::name)) {
-                Some(name) => Error::unknown("environment", id, [name]),
-                None => Error::unknown("environment", id, self.specs().map(|spec| spec.id)),
-            }),
+            None => {
+                let bare = id.rsplit_once("-v").map_or(id, |(name, _)| name);
+                let near = crate::nearest(bare, self.specs().map(Spec::name));
+                let known = self.specs().filter(|spec| near.is_none_or(|near| near == spec.name()));
+                Err(Error::unknown("environment", id, known.map(|spec| spec.id)))
+            }
         }
     }
 }

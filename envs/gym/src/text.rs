@@ -44,12 +44,13 @@ pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
     }
 }
 
-/// Makes every line end `\n` and every kind of space a plain one, and drops invisible marks.
+/// Makes every line end `\n` and every kind of space but the tab a plain one, and drops invisible
+/// marks.
 pub fn normalize(text: &str) -> String {
     let plain = |c| match c {
         '\u{feff}' | '\u{200b}' | '\u{1a}' => None,
         '\n' | '\r' | '\u{85}' | '\u{2028}' => Some('\n'),
-        c if c.is_whitespace() => Some(' '),
+        c if c.is_whitespace() && c != '\t' => Some(' '),
         c => Some(c),
     };
     text.replace("\r\n", "\n").chars().filter_map(plain).collect()
@@ -77,7 +78,7 @@ mod tests {
 
     #[test]
     fn every_way_of_saving_gives_the_same_text() {
-        let typed = "\u{feff}U\u{a0}.\r\n#\tG\r";
+        let typed = "\u{feff}U\u{a0}.\r\n#\u{2003}G\r";
         let little: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = typed.encode_utf16().flat_map(u16::to_be_bytes).collect();
         let latin = b"U\xa0.\n# G\n";

@@ -132,8 +132,8 @@ pub trait Recorder: Send + Sync {
 /// A batch of environments, as in Gymnasium's `VectorEnv`. Slot `i` plays exactly like a single
 /// [`Env`] with the same seed.
 ///
-/// It comes from [`Task::vec_env`]. Methods may be added, so it is not for other crates to
-/// implement.
+/// It comes from [`Task::vec_env`]. A wrapper may implement it too: any method that is added later
+/// will have a default.
 pub trait VecEnv: Send + Sync {
     /// The game, options and levels.
     fn task(&self) -> &Task;

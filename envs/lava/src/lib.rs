@@ -30,7 +30,9 @@ impl Definition for Lava {
             .with_levels(ParKind::Exact)
             .with_action_names(&["up", "right", "down", "left"])
             .with_formats(&["json", "txt"])
-            .with_option(OptionSpec::new("difficulty", difficulties, "which pool").or("easy"))
+            .with_option(
+                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
+            )
             .with_option(shaping("orb_reward", "what an orb pays").or("0"))
             .with_option(
                 shaping("step_cost", "what a step costs; a loss pays for the rest").or("0"),

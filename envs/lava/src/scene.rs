@@ -125,20 +125,37 @@ const CRATE: [Shape; 4] = [
 
 static BOX: Look = Look::new("box", "[]", WOOD, &CRATE).emoji("📦");
 
-/// A mark on a box or a door that hides something.
+/// Marks on a box or a door that hides something.
 static HIDDEN_ORB: Look = Look::new(
     "hidden_orb",
     "[*",
     VIOLET,
-    &[Disc([0.8, 0.2], 0.18, NIGHT), Disc([0.8, 0.2], 0.13, VIOLET)],
+    &[Disc([0.82, 0.18], 0.17, NIGHT), Disc([0.82, 0.18], 0.12, VIOLET)],
 );
 
 static HIDDEN_GOAL: Look = Look::new(
     "hidden_goal",
     "[)",
     MINT,
-    &[Disc([0.2, 0.2], 0.18, MINT), Disc([0.2, 0.2], 0.09, NIGHT)],
+    &[Disc([0.18, 0.18], 0.17, MINT), Disc([0.18, 0.18], 0.08, NIGHT)],
 );
+
+/// A thing in a fluid. Its characters show both, for a terminal with no colour to tell by.
+const fn soaked(name: &'static str, plain: &'static str, dry: &Look) -> Look {
+    Look::new(name, plain, dry.ink, dry.shapes)
+}
+
+static IN_LAVA: [Look; 3] = [
+    soaked("cracked_wall_in_lava", "%^", &CRACKED),
+    soaked("goal_in_lava", "^)", &GOAL),
+    soaked("orb_in_lava", "^*", &ORB),
+];
+
+static IN_WATER: [Look; 3] = [
+    soaked("cracked_wall_in_water", "%~", &CRACKED),
+    soaked("goal_in_water", "~)", &GOAL),
+    soaked("orb_in_water", "~*", &ORB),
+];
 
 static DOOR: Look = Look::new(
     "door",
@@ -186,19 +203,28 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
         (&LAVA[1], board.lava & odd),
         (&WATER, board.water),
         (&WALL, board.walls),
-        (&CRACKED, board.cracked),
-        (if board.orbs.any() { &SHUT_GOAL } else { &GOAL }, board.goals),
-        (&ORB, board.orbs),
-        (&BOX, board.boxes),
-        (&HIDDEN_GOAL, board.goals & board.boxes),
-        (&HIDDEN_ORB, board.orbs & board.boxes),
-        (player, board.player),
     ] {
         scene.add(look, cells(bits));
     }
+    let goal = if board.orbs.any() { &SHUT_GOAL } else { &GOAL };
+    let things = [(&CRACKED, board.cracked), (goal, board.goals), (&ORB, board.orbs)];
+    for (i, (dry, bits)) in things.into_iter().enumerate() {
+        scene.add(dry, cells(bits - board.lava - board.water));
+        scene.add(&IN_LAVA[i], cells(bits & board.lava));
+        scene.add(&IN_WATER[i], cells(bits & board.water));
+    }
+    scene.add(&BOX, cells(board.boxes));
     for door in board.doors.indices() {
         scene.add_labelled(&DOOR, grid.cell(door), now.timer(door));
     }
+    for (look, hidden) in [(&HIDDEN_GOAL, board.goals), (&HIDDEN_ORB, board.orbs)] {
+        scene.add(look, cells(hidden & board.boxes));
+        // The countdown stays on top, since a terminal shows only the front sprite of a cell.
+        for door in (hidden & board.doors).indices() {
+            scene.add_labelled(look, grid.cell(door), now.timer(door));
+        }
+    }
+    scene.add(player, cells(board.player));
     let orbs = plan.board.orbs.count();
     if orbs > 0 {
         let collected = orbs.saturating_sub(board.orbs.count());

@@ -135,6 +135,9 @@ impl TaskBuilder {
                 (LevelSet::Pool(generator, pool), source.max_steps)
             }
         };
+        if let LevelSet::Given(_) = levels {
+            entry.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
+        }
         levels.truncate(options.parse("num_levels").unwrap_or(usize::MAX));
 
         let needed = levels.size();

@@ -36,13 +36,20 @@ pub(super) fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathB
             && !path.is_dir()
             && formats.iter().any(|format| ending.eq_ignore_ascii_case(format))
     });
-    paths.sort();
+    paths.sort_by_cached_key(|path| (natural_order(&path.to_string_lossy()), path.clone()));
     if paths.is_empty() {
         let folder = folder.to_string_lossy();
         let (folder, endings) = (printable(&folder), formats.join(", ."));
         return Err(Error::Invalid(format!("the folder {folder} has no level files (.{endings})")));
     }
     Ok(paths)
+}
+
+/// A key that sorts `level_2` before `level_10`: a longer run of digits comes later.
+fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    let key = |run: &[u8]| (run.iter().skip_while(|&&digit| digit == b'0').count(), run.to_vec());
+    runs.map(key).collect()
 }
 
 fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {

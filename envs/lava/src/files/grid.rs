@@ -15,15 +15,30 @@ fn thing(symbol: char) -> Option<Thing> {
     SYMBOLS.iter().position(|known| known.eq_ignore_ascii_case(&symbol)).map(|i| Thing::ALL[i])
 }
 
+/// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
+
+fn is_separator(c: char) -> bool {
+    c == ' ' || DELIMITERS.contains(&c)
+}
+
+fn is_spaced(line: &str) -> bool {
+    line.trim_matches(is_separator).contains(is_separator)
+}
+
 /// The cells of a line, as slices of it. One more than a board can hold is enough to refuse it.
 fn cells(line: &str) -> Vec<&str> {
-    const SEPARATORS: [char; 3] = [' ', ',', ';'];
-    let line = line.trim_matches(SEPARATORS);
-    if line.contains(SEPARATORS) {
-        line.split(SEPARATORS).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
+    if is_spaced(line) {
+        line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
     } else {
-        line.matches(|_| true).take(Size::MAX_SIDE + 1).collect()
+        line.trim_matches(is_separator).matches(|_| true).take(Size::MAX_SIDE + 1).collect()
     }
+}
+
+/// The first empty cell of a row from a spreadsheet. Skipping it would shift the rest of the row.
+fn empty_cell(line: &str) -> Option<&str> {
+    let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
+    fields.find(|field| field.trim().is_empty())
 }
 
 /// Whether a line has a word in it that no cells could spell.
@@ -34,16 +49,18 @@ fn is_prose(line: &str) -> bool {
 
 /// The lines of the grid, without blank ones and without a title above it.
 fn rows(text: &str) -> Vec<&str> {
-    let lines: Vec<&str> = text.lines().filter(|line| !cells(line).is_empty()).collect();
-    let first = lines.iter().position(|line| !is_prose(line)).unwrap_or(0);
-    // A line as wide as the grid and mostly made of its symbols is a row with a slip in it.
-    let looks_like_a_row = |line: &str| {
-        let (cells, width) = (cells(line), cells(lines[first]).len());
-        let known = |cell: &&&str| **cell == FLOOR || cell.chars().all(|c| thing(c).is_some());
-        cells.len() == width && 2 * cells.iter().filter(known).count() > width
-    };
-    let first = lines[..first].iter().position(|line| looks_like_a_row(line)).unwrap_or(first);
-    lines[first..].to_vec()
+    let (lines, is_blank) = (Vec::from_iter(text.lines()), |line: &str| cells(line).is_empty());
+    let mut first = lines.iter().position(|line| !is_blank(line) && !is_prose(line)).unwrap_or(0);
+    // Words that line up with the grid right under them may be a row with slips in it.
+    let shape = |line| (cells(line).len(), is_spaced(line));
+    let has_short_cells = |line| cells(line).concat().chars().count() <= 2 * cells(line).len();
+    while first > 0
+        && shape(lines[first - 1]) == shape(lines[first])
+        && has_short_cells(lines[first - 1])
+    {
+        first -= 1;
+    }
+    lines.into_iter().skip(first).filter(|line| !is_blank(line)).collect()
 }
 
 pub(super) fn read(text: &str) -> Result<Level, ParseError> {
@@ -60,6 +77,17 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
 
     let mut draft = Draft::new(Size::new(width.min(most), rows.len()));
     for (y, row) in rows.iter().enumerate() {
+        if let Some(empty) = empty_cell(lines[y]) {
+            return Err(fail(empty, "this cell is empty: write `.` for floor".into()));
+        }
+        let advice = match y {
+            0 if is_prose(lines[y]) => "; if this line is a title, leave a blank line under it",
+            _ if is_spaced(lines[y]) && !lines.iter().all(|line| is_spaced(line)) => {
+                "; spaces only separate cells, and floor is `.`"
+            }
+            _ => "",
+        };
+        let fail = |part, cause: String| fail(part, cause + advice);
         for (x, cell) in row.iter().enumerate().take(draft.plan.size.width) {
             place(&mut draft, Cell::new(x, y), cell).map_err(|(part, cause)| fail(part, cause))?;
         }

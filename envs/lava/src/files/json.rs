@@ -32,10 +32,7 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
     let top = Node::parse(text)?;
     let [width, height, entities, version] =
         top.fields("the level", ["width", "height", "entities", "version"], &NOTES)?;
-    if let Some(version) = version {
-        let newer = format!("this bitgym reads only version {VERSION} of the level format");
-        version.integer("", VERSION..=VERSION).map_err(|_| version.error(newer))?;
-    }
+    version.map(|version| version.version(VERSION)).transpose()?;
     let missing = |key: &str| top.error(format!("the level has no {key}"));
     let side = |node: Option<Node<'_>>, key| {
         let length = node.ok_or_else(|| missing(key))?.integer(key, 1..=Size::MAX_SIDE as i64)?;

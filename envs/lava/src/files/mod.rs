@@ -12,7 +12,7 @@ const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
 
 /// Reads either format. Which one it is shows in the text, so a file can have any name.
 pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
-    if text.trim_start().starts_with('{') { json::read(text) } else { grid::read(text) }
+    if bitgym_gym::json::is_meant(text) { json::read(text) } else { grid::read(text) }
 }
 
 pub(crate) fn write(level: &Level, format: &str) -> Result<String> {

@@ -129,5 +129,5 @@ fn a_move_reports_what_happened() {
     let (_, events) = env_on(level("U B* L # A L 1 G")).step_with_events(1).unwrap();
     let names: Vec<_> = events.iter().map(|event| event["event"].as_str().unwrap()).collect();
     assert_eq!(names, ["moved", "pushed", "smothered", "collected", "hardened", "door_opened"]);
-    assert_eq!(events[4]["at"], serde_json::json!({"x": 5, "y": 0}));
+    assert_eq!(events[4]["at"], serde_json::json!([5, 0]));
 }

@@ -22,6 +22,7 @@ fn a_grid_as_people_type_it() {
     let clean = level("U . 5 G / # L A *");
     for typed in [
         "U.5G\n#LA*",
+        "Trap\n\nU.5G\n#LA*",
         "\u{feff}U . 5 G\r\n# L A *\r\n",
         "\n\n   u\t.\t5\tg  \n\n   #\u{a0}l  a *\n\n",
         "My first level (2)\nU . 5.0 G\n#LA*",
@@ -51,6 +52,11 @@ fn a_bad_grid_is_refused_at_its_place() {
     refused("U . G\n. X .", Some((2, 3)), "unknown symbol `X`");
     refused("UXG\n...", Some((1, 2)), "unknown symbol `X`");
     refused("U . G .\n. . .\n. . .", Some((1, 7)), "has 4 cells, and the board is 3 wide");
+    refused("LWWW.\nU...G", Some((1, 2)), "if this line is a title, leave a blank line");
+    refused("U,,G\n#,,L", Some((1, 3)), "this cell is empty");
+    refused("U\t\tG\n#\t\tL", Some((1, 3)), "this cell is empty");
+    refused("#####\n#U G#", Some((2, 2)), "floor is `.`");
+    refused("// mine\n{\"width\": 3}", Some((1, 1)), "invalid JSON");
     refused("U . G\n. U .", Some((2, 3)), "a second player");
     refused("U 256 G", Some((1, 3)), "from 1 to 255");
     refused("U 0 G", Some((1, 3)), "from 1 to 255");
@@ -86,7 +92,7 @@ fn bad_json_is_refused_at_its_place() {
         refused(&with(list), Some((2, column)), cause);
     }
     refused(r#"{"width": 33, "height": 1}"#, Some((1, 11)), "from 1 to 32");
-    refused(r#"{"version": 2}"#, Some((1, 13)), "only version 1");
+    refused(r#"{"version": 2}"#, Some((1, 13)), "up to version 1");
 }
 
 proptest! {
