@@ -131,7 +131,9 @@ impl List<'_> {
             policy.begin(slot, seed(PLAYER));
         }
         let (mut actions, mut logs) = (vec![0; slots], vec![Vec::new(); slots]);
-        let mut playing: Vec<_> = (0..slots).collect();
+        // A position that a user has written can be over from the start.
+        let mut playing: Vec<_> =
+            (0..slots).filter(|&slot| !env.current().terminated[slot]).collect();
         while !playing.is_empty() {
             policy.act(env.as_ref(), &mut actions)?;
             let step = env.step(&actions)?;

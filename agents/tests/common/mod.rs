@@ -66,7 +66,7 @@ impl Toy for Lock {
     }
 
     fn observe(_: Size, [time, key, ..]: State, canvas: &mut impl Canvas) {
-        (62..66).for_each(|each| canvas.feature(f32::from(time == 0 && each == key)));
+        (62..66).for_each(|each| canvas.features([f32::from(time == 0 && each == key)]));
     }
 }
 

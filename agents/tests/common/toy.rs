@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 
 use bitgym_gym::scene::{Color, Scene};
-use bitgym_gym::{Action, Canvas, Decoder, Definition, Encoder, Game, Layout, Level, Options};
+use bitgym_gym::{
+    Action, Canvas, Decoder, Definition, Encoder, Game, Layout, Level, Options, Setup,
+};
 use bitgym_gym::{Outcome, Result, Rng, Rules, Sink, Size, Solver, Source, Spec};
 
 pub(super) type State = [u8; 4];
@@ -43,8 +45,8 @@ impl<T: Toy> Definition for Wrapped<T> {
         Ok(Source::fixed(Level::new(self.0, |_| {}), T::MAX_STEPS))
     }
 
-    fn rules(&self, _: &Options, size: Size) -> Result<Rules> {
-        Ok(Rules::new(Self(size, PhantomData)))
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        Ok(Rules::new(Self(setup.size, PhantomData)))
     }
 }
 

@@ -21,8 +21,8 @@ pub trait Canvas: sealed::Sealed {
     /// last cell must be 0.
     fn counter<const N: usize>(&mut self, plane: Plane, values: &[[u8; 64]; N]);
 
-    /// Sets the next feature.
-    fn feature(&mut self, value: f32);
+    /// Sets the next features.
+    fn features<const K: usize>(&mut self, values: [f32; K]);
 }
 
 mod sealed {
@@ -165,8 +165,8 @@ impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
     }
 
     #[inline(always)]
-    fn feature(&mut self, value: f32) {
-        self.features[self.next_feature] = value;
-        self.next_feature += 1;
+    fn features<const K: usize>(&mut self, values: [f32; K]) {
+        self.features[self.next_feature..][..K].copy_from_slice(&values);
+        self.next_feature += K;
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{Action, Error, Generator, Level, OptionKind, OptionSpec, Options};
-use crate::{ParseError, Result, Rules, Size};
+use crate::{Isa, ParseError, Result, Rules, Size};
 
 /// What a game's par means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -138,6 +138,18 @@ impl BuiltinLevel {
     }
 }
 
+/// What a task has settled by the time that it asks for the rules.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// The options, with the defaults filled in.
+    pub options: &'a Options,
+    /// The size that every board is padded to.
+    pub size: Size,
+    /// The instruction set, for searches that a game runs by itself.
+    pub isa: Isa,
+}
+
 /// A game as a [`Registry`](crate::Registry) knows it.
 pub trait Definition: Send + Sync {
     /// Its id, options and other facts.
@@ -146,9 +158,8 @@ pub trait Definition: Send + Sync {
     /// Where episodes start under these options when no level is given.
     fn source(&self, options: &Options) -> Result<Source>;
 
-    /// The rules under these options, for boards padded to `size`. This is where a game picks the
-    /// width of its bitboards.
-    fn rules(&self, options: &Options, size: Size) -> Result<Rules>;
+    /// The rules for a task. This is where a game picks the width of its bitboards.
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules>;
 
     /// Reads a level file in any of the game's formats. The text has been
     /// [normalized](crate::text::normalize).

@@ -124,6 +124,9 @@ pub trait Env: Send + Sync {
     /// What the game looks like now.
     fn scene(&self) -> Scene;
 
+    /// How a person would make a legal move, in a game where its name does not say.
+    fn explain(&self, action: Action) -> Option<String>;
+
     /// The state as JSON: in the game's file format, if it has one.
     fn describe(&self) -> Value;
 

@@ -117,6 +117,12 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The first state of an episode. `seed` decides all of its chance.
     fn start(&self, level: &Self::Level, seed: u64) -> Self::State;
 
+    /// Where a first state stands. It need only be implemented if a game can be over as it starts,
+    /// as it can from a position that a user has written.
+    fn start_status(&self, _state: &Self::State) -> Status {
+        Status::Playing
+    }
+
     /// Replaces the chance that is still to come, so that a search cannot see the real future. A
     /// game with chance must implement it.
     fn reseed(&self, _state: &mut Self::State, _seed: u64) {}
@@ -130,6 +136,17 @@ pub trait Game: Send + Sync + Sized + 'static {
         action: Action,
         events: &mut impl Sink<Self::Event>,
     ) -> Outcome;
+
+    /// Plays a legal action as far as it goes without chance: it must not touch the generator.
+    /// `None` says that the game's moves do not divide like that.
+    fn afterstate(
+        &self,
+        _level: &Self::Level,
+        _state: &mut Self::State,
+        _action: Action,
+    ) -> Option<Outcome> {
+        None
+    }
 
     /// Writes every word of `mask`: action `a` is legal if bit `a % 64` of word `a / 64` is set.
     /// A state that is not over has at least one legal action.
@@ -161,4 +178,15 @@ pub trait Game: Send + Sync + Sized + 'static {
 
     /// What the state looks like.
     fn scene(&self, level: &Self::Level, state: &Self::State) -> Scene;
+
+    /// A legal action in words and plain characters, for a game in which neither the action's name
+    /// nor the scene after it would tell a person what to do.
+    fn explain(
+        &self,
+        _level: &Self::Level,
+        _state: &Self::State,
+        _action: Action,
+    ) -> Option<String> {
+        None
+    }
 }

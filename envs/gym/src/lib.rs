@@ -7,6 +7,7 @@
 //! for its options and levels. Autoreset, time limits, statistics, seeding, snapshots, threads and
 //! recording then come from this crate.
 
+mod afterstates;
 mod bits;
 mod canvas;
 mod codec;
@@ -34,10 +35,11 @@ mod task;
 pub mod text;
 mod vec_env;
 
+pub use afterstates::Afterstates;
 pub use bits::Bits;
 pub use canvas::Canvas;
 pub use codec::{Decoder, Encoder};
-pub use definition::{BuiltinLevel, Definition, ParKind, Source, Spec};
+pub use definition::{BuiltinLevel, Definition, ParKind, Setup, Source, Spec};
 pub use engine::Rules;
 pub use env::{Env, Episode, Observation, Start, Transition};
 pub use error::{Error, ParseError, Result, nearest};

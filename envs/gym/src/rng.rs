@@ -76,6 +76,7 @@ impl Rng {
     }
 
     /// A Fisher-Yates shuffle, from the front.
+    #[inline]
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for i in 0..items.len().saturating_sub(1) {
             items.swap(i, i + self.below(items.len() - i));

@@ -138,8 +138,8 @@ impl Solution {
     }
 }
 
-/// Best play for a [`Game`]. The states given are not over, and have been
-/// [reseeded](Game::reseed).
+/// Best play for a [`Game`]. The states given have been [reseeded](Game::reseed), and are not over
+/// unless the game has no win.
 pub trait Solver: Game {
     /// Searches from `state`. The default is [`breadth_first`], which suits small games.
     fn solve(&self, level: &Self::Level, state: &Self::State, budget: &Budget) -> Solution {

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView1, ArrayView2, ArrayView4};
 
-use crate::{Action, Bits, Env, Episode, Result, Rng, Snapshot, Start, Task};
+use crate::{Action, Afterstates, Bits, Env, Episode, Result, Rng, Snapshot, Start, Task};
 
 /// What a batch does when an episode ends. These are Gymnasium's three modes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -161,6 +161,10 @@ pub trait VecEnv: Send + Sync {
 
     /// Draws a uniformly random legal action for each slot.
     fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()>;
+
+    /// Lists where every legal action of every slot leads, before any chance. It fails for a game
+    /// whose moves do not divide like that.
+    fn afterstates(&self, out: &mut Afterstates) -> Result<()>;
 
     /// The episode that a slot is in.
     fn episode(&self, slot: usize) -> Result<Episode>;

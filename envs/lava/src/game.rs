@@ -106,6 +106,16 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     #[inline(always)]
+    fn afterstate(
+        &self,
+        level: &Stage<N>,
+        state: &mut State<N>,
+        action: Action,
+    ) -> Option<Outcome> {
+        Some(self.step(level, state, action, &mut ()))
+    }
+
+    #[inline(always)]
     fn legal(&self, _: &Stage<N>, state: &State<N>, mask: &mut [u64]) {
         mask[0] = state.legal.into();
     }

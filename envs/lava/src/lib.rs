@@ -12,7 +12,7 @@ mod scene;
 mod solve;
 
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
-use bitgym_gym::{ParseError, Result, Rules, Size, Source, Spec};
+use bitgym_gym::{ParseError, Result, Rules, Setup, Source, Spec};
 
 use crate::columns::Columns;
 use crate::game::{Rewards, Rulebook};
@@ -47,7 +47,8 @@ impl Definition for Lava {
         })
     }
 
-    fn rules(&self, options: &Options, size: Size) -> Result<Rules> {
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        let Setup { options, size, .. } = *setup;
         let rewards = Rewards {
             orb: options.parse("orb_reward").unwrap_or_default(),
             step_cost: options.parse("step_cost").unwrap_or_default(),

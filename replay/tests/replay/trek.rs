@@ -9,7 +9,7 @@
 
 use bitgym_gym::Status;
 use bitgym_gym::scene::{Color, Look, Scene, Shape};
-use bitgym_gym::{Action, Canvas, Cell, Decoder, Definition, Encoder, Error, Feature, Game};
+use bitgym_gym::{Action, Canvas, Cell, Decoder, Definition, Encoder, Error, Feature, Game, Setup};
 use bitgym_gym::{Generator, Layout, Level, OptionKind, OptionSpec, Options, Outcome, ParKind};
 use bitgym_gym::{Pool, Registry, Result, Rng, Rules, Sink, Size, Solver, Source, Spec, Split};
 
@@ -126,7 +126,7 @@ impl Game for Trek {
     }
 
     fn observe(&self, _: &Size, state: &State, canvas: &mut impl Canvas) {
-        canvas.feature(state.x as f32);
+        canvas.features([state.x as f32]);
     }
 
     fn score(&self, state: &State) -> Option<i64> {
@@ -170,8 +170,8 @@ impl Definition for Trek {
         Ok(Source::pools(Rows(pool.to_bytes()), 12))
     }
 
-    fn rules(&self, options: &Options, _: Size) -> Result<Rules> {
-        Ok(Rules::new(Self { prize: options.parse("prize").unwrap(), ..*self }))
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        Ok(Rules::new(Self { prize: setup.options.parse("prize").unwrap(), ..*self }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The [`VecEnv`] of every game.
 
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -7,13 +8,14 @@ use super::block::Block;
 use super::buffers::Buffers;
 use super::crew::Crew;
 use super::kernel::Part;
+use super::sample::Sample;
 use super::single::Single;
 use super::slot::Slot;
-use super::{Core, sample};
+use super::{Core, foresight};
 use crate::{
     Action, Autoreset, Env, Episode, Error, Recorder, Result, Rng, Snapshot, Solver, Start,
 };
-use crate::{LANES, Lanes, Step, Task, Transcript, VecEnv, VecOptions};
+use crate::{Afterstates, LANES, Lanes, Step, Task, Transcript, VecEnv, VecOptions};
 
 /// Waking a thread takes tens of microseconds, so a step shorter than this is not shared out.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
@@ -218,17 +220,13 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()> {
         self.check_length("places for actions", actions.len())?;
-        let (legal, mut local) = (&self.out.legal, *rng);
-        *rng = self.core.settings.isa.run(
-            #[inline(always)]
-            move || {
-                for (action, mask) in actions.iter_mut().zip(legal.chunks_exact(Core::<G>::WORDS)) {
-                    *action = sample::draw(mask, G::ACTIONS, &mut local);
-                }
-                local
-            },
-        );
+        let sample = Sample::<G> { masks: &self.out.legal, actions, rng: *rng, game: PhantomData };
+        *rng = self.core.settings.isa.dispatch(sample);
         Ok(())
+    }
+
+    fn afterstates(&self, out: &mut Afterstates) -> Result<()> {
+        foresight::list(&self.core, &self.blocks, &self.out.legal, out)
     }
 
     fn episode(&self, slot: usize) -> Result<Episode> {

@@ -67,7 +67,7 @@ impl Frames {
 
 impl<'a> FramesMut<'a> {
     #[inline(always)]
-    fn take(&mut self, slots: usize) -> Self {
+    pub(super) fn take(&mut self, slots: usize) -> Self {
         let planes = take(&mut self.planes, slots * self.planes_len);
         Self { planes, features: take(&mut self.features, slots * self.features_len), ..*self }
     }

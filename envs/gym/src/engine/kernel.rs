@@ -187,7 +187,7 @@ fn prefetch<T>(value: &T) {
     let _ = value;
 }
 
-fn draw<G: Game, L: Lanes<G>>(
+pub(super) fn draw<G: Game, L: Lanes<G>>(
     core: &Core<G>,
     block: &Block<G, L>,
     set: u64,

@@ -4,6 +4,7 @@ mod batch;
 mod block;
 mod buffers;
 mod crew;
+mod foresight;
 mod kernel;
 mod sample;
 mod single;

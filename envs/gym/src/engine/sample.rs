@@ -1,6 +1,12 @@
 //! Drawing uniformly among the set bits of masks.
 
-use crate::{Action, Rng};
+use std::hint::select_unpredictable;
+use std::marker::PhantomData;
+
+use fearless_simd::Simd;
+
+use crate::isa::Kernel;
+use crate::{Action, Game, Rng};
 
 /// `NTH_BIT[byte][n]` is the position of the n-th set bit of `byte`.
 static NTH_BIT: [[u8; 8]; 256] = {
@@ -19,7 +25,13 @@ static NTH_BIT: [[u8; 8]; 256] = {
 
 /// The position of the n-th set bit of a word, without a branch.
 #[inline(always)]
-fn nth_bit(word: u64, n: u32) -> u32 {
+fn nth_bit<S: Simd>(simd: S, word: u64, n: u32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx2().is_some() {
+        // SAFETY: that level is only reported for a machine that has BMI2 as well.
+        return unsafe { std::arch::x86_64::_pdep_u64(1 << n, word) }.trailing_zeros();
+    }
+    let _ = simd;
     let each = |byte: u8| u64::from_le_bytes([byte; 8]);
     let pairs = word - ((word >> 1) & each(0x55));
     let nibbles = (pairs & each(0x33)) + ((pairs >> 2) & each(0x33));
@@ -34,22 +46,46 @@ fn nth_bit(word: u64, n: u32) -> u32 {
 
 /// One of the set bits of `mask`, which has `actions` bits and is not empty.
 #[inline(always)]
-pub(super) fn draw(mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
-    let mut n = rng.below(mask.iter().map(|word| word.count_ones() as usize).sum()) as u32;
+fn draw<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
+    let n = rng.below(mask.iter().map(|word| word.count_ones() as usize).sum()) as u32;
     if actions <= 8 {
         return NTH_BIT[usize::from(mask[0] as u8)][n as usize % 8].into();
     }
-    let (mut word, mut passing) = (0, true);
+    // Which word it is cannot be predicted, so the running counts choose it by arithmetic.
+    let (mut word, mut running, mut before) = (0, 0, 0);
     for bits in &mask[..mask.len() - 1] {
-        passing &= n >= bits.count_ones();
-        n -= bits.count_ones() * u32::from(passing);
-        word += usize::from(passing);
+        running += bits.count_ones();
+        word += u32::from(n >= running);
+        before = select_unpredictable(n >= running, running, before);
     }
-    (64 * word as u32 + nth_bit(mask[word], n)) as Action
+    (64 * word + nth_bit(simd, mask[word as usize], n - before)) as Action
+}
+
+/// Draws an action from each mask of a game, and returns the generator.
+pub(super) struct Sample<'a, G> {
+    pub masks: &'a [u64],
+    pub actions: &'a mut [Action],
+    pub rng: Rng,
+    pub game: PhantomData<G>,
+}
+
+impl<G: Game> Kernel for Sample<'_, G> {
+    type Output = Rng;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> Rng {
+        let Self { masks, actions, mut rng, .. } = self;
+        for (action, mask) in actions.iter_mut().zip(masks.chunks_exact(G::ACTIONS.div_ceil(64))) {
+            *action = draw(simd, mask, G::ACTIONS, &mut rng);
+        }
+        rng
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Fallback, Level, dispatch};
+
     use super::*;
     use crate::Bits;
 
@@ -64,8 +100,10 @@ mod tests {
             }
             let mask = legal.iter().fold(Bits::<4>::EMPTY, |all, &a| all | Bits::single(a));
             let expected = legal[rng.clone().below(legal.len())];
-            let drawn = draw(&mask.0[..actions.div_ceil(64)], actions, &mut rng);
-            assert_eq!(usize::from(drawn), expected);
+            let mask = &mask.0[..actions.div_ceil(64)];
+            let plain = draw(Fallback::new(), mask, actions, &mut rng.clone());
+            let best = dispatch!(Level::new(), simd => draw(simd, mask, actions, &mut rng));
+            assert_eq!([plain, best].map(usize::from), [expected; 2]);
         }
     }
 }

@@ -91,6 +91,10 @@ impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
         self.core.game.scene(self.level(), &self.slot.state)
     }
 
+    fn explain(&self, action: Action) -> Option<String> {
+        self.core.game.explain(self.level(), &self.slot.state, action)
+    }
+
     fn describe(&self) -> Value {
         self.core.game.describe(self.level(), &self.slot.state)
     }
@@ -102,7 +106,8 @@ impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
     fn solve(&self, budget: &Budget, seed: u64) -> Solution {
         match self.slot.status {
             Status::Won => Solution::new(Verdict::Solved, Vec::new(), 0),
-            Status::Lost => {
+            // In a game with no win, a position with no move still has a value.
+            Status::Lost if self.task.spec().winnable => {
                 Solution::new(Verdict::Unsolvable, Vec::new(), 0).because("the game is over")
             }
             _ => self.core.game.solve(self.level(), &self.reseeded(seed), budget),

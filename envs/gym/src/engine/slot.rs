@@ -155,11 +155,12 @@ impl<G: Game> Slot<G> {
         let built = core.level(level_index);
         // The lowest bit keeps the splits' chance apart, also in a game that has no levels.
         let chance = Rng::derive(seed, CHANCE) << 1 | u64::from(core.settings.split == Split::Test);
+        let state = core.game.start(&built.level, chance);
         Self {
-            state: core.game.start(&built.level, chance),
+            state,
             level: LevelRef(NonNull::from(&built.level)),
             tag: Tag { seed, level: level_index as u32, par: built.par },
-            status: Status::Playing,
+            status: core.game.start_status(&state),
             length: 0,
             total_reward: 0.0,
         }

@@ -10,7 +10,7 @@ use crate::level::LevelSet;
 use crate::options::parse_size;
 use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
-use crate::{BuiltinLevel, Spec, Split, Start, text};
+use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
 
 /// The default time limit on levels that were given.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
@@ -158,7 +158,7 @@ impl TaskBuilder {
             _ => ObsKind::Planes,
         };
         let isa = isa.map_or_else(Isa::detect, Ok)?;
-        let rules = entry.definition.rules(&options, size)?;
+        let rules = entry.definition.rules(&Setup { options: &options, size, isa })?;
         let factory = rules.settle(Settings { options, levels, max_steps, split, obs, isa })?;
         Ok(Task { entry, factory })
     }
