@@ -23,11 +23,12 @@
 //! API, and all that it takes to write a game.
 
 pub use bitgym_agents as agents;
+pub use bitgym_blast as blast;
 pub use bitgym_gym as gym;
 pub use bitgym_gym::{
-    Action, Autoreset, Budget, Env, Episode, Error, Level, Observation, Observations, Policy,
-    RandomPolicy, Registry, Result, Rng, Snapshot, Solution, SolverPolicy, Spaces, Start, Status,
-    Step, Task, TaskBuilder, Transition, VecEnv, VecOptions, Verdict, ndarray,
+    Action, Afterstates, Autoreset, Budget, Env, Episode, Error, Level, Observation, Observations,
+    Policy, RandomPolicy, Registry, Result, Rng, Snapshot, Solution, SolverPolicy, Spaces, Start,
+    Status, Step, Task, TaskBuilder, Transition, VecEnv, VecOptions, Verdict, ndarray,
 };
 pub use bitgym_replay as replay;
 pub use bitgym_suite::registry;

@@ -15,7 +15,10 @@ pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
         let names: Vec<_> =
             solution.actions.iter().map(|&action| spec.action_name(action)).collect();
         let mut words = verdict(solution);
-        if args.boards && solution.verdict == Verdict::Solved {
+        let explains = solution.actions.first().is_some_and(|&first| env.explain(first).is_some());
+        if explains {
+            words += &explained(env, solution)?;
+        } else if args.boards && solution.verdict == Verdict::Solved {
             words += &boards(env, solution, &names)?;
         } else if !names.is_empty() {
             words = format!("{words}: {}", names.join(" "));
@@ -101,6 +104,15 @@ fn boards(mut env: Box<dyn Env>, solution: &Solution, names: &[String]) -> Resul
     for (i, (&action, name)) in solution.actions.iter().zip(names).enumerate() {
         env.step(action)?;
         text += &format!("\n{}. {name}\n{}", i + 1, env.scene().to_text());
+    }
+    Ok(text)
+}
+
+fn explained(mut env: Box<dyn Env>, solution: &Solution) -> Result<String> {
+    let mut text = String::from("\n");
+    for (i, &action) in solution.actions.iter().enumerate() {
+        text += &format!("\n{}. {}", i + 1, env.explain(action).unwrap_or_default());
+        env.step(action)?;
     }
     Ok(text)
 }

@@ -24,15 +24,15 @@ pub(super) fn run(args: Trace) -> Result<Exit> {
     });
     Output::json(&line(env.as_ref(), start))?;
     for action in actions {
+        if env.episode().status.is_over() {
+            break;
+        }
         let (step, events) = env.step_with_events(action)?;
         // Through text, 0.1 stays 0.1 and does not gain the digits of its nearest f32.
         let reward: f64 = step.reward.to_string().parse()?;
         let did =
             json!({"action": action, "reward": reward, "illegal": step.illegal, "events": events});
         Output::json(&line(env.as_ref(), did))?;
-        if step.status.is_over() {
-            break;
-        }
     }
     Ok(Exit::Yes)
 }

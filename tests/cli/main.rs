@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod blast;
 mod episodes;
 mod levels;
 mod manual;

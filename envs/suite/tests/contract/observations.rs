@@ -1,7 +1,7 @@
 //! Observations keep their bounds and say the same in every form, and masks tell the truth.
 
 use bitgym_gym::ndarray::Array3;
-use bitgym_gym::{Action, Rng, Size, Spaces, VecOptions};
+use bitgym_gym::{Action, Afterstates, Rng, Size, Spaces, VecOptions};
 
 use crate::{Seen, look, run, short, short_tasks};
 
@@ -80,6 +80,33 @@ fn the_mask_says_which_actions_are_illegal_and_those_only_use_up_a_step() {
                 env.step(legal[rng.below(legal.len())]).unwrap();
             }
         }
+    }
+}
+
+#[test]
+fn afterstates_cover_the_legal_actions_and_pay_what_steps_pay() {
+    for task in short_tasks() {
+        let (mut batch, mut rows) =
+            (task.vec_env(VecOptions::new(70)).unwrap(), Afterstates::default());
+        run(batch.as_mut(), 0, 15);
+        if batch
+            .afterstates(&mut rows)
+            .is_err_and(|error| error.to_string().contains("no afterstates"))
+        {
+            continue;
+        }
+        for slot in 0..70 {
+            let env = batch.env(slot).unwrap();
+            assert_eq!(rows.actions()[rows.of_slot(slot)], env.legal_actions());
+            for row in rows.of_slot(slot) {
+                let step = env.clone().step(rows.actions()[row]).unwrap();
+                assert!(
+                    step.reward == rows.rewards()[row]
+                        && step.status.is_over() >= rows.statuses()[row].is_over()
+                );
+            }
+        }
+        assert_eq!(rows.obs().planes.shape()[0], rows.of_slot(69).end);
     }
 }
 

@@ -1,0 +1,41 @@
+//! The tray that a revive brings: three pieces that can all be placed, with a line cleared.
+
+use bitgym_gym::Rng;
+
+use super::{Tray, draw_fitting};
+use crate::board::{LEFT_COLUMN, LONGEST, SIDE, TOP_ROW, cleared};
+use crate::piece::Piece;
+use crate::rules::SLOTS;
+
+/// The cells of the bars that fill the gaps of a line, if three are enough. `step` leads from a
+/// cell of the line to the next.
+#[inline(always)]
+fn bars(mut gaps: u64, step: usize) -> Option<[u64; SLOTS]> {
+    let mut bars = [0; SLOTS];
+    for bar in &mut bars {
+        *bar = gaps & gaps.wrapping_neg();
+        (1..LONGEST).for_each(|_| *bar |= *bar << step & gaps);
+        gaps ^= *bar;
+    }
+    (gaps == 0).then_some(bars)
+}
+
+/// The tray, and the generator after its draws.
+#[inline(always)]
+pub(crate) fn rescue(mut board: u64, mut rng: Rng) -> (Tray, Rng) {
+    let rows = (0..SIDE).map(|y| (TOP_ROW << (8 * y), 1));
+    let mut lines = rows.chain((0..SIDE).map(|x| (LEFT_COLUMN << x, SIDE)));
+    let fillers = lines.find_map(|(line, step)| bars(line & !board, step));
+    // Each piece is played on a copy of the board, so that the next is sure to fit after it.
+    let mut tray = [Piece::NONE; SLOTS];
+    for (piece, mut cells) in tray.iter_mut().zip(fillers.unwrap_or([TOP_ROW & !board, 0, 0])) {
+        if cells == 0 {
+            *piece = draw_fitting(board, &mut rng, false).unwrap_or(Piece::new(1, 0));
+            cells = piece.cells << piece.fits(board).trailing_zeros();
+        } else {
+            *piece = Piece::new(cells, 0);
+        }
+        board = cleared(board | cells);
+    }
+    (tray, rng)
+}

@@ -1,0 +1,195 @@
+//! The search for up to three pieces that empty the board.
+//!
+//! Trying every pair of placements would take milliseconds. Nearly all of them are ruled out by
+//! what the last piece has to do: complete a line through every block that is left.
+
+use super::placements::{Firsts, Placements};
+use super::{Lead, Order};
+use crate::board::{LEFT_COLUMN, Lines, cleared, columns_of, completable, rows_of};
+use crate::piece::SHAPES;
+
+/// The most blocks for which three pieces are tried.
+pub(super) const SPARSE: u32 = 20;
+/// That search gives up after this many second placements.
+pub(super) const PATIENCE: u32 = 2500;
+
+/// The first pieces found that empty the board, going through the shapes in `order` and through
+/// positions row by row.
+#[inline(always)]
+pub(super) fn sweep(board: u64, order: &Order) -> Option<Lead> {
+    if let Some(only) = order.first_of(finishers(board)) {
+        return Some([Some(only), None, None]);
+    }
+    if let Some(Pair { rank, last, .. }) = last_two(board, order) {
+        return Some([Some(order.shapes[rank]), Some(last), None]);
+    }
+    if board.count_ones() > SPARSE {
+        return None;
+    }
+    let (mut tried, mut firsts) = (0, Firsts::new());
+    for (first, placed) in firsts.find(board, order, u64::count_ones) {
+        let board = cleared(placed);
+        let seconds = Placements::fitting(board);
+        if let Some(Pair { rank, at, last }) = last_two(board, order) {
+            let corners = |rank: usize| seconds.0[usize::from(order.shapes[rank])];
+            tried += (0..rank).map(|rank| corners(rank).count_ones()).sum::<u32>();
+            tried += (corners(rank) & ((1 << at) - 1)).count_ones();
+            return (tried < PATIENCE).then_some([first, order.shapes[rank], last].map(Some));
+        }
+        tried += seconds.count();
+        if tried >= PATIENCE {
+            break;
+        }
+    }
+    None
+}
+
+/// How far apart the first and the last of some lines are, counting both.
+#[inline(always)]
+const fn span(lines: u8) -> u32 {
+    8u32.saturating_sub(lines.leading_zeros() + lines.trailing_zeros())
+}
+
+/// Whether one piece could touch all these rows and columns. Every shape's bounding box lies within
+/// one of 5×1, 3×3 and 1×5.
+#[inline(always)]
+fn within_reach(rows: u8, columns: u8) -> bool {
+    let (height, width) = (span(rows), span(columns));
+    (width <= 3) & (height <= 3) | (width.min(height) <= 1) & (width.max(height) <= 5)
+}
+
+/// A bit for each shape that can empty the board by itself.
+#[inline(always)]
+fn finishers(board: u64) -> u64 {
+    let lines = completable(board);
+    if board & !lines.cells() != 0 {
+        return 0;
+    }
+    // A block whose column cannot be completed needs its row to be, and the other way round.
+    let (across, down) =
+        (Lines { columns: 0, ..lines }.cells(), Lines { rows: 0, ..lines }.cells());
+    let gaps = cross(rows_of(board & !down), columns_of(board & !across)) & !board;
+    let mut able = 0;
+    if within_reach(rows_of(gaps), columns_of(gaps)) {
+        Placements::clearing::<1>(board).each(
+            #[inline(always)]
+            |shape, _, cells| {
+                able |= u64::from(cleared(board | cells) == 0) << shape;
+            },
+        );
+    }
+    able
+}
+
+/// The cells of some rows and columns.
+#[inline(always)]
+fn cross(rows: u8, columns: u8) -> u64 {
+    ROW_CELLS[usize::from(rows)] | (u64::from(columns) * LEFT_COLUMN)
+}
+
+static ROW_CELLS: [u64; 256] = {
+    let (mut cells, mut rows) = ([0; 256], 1usize);
+    while rows < 256 {
+        cells[rows] = cells[rows & (rows - 1)] | 0xff << (8 * rows.trailing_zeros());
+        rows += 1;
+    }
+    cells
+};
+
+/// A placement after which the shape `last` empties the board.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Pair {
+    /// Its shape's place in the order.
+    rank: usize,
+    at: usize,
+    last: u8,
+}
+
+/// The first such placement. It either clears a line, or leaves all the clearing to the last piece.
+#[inline(always)]
+fn last_two(board: u64, order: &Order) -> Option<Pair> {
+    let clears = completable(board).any();
+    let mut worth_trying = if clears { Placements::clearing::<1>(board) } else { Placements::NONE };
+    let mut any = clears;
+    each_joint_clear(
+        board,
+        #[inline(always)]
+        |gaps, largest| {
+            let (fitting, smallest) =
+                (Placements::fitting(!gaps), gaps.count_ones().saturating_sub(largest));
+            for ((corners, fits), shape) in worth_trying.0.iter_mut().zip(fitting.0).zip(&SHAPES) {
+                *corners |= if shape.piece.size() >= smallest { fits } else { 0 };
+            }
+            any = true;
+        },
+    );
+    let mut first = None::<Pair>;
+    if any {
+        worth_trying.each(
+            #[inline(always)]
+            |shape, at, cells| {
+                if let Some(last) = order.first_of(finishers(cleared(board | cells))) {
+                    let pair = Pair { rank: order.rank(shape), at, last };
+                    first = Some(first.map_or(pair, |first| first.min(pair)));
+                }
+            },
+        );
+    }
+    first
+}
+
+/// The sets of lines that lie within five of each other, those of fewer lines first.
+static NEAR_LINES: [u8; 80] = {
+    let (mut sets, mut found, mut i) = ([0; 80], 0, 0);
+    while i < 6 * 256 {
+        if span(i as u8) <= 5 && (i as u8).count_ones() == i / 256 {
+            (sets[found], found) = (i as u8, found + 1);
+        }
+        i += 1;
+    }
+    sets
+};
+
+/// Calls `visit` for each set of lines that holds all the blocks and that two pieces might fill
+/// and clear at once. It gets their gaps, and the most cells that a piece within them can have.
+#[inline(always)]
+fn each_joint_clear(board: u64, mut visit: impl FnMut(u64, u32)) {
+    let blocks = board.count_ones();
+    let largest = |rows: u32, columns: u32| [5, 5, 6, 9][rows.max(columns).min(3) as usize];
+    let fillable = |rows: u8, columns: u8| {
+        let (r, c) = (rows.count_ones(), columns.count_ones());
+        (8 * (r + c) - r * c <= blocks + 2 * largest(r, c)) && within_reach(rows, columns)
+    };
+    // Three lines or more allow the largest pieces, so from there on a set only gets harder to fill.
+    let hopeless = |lines: u8| lines.count_ones() >= 3 && 8 * lines.count_ones() > blocks + 18;
+    for &rows in NEAR_LINES.iter().take_while(|&&rows| !hopeless(rows)) {
+        let needed = columns_of(board & !cross(rows, 0));
+        if !within_reach(rows, needed) || hopeless(needed) {
+            continue;
+        }
+        // More columns than the blocks need may be filled on the way.
+        let mut sets = COLUMN_SETS[usize::from(needed)];
+        while sets != 0 {
+            let columns = NEAR_LINES[sets.trailing_zeros() as usize];
+            sets &= sets - 1;
+            let (r, c) = (rows.count_ones(), columns.count_ones());
+            if 8 * (r + c) - r * c > blocks + 18 {
+                break;
+            }
+            if fillable(rows, columns) {
+                visit(cross(rows, columns) & !board, largest(r, c));
+            }
+        }
+    }
+}
+
+/// For a set of columns, a bit for each of [`NEAR_LINES`] that holds them all.
+static COLUMN_SETS: [u128; 256] = {
+    let (mut sets, mut i) = ([0; 256], 0);
+    while i < 256 * NEAR_LINES.len() {
+        let (needed, index) = (i % 256, i / 256);
+        sets[needed] |= ((needed as u8 & !NEAR_LINES[index] == 0) as u128) << index;
+        i += 1;
+    }
+    sets
+};

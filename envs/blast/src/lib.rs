@@ -1,0 +1,88 @@
+//! Blast: place pieces on an 8×8 board, clear rows and columns, and last as long as you can.
+//!
+//! Register [`Blast`] to play it; `docs/blast.md` has the rules, the files and the options. A
+//! [`Position`] gives the round solver without an environment:
+//!
+//! ```
+//! use bitgym_blast::{Objective, Position};
+//!
+//! let board = "........\n".repeat(6) + "###...##\n###...##\n";
+//! let position: Position = format!("{board}\n###/###  ##/##").parse()?;
+//! let best = position.solve(Objective::Lines);
+//! assert_eq!((best.placed, best.lines, best.board.count_ones()), (2, 2, 4));
+//! # Ok::<(), bitgym_gym::ParseError>(())
+//! ```
+
+mod board;
+mod codec;
+mod deal;
+mod files;
+mod game;
+mod lanes;
+mod piece;
+mod position;
+mod rules;
+mod scene;
+mod solve;
+
+use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
+use bitgym_gym::{Result, Rules, Setup, Source, Spec};
+
+pub use position::Position;
+pub use solve::{Objective, Round};
+
+use crate::deal::Dealer;
+use crate::game::Rulebook;
+use crate::lanes::Columns;
+use crate::rules::{House, State};
+
+/// The game `Blast-v0`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Blast;
+
+impl Definition for Blast {
+    fn spec(&self) -> Spec {
+        let dealers = OptionKind::Choice(&["original", "blind", "fair"]);
+        let rewards = OptionKind::Choice(&["placement", "score"]);
+        Spec::new("Blast-v0", "Place pieces, clear rows and columns, and last as long as you can")
+            .with_formats(&["json", "txt"])
+            .with_option(OptionSpec::new("dealer", dealers, "who picks the pieces").or("original"))
+            .with_option(
+                OptionSpec::new("revives", OptionKind::Switch, "whether revives are offered")
+                    .or("true"),
+            )
+            .with_option(
+                OptionSpec::new("reward", rewards, "what pays, and the solver's aim")
+                    .or("placement"),
+            )
+    }
+
+    fn source(&self, _: &Options) -> Result<Source> {
+        Ok(Source::fixed(codec::level(&State::NEW).with_name("start"), 1000))
+    }
+
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        let Setup { options, isa, .. } = *setup;
+        let dealer = match options.get("dealer") {
+            Some("blind") => Dealer::Blind,
+            Some("fair") => Dealer::Fair,
+            _ => Dealer::Original,
+        };
+        let house = House { dealer, offers: options.parse("revives").unwrap_or(true), isa };
+        let pays_score = options.get("reward") == Some("score");
+        Ok(Rules::with_lanes::<_, Columns>(Rulebook { house, pays_score }))
+    }
+
+    fn read_level(&self, text: &str) -> Result<Level, ParseError> {
+        files::read(text).map(|state| codec::level(&state))
+    }
+
+    fn write_level(&self, level: &Level, format: &str) -> Result<String> {
+        files::write(&codec::read_level(level.data())?, format)
+    }
+
+    fn builtin_levels(&self) -> Vec<BuiltinLevel> {
+        let files = bitgym_levels::texts("blast");
+        files.map(|(name, text)| BuiltinLevel::new(name, text)).collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! The 39 shapes, and where a piece fits or completes a line.
+
+use crate::board::{Gaps, LEFT_COLUMN, LONGEST, SIDE, TOP_ROW, columns_of, indices};
+
+/// Each shape, with `/` between its rows, and its weight in a draw.
+#[rustfmt::skip]
+const DRAWN: [(&str, usize); COUNT] = [
+    ("#", 4), ("##", 5), ("#/#", 5), ("###", 9), ("#/#/#", 9), ("####", 8), ("#/#/#/#", 8),
+    ("#####", 6), ("#/#/#/#/#", 6), ("##/##", 12),
+    ("###/###/###", 7), ("###/###", 7), ("##/##/##", 7),
+    ("#./##", 5), (".#/##", 5), ("##/#.", 5), ("##/.#", 5),
+    ("#../#../###", 4), ("..#/..#/###", 4), ("###/#../#..", 4), ("###/..#/..#", 4),
+    ("#./#./##", 4), (".#/.#/##", 4), ("##/#./#.", 4), ("##/.#/.#", 4),
+    ("###/#..", 4), ("###/..#", 4), ("#../###", 4), ("..#/###", 4),
+    ("###/.#.", 4), (".#./###", 4), ("#./##/#.", 4), (".#/##/.#", 4),
+    ("##./.##", 3), (".##/##.", 3), ("#./##/.#", 3), (".#/##/#.", 3),
+    ("#./.#", 1), (".#/#.", 1),
+];
+
+pub(crate) const COUNT: usize = 39;
+pub(crate) const TOTAL_WEIGHT: usize = 191;
+
+/// One of the shapes that are dealt.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shape {
+    pub piece: Piece,
+    pub profile: Profile,
+    pub weight: usize,
+    pub solid: bool,
+}
+
+pub(crate) static SHAPES: [Shape; COUNT] = {
+    let mut shapes =
+        [Shape { piece: Piece::NONE, profile: Profile::of(0), weight: 0, solid: false }; COUNT];
+    let mut i = 0;
+    while i < COUNT {
+        let (drawing, weight) = (DRAWN[i].0.as_bytes(), DRAWN[i].1);
+        let (mut cells, mut at, mut k) = (0, 0, 0);
+        while k < drawing.len() {
+            cells |= ((drawing[k] == b'#') as u64) << at;
+            at = if drawing[k] == b'/' { (at / SIDE + 1) * SIDE } else { at + 1 };
+            k += 1;
+        }
+        let piece = Piece::new(cells, 0);
+        shapes[i] = Shape { piece, profile: Profile::of(cells), weight, solid: piece.is_solid() };
+        i += 1;
+    }
+    shapes
+};
+
+/// A piece, with its bounding box in the top left corner of a board.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Piece {
+    pub cells: u64,
+    /// Those of the cells that carry a jewel.
+    pub jewels: u64,
+    /// Where the top left of its box can be, with the whole box on the board.
+    pub corners: u64,
+    /// The seven shifts of [`probe`], a byte each, or `IRREGULAR`.
+    pub shifts: u64,
+}
+
+/// Marks a piece that seven shifts cannot test. Only a position file can hold one.
+pub(crate) const IRREGULAR: u64 = 1 << 63;
+
+/// The corners at which a piece has only empty cells under it.
+///
+/// Five shifts bring each cell of a piece of up to five to its corner. A larger piece is two or
+/// three equal rows, so they test one row and the last two shifts repeat that downward. A shift
+/// that is not needed tests a cell again. With no branch, it runs on a batch of boards at once.
+#[inline(always)]
+pub(crate) fn probe(empty: u64, shifts: u64) -> u64 {
+    let by = |byte: u32| (shifts >> (8 * byte)) & 63;
+    let row = empty >> by(0) & empty >> by(1) & empty >> by(2) & empty >> by(3) & empty >> by(4);
+    let rows = row & row >> by(5);
+    rows & rows >> by(6)
+}
+
+impl Piece {
+    /// What a used slot holds. It fits nowhere.
+    pub(crate) const NONE: Self = Self { cells: 0, jewels: 0, corners: 0, shifts: 0 };
+
+    /// The piece made of `cells`, wherever on a board they are.
+    #[inline(always)]
+    pub(crate) const fn new(cells: u64, jewels: u64) -> Self {
+        if cells == 0 {
+            return Self::NONE;
+        }
+        let corner = cells.trailing_zeros() / 8 * 8 + columns_of(cells).trailing_zeros();
+        let mut piece = Self { cells: cells >> corner, jewels: jewels >> corner, ..Self::NONE };
+        let (width, height) = (piece.width(), piece.height());
+        piece.corners = (TOP_ROW >> (width - 1)) * (LEFT_COLUMN >> (8 * (height - 1)));
+
+        let top = piece.cells & TOP_ROW;
+        let stacked = height <= 3 && piece.cells == top * (LEFT_COLUMN >> (8 * (SIDE - height)));
+        let mut tested = if stacked { top } else { piece.cells };
+        if stacked {
+            piece.shifts = [0, 8 << 40, 8 << 40 | 8 << 48][height - 1];
+        }
+        if tested.count_ones() > 5 {
+            return Self { shifts: IRREGULAR, ..piece };
+        }
+        let mut byte = 0;
+        while byte < 5 {
+            piece.shifts |= (tested.trailing_zeros() as u64) << (8 * byte);
+            if !tested.is_power_of_two() {
+                tested &= tested - 1;
+            }
+            byte += 1;
+        }
+        piece
+    }
+
+    pub(crate) const fn width(&self) -> usize {
+        SIDE - columns_of(self.cells).leading_zeros() as usize
+    }
+
+    pub(crate) const fn height(&self) -> usize {
+        SIDE - self.cells.leading_zeros() as usize / 8
+    }
+
+    #[inline(always)]
+    pub(crate) const fn size(&self) -> u32 {
+        self.cells.count_ones()
+    }
+
+    /// Whether it is a filled rectangle of three or more cells.
+    pub(crate) const fn is_solid(&self) -> bool {
+        self.size() >= 3 && self.size() as usize == self.width() * self.height()
+    }
+
+    /// Whether a game can hold it: it is at most 5×5, or else it is what a revive deals when no
+    /// line can be completed, a row with four runs of cells.
+    pub(crate) const fn is_allowed(&self) -> bool {
+        let runs = (self.cells & !(self.cells << 1)).count_ones();
+        self.width() <= LONGEST && self.height() <= LONGEST || self.height() == 1 && runs == 4
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_irregular(&self) -> bool {
+        self.shifts == IRREGULAR
+    }
+
+    /// The corners at which it fits on `board`.
+    #[inline(always)]
+    pub(crate) fn fits(&self, board: u64) -> u64 {
+        if self.is_irregular() {
+            std::hint::cold_path();
+            return indices(self.cells).fold(self.corners, |fits, cell| fits & !board >> cell);
+        }
+        probe(!board, self.shifts) & self.corners
+    }
+}
+
+/// How many cells a piece has in each of its rows and columns.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Profile {
+    /// For each such line: its index in [`Gaps`], and how far it lies from the corner.
+    lines: [(u8, u8); 2 * LONGEST],
+    count: usize,
+}
+
+impl Profile {
+    /// `cells` are those of an [allowed](Piece::is_allowed) piece.
+    pub(crate) const fn of(cells: u64) -> Self {
+        let (mut profile, mut i) = (Self { lines: [(0, 0); 2 * LONGEST], count: 0 }, 0);
+        while i < 2 * SIDE {
+            let (line, first, offset) =
+                if i < SIDE { (TOP_ROW, 0, 8 * i) } else { (LEFT_COLUMN, LONGEST, i - SIDE) };
+            let length = (cells & line << offset).count_ones() as usize;
+            if length > 0 {
+                profile.lines[profile.count] = ((first + length - 1) as u8, offset as u8);
+                profile.count += 1;
+            }
+            i += 1;
+        }
+        profile
+    }
+
+    /// Of the corners where the piece fits, those where it completes at least one, two and three
+    /// lines. A piece that fits completes a line exactly if it has as many cells there as the line
+    /// has gaps.
+    #[inline(always)]
+    pub(crate) fn completes(&self, gaps: &Gaps) -> [u64; 3] {
+        self.lines[..self.count].iter().fold([0; 3], |[one, two, three], &(kind, offset)| {
+            let here = gaps.0[usize::from(kind)] >> offset;
+            [one | here, two | one & here, three | two & here]
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bitgym_gym::Rng;
+
+    use super::*;
+    use crate::board::Lines;
+    use crate::board::tests::random_board;
+
+    #[test]
+    fn the_table_is_that_of_the_rule_sheet() {
+        let mut distinct = SHAPES.map(|shape| shape.piece.cells).to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        assert_eq!((distinct.len(), SHAPES.iter().map(|s| s.weight).sum()), (39, TOTAL_WEIGHT));
+        assert_eq!(SHAPES.iter().filter(|shape| shape.piece.is_solid()).count(), 10);
+        assert!(SHAPES.iter().all(|shape| !shape.piece.is_irregular()));
+    }
+
+    #[test]
+    fn fits_and_completed_lines_equal_trying_each_corner() {
+        let mut rng = Rng::new(0);
+        for _ in 0..500 {
+            let board = random_board(&mut rng);
+            let any = Piece::new(random_board(&mut rng) & 0x1f_1f1f_1f1f | 1 << rng.below(5), 0);
+            for piece in
+                SHAPES.map(|shape| shape.piece).into_iter().chain([any, Piece::new(0xab, 0)])
+            {
+                let completes = Profile::of(piece.cells).completes(&Gaps::of(board));
+                for at in 0..64 {
+                    let inside = at % 8 + piece.width() <= 8 && at / 8 + piece.height() <= 8;
+                    let fits = inside && piece.cells << at & board == 0;
+                    assert_eq!(piece.fits(board) >> at & 1 != 0, fits);
+                    let lines = completes.iter().filter(|&corners| corners >> at & 1 != 0).count();
+                    assert!(
+                        !fits
+                            || lines as u32 == Lines::of(board | piece.cells << at).count().min(3)
+                    );
+                }
+            }
+        }
+    }
+}

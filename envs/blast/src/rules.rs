@@ -1,0 +1,321 @@
+//! One move, in stages: place, clear, end the round, deal, look for a move.
+
+use bitgym_gym::{Action, Cell, Isa, Rng, Sink, Status};
+use serde::Serialize;
+
+use crate::board::{Lines, cell, indices};
+use crate::deal::{self, Dealer};
+use crate::piece::Piece;
+
+pub(crate) const SLOTS: usize = 3;
+pub(crate) const ACCEPT: Action = 192;
+pub(crate) const DECLINE: Action = 193;
+
+/// The score at which level 2 starts. Each level is twice as long as the one before.
+const FIRST_LEVEL: u64 = 10_000;
+/// The least combo that a revive may save.
+pub(crate) const WORTH_SAVING: u32 = 10;
+
+/// The options that change the rules.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct House {
+    pub dealer: Dealer,
+    pub offers: bool,
+    pub isa: Isa,
+}
+
+/// What a revive can be spent on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Offer {
+    Revive,
+    Combo,
+}
+
+/// Something that a move does.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Placed { slot: usize, at: Cell, points: u32 },
+    Cleared { rows: Vec<usize>, columns: Vec<usize>, combo: u32, points: u64 },
+    Jewel { at: Cell, points: u64 },
+    AllClear { points: u64 },
+    LevelUp { level: u32 },
+    ComboLost { combo: u32 },
+    Offered { offer: Offer },
+    Accepted { offer: Offer },
+    Dealt,
+    GameOver,
+}
+
+/// All that decides what a placement scores.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Table {
+    pub board: u64,
+    /// Those of the blocks that carry a jewel.
+    pub jewels: u64,
+    pub combo: u32,
+    pub all_clears: u32,
+}
+
+impl Table {
+    /// Puts a piece where it fits, and returns the lines that are then full.
+    #[inline(always)]
+    pub(crate) fn put(&mut self, piece: &Piece, at: usize) -> Lines {
+        self.board |= piece.cells << at;
+        self.jewels |= piece.jewels << at;
+        Lines::of(self.board)
+    }
+
+    /// Clears one or more full lines, and returns their points.
+    #[inline(always)]
+    pub(crate) fn clear<S: Sink<Event>>(&mut self, lines: Lines, events: &mut S) -> u64 {
+        self.combo += 1;
+        let clear = 8 * u64::from(lines.count()) * (10 * u64::from(self.combo) + 6);
+        let (jewels, each) = (self.jewels & lines.cells(), clear.max(250));
+        self.board &= !lines.cells();
+        self.jewels &= !lines.cells();
+        if S::LISTENS {
+            let rows = indices(lines.rows).map(|left| cell(left).y).collect();
+            let (columns, combo) = (indices(lines.columns).collect(), self.combo);
+            events.emit(Event::Cleared { rows, columns, combo, points: clear });
+            indices(jewels).for_each(|at| events.emit(Event::Jewel { at: cell(at), points: each }));
+        }
+        let mut bonus = 0;
+        if self.board == 0 {
+            self.all_clears += 1;
+            bonus = clear * u64::from((self.all_clears + 2).min(6) - 1) + 300;
+            events.emit(Event::AllClear { points: bonus });
+        }
+        clear + u64::from(jewels.count_ones()) * each + bonus
+    }
+}
+
+/// What must follow the player's part of a move.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Then {
+    Nothing,
+    Deal,
+    Rescue,
+    GameOver,
+}
+
+/// All that changes in play.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct State {
+    pub table: Table,
+    pub tray: [Piece; SLOTS],
+    /// The corners at which each piece fits. All are 0 while an offer is open.
+    pub fits: [u64; SLOTS],
+    pub score: u64,
+    /// The score at which the next level starts.
+    pub next_level: u64,
+    pub revives: u32,
+    /// How many trays have been dealt.
+    pub round: u32,
+    /// Whether the last deal was a helpful one.
+    pub cooldown: bool,
+    /// Whether this round has had a clear.
+    pub cleared: bool,
+    pub offer: Option<Offer>,
+    pub rng: Rng,
+}
+
+impl State {
+    /// A game before its first deal.
+    pub(crate) const NEW: Self = Self {
+        table: Table { board: 0, jewels: 0, combo: 0, all_clears: 0 },
+        tray: [Piece::NONE; SLOTS],
+        fits: [0; SLOTS],
+        score: 0,
+        next_level: FIRST_LEVEL,
+        revives: 1,
+        round: 0,
+        cooldown: false,
+        cleared: false,
+        offer: None,
+        rng: Rng::new(0),
+    };
+
+    /// Sets the score and the level that goes with it, and grants no revive.
+    pub(crate) fn set_score(&mut self, score: u64) {
+        self.score = score;
+        self.next_level = FIRST_LEVEL * ((2 << (score / FIRST_LEVEL + 1).ilog2()) - 1);
+    }
+
+    #[inline(always)]
+    pub(crate) fn level(&self) -> u32 {
+        // The sum is 10,000 × 2^level.
+        (self.next_level + FIRST_LEVEL).trailing_zeros() - FIRST_LEVEL.trailing_zeros()
+    }
+
+    #[inline(always)]
+    pub(crate) fn tray_is_empty(&self) -> bool {
+        self.tray[0].cells | self.tray[1].cells | self.tray[2].cells == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn can_place(&self, action: Action) -> bool {
+        self.fits.get(usize::from(action) / 64).is_some_and(|fits| fits >> (action % 64) & 1 != 0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn allows(&self, action: Action) -> bool {
+        self.can_place(action) || action >= ACCEPT && self.offer.is_some()
+    }
+
+    /// The player's part of a legal move: all that comes before any chance.
+    #[inline(always)]
+    pub(crate) fn act(
+        &mut self,
+        house: &House,
+        action: Action,
+        events: &mut impl Sink<Event>,
+    ) -> Then {
+        if let Some(offer) = self.offer.take() {
+            return self.answer(offer, action == ACCEPT, events);
+        }
+        if self.place(action, events) {
+            self.clear(events);
+        }
+        self.level_up(events);
+        if self.tray_is_empty() { self.end_round(house, events) } else { Then::Nothing }
+    }
+
+    /// Returns whether a line is full.
+    #[inline(always)]
+    pub(crate) fn place(&mut self, action: Action, events: &mut impl Sink<Event>) -> bool {
+        let (slot, at) = (usize::from(action) / 64, usize::from(action) % 64);
+        let piece = std::mem::replace(&mut self.tray[slot], Piece::NONE);
+        self.score += u64::from(piece.size());
+        events.emit(Event::Placed { slot, at: cell(at), points: piece.size() });
+        self.table.put(&piece, at).any()
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear(&mut self, events: &mut impl Sink<Event>) {
+        self.score += self.table.clear(Lines::of(self.table.board), events);
+        self.cleared = true;
+    }
+
+    #[inline(always)]
+    pub(crate) fn level_up(&mut self, events: &mut impl Sink<Event>) {
+        while self.score >= self.next_level {
+            self.next_level = 2 * self.next_level + FIRST_LEVEL;
+            self.revives += 1;
+            events.emit(Event::LevelUp { level: self.level() });
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_round(&mut self, house: &House, events: &mut impl Sink<Event>) -> Then {
+        let at_stake = !self.cleared & (self.table.combo >= WORTH_SAVING);
+        if at_stake && self.make_offer(house, Offer::Combo, events) {
+            return Then::Nothing;
+        }
+        self.keep_combo(self.cleared, events);
+        Then::Deal
+    }
+
+    #[inline(always)]
+    fn keep_combo<S: Sink<Event>>(&mut self, keep: bool, events: &mut S) {
+        if S::LISTENS && !keep && self.table.combo > 0 {
+            events.emit(Event::ComboLost { combo: self.table.combo });
+        }
+        self.table.combo *= u32::from(keep);
+    }
+
+    #[inline(always)]
+    fn make_offer(&mut self, house: &House, offer: Offer, events: &mut impl Sink<Event>) -> bool {
+        self.offer = (house.offers && self.revives > 0).then_some(offer);
+        self.offer.inspect(|&offer| events.emit(Event::Offered { offer })).is_some()
+    }
+
+    #[inline(always)]
+    fn answer(&mut self, offer: Offer, accepted: bool, events: &mut impl Sink<Event>) -> Then {
+        if accepted {
+            self.revives -= 1;
+            events.emit(Event::Accepted { offer });
+        }
+        match offer {
+            Offer::Combo => {
+                self.keep_combo(accepted, events);
+                Then::Deal
+            }
+            Offer::Revive if accepted => {
+                self.tray = [Piece::NONE; SLOTS];
+                Then::Rescue
+            }
+            Offer::Revive => Then::GameOver,
+        }
+    }
+
+    /// The rest of a move: any deal, and then the look for a move.
+    #[inline(always)]
+    pub(crate) fn finish(
+        &mut self,
+        house: &House,
+        then: Then,
+        events: &mut impl Sink<Event>,
+    ) -> Status {
+        match then {
+            Then::Nothing => {}
+            Then::Deal | Then::Rescue => self.deal(house, then, events),
+            Then::GameOver => {
+                events.emit(Event::GameOver);
+                return Status::Lost;
+            }
+        }
+        self.find_fits();
+        if self.is_stuck() { self.get_stuck(house, events) } else { Status::Playing }
+    }
+
+    #[inline(always)]
+    pub(crate) fn deal(&mut self, house: &House, then: Then, events: &mut impl Sink<Event>) {
+        (self.round, self.cleared) = (self.round + 1, false);
+        if then == Then::Rescue {
+            let (board, rng) = (self.table.board, self.rng);
+            (self.tray, self.rng) = house.isa.run(
+                #[inline(always)]
+                move || deal::rescue(board, rng),
+            );
+        } else {
+            house.dealer.deal(self, house.isa);
+        }
+        events.emit(Event::Dealt);
+    }
+
+    #[inline(always)]
+    pub(crate) fn find_fits(&mut self) {
+        for (fits, piece) in self.fits.iter_mut().zip(&self.tray) {
+            *fits = piece.fits(self.table.board);
+        }
+    }
+
+    /// Whether there is nothing to place and nothing to answer.
+    #[inline(always)]
+    pub(crate) fn is_stuck(&self) -> bool {
+        (self.fits[0] | self.fits[1] | self.fits[2] == 0) & self.offer.is_none()
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_stuck(&mut self, house: &House, events: &mut impl Sink<Event>) -> Status {
+        if self.make_offer(house, Offer::Revive, events) {
+            return Status::Playing;
+        }
+        events.emit(Event::GameOver);
+        Status::Lost
+    }
+
+    /// Readies a position for play. An empty tray is dealt, and an offer stays open only if the
+    /// house makes offers.
+    #[inline(always)]
+    pub(crate) fn open(&mut self, house: &House) {
+        let then = match self.offer.take() {
+            Some(Offer::Combo) => self.end_round(house, &mut ()),
+            _ if self.tray_is_empty() => Then::Deal,
+            _ => Then::Nothing,
+        };
+        self.finish(house, then, &mut ());
+    }
+}
