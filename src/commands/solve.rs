@@ -15,8 +15,7 @@ pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
         let names: Vec<_> =
             solution.actions.iter().map(|&action| spec.action_name(action)).collect();
         let mut words = verdict(solution);
-        let explains = solution.actions.first().is_some_and(|&first| env.explain(first).is_some());
-        if explains {
+        if spec.action_names.is_empty() && solution.verdict == Verdict::Solved {
             words += &explained(env, solution)?;
         } else if args.boards && solution.verdict == Verdict::Solved {
             words += &boards(env, solution, &names)?;
@@ -108,10 +107,12 @@ fn boards(mut env: Box<dyn Env>, solution: &Solution, names: &[String]) -> Resul
     Ok(text)
 }
 
+/// For a game whose actions have no names: the start as it was read, and each move.
 fn explained(mut env: Box<dyn Env>, solution: &Solution) -> Result<String> {
-    let mut text = String::from("\n");
+    let mut text = format!("\n\n{}\n", env.scene().to_text().trim_end());
     for (i, &action) in solution.actions.iter().enumerate() {
-        text += &format!("\n{}. {}", i + 1, env.explain(action).unwrap_or_default());
+        let words = env.explain(action).unwrap_or_else(|| format!("action {action}\n"));
+        text += &format!("\n{}. {words}", i + 1);
         env.step(action)?;
     }
     Ok(text)

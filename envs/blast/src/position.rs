@@ -20,8 +20,8 @@ pub struct Position {
 }
 
 impl Position {
-    /// Where a Blast environment stands, or `None` for another game. It holds nothing of the
-    /// pieces to come.
+    /// Where a Blast environment stands, or `None` for another game or for numbers beyond those of
+    /// a position file. It holds nothing of the pieces to come.
     pub fn of(env: &dyn Env) -> Option<Self> {
         let state = files::json::read(&env.describe().to_string()).ok()?;
         Some(Self { state, isa: env.task().isa() })

@@ -1,54 +1,57 @@
 //! A position as someone copies it from their phone: eight rows, then the pieces as drawn.
+//!
+//! A misread position would still get a confident answer, so whatever could mean two things is
+//! refused.
 
-use bitgym_gym::{Error, ParseError};
+use bitgym_gym::ParseError;
 
-use super::{DEFAULTS, KEYS, Picture, meaning, ragged, rows, set, too_large, uneven, values};
+use super::sketch::{self, Hand};
+use super::{DEFAULTS, Fault, KEYS, Picture, meaning, notes, ragged, rows, values};
 use crate::board::SIDE;
 use crate::codec::check_offer;
 use crate::piece::Piece;
 use crate::rules::{SLOTS, State};
 
-/// A part of the text, and what is wrong with it.
-type Fault<'a> = (&'a str, String);
-
 /// No drawing has a longer line. Longer ones are refused before they are looked into.
 const LONGEST_LINE: usize = 1000;
 
 pub(super) fn read(text: &str) -> Result<State, ParseError> {
-    let text = &text.replace('\t', " ");
     parse(text).map_err(|(part, cause)| ParseError::at(text, part, cause))
 }
 
 fn parse(text: &str) -> Result<State, Fault<'_>> {
-    let (mut state, mut offer_line) = (DEFAULTS, text);
+    let (mut state, mut notes) = (DEFAULTS, notes::Notes::default());
     // The lines that draw something. An empty one stands wherever the drawing is interrupted.
-    let mut lines = Vec::new();
+    let (mut lines, mut started) = (Vec::new(), false);
     for line in text.lines().map(str::trim_end) {
         if line.len() > LONGEST_LINE {
             return Err((line, format!("a line has at most {LONGEST_LINE} characters")));
         }
-        let is_note = read_note(line, &mut state)?;
-        if is_note && state.offer.is_some() && offer_line == text {
-            offer_line = line;
-        }
-        lines.push(if is_note { &line[..0] } else { line });
+        let draws = !line.is_empty() && !notes.take(line, started, &mut state)?;
+        lines.push(if draws { line } else { &line[..0] });
+        started |= draws;
     }
-    let drawn: Vec<usize> = (0..lines.len()).filter(|&i| !lines[i].is_empty()).take(SIDE).collect();
-    let board: Vec<&str> = drawn.iter().map(|&i| lines[i].trim_start()).collect();
+    let first = lines.iter().position(|line| !line.is_empty()).unwrap_or(lines.len());
+    let lines = &lines[first..];
+    // The board is on every line or on every other, and the pieces are drawn the same way.
+    let stride = if lines.get(1).is_some_and(|line| line.is_empty()) { 2 } else { 1 };
+    let board: Vec<&str> = lines
+        .iter()
+        .step_by(stride)
+        .map(|line| line.trim_start())
+        .take_while(|row| !row.is_empty())
+        .take(SIDE + 1)
+        .collect();
     let picture = read_board(&board, &text[text.trim_end().len()..])?;
     (state.table.board, state.table.jewels) = (picture.cells, picture.jewels);
 
-    // The pieces are drawn the way that the board is: with spaces between the cells or without,
-    // and on every line or every other.
-    let spaced = board.iter().all(|row| row.split_whitespace().count() == SIDE);
-    let stride = if drawn[SIDE - 1] - drawn[0] == 2 * (SIDE - 1) { 2 } else { 1 };
-    let rest = &lines[drawn[SIDE - 1] + 1..];
-    let is_padding =
-        |i: usize| stride == 2 && rest[i].is_empty() && i > 0 && !rest[i - 1].is_empty();
-    let rest: Vec<&str> = (0..rest.len()).filter(|&i| !is_padding(i)).map(|i| rest[i]).collect();
-    let mut slots = state.tray.iter_mut();
+    let (mut slots, hand) = (state.tray.iter_mut(), Hand::of(board[0]));
+    let mut rest = lines[stride * (SIDE - 1) + 1..].to_vec();
+    if stride == 2 {
+        rest = single_spaced(lines, &rest)?;
+    }
     for paragraph in rest.split(|line| line.is_empty()).filter(|lines| !lines.is_empty()) {
-        for (part, piece) in read_pieces(paragraph, spaced)? {
+        for (part, piece) in sketch::pieces(paragraph, hand)? {
             *slots.next().ok_or((part, format!("a tray holds at most {SLOTS} pieces")))? = piece;
         }
     }
@@ -59,100 +62,72 @@ fn parse(text: &str) -> Result<State, Fault<'_>> {
         ));
     }
     state.find_fits();
-    check_offer(&state).map_err(|cause| (offer_line, cause.into()))?;
+    check_offer(&state).map_err(|cause| (notes.line_of("offer").unwrap_or(text), cause.into()))?;
     Ok(state)
 }
 
-/// Takes in a `key: value` line, and passes over a title or a label. Returns false for a drawing.
-fn read_note<'a>(line: &'a str, state: &mut State) -> Result<bool, Fault<'a>> {
-    let is_word = |run: &str| run.chars().filter(|&c| meaning(c).is_none()).count() >= 2;
-    if !line.split(|c: char| !c.is_alphabetic()).any(is_word) {
-        return Ok(false);
+/// The lines after the board, from a file with a blank line after every line.
+fn single_spaced<'a>(all: &[&'a str], rest: &[&'a str]) -> Result<Vec<&'a str>, Fault<'a>> {
+    let mut drawn = rest.iter().filter(|line| !line.is_empty());
+    let has_a_break = rest
+        .windows(3)
+        .any(|three| three[0].is_empty() && three[1].is_empty() && !three[2].is_empty());
+    let stray = all.iter().skip(1).step_by(2).find(|line| !line.is_empty());
+    match stray.or(drawn.nth(1).filter(|_| !has_a_break)) {
+        Some(line) => Err((
+            line,
+            "with blank lines inside the board, it is unclear where a piece ends; remove them"
+                .into(),
+        )),
+        None => Ok(rest.iter().copied().skip(1).step_by(2).collect()),
     }
-    let pair =
-        line.trim_start().split_once([':', '=']).filter(|(_, value)| !value.trim().is_empty());
-    if let Some((name, value)) = pair {
-        let key = name.trim().to_lowercase().replace([' ', '-'], "_");
-        if KEYS.contains(&key.as_str()) {
-            set(state, &key, value).map_err(|cause| (value.trim_start(), cause))?;
-        } else if bitgym_gym::nearest(&key, KEYS).is_some() {
-            return Err((name, Error::unknown("key", name.trim(), KEYS).to_string()));
-        } else if value.contains(['#', '*']) {
-            return Err((value.trim_start(), "start a drawing on a line of its own".into()));
-        }
-    }
-    Ok(true)
 }
 
+/// `rows` are the first lines, up to a blank one.
 fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Picture, Fault<'a>> {
+    let symbols =
+        |row: &str| Vec::from_iter(row.char_indices().filter(|&(_, c)| !sketch::is_separator(c)));
+    // Pieces that start right under the board are told from a row by their spacing.
+    let spacing = |row: &str| row.chars().filter(|&c| sketch::is_separator(c)).count();
+    let is_a_row = |row: &str| symbols(row).len() == SIDE && spacing(row) == spacing(rows[0]);
     let mut picture = Picture::default();
-    for (y, row) in rows.iter().enumerate() {
-        let symbols: Vec<_> = row.char_indices().filter(|(_, c)| !matches!(c, ' ' | ',')).collect();
+    for (y, row) in rows.iter().enumerate().take(SIDE) {
+        let symbols = symbols(row);
         for (x, &(at, symbol)) in symbols.iter().enumerate().take(SIDE) {
             picture.paint(x, y, symbol).map_err(|cause| (&row[at..], cause))?;
         }
         if symbols.len() != SIDE {
             return Err((row, ragged(symbols.len())));
         }
+        if y == SIDE - 1 && (spacing(row) == 0) != (spacing(rows[0]) == 0) {
+            return Err((
+                row,
+                "this row is spaced unlike the first; is a row of the board missing?".into(),
+            ));
+        }
     }
     if rows.len() < SIDE {
-        return Err((end, format!("the board has {} rows, not {SIDE}", rows.len())));
+        return Err((
+            rows.last().unwrap_or(&end),
+            format!("the board has {} rows, not {SIDE}", rows.len()),
+        ));
+    }
+    if let Some(ninth) = rows.get(SIDE).filter(|row| {
+        is_a_row(row) && row.chars().all(|c| meaning(c).is_some() || sketch::is_separator(c))
+    }) {
+        return Err((ninth, format!("the board has more than {SIDE} rows")));
     }
     picture.full_line().map_or(Ok(picture), |(y, cause)| Err((rows[y], cause)))
 }
 
-/// The pieces of some lines that have no blank one between them, each with where it starts.
-fn read_pieces<'a>(lines: &[&'a str], spaced: bool) -> Result<Vec<(&'a str, Piece)>, Fault<'a>> {
-    if lines.iter().any(|line| line.contains('/')) {
-        let words =
-            lines.iter().flat_map(|line| line.split([' ', ','])).filter(|word| !word.is_empty());
-        return words
-            .map(|word| Ok((word, Picture::piece_of(word).map_err(|cause| (word, cause))?)))
-            .collect();
-    }
-    if let Some(extra) = lines.get(SIDE) {
-        return Err((extra, too_large() + "; leave a blank line between pieces"));
-    }
-    // Each symbol's column, row and place in the text, from left to right.
-    let mut marks: Vec<(usize, usize, char, &str)> = Vec::new();
-    for (y, line) in lines.iter().enumerate() {
-        let symbols = line.char_indices().enumerate().filter(|(_, (_, symbol))| *symbol != ' ');
-        marks.extend(symbols.map(|(x, (at, symbol))| (x, y, symbol, &line[at..])));
-    }
-    marks.sort_unstable();
-    // Pieces that stand side by side have more space between them than cells have.
-    let pitch = if spaced { 2 } else { 1 };
-    let pieces = marks.chunk_by(|a, b| b.0 - a.0 <= pitch).map(|marks| {
-        let (left, top) = (marks[0].0, marks.iter().min_by_key(|mark| mark.1).unwrap_or(&marks[0]));
-        // Under a spaced board a piece may still be drawn without spaces.
-        let pitch = if marks.iter().all(|mark| (mark.0 - left) % 2 == 0) { pitch } else { 1 };
-        let mut picture = Picture::default();
-        for &(x, y, symbol, part) in marks {
-            picture.paint((x - left) / pitch, y - top.1, symbol).map_err(|cause| (part, cause))?;
-        }
-        if let Some(&(.., part)) =
-            marks.windows(2).find(|two| two[1].0 - two[0].0 > pitch).map(|two| &two[1])
-        {
-            return Err((part, "under a spaced board, leave two spaces between pieces".into()));
-        }
-        // With dots for the empty cells, a short row is a slip and no way of drawing.
-        if marks.iter().any(|mark| mark.2 == '.') {
-            let row = |y| marks.iter().filter(move |mark| mark.1 == y);
-            let mut starts = (top.1..lines.len()).filter_map(|y| row(y).next());
-            if let Some(odd) = starts.find(|start| row(start.1).count() != row(top.1).count()) {
-                return Err((odd.3, uneven(odd.1 - top.1, row(odd.1).count(), row(top.1).count())));
-            }
-        }
-        Ok((top.3, picture.piece().map_err(|cause| (top.3, cause))?))
-    });
-    pieces.collect()
-}
-
 pub(crate) fn write(state: &State) -> String {
-    let mut paragraphs = vec![rows(state.table.board, state.table.jewels, SIDE, SIDE)];
     // A piece with no block is a used slot.
-    paragraphs
-        .extend(state.tray.map(|p| rows(p.cells, p.jewels, p.width().max(1), p.height().max(1))));
+    let drawn = |piece: Piece| {
+        let rows = rows(piece.cells, piece.jewels, piece.width().max(1), piece.height().max(1));
+        if sketch::hangs_together(piece.cells) { rows } else { vec![rows.join("/")] }
+    };
+    let mut paragraphs = vec![rows(state.table.board, state.table.jewels, SIDE, SIDE)];
+    paragraphs.extend(state.tray.map(drawn));
     let changed =
         KEYS.into_iter().zip(values(state)).zip(values(&DEFAULTS)).filter(|((_, a), b)| a != b);
     paragraphs.push(

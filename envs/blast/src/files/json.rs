@@ -1,4 +1,4 @@
-//! The JSON form of a position, which can hold all of a game but its chance.
+//! The JSON form of a position, which holds all of a game under way but its chance.
 
 use bitgym_gym::ParseError;
 use bitgym_gym::json::Node;
@@ -68,11 +68,15 @@ fn read_piece(node: Node<'_>) -> Result<Piece, ParseError> {
     }
 }
 
-pub(crate) fn to_value(state: &State) -> Value {
+pub(crate) fn tray(state: &State) -> Value {
     let piece =
         |p: Piece| (p.cells != 0).then(|| rows(p.cells, p.jewels, p.width(), p.height()).join("/"));
+    Vec::from(state.tray.map(piece)).into()
+}
+
+pub(crate) fn to_value(state: &State) -> Value {
     let board = rows(state.table.board, state.table.jewels, SIDE, SIDE);
-    let drawn = [("board", board.into()), ("tray", Vec::from(state.tray.map(piece)).into())];
+    let drawn = [("board", board.into()), ("tray", tray(state))];
     let fields = drawn.into_iter().chain(KEYS.into_iter().zip(values(state)));
     let fields = fields.chain([("level", state.level().into())]);
     Map::from_iter(fields.map(|(key, value)| (key.to_owned(), value))).into()

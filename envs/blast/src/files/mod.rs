@@ -2,6 +2,8 @@
 
 pub(crate) mod drawing;
 pub(crate) mod json;
+mod notes;
+mod sketch;
 
 use bitgym_gym::{Error, ParseError, Result};
 
@@ -22,6 +24,9 @@ pub(crate) fn write(state: &State, format: &str) -> Result<String> {
         _ => Err(Error::unknown("position format", format, ["json", "txt"])),
     }
 }
+
+/// A part of the text, and what is wrong with it.
+type Fault<'a> = (&'a str, String);
 
 /// What a file starts from. It has a tray, so its round is under way.
 const DEFAULTS: State = State { round: 1, ..State::NEW };

@@ -45,6 +45,8 @@ fn a_drawing_as_people_type_it() {
         stacked.replace('#', "x").replace('.', "-"),
         stacked.replace('\n', "\n\n"),
         stacked.lines().map(|line| format!("\t{line}\n")).collect(),
+        typed(".#. | #* | ###\n### | ##"),
+        spaced(&typed(".#. #* ###\n### ##")).replace("   ", ",,").replace(' ', ","),
         spaced(&stacked),
         spaced(&typed(".#. #* ###\n### ##")),
         spaced(&typed("")) + ".#.\n###\n\n#*\n##\n\n###",
@@ -52,7 +54,7 @@ fn a_drawing_as_people_type_it() {
         assert_eq!(read(&file), clean, "{file}");
     }
     let numbers = blast()
-        .levels(vec![read(&typed("Combo: 3.0\n#\n\nall clears = 2"))])
+        .levels(vec![read(&typed("Combo x3\nscore: 1,200\n#\n\nall clears = 2"))])
         .build()
         .unwrap()
         .env(0)
@@ -75,12 +77,29 @@ fn a_bad_drawing_is_refused_at_its_place() {
     refused(&("#.......\n".repeat(8) + "#"), (1, 1), "column 1 of the board is full");
     refused(&typed("#").replace("###...##", "###...#"), (7, 1), "has 7 cells, not 8");
     refused(&typed("#").replace("###...##", "###.?.##"), (7, 5), "unknown symbol `?`");
-    refused("........\n........\n", (2, 9), "the board has 2 rows, not 8");
+    refused("........\n........\n", (2, 1), "the board has 2 rows, not 8");
     refused(&typed("#  ######"), (9, 4), "too large");
     refused(&typed(&"#\n".repeat(6)), (9, 1), "too large");
     refused(&typed("##/#"), (9, 1), "row 2 of this piece has 1 cells, and row 1 has 2");
     refused(&typed("###\n#.\n"), (10, 1), "row 2 of this piece has 2 cells, and row 1 has 3");
     refused(&typed("# # # #"), (9, 7), "at most 3 pieces");
+    refused(&typed("##\n## square"), (10, 1), "cannot share a line");
+    refused(&typed("piece 1: xxx"), (9, 10), "cannot share a line");
+    refused(&typed("oo\noo"), (9, 1), "unknown symbol `o`");
+    refused(&typed("#\n\nRG\nGB"), (11, 1), "unknown key `RG`");
+    refused(&typed("\n##. #.. ##\n.## ### ##")[9..], (7, 1), "the board has 7 rows");
+    refused(&typed("##. #.. ##\n.## ### ##")[9..], (8, 1), "is a row of the board missing?");
+    refused(&typed("..##....\n\n#"), (9, 1), "more than 8 rows");
+    refused(&typed("###\t#\n#\t#"), (9, 4), "a tab has no fixed width");
+    refused(&typed("###  #  ##\n#  #  ##"), (10, 4), "line up the rows");
+    refused(&typed("###\n---\n##"), (9, 1), "in parts");
+    refused(&typed("1. ###"), (9, 1), "need no numbers");
+    refused(
+        &(typed("").replace('\n', "\n\n") + "###\n\n##"),
+        (19, 1),
+        "unclear where a piece ends",
+    );
+    refused(&typed("#\ncombo: 1\ncombo: 2"), (11, 1), "given twice");
     refused(&typed(""), (8, 1), "no pieces follow");
     refused(&typed("#\ncombo: many"), (10, 8), "whole number");
     refused(&typed("#\ncmbo: 1"), (10, 1), "did you mean `combo`?");
