@@ -7,7 +7,7 @@ use bitgym_gym::{Plane, Result, Rng, Sink, Solution, Solver, Status, Verdict};
 use crate::board::SIZE;
 use crate::codec::{self, MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
 use crate::piece::Piece;
-use crate::rules::{ACCEPT, DECLINE, Event, House, Offer, State, Then};
+use crate::rules::{ACCEPT, Counts, DECLINE, Event, House, Offer, State, Then};
 use crate::solve::{Objective, best_round};
 use crate::{deal, files, scene};
 
@@ -51,28 +51,27 @@ impl Rulebook {
 /// The observation. It asks for the state anew for each part, so that a batch reads each field
 /// from its column just as it is needed.
 #[inline(always)]
-pub(crate) fn draw(canvas: &mut impl Canvas, state: impl Fn() -> State) {
-    let bits = |piece: Piece| [Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])];
+pub(crate) fn draw(canvas: &mut impl Canvas, state: impl Fn() -> State, counts: &Counts) {
     canvas.flag(Bits([state().table.board]));
     canvas.flag(Bits([state().table.jewels]));
-    canvas.counter_bits(bits(state().tray[0]));
-    canvas.counter_bits(bits(state().tray[1]));
-    canvas.counter_bits(bits(state().tray[2]));
+    draw_piece(canvas, state().tray[0]);
+    draw_piece(canvas, state().tray[1]);
+    draw_piece(canvas, state().tray[2]);
 
     // Signed numbers convert to floats faster, and these are far from the sign bit.
-    let (state, count) = (state(), |count: u32| count as i32 as f32);
-    canvas.features([
-        count(state.table.combo),
-        count(state.revives),
-        count(state.round.min(LAST_ROUND_SHOWN)),
-        count(state.cleared.into()),
-        count(state.cooldown.into()),
-        count(state.table.all_clears),
-        count(state.level()),
-        (state.next_level - state.score) as i64 as f32,
-        count((state.offer == Some(Offer::Revive)).into()),
-        count((state.offer == Some(Offer::Combo)).into()),
-    ]);
+    let (mut most, state) = ([u32::MAX; 8], state());
+    most[2] = LAST_ROUND_SHOWN;
+    canvas.features::<8>(std::array::from_fn(|i| counts[i].min(most[i]) as i32 as f32));
+    canvas.features([state.level() as i32 as f32, (state.next_level - state.score) as i64 as f32]);
+}
+
+#[inline(always)]
+fn draw_piece(canvas: &mut impl Canvas, piece: Piece) {
+    let bits = [Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])];
+    match piece.picture() {
+        Some(values) => canvas.prepared(bits, std::array::from_ref(values)),
+        None => canvas.counter_bits(bits),
+    }
 }
 
 impl Game for Rulebook {
@@ -91,13 +90,13 @@ impl Game for Rulebook {
             Feature::new("combo", 0.0, count),
             Feature::new("revives", 0.0, count),
             Feature::new("round", 0.0, LAST_ROUND_SHOWN as f32),
+            Feature::new("all_clears", 0.0, count),
             switch("cleared"),
             switch("cooldown"),
-            Feature::new("all_clears", 0.0, count),
-            Feature::new("level", 1.0, 50.0),
-            Feature::new("points_to_level", 1.0, 2.0 * MOST_SCORE_IN_PLAY as f32),
             switch("offer_revive"),
             switch("offer_combo"),
+            Feature::new("level", 1.0, 50.0),
+            Feature::new("points_to_level", 1.0, 2.0 * MOST_SCORE_IN_PLAY as f32),
         ];
         Layout::new(SIZE, planes, features)
     }
@@ -155,6 +154,7 @@ impl Game for Rulebook {
             canvas,
             #[inline(always)]
             || *state,
+            &state.counts(),
         );
     }
 
@@ -190,8 +190,11 @@ impl Solver for Rulebook {
     /// A round is at most 1.6 million placements, which no budget needs to limit.
     fn solve(&self, _: &State, state: &State, _: &Budget) -> Solution {
         let (round, states) = best_round(state, self.objective(), self.house.isa);
+        let left = state.tray.iter().filter(|piece| piece.cells != 0).count() as u32 - round.placed;
         Solution::new(Verdict::Solved, round.actions, states)
+            .with("tray", files::json::tray(state))
             .with("placed", round.placed)
+            .with("unplaced", left)
             .with("lines", round.lines)
             .with("quality", round.quality)
             .with("points", round.points)

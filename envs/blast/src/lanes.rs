@@ -13,7 +13,7 @@ use crate::board::{Lines, indices};
 use crate::deal::Dealer;
 use crate::game::{Rulebook, draw};
 use crate::piece::{IRREGULAR, Piece, probe};
-use crate::rules::{House, Offer, SLOTS, State, Table, Then};
+use crate::rules::{Counts, House, SLOTS, State, Table, Then};
 
 type Column = [u64; LANES];
 
@@ -29,37 +29,8 @@ pub(crate) struct Columns {
     corners: [Column; SLOTS],
     shifts: [Column; SLOTS],
     fits: [Column; SLOTS],
-    rest: [Rest; LANES],
-}
-
-/// The fields that no vector loop reads.
-#[derive(Clone, Copy)]
-struct Rest {
-    rng: Rng,
-    combo: u32,
-    all_clears: u32,
-    revives: u32,
-    round: u32,
-    cooldown: bool,
-    cleared: bool,
-    offer: Option<Offer>,
-}
-
-impl Rest {
-    #[inline(always)]
-    fn of(state: &State) -> Self {
-        let State {
-            table: Table { combo, all_clears, .. },
-            revives,
-            round,
-            cooldown,
-            cleared,
-            offer,
-            rng,
-            ..
-        } = *state;
-        Self { rng, combo, all_clears, revives, round, cooldown, cleared, offer }
-    }
+    counts: [Counts; LANES],
+    rng: [Rng; LANES],
 }
 
 /// The lanes for which `holds`, as bits.
@@ -81,27 +52,23 @@ fn mask(on: bool) -> u64 {
 impl Columns {
     #[inline(always)]
     fn get(&self, lane: usize) -> State {
-        let Rest { rng, combo, all_clears, revives, round, cooldown, cleared, offer } =
-            self.rest[lane];
         let piece = |slot: usize| Piece {
             cells: self.cells[slot][lane],
             jewels: self.piece_jewels[slot][lane],
             corners: self.corners[slot][lane],
             shifts: self.shifts[slot][lane],
         };
-        State {
-            table: Table { board: self.board[lane], jewels: self.jewels[lane], combo, all_clears },
+        let mut state = State {
+            table: Table { board: self.board[lane], jewels: self.jewels[lane], ..State::NEW.table },
             tray: [piece(0), piece(1), piece(2)],
             fits: from_fn(|slot| self.fits[slot][lane]),
             score: self.score[lane],
             next_level: self.next_level[lane],
-            revives,
-            round,
-            cooldown,
-            cleared,
-            offer,
-            rng,
-        }
+            rng: self.rng[lane],
+            ..State::NEW
+        };
+        state.set_counts(self.counts[lane]);
+        state
     }
 
     /// Runs a stage of the plain rules in each lane of a set.
@@ -187,7 +154,8 @@ impl Lanes<Rulebook> for Columns {
             corners: slots,
             shifts: slots,
             fits: slots,
-            rest: [Rest::of(state); LANES],
+            counts: [state.counts(); LANES],
+            rng: [state.rng; LANES],
         };
         (0..LANES).for_each(|lane| columns.set(lane, state));
         columns
@@ -204,6 +172,7 @@ impl Lanes<Rulebook> for Columns {
             canvas,
             #[inline(always)]
             || self.get(lane),
+            &self.counts[lane],
         );
     }
 
@@ -217,7 +186,7 @@ impl Lanes<Rulebook> for Columns {
             (self.corners[slot][lane], self.shifts[slot][lane]) = (corners, shifts);
             self.fits[slot][lane] = state.fits[slot];
         }
-        self.rest[lane] = Rest::of(state);
+        (self.counts[lane], self.rng[lane]) = (state.counts(), state.rng);
     }
 
     #[inline(always)]

@@ -32,7 +32,7 @@ pub(crate) struct Shape {
 pub(crate) static SHAPES: [Shape; COUNT] = {
     let mut shapes =
         [Shape { piece: Piece::NONE, profile: Profile::of(0), weight: 0, solid: false }; COUNT];
-    let mut i = 0;
+    let (mut i, mut picture) = (0, 1);
     while i < COUNT {
         let (drawing, weight) = (DRAWN[i].0.as_bytes(), DRAWN[i].1);
         let (mut cells, mut at, mut k) = (0, 0, 0);
@@ -41,7 +41,9 @@ pub(crate) static SHAPES: [Shape; COUNT] = {
             at = if drawing[k] == b'/' { (at / SIDE + 1) * SIDE } else { at + 1 };
             k += 1;
         }
-        let piece = Piece::new(cells, 0);
+        let mut piece = Piece::new(cells, 0);
+        piece.shifts = piece.shifts & !UNPICTURED | picture << PICTURE_SHIFT;
+        picture += 1 + piece.size() as u64;
         shapes[i] = Shape { piece, profile: Profile::of(cells), weight, solid: piece.is_solid() };
         i += 1;
     }
@@ -56,12 +58,39 @@ pub(crate) struct Piece {
     pub jewels: u64,
     /// Where the top left of its box can be, with the whole box on the board.
     pub corners: u64,
-    /// The seven shifts of [`probe`], a byte each, or `IRREGULAR`.
+    /// The seven shifts of [`probe`], a byte each, or `IRREGULAR`. The top byte is the piece's
+    /// number in [`PICTURES`], which is `UNPICTURED` unless it was dealt.
     pub shifts: u64,
 }
 
 /// Marks a piece that seven shifts cannot test. Only a position file can hold one.
-pub(crate) const IRREGULAR: u64 = 1 << 63;
+pub(crate) const IRREGULAR: u64 = 1 << 55;
+
+const PICTURE_SHIFT: u32 = 56;
+const UNPICTURED: u64 = 0xff << PICTURE_SHIFT;
+
+/// The observation plane of no piece, then of each shape: plain, and with a jewel on each cell.
+static PICTURES: Aligned<[[u8; 64]; 255]> = {
+    let (mut pictures, mut i) = ([[0; 64]; 255], 0);
+    while i < COUNT {
+        let (plain, mut variant) = (SHAPES[i].piece, 0);
+        while variant <= plain.size() {
+            let piece = if variant == 0 { plain } else { plain.with_jewel(variant - 1) };
+            let (picture, mut cell) = (&mut pictures[(piece.shifts >> PICTURE_SHIFT) as usize], 0);
+            while cell < 64 {
+                picture[cell] = ((piece.cells >> cell & 1) + (piece.jewels >> cell & 1)) as u8;
+                cell += 1;
+            }
+            variant += 1;
+        }
+        i += 1;
+    }
+    Aligned(pictures)
+};
+
+/// On a cache line, so that no load straddles two.
+#[repr(align(64))]
+struct Aligned<T>(T);
 
 /// The corners at which a piece has only empty cells under it.
 ///
@@ -98,7 +127,7 @@ impl Piece {
             piece.shifts = [0, 8 << 40, 8 << 40 | 8 << 48][height - 1];
         }
         if tested.count_ones() > 5 {
-            return Self { shifts: IRREGULAR, ..piece };
+            return Self { shifts: IRREGULAR | UNPICTURED, ..piece };
         }
         let mut byte = 0;
         while byte < 5 {
@@ -108,7 +137,24 @@ impl Piece {
             }
             byte += 1;
         }
-        piece
+        Self { shifts: piece.shifts | UNPICTURED, ..piece }
+    }
+
+    /// One of the [`SHAPES`] with a jewel on its `nth` cell, in reading order.
+    #[inline(always)]
+    pub(crate) const fn with_jewel(self, nth: u32) -> Self {
+        let (mut rest, mut skipped) = (self.cells, 0);
+        while skipped < nth {
+            (rest, skipped) = (rest & (rest - 1), skipped + 1);
+        }
+        let shifts = self.shifts + ((1 + nth as u64) << PICTURE_SHIFT);
+        Self { jewels: rest & rest.wrapping_neg(), shifts, ..self }
+    }
+
+    /// Its observation plane, if that is ready made.
+    #[inline(always)]
+    pub(crate) fn picture(&self) -> Option<&'static [u8; 64]> {
+        PICTURES.0.get((self.shifts >> PICTURE_SHIFT) as usize)
     }
 
     pub(crate) const fn width(&self) -> usize {
@@ -138,7 +184,7 @@ impl Piece {
 
     #[inline(always)]
     pub(crate) const fn is_irregular(&self) -> bool {
-        self.shifts == IRREGULAR
+        self.shifts & IRREGULAR != 0
     }
 
     /// The corners at which it fits on `board`.

@@ -100,6 +100,9 @@ pub(crate) enum Then {
     GameOver,
 }
 
+/// Combo, revives, round and all-clears; then as 0 or 1 cleared, cooldown and the two offers.
+pub(crate) type Counts = [u32; 8];
+
 /// All that changes in play.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct State {
@@ -147,6 +150,32 @@ impl State {
     pub(crate) fn level(&self) -> u32 {
         // The sum is 10,000 × 2^level.
         (self.next_level + FIRST_LEVEL).trailing_zeros() - FIRST_LEVEL.trailing_zeros()
+    }
+
+    /// The small numbers in one row, which a vector instruction turns into the first features.
+    #[inline(always)]
+    pub(crate) fn counts(&self) -> Counts {
+        let Self { table, revives, round, cleared, cooldown, offer, .. } = *self;
+        let (revive, combo) = (offer == Some(Offer::Revive), offer == Some(Offer::Combo));
+        [
+            table.combo,
+            revives,
+            round,
+            table.all_clears,
+            cleared.into(),
+            cooldown.into(),
+            revive.into(),
+            combo.into(),
+        ]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_counts(&mut self, counts: Counts) {
+        let [.., cleared, cooldown, revive, combo] = counts;
+        [self.table.combo, self.revives, self.round, self.table.all_clears, ..] = counts;
+        (self.cleared, self.cooldown) = (cleared != 0, cooldown != 0);
+        self.offer =
+            (revive | combo != 0).then_some(if revive != 0 { Offer::Revive } else { Offer::Combo });
     }
 
     #[inline(always)]

@@ -21,6 +21,14 @@ pub trait Canvas: sealed::Sealed {
     /// last cell must be 0.
     fn counter<const N: usize>(&mut self, plane: Plane, values: &[[u8; 64]; N]);
 
+    /// As [`counter_bits`](Self::counter_bits), for a plane whose values are also at hand as in
+    /// [`counter`](Self::counter). Each form of observation takes whichever is less work.
+    fn prepared<const N: usize, const K: usize>(
+        &mut self,
+        bits: [Bits<N>; K],
+        values: &[[u8; 64]; N],
+    );
+
     /// Sets the next features.
     fn features<const K: usize>(&mut self, values: [f32; K]);
 }
@@ -157,6 +165,18 @@ impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
                 self.put_bit_plane(*bits);
             }
             return;
+        }
+        self.prepared::<N, 0>([], values);
+    }
+
+    #[inline(always)]
+    fn prepared<const N: usize, const K: usize>(
+        &mut self,
+        bits: [Bits<N>; K],
+        values: &[[u8; 64]; N],
+    ) {
+        if FORM == PACKED {
+            return self.counter_bits(bits);
         }
         for (word, values) in values.iter().enumerate() {
             self.put_values(word, |out| *out = *values);

@@ -51,9 +51,7 @@ impl Dealer {
         let rolls = three_below::<100>(&mut state.rng);
         for (slot, piece) in state.tray.iter_mut().enumerate() {
             if slot >= led && rolls[slot] < JEWEL_PERCENT {
-                let nth = state.rng.below(piece.size() as usize);
-                let rest = (0..nth).fold(piece.cells, |cells, _| cells & (cells - 1));
-                piece.jewels = rest & rest.wrapping_neg();
+                *piece = piece.with_jewel(state.rng.below(piece.size() as usize) as u32);
             }
         }
     }

@@ -131,6 +131,22 @@ fn a_placement_pays_one_and_an_answer_nothing() {
 }
 
 #[test]
+fn each_feature_holds_what_its_name_says() {
+    let more = json!({"score": 12_500, "combo": 7, "revives": 5, "round": 9, "all_clears": 3, "cooldown": 1});
+    let mut env = env_on(&position(&CHEQUERED, &["##"], more));
+    let names: Vec<_> =
+        env.task().spaces().layout.features.iter().map(|feature| feature.name).collect();
+    let named: serde_json::Map<_, _> = names
+        .iter()
+        .zip(env.observe().features)
+        .map(|(name, &x)| (name.to_string(), json!(x as u32)))
+        .collect();
+    let expected = json!({"combo": 7, "revives": 5, "round": 4, "all_clears": 3, "cleared": 0, "cooldown": 1,
+        "offer_revive": 1, "offer_combo": 0, "level": 2, "points_to_level": 17_500});
+    assert_eq!(Value::from(named), expected);
+}
+
+#[test]
 fn the_largest_numbers_do_not_overflow() {
     let most = 1_000_000;
     let more = json!({"score": 1_000_000_000_000_000u64, "combo": most, "revives": most, "all_clears": most, "round": most});
