@@ -30,6 +30,10 @@ fn a_run_is_only_replaced_on_request() {
     sandbox.json("train lava --steps 10k --seed 1 --out run");
     let first = weights();
     sandbox.refuses("train lava --steps 10k --seed 2 --out run", "--overwrite");
+    sandbox.refuses(
+        "train --resume run --record ./run/checkpoint.safetensors --overwrite",
+        "own files",
+    );
     assert!(weights() == first);
     sandbox.json("train lava --steps 10k --seed 2 --out run --overwrite");
     assert!(weights() != first && sandbox.read("run/notes.txt") == b"mine");

@@ -30,6 +30,9 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, stop.clone())?;
     }
+    if let Some(path) = args.recording.record.as_ref().filter(|path| run.writes(path)) {
+        bail!("{} is one of the run's own files; record under another name", shown(path));
+    }
     let writer = args.recording.open()?;
     let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
     if let Some(writer) = &writer {

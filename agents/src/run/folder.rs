@@ -49,6 +49,12 @@ impl Folder {
         FILES.iter().any(|name| self.file(name).symlink_metadata().is_ok())
     }
 
+    pub(crate) fn owns(&self, path: &Path) -> bool {
+        let parent = Path::new(".").join(path.parent().unwrap_or(path));
+        path.file_name().is_some_and(|name| FILES.iter().any(|own| name == *own))
+            && parent.canonicalize().ok() == self.path.canonicalize().ok()
+    }
+
     /// Removes the files of a run, and nothing else.
     pub(crate) fn clear(&self) -> Result<()> {
         let files = FILES.map(|name| self.file(name));

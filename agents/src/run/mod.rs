@@ -108,6 +108,11 @@ impl Run {
         }
     }
 
+    /// Whether `path` is one of the files that the run writes.
+    pub fn writes(&self, path: &Path) -> bool {
+        self.folder.owns(path)
+    }
+
     /// The steps that it has been trained for.
     pub fn steps(&self) -> u64 {
         self.network.steps()
