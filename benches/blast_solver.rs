@@ -3,12 +3,12 @@
 //! They come from a game of the solver's own, or from the original game's list if
 //! `BITGYM_CONFORMANCE` names its folder.
 
+mod common;
 #[path = "../envs/blast/tests/blast/plain.rs"]
 mod plain;
 
 use std::hint::black_box;
 use std::path::Path;
-use std::time::Duration;
 
 use bitgym::blast::{Objective, Position};
 use bitgym::gym::Isa;
@@ -74,12 +74,5 @@ fn afterstates(c: &mut Criterion) {
 }
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(500))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
-    rounds(&mut criterion);
-    afterstates(&mut criterion);
-    criterion.final_summary();
+    common::run(&[rounds, afterstates]);
 }

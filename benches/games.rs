@@ -1,7 +1,8 @@
 //! The hot paths of every registered game: `cargo bench`, or `cargo bench -- step/Lava`.
 
+mod common;
+
 use std::hint::black_box;
-use std::time::Duration;
 
 use bitgym::gym::{OptionKind, Split, prove_seed};
 use bitgym::{Budget, Rng, Start, TaskBuilder, VecOptions};
@@ -98,13 +99,5 @@ fn generate(c: &mut Criterion) {
 }
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(500))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
-    for bench in [step, observe, solve, generate] {
-        bench(&mut criterion);
-    }
-    criterion.final_summary();
+    common::run(&[step, observe, solve, generate]);
 }

@@ -2,10 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
-use bitgym::gym::text::printable;
+pub(crate) use bitgym::gym::text::shown;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
@@ -71,11 +70,6 @@ pub(crate) fn progress(template: &str, length: u64) -> ProgressBar {
 /// A bar that counts things.
 pub(crate) fn counter(things: &'static str, count: u64) -> ProgressBar {
     progress("{bar:24} {human_pos}/{human_len} {prefix}, {eta} left", count).with_prefix(things)
-}
-
-/// A path as it is safe to print.
-pub(crate) fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy()).into_owned()
 }
 
 /// As in `1 level` and `20,000 levels`.

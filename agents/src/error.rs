@@ -1,11 +1,11 @@
 //! Why training, loading or evaluation was refused.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use bitgym_gym::ParseError;
 use bitgym_gym::text::printable;
+pub(crate) use bitgym_gym::text::shown;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -82,8 +82,4 @@ impl Error {
     pub(crate) fn no_thread(cause: impl fmt::Display) -> Self {
         Self::Invalid(format!("cannot start a thread: {cause}"))
     }
-}
-
-pub(crate) fn shown(path: &Path) -> String {
-    Cow::into_owned(printable(&path.to_string_lossy()))
 }

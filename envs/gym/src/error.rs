@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::text::printable;
+use crate::text::{printable, shown};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -56,7 +56,7 @@ pub enum Error {
     #[error("damaged data: {0}")]
     Damaged(String),
     /// A file or folder that cannot be read.
-    #[error("cannot read {}: {cause}", printable(&.path.to_string_lossy()))]
+    #[error("cannot read {}: {cause}", shown(.path))]
     #[non_exhaustive]
     Read {
         /// The file or folder.

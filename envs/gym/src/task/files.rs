@@ -38,8 +38,7 @@ pub(super) fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathB
     });
     paths.sort_by_cached_key(|path| (natural_order(&path.to_string_lossy()), path.clone()));
     if paths.is_empty() {
-        let folder = folder.to_string_lossy();
-        let (folder, endings) = (printable(&folder), formats.join(", ."));
+        let (folder, endings) = (text::shown(folder), formats.join(", ."));
         return Err(Error::Invalid(format!("the folder {folder} has no level files (.{endings})")));
     }
     Ok(paths)
