@@ -3,6 +3,8 @@
 use std::array::from_fn;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Sub, SubAssign};
 
+use crate::Rng;
+
 /// A bitboard of `N` words. A [`Grid`](crate::Grid) says which cell each bit stands for.
 ///
 /// `&`, `|` and `^` are the usual set operations, and `a - b` is `a` without `b`. There is no `!`,
@@ -42,6 +44,23 @@ impl<const N: usize> Bits<N> {
     #[inline(always)]
     pub fn has(&self, index: usize) -> bool {
         self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
+    }
+
+    /// Sets `index`, which must be one of the `64 × N`.
+    #[inline(always)]
+    pub fn insert(&mut self, index: usize) {
+        self.0[index / 64] |= 1 << (index % 64);
+    }
+
+    /// Clears `index`, which must be one of the `64 × N`.
+    #[inline(always)]
+    pub fn remove(&mut self, index: usize) {
+        self.0[index / 64] &= !(1 << (index % 64));
+    }
+
+    /// One of the set bits, each as likely as any other. It takes one draw, also if there is none.
+    pub fn choose(self, rng: &mut Rng) -> Option<usize> {
+        self.indices().nth(rng.below(self.count()))
     }
 
     /// How many cells are set.
@@ -98,18 +117,30 @@ impl<const N: usize> Default for Bits<N> {
     }
 }
 
+impl<const N: usize> FromIterator<usize> for Bits<N> {
+    fn from_iter<I: IntoIterator<Item = usize>>(indices: I) -> Self {
+        let mut bits = Self::EMPTY;
+        indices.into_iter().for_each(|index| bits.insert(index));
+        bits
+    }
+}
+
 macro_rules! set_operation {
     ($Op:ident $op:ident, $Assign:ident $assign:ident, |$a:ident, $b:ident| $word:expr) => {
         impl<const N: usize> $Op for Bits<N> {
             type Output = Self;
 
+            // This must not work in place on `self`. If a closure that passes its argument on to
+            // here is called twice with one value, rustc 1.95 hands both calls the same memory
+            // (rust-lang/rust#155241).
             #[inline(always)]
-            fn $op(mut self, other: Self) -> Self {
+            fn $op(self, other: Self) -> Self {
+                let mut words = [0; N];
                 for i in 0..N {
                     let ($a, $b) = (self.0[i], other.0[i]);
-                    self.0[i] = $word;
+                    words[i] = $word;
                 }
-                self
+                Self(words)
             }
         }
 
@@ -126,3 +157,16 @@ set_operation!(BitAnd bitand, BitAndAssign bitand_assign, |a, b| a & b);
 set_operation!(BitOr bitor, BitOrAssign bitor_assign, |a, b| a | b);
 set_operation!(BitXor bitxor, BitXorAssign bitxor_assign, |a, b| a ^ b);
 set_operation!(Sub sub, SubAssign sub_assign, |a, b| a & !b);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operator_in_a_closure_leaves_the_callers_set_alone() {
+        let lowest = |set: Bits<3>| Bits::single(set.indices().next().unwrap());
+        let trim = |set: Bits<3>| set - lowest(set);
+        let set = std::hint::black_box(Bits([15, 0, 0]));
+        assert_eq!((trim(set), trim(trim(set))), (Bits([14, 0, 0]), Bits([12, 0, 0])));
+    }
+}

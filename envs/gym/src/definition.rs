@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{Action, Error, Generator, Level, OptionKind, OptionSpec, Options};
-use crate::{Isa, ParseError, Result, Rules, Size};
+use crate::{Isa, ParseError, Proof, Result, Rules, Size};
 
 /// What a game's par means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -136,6 +136,11 @@ impl BuiltinLevel {
     pub const fn new(name: &'static str, text: &'static str) -> Self {
         Self { name, text }
     }
+
+    /// A level for each name and text.
+    pub fn all(files: impl IntoIterator<Item = (&'static str, &'static str)>) -> Vec<Self> {
+        files.into_iter().map(|(name, text)| Self::new(name, text)).collect()
+    }
 }
 
 /// What a task has settled by the time that it asks for the rules.
@@ -170,6 +175,12 @@ pub trait Definition: Send + Sync {
     /// Writes a level in one of the [`formats`](Spec::formats).
     fn write_level(&self, _level: &Level, _format: &str) -> Result<String> {
         Err(Error::Invalid(format!("{} has no level files", self.spec().id)))
+    }
+
+    /// What can be proven of a level without playing it. A game that will not play a level that
+    /// is rejected here has [`Game::load`](crate::Game::load) return [`Error::rejected`].
+    fn prove(&self, _level: &Level) -> Result<Proof> {
+        Ok(Proof::default())
     }
 
     /// The level files that ship with the game.

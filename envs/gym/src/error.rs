@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::Rejection;
 use crate::text::{printable, shown};
 
 /// The result of anything in this crate that can fail.
@@ -52,6 +53,15 @@ pub enum Error {
     /// A text file that cannot be understood.
     #[error(transparent)]
     Parse(#[from] ParseError),
+    /// A level that could be read, but that its game's prover rejects.
+    #[error("level `{}` is rejected: {rejection}", printable(.level))]
+    #[non_exhaustive]
+    Rejected {
+        /// The level's name.
+        level: String,
+        /// Why.
+        rejection: Box<Rejection>,
+    },
     /// Binary data (a snapshot, a pool, an encoded level) that cannot be decoded.
     #[error("damaged data: {0}")]
     Damaged(String),
@@ -78,6 +88,18 @@ impl Error {
     ) -> Self {
         let known = known.into_iter().map(|name| name.to_string()).collect();
         Self::Unknown { what: what.into(), name: name.to_owned(), known }
+    }
+
+    /// An error for a level that is rejected. The task that asked for it fills in its name.
+    pub fn rejected(rejection: Rejection) -> Self {
+        Self::Rejected { level: String::new(), rejection: Box::new(rejection) }
+    }
+
+    pub(crate) fn in_level(self, name: &str) -> Self {
+        match self {
+            Self::Rejected { rejection, .. } => Self::Rejected { level: name.into(), rejection },
+            error => Self::Invalid(format!("level `{}`: {error}", printable(name))),
+        }
     }
 
     pub(crate) fn read(path: &Path, cause: std::io::Error) -> Self {

@@ -113,6 +113,12 @@ impl Dir {
     pub const fn back(self) -> Self {
         Self::from_index(self as usize + 2)
     }
+
+    /// What a step this way adds to `x` and to `y`.
+    #[inline(always)]
+    pub const fn offset(self) -> [i8; 2] {
+        [[0, -1], [1, 0], [0, 1], [-1, 0]][self as usize]
+    }
 }
 
 /// The geometry of bitboards on one size of board.
@@ -171,6 +177,13 @@ impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub fn cell(&self, index: usize) -> Cell {
         Cell::new(index % self.size.width, index / self.size.width)
+    }
+
+    /// The bit number of the cell beside `index`, unless that is off the board.
+    #[inline(always)]
+    pub fn neighbour(&self, index: usize, dir: Dir) -> Option<usize> {
+        let (up, down) = self.stride[dir as usize];
+        self.inner[dir as usize].has(index).then(|| index + up as usize - down as usize)
     }
 
     /// The set that holds only `cell`.

@@ -114,13 +114,15 @@ pub struct Scene {
     pub readouts: Vec<(&'static str, String)>,
     /// A remark for the player, such as why the game is lost.
     pub message: Option<String>,
+    /// In a game that runs in real time, how many seconds a step lasts now.
+    pub pace: Option<f32>,
 }
 
 impl Scene {
     /// An empty scene.
     pub fn new(size: Size, background: Color) -> Self {
-        let (sprites, focus, readouts, message) = Default::default();
-        Self { size, background, sprites, focus, readouts, message }
+        let (sprites, focus, readouts, message, pace) = Default::default();
+        Self { size, background, sprites, focus, readouts, message, pace }
     }
 
     /// Puts `look` in each of `cells`, in front of what is there.

@@ -2,7 +2,17 @@
 
 use serde::Serialize;
 
-use crate::Size;
+use crate::{Dir, Size};
+
+/// Which way a plane or a feature points, in a [symmetric](Layout::symmetric) game. Those that
+/// turn into one another stand side by side, in the order of the variants and of [`Dir::ALL`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Bearing {
+    /// One of four, such as the guards that face up.
+    Toward(Dir),
+}
 
 /// One named plane of an observation. Its cells hold 0 to `high`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -12,17 +22,24 @@ pub struct Plane {
     pub name: &'static str,
     /// The largest value that a cell can hold.
     pub high: u8,
+    /// Which way the things on it point, if they do.
+    pub bearing: Option<Bearing>,
 }
 
 impl Plane {
     /// A plane that is 1 where a thing is.
     pub const fn flag(name: &'static str) -> Self {
-        Self { name, high: 1 }
+        Self::counter(name, 1)
     }
 
     /// A plane that holds a number from 0 to `high` in each cell.
     pub const fn counter(name: &'static str, high: u8) -> Self {
-        Self { name, high }
+        Self { name, high, bearing: None }
+    }
+
+    /// Says which way the things on it point.
+    pub const fn with_bearing(self, bearing: Bearing) -> Self {
+        Self { bearing: Some(bearing), ..self }
     }
 
     /// How many bit planes it takes under `obs=packed`.
@@ -41,12 +58,19 @@ pub struct Feature {
     pub low: f32,
     /// Its greatest value.
     pub high: f32,
+    /// Which way it points, if it does.
+    pub bearing: Option<Bearing>,
 }
 
 impl Feature {
     /// A feature that lies from `low` to `high`.
     pub const fn new(name: &'static str, low: f32, high: f32) -> Self {
-        Self { name, low, high }
+        Self { name, low, high, bearing: None }
+    }
+
+    /// Says which way it points.
+    pub const fn with_bearing(self, bearing: Bearing) -> Self {
+        Self { bearing: Some(bearing), ..self }
     }
 }
 
@@ -63,8 +87,9 @@ pub struct Layout {
     pub features: Vec<Feature>,
     /// The plane whose one cell is the player, if any. A network can centre its view there.
     pub player_plane: Option<usize>,
-    /// Whether the game is the same on a turned or mirrored board: its only actions are the four
-    /// [directions](crate::Dir), and no rule, plane or feature tells one from another.
+    /// Whether the game is the same on a turned or mirrored board. Actions that are named `up`,
+    /// `right`, `down` and `left` come first and turn with it, as does all that has a [`Bearing`].
+    /// Nothing else tells one direction from another.
     pub symmetric: bool,
 }
 

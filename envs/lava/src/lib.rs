@@ -71,7 +71,6 @@ impl Definition for Lava {
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {
-        let files = bitgym_levels::texts("lava/campaign");
-        files.map(|(name, text)| BuiltinLevel::new(name, text)).collect()
+        BuiltinLevel::all(bitgym_levels::texts("lava/campaign"))
     }
 }

@@ -5,7 +5,7 @@ use bitgym_gym::{Definition, Level, Rng, text};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{blast, env_on, level, position, random_position, seeded};
+use crate::{blast, env_on, level, position, random_position};
 
 const DRAWING: &str = include_str!("../fixtures/v1.txt");
 const JSON: &str = include_str!("../fixtures/v1.json");
@@ -130,7 +130,7 @@ fn bad_json_is_refused_at_its_place() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
     fn every_state_of_a_game_is_written_and_read_back(seed: u64) {

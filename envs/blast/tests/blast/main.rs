@@ -60,14 +60,3 @@ fn random_position(rng: &mut Rng) -> Value {
         }
     }
 }
-
-/// Property tests run the same cases every time.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        ..Default::default()
-    }
-}

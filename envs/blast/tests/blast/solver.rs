@@ -7,7 +7,7 @@ use bitgym_gym::{Budget, Env, Isa, Rng, Status};
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::{blast, env_on, level, plain, random_position, seeded};
+use crate::{blast, env_on, level, plain, random_position};
 
 fn bits(model: &Model, wanted: &str) -> u64 {
     model
@@ -50,7 +50,7 @@ fn assert_best_by_lines(env: &dyn Env) {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(ProptestConfig::with_cases(1500))]
 
     #[test]
     fn it_finds_the_most_pieces_lines_and_quality_with_any_pieces(seed: u64) {
@@ -62,7 +62,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
     fn it_lists_every_end_board_and_finds_the_most_points(seed: u64) {

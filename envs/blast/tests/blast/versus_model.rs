@@ -5,7 +5,7 @@ use bitgym_gym::{Afterstates, Autoreset, Isa, Rng, Start, Status, VecOptions};
 use proptest::prelude::*;
 
 use crate::model::{Model, Next};
-use crate::{blast, level, random_position, seeded};
+use crate::{blast, level, random_position};
 
 const GAMES: usize = 6;
 
@@ -62,7 +62,7 @@ fn compare(seed: u64, isa: Isa) {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(ProptestConfig::with_cases(150))]
 
     #[test]
     fn rules_masks_planes_and_afterstates_agree(seed: u64) {

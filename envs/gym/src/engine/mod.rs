@@ -18,8 +18,7 @@ use rayon::prelude::*;
 use crate::codec::digest;
 use crate::lanes::{Lanes, Rows};
 use crate::level::LevelSet;
-use crate::text::printable;
-use crate::{Env, Error, Game, Isa, ObsKind, Options, Result, Solver, Spaces, Split, Task};
+use crate::{Env, Game, Isa, ObsKind, Options, Result, Solver, Spaces, Split, Task};
 use crate::{VecEnv, VecOptions};
 
 /// A game's rules with their type erased: what [`Definition::rules`](crate::Definition::rules)
@@ -95,9 +94,7 @@ impl<G: Game> Core<G> {
         // Given levels can be faulty, so they are built now, while an error can still be returned.
         if let LevelSet::Given(levels) = &core.settings.levels {
             for (index, place) in core.built.iter().enumerate() {
-                let built = core.build(index).map_err(|error| {
-                    Error::Invalid(format!("level `{}`: {error}", printable(levels[index].name())))
-                })?;
+                let built = core.build(index).map_err(|e| e.in_level(levels[index].name()))?;
                 place.get_or_init(|| built);
             }
         }

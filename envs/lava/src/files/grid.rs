@@ -1,5 +1,6 @@
 //! The text grid: a row a line, with or without spaces between the cells.
 
+use bitgym_gym::drawing::{self, cells, check_filled, is_spaced};
 use bitgym_gym::{Cell, Error, Grid, Level, ParseError, Result, Size};
 
 use super::Draft;
@@ -15,36 +16,8 @@ fn thing(symbol: char) -> Option<Thing> {
     SYMBOLS.iter().position(|known| known.eq_ignore_ascii_case(&symbol)).map(|i| Thing::ALL[i])
 }
 
-/// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
-const DELIMITERS: [char; 3] = [',', ';', '\t'];
-
-fn is_separator(c: char) -> bool {
-    c == ' ' || DELIMITERS.contains(&c)
-}
-
-fn is_spaced(line: &str) -> bool {
-    line.trim_matches(is_separator).contains(is_separator)
-}
-
-/// The cells of a line, as slices of it. One more than a board can hold is enough to refuse it.
-fn cells(line: &str) -> Vec<&str> {
-    if is_spaced(line) {
-        line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
-    } else {
-        line.trim_matches(is_separator).matches(|_| true).take(Size::MAX_SIDE + 1).collect()
-    }
-}
-
-/// The first empty cell of a row from a spreadsheet. Skipping it would shift the rest of the row.
-fn empty_cell(line: &str) -> Option<&str> {
-    let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
-    fields.find(|field| field.trim().is_empty())
-}
-
-/// Whether a line has a word in it that no cells could spell.
 fn is_prose(line: &str) -> bool {
-    let is_word = |run: &str| run.chars().count() >= 3 && run.chars().any(|c| thing(c).is_none());
-    line.split(|c: char| !c.is_alphabetic()).any(is_word)
+    drawing::is_prose(line, |symbol| thing(symbol).is_some())
 }
 
 /// The lines of the grid, without blank ones and without a title above it.
@@ -77,9 +50,7 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
 
     let mut draft = Draft::new(Size::new(width.min(most), rows.len()));
     for (y, row) in rows.iter().enumerate() {
-        if let Some(empty) = empty_cell(lines[y]) {
-            return Err(fail(empty, "this cell is empty: write `.` for floor".into()));
-        }
+        check_filled(text, lines[y])?;
         let advice = match y {
             0 if is_prose(lines[y]) => "; if this line is a title, leave a blank line under it",
             _ if is_spaced(lines[y]) && !lines.iter().all(|line| is_spaced(line)) => {

@@ -93,7 +93,7 @@ impl<const N: usize> Mason<N> {
 
 /// One of `cells`, each as likely as any other.
 fn pick<const N: usize>(rng: &mut Rng, cells: Bits<N>) -> Option<Bits<N>> {
-    cells.indices().nth(rng.below(cells.count())).map(Bits::single)
+    cells.choose(rng).map(Bits::single)
 }
 
 impl<const N: usize> Generator for Mason<N> {

@@ -5,7 +5,7 @@ use bitgym_lava::Lava;
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::{lava, level, seeded};
+use crate::{lava, level};
 
 const GRID: &str = include_str!("../fixtures/v1.txt");
 const JSON: &str = include_str!("../fixtures/v1.json");
@@ -96,7 +96,7 @@ fn bad_json_is_refused_at_its_place() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
     fn what_is_written_reads_back(seed: u64) {

@@ -28,14 +28,3 @@ fn env_on(level: Level) -> Box<dyn Env> {
 fn moves(letters: &str) -> impl Iterator<Item = Action> {
     letters.chars().map(|letter| "urdl".find(letter).unwrap() as Action)
 }
-
-/// Property tests run the same cases every time.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        ..Default::default()
-    }
-}

@@ -6,7 +6,7 @@ use bitgym_gym::{Budget, Env, Rng, Start, Status, Verdict};
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::{env_on, lava, level, moves, seeded};
+use crate::{env_on, lava, level, moves};
 
 /// The length of a shortest win, if there is one; `Err` if that takes too many states to tell.
 fn plain_search(start: Box<dyn Env>) -> Result<Option<u32>, ()> {
@@ -41,7 +41,7 @@ fn assert_optimal(mut env: Box<dyn Env>) -> Result<(), ()> {
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(ProptestConfig::with_cases(600))]
 
     #[test]
     fn it_is_optimal_from_any_state_of_any_level(seed: u64, opening in 0..4) {

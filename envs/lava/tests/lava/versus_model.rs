@@ -5,7 +5,7 @@ use bitgym_gym::{Action, Autoreset, Isa, Rng, Start, Status, VecOptions};
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::{lava, level, seeded};
+use crate::{lava, level};
 
 /// Plays a few random levels in one batch, which pads the smaller ones.
 fn compare(seed: u64, longest_side: usize, isa: Isa) {
@@ -56,7 +56,7 @@ fn compare(seed: u64, longest_side: usize, isa: Isa) {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(ProptestConfig::with_cases(60))]
 
     #[test]
     fn rules_masks_and_planes_agree(seed: u64) {

@@ -1,0 +1,160 @@
+//! Boards as people type them: a line a row, with or without something between the cells.
+
+use crate::{Cell, ParseError, Size};
+
+/// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
+
+fn is_separator(c: char) -> bool {
+    c == ' ' || DELIMITERS.contains(&c)
+}
+
+/// Whether a line has spaces, tabs, commas or semicolons between its cells.
+pub fn is_spaced(line: &str) -> bool {
+    line.trim_matches(is_separator).contains(is_separator)
+}
+
+/// The cells of a line, as slices of it: its words if it [is spaced](is_spaced), else its
+/// characters. It stops at one more than a board can hold, which is enough to refuse it.
+pub fn cells(line: &str) -> Vec<&str> {
+    if is_spaced(line) {
+        line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
+    } else {
+        line.trim_matches(is_separator).matches(|_| true).take(Size::MAX_SIDE + 1).collect()
+    }
+}
+
+/// Refuses a row from a spreadsheet with an empty cell. Skipping it would shift the rest of the row.
+/// `line` is a slice of `text`.
+pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
+    let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
+    match fields.find(|field| field.trim().is_empty()) {
+        Some(empty) => Err(ParseError::at(text, empty, "this cell is empty: write `.` for floor")),
+        None => Ok(()),
+    }
+}
+
+/// Whether a line has a word in it that no cells could spell.
+pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
+    let is_word = |run: &str| run.chars().count() >= 3 && !run.chars().all(&is_symbol);
+    line.split(|c: char| !c.is_alphabetic()).any(is_word)
+}
+
+/// The characters of a game whose boards have one a cell.
+#[derive(Debug, Clone, Copy)]
+pub struct Alphabet {
+    is_symbol: fn(char) -> bool,
+    legend: &'static str,
+}
+
+impl Alphabet {
+    /// `legend` lists the symbols, for the message about one that is not known.
+    pub const fn new(is_symbol: fn(char) -> bool, legend: &'static str) -> Self {
+        Self { is_symbol, legend }
+    }
+
+    /// Reads the board in `lines`, which are slices of `text`. Blank lines, a title above the
+    /// board and indentation are left out. Rows may differ in length if they start in one column.
+    pub fn read<'a>(
+        &self,
+        text: &'a str,
+        lines: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Drawing<'a>, ParseError> {
+        let (lines, most) = (self.without_title(lines.into_iter().collect()), Size::MAX_SIDE);
+        let rows = lines.iter().take(most).enumerate().map(|(y, line)| self.row(text, line, y));
+        let rows = rows.collect::<Result<Vec<_>, _>>()?;
+        if let Some(extra) = lines.get(most) {
+            return Err(ParseError::at(text, extra, format!("a board has at most {most} rows")));
+        }
+        let width = rows.iter().map(Vec::len).max();
+        let width = width.ok_or_else(|| ParseError::new("the file has no board"))?;
+        let indent = |line: &&'a str| &line[..line.len() - line.trim_start().len()];
+        if rows.iter().any(|row| row.len() != width)
+            && let Some(line) = lines.iter().find(|line| indent(line) != indent(&lines[0]))
+        {
+            let cause = "this row starts in another column than the first; a space is no cell, \
+                         so fill the gap with `#`";
+            return Err(ParseError::at(text, line.trim_start(), cause));
+        }
+        Ok(Drawing { text, size: Size::new(width, rows.len()), rows })
+    }
+
+    /// The lines that are not blank, from the first that is no part of a title.
+    fn without_title<'a>(&self, lines: Vec<&'a str>) -> Vec<&'a str> {
+        let is_blank = |line: &str| line.chars().all(is_separator);
+        let is_title = |i: usize| {
+            let marks = || lines[i].chars().filter(|&c| !is_separator(c));
+            let known = marks().filter(|&c| (self.is_symbol)(c)).count();
+            // A word among cells may be a slip in the first row, unless the line stands apart.
+            let stands_apart = || {
+                let next = lines[i + 1..].iter().position(|line| !is_blank(line));
+                next.is_some_and(|gap| {
+                    gap > 0 && cells(lines[i + 1 + gap]).len() != cells(lines[i]).len()
+                })
+            };
+            let is_underline = i > 0 && known == 0 && !is_blank(lines[i - 1]);
+            is_underline
+                || is_prose(lines[i], self.is_symbol)
+                    && (2 * known <= marks().count() || stands_apart())
+        };
+        let first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
+        lines.into_iter().skip(first).filter(|line| !is_blank(line)).collect()
+    }
+
+    fn row<'a>(&self, text: &str, line: &'a str, y: usize) -> Result<Vec<&'a str>, ParseError> {
+        let fail = |part, cause: String| {
+            let advice = match y == 0 && is_prose(line, self.is_symbol) {
+                true => "; if this line is a title, leave a blank line under it",
+                false => "",
+            };
+            Err(ParseError::at(text, part, cause + advice))
+        };
+        if let Some(found) = line.matches(|c| !is_separator(c) && !(self.is_symbol)(c)).next() {
+            let cases = [found.to_lowercase(), found.to_uppercase()];
+            let advice = match cases.iter().find(|other| other.chars().all(self.is_symbol)) {
+                Some(other) => format!("letter case matters here; did you mean `{other}`?"),
+                None => self.legend.to_owned(),
+            };
+            return fail(found, format!("unknown character `{found}`: {advice}"));
+        }
+        check_filled(text, line)?;
+        let (row, most) = (cells(line), Size::MAX_SIDE);
+        if row.iter().any(|cell| cell.chars().count() > 1) {
+            let gap = line.trim_matches(is_separator).matches(is_separator).next().unwrap_or(line);
+            let cause = "a gap is no cell: write `.` for floor, or put one between all the cells";
+            return fail(gap, cause.into());
+        }
+        match row.get(most) {
+            Some(extra) => fail(extra, format!("a board has at most {most} columns")),
+            None => Ok(row),
+        }
+    }
+}
+
+/// A board that an [`Alphabet`] has read.
+#[derive(Debug, Clone)]
+pub struct Drawing<'a> {
+    text: &'a str,
+    size: Size,
+    rows: Vec<Vec<&'a str>>,
+}
+
+impl Drawing<'_> {
+    /// The number of rows, and the length of the longest.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The character in a cell, unless its row ends before it.
+    pub fn get(&self, cell: Cell) -> Option<char> {
+        self.rows.get(cell.y)?.get(cell.x)?.chars().next()
+    }
+
+    /// A fault at a cell of the board, or at the end of its row if that is too short.
+    pub fn fault(&self, cell: Cell, message: impl std::fmt::Display) -> ParseError {
+        match self.rows.get(cell.y).and_then(|row| row.get(cell.x).or(row.last())) {
+            Some(part) => ParseError::at(self.text, part, message),
+            None => ParseError::new(message),
+        }
+    }
+}
