@@ -36,7 +36,7 @@ pub struct Settings {
     /// The most cells that the network sees each way from the player, in a game that has one.
     pub view_radius: usize,
     /// Whether weights are shared among the eight ways to turn and mirror the board, in a game
-    /// whose only actions are `up`, `right`, `down` and `left`.
+    /// that is the same in all of them.
     pub symmetric: bool,
 
     /// Environments that step together.

@@ -58,7 +58,7 @@ struct Worker {
 
 impl<'a> Ppo<'a> {
     pub(super) fn new(task: &Task, settings: &'a Settings, network: Network) -> Result<Self> {
-        let (encoder, ties, isa) = (network.encoder(task)?, network.ties(), task.isa());
+        let (encoder, ties, isa) = (network.encoder(task)?, network.ties(task), task.isa());
         let count = settings.threads.min(settings.num_envs);
         let workers = (0..count).map(|index| Worker {
             actor: Actor::new(share(settings.num_envs, index, count), isa, encoder.clone()),

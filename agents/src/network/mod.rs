@@ -78,14 +78,19 @@ impl Network {
             )));
         }
         let mut network = Self { mlp: Mlp::new(&widths, &mut Rng::new(seed)), about };
-        let (ties, parameters) = (network.ties(), &mut network.mlp.parameters);
+        let (ties, parameters) = (network.ties(task), &mut network.mlp.parameters);
         ties.spread(&ties.pick(parameters), parameters);
         Ok(network)
     }
 
-    pub(crate) fn ties(&self) -> Ties {
+    pub(crate) fn ties(&self, task: &Task) -> Ties {
         let Self { about, mlp } = self;
-        if about.symmetric { Ties::symmetric(mlp, &about.view) } else { Ties::none(mlp) }
+        match about.symmetric {
+            true => {
+                Ties::symmetric(mlp, &about.view, &task.spaces().layout, symmetry::steers(task))
+            }
+            false => Ties::none(mlp),
+        }
     }
 
     /// Reads a checkpoint file, or the checkpoint of a run folder.

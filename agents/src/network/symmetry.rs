@@ -4,7 +4,7 @@
 //! above. So each hidden unit exists in eight copies, one for each orientation, which share their
 //! weights. The network stays a plain perceptron, and each step teaches it as much as eight.
 
-use bitgym_gym::{Dir, Spaces, Task};
+use bitgym_gym::{Bearing, Dir, Layout, Task};
 
 use super::mlp::Mlp;
 use super::view::View;
@@ -29,6 +29,14 @@ impl Turn {
         (if self.mirrors() { 4 - direction } else { direction } + self.0) % 4
     }
 
+    /// Where the plane or feature at `index` goes, among those that turn into one another.
+    pub(super) fn sibling(self, index: usize, bearing: Option<Bearing>) -> usize {
+        match bearing {
+            Some(Bearing::Toward(dir)) => index + self.direction(dir as usize) - dir as usize,
+            _ => index,
+        }
+    }
+
     /// Where a cell of a square goes.
     pub(super) fn cell(self, [x, y]: [usize; 2], side: usize) -> [usize; 2] {
         let start = [if self.mirrors() { side - 1 - x } else { x }, y];
@@ -43,8 +51,13 @@ impl Turn {
 
 /// Whether the game is symmetric, and has a player for the view to turn round.
 pub(crate) fn suits(task: &Task) -> bool {
-    let Spaces { layout, actions, .. } = task.spaces();
-    layout.symmetric && layout.player_plane.is_some() && *actions == Dir::ALL.len()
+    let layout = &task.spaces().layout;
+    layout.symmetric && layout.player_plane.is_some()
+}
+
+/// Whether the first four actions are the directions, and so turn with the board.
+pub(crate) fn steers(task: &Task) -> bool {
+    task.spec().action_names.starts_with(&["up", "right", "down", "left"])
 }
 
 /// Which of a network's parameters are copies of one *free* parameter.
@@ -69,13 +82,13 @@ impl Ties {
 
     /// Ties under which turning the view turns the logits alike, and leaves the value as it is.
     /// The view must be centred and square, and hidden widths multiples of [`Turn::COUNT`].
-    pub(crate) fn symmetric(mlp: &Mlp, view: &View) -> Self {
+    pub(crate) fn symmetric(mlp: &Mlp, view: &View, layout: &Layout, steers: bool) -> Self {
         let mut sources = vec![usize::MAX; mlp.parameters.len()];
-        let (mut free, mut below) = (0, Turn::all().map(|turn| view.turned(turn)));
+        let (mut free, mut below) = (0, Turn::all().map(|turn| view.turned(layout, turn)));
         for (index, layer) in mlp.layers.iter().enumerate() {
             let ([inputs, outputs], is_last) = (layer.shape, index + 1 == mlp.layers.len());
             let unit = |turn: Turn, unit: usize| match (is_last, outputs / Turn::COUNT) {
-                (true, _) if unit < Dir::ALL.len() => turn.direction(unit),
+                (true, _) if steers && unit < Dir::ALL.len() => turn.direction(unit),
                 (true, _) => unit,
                 (false, each) => turn.after(Turn(unit / each)).0 * each + unit % each,
             };
@@ -133,7 +146,7 @@ impl Ties {
 
 #[cfg(test)]
 mod tests {
-    use bitgym_gym::{Isa, Layout, Plane, Rng, Size};
+    use bitgym_gym::{Feature, Isa, Plane, Rng, Size};
 
     use super::*;
     use crate::network::inputs::Inputs;
@@ -143,10 +156,14 @@ mod tests {
 
     fn tied(rng: &mut Rng) -> (Layout, View, Mlp, Ties) {
         let planes = [Plane::flag("player"), Plane::counter("timer", 4)];
-        let layout = Layout::new(Size::new(SIDE, SIDE), planes, []).with_player_plane(0);
+        let guards = Dir::ALL.map(|dir| Plane::flag("guard").with_bearing(Bearing::Toward(dir)));
+        let facing = |dir| Feature::new("facing", 0.0, 1.0).with_bearing(Bearing::Toward(dir));
+        let planes = [&planes[..], &guards].concat();
+        let layout =
+            Layout::new(Size::new(SIDE, SIDE), planes, Dir::ALL.map(facing)).with_player_plane(0);
         let view = View::new(&layout, 3);
-        let mut mlp = Mlp::new(&[view.len(), 24, 16, 5], rng);
-        let ties = Ties::symmetric(&mlp, &view);
+        let mut mlp = Mlp::new(&[view.len(), 24, 16, 6], rng);
+        let ties = Ties::symmetric(&mlp, &view, &layout, true);
         let free = Vec::from_iter((0..ties.free()).map(|_| rng.unit() - 0.5));
         ties.spread(&free, &mut mlp.parameters);
         assert_eq!(ties.pick(&mlp.parameters), free);
@@ -171,14 +188,18 @@ mod tests {
         let (encoder, isa) = (view.encoder(&layout).unwrap(), Isa::detect().unwrap());
         for player in 0..SIDE * SIDE {
             let timers = [(); SIDE * SIDE].map(|()| rng.below(5) as u8);
+            let (guard, facing) = (rng.below(SIDE * SIDE), [rng.below(4), rng.below(4)]);
             let outputs = |turn: Turn| {
-                let (mut planes, mut inputs) = ([[0; SIDE * SIDE]; 2], Inputs::default());
+                let (mut planes, mut inputs) = ([[0; SIDE * SIDE]; 6], Inputs::default());
                 for (cell, timer) in timers.into_iter().enumerate() {
                     let [x, y] = turn.cell([cell % SIDE, cell / SIDE], SIDE);
                     planes[0][y * SIDE + x] = u8::from(cell == player);
                     planes[1][y * SIDE + x] = timer;
+                    planes[2 + turn.direction(facing[0])][y * SIDE + x] = u8::from(cell == guard);
                 }
-                inputs.push_with(|out| encoder.encode_one(planes.as_flattened(), &[], out));
+                let mut features = [0.0; 4];
+                features[turn.direction(facing[1])] = 1.0;
+                inputs.push_with(|out| encoder.encode_one(planes.as_flattened(), &features, out));
                 mlp.forward(isa, &inputs, &mut Activations::default()).to_vec()
             };
             let plain = outputs(Turn(0));
@@ -186,7 +207,7 @@ mod tests {
             for turn in Turn::all() {
                 let (turned, moved) =
                     (outputs(turn), |i| if i < 4 { turn.direction(i) } else { i });
-                assert!((0..5).all(|i| (turned[moved(i)] - plain[i]).abs() < 1e-3), "{turn:?}");
+                assert!((0..6).all(|i| (turned[moved(i)] - plain[i]).abs() < 1e-3), "{turn:?}");
             }
         }
     }

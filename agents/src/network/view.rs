@@ -89,15 +89,25 @@ impl View {
     }
 
     /// Where each input of a centred view goes when the board is turned.
-    pub(super) fn turned(&self, turn: Turn) -> Vec<usize> {
-        let (side, cells, distances) = (self.window[0], self.cells(), self.distances());
-        let mut moved = Vec::from_iter(0..self.len());
-        for input in &mut moved[..cells] {
-            let [x, y] = turn.cell([*input % side, *input / side % side], side);
-            *input = *input - *input % (side * side) + y * side + x;
+    pub(super) fn turned(&self, layout: &Layout, turn: Turn) -> Vec<usize> {
+        let (side, distances) = (self.window[0], self.distances());
+        let planes = layout.planes.iter().enumerate();
+        let planes = Vec::from_iter(planes.map(|(i, plane)| turn.sibling(i, plane.bearing)));
+        let inputs = |plane: &PlaneView| usize::from(plane.channels) * side * side;
+        let mut moved = Vec::new();
+        for &plane in &planes {
+            let first: usize = self.planes[..plane].iter().map(inputs).sum();
+            moved.extend((0..inputs(&self.planes[plane])).map(|input| {
+                let [x, y] = turn.cell([input % side, input / side % side], side);
+                first + input - input % (side * side) + y * side + x
+            }));
         }
-        for (index, input) in moved[cells..][..4 * distances].iter_mut().enumerate() {
-            *input = cells + turn.direction(index / distances) * distances + index % distances;
+        let edge = |i| turn.direction(i / distances) * distances + i % distances;
+        let features = layout.features.iter().enumerate();
+        let features = features.map(|(i, feature)| turn.sibling(i, feature.bearing));
+        for group in [(0..4 * distances).map(edge).collect(), planes, features.collect()] {
+            let first = moved.len();
+            moved.extend(group.into_iter().map(|input| first + input));
         }
         moved
     }
