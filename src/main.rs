@@ -22,7 +22,10 @@ fn main() -> ExitCode {
             return Exit::Yes;
         }
         output::note(format_args!("error: {error:#}"));
-        Exit::BadInput
+        match error.downcast_ref() {
+            Some(bitgym::Error::Rejected { .. }) => Exit::No,
+            _ => Exit::BadInput,
+        }
     });
     exit.into()
 }

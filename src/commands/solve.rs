@@ -1,64 +1,93 @@
-//! `bitgym solve` and `bitgym check`, which run the same search and report it differently.
+//! `bitgym solve` and `bitgym check`, which run the same prover and search but report differently.
 
 use std::path::Path;
 
 use anyhow::Result;
-use bitgym::{Budget, Env, Solution, TaskBuilder, Verdict};
+use bitgym::gym::{Proof, Spec};
+use bitgym::{Budget, Env, Level, Solution, TaskBuilder, Verdict};
 use serde_json::{Value, json};
 
 use crate::cli::{Search, Solve};
 use crate::output::{Exit, Output, count, merged, shown};
 
+/// What `check` spends on the par of a level that the prover has already accepted.
+const STATES_FOR_PAR: u64 = 500_000;
+
+/// A level, with what the prover and the search made of it.
+struct Finding {
+    level: Level,
+    proof: Proof,
+    solution: Solution,
+    /// At the level's start, unless it is rejected.
+    env: Option<Box<dyn Env>>,
+}
+
+/// A command's own fields and words for a level, and its answer.
+type Report = (Value, String, Verdict);
+
 pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
-    search_each(&args.search, out, json!({"result": null, "actions": []}), |env, solution| {
-        let spec = env.task().spec();
-        let names: Vec<_> =
-            solution.actions.iter().map(|&action| spec.action_name(action)).collect();
+    let unread = json!({"result": null, "actions": []});
+    search_each(&args.search, out, unread, u64::MAX, |Finding { proof, solution, env, .. }| {
         let mut words = verdict(solution);
-        if spec.action_names.is_empty() && solution.verdict == Verdict::Solved {
-            words += &explained(env, solution)?;
-        } else if args.boards && solution.verdict == Verdict::Solved {
-            words += &boards(env, solution, &names)?;
-        } else if !names.is_empty() {
-            words = format!("{words}: {}", names.join(" "));
+        if let Some(rejection) = &proof.rejection {
+            words = format!("rejected: {rejection}");
+        } else if let (Some(env), Verdict::Solved) = (env.clone(), solution.verdict) {
+            let spec = env.task().spec();
+            let names = Vec::from_iter(solution.actions.iter().map(|&a| spec.action_name(a)));
+            if spec.action_names.is_empty() {
+                words += &explained(env, solution)?;
+            } else if args.boards {
+                words += &boards(env, solution, &names)?;
+            } else if !names.is_empty() {
+                words = format!("{words}: {}", names.join(" "));
+            }
         }
-        Ok((json!({"actions": solution.actions}), words))
+        Ok((json!({"actions": solution.actions}), words, solution.verdict))
     })
 }
 
 pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
-    search_each(&args, out, json!({"ok": false}), |env, solution| {
-        let (ok, size) = (solution.verdict == Verdict::Solved, env.task().level(0)?.size());
-        let words = format!("{}{size}, {}", if ok { "ok: " } else { "" }, verdict(solution));
-        Ok((json!({"ok": ok, "width": size.width, "height": size.height}), words))
+    search_each(&args, out, json!({"ok": false}), STATES_FOR_PAR, |finding| {
+        let Finding { level, proof, solution, .. } = finding;
+        let answer = if proof.accepted { Verdict::Solved } else { solution.verdict };
+        let (ok, size) = (answer == Verdict::Solved, level.size());
+        let facts = [size.to_string()].into_iter().chain(figures(&proof.details));
+        let facts = Vec::from_iter(facts).join(", ");
+        let words = match &proof.rejection {
+            Some(rejection) => format!("{facts}, rejected: {rejection}"),
+            None if answer != solution.verdict => format!("ok: {facts}; `solve` looks for its par"),
+            None => format!("{}{facts}, {}", if ok { "ok: " } else { "" }, verdict(solution)),
+        };
+        Ok((json!({"ok": ok, "width": size.width, "height": size.height}), words, answer))
     })
 }
 
-/// Searches each level, and has `report` add its own fields and words. A file that cannot be read
-/// gets the fields of `unread`, and does not stop the others.
+/// Proves and searches each level, and has `report` add its own fields and words. A file that
+/// cannot be read gets the fields of `unread`, and does not stop the others.
 fn search_each(
     args: &Search,
     out: &Output,
     unread: Value,
-    report: impl Fn(Box<dyn Env>, &Solution) -> Result<(Value, String)>,
+    states_once_accepted: u64,
+    report: impl Fn(&Finding) -> Result<Report>,
 ) -> Result<Exit> {
-    let game = args.env.game()?;
+    let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
     // A fault in the options is no fault of any file.
-    game.check_options()?;
+    args.env.game()?.check_options()?;
     let (budget, mut exit) = (Budget::default().time(args.seconds).memory(args.memory), Exit::Yes);
     for place in &args.places {
         // If a folder cannot be listed, reading it as a level fails for the same reason.
         for file in game.level_files(place).unwrap_or_else(|_| vec![place.clone()]) {
             let name = json!({"file": file.to_string_lossy()});
-            let env = match open(&game, &file) {
-                Ok(env) => env,
+            let finding = match examine(&game, &file, budget, states_once_accepted) {
+                Ok(finding) => finding,
                 Err(error) => {
                     let line = merged(merged(name, &unread), json!({"error": error.to_string()}));
                     exit = out.failure(&line, error)?;
                     continue;
                 }
             };
-            let (solution, par_kind) = (env.solve(&budget, 0), game.spec().par_kind);
+            let (Finding { proof, solution, .. }, par_kind) = (&finding, game.spec().par_kind);
             let found = json!({
                 "result": solution.verdict,
                 "par": solution.par().filter(|_| par_kind.is_some()),
@@ -66,10 +95,11 @@ fn search_each(
                 "states": solution.states,
                 "reason": solution.reason,
             });
-            let (own, words) = report(env, &solution)?;
-            let line = [own, found, json!(solution.details)].into_iter().fold(name, merged);
+            let (own, words, answer) = report(&finding)?;
+            let details = [json!(proof.details), json!(solution.details), json!(proof.rejection)];
+            let line = [own, found].into_iter().chain(details).fold(name, merged);
             out.result(&line, format_args!("{}: {words}", shown(&file)))?;
-            exit = exit.max(match solution.verdict {
+            exit = exit.max(match answer {
                 Verdict::Solved => Exit::Yes,
                 Verdict::Unsolvable => Exit::No,
                 Verdict::Unknown => Exit::Unknown,
@@ -79,15 +109,34 @@ fn search_each(
     Ok(exit)
 }
 
-fn open(game: &TaskBuilder, file: &Path) -> bitgym::Result<Box<dyn Env>> {
-    let game = game.clone().option("max_steps", bitgym::gym::Spec::MAX_STEPS);
-    Ok(game.levels_from(file)?.build()?.env(0))
+fn examine(
+    game: &TaskBuilder,
+    file: &Path,
+    budget: Budget,
+    states: u64,
+) -> bitgym::Result<Finding> {
+    let level = game.read_levels(file)?.swap_remove(0);
+    let proof = game.definition().prove(&level)?;
+    if proof.rejection.is_some() {
+        let solution = Solution::new(Verdict::Unsolvable, Vec::new(), 0);
+        return Ok(Finding { level, proof, solution, env: None });
+    }
+    let env = game.clone().levels(vec![level.clone()]).build()?.env(0);
+    let solution = env.solve(&if proof.accepted { budget.states(states) } else { budget }, 0);
+    Ok(Finding { level, proof, solution, env: Some(env) })
+}
+
+/// Each as its name and value. A list of things stands for their number.
+fn figures(details: &serde_json::Map<String, Value>) -> impl Iterator<Item = String> {
+    details.iter().map(|(name, value)| {
+        let value = value.as_array().map_or(value.to_string(), |all| all.len().to_string());
+        format!("{} {value}", name.replace('_', " "))
+    })
 }
 
 fn verdict(solution: &Solution) -> String {
-    let details =
-        solution.details.iter().map(|(name, value)| format!("{} {value}", name.replace('_', " ")));
-    let details: Vec<_> = details.chain([count(solution.states, "state")]).collect();
+    let details: Vec<_> =
+        figures(&solution.details).chain([count(solution.states, "state")]).collect();
     let (reason, details) = (solution.reason.as_deref().unwrap_or_default(), details.join(", "));
     match solution.verdict {
         Verdict::Solved => {

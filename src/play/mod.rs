@@ -1,6 +1,9 @@
-//! Human play in the terminal, for games of four moves.
+//! Human play in the terminal.
 
+mod live;
+mod pads;
 mod session;
+mod turns;
 mod view;
 
 use std::io::{self, IsTerminal};
@@ -8,26 +11,63 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bitgym::Task;
 use bitgym::gym::{Dir, Spec};
 use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use signal_hook::consts::TERM_SIGNALS;
 
+use self::live::Live;
 use self::session::Session;
+use self::turns::Turns;
 use self::view::Style;
 use crate::cli::Play;
 use crate::commands::hashed;
 use crate::output::Exit;
 
-/// How long a wait for a key lasts before signals and the solver are looked at.
+/// The longest wait for a key before signals and the solver are looked at.
 const TICK: Duration = Duration::from_millis(50);
+
+/// How keys and the clock drive a game.
+trait Controls {
+    /// The line at the bottom of the screen.
+    fn keys(&self) -> &'static str;
+
+    /// Letters come in lower case.
+    fn press(&mut self, session: &mut Session, key: KeyCode) -> Result<()>;
+
+    /// Plays what is due, and returns how long it is until more will be.
+    fn pass_time(&mut self, _session: &mut Session) -> Result<Duration> {
+        Ok(TICK)
+    }
+
+    /// What to tell the player now.
+    fn remark(&self, session: &Session) -> Option<String>;
+}
+
+fn controls(spec: &Spec) -> Result<Box<dyn Controls>> {
+    Ok(match spec.name() {
+        "Lava" => Box::new(Turns),
+        "Castle" => Box::new(Live::<pads::Raid>::default()),
+        _ => bail!("{} cannot be played in the terminal", spec.id),
+    })
+}
+
+/// The direction of an arrow, or of W, A, S or D.
+fn direction(key: KeyCode) -> Option<Dir> {
+    match key {
+        KeyCode::Up | KeyCode::Char('w') => Some(Dir::Up),
+        KeyCode::Right | KeyCode::Char('d') => Some(Dir::Right),
+        KeyCode::Down | KeyCode::Char('s') => Some(Dir::Down),
+        KeyCode::Left | KeyCode::Char('a') => Some(Dir::Left),
+        _ => None,
+    }
+}
 
 pub(crate) fn run(args: Play) -> Result<Exit> {
     let task = task(&args)?;
-    let (spec, moves) = (task.spec(), ["up", "right", "down", "left"]);
-    ensure!(spec.action_names == moves, "{} cannot be played in the terminal", spec.id);
+    let mut controls = controls(task.spec())?;
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "play needs a terminal; `bitgym trace` plays a list of actions without one"
@@ -42,7 +82,8 @@ pub(crate) fn run(args: Play) -> Result<Exit> {
     }
     // This also has a panic restore the terminal.
     let mut terminal = ratatui::try_init()?;
-    let played = play(&mut terminal, &mut session, Style::detect(args.plain), &stop);
+    let played =
+        play(&mut terminal, &mut session, controls.as_mut(), Style::detect(args.plain), &stop);
     let restored = ratatui::try_restore();
     session.close()?;
     played?;
@@ -69,42 +110,25 @@ fn task(args: &Play) -> Result<Task> {
 fn play(
     terminal: &mut DefaultTerminal,
     session: &mut Session,
+    controls: &mut dyn Controls,
     style: Style,
     stop: &AtomicBool,
 ) -> Result<()> {
     while !stop.load(Ordering::Relaxed) {
         session.hear_solver();
-        terminal.draw(|frame| view::draw(frame, session, style))?;
-        if event::poll(TICK)?
+        let wait = controls.pass_time(session)?.min(TICK);
+        terminal.draw(|frame| view::draw(frame, session, controls, style))?;
+        if event::poll(wait)?
             && let Event::Key(key) = event::read()?
             && !key.is_release()
-            && !press(session, key)?
         {
-            break;
+            let letter = key.code.as_char().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
+            match (key.modifiers.contains(KeyModifiers::CONTROL), letter.unwrap_or(key.code)) {
+                (true, KeyCode::Char('c')) | (false, KeyCode::Char('q')) => break,
+                (true, _) => {}
+                (false, code) => controls.press(session, code)?,
+            }
         }
     }
     Ok(())
-}
-
-/// Returns false if the key quits.
-fn press(session: &mut Session, key: KeyEvent) -> Result<bool> {
-    let code = key.code.as_char().map_or(key.code, |c| KeyCode::Char(c.to_ascii_lowercase()));
-    if key.modifiers.contains(KeyModifiers::CONTROL) {
-        return Ok(code != KeyCode::Char('c'));
-    }
-    match code {
-        KeyCode::Char('q') => return Ok(false),
-        KeyCode::Up | KeyCode::Char('w') => session.walk(Dir::Up)?,
-        KeyCode::Right | KeyCode::Char('d') => session.walk(Dir::Right)?,
-        KeyCode::Down | KeyCode::Char('s') => session.walk(Dir::Down)?,
-        KeyCode::Left | KeyCode::Char('a') => session.walk(Dir::Left)?,
-        KeyCode::Char('u') => session.undo()?,
-        KeyCode::Char('y') => session.redo()?,
-        KeyCode::Char('r') => session.turn_page(0)?,
-        KeyCode::Char('n') => session.turn_page(1)?,
-        KeyCode::Char('p') => session.turn_page(-1)?,
-        KeyCode::Char('h') => session.ask_hint(),
-        _ => {}
-    }
-    Ok(true)
 }

@@ -4,9 +4,9 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use anyhow::Result;
-use bitgym::gym::{Dir, Transcript};
+use bitgym::gym::Transcript;
 use bitgym::replay::{About, Help, Writer};
-use bitgym::{Action, Budget, Env, Solution, Start, Status, Task, Verdict};
+use bitgym::{Action, Budget, Env, Rng, Solution, Start, Status, Task, Verdict};
 
 /// What the solver may spend on a hint or a par. It thinks while the person plays on.
 const THINKING_TIME: Duration = Duration::from_secs(10);
@@ -63,8 +63,8 @@ impl Session {
         self.par
     }
 
-    /// What to tell the player now.
-    pub(super) fn remark(&self) -> Option<String> {
+    /// What to tell the player now. `way_out` is what they can do after a loss.
+    pub(super) fn remark(&self, way_out: &str) -> Option<String> {
         let (episode, why) = (self.env.episode(), self.env.scene().message);
         let over_par = self.par.map(|par| episode.length.saturating_sub(par));
         match (episode.status, over_par) {
@@ -74,16 +74,12 @@ impl Session {
                 Some(format!("You won, {over} over par. n plays the next level."))
             }
             (Status::Won, None) => Some("You won! n plays the next level.".into()),
-            _ => Some(format!(
-                "You lost: {}. u undoes, r restarts.",
-                why.as_deref().unwrap_or("out of time")
-            )),
+            _ => Some(format!("You lost: {}. {way_out}", why.as_deref().unwrap_or("out of time"))),
         }
     }
 
     /// A move that is not legal is not played, so that bumping into a wall costs nothing.
-    pub(super) fn walk(&mut self, dir: Dir) -> Result<()> {
-        let action = dir as Action;
+    pub(super) fn act(&mut self, action: Action) -> Result<()> {
         if !self.env.episode().status.is_over() && self.env.legal_actions().contains(&action) {
             self.undone.clear();
             self.play(action)?;
@@ -102,6 +98,12 @@ impl Session {
 
     pub(super) fn redo(&mut self) -> Result<()> {
         self.undone.pop().map_or(Ok(()), |action| self.play(action))
+    }
+
+    /// Gives the games that start from now on new chance.
+    pub(super) fn reseed(&mut self) {
+        let episode = self.env.episode();
+        self.start = Start::seed(Rng::derive(episode.seed, 0)).on_level(episode.level);
     }
 
     /// Starts the level that is `offset` on from this one.

@@ -12,9 +12,8 @@ use ratatui::style::{Color, Style as Ink, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 
+use super::Controls;
 use super::session::Session;
-
-const KEYS: &str = "q quit  arrows/wasd move  u undo  y redo  r restart  h hint  n/p level";
 
 /// What the terminal can show.
 #[derive(Clone, Copy)]
@@ -58,7 +57,12 @@ fn nearest_of_256(rgb: [u8; 3]) -> u8 {
     (16..=255).min_by_key(distance).unwrap_or_default()
 }
 
-pub(super) fn draw(frame: &mut Frame<'_>, session: &Session, style: Style) {
+pub(super) fn draw(
+    frame: &mut Frame<'_>,
+    session: &Session,
+    controls: &dyn Controls,
+    style: Style,
+) {
     let (env, area) = (session.env(), frame.area());
     let (scene, task, episode) = (env.scene(), env.task(), env.episode());
     let wrapped = |text: String| Paragraph::new(text).wrap(Wrap { trim: true }).centered();
@@ -80,8 +84,8 @@ pub(super) fn draw(frame: &mut Frame<'_>, session: &Session, style: Style) {
     frame.render_widget(Line::from(heading).bold().centered(), title);
     frame.render_widget(Line::from(readouts.join("   ")).centered(), score);
     draw_scene(frame.buffer_mut(), board, &scene, style);
-    frame.render_widget(wrapped(session.remark().unwrap_or_default()).bold(), remark);
-    frame.render_widget(wrapped(KEYS.into()).dim(), keys);
+    frame.render_widget(wrapped(controls.remark(session).unwrap_or_default()).bold(), remark);
+    frame.render_widget(wrapped(controls.keys().into()).dim(), keys);
 }
 
 /// Where a board of `length` cells starts in `room` cells: centred if it fits, else scrolled to

@@ -4,6 +4,7 @@
 mod common;
 
 mod blast;
+mod castle;
 mod episodes;
 mod levels;
 mod manual;

@@ -71,6 +71,25 @@ fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
 }
 
 #[test]
+fn a_raid_runs_on_by_itself_once_it_has_begun() {
+    let sandbox = Sandbox::with(&[("l/a.txt", "PSX\n"), ("l/b.txt", "XS.....G\n")]);
+    let Some(terminal) = Terminal::start(&sandbox, "castle --level l --plain --record a.bgr")
+    else {
+        return;
+    };
+    terminal.press("", "The raid begins when you move.");
+    terminal.press("Right", "the exit is locked: 1 prisoner is still to be freed");
+    terminal.press("p", "Paused.");
+    terminal.press("a", "freed 1/1");
+    terminal.press("d Up d", "You won");
+    terminal.press("n", "@>::::::::::<G");
+    terminal.press("Up", "health 80");
+    terminal.press("r", "health 100");
+    terminal.press("q", "restored, exit 0");
+    assert_eq!(sandbox.summary("replay verify a.bgr")["episodes"], 2);
+}
+
+#[test]
 fn ctrl_c_and_sigterm_restore_the_terminal() {
     for by_signal in [false, true] {
         let sandbox = Sandbox::with(&[]);

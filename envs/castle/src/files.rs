@@ -1,0 +1,48 @@
+//! Floor plans as text: a character a cell.
+
+use bitgym_gym::drawing::Alphabet;
+use bitgym_gym::{Bits, Error, Grid, Level, ParseError, Result};
+
+use crate::plan::{MAX_GUARDS, Plan, SYMBOLS, WORDS};
+
+const ALPHABET: Alphabet = Alphabet::new(
+    |symbol| symbol == '.' || SYMBOLS.contains(&symbol),
+    "a cell is . floor, # wall, S the entrance, X the exit, P prisoner, G guard, a to d a key, \
+     or A to D a door",
+);
+
+pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
+    let drawing = ALPHABET.read(text, text.lines())?;
+    let grid = Grid::<WORDS>::new(drawing.size());
+    let mut layers = [Bits::EMPTY; SYMBOLS.len()];
+    for cell in drawing.size().cells() {
+        // Off the drawing is wall.
+        let symbol = drawing.get(cell).unwrap_or('#');
+        let Some(layer) = SYMBOLS.iter().position(|&known| known == symbol) else { continue };
+        let cause = match (symbol, grid.cells(layers[layer]).next()) {
+            ('S', Some(first)) => format!("a second entrance: the first is at {first}"),
+            ('X', Some(first)) => format!("a second exit: the first is at {first}"),
+            ('G', _) if layers[layer].count() == MAX_GUARDS => {
+                format!("a plan has at most {MAX_GUARDS} guards")
+            }
+            _ => {
+                layers[layer].insert(grid.index(cell));
+                continue;
+            }
+        };
+        return Err(drawing.fault(cell, cause));
+    }
+    let plan = Plan::new(drawing.size(), layers);
+    if plan.entrance.is_empty() {
+        return Err(ParseError::new("the plan has no entrance: mark one cell `S`"));
+    }
+    Ok(plan.encode(&grid))
+}
+
+pub(crate) fn write(level: &Level, format: &str) -> Result<String> {
+    let grid = Grid::<WORDS>::new(level.size());
+    match format {
+        "txt" => Ok(Plan::decode(&grid, level.data())?.to_text(&grid)),
+        _ => Err(Error::unknown("level format", format, ["txt"])),
+    }
+}

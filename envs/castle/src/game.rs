@@ -1,0 +1,127 @@
+//! The rules as an environment.
+
+use bitgym_gym::scene::Scene;
+use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, Layout, Outcome};
+use bitgym_gym::{Result, Sink, Size, Solution, Solver};
+
+use crate::observe::{self, Sight};
+use crate::plan::Plan;
+use crate::rules::{Event, State};
+use crate::solve::{self, Survey};
+use crate::{codec, prover, scene};
+
+/// The points that make a reward of 1.
+const POINTS: f32 = 1000.0;
+
+/// Castle on bitboards of `N` words.
+pub(crate) struct Rulebook<const N: usize, V> {
+    grid: Grid<N>,
+    sight: V,
+    /// Whether the points for guards are rewarded.
+    bounty: bool,
+}
+
+/// A plan that the prover has accepted, as its first state.
+pub(crate) struct Stage<const N: usize> {
+    pub start: State<N>,
+    pub size: Size,
+}
+
+impl<const N: usize, V> Rulebook<N, V> {
+    pub(crate) fn new(size: Size, sight: V, bounty: bool) -> Self {
+        Self { grid: Grid::new(size), sight, bounty }
+    }
+
+    #[inline(always)]
+    fn rewarded(&self, state: &State<N>) -> u32 {
+        state.points + u32::from(self.bounty) * state.bounty
+    }
+}
+
+impl<const N: usize, V: Sight> Game for Rulebook<N, V> {
+    /// In a box, so that the levels of a pool take no room until they are played.
+    type Level = Box<Stage<N>>;
+    type State = State<N>;
+    type Event = Event;
+
+    const ACTIONS: usize = 6;
+
+    fn layout(&self) -> Layout {
+        self.sight.layout(&self.grid)
+    }
+
+    fn load(&self, data: &[u8]) -> Result<Self::Level> {
+        let plan = Plan::decode(&self.grid, data)?;
+        match prover::rejection(&self.grid, &plan) {
+            Some(rejection) => Err(Error::rejected(rejection)),
+            None => Ok(Box::new(Stage { start: State::new(&self.grid, &plan), size: plan.size })),
+        }
+    }
+
+    #[inline(always)]
+    fn start(&self, level: &Self::Level, seed: u64) -> State<N> {
+        let mut state = level.start;
+        self.reseed(&mut state, seed);
+        state
+    }
+
+    #[inline(always)]
+    fn reseed(&self, state: &mut State<N>, seed: u64) {
+        state.seed = seed;
+    }
+
+    #[inline(always)]
+    fn step(
+        &self,
+        _: &Self::Level,
+        state: &mut State<N>,
+        action: Action,
+        events: &mut impl Sink<Event>,
+    ) -> Outcome {
+        let before = self.rewarded(state);
+        let status = state.advance(&self.grid, action, events);
+        Outcome::new((self.rewarded(state) - before) as f32 / POINTS, status)
+    }
+
+    #[inline(always)]
+    fn legal(&self, _: &Self::Level, _: &State<N>, mask: &mut [u64]) {
+        mask[0] = (1 << Self::ACTIONS) - 1;
+    }
+
+    #[inline(always)]
+    fn observe(&self, _: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
+        self.sight.draw(&self.grid, state, canvas);
+        canvas.features(observe::features(state));
+    }
+
+    #[inline(always)]
+    fn score(&self, state: &State<N>) -> Option<i64> {
+        Some((state.points + state.bounty).into())
+    }
+
+    fn encode(&self, level: &Self::Level, state: &State<N>, out: &mut Encoder) {
+        codec::encode(&self.grid, level.size, state, out);
+    }
+
+    fn decode(&self, level: &Self::Level, input: &mut Decoder<'_>) -> Result<State<N>> {
+        codec::decode(&self.grid, level, input)
+    }
+
+    fn describe(&self, level: &Self::Level, state: &State<N>) -> serde_json::Value {
+        codec::describe(&self.grid, level.size, state)
+    }
+
+    fn scene(&self, level: &Self::Level, state: &State<N>) -> Scene {
+        scene::draw(&self.grid, level, state, self.sight.shown(&self.grid, state))
+    }
+}
+
+impl<const N: usize, V: Sight> Solver for Rulebook<N, V> {
+    fn solve(&self, level: &Self::Level, state: &State<N>, budget: &Budget) -> Solution {
+        solve::par(&Survey::new(&self.grid, &level.start), state, budget)
+    }
+
+    fn plan(&self, level: &Self::Level, state: &State<N>, _: &Budget) -> Vec<Action> {
+        solve::plan(&Survey::new(&self.grid, &level.start), state)
+    }
+}

@@ -1,0 +1,100 @@
+//! Castle: find the keys, free the prisoners and get out past the guards.
+//!
+//! Register [`Castle`] to use it; `docs/castle.md` has the rules, the files and the options. The
+//! prover is [`Definition::prove`]:
+//!
+//! ```
+//! use bitgym_castle::Castle;
+//! use bitgym_gym::Definition;
+//!
+//! let proof = Castle.prove(&Castle.read_level("S.A.a.X")?)?;
+//! assert!(proof.rejection.unwrap().reason.starts_with("door A at (2, 0) guards its own key"));
+//! # Ok::<(), bitgym_gym::Error>(())
+//! ```
+
+mod codec;
+mod files;
+mod game;
+mod generate;
+mod lines;
+mod observe;
+mod plan;
+mod prover;
+mod rules;
+mod scene;
+mod solve;
+mod view;
+
+use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
+use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
+
+use crate::game::Rulebook;
+use crate::generate::{Architect, EASY, EXPERT, HARD, MEDIUM};
+use crate::observe::Whole;
+use crate::plan::{Plan, WORDS};
+use crate::view::Window;
+
+/// The game `Castle-v0`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Castle;
+
+impl Definition for Castle {
+    fn spec(&self) -> Spec {
+        let difficulties = OptionKind::Choice(&["easy", "medium", "hard", "expert"]);
+        let rewards = OptionKind::Choice(&["rescue", "score"]);
+        let radii = OptionKind::Integer(1, view::MAX_RADIUS as i64);
+        Spec::new("Castle-v0", "Find the keys, free the prisoners and get out past the guards")
+            .with_levels(ParKind::LowerBound)
+            .with_action_names(&["up", "right", "down", "left", "shoot", "wait"])
+            .with_formats(&["txt"])
+            .with_option(
+                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
+            )
+            .with_option(
+                OptionSpec::new("reward", rewards, "score also pays for guards").or("rescue"),
+            )
+            .with_option(OptionSpec::new("view", radii, "shows only this far around the player"))
+    }
+
+    fn source(&self, options: &Options) -> Result<Source> {
+        Ok(match options.get("difficulty") {
+            Some("medium") => Source::pools(Architect::<4>::new(&MEDIUM), MEDIUM.max_steps),
+            Some("hard") => Source::pools(Architect::<6>::new(&HARD), HARD.max_steps),
+            Some("expert") => Source::pools(Architect::<WORDS>::new(&EXPERT), EXPERT.max_steps),
+            _ => Source::pools(Architect::<3>::new(&EASY), EASY.max_steps),
+        })
+    }
+
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        let (size, bounty) = (setup.size, setup.options.get("reward") == Some("score"));
+        Ok(match (size.area().div_ceil(64), setup.options.parse("view")) {
+            (..=3, None) => Rules::new(Rulebook::<3, _>::new(size, Whole, bounty)),
+            (4, None) => Rules::new(Rulebook::<4, _>::new(size, Whole, bounty)),
+            (..=6, None) => Rules::new(Rulebook::<6, _>::new(size, Whole, bounty)),
+            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, Whole, bounty)),
+            (..=6, Some(radius @ ..=5)) => {
+                Rules::new(Rulebook::<6, _>::new(size, Window::<2>::new(radius), bounty))
+            }
+            (_, Some(radius)) => {
+                Rules::new(Rulebook::<WORDS, _>::new(size, Window::<WORDS>::new(radius), bounty))
+            }
+        })
+    }
+
+    fn read_level(&self, text: &str) -> Result<Level, ParseError> {
+        files::read(text)
+    }
+
+    fn write_level(&self, level: &Level, format: &str) -> Result<String> {
+        files::write(level, format)
+    }
+
+    fn prove(&self, level: &Level) -> Result<Proof> {
+        let grid = Grid::<WORDS>::new(level.size());
+        Ok(prover::report(&grid, &Plan::decode(&grid, level.data())?))
+    }
+
+    fn builtin_levels(&self) -> Vec<BuiltinLevel> {
+        BuiltinLevel::all(bitgym_levels::texts("castle"))
+    }
+}

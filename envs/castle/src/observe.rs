@@ -1,0 +1,123 @@
+//! What a player is shown: the planes and the features.
+
+use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Grid, Layout, Plane};
+
+use crate::plan::LETTERS;
+use crate::rules::{HEALTH, PROTECTION, RELOAD, State};
+
+/// How much of the castle an observation shows.
+pub(crate) trait Sight: Send + Sync + 'static {
+    fn layout<const N: usize>(&self, grid: &Grid<N>) -> Layout;
+
+    /// Draws the planes of the layout.
+    fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas);
+
+    /// The cells of the board that it shows.
+    fn shown<const N: usize>(&self, grid: &Grid<N>, state: &State<N>) -> Bits<N>;
+}
+
+/// A bitboard for each plane.
+#[derive(Default)]
+pub(crate) struct Layers<const N: usize> {
+    pub player: Bits<N>,
+    pub walls: Bits<N>,
+    pub exit: Bits<N>,
+    pub prisoners: Bits<N>,
+    pub keys: [Bits<N>; LETTERS],
+    pub doors: [Bits<N>; LETTERS],
+    /// By the way that they face.
+    pub guards: [Bits<N>; 4],
+    pub targets: Bits<N>,
+}
+
+impl<const N: usize> Layers<N> {
+    /// The planes are spelt out, since a loop over them is not unrolled.
+    #[inline(always)]
+    pub(crate) fn draw(&self, canvas: &mut impl Canvas) {
+        #[inline(always)]
+        fn four<const N: usize>(canvas: &mut impl Canvas, planes: &[Bits<N>; 4]) {
+            canvas.flag(planes[0]);
+            canvas.flag(planes[1]);
+            canvas.flag(planes[2]);
+            canvas.flag(planes[3]);
+        }
+        canvas.flag(self.player);
+        canvas.flag(self.walls);
+        canvas.flag(self.exit);
+        canvas.flag(self.prisoners);
+        four(canvas, &self.keys);
+        four(canvas, &self.doors);
+        four(canvas, &self.guards);
+        canvas.flag(self.targets);
+    }
+}
+
+/// The planes of [`Layers::draw`] and the [`features`], on planes of this grid's size.
+pub(crate) fn layout<const N: usize>(grid: &Grid<N>) -> Layout {
+    let bearing = |i| Bearing::Toward(Dir::from_index(i));
+    let things = ["player", "wall", "exit", "prisoner"].into_iter();
+    let things = things.chain(["key_a", "key_b", "key_c", "key_d"]);
+    let things = things.chain(["door_a", "door_b", "door_c", "door_d"]).map(Plane::flag);
+    let guards = ["guard_up", "guard_right", "guard_down", "guard_left"].into_iter().enumerate();
+    let guards = guards.map(|(i, name)| Plane::flag(name).with_bearing(bearing(i)));
+    let planes = things.chain(guards).chain([Plane::flag("guard_target")]);
+
+    let flag = |name| Feature::new(name, 0.0, 1.0);
+    let facings = ["facing_up", "facing_right", "facing_down", "facing_left"].into_iter();
+    let facings = facings.enumerate().map(|(i, name)| flag(name).with_bearing(bearing(i)));
+    let counts =
+        [("health", HEALTH), ("reload", RELOAD), ("protection", PROTECTION), ("step_mod_4", 3)];
+    let features = (["holds_a", "holds_b", "holds_c", "holds_d"].map(flag).into_iter())
+        .chain(facings)
+        .chain(counts.map(|(name, high)| Feature::new(name, 0.0, high.into())));
+    Layout::new(grid.size(), Vec::from_iter(planes), Vec::from_iter(features))
+        .with_player_plane(0)
+        .symmetric()
+}
+
+/// All are about the player alone, so they say nothing of what is out of sight.
+#[inline(always)]
+pub(crate) fn features<const N: usize>(state: &State<N>) -> [f32; 12] {
+    let (flags, mut values) = (state.held | 0x10 << state.facing as u8, [0.0; 12]);
+    for (bit, value) in values[..8].iter_mut().enumerate() {
+        *value = f32::from(u8::from(flags & 1 << bit != 0));
+    }
+    let counts = [state.health, state.reload, state.protection, state.step as u8 % 4];
+    for (value, count) in values[8..].iter_mut().zip(counts) {
+        *value = count.into();
+    }
+    values
+}
+
+/// The whole castle.
+pub(crate) struct Whole;
+
+impl Sight for Whole {
+    fn layout<const N: usize>(&self, grid: &Grid<N>) -> Layout {
+        layout(grid)
+    }
+
+    #[inline(always)]
+    fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas) {
+        let mut layers = Layers {
+            player: grid.bit(state.player.cell()),
+            walls: state.walls,
+            exit: grid.bit(state.exit.cell()),
+            prisoners: state.prisoners,
+            keys: state.by_letter(state.keys),
+            doors: state.by_letter(state.doors),
+            guards: [Bits::EMPTY; 4],
+            targets: Bits::EMPTY,
+        };
+        for number in state.numbers() {
+            let guard = state.guards[number];
+            layers.guards[guard.facing as usize].insert(grid.index(guard.spot.cell()));
+            layers.targets |= grid.bit(guard.target().cell()).when(guard.chase > 0);
+        }
+        layers.draw(canvas);
+    }
+
+    fn shown<const N: usize>(&self, grid: &Grid<N>, _: &State<N>) -> Bits<N> {
+        grid.all()
+    }
+}

@@ -1,0 +1,91 @@
+//! A floor plan: what stands where before the raid begins.
+
+use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size};
+
+/// Enough words for the largest plan.
+pub(crate) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
+pub(crate) const MAX_GUARDS: usize = 16;
+/// How many kinds of key there are.
+pub(crate) const LETTERS: usize = 4;
+
+/// The characters of a plan's layers, in the order in which they are stored.
+pub(crate) const SYMBOLS: [char; 13] =
+    ['#', 'S', 'X', 'P', 'G', 'a', 'b', 'c', 'd', 'A', 'B', 'C', 'D'];
+
+pub(crate) fn key_name(letter: usize) -> char {
+    char::from(b'a' + letter as u8)
+}
+
+pub(crate) fn door_name(letter: usize) -> char {
+    key_name(letter).to_ascii_uppercase()
+}
+
+/// No two layers share a cell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Plan<const N: usize> {
+    /// Its own size. On a larger grid, the rest is wall.
+    pub size: Size,
+    pub walls: Bits<N>,
+    pub entrance: Bits<N>,
+    /// Empty in a plan without one, which the prover rejects.
+    pub exit: Bits<N>,
+    pub prisoners: Bits<N>,
+    pub guards: Bits<N>,
+    pub keys: [Bits<N>; LETTERS],
+    pub doors: [Bits<N>; LETTERS],
+}
+
+pub(crate) fn union<const N: usize>(sets: impl IntoIterator<Item = Bits<N>>) -> Bits<N> {
+    sets.into_iter().fold(Bits::EMPTY, |all, set| all | set)
+}
+
+impl<const N: usize> Plan<N> {
+    /// `layers` are in the order of [`SYMBOLS`].
+    pub(crate) fn new(size: Size, layers: [Bits<N>; SYMBOLS.len()]) -> Self {
+        let [walls, entrance, exit, prisoners, guards, a, b, c, d, doors @ ..] = layers;
+        Self { size, walls, entrance, exit, prisoners, guards, keys: [a, b, c, d], doors }
+    }
+
+    pub(crate) fn layers(&self) -> impl Iterator<Item = Bits<N>> + use<N> {
+        let things = [self.walls, self.entrance, self.exit, self.prisoners, self.guards];
+        things.into_iter().chain(self.keys).chain(self.doors)
+    }
+
+    /// The cells that can be walked on with no door opened.
+    pub(crate) fn floor(&self, grid: &Grid<N>) -> Bits<N> {
+        grid.all() - self.walls - self.exit - union(self.doors)
+    }
+
+    /// The size, then each layer as [`Grid::encode`] writes it.
+    pub(crate) fn encode(&self, grid: &Grid<N>) -> Level {
+        Level::new(self.size, |out| self.layers().for_each(|l| grid.encode(l, self.size, out)))
+    }
+
+    pub(crate) fn decode(grid: &Grid<N>, data: &[u8]) -> Result<Self> {
+        let (mut input, mut layers) = (Decoder::new(data), [Bits::EMPTY; SYMBOLS.len()]);
+        let size = input.size()?;
+        for layer in &mut layers {
+            *layer = grid.decode(size, &mut input)?;
+        }
+        input.finish()?;
+        let mut plan = Self::new(size, layers);
+        let overlaps =
+            union(layers).count() != layers.iter().map(|layer| layer.count()).sum::<usize>();
+        let ends = (plan.entrance.count(), plan.exit.count());
+        if overlaps || !matches!(ends, (1, ..=1)) || plan.guards.count() > MAX_GUARDS {
+            return Err(Error::Damaged("this is no floor plan".into()));
+        }
+        plan.walls |= grid.all() - grid.rectangle(Cell::new(0, 0), size);
+        Ok(plan)
+    }
+
+    /// As it stands in a file.
+    pub(crate) fn to_text(self, grid: &Grid<N>) -> String {
+        let symbol = |cell| {
+            let layer = self.layers().position(|layer| layer.has(grid.index(cell)));
+            layer.map_or('.', |layer| SYMBOLS[layer])
+        };
+        let row = |y| (0..self.size.width).map(move |x| symbol(Cell::new(x, y))).chain(['\n']);
+        (0..self.size.height).flat_map(row).collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! `view=R`: a window around the player, which shows only what is in sight.
+
+use bitgym_gym::{Bits, Canvas, Grid, Layout, Plane, Size};
+
+use crate::lines::Spot;
+use crate::observe::{self, Layers, Sight};
+use crate::rules::State;
+
+/// The largest window whose rows fit a plane.
+pub(crate) const MAX_RADIUS: usize = (Size::MAX_SIDE - 1) / 2;
+
+/// A window whose cells take `M` words.
+pub(crate) struct Window<const M: usize> {
+    grid: Grid<M>,
+    radius: usize,
+}
+
+impl<const M: usize> Window<M> {
+    pub(crate) fn new(radius: usize) -> Self {
+        Self { grid: Grid::new(Size::new(2 * radius + 1, 2 * radius + 1)), radius }
+    }
+
+    /// The cells in sight, and the open ones among them. A path that only moves away from the
+    /// player never returns to a row, so each row follows from the one nearer to the middle.
+    #[inline(always)]
+    fn look<const N: usize>(&self, state: &State<N>) -> (Bits<M>, Bits<M>) {
+        let (radius, side) = (self.radius, self.grid.size().width);
+        let (x, y) = (usize::from(state.player.x), usize::from(state.player.y));
+        let (middle, whole) = (1u64 << radius, (1u64 << side) - 1);
+        let (left_half, right_half) = (2 * middle - 1, whole & !(middle - 1));
+        let (mut shown, mut reached) = (Bits::EMPTY, Bits::EMPTY);
+        for downward in [false, true] {
+            let mut entered = middle;
+            for distance in 0..=radius {
+                let row = if downward { radius + distance } else { radius - distance };
+                let line = state.lines.rows.get((y + row).wrapping_sub(radius));
+                let mut open = u64::from(line.copied().unwrap_or(0)) << radius >> x;
+                // The player can stand in the exit, which is not open.
+                open |= if distance == 0 { middle } else { 0 };
+                let right = run_up(entered & open & right_half, open & right_half);
+                let left = run_down(entered & open & left_half, open & left_half);
+                put_row(&mut shown, row * side, (entered | right << 1 | left >> 1) & whole);
+                entered = left | right;
+                put_row(&mut reached, row * side, entered);
+                if entered == 0 {
+                    break;
+                }
+            }
+        }
+        (shown, reached)
+    }
+
+    /// Where a cell of the board lies in the window, if it does.
+    #[inline(always)]
+    fn place(&self, player: Spot, spot: Spot) -> Option<usize> {
+        let along =
+            |at: u8, centre: u8| (usize::from(at) + self.radius).wrapping_sub(centre.into());
+        let (x, y, side) = (along(spot.x, player.x), along(spot.y, player.y), 2 * self.radius + 1);
+        (x < side && y < side).then(|| y * side + x)
+    }
+}
+
+/// `seeds`, and the bits of `open` that follow one without a gap. The sum carries along each run.
+#[inline(always)]
+fn run_up(seeds: u64, open: u64) -> u64 {
+    seeds | open & !(open + seeds)
+}
+
+/// The same toward the low bits, for up to 15 of them: each round doubles the stride.
+#[inline(always)]
+fn run_down(mut seeds: u64, mut open: u64) -> u64 {
+    for stride in [1, 2, 4, 8] {
+        seeds |= open & seeds >> stride;
+        open &= open >> stride;
+    }
+    seeds
+}
+
+#[inline(always)]
+fn put_row<const M: usize>(bits: &mut Bits<M>, start: usize, row: u64) {
+    let placed = u128::from(row) << (start % 64);
+    bits.0[start / 64] |= placed as u64;
+    if let Some(next) = bits.0.get_mut(start / 64 + 1) {
+        *next |= (placed >> 64) as u64;
+    }
+}
+
+impl<const M: usize> Sight for Window<M> {
+    fn layout<const N: usize>(&self, _: &Grid<N>) -> Layout {
+        let mut layout = observe::layout(&self.grid);
+        layout.planes.push(Plane::flag("visible"));
+        layout
+    }
+
+    #[inline(always)]
+    fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas) {
+        let ((shown, open), mut layers) = (self.look(state), Layers::<M>::default());
+        let seen = |spot| self.place(state.player, spot).filter(|&place| shown.has(place));
+        layers.player.insert(self.grid.size().area() / 2);
+        layers.walls = shown - open;
+        if let Some(place) = seen(state.exit) {
+            layers.exit.insert(place);
+            layers.walls.remove(place);
+        }
+        for index in (state.prisoners | state.keys | state.doors).indices() {
+            let Some(place) = seen(Spot::of(grid.cell(index))) else { continue };
+            layers.walls.remove(place);
+            if state.prisoners.has(index) {
+                layers.prisoners.insert(place);
+            } else {
+                let kind = if state.keys.has(index) { &mut layers.keys } else { &mut layers.doors };
+                kind[state.letter(index)].insert(place);
+            }
+        }
+        for guard in state.guards() {
+            // The target of a guard that is out of sight would give that guard away.
+            let Some(place) = seen(guard.spot) else { continue };
+            layers.guards[guard.facing as usize].insert(place);
+            if let Some(place) = seen(guard.target()).filter(|_| guard.chase > 0) {
+                layers.targets.insert(place);
+            }
+        }
+        layers.draw(canvas);
+        canvas.flag(shown);
+    }
+
+    fn shown<const N: usize>(&self, grid: &Grid<N>, state: &State<N>) -> Bits<N> {
+        let (shown, _) = self.look(state);
+        let place = |index| self.place(state.player, Spot::of(grid.cell(index)));
+        grid.all().indices().filter(|&index| place(index).is_some_and(|p| shown.has(p))).collect()
+    }
+}
