@@ -10,9 +10,6 @@ use serde_json::{Value, json};
 use crate::cli::{Search, Solve};
 use crate::output::{Exit, Output, count, merged, shown};
 
-/// What `check` spends on the par of a level that the prover has already accepted.
-const STATES_FOR_PAR: u64 = 500_000;
-
 /// A level, with what the prover and the search made of it.
 struct Finding {
     level: Level,
@@ -22,32 +19,41 @@ struct Finding {
     env: Option<Box<dyn Env>>,
 }
 
+/// What a command spends on the search, of the budget that the user set.
+type Spending = fn(&Proof, Budget) -> Budget;
+
 /// A command's own fields and words for a level, and its answer.
 type Report = (Value, String, Verdict);
 
 pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
     let unread = json!({"result": null, "actions": []});
-    search_each(&args.search, out, unread, u64::MAX, |Finding { proof, solution, env, .. }| {
-        let mut words = verdict(solution);
-        if let Some(rejection) = &proof.rejection {
-            words = format!("rejected: {rejection}");
-        } else if let (Some(env), Verdict::Solved) = (env.clone(), solution.verdict) {
-            let spec = env.task().spec();
-            let names = Vec::from_iter(solution.actions.iter().map(|&a| spec.action_name(a)));
-            if spec.action_names.is_empty() {
-                words += &explained(env, solution)?;
-            } else if args.boards {
-                words += &boards(env, solution, &names)?;
-            } else if !names.is_empty() {
-                words = format!("{words}: {}", names.join(" "));
+    search_each(
+        &args.search,
+        out,
+        unread,
+        |_, budget| budget,
+        |Finding { proof, solution, env, .. }| {
+            let mut words = verdict(solution);
+            if let Some(rejection) = &proof.rejection {
+                words = format!("rejected: {rejection}");
+            } else if let (Some(env), Verdict::Solved) = (env.clone(), solution.verdict) {
+                let spec = env.task().spec();
+                let names = Vec::from_iter(solution.actions.iter().map(|&a| spec.action_name(a)));
+                if spec.action_names.is_empty() {
+                    words += &explained(env, solution)?;
+                } else if args.boards {
+                    words += &boards(env, solution, &names)?;
+                } else if !names.is_empty() {
+                    words = format!("{words}: {}", names.join(" "));
+                }
             }
-        }
-        Ok((json!({"actions": solution.actions}), words, solution.verdict))
-    })
+            Ok((json!({"actions": solution.actions}), words, solution.verdict))
+        },
+    )
 }
 
 pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
-    search_each(&args, out, json!({"ok": false}), STATES_FOR_PAR, |finding| {
+    search_each(&args, out, json!({"ok": false}), Proof::budget_for_par, |finding| {
         let Finding { level, proof, solution, .. } = finding;
         let answer = if proof.accepted { Verdict::Solved } else { solution.verdict };
         let (ok, size) = (answer == Verdict::Solved, level.size());
@@ -68,7 +74,7 @@ fn search_each(
     args: &Search,
     out: &Output,
     unread: Value,
-    states_once_accepted: u64,
+    spend: Spending,
     report: impl Fn(&Finding) -> Result<Report>,
 ) -> Result<Exit> {
     let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
@@ -79,7 +85,7 @@ fn search_each(
         // If a folder cannot be listed, reading it as a level fails for the same reason.
         for file in game.level_files(place).unwrap_or_else(|_| vec![place.clone()]) {
             let name = json!({"file": file.to_string_lossy()});
-            let finding = match examine(&game, &file, budget, states_once_accepted) {
+            let finding = match examine(&game, &file, budget, spend) {
                 Ok(finding) => finding,
                 Err(error) => {
                     let line = merged(merged(name, &unread), json!({"error": error.to_string()}));
@@ -113,7 +119,7 @@ fn examine(
     game: &TaskBuilder,
     file: &Path,
     budget: Budget,
-    states: u64,
+    spend: Spending,
 ) -> bitgym::Result<Finding> {
     let level = game.read_levels(file)?.swap_remove(0);
     let proof = game.definition().prove(&level)?;
@@ -122,7 +128,7 @@ fn examine(
         return Ok(Finding { level, proof, solution, env: None });
     }
     let env = game.clone().levels(vec![level.clone()]).build()?.env(0);
-    let solution = env.solve(&if proof.accepted { budget.states(states) } else { budget }, 0);
+    let solution = env.solve(&spend(&proof, budget), 0);
     Ok(Finding { level, proof, solution, env: Some(env) })
 }
 

@@ -67,13 +67,13 @@ impl Session {
     pub(super) fn remark(&self, way_out: &str) -> Option<String> {
         let (episode, why) = (self.env.episode(), self.env.scene().message);
         let over_par = self.par.map(|par| episode.length.saturating_sub(par));
+        let has_more = self.env.task().num_levels() > 1;
+        let next = if has_more { "n plays the next level." } else { "r plays it again." };
         match (episode.status, over_par) {
             (Status::Playing, _) => self.remark.clone().or(why),
-            (Status::Won, Some(0)) => Some("You won at par! n plays the next level.".into()),
-            (Status::Won, Some(over)) => {
-                Some(format!("You won, {over} over par. n plays the next level."))
-            }
-            (Status::Won, None) => Some("You won! n plays the next level.".into()),
+            (Status::Won, Some(0)) => Some(format!("You won at par! {next}")),
+            (Status::Won, Some(over)) => Some(format!("You won, {over} over par. {next}")),
+            (Status::Won, None) => Some(format!("You won! {next}")),
             _ => Some(format!("You lost: {}. {way_out}", why.as_deref().unwrap_or("out of time"))),
         }
     }

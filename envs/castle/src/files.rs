@@ -19,12 +19,10 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
         // Off the drawing is wall.
         let symbol = drawing.get(cell).unwrap_or('#');
         let Some(layer) = SYMBOLS.iter().position(|&known| known == symbol) else { continue };
-        let cause = match (symbol, grid.cells(layers[layer]).next()) {
-            ('S', Some(first)) => format!("a second entrance: the first is at {first}"),
-            ('X', Some(first)) => format!("a second exit: the first is at {first}"),
-            ('G', _) if layers[layer].count() == MAX_GUARDS => {
-                format!("a plan has at most {MAX_GUARDS} guards")
-            }
+        let cause = match (symbol, layers[layer].count()) {
+            ('S', 1) => "a second entrance: a plan has only one".to_owned(),
+            ('X', 1) => "a second exit: a plan has only one".to_owned(),
+            ('G', MAX_GUARDS) => format!("a plan has at most {MAX_GUARDS} guards"),
             _ => {
                 layers[layer].insert(grid.index(cell));
                 continue;

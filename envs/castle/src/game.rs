@@ -91,7 +91,7 @@ impl<const N: usize, V: Sight> Game for Rulebook<N, V> {
     #[inline(always)]
     fn observe(&self, _: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
         self.sight.draw(&self.grid, state, canvas);
-        canvas.features(observe::features(state));
+        observe::features(state, canvas);
     }
 
     #[inline(always)]

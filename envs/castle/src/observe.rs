@@ -31,23 +31,15 @@ pub(crate) struct Layers<const N: usize> {
 }
 
 impl<const N: usize> Layers<N> {
-    /// The planes are spelt out, since a loop over them is not unrolled.
     #[inline(always)]
     pub(crate) fn draw(&self, canvas: &mut impl Canvas) {
-        #[inline(always)]
-        fn four<const N: usize>(canvas: &mut impl Canvas, planes: &[Bits<N>; 4]) {
-            canvas.flag(planes[0]);
-            canvas.flag(planes[1]);
-            canvas.flag(planes[2]);
-            canvas.flag(planes[3]);
-        }
         canvas.flag(self.player);
         canvas.flag(self.walls);
         canvas.flag(self.exit);
         canvas.flag(self.prisoners);
-        four(canvas, &self.keys);
-        four(canvas, &self.doors);
-        four(canvas, &self.guards);
+        canvas.four_flags(&self.keys);
+        canvas.four_flags(&self.doors);
+        canvas.four_flags(&self.guards);
         canvas.flag(self.targets);
     }
 }
@@ -77,16 +69,10 @@ pub(crate) fn layout<const N: usize>(grid: &Grid<N>) -> Layout {
 
 /// All are about the player alone, so they say nothing of what is out of sight.
 #[inline(always)]
-pub(crate) fn features<const N: usize>(state: &State<N>) -> [f32; 12] {
-    let (flags, mut values) = (state.held | 0x10 << state.facing as u8, [0.0; 12]);
-    for (bit, value) in values[..8].iter_mut().enumerate() {
-        *value = f32::from(u8::from(flags & 1 << bit != 0));
-    }
-    let counts = [state.health, state.reload, state.protection, state.step as u8 % 4];
-    for (value, count) in values[8..].iter_mut().zip(counts) {
-        *value = count.into();
-    }
-    values
+pub(crate) fn features<const N: usize>(state: &State<N>, canvas: &mut impl Canvas) {
+    let State { held, facing, health, reload, protection, step, .. } = *state;
+    canvas.flag_features(held | 0x10 << facing as u8);
+    canvas.features([health.into(), reload.into(), protection.into(), (step % 4) as f32]);
 }
 
 /// The whole castle.

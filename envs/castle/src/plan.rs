@@ -1,6 +1,6 @@
 //! A floor plan: what stands where before the raid begins.
 
-use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size};
+use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size, drawing};
 
 /// Enough words for the largest plan.
 pub(crate) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
@@ -35,10 +35,6 @@ pub(crate) struct Plan<const N: usize> {
     pub doors: [Bits<N>; LETTERS],
 }
 
-pub(crate) fn union<const N: usize>(sets: impl IntoIterator<Item = Bits<N>>) -> Bits<N> {
-    sets.into_iter().fold(Bits::EMPTY, |all, set| all | set)
-}
-
 impl<const N: usize> Plan<N> {
     /// `layers` are in the order of [`SYMBOLS`].
     pub(crate) fn new(size: Size, layers: [Bits<N>; SYMBOLS.len()]) -> Self {
@@ -53,7 +49,7 @@ impl<const N: usize> Plan<N> {
 
     /// The cells that can be walked on with no door opened.
     pub(crate) fn floor(&self, grid: &Grid<N>) -> Bits<N> {
-        grid.all() - self.walls - self.exit - union(self.doors)
+        grid.all() - self.walls - self.exit - Bits::union(self.doors)
     }
 
     /// The size, then each layer as [`Grid::encode`] writes it.
@@ -70,7 +66,7 @@ impl<const N: usize> Plan<N> {
         input.finish()?;
         let mut plan = Self::new(size, layers);
         let overlaps =
-            union(layers).count() != layers.iter().map(|layer| layer.count()).sum::<usize>();
+            Bits::union(layers).count() != layers.iter().map(|layer| layer.count()).sum::<usize>();
         let ends = (plan.entrance.count(), plan.exit.count());
         if overlaps || !matches!(ends, (1, ..=1)) || plan.guards.count() > MAX_GUARDS {
             return Err(Error::Damaged("this is no floor plan".into()));
@@ -81,11 +77,9 @@ impl<const N: usize> Plan<N> {
 
     /// As it stands in a file.
     pub(crate) fn to_text(self, grid: &Grid<N>) -> String {
-        let symbol = |cell| {
+        drawing::write(self.size, |cell| {
             let layer = self.layers().position(|layer| layer.has(grid.index(cell)));
             layer.map_or('.', |layer| SYMBOLS[layer])
-        };
-        let row = |y| (0..self.size.width).map(move |x| symbol(Cell::new(x, y))).chain(['\n']);
-        (0..self.size.height).flat_map(row).collect()
+        })
     }
 }

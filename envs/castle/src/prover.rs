@@ -3,7 +3,7 @@
 use bitgym_gym::{Bits, Cell, Grid, Proof, Rejection};
 use serde_json::json;
 
-use crate::plan::{LETTERS, Plan, door_name, key_name, union};
+use crate::plan::{LETTERS, Plan, door_name, key_name};
 
 /// A reason names this many faults, and counts the rest.
 const NAMED: usize = 4;
@@ -20,7 +20,8 @@ fn grow<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Bits<N> {
     let (mut region, mut open) = (plan.entrance, plan.floor(grid));
     loop {
         region = grid.flood(region, open);
-        let opened = union((0..LETTERS).map(|i| plan.doors[i].when(region.meets(plan.keys[i]))));
+        let opened =
+            Bits::union((0..LETTERS).map(|i| plan.doors[i].when(region.meets(plan.keys[i]))));
         if (opened - open).is_empty() {
             return region;
         }
@@ -35,7 +36,7 @@ impl<'a, const N: usize> Reach<'a, N> {
 
     /// A door that the region touches and has the key for lies inside it.
     fn dead_doors(&self) -> Bits<N> {
-        union(self.plan.doors) - self.region
+        Bits::union(self.plan.doors) - self.region
     }
 
     fn is_completable(&self) -> bool {
@@ -89,10 +90,9 @@ impl<'a, const N: usize> Reach<'a, N> {
     fn missing_key(&self, letter: usize, door: Cell) -> String {
         let Self { grid, plan, region } = *self;
         let (keys, name) = (plan.keys[letter], key_name(letter));
-        let other_doors_open = grid.all() - plan.walls - plan.exit - plan.doors[letter];
-        let has_other_way = grid.flood(region, other_doors_open).meets(keys);
-        let behind =
-            keys.when(!has_other_way) & grid.flood(region, other_doors_open | grid.bit(door));
+        let passable = grid.all() - plan.walls - plan.exit;
+        let has_other_way = grid.flood(region, passable - plan.doors[letter]).meets(keys);
+        let behind = keys.when(!has_other_way) & grid.flood(grid.bit(door), passable - region);
         match (grid.cells(behind).next(), grid.cells(keys).next()) {
             (Some(key), _) => format!("guards its own key: key {name} at {key} lies behind it"),
             (_, Some(key)) => {
@@ -127,8 +127,8 @@ pub(crate) fn report<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Proof {
     let reach = Reach::new(grid, plan);
     (reach.rejection().map_or_else(Proof::accept, Proof::reject))
         .with("prisoners", plan.prisoners.count())
-        .with("keys", union(plan.keys).count())
-        .with("doors", union(plan.doors).count())
+        .with("keys", Bits::union(plan.keys).count())
+        .with("doors", Bits::union(plan.doors).count())
         .with("dead_doors", json!(Vec::from_iter(grid.cells(reach.dead_doors()))))
         .with("guards", plan.guards.count())
 }

@@ -6,7 +6,7 @@ use bitgym_gym::{Action, Bits, Cell, Dir, Grid, Rng, Sink, Status};
 use serde::Serialize;
 
 use crate::lines::{Lines, Spot};
-use crate::plan::{LETTERS, MAX_GUARDS, Plan, key_name, union};
+use crate::plan::{LETTERS, MAX_GUARDS, Plan, key_name};
 
 pub(crate) const SHOOT: Action = 4;
 pub(crate) const WAIT: Action = 5;
@@ -120,7 +120,8 @@ impl<const N: usize> State<N> {
     pub(crate) fn new(grid: &Grid<N>, plan: &Plan<N>) -> Self {
         let lines = Lines::new(grid, plan.floor(grid));
         let spot = |bits| grid.cells(bits).next().map(Spot::of).unwrap_or_default();
-        let lettered = |letters: [usize; 2]| union(letters.map(|i| plan.keys[i] | plan.doors[i]));
+        let lettered =
+            |letters: [usize; 2]| Bits::union(letters.map(|i| plan.keys[i] | plan.doors[i]));
         let mut guards = [Guard { spot: Spot::default(), facing: Dir::Up, chase: 0 }; MAX_GUARDS];
         for (guard, cell) in guards.iter_mut().zip(grid.cells(plan.guards)) {
             guard.spot = Spot::of(cell);
@@ -129,8 +130,8 @@ impl<const N: usize> State<N> {
         Self {
             walls: plan.walls,
             prisoners: plan.prisoners,
-            keys: union(plan.keys),
-            doors: union(plan.doors),
+            keys: Bits::union(plan.keys),
+            doors: Bits::union(plan.doors),
             letters: [lettered([1, 3]), lettered([2, 3])],
             lines,
             guards,

@@ -213,7 +213,7 @@ pub(crate) fn draw<const N: usize>(
 
     let mut scene = Scene::new(*size, NIGHT);
     scene.add(&FLOOR, grid.cells(floor));
-    scene.add(&WALL, grid.cells(near & inside - floor));
+    scene.add(&WALL, grid.cells(near & (inside - floor)));
     scene.add(&ENTRANCE, [start.player.cell()]);
     scene.add(if state.prisoners.any() { &LOCKED_EXIT } else { &EXIT }, [state.exit.cell()]);
     for guard in state.guards() {

@@ -22,6 +22,16 @@ impl<const N: usize> Bits<N> {
         Self(from_fn(|word| u64::from(word == index / 64) << (index % 64)))
     }
 
+    /// The cells that are in any of `sets`.
+    #[inline(always)]
+    pub fn union(sets: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::EMPTY;
+        for set in sets {
+            all |= set;
+        }
+        all
+    }
+
     /// Whether any cell is set.
     #[inline(always)]
     pub fn any(self) -> bool {

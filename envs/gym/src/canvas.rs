@@ -14,6 +14,15 @@ pub trait Canvas: sealed::Sealed {
         self.counter_bits([cells]);
     }
 
+    /// Draws four flags in a row. They are spelt out, since a loop over them is not unrolled.
+    #[inline(always)]
+    fn four_flags<const N: usize>(&mut self, planes: &[Bits<N>; 4]) {
+        self.flag(planes[0]);
+        self.flag(planes[1]);
+        self.flag(planes[2]);
+        self.flag(planes[3]);
+    }
+
     /// Draws a [`Plane::counter`] from a bitboard for each of its [`Plane::bits`], lowest first.
     fn counter_bits<const N: usize, const K: usize>(&mut self, bits: [Bits<N>; K]);
 
@@ -31,6 +40,16 @@ pub trait Canvas: sealed::Sealed {
 
     /// Sets the next features.
     fn features<const K: usize>(&mut self, values: [f32; K]);
+
+    /// Sets the next eight features to the bits of `flags`, lowest first.
+    #[inline(always)]
+    fn flag_features(&mut self, flags: u8) {
+        let mut values = [0.0; 8];
+        for (bit, value) in values.iter_mut().enumerate() {
+            *value = f32::from(u8::from(flags & 1 << bit != 0));
+        }
+        self.features(values);
+    }
 }
 
 mod sealed {

@@ -40,6 +40,12 @@ pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
     line.split(|c: char| !c.is_alphabetic()).any(is_word)
 }
 
+const GAP: &str = "a gap is no cell: write `.` for floor, or put one between all the cells";
+
+fn first_gap(line: &str) -> &str {
+    line.trim_matches(is_separator).matches(is_separator).next().unwrap_or(line)
+}
+
 /// The characters of a game whose boards have one a cell.
 #[derive(Debug, Clone, Copy)]
 pub struct Alphabet {
@@ -68,6 +74,11 @@ impl Alphabet {
         }
         let width = rows.iter().map(Vec::len).max();
         let width = width.ok_or_else(|| ParseError::new("the file has no board"))?;
+        if !lines.iter().all(|line| is_spaced(line))
+            && let Some(y) = (0..rows.len()).find(|&y| is_spaced(lines[y]) && rows[y].len() < width)
+        {
+            return Err(ParseError::at(text, first_gap(lines[y]), GAP));
+        }
         let indent = |line: &&'a str| &line[..line.len() - line.trim_start().len()];
         if rows.iter().any(|row| row.len() != width)
             && let Some(line) = lines.iter().find(|line| indent(line) != indent(&lines[0]))
@@ -85,17 +96,16 @@ impl Alphabet {
         let is_title = |i: usize| {
             let marks = || lines[i].chars().filter(|&c| !is_separator(c));
             let known = marks().filter(|&c| (self.is_symbol)(c)).count();
-            // A word among cells may be a slip in the first row, unless the line stands apart.
-            let stands_apart = || {
-                let next = lines[i + 1..].iter().position(|line| !is_blank(line));
-                next.is_some_and(|gap| {
-                    gap > 0 && cells(lines[i + 1 + gap]).len() != cells(lines[i]).len()
-                })
-            };
+            let shape = |line| (cells(line).len(), is_spaced(line));
+            let gap = lines[i + 1..].iter().position(|line| !is_blank(line));
+            let lines_up = gap.is_some_and(|gap| shape(lines[i + 1 + gap]) == shape(lines[i]));
+            let is_words = is_prose(lines[i], self.is_symbol) && 2 * known <= marks().count();
             let is_underline = i > 0 && known == 0 && !is_blank(lines[i - 1]);
-            is_underline
-                || is_prose(lines[i], self.is_symbol)
-                    && (2 * known <= marks().count() || stands_apart())
+            // A line that could be the first row with slips in it must not be dropped.
+            match gap {
+                Some(0) => is_underline || is_words && !lines_up,
+                _ => is_underline || is_words || known < marks().count() && !lines_up,
+            }
         };
         let first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
         lines.into_iter().skip(first).filter(|line| !is_blank(line)).collect()
@@ -112,7 +122,7 @@ impl Alphabet {
         if let Some(found) = line.matches(|c| !is_separator(c) && !(self.is_symbol)(c)).next() {
             let cases = [found.to_lowercase(), found.to_uppercase()];
             let advice = match cases.iter().find(|other| other.chars().all(self.is_symbol)) {
-                Some(other) => format!("letter case matters here; did you mean `{other}`?"),
+                Some(other) => format!("letter case matters here, so write `{other}`"),
                 None => self.legend.to_owned(),
             };
             return fail(found, format!("unknown character `{found}`: {advice}"));
@@ -120,9 +130,7 @@ impl Alphabet {
         check_filled(text, line)?;
         let (row, most) = (cells(line), Size::MAX_SIDE);
         if row.iter().any(|cell| cell.chars().count() > 1) {
-            let gap = line.trim_matches(is_separator).matches(is_separator).next().unwrap_or(line);
-            let cause = "a gap is no cell: write `.` for floor, or put one between all the cells";
-            return fail(gap, cause.into());
+            return fail(first_gap(line), GAP.into());
         }
         match row.get(most) {
             Some(extra) => fail(extra, format!("a board has at most {most} columns")),
@@ -150,6 +158,17 @@ impl Drawing<'_> {
         self.rows.get(cell.y)?.get(cell.x)?.chars().next()
     }
 
+    /// Refuses rows of different lengths. The odd one gets the blame, even if it is first.
+    pub fn check_rectangle(&self) -> Result<(), ParseError> {
+        let widths = || self.rows.iter().map(Vec::len);
+        let usual = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
+        let usual = usual.unwrap_or(0);
+        widths().enumerate().find(|&(_, width)| width != usual).map_or(Ok(()), |(y, width)| {
+            let cause = format!("this row has {width} cells, and the board is {usual} wide");
+            Err(self.fault(Cell::new(usual, y), cause))
+        })
+    }
+
     /// A fault at a cell of the board, or at the end of its row if that is too short.
     pub fn fault(&self, cell: Cell, message: impl std::fmt::Display) -> ParseError {
         match self.rows.get(cell.y).and_then(|row| row.get(cell.x).or(row.last())) {
@@ -157,4 +176,10 @@ impl Drawing<'_> {
             None => ParseError::new(message),
         }
     }
+}
+
+/// A board as text: a line a row, and a character a cell.
+pub fn write(size: Size, symbol: impl Fn(Cell) -> char) -> String {
+    let row = |y| (0..size.width).map(move |x| Cell::new(x, y)).map(&symbol).chain(['\n']);
+    (0..size.height).flat_map(row).collect()
 }

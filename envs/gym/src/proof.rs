@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::Cell;
+use crate::{Budget, Cell};
 
 /// The answer of [`Definition::prove`](crate::Definition::prove). The default says nothing, and
 /// leaves the question to a search.
@@ -28,6 +28,12 @@ impl Proof {
     /// The level is no good.
     pub fn reject(rejection: Rejection) -> Self {
         Self { rejection: Some(rejection), ..Self::default() }
+    }
+
+    /// What to spend on the level's par where that is a side matter: no more than a moment, if the
+    /// level is accepted without it.
+    pub fn budget_for_par(&self, budget: Budget) -> Budget {
+        if self.accepted { budget.states(2_000_000) } else { budget }
     }
 
     /// Adds a figure to the details.

@@ -5,7 +5,7 @@ use bitgym_gym::{Bits, Dir, Rng};
 use super::Recipe;
 use super::site::Site;
 use super::wings::Wings;
-use crate::plan::{LETTERS, Plan, union};
+use crate::plan::{LETTERS, Plan};
 
 /// No guard starts within this many steps of the entrance.
 const BREATHER: usize = 8;
@@ -25,13 +25,13 @@ pub(super) fn furnish<const N: usize>(
     rng: &mut Rng,
 ) -> Option<Plan<N>> {
     let (grid, doors) = (&site.grid, castle.doors);
-    let mut steward = Steward { site, castle, rng, taken: grid.beside(union(doors)) };
+    let mut steward = Steward { site, castle, rng, taken: grid.beside(Bits::union(doors)) };
     let entrance = steward.gate(steward.gates(steward.castle.rooms[0]))?;
 
     // The last wing has a prisoner, so that every key is needed.
     let (mut keys, mut prisoners) = ([Bits::EMPTY; LETTERS], Bits::EMPTY);
     for (wing, key) in keys.iter_mut().enumerate().take(recipe.keys) {
-        *key = steward.hide(wing, entrance | union(doors), 25)?;
+        *key = steward.hide(wing, entrance | Bits::union(doors), 25)?;
     }
     for wing in (0..=recipe.keys).rev().cycle().take(recipe.prisoners) {
         prisoners |=
@@ -44,13 +44,14 @@ pub(super) fn furnish<const N: usize>(
 
     // Each guard starts near one of the things that a raid must get to.
     let floor = steward.castle.floor();
-    let posts = floor - union(doors) - site.within(entrance, floor, BREATHER);
-    let mut charges = Vec::from_iter((prisoners | union(keys) | exit).singles());
+    let posts = floor - Bits::union(doors) - site.within(entrance, floor, BREATHER);
+    let mut charges = Vec::from_iter((prisoners | Bits::union(keys) | exit).singles());
     steward.rng.shuffle(&mut charges);
     charges.sort_by_key(|charge| !charge.meets(prisoners));
     let (mut guards, mut charges) = (Bits::EMPTY, charges.iter().cycle().take(3 * recipe.guards));
     while guards.count() < recipe.guards {
-        let beat = site.within(*charges.next()?, floor - union(doors), 5) & posts - steward.taken;
+        let beat =
+            site.within(*charges.next()?, floor - Bits::union(doors), 5) & (posts - steward.taken);
         guards |= steward.put(beat).unwrap_or_default();
     }
 
@@ -79,7 +80,7 @@ impl<const N: usize> Steward<'_, N> {
     /// A cell of a wing that is far from `from`. In `percent` of cases it is a niche, dug for it.
     fn hide(&mut self, wing: usize, from: Bits<N>, percent: usize) -> Option<Bits<N>> {
         let (site, floor, area) = (self.site, self.castle.floor(), self.castle.wings[wing]);
-        let rooms = area & union(self.castle.rooms.iter().copied()) - self.taken;
+        let rooms = area & (Bits::union(self.castle.rooms.iter().copied()) - self.taken);
         let far = site.farthest(from, floor, rooms, 3);
         let (ends, rock) = ([far & site.nodes, self.castle.rock & site.nodes], self.castle.rock);
         if self.rng.percent(percent)
@@ -101,7 +102,7 @@ impl<const N: usize> Steward<'_, N> {
             let inset = |area: Bits<N>| area - grid.beside(grid.all() - area);
             let inner = inset(room);
             let core = inset(inner);
-            let edges = |dirs: [Dir; 2]| union(dirs.map(|dir| room - grid.shift(room, dir)));
+            let edges = |dirs: [Dir; 2]| Bits::union(dirs.map(|dir| room - grid.shift(room, dir)));
             let corners = edges([Dir::Up, Dir::Down]) & edges([Dir::Left, Dir::Right]);
             let columns = inner - site.nodes - site.links;
             let stone = match self.rng.below(10) {

@@ -57,7 +57,7 @@ impl<const N: usize> Site<N> {
     ) -> Bits<N> {
         let (mut reached, mut rings) = (from, Vec::new());
         while (among - reached).any() {
-            let ring = self.grid.beside(reached) & (open | among) - reached;
+            let ring = self.grid.beside(reached) & ((open | among) - reached);
             if ring.is_empty() {
                 break;
             }

@@ -7,7 +7,7 @@ use bitgym_gym::{Bits, Rng};
 
 use super::Recipe;
 use super::site::{Site, Tunnel};
-use crate::plan::{LETTERS, union};
+use crate::plan::LETTERS;
 
 /// A new passage joins cells that were more steps apart than this, so that its loop is worth having.
 const APART: usize = 9;
@@ -45,7 +45,7 @@ impl<const N: usize> Wings<N> {
     pub(super) fn new(site: &Site<N>, recipe: &Recipe, rng: &mut Rng) -> Option<Self> {
         let mut loose = place_rooms(site, recipe, rng);
         let count = Some(loose.len()).filter(|count| recipe.rooms.contains(count))?;
-        let rock = (site.nodes | site.links) - union(loose.iter().copied());
+        let rock = (site.nodes | site.links) - Bits::union(loose.iter().copied());
         rng.shuffle(&mut loose);
         let outer = loose.iter().position(|&room| site.grid.beside(room).meets(site.rim))?;
         let first = loose.swap_remove(outer);
@@ -69,13 +69,13 @@ impl<const N: usize> Wings<N> {
 
         let wanted = rng.range(recipe.loops.clone());
         let loops = (0..6 * wanted).filter_map(|_| castle.add_loop(site, rng)).take(wanted).count();
-        let corridors = castle.floor() & site.nodes - union(castle.rooms.iter().copied());
+        let corridors = castle.floor() & (site.nodes - Bits::union(castle.rooms.iter().copied()));
         (recipe.loops.contains(&loops) && corridors.count() >= count / 2).then_some(castle)
     }
 
     /// All that has been dug, the doors included.
     pub(super) fn floor(&self) -> Bits<N> {
-        union(self.wings.iter().copied().chain(self.doors))
+        Bits::union(self.wings.iter().copied().chain(self.doors))
     }
 
     fn wing_of(&self, cells: Bits<N>) -> Option<usize> {
@@ -90,7 +90,7 @@ impl<const N: usize> Wings<N> {
         loose: &mut Vec<Bits<N>>,
         rng: &mut Rng,
     ) -> Option<(Tunnel<N>, Bits<N>)> {
-        let ends = [self.wings[wing] & site.nodes, union(loose.iter().copied())];
+        let ends = [self.wings[wing] & site.nodes, Bits::union(loose.iter().copied())];
         // Left to itself, the shortest passage would nearly always be a hole in a shared wall.
         let shared_walls = site.grid.beside(ends[0]) & site.grid.beside(ends[1]);
         let around = rng.percent(60).then(|| site.tunnel(ends, self.rock - shared_walls, 9, rng));
@@ -139,7 +139,7 @@ impl<const N: usize> Wings<N> {
         let (start, wing) = (Bits::single((room & site.nodes).choose(rng)?), self.wing_of(room)?);
         // Most loops stay in their wing, where they give a way round a guard.
         let ends = if rng.percent(60) { self.wings[wing] } else { floor };
-        let ends = ends & site.nodes - room - site.within(start, floor, APART);
+        let ends = ends & (site.nodes - room - site.within(start, floor, APART));
         let tunnel = site.tunnel([start, ends], self.rock, LONGEST_LOOP, rng)?;
         let end = site.grid.beside(tunnel.last) & ends;
         self.rock -= tunnel.cells;

@@ -17,7 +17,7 @@ const HORIZON: u32 = 8;
 const HIT: u32 = 25;
 /// With more prisoners left, or a longer search, it goes for whatever is nearest.
 const MOST_PRISONERS: usize = 8;
-const MOST_STATES: u64 = 20_000;
+const MOST_STATES: u64 = 50_000;
 
 /// The stops of a route, each with the steps that are left after it.
 struct Course<'a, const N: usize> {

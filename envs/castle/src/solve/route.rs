@@ -15,6 +15,10 @@ use super::survey::{FAR, Kind, Survey};
 use crate::plan::WORDS;
 use crate::rules::State;
 
+/// How many comparisons are charged as one state. With hundreds of doors or prisoners they take
+/// nearly all the time, which the budget must still bound.
+const COMPARISONS: usize = 64;
+
 /// Where a route ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Aim {
@@ -68,12 +72,14 @@ struct Search<'a, const N: usize, const W: usize> {
     /// By the least length of a route through the node; of equals, the one that has come farthest.
     queue: BinaryHeap<(Reverse<u32>, u32, usize)>,
     tours: HashMap<Bits<W>, u32>,
+    /// Comparisons that have not been paid for yet.
+    work: usize,
 }
 
 impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
     fn new(survey: &'a Survey<'a, N>, aim: Aim) -> Self {
         let (nodes, latest, queue, tours) = Default::default();
-        Self { survey, aim, nodes, latest, queue, tours }
+        Self { survey, aim, nodes, latest, queue, tours, work: 0 }
     }
 
     fn run(mut self, state: &State<N>, meter: &mut Meter) -> Found {
@@ -88,7 +94,7 @@ impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
         // Each container grows by doubling.
         let each = 2 * (size_of::<Node<W>>() + 2 * size_of::<Progress<W>>() + 32);
         while let Some((.., current)) = self.queue.pop() {
-            meter.spend(1, self.nodes.len() * each)?;
+            self.work += COMPARISONS + places.len();
             let node = self.nodes[current];
             let Progress { held, captives, .. } = node.progress;
             let ran_errand = (held, captives) != (start.held, start.captives);
@@ -100,6 +106,8 @@ impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
             for place in 0..places.len() {
                 if let Some(next) = self.visit(&node, place) {
                     self.offer(Node { parent: current, ..next });
+                    meter.spend(self.work / COMPARISONS, self.nodes.len() * each)?;
+                    self.work %= COMPARISONS;
                 }
             }
         }
@@ -131,7 +139,7 @@ impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
         let rivals = std::iter::successors(node.rival, |&i| self.nodes[i].rival);
         let is_as_good =
             |rival: &Node<W>| rival.steps + (rival.shut - node.shut).count() as u32 <= node.steps;
-        if rivals.map(|i| &self.nodes[i]).any(is_as_good) {
+        if rivals.inspect(|_| self.work += W).map(|i| &self.nodes[i]).any(is_as_good) {
             return;
         }
         let least = if self.aim == Aim::Exit { self.least_steps(node.progress) } else { 0 };
@@ -144,11 +152,13 @@ impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
     /// and from the first of them it is a tree that joins them all.
     fn least_steps(&mut self, Progress { cell, captives, .. }: Progress<W>) -> u32 {
         let places = &self.survey.places;
+        self.work += captives.count();
         let between = |place: usize, cell: usize| u32::from(places[place].unlocked[cell]);
         let from_here = |place| between(place, cell.into());
         let Some(nearest) = captives.indices().map(from_here).min() else { return from_here(0) };
         let to_exit = |place: usize| between(0, places[place].index);
         let tour = *self.tours.entry(captives).or_insert_with(|| {
+            self.work += captives.count().pow(2);
             // Prim's algorithm: each captive, with its distance from the tree so far.
             let mut outside = Vec::from_iter(captives.indices().map(|place| (u32::MAX, place)));
             let (mut length, mut last) = (0, outside.swap_remove(0).1);

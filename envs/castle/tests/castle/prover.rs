@@ -38,6 +38,11 @@ fn the_later_of_two_locks_guards_its_own_key() {
 }
 
 #[test]
+fn the_first_of_two_doors_in_a_row_guards_their_key() {
+    assert!(rejection("S.A.A.a.X").reason.starts_with("door A at (2, 0) guards its own key"));
+}
+
+#[test]
 fn each_other_fault_has_its_reason() {
     let cases = [
         ("XS.#P", "the prisoner at (4, 0) is enclosed by walls"),

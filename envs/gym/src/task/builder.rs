@@ -93,7 +93,8 @@ impl TaskBuilder {
         for (index, level) in levels.iter_mut().enumerate().take(task.num_levels()) {
             if level.par().is_none() {
                 env.reset(Start::next().on_level(index))?;
-                *level = level.clone().with_par(env.solve(budget, 0).par());
+                let budget = self.definition().prove(level)?.budget_for_par(*budget);
+                *level = level.clone().with_par(env.solve(&budget, 0).par());
             }
         }
         Ok(self.levels(levels))
