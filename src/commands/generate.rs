@@ -33,11 +33,12 @@ pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
         let line = json!({
             "path": path.to_string_lossy(),
             "level": proven.level.name(),
-            "par": proven.par,
+            "par": proven.level.par(),
             "par_kind": game.spec().par_kind,
             "split": split.to_string(),
         });
-        bar.suspend(|| out.result(&line, format_args!("{}: par {}", shown(&path), proven.par)))?;
+        let par = proven.level.par().map_or("no par".into(), |par| format!("par {par}"));
+        bar.suspend(|| out.result(&line, format_args!("{}: {par}", shown(&path))))?;
         bar.inc(1);
     }
     Ok(Exit::Yes)

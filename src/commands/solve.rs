@@ -149,7 +149,10 @@ fn verdict(solution: &Solution) -> String {
             format!("solved in {} ({details})", count(solution.actions.len() as u64, "move"))
         }
         Verdict::Unsolvable => format!("unsolvable: {reason} ({details})"),
-        Verdict::Unknown => format!("unknown: {reason} ({details}); --seconds and --memory set it"),
+        Verdict::Unknown if reason.contains("budget") => {
+            format!("unknown: {reason} ({details}); --seconds and --memory set it")
+        }
+        Verdict::Unknown => format!("unknown: {reason} ({details})"),
     }
 }
 

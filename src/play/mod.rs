@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail, ensure};
-use bitgym::Task;
 use bitgym::gym::{Dir, Spec};
+use bitgym::{Task, TaskBuilder};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use signal_hook::consts::TERM_SIGNALS;
@@ -50,6 +50,7 @@ fn controls(spec: &Spec) -> Result<Box<dyn Controls>> {
     Ok(match spec.name() {
         "Lava" => Box::new(Turns),
         "Castle" => Box::new(Live::<pads::Raid>::default()),
+        "Spark" => Box::new(Live::<pads::Button>::default()),
         _ => bail!("{} cannot be played in the terminal", spec.id),
     })
 }
@@ -98,7 +99,9 @@ fn task(args: &Play) -> Result<Task> {
     let options = &game.spec().options;
     let picks_pool =
         |key: &str| options.iter().any(|o| o.picks_pool && o.name.eq_ignore_ascii_case(key));
+    let pool = |game: &TaskBuilder| game.generator().ok().map(|(pool, _)| pool.name().to_owned());
     let chosen = !args.levels.places.is_empty()
+        || pool(&game) != pool(&bitgym::registry().task(game.spec().id)?)
         || args.env.options.pairs.iter().any(|(key, _)| picks_pool(key));
     if chosen || args.seed.is_some() || builtin.is_empty() {
         return Ok(args.levels.apply(game)?.build()?);

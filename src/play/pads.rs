@@ -1,8 +1,10 @@
 //! From the keys that were pressed between two steps to one action.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use bitgym::Action;
+use bitgym::gym::Dir;
 use ratatui::crossterm::event::KeyCode;
 
 use super::direction;
@@ -50,6 +52,58 @@ impl Pad for Raid {
     }
 }
 
+/// Spark's keys. Each press is played in a step of its own, so that a quick double flip counts.
+#[derive(Default)]
+pub(super) struct Button {
+    flips: usize,
+    gears: VecDeque<Action>,
+    inviso_until: Option<Instant>,
+}
+
+impl Button {
+    const FASTER: Action = 4;
+    const SLOWER: Action = 8;
+    const TELEPORT: Action = 12;
+    const AHEAD: usize = 2;
+    /// A terminal reports no key release. So a press holds INVISO until key repeat has begun, and
+    /// each repeat until the next.
+    const UNTIL_REPEAT: Duration = Duration::from_millis(550);
+    const BETWEEN_REPEATS: Duration = Duration::from_millis(150);
+
+    fn inviso(&self) -> Option<Instant> {
+        self.inviso_until.filter(|&until| Instant::now() < until)
+    }
+}
+
+impl Pad for Button {
+    const KEYS: &str =
+        "q quit  space flip  up/down speed  i inviso  t teleport  p pause  r again  n/b";
+    const OPENING: &str = "Collect every (). Space flips all the switches. Enter starts.";
+
+    fn press(&mut self, key: KeyCode) -> bool {
+        match (key, direction(key)) {
+            (KeyCode::Char(' '), _) => self.flips = Self::AHEAD.min(self.flips + 1),
+            (KeyCode::Char('t'), _) => self.gears.push_back(Self::TELEPORT),
+            (_, Some(Dir::Up)) => self.gears.push_back(Self::FASTER),
+            (_, Some(Dir::Down)) => self.gears.push_back(Self::SLOWER),
+            (KeyCode::Char('i' | 'x'), _) => {
+                let held =
+                    self.inviso().map(|until| until.max(Instant::now() + Self::BETWEEN_REPEATS));
+                self.inviso_until = Some(held.unwrap_or(Instant::now() + Self::UNTIL_REPEAT));
+            }
+            _ => return false,
+        }
+        self.gears.truncate(Self::AHEAD);
+        true
+    }
+
+    fn take(&mut self) -> Action {
+        let flip = Action::from(self.flips > 0);
+        self.flips -= usize::from(flip);
+        flip + 2 * Action::from(self.inviso().is_some()) + self.gears.pop_front().unwrap_or(0)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -59,5 +113,12 @@ mod tests {
         let mut pad = Raid::default();
         "dddd w".chars().for_each(|key| assert!(pad.press(KeyCode::Char(key))));
         assert_eq!([(); 4].map(|()| pad.take()), [1, Raid::SHOOT, 0, Raid::WAIT]);
+    }
+
+    #[test]
+    fn a_double_flip_takes_two_steps_and_goes_with_a_change_of_speed() {
+        let mut pad = Button::default();
+        "  wt".chars().for_each(|key| assert!(pad.press(KeyCode::Char(key))));
+        assert_eq!([(); 3].map(|()| pad.take()), [5, 13, 0]);
     }
 }

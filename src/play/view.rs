@@ -72,7 +72,8 @@ pub(super) fn draw(
     let (line, text) =
         (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
     let [title, score, board, remark, keys] =
-        Layout::vertical([line, line, Constraint::Fill(1), text, text]).areas(area);
+        Layout::vertical([line, Constraint::Length(2), Constraint::Fill(1), text, text])
+            .areas(area);
 
     let (game, level) = (task.spec().name(), printable(session.level_name()));
     let heading = format!("{game}: {level} ({} of {})", episode.level + 1, task.num_levels());
@@ -82,7 +83,7 @@ pub(super) fn draw(
     let readouts: Vec<_> = readouts.iter().map(|(name, value)| format!("{name} {value}")).collect();
 
     frame.render_widget(Line::from(heading).bold().centered(), title);
-    frame.render_widget(Line::from(readouts.join("   ")).centered(), score);
+    frame.render_widget(wrapped(readouts.join("   ")), score);
     draw_scene(frame.buffer_mut(), board, &scene, style);
     frame.render_widget(wrapped(controls.remark(session).unwrap_or_default()).bold(), remark);
     frame.render_widget(wrapped(controls.keys().into()).dim(), keys);

@@ -9,4 +9,5 @@ mod episodes;
 mod levels;
 mod manual;
 mod play;
+mod spark;
 mod usage;

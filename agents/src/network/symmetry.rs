@@ -24,6 +24,10 @@ impl Turn {
         self.0 >= 4
     }
 
+    fn swaps_diagonals(self) -> bool {
+        self.mirrors() != (self.0 % 2 == 1)
+    }
+
     /// Where a direction goes. Directions count clockwise from up.
     pub(super) fn direction(self, direction: usize) -> usize {
         (if self.mirrors() { 4 - direction } else { direction } + self.0) % 4
@@ -33,6 +37,8 @@ impl Turn {
     pub(super) fn sibling(self, index: usize, bearing: Option<Bearing>) -> usize {
         match bearing {
             Some(Bearing::Toward(dir)) => index + self.direction(dir as usize) - dir as usize,
+            Some(Bearing::Slash) if self.swaps_diagonals() => index + 1,
+            Some(Bearing::Backslash) if self.swaps_diagonals() => index - 1,
             _ => index,
         }
     }
@@ -177,6 +183,9 @@ mod tests {
             for (direction, cell) in beside_middle.into_iter().enumerate() {
                 assert_eq!(a.cell(cell, 3), beside_middle[a.direction(direction)]);
             }
+            let is_still_slash = [[2, 0], [0, 2]].contains(&a.cell([2, 0], 3));
+            assert_eq!(a.sibling(0, Some(Bearing::Slash)), usize::from(!is_still_slash));
+            assert_eq!(a.sibling(1, Some(Bearing::Backslash)), usize::from(is_still_slash));
             assert_eq!(a.after(b).cell([1, 0], 5), a.cell(b.cell([1, 0], 5), 5));
         }
     }

@@ -1,8 +1,8 @@
 //! What Castle looks like. Keys and doors carry their letters, so colour is never the only sign.
 
 use bitgym_gym::scene::Shape::{Disc, Line, Polygon, Rect};
-use bitgym_gym::scene::{Color, Look, Scene, Shape};
-use bitgym_gym::{Bits, Cell, Dir, Grid, Status};
+use bitgym_gym::scene::{Color, Look, POINTERS, Scene, Shape};
+use bitgym_gym::{Bits, Cell, Dir, Grid, Status, facing_looks};
 
 use crate::game::Stage;
 use crate::lines::Spot;
@@ -146,41 +146,23 @@ static SHOTS: [Look; 2] = [
     Look::new("shot_level", "--", WHITE, &[Rect([0.0, 0.46, 1.0, 0.08], 0.0, WHITE)]),
 ];
 
-/// A point on each side of a cell, by direction.
-static POINTS: [[[f32; 2]; 3]; 4] = [
-    [[0.5, 0.0], [0.76, 0.36], [0.24, 0.36]],
-    [[1.0, 0.5], [0.64, 0.76], [0.64, 0.24]],
-    [[0.5, 1.0], [0.24, 0.64], [0.76, 0.64]],
-    [[0.0, 0.5], [0.36, 0.24], [0.36, 0.76]],
-];
-
 /// Seen from above. A guard is square and the player round, and both point where they face.
 const fn guard(dir: usize, color: Color) -> [Shape; 4] {
     let body = Rect([0.19, 0.19, 0.62, 0.62], 0.1, color);
-    [Polygon(&POINTS[dir], color), body, Disc(MIDDLE, 0.21, NIGHT), Disc(MIDDLE, 0.16, IRON)]
+    [Polygon(&POINTERS[dir], color), body, Disc(MIDDLE, 0.21, NIGHT), Disc(MIDDLE, 0.16, IRON)]
 }
 
 const fn raider(dir: usize, color: Color) -> [Shape; 4] {
     let head = [Disc(MIDDLE, 0.21, NIGHT), Disc(MIDDLE, 0.17, SKIN)];
-    [Polygon(&POINTS[dir], WHITE), Disc(MIDDLE, 0.35, color), head[0], head[1]]
-}
-
-/// A look for each direction.
-macro_rules! facing {
-    ($name:literal, $mark:literal, $figure:ident, $color:expr) => {
-        [
-            Look::new(concat!($name, "_up"), concat!($mark, "^"), $color, &$figure(0, $color)),
-            Look::new(concat!($name, "_right"), concat!($mark, ">"), $color, &$figure(1, $color)),
-            Look::new(concat!($name, "_down"), concat!($mark, "v"), $color, &$figure(2, $color)),
-            Look::new(concat!($name, "_left"), concat!("<", $mark), $color, &$figure(3, $color)),
-        ]
-    };
+    [Polygon(&POINTERS[dir], WHITE), Disc(MIDDLE, 0.35, color), head[0], head[1]]
 }
 
 static GUARDS: [[Look; 4]; 2] =
-    [facing!("guard", "G", guard, LIVERY), facing!("guard_chasing", "G", guard, ALARM)];
-static PLAYER: [[Look; 4]; 2] =
-    [facing!("player", "@", raider, CLOAK), facing!("player_protected", "*", raider, WHITE)];
+    [facing_looks!("guard", "G", guard, LIVERY), facing_looks!("guard_chasing", "G", guard, ALARM)];
+static PLAYER: [[Look; 4]; 2] = [
+    facing_looks!("player", "@", raider, CLOAK),
+    facing_looks!("player_protected", "*", raider, WHITE),
+];
 
 static FALLEN: Look = Look::new(
     "player_lost",

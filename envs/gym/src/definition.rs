@@ -102,6 +102,7 @@ impl Spec {
 pub struct Source {
     pub(crate) origin: Origin,
     pub(crate) max_steps: u32,
+    pub(crate) unused: Vec<&'static str>,
 }
 
 pub(crate) enum Origin {
@@ -112,12 +113,18 @@ pub(crate) enum Origin {
 impl Source {
     /// The pools that ship with a generator.
     pub fn pools(generator: impl Generator + 'static, max_steps: u32) -> Self {
-        Self { origin: Origin::Generator(Arc::new(generator)), max_steps }
+        Self { origin: Origin::Generator(Arc::new(generator)), max_steps, unused: Vec::new() }
     }
 
     /// Always the same start, for a game without levels.
     pub fn fixed(level: Level, max_steps: u32) -> Self {
-        Self { origin: Origin::Fixed(level), max_steps }
+        Self { origin: Origin::Fixed(level), max_steps, unused: Vec::new() }
+    }
+
+    /// Says that an option's default had no part in the choice, so that a task does not report it.
+    pub fn regardless_of(mut self, option: &'static str) -> Self {
+        self.unused.push(option);
+        self
     }
 }
 

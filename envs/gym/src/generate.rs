@@ -61,7 +61,8 @@ pub trait Generator: Send + Sync {
     /// A candidate. This runs when an environment first uses a level, so it must not search.
     fn propose(&self, seed: u64) -> Option<Level>;
 
-    /// The par of a candidate, if it can be won and is good enough to keep.
+    /// The par of a candidate, if it can be won and is good enough to keep. It is 0 for a level
+    /// that has no par.
     fn prove(&self, level: &Level) -> Option<u32>;
 
     /// The [`content_hash`] of a candidate.
@@ -77,7 +78,7 @@ pub trait Generator: Send + Sync {
 pub struct Proven {
     /// The seed that it comes from.
     pub seed: u64,
-    /// Its par.
+    /// Its par, or 0 if it has none.
     pub par: u32,
     /// Its [`content_hash`].
     pub content: u64,
@@ -89,12 +90,17 @@ pub(crate) fn level_name(generator: &dyn Generator, seed: u64) -> String {
     format!("{}-{seed}", generator.name())
 }
 
+/// A generated level with its name and its par.
+pub(crate) fn labelled(generator: &dyn Generator, level: Level, seed: u64, par: u32) -> Level {
+    level.with_name(level_name(generator, seed)).with_par(Some(par).filter(|&par| par > 0))
+}
+
 /// The level of `seed`, if there is one, it belongs to `split` and it can be proven.
 pub fn prove_seed(generator: &dyn Generator, split: Split, seed: u64) -> Option<Proven> {
     let level = generator.propose(seed)?;
     let content = Some(generator.content(&level)).filter(|&content| Split::of(content) == split)?;
     let par = generator.prove(&level)?;
-    let level = level.with_name(level_name(generator, seed)).with_par(Some(par));
+    let level = labelled(generator, level, seed, par);
     Some(Proven { seed, par, content, level })
 }
 
@@ -106,10 +112,11 @@ pub fn proven_levels(
     split: Split,
     first_seed: u64,
 ) -> impl Iterator<Item = Proven> {
-    const SEEDS_AT_ONCE: u64 = 2048;
+    // Enough to keep each thread busy, and few enough that a short list comes soon.
+    let at_once = 64 * rayon::current_num_threads() as u64;
     let mut seen = HashSet::new();
     let batches = (0..).map(move |batch: u64| {
-        let seeds = (batch * SEEDS_AT_ONCE..(batch + 1) * SEEDS_AT_ONCE).into_par_iter();
+        let seeds = (batch * at_once..(batch + 1) * at_once).into_par_iter();
         let proven = seeds.filter_map(|i| prove_seed(generator, split, first_seed.wrapping_add(i)));
         proven.collect::<Vec<_>>()
     });

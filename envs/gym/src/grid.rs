@@ -52,6 +52,12 @@ impl Size {
         Self { width, height }
     }
 
+    /// The smallest board that holds each of `sizes`.
+    pub fn around(sizes: impl IntoIterator<Item = Self>) -> Self {
+        let wider = |a: Self, b: Self| Self::new(a.width.max(b.width), a.height.max(b.height));
+        sizes.into_iter().fold(Self::new(1, 1), wider)
+    }
+
     /// The number of cells.
     pub const fn area(self) -> usize {
         self.width * self.height

@@ -85,9 +85,7 @@ impl LevelSet {
     /// The smallest board that holds every level.
     pub(crate) fn size(&self) -> Size {
         match self {
-            Self::Given(levels) => levels.iter().fold(Size::new(1, 1), |all, level| {
-                Size::new(all.width.max(level.size.width), all.height.max(level.size.height))
-            }),
+            Self::Given(levels) => Size::around(levels.iter().map(Level::size)),
             Self::Pool(generator, _) => generator.size(),
         }
     }

@@ -74,10 +74,10 @@ impl OptionSpec {
     fn canonical(&self, value: &str) -> Result<String> {
         let text = value.trim().to_lowercase();
         let canonical = match self.kind {
-            OptionKind::Choice(words) if words.contains(&text.as_str()) => Some(text),
-            OptionKind::Choice(words) => {
-                return Err(Error::unknown(self.name, value, words));
-            }
+            OptionKind::Choice(words) => match text.replace([' ', '-'], "_") {
+                word if words.contains(&word.as_str()) => Some(word),
+                _ => return Err(Error::unknown(self.name, value, words)),
+            },
             OptionKind::Integer(low, high) => {
                 whole_number(&text).filter(|n| (low..=high).contains(n)).map(|n| n.to_string())
             }

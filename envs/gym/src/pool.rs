@@ -1,12 +1,12 @@
 //! Pool files: the seeds that a generator has proven, with their pars.
 
 use crate::codec::Format;
-use crate::generate::level_name;
+use crate::generate::{labelled, level_name};
 use crate::{Decoder, Encoder, Error, Generator, Level, Result};
 
 const FORMAT: Format = Format { name: "pool", magic: b"BGPL", version: 1 };
 
-/// A list of `(seed, par)`, which is the definition of a split.
+/// A list of `(seed, par)`, which is the definition of a split. A par of 0 stands for none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pool {
     entries: Vec<(u64, u32)>,
@@ -54,11 +54,11 @@ impl Pool {
 
     pub(crate) fn level(&self, generator: &dyn Generator, index: usize) -> Result<Level> {
         let (seed, par) = self.entries[index];
-        let name = level_name(generator, seed);
-        match generator.propose(seed) {
-            Some(level) => Ok(level.with_name(name).with_par(Some(par))),
-            None => Err(Error::Damaged(format!("the pool lists {name}, which is no level"))),
-        }
+        let level = generator.propose(seed).ok_or_else(|| {
+            let name = level_name(generator, seed);
+            Error::Damaged(format!("the pool lists {name}, which is no level"))
+        })?;
+        Ok(labelled(generator, level, seed, par))
     }
 }
 

@@ -75,6 +75,29 @@ impl Look {
     }
 }
 
+/// By direction: a triangle that points at that side of a cell.
+pub static POINTERS: [[[f32; 2]; 3]; 4] = [
+    [[0.5, 0.0], [0.76, 0.36], [0.24, 0.36]],
+    [[1.0, 0.5], [0.64, 0.76], [0.64, 0.24]],
+    [[0.5, 1.0], [0.24, 0.64], [0.76, 0.64]],
+    [[0.0, 0.5], [0.36, 0.24], [0.36, 0.76]],
+];
+
+/// A [`Look`] for each direction, from a name, one plain character, a `const fn` that gives the
+/// shapes for a direction's number and a colour, and that colour.
+#[macro_export]
+macro_rules! facing_looks {
+    ($name:literal, $mark:literal, $figure:ident, $color:expr) => {{
+        use $crate::scene::Look;
+        [
+            Look::new(concat!($name, "_up"), concat!($mark, "^"), $color, &$figure(0, $color)),
+            Look::new(concat!($name, "_right"), concat!($mark, ">"), $color, &$figure(1, $color)),
+            Look::new(concat!($name, "_down"), concat!($mark, "v"), $color, &$figure(2, $color)),
+            Look::new(concat!($name, "_left"), concat!("<", $mark), $color, &$figure(3, $color)),
+        ]
+    }};
+}
+
 /// A thing in a cell.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]

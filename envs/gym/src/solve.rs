@@ -95,7 +95,7 @@ pub enum Verdict {
     Solved,
     /// It proved that there is no win.
     Unsolvable,
-    /// Its budget ran out first.
+    /// Its budget ran out first, or it tried all that it could and that was no proof.
     Unknown,
 }
 
@@ -113,17 +113,30 @@ pub struct Solution {
     pub reason: Option<String>,
     /// Figures that only this game's solver has.
     pub details: serde_json::Map<String, serde_json::Value>,
+    has_par: bool,
 }
 
 impl Solution {
     /// An answer with no reason and no details.
     pub fn new(verdict: Verdict, actions: Vec<Action>, states: u64) -> Self {
-        Self { verdict, actions, states, reason: None, details: serde_json::Map::new() }
+        Self {
+            verdict,
+            actions,
+            states,
+            reason: None,
+            details: serde_json::Map::new(),
+            has_par: true,
+        }
     }
 
     /// Adds the reason.
     pub fn because(self, reason: impl Into<String>) -> Self {
         Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// Says that the length of the actions is no par, as on a level that only its clock ends.
+    pub fn without_par(self) -> Self {
+        Self { has_par: false, ..self }
     }
 
     /// Adds a figure to the details.
@@ -134,7 +147,7 @@ impl Solution {
 
     /// The length of best play, if it was found.
     pub fn par(&self) -> Option<u32> {
-        (self.verdict == Verdict::Solved).then_some(self.actions.len() as u32)
+        (self.verdict == Verdict::Solved && self.has_par).then_some(self.actions.len() as u32)
     }
 }
 

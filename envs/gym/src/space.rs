@@ -12,6 +12,10 @@ use crate::{Dir, Size};
 pub enum Bearing {
     /// One of four, such as the guards that face up.
     Toward(Dir),
+    /// Along the diagonal `/`. A quarter turn or a mirror makes it the next.
+    Slash,
+    /// Along the diagonal `\`.
+    Backslash,
 }
 
 /// One named plane of an observation. Its cells hold 0 to `high`.
@@ -89,7 +93,7 @@ pub struct Layout {
     pub player_plane: Option<usize>,
     /// Whether the game is the same on a turned or mirrored board. Actions that are named `up`,
     /// `right`, `down` and `left` come first and turn with it, as does all that has a [`Bearing`].
-    /// Nothing else tells one direction from another.
+    /// Nothing else tells one direction from another, but for how ties are broken.
     pub symmetric: bool,
 }
 

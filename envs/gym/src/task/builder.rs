@@ -12,7 +12,7 @@ use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
 use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
 
-/// The default time limit on levels that were given.
+/// The default time limit on levels that were given, unless that on the pool is longer.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
 
 /// Sets up a [`Task`]. It comes from [`Registry::task`](crate::Registry::task).
@@ -28,6 +28,11 @@ pub struct TaskBuilder {
 impl TaskBuilder {
     pub(crate) fn new(entry: Arc<Entry>) -> Self {
         Self { entry, options: Vec::new(), levels: None, isa: None }
+    }
+
+    /// The same game, with no options and no levels.
+    pub(super) fn afresh(&self) -> Self {
+        Self::new(self.entry.clone())
     }
 
     /// The game's id and facts.
@@ -128,7 +133,9 @@ impl TaskBuilder {
             (Some(levels), _) if levels.is_empty() => {
                 return Err(Error::Invalid("the list of levels is empty".into()));
             }
-            (Some(levels), Origin::Generator(_)) => (LevelSet::Given(levels), GIVEN_LEVEL_STEPS),
+            (Some(levels), Origin::Generator(_)) => {
+                (LevelSet::Given(levels), GIVEN_LEVEL_STEPS.max(source.max_steps))
+            }
             (Some(levels), Origin::Fixed(_)) => (LevelSet::Given(levels), source.max_steps),
             (None, Origin::Fixed(level)) => (LevelSet::Given(vec![level]), source.max_steps),
             (None, Origin::Generator(generator)) => {
@@ -136,6 +143,7 @@ impl TaskBuilder {
                 (LevelSet::Pool(generator, pool), source.max_steps)
             }
         };
+        source.unused.iter().for_each(|name| options.unset(name));
         if let LevelSet::Given(_) = levels {
             entry.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
         }

@@ -68,9 +68,12 @@ fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {
 fn generated(game: &TaskBuilder, name: &str) -> Option<Level> {
     let (kind, seed) = name.rsplit_once('-')?;
     let (kind, seed) = (kind.to_lowercase(), seed.parse().ok()?);
-    let chooses = |kinds| matches!(kinds, OptionKind::Choice(words) if words.contains(&&*kind));
-    let option = game.spec().options.iter().find(|option| chooses(option.kind))?;
-    let (generator, _) = game.clone().option(option.name, &kind).generator().ok()?;
+    // A pool is named after the word that chooses it, or after an option and its number.
+    let (option, value) = game.spec().options.iter().find_map(|option| match option.kind {
+        OptionKind::Choice(words) => words.contains(&&*kind).then_some((option.name, &*kind)),
+        _ => Some((option.name, kind.strip_prefix(option.name)?)),
+    })?;
+    let (generator, _) = game.afresh().option(option, value).generator().ok()?;
     let split = Split::of(generator.content(&generator.propose(seed)?));
     let proven = prove_seed(generator.as_ref(), split, seed)?;
     (generator.name() == kind).then_some(proven.level)

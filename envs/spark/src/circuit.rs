@@ -1,0 +1,106 @@
+//! What never changes while a board is played, in the form that a step reads.
+
+use bitgym_gym::{Bits, Dir, Grid};
+
+use crate::board::{Board, Facts, Kind, MAX_SPARKS, Pose};
+use crate::reach::{Poses, Ways};
+use crate::rules::{Play, TICKS_A_SECOND};
+
+/// The bits of the number of a via or a capacitor.
+const TAG_BITS: usize = 5;
+
+pub(crate) struct Circuit<const N: usize> {
+    pub start: Play<N>,
+    /// By heading: the cells in which a spark bounces, and what a move adds to its bit number.
+    pub blocked: [Bits<N>; 4],
+    pub stride: [i16; 4],
+    pub walls: Bits<N>,
+    /// The switches that are `\` in phase 0. All others are `/` then, those still to be made too.
+    pub backslashes: Bits<N>,
+    pub diodes: [Bits<N>; 4],
+    pub vias: Bits<N>,
+    /// A bitboard for each bit of a number. Both ends of a via have the pair's, and drop cells that
+    /// of their capacitor.
+    pub tags: [Bits<N>; TAG_BITS],
+    pub safe: Poses<N>,
+    pub kinds: [Kind; MAX_SPARKS],
+    pub sparks: u8,
+    /// A bit for each kind of spark that is on the board.
+    present: u8,
+    pub facts: Facts,
+    /// The length of the clock.
+    pub ticks: u16,
+    /// Whether only the clock ends it: there is a gold spark, and no particle.
+    pub is_chase: bool,
+    /// For all that is not a step.
+    pub board: Box<Board<N>>,
+}
+
+impl<const N: usize> Circuit<N> {
+    pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
+        let (ways, mut tags) = (Ways::new(grid, &board), [Bits::EMPTY; TAG_BITS]);
+        let capacitors = board.capacitors.iter().map(|c| c.drops | Bits::single(c.at));
+        for (cells, number) in board.vias.into_iter().zip(1..).chain(capacitors.zip(1..)) {
+            (0..TAG_BITS).for_each(|bit| tags[bit] |= cells.when(number >> bit & 1 != 0));
+        }
+        let (mut kinds, mut poses) =
+            ([Kind::Drone; MAX_SPARKS], [Pose::new(0, Dir::Up); MAX_SPARKS]);
+        for (i, &spark) in board.sparks.iter().enumerate() {
+            (kinds[i], poses[i]) = spark;
+        }
+        let row = grid.size().width as i16;
+        Self {
+            start: Play::new(&board, poses),
+            blocked: ways.blocked,
+            stride: [-row, 1, row, -1],
+            walls: board.walls,
+            backslashes: board.backslashes,
+            diodes: board.diodes,
+            vias: Bits::union(board.vias),
+            tags,
+            // Without another spark, nothing ever goes there.
+            safe: match board.sparks.len() {
+                0 => Poses::within(Bits::EMPTY),
+                _ => ways.safe(grid, &board),
+            },
+            kinds,
+            sparks: board.sparks.len() as u8,
+            present: board.sparks.iter().fold(0, |all, &(kind, _)| all | 1 << kind as u8),
+            facts: board.facts,
+            ticks: board.facts.seconds * TICKS_A_SECOND,
+            is_chase: board.particles.is_empty(),
+            board: Box::new(board),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.present >> kind as u8 & 1 != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_hostile(&self) -> bool {
+        self.present & !(1 << Kind::Gold as u8) != 0
+    }
+
+    /// The numbers of the other sparks, in the order in which they move.
+    #[inline(always)]
+    pub(crate) fn numbers(&self) -> std::ops::Range<usize> {
+        0..usize::from(self.sparks).min(MAX_SPARKS)
+    }
+
+    /// Those of `cells` that have the same tag as the cell `at`.
+    #[inline(always)]
+    pub(crate) fn tagged_like(&self, at: usize, mut cells: Bits<N>) -> Bits<N> {
+        for tag in &self.tags {
+            cells -= *tag ^ cells.when(tag.has(at));
+        }
+        cells
+    }
+
+    /// The other end of the via `at`.
+    #[inline(always)]
+    pub(crate) fn twin(&self, at: usize) -> usize {
+        self.tagged_like(at, self.vias - Bits::single(at)).indices().next().unwrap_or(at)
+    }
+}

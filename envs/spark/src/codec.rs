@@ -1,0 +1,152 @@
+//! A state as canonical bytes, and as JSON.
+
+use bitgym_gym::{Bits, Decoder, Encoder, Error, Grid, Result};
+use serde_json::{Value, json};
+
+use crate::board::{Board, Pose, decode_cell, encode_cell};
+use crate::circuit::Circuit;
+use crate::others::{BEAT, MAX_BROKEN, OUTAGE};
+use crate::rules::{Ending, FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD};
+use crate::rules::{TELEPORTS, WINDOW};
+use crate::run::State;
+
+const ENDINGS: [Option<Ending>; 4] =
+    [None, Some(Ending::Cleared), Some(Ending::Hit), Some(Ending::TimeUp)];
+
+/// Far above what the longest run can pay, and far below an overflow.
+const MAX_SCORE: usize = 1 << 31;
+
+/// The switches and the drop cells follow from the rest, and are left out.
+pub(crate) fn encode<const N: usize>(
+    grid: &Grid<N>,
+    boards: &[Circuit<N>],
+    state: &State<N>,
+    out: &mut Encoder,
+) {
+    let (play, circuit) = (&state.play, state.circuit(boards));
+    let ending = state.ending.map_or(0, |ending| ending as u8 + 1);
+    out.raw(&[state.board, state.lives, ending, play.speed, play.chain, play.teleports]);
+    out.raw(&[play.phase, play.unseen, play.caught].map(u8::from));
+    for ticks in [play.elapsed, play.window, play.shield, play.charge] {
+        out.number(ticks.into());
+    }
+    out.number(play.score.into());
+    play.player.encode(grid, out);
+    circuit.numbers().for_each(|number| play.sparks[number].encode(grid, out));
+    let [once, twice] = play.breaks.heat.map(|bit| bit - play.breaks.broken());
+    for layer in [play.particles, play.capacitors, once, twice] {
+        grid.encode(layer, circuit.board.size, out);
+    }
+    out.number(play.breaks.outages().len() as u64);
+    for &(at, mends) in play.breaks.outages() {
+        encode_cell(grid, at.into(), out);
+        out.number((mends - play.elapsed).into());
+    }
+}
+
+pub(crate) fn decode<const N: usize>(
+    grid: &Grid<N>,
+    boards: &[Circuit<N>],
+    most_lives: u8,
+    input: &mut Decoder<'_>,
+) -> Result<State<N>> {
+    let board = input.number_to(boards.len() - 1)?;
+    let (lives, ending) = (input.number_to(most_lives.into())? as u8, input.number_to(3)?);
+    let (circuit, mut play) = (&boards[board], boards[board].start);
+    let counts = [&mut play.speed, &mut play.chain, &mut play.teleports];
+    for (count, most) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
+        *count = input.number_to(most.into())? as u8;
+    }
+    for flag in [&mut play.phase, &mut play.unseen, &mut play.caught] {
+        *flag = input.number_to(1)? == 1;
+    }
+    let times = [&mut play.elapsed, &mut play.window, &mut play.shield, &mut play.charge];
+    for (time, most) in times.into_iter().zip([circuit.ticks, WINDOW, SHIELD, FULL_CHARGE]) {
+        *time = input.number_to(most.into())? as u16;
+    }
+    play.score = input.number_to(MAX_SCORE)? as u32;
+    let mut sound = true;
+    for pose in [&mut play.player].into_iter().chain(&mut play.sparks[circuit.numbers()]) {
+        *pose = Pose::decode(grid, circuit.board.size, input)?;
+        sound &= !circuit.walls.has(pose.index());
+    }
+    sound &= decode_cells(grid, circuit, &mut play, input)?;
+    let state = State { play, board: board as u8, lives, ending: ENDINGS[ending] };
+    sound.then_some(state).ok_or_else(|| Error::Damaged("this is no position of its board".into()))
+}
+
+/// Returns whether they go together.
+fn decode_cells<const N: usize>(
+    grid: &Grid<N>,
+    Circuit { board, start, sparks, .. }: &Circuit<N>,
+    play: &mut Play<N>,
+    input: &mut Decoder<'_>,
+) -> Result<bool> {
+    let [once, twice] = &mut play.breaks.heat;
+    for layer in [&mut play.particles, &mut play.capacitors, once, twice] {
+        *layer = grid.decode(board.size, input)?;
+    }
+    let unspent = board.capacitors.iter().filter(|capacitor| play.capacitors.has(capacitor.at));
+    play.drops = Bits::union(unspent.map(|capacitor| capacitor.drops));
+    let appeared = start.particles | (start.drops - play.drops);
+    play.switches |= appeared - play.particles;
+    let strays = (play.particles - appeared) | (play.capacitors - start.capacitors);
+    let overheated = play.breaks.broken() | (Bits::union(play.breaks.heat) - play.switches);
+    let (mut sound, mut soonest) = ((strays | overheated).is_empty(), play.elapsed + 1);
+    for _ in 0..input.number_to(MAX_BROKEN)? {
+        let at = decode_cell(grid, board.size, input)?;
+        let mends = play.elapsed + input.number_to(OUTAGE.into())? as u16;
+        sound &= play.switches.has(at) && mends >= soonest;
+        sound &= mends.is_multiple_of(BEAT) && *sparks > 0;
+        play.breaks.snap(at, mends);
+        play.switches.remove(at);
+        soonest = mends;
+    }
+    Ok(sound)
+}
+
+pub(crate) fn describe<const N: usize>(
+    grid: &Grid<N>,
+    circuit: &Circuit<N>,
+    state: &State<N>,
+) -> Value {
+    let play = &state.play;
+    let [slashes, backslashes] = play.slants(circuit);
+    let mut now =
+        Board { slashes, backslashes, particles: play.particles, ..*circuit.board.clone() };
+    now.capacitors.retain(|capacitor| play.capacitors.has(capacitor.at));
+    let cells = |bits| Vec::from_iter(grid.cells(bits));
+    let capacitors = now
+        .capacitors
+        .iter()
+        .map(|c| json!({"position": grid.cell(c.at), "drops": cells(c.drops)}));
+    let sparks = circuit.numbers().map(|number| {
+        let (kind, pose) = (circuit.kinds[number], play.sparks[number]);
+        json!({"kind": kind, "position": grid.cell(pose.index()), "heading": pose.heading})
+    });
+    let hot = Bits::union(play.breaks.heat).indices().map(|at| {
+        let outage = play.breaks.outages().iter().find(|&&(cell, _)| usize::from(cell) == at);
+        let broken = outage.map_or(0, |(_, mends)| mends - play.elapsed);
+        json!({"position": grid.cell(at), "heat": play.breaks.heat_at(at), "broken": broken})
+    });
+    json!({
+        "board": Vec::from_iter(now.rows(grid).lines()),
+        "position": grid.cell(play.player.index()),
+        "heading": play.player.heading,
+        "phase": u8::from(play.phase),
+        "speed": play.speed,
+        "clock": circuit.ticks - play.elapsed,
+        "score": play.score,
+        "chain": play.chain,
+        "window": play.window,
+        "charge": f32::from(play.charge) / f32::from(QUARTERS),
+        "teleports": play.teleports,
+        "safe_ticks": play.shield,
+        "lives": state.lives,
+        "stage": circuit.facts.stage,
+        "particles": play.particles.count(),
+        "capacitors": Vec::from_iter(capacitors),
+        "sparks": Vec::from_iter(sparks),
+        "hot": Vec::from_iter(hot),
+    })
+}

@@ -1,0 +1,113 @@
+//! The rules as an environment.
+
+use bitgym_gym::scene::Scene;
+use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, Layout, Outcome};
+use bitgym_gym::{Result, Sink, Size, Solution, Solver};
+
+use crate::board::Board;
+use crate::circuit::Circuit;
+use crate::events::Event;
+use crate::run::{LIVES, State};
+use crate::{codec, observe, scene, solve};
+
+/// The points that make a reward of 1.
+const POINTS: f32 = 100.0;
+
+/// Spark on bitboards of `N` words.
+pub(crate) struct Rulebook<const N: usize> {
+    grid: Grid<N>,
+    is_run: bool,
+}
+
+impl<const N: usize> Rulebook<N> {
+    pub(crate) fn new(size: Size, is_run: bool) -> Self {
+        Self { grid: Grid::new(size), is_run }
+    }
+
+    #[inline(always)]
+    fn lives(&self) -> u8 {
+        if self.is_run { LIVES } else { 1 }
+    }
+}
+
+impl<const N: usize> Game for Rulebook<N> {
+    type Level = Box<[Circuit<N>]>;
+    type State = State<N>;
+    type Event = Event;
+
+    const ACTIONS: usize = 16;
+
+    fn layout(&self) -> Layout {
+        observe::layout(self.grid.size())
+    }
+
+    fn load(&self, data: &[u8]) -> Result<Self::Level> {
+        let boards = Board::all(&self.grid, data)?;
+        if boards.len() > 1 && !self.is_run {
+            let count = boards.len();
+            return Err(Error::Invalid(format!("a run of {count} boards needs `mode=run`")));
+        }
+        Ok(boards.into_iter().map(|board| Circuit::new(&self.grid, board)).collect())
+    }
+
+    #[inline(always)]
+    fn start(&self, boards: &Self::Level, _: u64) -> State<N> {
+        State::new(boards, self.lives())
+    }
+
+    #[inline(always)]
+    fn step(
+        &self,
+        boards: &Self::Level,
+        state: &mut State<N>,
+        action: Action,
+        events: &mut impl Sink<Event>,
+    ) -> Outcome {
+        let before = state.play.score;
+        let status = state.advance(&self.grid, boards, self.is_run, action, events);
+        Outcome::new((state.play.score - before) as f32 / POINTS, status)
+    }
+
+    #[inline(always)]
+    fn legal(&self, _: &Self::Level, _: &State<N>, mask: &mut [u64]) {
+        mask[0] = u16::MAX.into();
+    }
+
+    #[inline(always)]
+    fn observe(&self, boards: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
+        observe::draw(state.circuit(boards), state, canvas);
+    }
+
+    #[inline(always)]
+    fn score(&self, state: &State<N>) -> Option<i64> {
+        Some(state.play.score.into())
+    }
+
+    fn encode(&self, boards: &Self::Level, state: &State<N>, out: &mut Encoder) {
+        codec::encode(&self.grid, boards, state, out);
+    }
+
+    fn decode(&self, boards: &Self::Level, input: &mut Decoder<'_>) -> Result<State<N>> {
+        codec::decode(&self.grid, boards, self.lives(), input)
+    }
+
+    fn describe(&self, boards: &Self::Level, state: &State<N>) -> serde_json::Value {
+        codec::describe(&self.grid, state.circuit(boards), state)
+    }
+
+    fn scene(&self, boards: &Self::Level, state: &State<N>) -> Scene {
+        scene::draw(&self.grid, boards, state, self.is_run)
+    }
+}
+
+impl<const N: usize> Solver for Rulebook<N> {
+    fn solve(&self, boards: &Self::Level, state: &State<N>, budget: &Budget) -> Solution {
+        solve::witness(&self.grid, &boards[state.board.into()..], &state.play, budget)
+    }
+
+    /// One board at a time.
+    fn plan(&self, boards: &Self::Level, state: &State<N>, budget: &Budget) -> Vec<Action> {
+        let board = std::slice::from_ref(state.circuit(boards));
+        solve::witness(&self.grid, board, &state.play, budget).actions
+    }
+}

@@ -1,0 +1,72 @@
+//! Whole runs, put together from the pools of the stages.
+
+use std::sync::OnceLock;
+
+use bitgym_gym::{Generator, Grid, Level, Pool, Rng, Size, Split};
+
+use super::{Order, Press, content, shipped};
+use crate::board::{self, Board};
+use crate::circuit::Circuit;
+use crate::run::STAGES;
+use crate::solve;
+
+/// The words of the largest board of a run.
+const N: usize = 5;
+
+pub(super) struct Runs {
+    grid: Grid<N>,
+    stages: Vec<Press<N>>,
+    /// Of the train and the test split: each stage's pool.
+    pools: [OnceLock<Option<Vec<Pool>>>; 2],
+}
+
+impl Runs {
+    pub(super) fn new() -> Self {
+        let stages = Vec::from_iter((1..=STAGES).map(|stage| Press::new(Order::stage(stage))));
+        let grid = Grid::new(Size::around(stages.iter().map(Generator::size)));
+        Self { grid, stages, pools: Default::default() }
+    }
+
+    fn boards(&self, level: &Level) -> Vec<Board<N>> {
+        Board::all(&self.grid, level.data()).unwrap_or_default()
+    }
+}
+
+impl Generator for Runs {
+    fn name(&self) -> &str {
+        "run"
+    }
+
+    fn size(&self) -> Size {
+        self.grid.size()
+    }
+
+    /// An even seed takes all its boards from the train split, and an odd one from the test split.
+    fn propose(&self, seed: u64) -> Option<Level> {
+        let (parity, mut rng) = ((seed % 2) as usize, Rng::new(seed));
+        let pool = |stage: &Press<N>| {
+            Pool::from_bytes(stage.pool([Split::Train, Split::Test][parity])?).ok()
+        };
+        let pools = self.pools[parity].get_or_init(|| self.stages.iter().map(pool).collect());
+        let boards = self.stages.iter().zip(pools.as_ref()?).map(|(stage, pool)| {
+            let &(seed, _) = pool.entries().get(rng.below(pool.entries().len()))?;
+            Some((stage.size(), stage.board(seed)?.0.encode(&stage.grid)))
+        });
+        Some(board::level(&boards.collect::<Option<Vec<_>>>()?))
+    }
+
+    fn prove(&self, level: &Level) -> Option<u32> {
+        let witness = |board| solve::quick(&self.grid, &Circuit::new(&self.grid, board));
+        self.boards(level).into_iter().map(|board| Some(witness(board)?.len() as u32)).sum()
+    }
+
+    /// The bits that decide the split are those of the first board.
+    fn content(&self, level: &Level) -> u64 {
+        let contents = self.boards(level).into_iter().map(|board| content(&self.grid, &board));
+        contents.reduce(|all, next| Rng::derive(all, next) & !0xff | all & 0xff).unwrap_or(0)
+    }
+
+    fn pool(&self, split: Split) -> Option<&[u8]> {
+        shipped(self.name(), split)
+    }
+}

@@ -1,0 +1,108 @@
+//! Spark: route a spark through every particle with one button that flips all the switches.
+//!
+//! Register [`Spark`] to use it; `docs/spark.md` has the rules, the files and the options.
+//! [`Definition::prove`] finds the particles that no play can collect:
+//!
+//! ```
+//! use bitgym_gym::Definition;
+//! use bitgym_spark::Spark;
+//!
+//! let proof = Spark.prove(&Spark.read_level("S.o#o")?)?;
+//! assert_eq!(proof.rejection.unwrap().reason, "the particle at (4, 0) is stranded");
+//! # Ok::<(), bitgym_gym::Error>(())
+//! ```
+
+mod board;
+mod circuit;
+mod codec;
+mod events;
+mod files;
+mod game;
+mod generate;
+mod observe;
+mod others;
+mod prover;
+mod reach;
+mod rules;
+mod run;
+mod scene;
+mod solve;
+
+use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
+use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
+
+use crate::board::WORDS;
+use crate::game::Rulebook;
+
+/// The game `Spark-v0`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Spark;
+
+const ACTION_NAMES: [&str; 16] = [
+    "wait",
+    "flip",
+    "inviso",
+    "flip+inviso",
+    "faster",
+    "flip+faster",
+    "inviso+faster",
+    "flip+inviso+faster",
+    "slower",
+    "flip+slower",
+    "inviso+slower",
+    "flip+inviso+slower",
+    "teleport",
+    "flip+teleport",
+    "inviso+teleport",
+    "flip+inviso+teleport",
+];
+
+impl Definition for Spark {
+    fn spec(&self) -> Spec {
+        let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
+        let stages = OptionKind::Integer(1, run::STAGES as i64);
+        let recipes = OptionKind::Choice(&board::RECIPES);
+        let modes = OptionKind::Choice(&["board", "run"]);
+        Spec::new("Spark-v0", "Flip every switch at once to steer a spark through the particles")
+            .with_levels(ParKind::BestKnown)
+            .with_action_names(&ACTION_NAMES)
+            .with_formats(&["txt"])
+            .with_option(
+                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
+            )
+            .with_option(OptionSpec::new("stage", stages, "boards of one stage of a run").of_pool())
+            .with_option(OptionSpec::new("recipe", recipes, "boards of one recipe").of_pool())
+            .with_option(OptionSpec::new("mode", modes, "what an episode is").or("board"))
+    }
+
+    fn source(&self, options: &Options) -> Result<Source> {
+        generate::source(options)
+    }
+
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        let (size, is_run) = (setup.size, setup.options.get("mode") == Some("run"));
+        Ok(match size.area().div_ceil(64) {
+            1 => Rules::new(Rulebook::<1>::new(size, is_run)),
+            2 => Rules::new(Rulebook::<2>::new(size, is_run)),
+            3 => Rules::new(Rulebook::<3>::new(size, is_run)),
+            4 | 5 => Rules::new(Rulebook::<5>::new(size, is_run)),
+            _ => Rules::new(Rulebook::<WORDS>::new(size, is_run)),
+        })
+    }
+
+    fn read_level(&self, text: &str) -> Result<Level, ParseError> {
+        files::read(text)
+    }
+
+    fn write_level(&self, level: &Level, format: &str) -> Result<String> {
+        files::write(level, format)
+    }
+
+    fn prove(&self, level: &Level) -> Result<Proof> {
+        prover::report(level)
+    }
+
+    fn builtin_levels(&self) -> Vec<BuiltinLevel> {
+        BuiltinLevel::all(bitgym_levels::texts("spark"))
+    }
+}

@@ -1,0 +1,153 @@
+//! What a player is shown: the planes and the features.
+
+use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size};
+
+use crate::board::{Kind, MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS};
+use crate::circuit::Circuit;
+use crate::others::{BEAT, BREAKING_HEAT, HUNTER_BEAT, OUTAGE};
+use crate::rules::{FAST, FULL_CHARGE, MAX_CHAIN, QUARTERS, SHIELD, TELEPORTS};
+use crate::rules::{TICKS_A_SECOND, WINDOW};
+use crate::run::{LIVES, STAGES, State};
+
+pub(crate) fn layout(size: Size) -> Layout {
+    let bearings = Dir::ALL.map(Bearing::Toward);
+    let facing = |names: [&'static str; 4]| {
+        names.into_iter().zip(bearings).map(|(name, way)| Plane::flag(name).with_bearing(way))
+    };
+    let mut planes = vec![
+        Plane::flag("player"),
+        Plane::flag("wall"),
+        Plane::flag("slash").with_bearing(Bearing::Slash),
+        Plane::flag("backslash").with_bearing(Bearing::Backslash),
+        Plane::flag("particle"),
+    ];
+    planes.extend(facing(["diode_up", "diode_right", "diode_down", "diode_left"]));
+    planes.push(Plane::counter("via", MAX_VIAS as u8));
+    planes.extend(["capacitor", "drop"].map(|name| Plane::counter(name, MAX_CAPACITORS as u8)));
+    planes.extend(facing(["drone_up", "drone_right", "drone_down", "drone_left"]));
+    planes.push(Plane::flag("hunter"));
+    planes.extend(facing(["arc_up", "arc_right", "arc_down", "arc_left"]));
+    planes.extend(facing(["gold_up", "gold_right", "gold_down", "gold_left"]));
+    planes.push(Plane::counter("heat", BREAKING_HEAT));
+    planes.push(Plane::counter("broken", OUTAGE as u8));
+    planes.push(Plane::flag("safe"));
+
+    let flag = |name| Feature::new(name, 0.0, 1.0);
+    let headings = ["heading_up", "heading_right", "heading_down", "heading_left"].map(flag);
+    let mut features =
+        Vec::from_iter(headings.into_iter().zip(bearings).map(|(f, way)| f.with_bearing(way)));
+    // The phase is the slant of the next switch to be made, and so turns with the board.
+    features.push(flag("phase_0").with_bearing(Bearing::Slash));
+    features.push(flag("phase_1").with_bearing(Bearing::Backslash));
+    features.extend(["bonus", "caught"].map(flag));
+    let counts = [
+        ("clock", MAX_SECONDS as u16 * TICKS_A_SECOND),
+        ("chain", MAX_CHAIN.into()),
+        ("window", WINDOW),
+        ("speed", FAST.into()),
+        ("charge", FULL_CHARGE / QUARTERS),
+        ("teleports", TELEPORTS.into()),
+        ("safe_ticks", SHIELD),
+        ("lives", LIVES.into()),
+        ("stage", STAGES as u16),
+        ("drone_due", BEAT),
+        ("hunter_due", HUNTER_BEAT),
+    ];
+    features.extend(counts.map(|(name, high)| Feature::new(name, 0.0, high.into())));
+    Layout::new(size, planes, features).with_player_plane(0).symmetric()
+}
+
+#[inline(always)]
+pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: &mut impl Canvas) {
+    let play = &state.play;
+    let [slashes, backslashes] = play.slants(circuit);
+    out.flag(Bits::<N>::single(play.player.index()));
+    out.flag(circuit.walls);
+    out.flag(slashes);
+    out.flag(backslashes);
+    out.flag(play.particles);
+    out.four_flags(&circuit.diodes);
+    let [a, b, c, d, e] = circuit.tags;
+    numbered(circuit.vias, [a, b, c, d], out);
+    numbered(play.capacitors, [a, b, c, d, e], out);
+    numbered(play.drops, [a, b, c, d, e], out);
+
+    routed(circuit, state, Kind::Drone, out);
+    let mut hunters = Bits::<N>::EMPTY;
+    for number in circuit.numbers() {
+        hunters |=
+            Bits::single(play.sparks[number].index()).when(circuit.kinds[number] == Kind::Hunter);
+    }
+    out.flag(hunters);
+    routed(circuit, state, Kind::Arc, out);
+    routed(circuit, state, Kind::Gold, out);
+
+    out.counter_bits(play.breaks.heat);
+    let mut timers = [Bits::<N>::EMPTY; 8];
+    if play.breaks.outages().is_empty() {
+        out.counter_bits(timers);
+    } else {
+        for &(at, mends) in play.breaks.outages() {
+            for (bit, timer) in timers.iter_mut().enumerate() {
+                *timer |= Bits::single(at.into()).when((mends - play.elapsed) >> bit & 1 != 0);
+            }
+        }
+        out.counter_bits(timers);
+    }
+    out.flag(circuit.safe.0[play.player.heading as usize]);
+
+    let flags = [u8::from(circuit.facts.bonus) << 6, u8::from(play.caught) << 7];
+    out.flag_features(
+        1 << play.player.heading as u8 | 0x10 << u8::from(play.phase) | flags[0] | flags[1],
+    );
+    out.features([
+        (circuit.ticks - play.elapsed).into(),
+        play.chain.into(),
+        play.window.into(),
+        play.speed.into(),
+        f32::from(play.charge) / f32::from(QUARTERS),
+        play.teleports.into(),
+        play.shield.into(),
+        state.lives.into(),
+        circuit.facts.stage.into(),
+        (BEAT - play.elapsed % BEAT).into(),
+        (HUNTER_BEAT - play.elapsed % HUNTER_BEAT).into(),
+    ]);
+}
+
+/// The tags of `cells`. An empty plane has a path of its own, on which the compiler folds the
+/// drawing into plain stores.
+#[inline(always)]
+fn numbered<const N: usize, const K: usize>(
+    cells: Bits<N>,
+    mut tags: [Bits<N>; K],
+    out: &mut impl Canvas,
+) {
+    if cells.is_empty() {
+        return out.counter_bits([Bits::<N>::EMPTY; K]);
+    }
+    for tag in &mut tags {
+        *tag &= cells;
+    }
+    out.counter_bits(tags);
+}
+
+/// The sparks of one kind, by heading.
+#[inline(always)]
+fn routed<const N: usize>(
+    circuit: &Circuit<N>,
+    state: &State<N>,
+    kind: Kind,
+    out: &mut impl Canvas,
+) {
+    if !circuit.has(kind) {
+        return out.four_flags(&[Bits::<N>::EMPTY; 4]);
+    }
+    let mut planes = [Bits::<N>::EMPTY; 4];
+    for number in circuit.numbers() {
+        let pose = state.play.sparks[number];
+        planes[pose.heading as usize] |=
+            Bits::single(pose.index()).when(circuit.kinds[number] == kind);
+    }
+    out.four_flags(&planes);
+}

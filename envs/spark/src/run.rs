@@ -1,0 +1,67 @@
+//! Lives, and the way from one board to the next. A single board is a run of one, with one life.
+
+use bitgym_gym::{Action, Grid, Sink, Status};
+
+use crate::circuit::Circuit;
+use crate::events::Event;
+use crate::rules::{Ending, Play};
+
+/// The boards of a generated run, and the most of any.
+pub(crate) const STAGES: usize = 30;
+pub(crate) const LIVES: u8 = 3;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct State<const N: usize> {
+    pub play: Play<N>,
+    /// Which of the level's boards is played.
+    pub board: u8,
+    pub lives: u8,
+    /// How the latest step ended a board or a life, for a scene to tell.
+    pub ending: Option<Ending>,
+}
+
+impl<const N: usize> State<N> {
+    #[inline(always)]
+    pub(crate) fn new(boards: &[Circuit<N>], lives: u8) -> Self {
+        Self { play: boards[0].start, board: 0, lives, ending: None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn circuit<'a>(&self, boards: &'a [Circuit<N>]) -> &'a Circuit<N> {
+        &boards[usize::from(self.board)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn advance(
+        &mut self,
+        grid: &Grid<N>,
+        boards: &[Circuit<N>],
+        is_run: bool,
+        action: Action,
+        events: &mut impl Sink<Event>,
+    ) -> Status {
+        let circuit = self.circuit(boards);
+        self.ending = self.play.advance(grid, circuit, action, events);
+        let Some(ending) = self.ending else { return Status::Playing };
+        let passed = match ending {
+            Ending::Cleared => true,
+            Ending::Hit => false,
+            Ending::TimeUp => circuit.is_chase && self.play.caught || is_run && circuit.facts.bonus,
+        };
+        self.lives = self.lives.saturating_sub(u8::from(!passed));
+        if self.lives > 0 && ending == Ending::Hit {
+            self.play.start_over(circuit);
+            return Status::Playing;
+        }
+        if self.lives > 0
+            && let Some(next) = boards.get(usize::from(self.board) + 1)
+        {
+            self.play = Play { score: self.play.score, ..next.start };
+            self.board += 1;
+            events.emit(Event::NextBoard { board: self.board.into(), lives: self.lives });
+            return Status::Playing;
+        }
+        events.emit(if passed { Event::Won } else { Event::Lost });
+        if passed { Status::Won } else { Status::Lost }
+    }
+}

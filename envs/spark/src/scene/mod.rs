@@ -1,0 +1,102 @@
+//! What Spark looks like.
+
+mod looks;
+
+use bitgym_gym::scene::Scene;
+use bitgym_gym::{Bits, Cell, Grid, Size};
+
+use self::looks::*;
+use crate::board::{Kind, RECIPES};
+use crate::circuit::Circuit;
+use crate::rules::{Ending, FULL_CHARGE, TICKS_A_SECOND};
+use crate::run::State;
+
+/// The ticks for which a board of a run says what it is.
+const ANNOUNCEMENT: u16 = 3 * TICKS_A_SECOND;
+
+pub(crate) fn draw<const N: usize>(
+    grid: &Grid<N>,
+    boards: &[Circuit<N>],
+    state: &State<N>,
+    is_run: bool,
+) -> Scene {
+    let (circuit, play) = (state.circuit(boards), &state.play);
+    // The boards of a run differ in size, and each lies in the middle of the same scene.
+    let (size, own) = (Size::around(boards.iter().map(|c| c.board.size)), circuit.board.size);
+    let place = |index| {
+        let Cell { x, y } = grid.cell(index);
+        Cell::new(x + (size.width - own.width) / 2, y + (size.height - own.height) / 2)
+    };
+    let places = |cells: Bits<N>| cells.indices().map(place);
+    let inside = grid.rectangle(Cell::new(0, 0), own);
+
+    let mut scene = Scene::new(size, BENCH);
+    scene.add(&TRACE, places(inside - circuit.walls));
+    scene.add(&WALL, places(inside & circuit.walls));
+    scene.add(&START, [place(circuit.start.player.index())]);
+    DIODES.iter().zip(circuit.diodes).for_each(|(look, cells)| scene.add(look, places(cells)));
+    for (pair, number) in circuit.board.vias.into_iter().zip(1..) {
+        places(pair).for_each(|cell| scene.add_labelled(&VIA, cell, number));
+    }
+    scene.add(&CAPACITOR, places(play.capacitors));
+    scene.add(&DROP, places(play.drops));
+    scene.add(&PARTICLE, places(play.particles));
+    for (looks, cells) in SWITCHES.iter().zip(play.slants(circuit)) {
+        for at in cells.indices() {
+            scene.add(&looks[usize::from(play.breaks.heat_at(at))], [place(at)]);
+        }
+    }
+    for number in circuit.numbers() {
+        let (pose, way) = (play.sparks[number], play.sparks[number].heading as usize);
+        let look = match circuit.kinds[number] {
+            Kind::Drone => &DRONES[way],
+            Kind::Hunter => &HUNTER,
+            Kind::Arc => &ARCS[way],
+            Kind::Gold => &GOLD[way],
+        };
+        scene.add(look, [place(pose.index())]);
+    }
+    let player = if play.unseen || play.shield > 0 { &UNSEEN } else { &PLAYER };
+    let is_burnt = state.lives == 0 && state.ending == Some(Ending::Hit);
+    let focus = place(play.player.index());
+    scene.add(if is_burnt { &BURNT } else { &player[play.player.heading as usize] }, [focus]);
+
+    (scene.readouts, scene.message) = (readouts(circuit, state, is_run), message(circuit, state));
+    scene.pace = Some(f32::from(play.pace()) / f32::from(TICKS_A_SECOND));
+    scene.focus = Some(focus);
+    scene
+}
+
+fn readouts<const N: usize>(
+    circuit: &Circuit<N>,
+    State { play, board, lives, .. }: &State<N>,
+    is_run: bool,
+) -> Vec<(&'static str, String)> {
+    let seconds = f32::from(circuit.ticks - play.elapsed) / f32::from(TICKS_A_SECOND);
+    let charge = 100 * u32::from(play.charge) / u32::from(FULL_CHARGE);
+    let all = [
+        (is_run, "stage", (board + 1).to_string()),
+        (is_run, "lives", lives.to_string()),
+        (true, "time", format!("{seconds:.1}")),
+        (true, "speed", (play.speed + 1).to_string()),
+        (!circuit.is_chase, "chain", play.chain.to_string()),
+        (circuit.is_hostile(), "inviso", format!("{charge}%")),
+        (circuit.is_hostile(), "teleports", play.teleports.to_string()),
+        (true, "score", play.score.to_string()),
+    ];
+    all.into_iter().filter(|(shown, ..)| *shown).map(|(_, name, value)| (name, value)).collect()
+}
+
+fn message<const N: usize>(circuit: &Circuit<N>, state: &State<N>) -> Option<String> {
+    let (play, facts) = (&state.play, circuit.facts);
+    let is_last_step = play.elapsed > 0 || state.lives == 0;
+    Some(match state.ending {
+        Some(Ending::Hit) if state.lives == 0 => "a hostile spark hit yours".into(),
+        Some(Ending::TimeUp) if is_last_step => "the clock ran out".into(),
+        _ if play.shield > 0 => "Hit! Nothing can hurt you for two seconds.".into(),
+        _ if play.elapsed >= ANNOUNCEMENT => return None,
+        _ if circuit.is_chase => "Catch the gold spark!".into(),
+        _ if facts.bonus => "Bonus stage: no life is at stake.".into(),
+        _ => RECIPES[usize::from(facts.recipe?)].to_uppercase().replace('_', " "),
+    })
+}

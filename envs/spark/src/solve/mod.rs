@@ -1,0 +1,65 @@
+//! The planner, which looks for a *witness*: a way to clear a board unhurt, inside its clock.
+
+mod beam;
+mod compass;
+
+use bitgym_gym::{Action, Budget, Grid, Meter, Solution, Verdict};
+
+use self::beam::{Beam, Effort};
+use crate::circuit::Circuit;
+use crate::reach::reachable;
+use crate::rules::Play;
+
+/// Each is tried if the one before has failed. Pools hold what the first finds, so it is fixed.
+const EFFORTS: [Effort; 4] = [
+    Effort { width: 48, visits: 1, twins: 1, every_action: false },
+    Effort { width: 2048, visits: 24, twins: 4, every_action: false },
+    Effort { width: 1024, visits: 64, twins: 8, every_action: true },
+    Effort { width: 16384, visits: 2048, twins: 128, every_action: true },
+];
+
+/// The witness that a generated board must have.
+pub(crate) fn quick<const N: usize>(grid: &Grid<N>, circuit: &Circuit<N>) -> Option<Vec<Action>> {
+    let mut meter = Budget::default().start();
+    Beam::new(grid, circuit).search(&circuit.start, EFFORTS[0], &mut meter).ok()?
+}
+
+/// A witness from `play` on the first board, and then one for each other board.
+pub(crate) fn witness<const N: usize>(
+    grid: &Grid<N>,
+    boards: &[Circuit<N>],
+    play: &Play<N>,
+    budget: &Budget,
+) -> Solution {
+    let (mut meter, mut actions) = (budget.start(), Vec::new());
+    for (i, circuit) in boards.iter().enumerate() {
+        match clear(grid, circuit, if i == 0 { play } else { &circuit.start }, &mut meter) {
+            Ok(more) => actions.extend(more),
+            Err(failure) => return *failure,
+        }
+    }
+    let solution = Solution::new(Verdict::Solved, actions, meter.states());
+    if boards.iter().all(|circuit| circuit.is_chase) { solution.without_par() } else { solution }
+}
+
+fn clear<const N: usize>(
+    grid: &Grid<N>,
+    circuit: &Circuit<N>,
+    play: &Play<N>,
+    meter: &mut Meter,
+) -> Result<Vec<Action>, Box<Solution>> {
+    let failure = |verdict, meter: &Meter, reason| {
+        Box::new(Solution::new(verdict, Vec::new(), meter.states()).because(reason))
+    };
+    if !circuit.is_chase && (play.particles - reachable(grid, &circuit.board)).any() {
+        return Err(failure(Verdict::Unsolvable, meter, "a particle is stranded"));
+    }
+    let beam = Beam::new(grid, circuit);
+    for effort in EFFORTS {
+        if let Some(actions) = beam.search(play, effort, meter)? {
+            return Ok(actions);
+        }
+    }
+    let reason = "no particle is stranded, but the planner finds no win inside the clock";
+    Err(failure(Verdict::Unknown, meter, reason))
+}
