@@ -90,6 +90,18 @@ fn a_raid_runs_on_by_itself_once_it_has_begun() {
 }
 
 #[test]
+fn a_spark_is_steered_by_flips_while_the_clock_runs() {
+    let sandbox = Sandbox::with(&[("a.txt", "S./\n..o\n")]);
+    let Some(terminal) = Terminal::start(&sandbox, "spark --level a.txt --record a.bgr") else {
+        return;
+    };
+    terminal.press("", "@>. //");
+    terminal.press("Space", "You won");
+    terminal.press("q", "restored, exit 0");
+    assert_eq!(sandbox.summary("replay info a.bgr --episode 0")["actions"], json!([1, 0, 0]));
+}
+
+#[test]
 fn ctrl_c_and_sigterm_restore_the_terminal() {
     for by_signal in [false, true] {
         let sandbox = Sandbox::with(&[]);

@@ -38,6 +38,9 @@ pub trait Canvas: sealed::Sealed {
         values: &[[u8; 64]; N],
     );
 
+    /// Draws so many planes that hold nothing, which have so many [`Plane::bits`] in all.
+    fn blank(&mut self, planes: usize, bits: usize);
+
     /// Sets the next features.
     fn features<const K: usize>(&mut self, values: [f32; K]);
 
@@ -201,6 +204,16 @@ impl<S: Simd, const FORM: u8> Canvas for Row<'_, S, FORM> {
             self.put_values(word, |out| *out = *values);
         }
         self.at += self.cells;
+    }
+
+    #[inline(always)]
+    fn blank(&mut self, planes: usize, bits: usize) {
+        let len = if FORM == PACKED { bits * self.cells.div_ceil(8) } else { planes * self.cells };
+        match FORM {
+            FLAT => self.features[self.at..][..len].fill(0.0),
+            _ => self.planes[self.at..][..len].fill(0),
+        }
+        self.at += len;
     }
 
     #[inline(always)]

@@ -9,8 +9,25 @@ use crate::rules::{Play, TICKS_A_SECOND};
 /// The bits of the number of a via or a capacitor.
 const TAG_BITS: usize = 5;
 
-pub(crate) struct Circuit<const N: usize> {
+/// A board that is ready to be played.
+pub(crate) struct Course<const N: usize> {
+    pub circuit: Circuit<N>,
     pub start: Play<N>,
+    pub board: Box<Board<N>>,
+}
+
+impl<const N: usize> Course<N> {
+    pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
+        let circuit = Circuit::new(grid, &board);
+        Self { start: Play::new(&board, circuit.homes), circuit, board: Box::new(board) }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Circuit<const N: usize> {
+    /// Where the player's spark starts, and the others.
+    pub home: Pose,
+    pub homes: [Pose; MAX_SPARKS],
     /// By heading: the cells in which a spark bounces, and what a move adds to its bit number.
     pub blocked: [Bits<N>; 4],
     pub stride: [i16; 4],
@@ -32,13 +49,11 @@ pub(crate) struct Circuit<const N: usize> {
     pub ticks: u16,
     /// Whether only the clock ends it: there is a gold spark, and no particle.
     pub is_chase: bool,
-    /// For all that is not a step.
-    pub board: Box<Board<N>>,
 }
 
 impl<const N: usize> Circuit<N> {
-    pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
-        let (ways, mut tags) = (Ways::new(grid, &board), [Bits::EMPTY; TAG_BITS]);
+    fn new(grid: &Grid<N>, board: &Board<N>) -> Self {
+        let (ways, mut tags) = (Ways::new(grid, board), [Bits::EMPTY; TAG_BITS]);
         let capacitors = board.capacitors.iter().map(|c| c.drops | Bits::single(c.at));
         for (cells, number) in board.vias.into_iter().zip(1..).chain(capacitors.zip(1..)) {
             (0..TAG_BITS).for_each(|bit| tags[bit] |= cells.when(number >> bit & 1 != 0));
@@ -50,7 +65,8 @@ impl<const N: usize> Circuit<N> {
         }
         let row = grid.size().width as i16;
         Self {
-            start: Play::new(&board, poses),
+            home: board.start,
+            homes: poses,
             blocked: ways.blocked,
             stride: [-row, 1, row, -1],
             walls: board.walls,
@@ -61,7 +77,7 @@ impl<const N: usize> Circuit<N> {
             // Without another spark, nothing ever goes there.
             safe: match board.sparks.len() {
                 0 => Poses::within(Bits::EMPTY),
-                _ => ways.safe(grid, &board),
+                _ => ways.safe(grid, board),
             },
             kinds,
             sparks: board.sparks.len() as u8,
@@ -69,18 +85,18 @@ impl<const N: usize> Circuit<N> {
             facts: board.facts,
             ticks: board.facts.seconds * TICKS_A_SECOND,
             is_chase: board.particles.is_empty(),
-            board: Box::new(board),
         }
     }
 
+    /// Whether no spark is of another kind.
     #[inline(always)]
-    pub(crate) fn has(&self, kind: Kind) -> bool {
-        self.present >> kind as u8 & 1 != 0
+    pub(crate) fn has_only(&self, kind: Kind) -> bool {
+        self.present & !(1 << kind as u8) == 0
     }
 
     #[inline(always)]
     pub(crate) fn is_hostile(&self) -> bool {
-        self.present & !(1 << Kind::Gold as u8) != 0
+        !self.has_only(Kind::Gold)
     }
 
     /// The numbers of the other sparks, in the order in which they move.

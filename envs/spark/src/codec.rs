@@ -4,7 +4,7 @@ use bitgym_gym::{Bits, Decoder, Encoder, Error, Grid, Result};
 use serde_json::{Value, json};
 
 use crate::board::{Board, Pose, decode_cell, encode_cell};
-use crate::circuit::Circuit;
+use crate::circuit::Course;
 use crate::others::{BEAT, MAX_BROKEN, OUTAGE};
 use crate::rules::{Ending, FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD};
 use crate::rules::{TELEPORTS, WINDOW};
@@ -19,11 +19,11 @@ const MAX_SCORE: usize = 1 << 31;
 /// The switches and the drop cells follow from the rest, and are left out.
 pub(crate) fn encode<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Circuit<N>],
+    boards: &[Course<N>],
     state: &State<N>,
     out: &mut Encoder,
 ) {
-    let (play, circuit) = (&state.play, state.circuit(boards));
+    let (play, Course { circuit, board, .. }) = (&state.play, state.course(boards));
     let ending = state.ending.map_or(0, |ending| ending as u8 + 1);
     out.raw(&[state.board, state.lives, ending, play.speed, play.chain, play.teleports]);
     out.raw(&[play.phase, play.unseen, play.caught].map(u8::from));
@@ -35,7 +35,7 @@ pub(crate) fn encode<const N: usize>(
     circuit.numbers().for_each(|number| play.sparks[number].encode(grid, out));
     let [once, twice] = play.breaks.heat.map(|bit| bit - play.breaks.broken());
     for layer in [play.particles, play.capacitors, once, twice] {
-        grid.encode(layer, circuit.board.size, out);
+        grid.encode(layer, board.size, out);
     }
     out.number(play.breaks.outages().len() as u64);
     for &(at, mends) in play.breaks.outages() {
@@ -46,13 +46,14 @@ pub(crate) fn encode<const N: usize>(
 
 pub(crate) fn decode<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Circuit<N>],
+    boards: &[Course<N>],
     most_lives: u8,
     input: &mut Decoder<'_>,
 ) -> Result<State<N>> {
     let board = input.number_to(boards.len() - 1)?;
     let (lives, ending) = (input.number_to(most_lives.into())? as u8, input.number_to(3)?);
-    let (circuit, mut play) = (&boards[board], boards[board].start);
+    let course = &boards[board];
+    let (circuit, mut play) = (course.circuit, course.start);
     let counts = [&mut play.speed, &mut play.chain, &mut play.teleports];
     for (count, most) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
         *count = input.number_to(most.into())? as u8;
@@ -67,18 +68,18 @@ pub(crate) fn decode<const N: usize>(
     play.score = input.number_to(MAX_SCORE)? as u32;
     let mut sound = true;
     for pose in [&mut play.player].into_iter().chain(&mut play.sparks[circuit.numbers()]) {
-        *pose = Pose::decode(grid, circuit.board.size, input)?;
+        *pose = Pose::decode(grid, course.board.size, input)?;
         sound &= !circuit.walls.has(pose.index());
     }
-    sound &= decode_cells(grid, circuit, &mut play, input)?;
-    let state = State { play, board: board as u8, lives, ending: ENDINGS[ending] };
+    sound &= decode_cells(grid, course, &mut play, input)?;
+    let state = State { play, circuit, board: board as u8, lives, ending: ENDINGS[ending] };
     sound.then_some(state).ok_or_else(|| Error::Damaged("this is no position of its board".into()))
 }
 
 /// Returns whether they go together.
 fn decode_cells<const N: usize>(
     grid: &Grid<N>,
-    Circuit { board, start, sparks, .. }: &Circuit<N>,
+    Course { board, start, circuit }: &Course<N>,
     play: &mut Play<N>,
     input: &mut Decoder<'_>,
 ) -> Result<bool> {
@@ -97,7 +98,7 @@ fn decode_cells<const N: usize>(
         let at = decode_cell(grid, board.size, input)?;
         let mends = play.elapsed + input.number_to(OUTAGE.into())? as u16;
         sound &= play.switches.has(at) && mends >= soonest;
-        sound &= mends.is_multiple_of(BEAT) && *sparks > 0;
+        sound &= mends.is_multiple_of(BEAT) && circuit.sparks > 0;
         play.breaks.snap(at, mends);
         play.switches.remove(at);
         soonest = mends;
@@ -107,13 +108,12 @@ fn decode_cells<const N: usize>(
 
 pub(crate) fn describe<const N: usize>(
     grid: &Grid<N>,
-    circuit: &Circuit<N>,
+    Course { circuit, board, .. }: &Course<N>,
     state: &State<N>,
 ) -> Value {
     let play = &state.play;
     let [slashes, backslashes] = play.slants(circuit);
-    let mut now =
-        Board { slashes, backslashes, particles: play.particles, ..*circuit.board.clone() };
+    let mut now = Board { slashes, backslashes, particles: play.particles, ..*board.clone() };
     now.capacitors.retain(|capacitor| play.capacitors.has(capacitor.at));
     let cells = |bits| Vec::from_iter(grid.cells(bits));
     let capacitors = now

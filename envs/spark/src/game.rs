@@ -5,7 +5,7 @@ use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, La
 use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
 use crate::board::Board;
-use crate::circuit::Circuit;
+use crate::circuit::Course;
 use crate::events::Event;
 use crate::run::{LIVES, State};
 use crate::{codec, observe, scene, solve};
@@ -31,7 +31,7 @@ impl<const N: usize> Rulebook<N> {
 }
 
 impl<const N: usize> Game for Rulebook<N> {
-    type Level = Box<[Circuit<N>]>;
+    type Level = Box<[Course<N>]>;
     type State = State<N>;
     type Event = Event;
 
@@ -47,7 +47,7 @@ impl<const N: usize> Game for Rulebook<N> {
             let count = boards.len();
             return Err(Error::Invalid(format!("a run of {count} boards needs `mode=run`")));
         }
-        Ok(boards.into_iter().map(|board| Circuit::new(&self.grid, board)).collect())
+        Ok(boards.into_iter().map(|board| Course::new(&self.grid, board)).collect())
     }
 
     #[inline(always)]
@@ -74,8 +74,8 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     #[inline(always)]
-    fn observe(&self, boards: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
-        observe::draw(state.circuit(boards), state, canvas);
+    fn observe(&self, _: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
+        observe::draw(&state.circuit, state, canvas);
     }
 
     #[inline(always)]
@@ -92,7 +92,7 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn describe(&self, boards: &Self::Level, state: &State<N>) -> serde_json::Value {
-        codec::describe(&self.grid, state.circuit(boards), state)
+        codec::describe(&self.grid, state.course(boards), state)
     }
 
     fn scene(&self, boards: &Self::Level, state: &State<N>) -> Scene {
@@ -107,7 +107,7 @@ impl<const N: usize> Solver for Rulebook<N> {
 
     /// One board at a time.
     fn plan(&self, boards: &Self::Level, state: &State<N>, budget: &Budget) -> Vec<Action> {
-        let board = std::slice::from_ref(state.circuit(boards));
+        let board = std::slice::from_ref(state.course(boards));
         solve::witness(&self.grid, board, &state.play, budget).actions
     }
 }

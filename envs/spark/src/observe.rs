@@ -5,7 +5,7 @@ use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size};
 use crate::board::{Kind, MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS};
 use crate::circuit::Circuit;
 use crate::others::{BEAT, BREAKING_HEAT, HUNTER_BEAT, OUTAGE};
-use crate::rules::{FAST, FULL_CHARGE, MAX_CHAIN, QUARTERS, SHIELD, TELEPORTS};
+use crate::rules::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS};
 use crate::rules::{TICKS_A_SECOND, WINDOW};
 use crate::run::{LIVES, STAGES, State};
 
@@ -67,32 +67,24 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
     out.flag(backslashes);
     out.flag(play.particles);
     out.four_flags(&circuit.diodes);
-    let [a, b, c, d, e] = circuit.tags;
-    numbered(circuit.vias, [a, b, c, d], out);
-    numbered(play.capacitors, [a, b, c, d, e], out);
-    numbered(play.drops, [a, b, c, d, e], out);
-
-    routed(circuit, state, Kind::Drone, out);
-    let mut hunters = Bits::<N>::EMPTY;
-    for number in circuit.numbers() {
-        hunters |=
-            Bits::single(play.sparks[number].index()).when(circuit.kinds[number] == Kind::Hunter);
-    }
-    out.flag(hunters);
-    routed(circuit, state, Kind::Arc, out);
-    routed(circuit, state, Kind::Gold, out);
-
-    out.counter_bits(play.breaks.heat);
-    let mut timers = [Bits::<N>::EMPTY; 8];
-    if play.breaks.outages().is_empty() {
-        out.counter_bits(timers);
+    // Most boards lack most things, and a run of empty planes is one fill.
+    if (circuit.vias | play.capacitors).is_empty() {
+        out.blank(3, 4 + 5 + 5);
     } else {
-        for &(at, mends) in play.breaks.outages() {
-            for (bit, timer) in timers.iter_mut().enumerate() {
-                *timer |= Bits::single(at.into()).when((mends - play.elapsed) >> bit & 1 != 0);
-            }
-        }
-        out.counter_bits(timers);
+        let [a, b, c, d, e] = circuit.tags;
+        numbered(circuit.vias, [a, b, c, d], out);
+        numbered(play.capacitors, [a, b, c, d, e], out);
+        numbered(play.drops, [a, b, c, d, e], out);
+    }
+    out.four_flags(&by_heading(circuit, play, Kind::Drone));
+    if circuit.has_only(Kind::Drone) {
+        out.blank(11, 9 + 2 + 8);
+    } else {
+        out.flag(Bits::union(by_heading(circuit, play, Kind::Hunter)));
+        out.four_flags(&by_heading(circuit, play, Kind::Arc));
+        out.four_flags(&by_heading(circuit, play, Kind::Gold));
+        out.counter_bits(play.breaks.heat);
+        out.counter_bits(timers(play));
     }
     out.flag(circuit.safe.0[play.player.heading as usize]);
 
@@ -115,39 +107,38 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
     ]);
 }
 
-/// The tags of `cells`. An empty plane has a path of its own, on which the compiler folds the
-/// drawing into plain stores.
+/// The tags of `cells`.
 #[inline(always)]
 fn numbered<const N: usize, const K: usize>(
     cells: Bits<N>,
     mut tags: [Bits<N>; K],
     out: &mut impl Canvas,
 ) {
-    if cells.is_empty() {
-        return out.counter_bits([Bits::<N>::EMPTY; K]);
-    }
     for tag in &mut tags {
         *tag &= cells;
     }
     out.counter_bits(tags);
 }
 
-/// The sparks of one kind, by heading.
 #[inline(always)]
-fn routed<const N: usize>(
-    circuit: &Circuit<N>,
-    state: &State<N>,
-    kind: Kind,
-    out: &mut impl Canvas,
-) {
-    if !circuit.has(kind) {
-        return out.four_flags(&[Bits::<N>::EMPTY; 4]);
-    }
-    let mut planes = [Bits::<N>::EMPTY; 4];
+fn by_heading<const N: usize>(circuit: &Circuit<N>, play: &Play<N>, kind: Kind) -> [Bits<N>; 4] {
+    let mut planes = [Bits::EMPTY; 4];
     for number in circuit.numbers() {
-        let pose = state.play.sparks[number];
+        let pose = play.sparks[number];
         planes[pose.heading as usize] |=
             Bits::single(pose.index()).when(circuit.kinds[number] == kind);
     }
-    out.four_flags(&planes);
+    planes
+}
+
+/// A bitboard for each bit of the ticks until a switch mends.
+#[inline(always)]
+fn timers<const N: usize>(play: &Play<N>) -> [Bits<N>; 8] {
+    let mut timers = [Bits::EMPTY; 8];
+    for &(at, mends) in play.breaks.outages() {
+        for (bit, timer) in timers.iter_mut().enumerate() {
+            *timer |= Bits::single(at.into()).when((mends - play.elapsed) >> bit & 1 != 0);
+        }
+    }
+    timers
 }

@@ -195,7 +195,7 @@ impl<const N: usize> Play<N> {
             }
             let (at, gold) = (self.player.index(), &mut self.sparks[spark]);
             let away = farthest(grid, Bits::single(at), circuit.safe.0[gold.heading as usize]);
-            *gold = away.map_or(circuit.start.sparks[spark], |to| Pose::new(to, gold.heading));
+            *gold = away.map_or(circuit.homes[spark], |to| Pose::new(to, gold.heading));
             (self.score, self.caught) = (self.score + GOLD_POINTS, true);
             events.emit(Event::Caught { spark, cell: grid.cell(at), points: GOLD_POINTS });
         }

@@ -155,7 +155,7 @@ impl<const N: usize> Play<N> {
     /// After a hit, with a life left.
     #[inline(always)]
     pub(crate) fn start_over(&mut self, circuit: &Circuit<N>) {
-        (self.player, self.sparks) = (circuit.start.player, circuit.start.sparks);
+        (self.player, self.sparks) = (circuit.home, circuit.homes);
         (self.chain, self.window, self.shield) = (1, 0, SHIELD);
     }
 

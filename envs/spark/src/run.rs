@@ -1,8 +1,10 @@
 //! Lives, and the way from one board to the next. A single board is a run of one, with one life.
 
+use std::ops::Deref;
+
 use bitgym_gym::{Action, Grid, Sink, Status};
 
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Course};
 use crate::events::Event;
 use crate::rules::{Ending, Play};
 
@@ -13,6 +15,8 @@ pub(crate) const LIVES: u8 = 3;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct State<const N: usize> {
     pub play: Play<N>,
+    /// A copy, so that a step never has to fetch its level from a large pool.
+    pub circuit: Circuit<N>,
     /// Which of the level's boards is played.
     pub board: u8,
     pub lives: u8,
@@ -22,25 +26,26 @@ pub(crate) struct State<const N: usize> {
 
 impl<const N: usize> State<N> {
     #[inline(always)]
-    pub(crate) fn new(boards: &[Circuit<N>], lives: u8) -> Self {
-        Self { play: boards[0].start, board: 0, lives, ending: None }
+    pub(crate) fn new(boards: &[Course<N>], lives: u8) -> Self {
+        Self { play: boards[0].start, circuit: boards[0].circuit, board: 0, lives, ending: None }
     }
 
     #[inline(always)]
-    pub(crate) fn circuit<'a>(&self, boards: &'a [Circuit<N>]) -> &'a Circuit<N> {
+    pub(crate) fn course<'a>(&self, boards: &'a [Course<N>]) -> &'a Course<N> {
         &boards[usize::from(self.board)]
     }
 
+    /// `boards` is only followed when one ends.
     #[inline(always)]
     pub(crate) fn advance(
         &mut self,
         grid: &Grid<N>,
-        boards: &[Circuit<N>],
+        boards: &impl Deref<Target = [Course<N>]>,
         is_run: bool,
         action: Action,
         events: &mut impl Sink<Event>,
     ) -> Status {
-        let circuit = self.circuit(boards);
+        let circuit = &self.circuit;
         self.ending = self.play.advance(grid, circuit, action, events);
         let Some(ending) = self.ending else { return Status::Playing };
         let passed = match ending {
@@ -57,7 +62,7 @@ impl<const N: usize> State<N> {
             && let Some(next) = boards.get(usize::from(self.board) + 1)
         {
             self.play = Play { score: self.play.score, ..next.start };
-            self.board += 1;
+            (self.circuit, self.board) = (next.circuit, self.board + 1);
             events.emit(Event::NextBoard { board: self.board.into(), lives: self.lives });
             return Status::Playing;
         }

@@ -15,7 +15,7 @@ use self::recipes::Recipe;
 use self::repair::Repairs;
 use self::runs::Runs;
 use crate::board::{self, Board, Facts, RECIPES};
-use crate::circuit::Circuit;
+use crate::circuit::Course;
 use crate::rules::{Ending, FAST, FASTER, PACES, TICKS_A_SECOND};
 use crate::solve;
 
@@ -114,11 +114,14 @@ impl<const N: usize> Press<N> {
     /// How a board ends under these actions, and the score.
     fn play(
         &self,
-        circuit: &Circuit<N>,
+        course: &Course<N>,
         mut actions: impl Iterator<Item = u16>,
     ) -> (Option<Ending>, u32) {
-        let mut play = circuit.start;
-        (actions.find_map(|action| play.advance(&self.grid, circuit, action, &mut ())), play.score)
+        let mut play = course.start;
+        (
+            actions.find_map(|action| play.advance(&self.grid, &course.circuit, action, &mut ())),
+            play.score,
+        )
     }
 }
 
@@ -136,14 +139,14 @@ impl<const N: usize> Generator for Press<N> {
     }
 
     fn prove(&self, level: &Level) -> Option<u32> {
-        let circuit = Circuit::new(&self.grid, self.read(level)?);
+        let course = Course::new(&self.grid, self.read(level)?);
         let idle =
-            |action| self.play(&circuit, std::iter::repeat(action)).0 == Some(Ending::Cleared);
-        let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &circuit))??;
-        let fits =
-            self.order.recipe.needs_haste || witness.len() <= (circuit.ticks / PACES[1]).into();
-        match circuit.is_chase {
-            true => (self.play(&circuit, witness.into_iter()).1 >= LEAST_CHASE_SCORE).then_some(0),
+            |action| self.play(&course, std::iter::repeat(action)).0 == Some(Ending::Cleared);
+        let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &course))??;
+        let fits = self.order.recipe.needs_haste
+            || witness.len() <= (course.circuit.ticks / PACES[1]).into();
+        match course.circuit.is_chase {
+            true => (self.play(&course, witness.into_iter()).1 >= LEAST_CHASE_SCORE).then_some(0),
             false => (fits && witness.len() >= SHORTEST).then_some(witness.len() as u32),
         }
     }

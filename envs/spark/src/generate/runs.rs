@@ -6,7 +6,7 @@ use bitgym_gym::{Generator, Grid, Level, Pool, Rng, Size, Split};
 
 use super::{Order, Press, content, shipped};
 use crate::board::{self, Board};
-use crate::circuit::Circuit;
+use crate::circuit::Course;
 use crate::run::STAGES;
 use crate::solve;
 
@@ -56,7 +56,7 @@ impl Generator for Runs {
     }
 
     fn prove(&self, level: &Level) -> Option<u32> {
-        let witness = |board| solve::quick(&self.grid, &Circuit::new(&self.grid, board));
+        let witness = |board| solve::quick(&self.grid, &Course::new(&self.grid, board));
         self.boards(level).into_iter().map(|board| Some(witness(board)?.len() as u32)).sum()
     }
 

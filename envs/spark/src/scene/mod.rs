@@ -7,7 +7,7 @@ use bitgym_gym::{Bits, Cell, Grid, Size};
 
 use self::looks::*;
 use crate::board::{Kind, RECIPES};
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Course};
 use crate::rules::{Ending, FULL_CHARGE, TICKS_A_SECOND};
 use crate::run::State;
 
@@ -16,13 +16,13 @@ const ANNOUNCEMENT: u16 = 3 * TICKS_A_SECOND;
 
 pub(crate) fn draw<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Circuit<N>],
+    boards: &[Course<N>],
     state: &State<N>,
     is_run: bool,
 ) -> Scene {
-    let (circuit, play) = (state.circuit(boards), &state.play);
+    let (Course { circuit, board, .. }, play) = (state.course(boards), &state.play);
     // The boards of a run differ in size, and each lies in the middle of the same scene.
-    let (size, own) = (Size::around(boards.iter().map(|c| c.board.size)), circuit.board.size);
+    let (size, own) = (Size::around(boards.iter().map(|c| c.board.size)), board.size);
     let place = |index| {
         let Cell { x, y } = grid.cell(index);
         Cell::new(x + (size.width - own.width) / 2, y + (size.height - own.height) / 2)
@@ -33,9 +33,9 @@ pub(crate) fn draw<const N: usize>(
     let mut scene = Scene::new(size, BENCH);
     scene.add(&TRACE, places(inside - circuit.walls));
     scene.add(&WALL, places(inside & circuit.walls));
-    scene.add(&START, [place(circuit.start.player.index())]);
+    scene.add(&START, [place(circuit.home.index())]);
     DIODES.iter().zip(circuit.diodes).for_each(|(look, cells)| scene.add(look, places(cells)));
-    for (pair, number) in circuit.board.vias.into_iter().zip(1..) {
+    for (pair, number) in board.vias.into_iter().zip(1..) {
         places(pair).for_each(|cell| scene.add_labelled(&VIA, cell, number));
     }
     scene.add(&CAPACITOR, places(play.capacitors));

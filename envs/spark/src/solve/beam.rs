@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::compass::{Compass, NEVER};
 use crate::board::Kind;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Course};
 use crate::rules::{
     Ending, FAST, FASTER, FLIP, FULL_CHARGE, INVISO, PACES, Play, SLOWER, TELEPORT,
 };
@@ -48,8 +48,8 @@ struct Tally {
 }
 
 impl<'a, const N: usize> Beam<'a, N> {
-    pub(super) fn new(grid: &'a Grid<N>, circuit: &'a Circuit<N>) -> Self {
-        Self { grid, circuit, compass: Compass::new(grid, &circuit.board) }
+    pub(super) fn new(grid: &'a Grid<N>, course: &'a Course<N>) -> Self {
+        Self { grid, circuit: &course.circuit, compass: Compass::new(grid, &course.board) }
     }
 
     pub(super) fn search(

@@ -6,7 +6,7 @@ mod compass;
 use bitgym_gym::{Action, Budget, Grid, Meter, Solution, Verdict};
 
 use self::beam::{Beam, Effort};
-use crate::circuit::Circuit;
+use crate::circuit::Course;
 use crate::reach::reachable;
 use crate::rules::Play;
 
@@ -19,42 +19,46 @@ const EFFORTS: [Effort; 4] = [
 ];
 
 /// The witness that a generated board must have.
-pub(crate) fn quick<const N: usize>(grid: &Grid<N>, circuit: &Circuit<N>) -> Option<Vec<Action>> {
+pub(crate) fn quick<const N: usize>(grid: &Grid<N>, course: &Course<N>) -> Option<Vec<Action>> {
     let mut meter = Budget::default().start();
-    Beam::new(grid, circuit).search(&circuit.start, EFFORTS[0], &mut meter).ok()?
+    Beam::new(grid, course).search(&course.start, EFFORTS[0], &mut meter).ok()?
 }
 
 /// A witness from `play` on the first board, and then one for each other board.
 pub(crate) fn witness<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Circuit<N>],
+    boards: &[Course<N>],
     play: &Play<N>,
     budget: &Budget,
 ) -> Solution {
     let (mut meter, mut actions) = (budget.start(), Vec::new());
-    for (i, circuit) in boards.iter().enumerate() {
-        match clear(grid, circuit, if i == 0 { play } else { &circuit.start }, &mut meter) {
+    for (i, course) in boards.iter().enumerate() {
+        match clear(grid, course, if i == 0 { play } else { &course.start }, &mut meter) {
             Ok(more) => actions.extend(more),
             Err(failure) => return *failure,
         }
     }
     let solution = Solution::new(Verdict::Solved, actions, meter.states());
-    if boards.iter().all(|circuit| circuit.is_chase) { solution.without_par() } else { solution }
+    if boards.iter().all(|course| course.circuit.is_chase) {
+        solution.without_par()
+    } else {
+        solution
+    }
 }
 
 fn clear<const N: usize>(
     grid: &Grid<N>,
-    circuit: &Circuit<N>,
+    course: &Course<N>,
     play: &Play<N>,
     meter: &mut Meter,
 ) -> Result<Vec<Action>, Box<Solution>> {
     let failure = |verdict, meter: &Meter, reason| {
         Box::new(Solution::new(verdict, Vec::new(), meter.states()).because(reason))
     };
-    if !circuit.is_chase && (play.particles - reachable(grid, &circuit.board)).any() {
+    if !course.circuit.is_chase && (play.particles - reachable(grid, &course.board)).any() {
         return Err(failure(Verdict::Unsolvable, meter, "a particle is stranded"));
     }
-    let beam = Beam::new(grid, circuit);
+    let beam = Beam::new(grid, course);
     for effort in EFFORTS {
         if let Some(actions) = beam.search(play, effort, meter)? {
             return Ok(actions);
