@@ -26,7 +26,7 @@ build: libtorch
 	@mkdir -p bin
 	install "$${CARGO_TARGET_DIR:-target}/release/bitgym" bin/bitgym
 
-lint: libtorch .venv/installed
+lint: libtorch .venv/installed node_modules/installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --all-targets --features torch -- -D warnings
@@ -34,6 +34,13 @@ lint: libtorch .venv/installed
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy --strict scripts
+	npx prettier --check --log-level warn '**/*.{js,css}'
+	npx eslint .
+	npx tsc
+
+node_modules/installed: package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
 
 .venv/installed: scripts/requirements-lint.txt
 	python3 -m venv .venv

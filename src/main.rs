@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod output;
 mod play;
+mod terminal;
+mod watch;
 
 use std::io;
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::mpsc::sync_channel;
 use std::thread;
 
-use bitgym_gym::{Action, Autoreset, Env, Episode, Policy, Recorder, Rng, Start, Task};
+use bitgym_gym::{Action, Autoreset, Env, Episode, Policy, Recorder, Task};
 use bitgym_gym::{Transcript, VecOptions};
 
 use crate::{Error, Result, Summary};
@@ -15,10 +15,6 @@ const GROUP: u64 = 16;
 
 /// How many groups a thread may finish ahead of the one that is being waited for.
 const LEAD: usize = 4;
-
-/// The uses of the evaluation's seed, as indices for [`Rng::derive`].
-const EPISODES: u64 = 0;
-const PLAYER: u64 = 1;
 
 /// Plays a fixed list of episodes, each to its end.
 ///
@@ -125,10 +121,9 @@ impl List<'_> {
         let slots = (group.end - group.start) as usize;
         let mut env = self.task.vec_env(VecOptions::new(slots).autoreset(Autoreset::Disabled))?;
         for (slot, k) in group.enumerate() {
-            let seed = |purpose| Rng::derive(Rng::derive(self.seed, purpose), k);
-            let level = (k % self.task.num_levels() as u64) as usize;
-            env.reset_slot(slot, Start::seed(seed(EPISODES)).on_level(level))?;
-            policy.begin(slot, seed(PLAYER));
+            let (start, player) = self.task.listed_episode(self.seed, k);
+            env.reset_slot(slot, start)?;
+            policy.begin(slot, player);
         }
         let (mut actions, mut logs) = (vec![0; slots], vec![Vec::new(); slots]);
         // A position that a user has written can be over from the start.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::str::FromStr;
 
 use bitgym_gym::text::printable;
 use bitgym_gym::{Task, Transcript};
@@ -12,6 +13,7 @@ use serde::Serialize;
 #[must_use]
 pub struct About {
     player: String,
+    class: Option<Class>,
     run: Option<String>,
     tags: Vec<String>,
     training: Training,
@@ -29,7 +31,17 @@ impl About {
     /// Episodes by `player`, such as `solver`, `ppo` or a person's name.
     pub fn new(player: impl Into<String>) -> Self {
         let (player, help) = (player.into(), Help::default());
-        Self { player, run: None, tags: Vec::new(), training: Training::None, help }
+        Self { player, class: None, run: None, tags: Vec::new(), training: Training::None, help }
+    }
+
+    /// Gives the player another name.
+    pub fn player(self, player: impl Into<String>) -> Self {
+        Self { player: player.into(), ..self }
+    }
+
+    /// Declares what kind of player it is.
+    pub fn class(self, class: Class) -> Self {
+        Self { class: Some(class), ..self }
     }
 
     /// Names the run that they belong to.
@@ -68,6 +80,37 @@ impl About {
     }
 }
 
+/// What kind of player chose the moves, by its own word. Leaderboards rank within a class.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Class {
+    /// A learned policy that acts on the observation alone.
+    Network,
+    /// Anything that looks ahead with the rules.
+    Search,
+    /// A human being.
+    Person,
+}
+
+impl Class {
+    pub(crate) const ALL: [Self; 3] = [Self::Network, Self::Search, Self::Person];
+
+    /// In lower case.
+    pub fn name(self) -> &'static str {
+        ["network", "search", "person"][self as usize]
+    }
+}
+
+impl FromStr for Class {
+    type Err = bitgym_gym::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let found = Self::ALL.into_iter().find(|class| class.name().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| bitgym_gym::Error::unknown("class", name, Self::ALL.map(Self::name)))
+    }
+}
+
 /// What helped a player. The default is nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -98,7 +141,7 @@ impl Help {
 }
 
 /// What many episodes share. Its text is as the file has it; `Display` makes it printable.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Setup {
     /// The game's id, as in `Lava-v0`.
@@ -107,6 +150,8 @@ pub struct Setup {
     pub options: BTreeMap<String, String>,
     /// Who played.
     pub player: String,
+    /// What kind of player that is, if it was declared.
+    pub class: Option<Class>,
     /// The run that the episodes belong to.
     pub run: Option<String>,
     /// Free labels.
@@ -120,6 +165,7 @@ impl Setup {
             env: task.spec().id.into(),
             options: options.collect(),
             player: about.player.clone(),
+            class: about.class,
             run: about.run.clone(),
             tags: about.tags.clone(),
         }

@@ -33,6 +33,9 @@ pub enum Error {
     /// Writing failed, and the recording has stopped. The segments before it stay readable.
     #[error("cannot write the replay file: {0}")]
     Write(io::Error),
+    /// An export could not be written.
+    #[error("cannot write the export: {0}")]
+    Export(io::Error),
     /// Some other kind of file.
     #[error("not a bitgym replay file")]
     NotAReplay,

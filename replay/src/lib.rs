@@ -1,7 +1,8 @@
 //! Recording, verifying and rendering bitgym episodes.
 //!
 //! A [`Writer`] streams episodes into a file, with their levels. A [`Reader`] summarises the file,
-//! fetches any one [`Replay`] from it, or plays them all again. A [`Renderer`] makes pictures.
+//! fetches any one [`Replay`] from it, or plays them all again. A [`Renderer`] makes pictures,
+//! [`Shards`] and [`Table`] make data sets, and [`recover()`] saves what a damaged file still has.
 //! Whatever needs a game's rules takes a [`Registry`](bitgym_gym::Registry), so all of this works
 //! for any game. `docs/replays.md` has the file format, byte by byte.
 //!
@@ -29,19 +30,26 @@
 
 mod about;
 mod error;
+mod export;
+mod film;
 mod format;
 mod reader;
+mod recover;
 mod render;
 mod replay;
+mod select;
 mod summary;
 mod verify;
 mod writer;
 
-pub use about::{About, Help, Setup};
+pub use about::{About, Class, Help, Setup};
 pub use error::{Error, Result};
+pub use export::{Shards, Table};
 pub use reader::Reader;
+pub use recover::{Recovery, recover};
 pub use render::{Image, Renderer};
-pub use replay::{Ending, Replay};
-pub use summary::{Group, Summary, Tally};
+pub use replay::{Brief, Ending, Replay};
+pub use select::{Order, Selection};
+pub use summary::{Group, Mean, Summary, Tally};
 pub use verify::Difference;
 pub use writer::Writer;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use bitgym_gym::{Action, Env, Episode, Level, Registry, Start, Status};
+use bitgym_gym::{Action, Budget, Env, Episode, Level, Registry, Rng, Start, Status};
+use serde::Serialize;
 
-use crate::{Error, Help, Result, Setup, verify};
+use crate::format::{Framer, Segment};
+use crate::{Class, Error, Help, Result, Setup, verify};
 
 /// An episode from a file, with all that is needed to play it again.
 #[derive(Debug, Clone, PartialEq)]
@@ -44,6 +46,92 @@ impl Replay {
     pub fn verify(&self, registry: &Registry) -> Result<()> {
         verify::play(self.start(registry)?.as_mut(), self.number, &self.actions, &self.ending)
     }
+
+    /// The steps over par, for a win on a level with a par.
+    pub fn excess(&self) -> Option<i64> {
+        let par = self.level.par().filter(|_| self.ending.status == Status::Won)?;
+        Some(self.actions.len() as i64 - i64::from(par))
+    }
+
+    /// All about it but the level's content and the actions, as one flat record.
+    pub fn brief(&self) -> Brief<'_> {
+        Brief {
+            episode: self.number,
+            setup: &self.setup,
+            level: self.level.name(),
+            par: self.level.par(),
+            episode_seed: self.seed.to_string(),
+            status: self.ending.status,
+            steps: self.actions.len(),
+            excess: self.excess(),
+            total_reward: self.ending.total_reward,
+            score: self.ending.score,
+            training_step: self.training_step,
+            time: humantime::format_rfc3339_millis(self.time).to_string(),
+            help: self.help,
+        }
+    }
+
+    /// The game's solver on the same level and chance, which it does not get to see. It may spend
+    /// `budget` on each plan, and gives up when it has none or after `most_steps`.
+    pub fn by_solver(
+        &self,
+        registry: &Registry,
+        budget: &Budget,
+        most_steps: usize,
+    ) -> Result<Self> {
+        let (mut env, mut actions, mut rng) = (self.start(registry)?, Vec::new(), Rng::new(0));
+        let mut plan = Vec::new().into_iter();
+        while !env.episode().status.is_over() && actions.len() < most_steps {
+            if plan.len() == 0 {
+                plan = env.plan(budget, rng.next_u64()).into_iter();
+            }
+            let Some(action) = plan.next() else { break };
+            env.step(action).map_err(|cause| Error::Unplayable { episode: self.number, cause })?;
+            actions.push(action);
+        }
+        let (player, class) = ("solver".into(), Some(Class::Search));
+        let setup =
+            Setup { player, class, run: None, tags: Vec::new(), ..Setup::clone(&self.setup) };
+        Ok(Self {
+            setup: Arc::new(setup),
+            actions,
+            ending: Ending::new(&env.episode(), env.state_hash()),
+            help: Help::default(),
+            training_step: None,
+            ..self.clone()
+        })
+    }
+
+    /// A whole replay file that holds only this episode.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let ((mut framer, preamble), mut segment) = (Framer::start(), Segment::default());
+        segment.add_replay(self)?;
+        let record = framer.segment(1, &segment.encode().map_err(Error::Write)?);
+        Ok([preamble, record, framer.close()].concat())
+    }
+}
+
+/// What a list says of a [`Replay`]. It is for serialising, and `docs/replays.md` has its fields.
+#[derive(Debug, Clone, Serialize)]
+pub struct Brief<'a> {
+    episode: u64,
+    #[serde(flatten)]
+    setup: &'a Setup,
+    level: &'a str,
+    par: Option<u32>,
+    /// As text, since many JSON readers round numbers above 2^53.
+    episode_seed: String,
+    status: Status,
+    steps: usize,
+    excess: Option<i64>,
+    #[serde(rename = "return")]
+    total_reward: f64,
+    score: Option<i64>,
+    training_step: Option<u64>,
+    time: String,
+    #[serde(flatten)]
+    help: Help,
 }
 
 /// Where an episode stood after its last action: what verification checks.

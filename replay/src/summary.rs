@@ -1,5 +1,7 @@
 //! What a file holds, in a few numbers.
 
+use std::ops::AddAssign;
+
 use bitgym_gym::Status;
 use serde::Serialize;
 
@@ -37,8 +39,19 @@ impl Tally {
     }
 }
 
+impl AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        self.episodes += more.episodes;
+        self.steps += more.steps;
+        self.won += more.won;
+        self.lost += more.lost;
+        self.truncated += more.truncated;
+        self.unfinished += more.unfinished;
+    }
+}
+
 /// What a file holds. Serialised, the fields of its tally stand at the top level.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// All its episodes.
@@ -51,7 +64,7 @@ pub struct Summary {
 }
 
 /// The episodes of a file that have the same game, options, player, run and tags.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Group {
     /// What they share.
@@ -60,6 +73,38 @@ pub struct Group {
     /// Their counts.
     #[serde(flatten)]
     pub tally: Tally,
+    /// The mean sum of rewards.
+    pub mean_return: Mean,
+    /// The mean score, in a game that keeps one.
+    pub mean_score: Mean,
+    /// The mean steps over par, in wins on levels that have one.
+    pub mean_excess: Mean,
+}
+
+/// The mean of some numbers. It is serialised as [`get`](Self::get) gives it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(into = "Option<f64>")]
+pub struct Mean {
+    sum: f64,
+    count: u64,
+}
+
+impl Mean {
+    /// `None` if there are none.
+    pub fn get(self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
+
+    fn add(&mut self, value: Option<f64>) {
+        (self.sum, self.count) =
+            value.map_or((self.sum, self.count), |v| (self.sum + v, self.count + 1));
+    }
+}
+
+impl From<Mean> for Option<f64> {
+    fn from(mean: Mean) -> Self {
+        mean.get()
+    }
 }
 
 impl Summary {
@@ -70,9 +115,13 @@ impl Summary {
         let groups: Vec<_> = segment.setups.iter().map(|setup| self.group(setup)).collect();
         for row in &segment.rows {
             self.tally.add(row);
-            if let Some(group) = groups[segment.levels[row.level].0] {
-                self.groups[group].tally.add(row);
-            }
+            let (setup, level) = &segment.levels[row.level];
+            let Some(group) = groups[*setup].map(|index| &mut self.groups[index]) else { continue };
+            let par = level.par().filter(|_| row.ending.status == Status::Won);
+            group.tally.add(row);
+            group.mean_return.add(Some(row.ending.total_reward));
+            group.mean_score.add(row.ending.score.map(|score| score as f64));
+            group.mean_excess.add(par.map(|par| row.actions.len() as f64 - f64::from(par)));
         }
     }
 
@@ -82,7 +131,14 @@ impl Summary {
         if known.is_some() || self.groups.len() == Self::MAX_GROUPS {
             return known;
         }
-        self.groups.push(Group { setup: setup.clone(), tally: Tally::default() });
+        let (tally, mean_return, mean_score, mean_excess) = Default::default();
+        self.groups.push(Group {
+            setup: setup.clone(),
+            tally,
+            mean_return,
+            mean_score,
+            mean_excess,
+        });
         Some(self.groups.len() - 1)
     }
 }

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fmt, mem, thread};
 
-use bitgym_gym::{Recorder, Spec, Task, Transcript};
+use bitgym_gym::{Recorder, Rng, Spec, Task, Transcript};
 use hashbrown::HashMap;
 
-use crate::format::{self, Kind, Row, Segment};
-use crate::{About, Ending, Error, Result, Setup, Tally};
+use crate::format::{Framer, Row, Segment};
+use crate::{About, Ending, Error, Replay, Result, Setup, Tally};
 
 /// Under the promised second, which leaves time to compress and write.
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
@@ -48,9 +48,9 @@ impl Writer {
 
     /// Writes to any stream. It needs no buffer, and is never asked to seek.
     pub fn new(out: impl Write + Send + 'static) -> Result<Self> {
-        let mut stream =
-            Stream { out: Ok(Box::new(out)), pending: Pending::default(), tally: Tally::default() };
-        stream.write(Ok(format::preamble()))?;
+        let ((framer, preamble), (pending, tally)) = (Framer::start(), Default::default());
+        let mut stream = Stream { out: Ok(Box::new(out)), framer, pending, tally };
+        stream.write(Ok(preamble))?;
         let stream = Shared(Arc::new(Mutex::new(stream)));
         let (flushed, (_alive, dropped)) = (stream.clone(), mpsc::channel());
         let flush = move || {
@@ -66,12 +66,23 @@ impl Writer {
     /// A recorder for [`VecEnv::set_recorder`](bitgym_gym::VecEnv::set_recorder). Any number can
     /// share a file. Once the writer is finished or has failed, they fail every episode.
     pub fn recorder(&self, about: About) -> Box<dyn Recorder> {
-        Box::new(Tap { stream: self.stream.clone(), about })
+        self.sampler(about, 1.0)
+    }
+
+    /// As [`recorder`](Self::recorder), for a `share` of the episodes from 0 to 1. An episode's
+    /// seed decides, so neither its length nor its outcome makes it more likely to be kept.
+    pub fn sampler(&self, about: About, share: f64) -> Box<dyn Recorder> {
+        Box::new(Tap { stream: self.stream.clone(), about, share })
+    }
+
+    /// Adds an episode from another file, as it is.
+    pub fn copy(&self, replay: &Replay) -> Result<()> {
+        self.stream.lock().add(|pending| pending.segment.add_replay(replay))
     }
 
     /// Adds one episode of `task`, finished or not.
     pub fn record(&self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
-        self.stream.lock().record(task, transcript, about)
+        self.stream.lock().add(|pending| pending.add(task, transcript, about))
     }
 
     /// Writes out every episode so far, without waiting for the second to pass.
@@ -103,11 +114,18 @@ impl fmt::Debug for Writer {
 struct Tap {
     stream: Shared,
     about: About,
+    share: f64,
 }
 
 impl Recorder for Tap {
     fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
-        self.stream.lock().record(task, transcript, &self.about).map_err(|error| match error {
+        if (Rng::new(!transcript.episode.seed).next_u64() >> 11) as f64
+            >= self.share * 2f64.powi(53)
+        {
+            return Ok(());
+        }
+        let added = self.stream.lock().add(|pending| pending.add(task, transcript, &self.about));
+        added.map_err(|error| match error {
             Error::Write(cause) => cause,
             other => io::Error::new(io::ErrorKind::InvalidInput, other),
         })
@@ -126,25 +144,26 @@ impl Shared {
 struct Stream {
     /// Where records go, or why none can any more.
     out: io::Result<Box<dyn Write + Send>>,
+    framer: Framer,
     pending: Pending,
     /// The episodes that have been written.
     tally: Tally,
 }
 
 impl Stream {
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
+    fn add(&mut self, episode: impl FnOnce(&mut Pending) -> Result<()>) -> Result<()> {
         self.out()?;
-        self.pending.add(task, transcript, about)?;
+        episode(&mut self.pending)?;
         if self.pending.segment.is_full() { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
         self.out()?;
         let segment = mem::take(&mut self.pending).segment;
-        let (first, count) = (self.tally.episodes, segment.rows.len() as u32);
-        if count > 0 {
-            let body = segment.encode();
-            self.write(body.map(|body| format::record(Kind::SEGMENT, first, count, &body)))?;
+        if !segment.rows.is_empty() {
+            let record =
+                segment.encode().map(|body| self.framer.segment(segment.rows.len() as u32, &body));
+            self.write(record)?;
             segment.rows.iter().for_each(|row| self.tally.add(row));
         }
         Ok(())
@@ -152,7 +171,7 @@ impl Stream {
 
     fn close(&mut self) -> Result<Tally> {
         self.flush()?;
-        self.write(Ok(format::record(Kind::CLOSE, self.tally.episodes, 0, &[])))?;
+        self.write(Ok(self.framer.close()))?;
         self.out = Err(io::Error::other("the recording is finished"));
         Ok(self.tally)
     }
@@ -178,8 +197,8 @@ impl Stream {
 #[derive(Default)]
 struct Pending {
     segment: Segment,
-    /// Where each of the segment's setups came from.
-    sources: Vec<(Task, About)>,
+    /// Where the segment's setups came from, each with its index.
+    sources: Vec<(Task, About, usize)>,
     /// From a setup and a level of its task to a level of the segment. A pool builds a level anew
     /// whenever it is asked.
     levels: HashMap<(usize, usize), usize>,
@@ -200,7 +219,7 @@ impl Pending {
             ending: Ending::new(&episode, state_hash),
             help: about.help,
             training_step: about.training_step(transcript),
-            time: Row::now(),
+            time: Row::millis(SystemTime::now()),
         };
         self.segment.rows.push(row);
         Ok(())
@@ -208,8 +227,8 @@ impl Pending {
 
     fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
         // Tasks with equal options can have different levels, so this goes by identity.
-        let same = |(t, a): &(Task, About)| t.is_clone_of(task) && a == about;
-        let setup = self.sources.iter().position(same);
+        let same = |(t, a, _): &&(Task, About, usize)| t.is_clone_of(task) && a == about;
+        let setup = self.sources.iter().find(same).map(|&(.., setup)| setup);
         if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {
             return Ok(known);
         }
@@ -219,7 +238,7 @@ impl Pending {
             Some(setup) => setup,
             None => {
                 let setup = self.segment.add_setup(Setup::new(task, about))?;
-                self.sources.push((task.clone(), about.clone()));
+                self.sources.push((task.clone(), about.clone(), setup));
                 setup
             }
         };

@@ -1,11 +1,14 @@
 //! Every command and flag.
 
+mod replay;
 mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::replay::*;
 
 /// Puzzle and arcade games as fast, solvable, exactly replayable RL environments.
 #[derive(Parser)]
@@ -73,6 +76,12 @@ Examples:
         after_help = "Examples:\n  bitgym play lava\n  bitgym play lava -o difficulty=medium"
     )]
     Play(Play),
+    /// Watch recorded episodes, or an agent as it plays, in the terminal
+    #[command(after_help = "\
+Examples:
+  bitgym watch eval.bgr --status lost
+  bitgym watch castle -o difficulty=hard --agent solver")]
+    Watch(Watch),
 }
 
 #[derive(Args)]
@@ -106,6 +115,15 @@ pub(crate) struct Recording {
     /// Replace what is already where the output goes
     #[arg(long)]
     pub overwrite: bool,
+    /// What the recording calls the player
+    #[arg(long, value_name = "NAME")]
+    pub player: Option<String>,
+    /// The run that the recorded episodes belong to; by default a trained agent's folder
+    #[arg(long, value_name = "NAME")]
+    pub run: Option<String>,
+    /// Give the recorded episodes a tag; it can be repeated
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
 }
 
 #[derive(Args)]
@@ -231,6 +249,9 @@ pub(crate) struct Train {
     /// Go on with the run in this folder
     #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places"])]
     pub resume: Option<PathBuf>,
+    /// Record only this share of the episodes, as in 0.01 or 1%
+    #[arg(long, value_name = "SHARE", default_value = "1", value_parser = values::share)]
+    pub sample: f64,
     #[command(flatten)]
     pub recording: Recording,
 }
@@ -272,41 +293,6 @@ pub(crate) struct Bench {
     /// How long to measure
     #[arg(long, default_value = "3", value_parser = values::seconds)]
     pub seconds: Duration,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Replay {
-    /// Summarise a replay file, or describe one episode
-    Info(ReplayFile),
-    /// Play the episodes again and check that they end as recorded
-    Verify(ReplayFile),
-    /// Draw episodes as a GIF, or one frame as a PNG
-    #[command(after_help = "Example:\n  bitgym replay render eval.bgr --episode 3 --out three.gif")]
-    Render(Render),
-}
-
-#[derive(Args)]
-pub(crate) struct ReplayFile {
-    /// The replay file
-    pub file: PathBuf,
-    /// Only this episode, counting from 0
-    #[arg(long, value_name = "N")]
-    pub episode: Option<u64>,
-}
-
-#[derive(Args)]
-pub(crate) struct Render {
-    #[command(flatten)]
-    pub source: ReplayFile,
-    /// The picture to write, a .gif or a .png; by default a GIF beside the replay file
-    #[arg(long, value_name = "PATH")]
-    pub out: Option<PathBuf>,
-    /// Put up to this many episodes in the GIF, one after another
-    #[arg(long, default_value_t = 1, value_parser = value_parser!(u64).range(1..=100))]
-    pub count: u64,
-    /// The step that a PNG shows; by default the last
-    #[arg(long, value_name = "N")]
-    pub step: Option<usize>,
 }
 
 #[derive(Args)]

@@ -1,49 +1,30 @@
 //! `bitgym eval`
 
-use std::num::NonZero;
-use std::path::Path;
-
-use anyhow::{Result, bail};
-use bitgym::agents::{Evaluation, Network, NetworkPolicy, Summary};
-use bitgym::replay::{About, Writer};
-use bitgym::{Budget, RandomPolicy, SolverPolicy, Task};
+use anyhow::Result;
+use bitgym::agents::{Evaluation, Summary};
+use bitgym::replay::Writer;
 use serde_json::json;
 
+use super::agent::{Agent, solver_budget};
 use crate::cli::Eval;
 use crate::output::{Exit, Output, count, counter, merged, shown};
 
-/// What the solver may spend on one plan or par. In states, so that every machine scores alike.
-const STATES: u64 = 200_000_000;
-
-enum Agent {
-    Random,
-    Solver,
-    Network(NetworkPolicy),
-}
-
 pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
-    let (game, budget) =
-        (args.env.game_with(&[("split", "test")])?, Budget::default().states(STATES));
-    let game = args.levels.apply(game)?;
+    let game = args.levels.apply(args.env.game_with(&[("split", "test")])?)?;
     // Pars can take a while to find, so everything that can be refused comes first.
-    let (agent, about) = find_agent(&args.agent, &game.clone().build()?)?;
-    let threads = args.threads.or(std::thread::available_parallelism().ok().map(NonZero::get));
+    let (agent, about) = Agent::find(&args.agent, &game.clone().build()?)?;
     let writer = args.recording.open()?;
-    let task = game.find_pars(&budget)?.build()?;
+    let task = game.find_pars(&solver_budget())?.build()?;
 
     let bar = counter("episodes", args.episodes);
     let mut evaluation = Evaluation::new(&task, args.episodes)
         .seed(args.seed)
-        .threads(threads.unwrap_or(1))
+        .threads(args.threads.unwrap_or_else(super::cores))
         .on_episode(move |_| bar.inc(1));
     if let Some(writer) = &writer {
-        evaluation = evaluation.recorder(writer.recorder(about));
+        evaluation = evaluation.recorder(writer.recorder(args.recording.label(about)));
     }
-    let summary = match agent {
-        Agent::Random => evaluation.run(RandomPolicy::default()),
-        Agent::Solver => evaluation.run(SolverPolicy::new(budget)),
-        Agent::Network(policy) => evaluation.run(policy),
-    }?;
+    let summary = evaluation.run(agent)?;
     writer.map(Writer::finish).transpose()?;
 
     let given: Vec<_> = args.levels.places.iter().map(|place| place.to_string_lossy()).collect();
@@ -57,27 +38,6 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
         format!("{} on {}, {levels}: {}", shown(&args.agent), task.spec().id, in_words(&summary));
     out.result(&merged(played, &summary), words)?;
     Ok(Exit::Yes)
-}
-
-fn find_agent(name: &Path, task: &Task) -> Result<(Agent, About)> {
-    let word = name.to_string_lossy().to_lowercase();
-    match word.as_str() {
-        "random" => Ok((Agent::Random, About::new("random"))),
-        "solver" => Ok((Agent::Solver, About::new("solver"))),
-        _ if name.exists() => {
-            let network = Network::load(name)?;
-            let about = About::new("ppo").run(super::run_name(name)).trained_for(network.steps());
-            Ok((Agent::Network(network.policy(task)?), about))
-        }
-        "pretrained" => {
-            bail!("no pretrained agent ships for {}; `bitgym train` makes one", task.spec().id)
-        }
-        _ => {
-            let near = bitgym::gym::nearest(&word, ["random", "solver"]);
-            let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            bail!("the agent `{}` is not random, solver or a training run{advice}", shown(name))
-        }
-    }
 }
 
 fn in_words(summary: &Summary) -> String {

@@ -1,11 +1,12 @@
 //! A small file for each command, and what they share.
 
+pub(crate) mod agent;
 mod bench;
 mod eval;
 mod generate;
 mod list;
 mod pool;
-mod replay;
+pub(crate) mod replay;
 mod solve;
 mod trace;
 #[cfg(feature = "torch")]
@@ -14,7 +15,7 @@ mod train;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use bitgym::replay::{Error, Writer};
+use bitgym::replay::{About, Error, Writer};
 use bitgym::{Rng, TaskBuilder};
 
 use crate::cli::{Command, Environment, Levels, Recording};
@@ -39,6 +40,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),
         Command::Play(args) => crate::play::run(args),
+        Command::Watch(args) => crate::watch::run(args),
     }
 }
 
@@ -46,6 +48,10 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
 /// everything if they were used as they are.
 pub(crate) fn hashed(seed: u64) -> u64 {
     Rng::derive(seed, 0)
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get())
 }
 
 impl Environment {
@@ -70,6 +76,12 @@ impl Levels {
 }
 
 impl Recording {
+    /// `about`, with what the flags say over it.
+    pub(crate) fn label(&self, about: About) -> About {
+        let about = self.player.iter().fold(about, About::player);
+        self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag)
+    }
+
     pub(crate) fn open(&self) -> Result<Option<Writer>> {
         let Some(path) = &self.record else { return Ok(None) };
         make_parent(path)?;

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use bitgym::Task;
 use bitgym::agents::{Error, Existing, Hooks, Progress, Run, Settings, Summary};
 use bitgym::gym::OptionSpec;
-use bitgym::replay::{About, Writer};
+use bitgym::replay::{About, Class, Writer};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -36,8 +36,9 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     let writer = args.recording.open()?;
     let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
     if let Some(writer) = &writer {
-        let about = About::new("ppo").run(run_name(&folder)).training_from(run.steps());
-        hooks = hooks.recorder(writer.recorder(about));
+        let about = About::new("ppo").class(Class::Network).run(run_name(&folder));
+        let about = args.recording.label(about.training_from(run.steps()));
+        hooks = hooks.recorder(writer.sampler(about, args.sample));
     }
     let (id, path) = (run.task().spec().id, shown(&folder));
     note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));

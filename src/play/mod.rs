@@ -4,30 +4,23 @@ mod live;
 mod pads;
 mod session;
 mod turns;
-mod view;
 
-use std::io::{self, IsTerminal};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use bitgym::gym::{Dir, Spec};
+use bitgym::replay::{About, Class};
 use bitgym::{Task, TaskBuilder};
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
-use signal_hook::consts::TERM_SIGNALS;
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
 
 use self::live::Live;
 use self::session::Session;
 use self::turns::Turns;
-use self::view::Style;
 use crate::cli::Play;
 use crate::commands::hashed;
 use crate::output::Exit;
-
-/// The longest wait for a key before signals and the solver are looked at.
-const TICK: Duration = Duration::from_millis(50);
+use crate::terminal::{self, Page, Screen, Style, TICK};
 
 /// How keys and the clock drive a game.
 trait Controls {
@@ -68,28 +61,16 @@ fn direction(key: KeyCode) -> Option<Dir> {
 
 pub(crate) fn run(args: Play) -> Result<Exit> {
     let task = task(&args)?;
-    let mut controls = controls(task.spec())?;
-    ensure!(
-        io::stdin().is_terminal() && io::stdout().is_terminal(),
-        "play needs a terminal; `bitgym trace` plays a list of actions without one"
-    );
+    let controls = controls(task.spec())?;
+    terminal::require("play", "`bitgym trace` plays a list of actions without one")?;
     let clock = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-    let mut session =
-        Session::new(task, hashed(args.seed.unwrap_or_else(clock)), args.recording.open()?)?;
-
-    let stop = Arc::new(AtomicBool::new(false));
-    for &signal in TERM_SIGNALS {
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
-    // This also has a panic restore the terminal.
-    let mut terminal = ratatui::try_init()?;
-    let played =
-        play(&mut terminal, &mut session, controls.as_mut(), Style::detect(args.plain), &stop);
-    let restored = ratatui::try_restore();
-    session.close()?;
-    played?;
-    restored?;
-    Ok(Exit::Yes)
+    let about = args.recording.label(About::new("person").class(Class::Person));
+    let seed = hashed(args.seed.unwrap_or_else(clock));
+    let session = Session::new(task, seed, args.recording.open()?, about)?;
+    let mut game = Game { session, controls };
+    let played = terminal::show(&mut game, args.plain);
+    game.session.close()?;
+    played.map(|()| Exit::Yes)
 }
 
 /// The levels that were asked for; else the pool, if an option picks one; else the built-in ones.
@@ -110,28 +91,38 @@ fn task(args: &Play) -> Result<Task> {
     Ok(game.levels(levels).build()?)
 }
 
-fn play(
-    terminal: &mut DefaultTerminal,
-    session: &mut Session,
-    controls: &mut dyn Controls,
-    style: Style,
-    stop: &AtomicBool,
-) -> Result<()> {
-    while !stop.load(Ordering::Relaxed) {
-        session.hear_solver();
-        let wait = controls.pass_time(session)?.min(TICK);
-        terminal.draw(|frame| view::draw(frame, session, controls, style))?;
-        if event::poll(wait)?
-            && let Event::Key(key) = event::read()?
-            && !key.is_release()
-        {
-            let letter = key.code.as_char().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
-            match (key.modifiers.contains(KeyModifiers::CONTROL), letter.unwrap_or(key.code)) {
-                (true, KeyCode::Char('c')) | (false, KeyCode::Char('q')) => break,
-                (true, _) => {}
-                (false, code) => controls.press(session, code)?,
-            }
-        }
+struct Game {
+    session: Session,
+    controls: Box<dyn Controls>,
+}
+
+impl Screen for Game {
+    fn pass_time(&mut self) -> Result<Duration> {
+        self.session.hear_solver();
+        self.controls.pass_time(&mut self.session)
     }
-    Ok(())
+
+    fn draw(&self, frame: &mut Frame<'_>, style: Style) {
+        let (session, env) = (&self.session, self.session.env());
+        let (game, level, episode) =
+            (env.task().spec().name(), session.level_name(), env.episode());
+        let par = session.par().map(|par| ("par", par.to_string()));
+        let page = Page {
+            title: format!(
+                "{game}: {level} ({} of {})",
+                episode.level + 1,
+                env.task().num_levels()
+            ),
+            readouts: [("moves", episode.length.to_string())].into_iter().chain(par).collect(),
+            scene: env.scene(),
+            remark: self.controls.remark(session).unwrap_or_default(),
+            bar: String::new(),
+            keys: self.controls.keys(),
+        };
+        page.draw(frame, style);
+    }
+
+    fn press(&mut self, key: KeyCode) -> Result<()> {
+        self.controls.press(&mut self.session, key)
+    }
 }

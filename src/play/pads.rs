@@ -77,7 +77,7 @@ impl Button {
 
 impl Pad for Button {
     const KEYS: &str =
-        "q quit  space flip  up/down speed  i inviso  t teleport  p pause  r again  n/b";
+        "q quit  space flip  up/down speed  i inviso  t teleport  p pause  r again  n/b board";
     const OPENING: &str = "Collect every (). Space flips all the switches. Enter starts.";
 
     fn press(&mut self, key: KeyCode) -> bool {

@@ -25,11 +25,12 @@ pub(super) struct Session {
     pending_par: Option<Receiver<Solution>>,
     pending_hint: Option<Receiver<Solution>>,
     writer: Option<Writer>,
+    about: About,
 }
 
 impl Session {
     /// Starts at the first of the levels that were given, or where `seed` falls in a pool.
-    pub(super) fn new(task: Task, seed: u64, writer: Option<Writer>) -> Result<Self> {
+    pub(super) fn new(task: Task, seed: u64, writer: Option<Writer>, about: About) -> Result<Self> {
         let mut env = task.env(seed);
         if task.pool().is_none() {
             env.reset(Start::seed(seed).on_level(0))?;
@@ -46,6 +47,7 @@ impl Session {
             pending_par: None,
             pending_hint: None,
             writer,
+            about,
         };
         session.open_level(session.env.episode().level)?;
         Ok(session)
@@ -191,6 +193,6 @@ impl Session {
     fn record(&self) -> Result<()> {
         let Some(writer) = &self.writer else { return Ok(()) };
         let transcript = Transcript::of(self.env(), &self.played);
-        Ok(writer.record(self.env.task(), &transcript, &About::new("person").help(self.help))?)
+        Ok(writer.record(self.env.task(), &transcript, &self.about.clone().help(self.help))?)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{CORRIDOR, Ran, Sandbox};
+use crate::common::{CORRIDOR, Ran, Sandbox, column, eventually};
 
 #[test]
 fn the_solver_wins_at_par_and_random_play_hardly_ever() {
@@ -73,7 +73,86 @@ fn render_takes_its_format_from_the_name() {
     sandbox.json("replay render a.bgr --step 0 --out pictures/start.PNG");
     assert!(sandbox.read("a.gif").starts_with(b"GIF89a"));
     assert!(sandbox.read("pictures/start.PNG").starts_with(b"\x89PNG"));
-    sandbox.refuses("replay render a.bgr --out a.mp4", ".gif or .png");
+    for (flags, name) in [("--grid", "g.apng"), ("--solver", "s.html"), ("--sheet", "c.png")] {
+        sandbox.json(&format!("replay render a.bgr --out {name} {flags}"));
+    }
+    assert!(sandbox.read("g.apng").windows(4).any(|chunk| chunk == b"acTL"));
+    sandbox.refuses("replay render a.bgr --status lost", "no episode matches");
+    sandbox.refuses("replay render a.bgr --out a.mp4", ".gif, .apng, .png or .html");
     std::fs::rename(sandbox.path("a.bgr"), sandbox.path("b.gif")).unwrap();
     sandbox.refuses("replay render b.gif", "the replay file itself");
+}
+
+#[test]
+fn a_recording_of_each_game_from_version_1_still_verifies() {
+    let sandbox = Sandbox::with(&[]);
+    std::fs::write(sandbox.path("v1.bgr"), include_bytes!("../fixtures/v1.bgr")).unwrap();
+    sandbox.json("replay verify v1.bgr");
+    let games = column(&sandbox.json("replay info v1.bgr --list"), "env");
+    assert_eq!(games, json!(["Lava-v0", "Blast-v0", "Castle-v0", "Spark-v0"]));
+}
+
+#[test]
+fn episodes_of_every_game_verify_on_another_path_and_other_threads() {
+    let sandbox = Sandbox::with(&[]);
+    for spec in bitgym::registry().specs() {
+        let id = spec.id;
+        sandbox.json(&format!("eval {id} --agent random --episodes 10000 --record {id}.bgr"));
+        for (isa, threads) in [("", 1), ("scalar", 3)] {
+            let mut command =
+                sandbox.command(&format!("replay verify {id}.bgr --json --threads {threads}"));
+            command.envs((!isa.is_empty()).then_some(("BITGYM_ISA", isa)));
+            assert_eq!(Ran::of(&mut command).exits(0).lines()[0]["episodes"], 10_000);
+        }
+    }
+}
+
+#[test]
+fn info_lists_filters_and_sorts_and_export_takes_the_same_choice() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox
+        .json("eval lava --agent random --episodes 300 --record a.bgr --tag t --run r --player me");
+    let (summary, won) =
+        (sandbox.summary("replay info a.bgr"), sandbox.json("replay info a.bgr --status won"));
+    assert!(won.len() > 1 && summary["won"] == won.len());
+    let worst =
+        sandbox.summary("replay info a.bgr --sort over-par --count 1 --tag t --run r --player me");
+    assert_eq!(
+        worst["excess"].as_i64(),
+        won.iter().filter_map(|line| line["excess"].as_i64()).max()
+    );
+    assert!(sandbox.json("replay info a.bgr --tag other").is_empty());
+
+    let export = "replay export a.bgr --status won --out data --shard-size 20kB";
+    let shards = sandbox.summary(export)["shards"].as_array().unwrap().len();
+    let lines = String::from_utf8(sandbox.read("data/episodes.jsonl")).unwrap();
+    assert!(shards > 1 && lines.lines().eq(won.iter().map(Value::to_string)));
+    sandbox.refuses(export, "--overwrite");
+    sandbox.json("replay export a.bgr --episode 7 --out data --overwrite");
+    assert!(!sandbox.path("data/shard-00001.npz").exists(), "no stale shard is left");
+    sandbox.json("replay export a.bgr --status won --out won.bgr");
+    assert_eq!(sandbox.summary("replay verify won.bgr")["episodes"], won.len());
+    sandbox.refuses("replay export a.bgr --out a.bgr --overwrite", "the replay file itself");
+}
+
+#[test]
+fn what_a_killed_writer_left_is_counted_and_recovered() {
+    let sandbox = Sandbox::with(&[]);
+    let mut writer =
+        sandbox.command("eval lava --agent random --episodes 1G --record a.bgr").spawn().unwrap();
+    assert!(eventually(|| sandbox.path("a.bgr").metadata().is_ok_and(|file| file.len() > 300_000)));
+    writer.kill().and_then(|()| writer.wait()).unwrap();
+    let info = sandbox.run("replay info a.bgr --json").exits(2);
+    assert!(info.stderr.contains("cut short") && info.stderr.contains("replay recover"));
+    let saved = sandbox.summary("replay recover a.bgr");
+    assert!(saved["episodes"] == info.lines()[0]["episodes"] && saved["closed"] == false);
+    assert_eq!(sandbox.summary("replay verify a-recovered.bgr")["episodes"], saved["episodes"]);
+    sandbox.refuses("replay recover a.bgr", "--overwrite");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.refuses("eval lava --agent random --record /dev/full --overwrite", "No space left");
 }

@@ -10,4 +10,6 @@ mod levels;
 mod manual;
 mod play;
 mod spark;
+mod terminal;
 mod usage;
+mod watch;

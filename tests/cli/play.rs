@@ -1,57 +1,15 @@
 //! `play`, through a real terminal.
 
-use std::process::Command;
-
 use serde_json::json;
 
-use crate::common::{BINARY, CORRIDOR, Ran, Sandbox, eventually, signal};
-
-/// A tmux server of its own, with the game in an 80×24 window.
-struct Terminal<'a>(&'a Sandbox);
-
-impl<'a> Terminal<'a> {
-    /// Outside CI, a machine without tmux skips these tests.
-    fn start(sandbox: &'a Sandbox, arguments: &str) -> Option<Self> {
-        if Command::new("tmux").arg("-V").output().is_err() {
-            assert!(std::env::var_os("CI").is_none(), "tmux is missing");
-            return None;
-        }
-        let script = format!(
-            "before=$(stty -g); sh -c 'echo $$ >pid; exec \"$0\" play {arguments}' '{BINARY}'; code=$?; \
-             [ $before = $(stty -g) ] && echo \"restored, exit $code\"; sleep 120"
-        );
-        let terminal = Self(sandbox);
-        terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", &script]);
-        Some(terminal)
-    }
-
-    fn tmux(&self, arguments: &[&str]) -> String {
-        let mut command = Command::new("tmux");
-        command
-            .args(["-f", "/dev/null", "-S"])
-            .arg(self.0.path("tmux"))
-            .current_dir(self.0.path(""));
-        Ran::of(command.args(arguments)).stdout
-    }
-
-    #[track_caller]
-    fn press(&self, keys: &str, then: &str) {
-        keys.split_whitespace().for_each(|key| _ = self.tmux(&["send-keys", key]));
-        let screen = || self.tmux(&["capture-pane", "-p"]);
-        assert!(eventually(|| screen().contains(then)), "no `{then}` in:\n{}", screen());
-    }
-}
-
-impl Drop for Terminal<'_> {
-    fn drop(&mut self) {
-        self.tmux(&["kill-server"]);
-    }
-}
+use crate::common::{CORRIDOR, Sandbox, signal};
+use crate::terminal::Terminal;
 
 #[test]
 fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
     let sandbox = Sandbox::with(&[("l/a.txt", "G . U . L\n"), ("l/b.txt", CORRIDOR)]);
-    let Some(terminal) = Terminal::start(&sandbox, "lava --level l --plain --record a.bgr") else {
+    let Some(terminal) = Terminal::start(&sandbox, "play lava --level l --plain --record a.bgr")
+    else {
         return;
     };
     terminal.press("", "(). :). ^^");
@@ -73,7 +31,7 @@ fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
 #[test]
 fn a_raid_runs_on_by_itself_once_it_has_begun() {
     let sandbox = Sandbox::with(&[("l/a.txt", "PSX\n"), ("l/b.txt", "XS.....G\n")]);
-    let Some(terminal) = Terminal::start(&sandbox, "castle --level l --plain --record a.bgr")
+    let Some(terminal) = Terminal::start(&sandbox, "play castle --level l --plain --record a.bgr")
     else {
         return;
     };
@@ -92,7 +50,8 @@ fn a_raid_runs_on_by_itself_once_it_has_begun() {
 #[test]
 fn a_spark_is_steered_by_flips_while_the_clock_runs() {
     let sandbox = Sandbox::with(&[("a.txt", "S./\n..o\n")]);
-    let Some(terminal) = Terminal::start(&sandbox, "spark --level a.txt --record a.bgr") else {
+    let Some(terminal) = Terminal::start(&sandbox, "play spark --level a.txt --record a.bgr")
+    else {
         return;
     };
     terminal.press("", "@>. //");
@@ -105,7 +64,7 @@ fn a_spark_is_steered_by_flips_while_the_clock_runs() {
 fn ctrl_c_and_sigterm_restore_the_terminal() {
     for by_signal in [false, true] {
         let sandbox = Sandbox::with(&[]);
-        let Some(terminal) = Terminal::start(&sandbox, "lava") else { return };
+        let Some(terminal) = Terminal::start(&sandbox, "play lava") else { return };
         terminal.press("", "01-run (1 of");
         if by_signal {
             signal("TERM", String::from_utf8(sandbox.read("pid")).unwrap().trim());

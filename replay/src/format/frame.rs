@@ -2,7 +2,7 @@
 
 use crc32c::{crc32c, crc32c_append};
 
-use super::Fault;
+use super::{Fault, Index, Place};
 use crate::{Error, Result};
 
 /// The newest version of the format, and the one that is written.
@@ -13,13 +13,8 @@ const SIGNATURE: [u8; 8] = *b"\x89BGR\r\n\x1a\n";
 pub(crate) const PREAMBLE_LEN: usize = 16;
 
 /// Starts every record, so that the next whole one can be found after damage.
-const MARKER: [u8; 4] = *b"\xb6REC";
+pub(crate) const MARKER: [u8; 4] = *b"\xb6REC";
 const MAX_BODY: u32 = 8 << 20;
-
-/// The first bytes of a file.
-pub(crate) fn preamble() -> Vec<u8> {
-    sealed(&[&SIGNATURE, &VERSION.to_le_bytes()])
-}
 
 /// Checks the first [`PREAMBLE_LEN`] bytes of a file, or all of a shorter one.
 pub(crate) fn check_preamble(bytes: &[u8]) -> Result<()> {
@@ -50,8 +45,33 @@ impl Kind {
     pub(crate) const CLOSE: Self = Self(*b"DONE");
 }
 
+/// Makes the parts of a file in order, and keeps its index.
+pub(crate) struct Framer {
+    next: Place,
+    index: Index,
+}
+
+impl Framer {
+    /// Comes with the first bytes of the file.
+    pub(crate) fn start() -> (Self, Vec<u8>) {
+        let preamble = sealed(&[&SIGNATURE, &VERSION.to_le_bytes()]);
+        (Self { next: Place::START, index: Index::default() }, preamble)
+    }
+
+    pub(crate) fn segment(&mut self, episodes: u32, body: &[u8]) -> Vec<u8> {
+        let place = self.next;
+        self.index.add(place);
+        self.next = place.after(body.len() as u32, episodes);
+        record(Kind::SEGMENT, place.episodes, episodes, body)
+    }
+
+    pub(crate) fn close(&self) -> Vec<u8> {
+        record(Kind::CLOSE, self.next.episodes, 0, &self.index.encode())
+    }
+}
+
 /// A whole record that holds `episodes` episodes, and has `first` before it in the file.
-pub(crate) fn record(kind: Kind, first: u64, episodes: u32, body: &[u8]) -> Vec<u8> {
+fn record(kind: Kind, first: u64, episodes: u32, body: &[u8]) -> Vec<u8> {
     let mut bytes = sealed(&[
         &MARKER,
         &kind.0,

@@ -1,13 +1,14 @@
-//! The file format, as `docs/replays.md` lays it out: `frame` is the checksummed records,
-//! `segment` is the episodes inside one, and `columns` turns those into compressed bytes.
+//! The file format, as `docs/replays.md` lays it out: `frame` is the checksummed records, `index`
+//! is where they are, `segment` is the episodes inside one, and `columns` turns those into
+//! compressed bytes.
 
 mod columns;
 mod frame;
+mod index;
 mod segment;
 
-pub(crate) use frame::{
-    Kind, PREAMBLE_LEN, RecordHeader, VERSION, check_preamble, preamble, record,
-};
+pub(crate) use frame::{Framer, Kind, MARKER, PREAMBLE_LEN, RecordHeader, VERSION, check_preamble};
+pub(crate) use index::{Index, Place};
 pub(crate) use segment::{Row, Segment};
 
 /// Why some bytes are not valid. The reader adds where they are.

@@ -10,11 +10,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Action, Level, Status};
+use bitgym_gym::{Action, Level, Spec, Status};
 
 use super::Fault;
 use super::columns::{self, MAX_VALUE, Packer, Unpacker};
-use crate::{Ending, Error, Help, Replay, Result, Setup};
+use crate::{Class, Ending, Error, Help, Replay, Result, Setup};
 
 const MAX_EPISODES: usize = 8192;
 const MAX_SETUPS: usize = 32;
@@ -29,8 +29,8 @@ const STATUSES: [Status; 4] = [Status::Playing, Status::Won, Status::Lost, Statu
 /// The end of the year 9999, in milliseconds. Every system's clock type reaches this far.
 const MAX_TIME: u64 = 253_402_300_799_999;
 
-/// Game id, options, player, run and tags.
-type StoredSetup = (String, BTreeMap<String, String>, String, Option<String>, Vec<String>);
+/// Game id, options, player, class, run and tags.
+type StoredSetup = (String, BTreeMap<String, String>, String, u8, Option<String>, Vec<String>);
 
 /// Every index and range in a segment is in bounds: `decode` checks those from a file.
 #[derive(Debug, Default)]
@@ -59,9 +59,9 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// The present, as a row's `time`.
-    pub(crate) fn now() -> u64 {
-        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    /// A moment as a row's `time`.
+    pub(crate) fn millis(time: SystemTime) -> u64 {
+        let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         since.as_millis().min(MAX_TIME.into()) as u64
     }
 }
@@ -100,6 +100,35 @@ impl Segment {
     pub(crate) fn add_actions(&mut self, actions: &[Action]) -> Range<usize> {
         self.actions.extend_from_slice(actions);
         self.actions.len() - actions.len()..self.actions.len()
+    }
+
+    /// Adds an episode from another file. It shares the level of the one before, if it can.
+    pub(crate) fn add_replay(&mut self, replay: &Replay) -> Result<()> {
+        Self::check_level(&replay.level)?;
+        if replay.actions.len() > Spec::MAX_STEPS as usize {
+            return Err(Error::Invalid(format!(
+                "an episode has at most {} steps",
+                Spec::MAX_STEPS
+            )));
+        }
+        let setup = match self.setups.iter().position(|setup| *setup == replay.setup) {
+            Some(setup) => setup,
+            None => self.add_setup(Setup::clone(&replay.setup))?,
+        };
+        if self.levels.last().is_none_or(|last| (last.0, &last.1) != (setup, &replay.level)) {
+            self.add_level(setup, replay.level.clone());
+        }
+        let row = Row {
+            level: self.levels.len() - 1,
+            seed: replay.seed,
+            actions: self.add_actions(&replay.actions),
+            ending: replay.ending,
+            help: replay.help,
+            training_step: replay.training_step,
+            time: Row::millis(replay.time),
+        };
+        self.rows.push(row);
+        Ok(())
     }
 
     pub(crate) fn actions(&self, row: &Row) -> &[Action] {
@@ -241,12 +270,13 @@ fn sums(differences: Vec<i64>) -> Vec<u64> {
 }
 
 fn store_setup(setup: &Setup) -> StoredSetup {
-    let Setup { env, options, player, run, tags } = setup.clone();
-    (env, options, player, run, tags)
+    let Setup { env, options, player, class, run, tags } = setup.clone();
+    (env, options, player, class.map_or(0, |class| class as u8 + 1), run, tags)
 }
 
-fn load_setup((env, options, player, run, tags): StoredSetup) -> Arc<Setup> {
-    Arc::new(Setup { env, options, player, run, tags })
+fn load_setup((env, options, player, class, run, tags): StoredSetup) -> Arc<Setup> {
+    let class = Class::ALL.into_iter().find(|&known| known as u8 + 1 == class);
+    Arc::new(Setup { env, options, player, class, run, tags })
 }
 
 fn store_help(help: Help) -> u8 {

@@ -1,6 +1,7 @@
 //! Pixels.
 
 use std::fmt;
+use std::ops::Range;
 
 use bitgym_gym::scene::Color;
 
@@ -62,6 +63,13 @@ impl Image {
         (y..y + height).for_each(|y| self.blend((x, y), std::iter::repeat_n(color, width)));
     }
 
+    /// Copies an image that fits within this one.
+    pub(super) fn paste(&mut self, (x, y): Point, other: &Self) {
+        for (dy, row) in other.pixels.chunks(other.width).enumerate() {
+            self.pixels[(y + dy) * self.width + x..][..other.width].copy_from_slice(row);
+        }
+    }
+
     /// Lays premultiplied RGBA pixels over a row, from `(x, y)` to the right, up to the edge.
     pub(super) fn blend(&mut self, (x, y): Point, colors: impl Iterator<Item = [u8; 4]>) {
         if x >= self.width || y >= self.height {
@@ -83,6 +91,26 @@ impl fmt::Debug for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Image({}x{})", self.width, self.height)
     }
+}
+
+/// The columns and rows around all that differs. If nothing does, one pixel: a frame needs it.
+pub(super) fn changed<T: PartialEq>(
+    old: &[T],
+    new: &[T],
+    width: usize,
+) -> (Range<usize>, Range<usize>) {
+    let mut area: Option<(Range<usize>, Range<usize>)> = None;
+    for (y, (new, old)) in new.chunks(width).zip(old.chunks(width)).enumerate() {
+        if new == old {
+            continue;
+        }
+        let differs = |&x: &usize| new[x] != old[x];
+        let left = (0..width).find(differs).unwrap_or(0);
+        let right = (left..width).rfind(differs).unwrap_or(left) + 1;
+        let (columns, rows) = area.unwrap_or((left..right, y..y));
+        area = Some((columns.start.min(left)..columns.end.max(right), rows.start..y + 1));
+    }
+    area.unwrap_or((0..1, 0..1))
 }
 
 /// `color` where it covers `coverage` 255ths of a pixel.

@@ -30,6 +30,17 @@ const LINE: usize = 24;
 const GAP: usize = 8;
 /// The text needs this much, however narrow the board.
 const MIN_WIDTH: usize = 384;
+const MIN_SHORT_WIDTH: usize = 128;
+
+/// What a page says around its board.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caption {
+    Full,
+    /// One line, which tells a frame from the others of its episode.
+    Step,
+    /// One line, which tells an episode from others.
+    Episode,
+}
 
 /// Some text in one style.
 struct Span {
@@ -51,32 +62,50 @@ pub(super) struct Page {
     board: Board,
     /// The pixels that are kept for the board. A smaller one stands in the middle.
     room: Point,
+    caption: Caption,
 }
 
 impl Page {
     /// A page for scenes up to `size`.
-    pub(super) fn new(board: Board, size: Size) -> Self {
+    pub(super) fn new(board: Board, size: Size, caption: Caption) -> Self {
         let (width, height) = board.extent(size);
-        Self { board, room: (width.max(MIN_WIDTH), height) }
+        let least = if caption == Caption::Full { MIN_WIDTH } else { MIN_SHORT_WIDTH };
+        Self { board, room: (width.max(least), height), caption }
     }
 
     pub(super) fn extent(&self) -> Point {
-        (self.room.0 + 2 * MARGIN, self.room.1 + 3 * LINE + 4 * GAP)
+        let text = if self.caption == Caption::Full { 3 * LINE + 4 * GAP } else { LINE + GAP };
+        (self.room.0 + 2 * self.margin(), self.room.1 + text)
+    }
+
+    fn margin(&self) -> usize {
+        if self.caption == Caption::Full { MARGIN } else { GAP }
     }
 
     /// `env` is somewhere in the episode of `replay`.
     pub(super) fn draw(&mut self, replay: &Replay, env: &dyn Env) -> Image {
         let (scene, episode) = (env.scene(), env.episode());
         let mut image = Image::new(self.extent().0, self.extent().1, PAPER);
-        let (above, (width, height)) = (LINE + 2 * GAP, self.board.extent(scene.size));
+        let above = if self.caption == Caption::Full { LINE + 2 * GAP } else { GAP };
+        let (width, height) = self.board.extent(scene.size);
         let slack = (self.room.0.saturating_sub(width), self.room.1.saturating_sub(height));
-        self.board.draw(&scene, &mut image, (MARGIN + slack.0 / 2, above + slack.1 / 2));
+        self.board.draw(&scene, &mut image, (self.margin() + slack.0 / 2, above + slack.1 / 2));
 
-        let below = above + self.room.1 + GAP;
-        let is_last = episode.length as usize == replay.actions.len();
-        self.title(&mut image, replay);
-        self.line(&mut image, below, &score_line(&scene, &episode));
-        self.line(&mut image, below + LINE, &outcome(&scene, &episode, is_last));
+        let (below, is_last) =
+            (above + self.room.1, episode.length as usize == replay.actions.len());
+        if self.caption == Caption::Full {
+            self.title(&mut image, replay);
+            self.line(&mut image, below + GAP, &score_line(&scene, &episode));
+            self.line(&mut image, below + GAP + LINE, &outcome(&scene, &episode, is_last));
+        } else {
+            let number =
+                (self.caption == Caption::Episode).then(|| dim(format!("#{} ", replay.number)));
+            let step = [dim("step "), bold(episode.length, BRIGHT)];
+            let score = episode.score.map(|score| dim(format!(" score {score}")));
+            let spans =
+                number.into_iter().chain(verdict(&episode, is_last, " ")).chain(step).chain(score);
+            self.line(&mut image, below, &Vec::from_iter(spans));
+        }
         image
     }
 
@@ -94,10 +123,11 @@ impl Page {
     /// A line that is too long is set smaller, and then cut short.
     fn line(&self, image: &mut Image, top: usize, spans: &[Span]) {
         let fits = |font: Font| length(spans) * font.advance() <= self.room.0;
-        let font = if fits(Font::TEXT) { Font::TEXT } else { Font::SMALL };
+        let is_large = self.caption == Caption::Full && fits(Font::TEXT);
+        let font = if is_large { Font::TEXT } else { Font::SMALL };
         let ellipsis = if fits(font) { "" } else { "..." };
         let mut left = self.room.0 / font.advance() - ellipsis.len();
-        let (mut x, y) = (MARGIN, top + (LINE - font.height()) / 2);
+        let (mut x, y) = (self.margin(), top + (LINE - font.height()) / 2);
         for span in spans {
             let text: String = span.text.chars().take(left).collect();
             if span.bold { font.bold() } else { font }.draw(image, (x, y), &text, span.color);
@@ -122,13 +152,18 @@ fn score_line(scene: &Scene, episode: &Episode) -> Vec<Span> {
     spans.skip(1).collect()
 }
 
-fn outcome(scene: &Scene, episode: &Episode, is_last: bool) -> Vec<Span> {
-    let verdict = match episode.status {
-        Status::Won => Some(bold("WON  ", GOOD)),
-        Status::Lost => Some(bold("LOST  ", BAD)),
-        Status::Truncated => Some(bold("OUT OF TIME  ", BAD)),
-        Status::Playing => is_last.then(|| bold("UNFINISHED  ", DIM)),
+fn verdict(episode: &Episode, is_last: bool, gap: &str) -> Option<Span> {
+    let (word, color) = match episode.status {
+        Status::Won => ("WON", GOOD),
+        Status::Lost => ("LOST", BAD),
+        Status::Truncated => ("OUT OF TIME", BAD),
+        Status::Playing => is_last.then_some(("UNFINISHED", DIM))?,
     };
+    Some(bold(format!("{word}{gap}"), color))
+}
+
+fn outcome(scene: &Scene, episode: &Episode, is_last: bool) -> Vec<Span> {
+    let verdict = verdict(episode, is_last, "  ");
     let against_par = episode.excess().map(|excess| match excess {
         0 => "at par".to_owned(),
         1.. => format!("{excess} over par"),

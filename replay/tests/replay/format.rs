@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use bitgym_gym::{Action, Status};
-use bitgym_replay::{About, Error, Help};
+use bitgym_replay::{About, Class, Error, Help};
 use crc32c::crc32c;
 
 use crate::support::*;
@@ -39,8 +39,13 @@ pub(crate) fn records(file: &[u8]) -> Vec<&[u8]> {
 pub(crate) fn forged(episodes: u32, claimed_len: usize, content: &[u8]) -> Vec<u8> {
     let packed = zstd::bulk::compress(content, 1).unwrap();
     let body = [&(claimed_len as u32).to_le_bytes()[..], &packed].concat();
-    let close = record(b"DONE", episodes.into(), 0, &[]);
-    [preamble(1), record(b"SEGM", 0, episodes, &body), close].concat()
+    [preamble(1), record(b"SEGM", 0, episodes, &body), close(episodes.into(), &[[16, 0]])].concat()
+}
+
+/// The closing record, with an index of offsets and first episodes.
+pub(crate) fn close(episodes: u64, index: &[[u64; 2]]) -> Vec<u8> {
+    let places = index.as_flattened().iter().flat_map(|word| word.to_le_bytes());
+    record(b"DONE", episodes, 0, &Vec::from_iter(places.chain((index.len() as u32).to_le_bytes())))
 }
 
 fn content(segment: &[u8]) -> Vec<u8> {
@@ -55,7 +60,7 @@ pub(crate) fn columns(time: u64) -> Vec<Vec<u8>> {
     let mut env = row_task(3).env(7);
     WIN.into_iter().for_each(|action| _ = env.step(action).unwrap());
     let setup = b"\x07Trek-v0\x05\x09max_steps\x071000000\x03obs\x06planes\x05prize\x011\
-                  \x04size\x033x1\x05split\x05train\x03ada\x01\x03run\x01\x03tag";
+                  \x04size\x033x1\x05split\x05train\x03ada\x03\x01\x03run\x01\x03tag";
     let one = |parts: &[&[u8]]| [&[1], &parts.concat()[..]].concat();
     vec![
         one(&[setup]),
@@ -79,14 +84,14 @@ pub(crate) fn columns(time: u64) -> Vec<Vec<u8>> {
 
 #[test]
 fn the_writer_writes_the_documented_bytes() {
-    let about = About::new("ada").run("run").tag("tag").trained_for(1000);
+    let about = About::new("ada").class(Class::Person).run("run").tag("tag").trained_for(1000);
     let about = about.help(Help::default().hints(true));
     let bytes = file(|writer| play(writer, &row_task(3), &about, &WIN).unwrap());
     let time = replays(&bytes)[0].time.duration_since(SystemTime::UNIX_EPOCH).unwrap();
     let (expected, segment) = (columns(time.as_millis() as u64).concat(), records(&bytes)[0]);
     assert_eq!(content(segment), expected);
     assert_eq!(segment[32..36], (expected.len() as u32).to_le_bytes());
-    let framed = [preamble(1), record(b"SEGM", 0, 1, &segment[32..]), record(b"DONE", 1, 0, &[])];
+    let framed = [preamble(1), record(b"SEGM", 0, 1, &segment[32..]), close(1, &[[16, 0]])];
     assert_eq!(bytes, framed.concat());
 }
 
@@ -145,5 +150,7 @@ fn version_1_still_reads() {
         (all[2].setup.run.as_deref(), &all[2].setup.tags[..]),
         (Some("first"), &["é".into()][..])
     );
+    let classes = [0, 2, 3].map(|i| all[i].setup.class);
+    assert_eq!(classes, [Some(Class::Person), Some(Class::Network), None]);
     assert_eq!((&all[2].actions[..], all[2].help.bot), (&[DIG, LEFT][..], true));
 }

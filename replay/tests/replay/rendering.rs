@@ -87,7 +87,7 @@ fn episodes_of_any_sizes_follow_one_another() {
     assert_eq!((film.delays, film.painted[3]), (vec![60, 180, 180, 180, 60, 180], 0));
     assert_shows(&film.frames[5], &frame(&replays[3], 1));
     let none = Renderer::new().gif(&[], &trek::registry()).unwrap_err();
-    assert_eq!(none.to_string(), "a GIF shows 1 to 100 episodes, not 0");
+    assert_eq!(none.to_string(), "a picture shows 1 to 100 episodes, not 0");
 }
 
 #[test]
@@ -97,6 +97,60 @@ fn a_long_episode_is_thinned_and_keeps_its_end() {
     assert_eq!(film.delays.len(), Renderer::MAX_FRAMES);
     assert_shows(&film.frames[1], &frame(&replays[0], 3));
     assert_shows(film.frames.last().unwrap(), &frame(&replays[0], 2996));
+}
+
+#[test]
+fn an_apng_holds_each_frame_exactly() {
+    let replays = replays(&episodes(&[(4, &[DIG, RIGHT, RIGHT])]));
+    let bytes = Renderer::new().apng(&replays, &trek::registry()).unwrap();
+    let mut png = png::Decoder::new(Cursor::new(bytes)).read_info().unwrap();
+    assert_eq!(png.info().animation_control.unwrap().num_frames, 4);
+    let (mut shown, width) =
+        (vec![0; png.output_buffer_size().unwrap()], 3 * png.info().width as usize);
+    for (step, delay) in [600, 200, 200, 1800].into_iter().enumerate() {
+        let mut patch = vec![0; shown.len()];
+        let line = png.next_frame(&mut patch).unwrap().line_size;
+        let control = png.info().frame_control.unwrap();
+        for (y, row) in patch.chunks(line).take(control.height as usize).enumerate() {
+            let at = (control.y_offset as usize + y) * width + 3 * control.x_offset as usize;
+            shown[at..][..line].copy_from_slice(row);
+        }
+        assert!(shown == frame(&replays[0], step).rgb() && control.delay_num == delay);
+    }
+}
+
+#[test]
+fn episodes_side_by_side_last_as_long_as_the_longer_and_the_solver_can_be_one() {
+    let (registry, slow) =
+        (trek::registry(), replays(&episodes(&[(4, &[DIG, DIG, RIGHT, RIGHT])])));
+    let solver = slow[0].by_solver(&registry, &Default::default(), 100).unwrap();
+    assert_eq!((&solver.actions[..], solver.excess()), (&[RIGHT, RIGHT][..], Some(0)));
+    let pair = [slow[0].clone(), solver];
+    let (film, renderer) =
+        (watch(Renderer::new().together(2), &pair), Renderer::new().cell_size(48));
+    assert_eq!(film.delays.len(), 5);
+    let both = renderer.grid(&pair, 3, &registry).unwrap();
+    assert_shows(&film.frames[3], &both);
+    let halves = pixels(&both).chunks(both.width() / 2);
+    assert!(halves.skip(1).step_by(2).flatten().eq(pixels(&frame(&pair[1], 2))));
+}
+
+#[test]
+fn a_contact_sheet_runs_from_the_first_frame_to_the_last() {
+    let replay = &replays(&episodes(&[(4, &[DIG, DIG, DIG, RIGHT, RIGHT])]))[0];
+    let sheet = Renderer::new().sheet(replay, 3, &trek::registry()).unwrap();
+    for (place, step) in [0, 2, 5].into_iter().enumerate() {
+        let thirds = pixels(&sheet).chunks(sheet.width() / 3).skip(place).step_by(3);
+        assert!(thirds.flatten().eq(pixels(&frame(replay, step))), "step {step}");
+    }
+}
+
+#[test]
+fn a_name_cannot_break_out_of_a_page() {
+    let about = About::new("</script><!--<script>");
+    let bytes = file(|writer| play(writer, &row_task(4), &about, &[LEFT]).unwrap());
+    let page = Renderer::new().html(&replays(&bytes), &trek::registry()).unwrap();
+    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::engine::{Factory, Settings};
 use crate::level::LevelSet;
 use crate::registry::Entry;
 use crate::{Env, Error, Generator, Isa, Level, Options, Pool, Result, Spaces, Spec, Split};
-use crate::{VecEnv, VecOptions};
+use crate::{Rng, Start, VecEnv, VecOptions};
 
 /// A game with its options and levels settled. Cloning is cheap, and all the environments of a
 /// task share its levels.
@@ -95,6 +95,14 @@ impl Task {
             return Err(Error::Invalid(format!("threads must be from 1 to {most}, not {threads}")));
         }
         self.factory.batch(self.clone(), options)
+    }
+
+    /// Episode `number` of the list on which players are scored, and a seed for the player's own
+    /// chance in it. The list takes the levels in order, and `seed` sets all else.
+    pub fn listed_episode(&self, seed: u64, number: u64) -> (Start, u64) {
+        let [episode, player] =
+            [0, 1].map(|purpose| Rng::derive(Rng::derive(seed, purpose), number));
+        (Start::seed(episode).on_level((number % self.num_levels() as u64) as usize), player)
     }
 
     /// Whether the two are clones of one task, and so have the same levels too.

@@ -30,7 +30,7 @@ pub(super) struct Notes<'a> {
 /// The key and the value of a line that has them. Without a colon, a known key needs a value that
 /// no title would have.
 fn split(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim();
+    let line = line.split(" # ").next()?.trim();
     let (key, rest) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '_')?);
     let is_key = KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
     match rest.trim_start().strip_prefix([':', '=']) {
@@ -39,8 +39,24 @@ fn split(line: &str) -> Option<(&str, &str)> {
             let value = rest.trim_start_matches([' ', '\t', ',', ';']);
             let is_heading = HEADINGS.iter().any(|known| known.eq_ignore_ascii_case(value));
             let is_value = is_heading || value.starts_with(|c: char| c.is_ascii_digit());
-            Some((key, value)).filter(|_| is_key && is_value && !key.eq_ignore_ascii_case("stage"))
+            Some((key, value)).filter(|_| is_key && is_value)
         }
+    }
+}
+
+/// Whether a line that [`split`] does not take was meant to set something. It must not be dropped
+/// as a title.
+fn is_garbled(line: &str) -> bool {
+    let line = line.to_lowercase();
+    let mut words =
+        line.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2).peekable();
+    let has_number = line.contains(|c: char| c.is_ascii_digit());
+    let keys =
+        ["second", "time", "clock", "heading", "drone", "hunter", "arc", "gold", "drop", "stage"];
+    match words.peek() {
+        Some(&"heading") => true,
+        Some(&"bonus") => words.nth(1).is_none_or(|word| ["yes", "true"].contains(&word)),
+        _ => has_number && words.any(|word| keys.contains(&word.trim_end_matches('s'))),
     }
 }
 
@@ -63,6 +79,9 @@ impl<'a> Notes<'a> {
             if let Some((key, value)) = split(line) {
                 notes.set(key, value)?;
                 *line = &line[..0];
+            } else if is_garbled(line) {
+                let cause = "write a setting as in `seconds: 30` or `drone: 3,0,down`, or a title as `title: …`";
+                return notes.fail(line.trim_start(), cause);
             }
         }
         Ok((notes, lines))

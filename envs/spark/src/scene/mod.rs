@@ -78,7 +78,7 @@ fn readouts<const N: usize>(
         (is_run, "stage", (board + 1).to_string()),
         (is_run, "lives", lives.to_string()),
         (true, "time", format!("{seconds:.1}")),
-        (true, "speed", (play.speed + 1).to_string()),
+        (true, "speed", ["slow", "normal", "fast"][usize::from(play.speed)].to_owned()),
         (!circuit.is_chase, "chain", play.chain.to_string()),
         (circuit.is_hostile(), "inviso", format!("{charge}%")),
         (circuit.is_hostile(), "teleports", play.teleports.to_string()),

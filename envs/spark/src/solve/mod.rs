@@ -64,6 +64,6 @@ fn clear<const N: usize>(
             return Ok(actions);
         }
     }
-    let reason = "no particle is stranded, but the planner finds no win inside the clock";
+    let reason = "no particle is stranded, but the planner finds no way to win";
     Err(failure(Verdict::Unknown, meter, reason))
 }

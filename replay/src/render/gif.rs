@@ -1,15 +1,14 @@
 //! Writing a GIF in which each frame holds only what changed.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 
-use super::image::{Image, Point};
+use super::image::{Image, Point, changed};
 use super::palette::Palette;
 use crate::{Error, Result};
 
-pub(super) struct Animation {
+pub(super) struct Gif {
     encoder: Encoder<Vec<u8>>,
     palette: Palette,
     /// The index after the palette's last: the pixel stays as it was.
@@ -19,7 +18,7 @@ pub(super) struct Animation {
     shown: Vec<u8>,
 }
 
-impl Animation {
+impl Gif {
     pub(super) fn new((width, height): Point, palette: Palette) -> Result<Self> {
         let (Ok(columns), Ok(rows)) = (width.try_into(), height.try_into()) else {
             return Err(Error::Invalid(format!("{width}x{height} pixels are too many for a GIF")));
@@ -34,7 +33,7 @@ impl Animation {
     /// Adds a frame, which has the size of the animation.
     pub(super) fn add(&mut self, image: &Image, time: Duration) -> Result<()> {
         let next = self.palette.indices(image);
-        let (columns, rows) = self.changed(&next);
+        let (columns, rows) = changed(&self.shown, &next, self.width);
         let mut patch = Vec::with_capacity(columns.len() * rows.len());
         for y in rows.clone() {
             let span = y * self.width + columns.start..y * self.width + columns.end;
@@ -58,21 +57,6 @@ impl Animation {
 
     pub(super) fn finish(self) -> Result<Vec<u8>> {
         self.encoder.into_inner().map_err(failed)
-    }
-
-    /// The columns and rows around all that differs. If nothing does, one pixel: a frame needs it.
-    fn changed(&self, next: &[u8]) -> (Range<usize>, Range<usize>) {
-        let mut area: Option<(Range<usize>, Range<usize>)> = None;
-        for (y, (new, old)) in
-            next.chunks(self.width).zip(self.shown.chunks(self.width)).enumerate()
-        {
-            let differs = |&x: &usize| new[x] != old[x];
-            let Some(left) = (0..self.width).find(differs) else { continue };
-            let right = (left..self.width).rfind(differs).unwrap_or(left) + 1;
-            let (columns, rows) = area.unwrap_or((left..right, y..y));
-            area = Some((columns.start.min(left)..columns.end.max(right), rows.start..y + 1));
-        }
-        area.unwrap_or((0..1, 0..1))
     }
 }
 

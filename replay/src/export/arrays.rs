@@ -1,0 +1,150 @@
+//! A row for each step, in `.npz` files of bounded size.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::mem;
+
+use bitgym_gym::ndarray::{ArrayView, IxDyn};
+use bitgym_gym::{Env, Registry, Spaces};
+use ndarray_npy::{NpzWriter, WritableElement};
+
+use crate::{Error, Replay, Result};
+
+/// Plays episodes again, and writes what the environment gave as compressed NumPy archives.
+///
+/// A shard holds one shape of observation. An episode that does not fit goes on in the next.
+/// `docs/replays.md` lists the arrays.
+pub struct Shards<F> {
+    create: F,
+    most_bytes: usize,
+    written: usize,
+    shard: Shard,
+}
+
+/// Observations, a row each.
+#[derive(Default)]
+struct Seen {
+    episodes: Vec<u64>,
+    planes: Vec<u8>,
+    features: Vec<f32>,
+}
+
+impl Seen {
+    /// Returns the mask too.
+    fn add<'a>(&mut self, episode: u64, env: &'a mut dyn Env) -> &'a [bool] {
+        let obs = env.observe();
+        self.episodes.push(episode);
+        self.planes.extend_from_slice(obs.planes.to_slice().unwrap_or_default());
+        self.features.extend_from_slice(obs.features.to_slice().unwrap_or_default());
+        obs.mask.to_slice().unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+struct Shard {
+    /// Of every row, once there is one.
+    spaces: Option<Spaces>,
+    before: Seen,
+    last: Seen,
+    masks: Vec<bool>,
+    steps: Vec<u32>,
+    actions: Vec<i32>,
+    rewards: Vec<f32>,
+    /// Terminated, truncated and illegal.
+    flags: [Vec<bool>; 3],
+}
+
+impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
+    /// `create` opens the file of the shard with a number, from 0. Unpacked, a shard has about
+    /// 128 MB at most.
+    pub fn new(create: F) -> Self {
+        Self { create, most_bytes: 128_000_000, written: 0, shard: Shard::default() }
+    }
+
+    /// Sets the size of a shard, unpacked. One is held in memory.
+    #[must_use]
+    pub fn most_bytes(self, most_bytes: usize) -> Self {
+        Self { most_bytes, ..self }
+    }
+
+    /// Verifies an episode and adds its steps.
+    pub fn add(&mut self, replay: &Replay, registry: &Registry) -> Result<()> {
+        let mut env = replay.start(registry)?;
+        crate::verify::play(env.clone().as_mut(), replay.number, &replay.actions, &replay.ending)?;
+        let spaces = env.task().spaces().clone();
+        if self.shard.spaces.as_ref() != Some(&spaces) {
+            self.turn(Some(&spaces))?;
+        }
+        for (step, &action) in (0..).zip(&replay.actions) {
+            let rows = self.shard.steps.len() + self.shard.last.episodes.len();
+            if rows > 0 && rows * spaces.bytes_per_step() >= self.most_bytes {
+                self.turn(Some(&spaces))?;
+            }
+            let shard = &mut self.shard;
+            shard.masks.extend_from_slice(shard.before.add(replay.number, env.as_mut()));
+            let done = env
+                .step(action)
+                .map_err(|cause| Error::Unplayable { episode: replay.number, cause })?;
+            shard.steps.push(step);
+            shard.actions.push(action.into());
+            shard.rewards.push(done.reward);
+            let flags = [done.terminated(), done.truncated(), done.illegal];
+            shard.flags.iter_mut().zip(flags).for_each(|(all, flag)| all.push(flag));
+        }
+        self.shard.last.add(replay.number, env.as_mut());
+        Ok(())
+    }
+
+    /// Writes the last shard, and returns how many there are.
+    pub fn finish(mut self) -> Result<usize> {
+        self.turn(None).map(|()| self.written)
+    }
+
+    fn turn(&mut self, next: Option<&Spaces>) -> Result<()> {
+        let shard =
+            mem::replace(&mut self.shard, Shard { spaces: next.cloned(), ..Shard::default() });
+        if let Some(spaces) = &shard.spaces {
+            let file = (self.create)(self.written);
+            file.and_then(|file| shard.write(spaces, file)).map_err(Error::Export)?;
+            self.written += 1;
+        }
+        Ok(())
+    }
+}
+
+struct Archive(NpzWriter<BufWriter<File>>);
+
+impl Archive {
+    /// `row` is the shape of each of the `rows`.
+    fn add<T: WritableElement>(
+        &mut self,
+        name: &str,
+        rows: usize,
+        row: &[usize],
+        values: &[T],
+    ) -> io::Result<()> {
+        let array = ArrayView::from_shape(IxDyn(&[&[rows], row].concat()), values);
+        self.0.add_array(name, &array.map_err(io::Error::other)?).map_err(io::Error::other)
+    }
+}
+
+impl Shard {
+    fn write(&self, spaces: &Spaces, file: File) -> io::Result<()> {
+        let (mut out, rows) =
+            (Archive(NpzWriter::new_compressed(BufWriter::new(file))), self.steps.len());
+        for (prefix, seen) in [("", &self.before), ("final_", &self.last)] {
+            let rows = seen.episodes.len();
+            out.add(&format!("{prefix}episode"), rows, &[], &seen.episodes)?;
+            out.add(&format!("{prefix}planes"), rows, &spaces.planes_shape(), &seen.planes)?;
+            out.add(&format!("{prefix}features"), rows, &[spaces.features_len()], &seen.features)?;
+        }
+        out.add("masks", rows, &[spaces.actions], &self.masks)?;
+        out.add("step", rows, &[], &self.steps)?;
+        out.add("actions", rows, &[], &self.actions)?;
+        out.add("rewards", rows, &[], &self.rewards)?;
+        for (name, flags) in ["terminated", "truncated", "illegal"].into_iter().zip(&self.flags) {
+            out.add(name, rows, &[], flags)?;
+        }
+        out.0.finish().map_err(io::Error::other)?.flush()
+    }
+}

@@ -1,0 +1,7 @@
+//! Episodes as a data set: arrays for NumPy, and a table of summaries.
+
+mod arrays;
+mod table;
+
+pub use arrays::Shards;
+pub use table::Table;

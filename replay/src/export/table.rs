@@ -1,0 +1,92 @@
+//! A row for each episode.
+
+use std::io::{self, BufWriter, Write};
+
+use serde_json::Value;
+
+use crate::{Error, Replay, Result};
+
+/// The fields of a [`Brief`](crate::Brief).
+const COLUMNS: [&str; 20] = [
+    "episode",
+    "env",
+    "options",
+    "player",
+    "class",
+    "run",
+    "tags",
+    "level",
+    "par",
+    "episode_seed",
+    "status",
+    "steps",
+    "excess",
+    "return",
+    "score",
+    "training_step",
+    "time",
+    "undo",
+    "hints",
+    "bot",
+];
+
+/// Writes the [`brief`](Replay::brief) of each episode, as CSV or as JSON Lines.
+pub struct Table<W: Write>(Form<W>);
+
+enum Form<W: Write> {
+    Csv(Box<csv::Writer<W>>),
+    JsonLines(BufWriter<W>),
+}
+
+impl<W: Write> Table<W> {
+    /// CSV with a header. Text that a spreadsheet would run as a formula gets a `'` before it.
+    pub fn csv(out: W) -> Result<Self> {
+        let mut csv = csv::Writer::from_writer(out);
+        csv.write_record(COLUMNS).map_err(failed)?;
+        Ok(Self(Form::Csv(Box::new(csv))))
+    }
+
+    /// A JSON object a line.
+    pub fn json_lines(out: W) -> Self {
+        Self(Form::JsonLines(BufWriter::new(out)))
+    }
+
+    /// Adds an episode's row.
+    pub fn add(&mut self, replay: &Replay) -> Result<()> {
+        let brief = serde_json::to_value(replay.brief()).map_err(failed)?;
+        match &mut self.0 {
+            Form::Csv(csv) => {
+                csv.write_record(COLUMNS.map(|name| cell(&brief[name]))).map_err(failed)
+            }
+            Form::JsonLines(out) => writeln!(out, "{brief}").map_err(failed),
+        }
+    }
+
+    /// Writes out what is buffered.
+    pub fn finish(mut self) -> Result<()> {
+        match &mut self.0 {
+            Form::Csv(csv) => csv.flush().map_err(failed),
+            Form::JsonLines(out) => out.flush().map_err(failed),
+        }
+    }
+}
+
+fn cell(value: &Value) -> String {
+    let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let text = match value {
+        Value::Null | Value::String(_) => word(value),
+        Value::Array(tags) => Vec::from_iter(tags.iter().map(word)).join(";"),
+        Value::Object(options) => {
+            Vec::from_iter(options.iter().map(|(key, value)| format!("{key}={}", word(value))))
+                .join(" ")
+        }
+        plain => return plain.to_string(),
+    };
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    if is_formula { format!("'{text}") } else { text }
+}
+
+fn failed(cause: impl Into<io::Error>) -> Error {
+    Error::Export(cause.into())
+}

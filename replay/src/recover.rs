@@ -1,0 +1,90 @@
+//! Saving what is whole from a cut or damaged file.
+
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::format::{self, Framer, Kind, MARKER, PREAMBLE_LEN, RecordHeader, Segment};
+use crate::{Error, Result, Tally};
+
+/// The bytes that are searched for a record at a time.
+const WINDOW: u64 = 1 << 16;
+
+/// What [`recover`] saved, and what it could not.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Recovery {
+    /// The episodes of the new file.
+    #[serde(flatten)]
+    pub saved: Tally,
+    /// How many are known to be missing, from the numbers in the records that are whole.
+    pub missing: u64,
+    /// The bytes that were no part of a whole record.
+    pub skipped_bytes: u64,
+    /// Whether the file ended with its closing record. If not, more episodes may have followed.
+    pub closed: bool,
+}
+
+/// Copies every whole segment of `source`, also those after any damage, into a new file with a new
+/// index. Files that were joined end to end come out as one.
+pub fn recover(mut source: impl Read + Seek, mut out: impl Write) -> Result<Recovery> {
+    let len = source.seek(SeekFrom::End(0)).map_err(Error::Read)?;
+    let start = format::check_preamble(&read(&mut source, 0..PREAMBLE_LEN as u64)?);
+    if let Err(newer @ Error::Newer { .. }) = start {
+        return Err(newer);
+    }
+    let ((mut framer, preamble), mut recovery) = (Framer::start(), Recovery::default());
+    out.write_all(&preamble).map_err(Error::Write)?;
+    let mut offset = if start.is_ok() { PREAMBLE_LEN as u64 } else { 0 };
+    // The number that the next record should have, and how far checks that failed have read.
+    let (mut expected, mut wasted) = (0, 0);
+    while offset < len {
+        let head = read(&mut source, offset..offset + RecordHeader::LEN as u64)?;
+        let header = head.first_chunk().and_then(|head| RecordHeader::parse(head).ok());
+        let Some(header) = header else {
+            let window = read(&mut source, offset + 1..offset + 1 + WINDOW)?;
+            let marker = window.array_windows().position(|bytes| *bytes == MARKER);
+            let skip = 1 + marker.unwrap_or(window.len().saturating_sub(MARKER.len())) as u64;
+            (offset, recovery.skipped_bytes) = (offset + skip, recovery.skipped_bytes + skip);
+            continue;
+        };
+        let body = offset + RecordHeader::LEN as u64;
+        let end = len.min(body + u64::from(header.body_len));
+        let bytes = read(&mut source, body..end)?;
+        let segment = header.check_body(&bytes).and_then(|()| match header.kind {
+            Kind::SEGMENT => Segment::decode(&bytes, header.episodes as usize),
+            _ => Ok(Segment::default()),
+        });
+        recovery.missing = recovery.missing.saturating_add(header.first.saturating_sub(expected));
+        expected = header.first.saturating_add(header.episodes.into());
+        recovery.closed = header.kind == Kind::CLOSE;
+        let Ok(segment) = segment else {
+            // Bytes may have been lost here, so the next record can start within this one. Only a
+            // file that was made to be slow has so many such that they must be stepped over.
+            wasted += end - body;
+            let next = if wasted > 4 * len { end } else { body };
+            recovery.missing = recovery.missing.saturating_add(header.episodes.into());
+            (recovery.skipped_bytes, offset) = (recovery.skipped_bytes + next - offset, next);
+            continue;
+        };
+        if header.kind == Kind::SEGMENT {
+            out.write_all(&framer.segment(header.episodes, &bytes)).map_err(Error::Write)?;
+            segment.rows.iter().for_each(|row| recovery.saved.add(row));
+        }
+        offset = end;
+    }
+    if matches!(start, Err(Error::NotAReplay)) && recovery.saved.episodes == 0 {
+        return Err(Error::NotAReplay);
+    }
+    out.write_all(&framer.close()).and_then(|()| out.flush()).map_err(Error::Write)?;
+    Ok(recovery)
+}
+
+/// As much of `span` as the file has.
+fn read(source: &mut (impl Read + Seek), span: Range<u64>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.seek(SeekFrom::Start(span.start)).map_err(Error::Read)?;
+    source.take(span.end - span.start).read_to_end(&mut bytes).map_err(Error::Read)?;
+    Ok(bytes)
+}

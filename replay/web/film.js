@@ -1,0 +1,143 @@
+// One episode on the screen: its board, its score line and how it ended.
+
+import { fill, h } from "./dom.js";
+import { css, penOf, tile } from "./paint.js";
+
+/**
+ * @typedef {object} About
+ * @property {string} env
+ * @property {string} level
+ * @property {string} player
+ * @property {"playing" | "won" | "lost" | "truncated"} status
+ * @property {number | null} par
+ * @property {number | null} excess the steps over par, in a win
+ * @property {number} steps
+ */
+
+/**
+ * @typedef {object} Frame
+ * @property {number} step
+ * @property {number[]} cells for each that changed: its index in reading order, then its stack's
+ * @property {[string, string][]} [readouts] left out where they are as before
+ * @property {string} [message]
+ * @property {string} [action] what led here
+ * @property {number} [pace] the seconds of a step, in a game that runs in real time
+ */
+
+/**
+ * @typedef {object} Film
+ * @property {About} about
+ * @property {{width: number, height: number}} size
+ * @property {import("./paint.js").Color} background
+ * @property {import("./paint.js").Look[]} looks
+ * @property {[number, string | null][][]} stacks what a cell can hold: looks with their labels
+ * @property {Frame[]} frames
+ */
+
+const VERDICTS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "Out of time" };
+
+/**
+ * @param {About["status"]} status
+ * @returns {HTMLElement}
+ */
+export function badge(status) {
+  return h("span", { className: `badge ${status}` }, VERDICTS[status]);
+}
+
+export class Screen {
+  /** @param {Film} film */
+  constructor(film) {
+    const { about, size } = film;
+    this.film = film;
+    this.canvas = h("canvas", { role: "img", "aria-label": `The board of ${about.level}` });
+    this.canvas.style.aspectRatio = `${size.width} / ${size.height}`;
+    this.canvas.style.setProperty("--shape", String(size.width / size.height));
+    this.readouts = h("p", { className: "readouts" });
+    this.remark = h("p", { className: "remark" });
+    const title = h(
+      "figcaption",
+      {},
+      h("b", {}, about.player),
+      h("span", {}, `${about.env} · ${about.level}`),
+    );
+    this.element = h(
+      "figure",
+      { className: "screen" },
+      title,
+      this.canvas,
+      this.readouts,
+      this.remark,
+    );
+    /** @type {Map<number, HTMLCanvasElement>} */
+    this.tiles = new Map();
+    this.side = 0;
+    this.step = 0;
+    new ResizeObserver(() => this.show(this.step)).observe(this.canvas);
+  }
+
+  /**
+   * The index of the last frame that is not past a step.
+   * @param {number} step
+   * @returns {number}
+   */
+  frameAt(step) {
+    const next = this.film.frames.findIndex((frame) => frame.step > step);
+    return (next < 0 ? this.film.frames.length : next) - 1;
+  }
+
+  /** @param {number} step */
+  show(step) {
+    const { about, frames, size } = this.film;
+    const [index, cells] = [this.frameAt(step), new Array(size.width * size.height)];
+    /** @type {[string, string][]} */
+    let readouts = [];
+    for (const frame of frames.slice(0, index + 1)) {
+      for (let i = 0; i < frame.cells.length; i += 2) cells[frame.cells[i]] = frame.cells[i + 1];
+      readouts = frame.readouts ?? readouts;
+    }
+    this.step = step;
+    this.paint(cells);
+
+    const { message, action, step: shown } = frames[index];
+    const all = [["step", shown], ...(about.par === null ? [] : [["par", about.par]]), ...readouts];
+    fill(
+      this.readouts,
+      all.map(([name, value]) => h("span", {}, `${name} `, h("b", {}, value))),
+    );
+    const [isLast, over] = [index === frames.length - 1, about.excess];
+    const par =
+      over === null
+        ? null
+        : over
+          ? `${Math.abs(over)} ${over > 0 ? "over" : "under"} par`
+          : "at par";
+    fill(
+      this.remark,
+      isLast && badge(about.status),
+      (isLast && par) || message || (action && `action ${action}`),
+    );
+  }
+
+  /** @param {number[]} cells the stack of each */
+  paint(cells) {
+    const { size, looks, stacks, background } = this.film;
+    const side = Math.max(4, Math.ceil((this.canvas.clientWidth * devicePixelRatio) / size.width));
+    if (side !== this.side) {
+      Object.assign(this.canvas, { width: side * size.width, height: side * size.height });
+      [this.side, this.tiles] = [side, new Map()];
+    }
+    const pen = penOf(this.canvas);
+    pen.fillStyle = css(background);
+    pen.fillRect(0, 0, this.canvas.width, this.canvas.height);
+    cells.forEach((stack, cell) => {
+      const image =
+        this.tiles.get(stack) ??
+        tile(
+          stacks[stack].map(([look, label]) => [looks[look], label]),
+          side,
+        );
+      this.tiles.set(stack, image);
+      pen.drawImage(image, (cell % size.width) * side, Math.floor(cell / size.width) * side);
+    });
+  }
+}

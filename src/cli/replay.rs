@@ -1,0 +1,203 @@
+//! The commands and flags that work on recordings.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum, value_parser};
+
+use super::{EnvOptions, Levels, values};
+
+#[derive(Subcommand)]
+pub(crate) enum Replay {
+    /// Summarise a replay file, list its episodes, or describe one
+    #[command(after_help = "\
+Examples:
+  bitgym replay info eval.bgr
+  bitgym replay info eval.bgr --status lost
+  bitgym replay info eval.bgr --sort over-par --count 5")]
+    Info(Info),
+    /// Play the episodes again and check that they end as recorded
+    Verify(Verify),
+    /// Draw episodes as a GIF, an APNG, a PNG or a web page
+    #[command(after_help = "\
+Examples:
+  bitgym replay render eval.bgr --episode 3 --out three.gif
+  bitgym replay render eval.bgr --sort over-par --solver --out slowest.html
+  bitgym replay render eval.bgr --count 24 --grid --out many.gif
+  bitgym replay render eval.bgr --sheet 12 --out steps.png")]
+    Render(Render),
+    /// Write episodes as NumPy arrays, a table, or another replay file
+    #[command(after_help = "\
+Examples:
+  bitgym replay export eval.bgr --status won --out data/
+  bitgym replay export eval.bgr --out episodes.csv")]
+    Export(Export),
+    /// Save all that is whole from a cut or damaged file, into a new one
+    #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
+    Recover(Recover),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Outcome {
+    Won,
+    Lost,
+    Truncated,
+    #[value(alias = "playing")]
+    Unfinished,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Sort {
+    /// Wins, then the highest score or return, then the fewest steps over par
+    Best,
+    /// The reverse
+    Worst,
+    /// Wins that are furthest over par
+    #[value(alias = "excess", alias = "over_par")]
+    OverPar,
+    Longest,
+    Shortest,
+    Latest,
+}
+
+/// Which episodes of a file a command takes.
+#[derive(Args)]
+#[command(next_help_heading = "Choosing episodes")]
+pub(crate) struct Choice {
+    /// This episode, counting from 0; with --count, it is the first
+    #[arg(long, value_name = "N")]
+    pub episode: Option<u64>,
+    /// At most this many
+    #[arg(long, visible_alias = "limit", value_name = "N", value_parser = values::count)]
+    pub count: Option<u64>,
+    /// Only those with one of these outcomes
+    #[arg(long, value_delimiter = ',', ignore_case = true, alias = "outcome")]
+    pub status: Vec<Outcome>,
+    /// Only those of this game
+    #[arg(long)]
+    pub game: Option<String>,
+    /// Only those on the level with this name
+    #[arg(long, value_name = "NAME")]
+    pub on_level: Option<String>,
+    /// Only those by this player
+    #[arg(long, value_name = "NAME")]
+    pub player: Option<String>,
+    /// Only those of this run
+    #[arg(long, value_name = "NAME")]
+    pub run: Option<String>,
+    /// Only those with this tag; it can be repeated
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// Which come first; by default as in the file
+    #[arg(long, ignore_case = true)]
+    pub sort: Option<Sort>,
+}
+
+#[derive(Args)]
+pub(crate) struct Info {
+    /// The replay file
+    pub file: PathBuf,
+    /// A line for each episode; any filter implies it
+    #[arg(long)]
+    pub list: bool,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// The replay file
+    pub file: PathBuf,
+    /// Only this episode, counting from 0
+    #[arg(long, value_name = "N")]
+    pub episode: Option<u64>,
+    /// How many threads play; by default one a core. The answer does not depend on it
+    #[arg(long, value_parser = value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Args)]
+pub(crate) struct Render {
+    /// The replay file
+    pub file: PathBuf,
+    /// A .gif, .apng, .png or .html to write; by default a GIF beside the replay file
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// Show the episodes at once, 16 unless --count says otherwise, and not one after another
+    #[arg(long)]
+    pub grid: bool,
+    /// Show the solver beside each episode, on the same level
+    #[arg(long, conflicts_with = "grid")]
+    pub solver: bool,
+    /// The step that a PNG shows; by default the last
+    #[arg(long, value_name = "N")]
+    pub step: Option<usize>,
+    /// Make the PNG a contact sheet of so many frames
+    #[arg(
+        long, value_name = "FRAMES", num_args = 0..=1, default_missing_value = "12",
+        value_parser = value_parser!(u8).range(2..=100),
+        conflicts_with_all = ["grid", "solver", "step", "count"]
+    )]
+    pub sheet: Option<u8>,
+    /// Steps a second in a GIF or APNG; by default the game's own pace, or 5
+    #[arg(long, value_parser = value_parser!(u8).range(1..=50))]
+    pub fps: Option<u8>,
+    /// The side of a cell in pixels; by default it suits the picture
+    #[arg(long, value_name = "PIXELS", value_parser = value_parser!(u32).range(16..=128))]
+    pub cell: Option<u32>,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Export {
+    /// The replay file
+    pub file: PathBuf,
+    /// A .npz, .csv, .jsonl or .bgr, or a folder for the first three; by default one beside the file
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// The form of the observations; by default as they were recorded
+    #[arg(long, value_parser = ["planes", "packed", "flat"])]
+    pub obs: Option<String>,
+    /// How large a shard of arrays is, unpacked
+    #[arg(long, value_name = "SIZE", default_value = "128MB", value_parser = values::bytes)]
+    pub shard_size: u64,
+    /// Replace an earlier export
+    #[arg(long)]
+    pub overwrite: bool,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Recover {
+    /// The cut or damaged file, which is left as it is
+    pub file: PathBuf,
+    /// The file to write; by default NAME-recovered.bgr beside it
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// Replace what is already there
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Watch {
+    /// A replay file, or with --agent a game
+    #[arg(value_name = "FILE|ENV")]
+    pub source: PathBuf,
+    /// Who plays: random, solver, or the folder of a training run
+    #[arg(long, conflicts_with_all = ["count", "status", "game", "on_level", "player", "run", "tags", "sort"])]
+    pub agent: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: EnvOptions,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Sets all chance of a live agent, which plays the episodes of `eval` with this seed
+    #[arg(long, default_value_t = 0, requires = "agent")]
+    pub seed: u64,
+    /// Draw with plain characters, for a terminal without emoji
+    #[arg(long)]
+    pub plain: bool,
+    #[command(flatten)]
+    pub choice: Choice,
+}

@@ -1,0 +1,46 @@
+//! `bitgym replay recover`
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+
+use anyhow::{Result, bail};
+use bitgym::replay::{Error, Reader, recover};
+use serde_json::json;
+
+use super::{amount, check_apart, create};
+use crate::cli::Recover;
+use crate::output::{Exit, Output, count, merged, shown};
+
+pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
+    let path = args.out.clone().unwrap_or_else(|| {
+        let mut name = args.file.with_extension("").into_os_string();
+        name.push("-recovered.bgr");
+        name.into()
+    });
+    check_apart(&args.file, &path)?;
+    if let Err(error @ Error::Open { .. }) = Reader::open(&args.file) {
+        bail!(error);
+    }
+    // A dry run first, so that a file that is no replay does not cost what is at --out.
+    recover(File::open(&args.file)?, io::sink())?;
+    let recovery =
+        recover(File::open(&args.file)?, BufWriter::new(create(&path, args.overwrite)?))?;
+
+    let losses = [
+        (recovery.missing > 0, format!("; {} lost", count(recovery.missing, "episode"))),
+        (
+            recovery.skipped_bytes > 0,
+            format!("; {} skipped", count(recovery.skipped_bytes, "byte")),
+        ),
+        (!recovery.closed, "; the file had no end, so more may have followed".into()),
+    ];
+    let losses =
+        String::from_iter(losses.into_iter().filter_map(|(is, words)| is.then_some(words)));
+    let words = format!(
+        "{}: saved {}{losses}",
+        shown(&path),
+        amount(recovery.saved.episodes, recovery.saved.steps)
+    );
+    out.result(&merged(json!({"path": path.to_string_lossy()}), &recovery), words)?;
+    Ok(Exit::Yes)
+}

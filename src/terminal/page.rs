@@ -1,0 +1,99 @@
+//! A scene at two columns a cell, between a score line and the keys.
+
+use bitgym::gym::Cell;
+use bitgym::gym::scene::Scene;
+use bitgym::gym::text::printable;
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Style as Ink, Stylize};
+use ratatui::text::Line;
+use ratatui::widgets::{Paragraph, Wrap};
+
+use super::Style;
+
+pub(crate) struct Page {
+    pub title: String,
+    /// Those that come before the scene's own.
+    pub readouts: Vec<(&'static str, String)>,
+    pub scene: Scene,
+    pub remark: String,
+    /// A line above the keys, if it is not empty.
+    pub bar: String,
+    pub keys: &'static str,
+}
+
+impl Page {
+    pub(crate) fn draw(&self, frame: &mut Frame<'_>, style: Style) {
+        let wrapped =
+            |text: &str| Paragraph::new(text.to_owned()).wrap(Wrap { trim: true }).centered();
+        let area = frame.area();
+        if area.width < 20 || area.height < 10 {
+            return frame.render_widget(wrapped("Window too small. q quits."), area);
+        }
+        let readouts = self.readouts.iter().chain(&self.scene.readouts);
+        let readouts = Vec::from_iter(readouts.map(|(name, value)| format!("{name} {value}")));
+        let readouts = readouts.join(if readouts.len() > 5 { "  " } else { "   " });
+        let lines =
+            |text: &str| Constraint::Length(text.len().div_ceil(area.width.into()).min(2) as u16);
+        let (one, text) =
+            (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
+        let bar = Constraint::Length((!self.bar.is_empty()).into());
+        let [title, score, board, remark, bar, keys] = Layout::vertical([
+            one,
+            lines(&readouts),
+            Constraint::Fill(1),
+            text,
+            bar,
+            lines(self.keys),
+        ])
+        .areas(area);
+
+        frame.render_widget(Line::from(printable(&self.title)).bold().centered(), title);
+        frame.render_widget(wrapped(&readouts), score);
+        draw_scene(frame.buffer_mut(), board, &self.scene, style);
+        frame.render_widget(wrapped(&self.remark).bold(), remark);
+        frame.render_widget(Line::from(&*self.bar).centered(), bar);
+        frame.render_widget(wrapped(self.keys).dim(), keys);
+    }
+}
+
+/// Where a board of `length` cells starts in `room` cells: centred if it fits, else scrolled to
+/// keep `focus` in the middle.
+fn origin(length: usize, room: usize, focus: usize) -> isize {
+    match room.checked_sub(length) {
+        Some(spare) => (spare / 2) as isize,
+        None => -(focus.saturating_sub(room / 2).min(length - room) as isize),
+    }
+}
+
+fn draw_scene(buffer: &mut Buffer, area: Rect, scene: &Scene, style: Style) {
+    let (columns, rows) = (usize::from(area.width / 2), usize::from(area.height));
+    let focus = scene.focus.unwrap_or(Cell::new(0, 0));
+    let (left, top) =
+        (origin(scene.size.width, columns, focus.x), origin(scene.size.height, rows, focus.y));
+    // A sprite with no paper of its own keeps that of the one below it.
+    let mut papers = vec![scene.background; scene.size.area()];
+    for sprite in &scene.sprites {
+        let x = sprite.cell.x.checked_add_signed(left).filter(|&x| x < columns);
+        let y = sprite.cell.y.checked_add_signed(top).filter(|&y| y < rows);
+        let Some((x, y)) = x.zip(y) else { continue };
+        let paper = &mut papers[sprite.cell.y * scene.size.width + sprite.cell.x];
+        *paper = sprite.look.paper.unwrap_or(*paper);
+        let emoji = sprite.look.emoji.filter(|_| style.emoji && sprite.label.is_none());
+        let ink = Ink::new().fg(style.color(sprite.look.ink)).bg(style.color(*paper));
+        let text = emoji.map_or_else(|| sprite.text(), str::to_owned);
+        buffer.set_string(area.x + 2 * x as u16, area.y + y as u16, text, ink);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_board_is_centred_or_follows_the_player() {
+        assert_eq!(origin(8, 20, 3), 6);
+        assert_eq!([0, 10, 16, 31].map(|focus| origin(32, 20, focus)), [0, 0, -6, -12]);
+    }
+}

@@ -1,0 +1,91 @@
+//! `bitgym watch`: recorded episodes, or an agent as it plays.
+
+mod reel;
+mod viewer;
+
+use anyhow::{Result, bail};
+use bitgym::Task;
+use bitgym::replay::{Reader, Selection};
+
+use self::reel::Reel;
+use self::viewer::Viewer;
+use crate::cli::Watch;
+use crate::commands::agent::Agent;
+use crate::commands::replay;
+use crate::output::{Exit, shown};
+use crate::terminal;
+
+/// The episodes to show, by their place from 0.
+trait Programme {
+    fn reel(&mut self, index: u64) -> Result<Option<Reel>>;
+}
+
+pub(crate) fn run(args: Watch) -> Result<Exit> {
+    let mut programme: Box<dyn Programme> = match &args.agent {
+        Some(name) => {
+            let game =
+                bitgym::registry().task(&args.source.to_string_lossy())?.option("split", "test");
+            let task =
+                args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
+            let (agent, first) = (Agent::find(name, &task)?.0, args.choice.episode.unwrap_or(0));
+            Box::new(Live { task, agent, name: shown(name), seed: args.seed, first })
+        }
+        None if !args.source.exists()
+            && bitgym::registry().task(&args.source.to_string_lossy()).is_ok() =>
+        {
+            bail!("say who plays, as in `bitgym watch {} --agent solver`", shown(&args.source))
+        }
+        None => {
+            let (reader, selection) = (replay::open(&args.source)?, args.choice.selection(None));
+            Box::new(Recorded { reader, selection, numbers: Vec::new(), is_whole: false })
+        }
+    };
+    let first = programme.reel(0).map_err(|error| replay::in_file(error, &args.source))?;
+    let Some(first) = first else { bail!("{}: no episode to show", shown(&args.source)) };
+    terminal::require("watch", "`bitgym replay render` makes pictures without one")?;
+    terminal::show(&mut Viewer::new(programme, first), args.plain).map(|()| Exit::Yes)
+}
+
+struct Live {
+    task: Task,
+    agent: Agent,
+    name: String,
+    seed: u64,
+    first: u64,
+}
+
+impl Programme for Live {
+    fn reel(&mut self, index: u64) -> Result<Option<Reel>> {
+        let number = self.first.saturating_add(index);
+        Reel::live(&self.task, self.agent.clone(), &self.name, self.seed, number).map(Some)
+    }
+}
+
+struct Recorded {
+    reader: Reader,
+    selection: Selection,
+    /// Of the episodes that have been found so far, and whether that is all.
+    numbers: Vec<u64>,
+    is_whole: bool,
+}
+
+impl Programme for Recorded {
+    fn reel(&mut self, index: u64) -> Result<Option<Reel>> {
+        if index as usize >= self.numbers.len() && !self.is_whole {
+            // Each search goes twice as far as the one before, so a long file opens at once.
+            let wanted = (2 * index + 16).min(self.selection.limit.unwrap_or(u64::MAX));
+            let mut selection = self.selection.clone();
+            selection.limit = Some(wanted);
+            self.numbers.clear();
+            for replay in self.reader.select(&selection) {
+                match replay {
+                    Err(_) if self.numbers.len() > index as usize => break,
+                    replay => self.numbers.push(replay?.number),
+                }
+            }
+            self.is_whole = Some(wanted) == self.selection.limit;
+        }
+        let Some(&number) = self.numbers.get(index as usize) else { return Ok(None) };
+        Reel::of_replay(self.reader.episode(number)?).map(Some)
+    }
+}
