@@ -2,10 +2,13 @@
 
 mod common;
 
+use std::cell::OnceCell;
 use std::hint::black_box;
 
+use bitgym::agents::Evaluation;
 use bitgym::gym::{OptionKind, Split, prove_seed};
-use bitgym::{Budget, Rng, Start, TaskBuilder, VecOptions};
+use bitgym::replay::{About, Reader, Writer};
+use bitgym::{Budget, RandomPolicy, Rng, Start, TaskBuilder, VecOptions};
 use criterion::{BenchmarkId, Criterion, Throughput};
 
 const ENVS: usize = 1024;
@@ -98,6 +101,33 @@ fn generate(c: &mut Criterion) {
     }
 }
 
+/// Opening one episode of a recording of random play, and verifying them all.
+fn replay(c: &mut Criterion) {
+    const EPISODES: u64 = 10_000;
+    let (registry, about) = (bitgym::registry(), About::new("random"));
+    for id in registry.specs().map(|spec| spec.id) {
+        let task = registry.task(id).unwrap().build().unwrap();
+        let recorded = OnceCell::new();
+        let record = || {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let writer = Writer::overwrite(&file).unwrap();
+            let evaluation =
+                Evaluation::new(&task, EPISODES).recorder(writer.recorder(about.clone()));
+            evaluation.run(RandomPolicy::default()).unwrap();
+            writer.finish().map(|_| file).unwrap()
+        };
+        let open = || Reader::open(recorded.get_or_init(record)).unwrap();
+        let mut group = c.benchmark_group("replay");
+        group.bench_function(BenchmarkId::new("open", id), |b| {
+            b.iter(|| open().episode(EPISODES - 1).unwrap())
+        });
+        group.throughput(Throughput::Elements(EPISODES));
+        group.bench_function(BenchmarkId::new("verify", id), |b| {
+            b.iter(|| open().verify(&registry).unwrap())
+        });
+    }
+}
+
 fn main() {
-    common::run(&[step, observe, solve, generate]);
+    common::run(&[step, observe, solve, generate, replay]);
 }

@@ -43,6 +43,10 @@ pub fn recover(mut source: impl Read + Seek, mut out: impl Write) -> Result<Reco
         let head = read(&mut source, offset..offset + RecordHeader::LEN as u64)?;
         let header = head.first_chunk().and_then(|head| RecordHeader::parse(head).ok());
         let Some(header) = header else {
+            if head.get(..PREAMBLE_LEN).is_some_and(|bytes| format::check_preamble(bytes).is_ok()) {
+                offset += PREAMBLE_LEN as u64;
+                continue;
+            }
             let window = read(&mut source, offset + 1..offset + 1 + WINDOW)?;
             let marker = window.array_windows().position(|bytes| *bytes == MARKER);
             let skip = 1 + marker.unwrap_or(window.len().saturating_sub(MARKER.len())) as u64;

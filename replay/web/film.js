@@ -5,6 +5,7 @@ import { css, penOf, tile } from "./paint.js";
 
 /**
  * @typedef {object} About
+ * @property {number} episode
  * @property {string} env
  * @property {string} level
  * @property {string} player
@@ -58,7 +59,7 @@ export class Screen {
       "figcaption",
       {},
       h("b", {}, about.player),
-      h("span", {}, `${about.env} · ${about.level}`),
+      h("span", {}, `#${about.episode} · ${about.env} · ${about.level}`),
     );
     this.element = h(
       "figure",

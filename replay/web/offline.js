@@ -8,8 +8,8 @@ const { together, films } = JSON.parse(document.getElementById("films")?.textCon
 const acts = Array.from({ length: Math.ceil(films.length / together) }, (_, i) =>
   films.slice(i * together, (i + 1) * together),
 );
-const choices = acts.map(([{ about }], i) =>
-  h("option", {}, `${i + 1}. ${about.level}: ${about.status}`),
+const choices = acts.map(([{ about }]) =>
+  h("option", {}, `#${about.episode} ${about.level}: ${about.status}`),
 );
 const picker = h(
   "select",

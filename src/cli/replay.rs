@@ -64,7 +64,7 @@ pub(crate) enum Sort {
 #[command(next_help_heading = "Choosing episodes")]
 pub(crate) struct Choice {
     /// This episode, counting from 0; with --count, it is the first
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub episode: Option<u64>,
     /// At most this many
     #[arg(long, visible_alias = "limit", value_name = "N", value_parser = values::count)]
@@ -96,7 +96,7 @@ pub(crate) struct Choice {
 pub(crate) struct Info {
     /// The replay file
     pub file: PathBuf,
-    /// A line for each episode; any filter implies it
+    /// A line for each episode; a filter implies it, and so does --sort for the first 20
     #[arg(long)]
     pub list: bool,
     #[command(flatten)]
@@ -144,6 +144,9 @@ pub(crate) struct Render {
     /// The side of a cell in pixels; by default it suits the picture
     #[arg(long, value_name = "PIXELS", value_parser = value_parser!(u32).range(16..=128))]
     pub cell: Option<u32>,
+    /// A picture is replaced in any case, and other commands need this flag
+    #[arg(long = "overwrite", hide = true)]
+    pub _overwrite: bool,
     #[command(flatten)]
     pub choice: Choice,
 }

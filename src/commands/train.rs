@@ -33,6 +33,13 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     if let Some(path) = args.recording.record.as_ref().filter(|path| run.writes(path)) {
         bail!("{} is one of the run's own files; record under another name", shown(path));
     }
+    if let Some(path) = &args.recording.record {
+        ensure!(
+            args.resume.is_none() || !path.metadata().is_ok_and(|file| file.len() > 0),
+            "{} exists already; record this part of the run under another name",
+            shown(path)
+        );
+    }
     let writer = args.recording.open()?;
     let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
     if let Some(writer) = &writer {

@@ -79,11 +79,12 @@ impl Programme for Recorded {
             self.numbers.clear();
             for replay in self.reader.select(&selection) {
                 match replay {
+                    // It is met again, and told, when the episodes before it have been shown.
                     Err(_) if self.numbers.len() > index as usize => break,
                     replay => self.numbers.push(replay?.number),
                 }
             }
-            self.is_whole = Some(wanted) == self.selection.limit;
+            self.is_whole = Some(self.numbers.len() as u64) == self.selection.limit;
         }
         let Some(&number) = self.numbers.get(index as usize) else { return Ok(None) };
         Reel::of_replay(self.reader.episode(number)?).map(Some)

@@ -58,7 +58,7 @@ impl Viewer {
             _ if self.reel.is_at_end() => "Unfinished.".into(),
             _ => {
                 let action = self.reel.last_action().map(|a| env.task().spec().action_name(a));
-                message.or(action.map(|name| format!("action {name}"))).unwrap_or_default()
+                message.or(action.map(|name| format!("Action: {name}."))).unwrap_or_default()
             }
         };
         self.notice.as_ref().map_or(verdict.clone(), |notice| format!("{verdict} {notice}"))

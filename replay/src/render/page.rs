@@ -111,7 +111,11 @@ impl Page {
 
     /// The game and the level, and at the right the player, if there is room.
     fn title(&self, image: &mut Image, replay: &Replay) {
-        let spans = [bold(&replay.setup.env, BRIGHT), dim("  "), dim(replay.level.name())];
+        let spans = [
+            bold(&replay.setup.env, BRIGHT),
+            dim(format!("  #{} ", replay.number)),
+            dim(replay.level.name()),
+        ];
         self.line(image, GAP, &spans);
         let (font, player) = (Font::TEXT, &replay.setup.player);
         if (length(&spans) + 2) * font.advance() + font.width(player) <= self.room.0 {
@@ -156,7 +160,7 @@ fn verdict(episode: &Episode, is_last: bool, gap: &str) -> Option<Span> {
     let (word, color) = match episode.status {
         Status::Won => ("WON", GOOD),
         Status::Lost => ("LOST", BAD),
-        Status::Truncated => ("OUT OF TIME", BAD),
+        Status::Truncated => ("TIME UP", BAD),
         Status::Playing => is_last.then_some(("UNFINISHED", DIM))?,
     };
     Some(bold(format!("{word}{gap}"), color))

@@ -14,7 +14,7 @@ fn joined<T: ReadableElement + Clone>(shards: &mut [NpzReader<File>], name: &str
     let parts = Vec::from_iter(
         shards.iter_mut().map(|shard| -> ArrayD<T> { shard.by_name(name).unwrap() }),
     );
-    concatenate(Axis(0), &Vec::from_iter(parts.iter().map(ArrayD::view))).unwrap()
+    concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.view()))).unwrap()
 }
 
 #[test]

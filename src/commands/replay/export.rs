@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{amount, check_apart, create, ending};
 use crate::cli::Export;
-use crate::output::{Exit, Output, count, progress, shown};
+use crate::output::{Exit, Output, progress, shown};
 
 /// The files that an export writes.
 #[derive(Default)]
@@ -118,8 +118,10 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         (0..shards.unwrap_or(0)).map(|i| targets.shard(i).to_string_lossy().into_owned()),
     );
     let line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps, "shards": files, "whole": copied.is_ok()});
-    let shards =
-        shards.map(|shards| format!(", {}", count(shards as u64, "shard"))).unwrap_or_default();
+    let shards = match files.len() {
+        0 | 1 => String::new(),
+        many => format!(", in {many} shards up to {}", shown(&targets.shard(many - 1))),
+    };
     out.result(&line, format_args!("{}: {}{shards}", shown(&path), amount(episodes, steps)))?;
     Ok(copied.map(|()| Exit::Yes)?)
 }

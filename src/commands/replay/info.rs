@@ -15,7 +15,7 @@ const TOP: u64 = 20;
 
 pub(super) fn run(args: &Info, out: &Output) -> Result<Exit> {
     let (mut reader, file) = (Reader::open(&args.file)?, shown(&args.file));
-    let selection = args.choice.selection(args.choice.sort.map(|_| TOP));
+    let selection = args.choice.selection(args.choice.sort.filter(|_| !args.list).map(|_| TOP));
     let mut plain = Selection::default();
     plain.first = selection.first;
     if args.list || selection != plain {
@@ -64,6 +64,8 @@ fn list(reader: &mut Reader, selection: &Selection, out: &Output) -> Result<Exit
     }
     if listed == 0 {
         note("No episode matches.");
+    } else if selection.limit == Some(TOP) && listed == TOP {
+        note(format_args!("These are the first {TOP}; --count or --list gives more."));
     }
     Ok(Exit::Yes)
 }

@@ -38,7 +38,7 @@ pub(crate) fn in_file(error: anyhow::Error, path: &Path) -> anyhow::Error {
         None | Some(Error::Open { .. } | Error::Exists(_) | Error::Export(_) | Error::Write(_)) => {
             return error;
         }
-        Some(Error::Cut { .. } | Error::Damaged { .. }) => {
+        Some(Error::Cut { episodes: 1.., .. } | Error::Damaged { .. }) => {
             "; `bitgym replay recover` saves what is whole"
         }
         Some(_) => "",

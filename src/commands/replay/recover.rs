@@ -22,7 +22,11 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         bail!(error);
     }
     // A dry run first, so that a file that is no replay does not cost what is at --out.
-    recover(File::open(&args.file)?, io::sink())?;
+    let dry = recover(File::open(&args.file)?, io::sink())?;
+    if dry.saved.episodes == 0 {
+        out.result(&json!(dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
+        return Ok(Exit::No);
+    }
     let recovery =
         recover(File::open(&args.file)?, BufWriter::new(create(&path, args.overwrite)?))?;
 
