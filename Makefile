@@ -6,7 +6,7 @@ MINUTES = 5
 # A new folder each time, so that no earlier run is in the way.
 OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: train test build lint libtorch
+.PHONY: train test test-web build lint libtorch
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -18,7 +18,13 @@ train: build
 # Linking libtorch slows every start, so only the tests that train run in that build.
 test: libtorch
 	cargo test --locked --workspace
+	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
+	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
 	cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
+
+test-web: node_modules/installed
+	cargo test --locked --workspace --test service --no-run
+	node --test tests/web/*.test.js
 
 # `cargo bench` and plain builds overwrite target/release/bitgym, so the full binary lives here.
 build: libtorch

@@ -2,8 +2,10 @@
 
 mod common;
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use common::server::Server;
 use common::{Sandbox, eventually, signal};
 use serde_json::json;
 
@@ -66,4 +68,24 @@ fn ctrl_c_saves_and_the_run_goes_on_from_there() {
     sandbox.json("eval lava --agent run --episodes 5");
     let goal = report["steps"].as_u64().unwrap() + 8192;
     assert_eq!(sandbox.summary(&format!("train --resume run --steps {goal}"))["steps"], goal);
+}
+
+#[test]
+fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
+    let sandbox = Sandbox::with(&[]);
+    let url = Server::start(&sandbox.path(""), "").url.clone();
+    let mut command =
+        sandbox.command(&format!("train lava --out run --sample 5% --record a.bgr --push {url}"));
+    let mut training = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(training.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(said.any(|line| line.contains("cannot reach the service")));
+    let server =
+        Server::start(&sandbox.path(""), &format!("--port {}", url.rsplit(':').next().unwrap()));
+    assert!(eventually(|| server.get("summary")["episodes"] != 0));
+    signal("INT", training.id());
+    assert!(said.any(|line| line.starts_with("pushed")) && training.wait().unwrap().success());
+    assert_eq!(
+        server.get("runs/run")["episodes"],
+        sandbox.summary("replay info a.bgr")["episodes"]
+    );
 }

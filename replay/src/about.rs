@@ -124,6 +124,15 @@ pub struct Help {
 }
 
 impl Help {
+    /// As it is stored.
+    pub(crate) fn bits(self) -> u8 {
+        u8::from(self.undo) | u8::from(self.hints) << 1 | u8::from(self.bot) << 2
+    }
+
+    pub(crate) fn from_bits(bits: u8) -> Self {
+        Self { undo: bits & 1 != 0, hints: bits & 2 != 0, bot: bits & 4 != 0 }
+    }
+
     /// Sets whether moves were taken back.
     pub fn undo(self, undo: bool) -> Self {
         Self { undo, ..self }

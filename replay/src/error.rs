@@ -99,6 +99,18 @@ pub enum Error {
         /// How many there are.
         episodes: u64,
     },
+    /// A service that gives no answer, or is busy. A later try may work.
+    #[error("cannot reach the service at {0}")]
+    Unreachable(String),
+    /// A service that will not take an upload.
+    #[error("refused by the service at {reason}")]
+    #[non_exhaustive]
+    Refused {
+        /// The HTTP status.
+        status: u16,
+        /// Its address, and what it said.
+        reason: String,
+    },
     /// A request that is outside a limit, or does not add up.
     #[error("{0}")]
     Invalid(String),

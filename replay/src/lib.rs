@@ -38,6 +38,8 @@ mod recover;
 mod render;
 mod replay;
 mod select;
+#[cfg(feature = "service")]
+pub mod service;
 mod summary;
 mod verify;
 mod writer;

@@ -25,14 +25,14 @@ pub struct Reader<R = File> {
 }
 
 /// A segment that matches its checksum, still packed.
-struct Packed {
-    place: Place,
-    episodes: u32,
-    body: Vec<u8>,
+pub(crate) struct Packed {
+    pub place: Place,
+    pub episodes: u32,
+    pub body: Vec<u8>,
 }
 
 impl Packed {
-    fn unpack(&self) -> Result<(u64, Segment)> {
+    pub(crate) fn unpack(&self) -> Result<(u64, Segment)> {
         let segment = Segment::decode(&self.body, self.episodes as usize);
         Ok((self.place.episodes, segment.map_err(|fault| damaged(self.place, fault))?))
     }
@@ -189,7 +189,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Every segment from `start` on, checking all the bytes on the way and then the index.
-    fn segments(&mut self, start: Place) -> impl Iterator<Item = Result<Packed>> {
+    pub(crate) fn segments(&mut self, start: Place) -> impl Iterator<Item = Result<Packed>> {
         let before = self.index.places.iter().take_while(|place| place.offset < start.offset);
         let (mut next, mut confirmed) =
             (Some(start), if start == Place::START { 0 } else { before.count() });

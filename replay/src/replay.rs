@@ -73,7 +73,8 @@ impl Replay {
     }
 
     /// The game's solver on the same level and chance, which it does not get to see. It may spend
-    /// `budget` on each plan, and gives up when it has none or after `most_steps`.
+    /// `budget` on each plan, and gives up when it has none or after `most_steps`. In a game that cannot
+    /// be won it plays no more steps than this episode has.
     pub fn by_solver(
         &self,
         registry: &Registry,
@@ -81,6 +82,11 @@ impl Replay {
         most_steps: usize,
     ) -> Result<Self> {
         let (mut env, mut actions, mut rng) = (self.start(registry)?, Vec::new(), Rng::new(0));
+        let most_steps = if env.task().spec().winnable {
+            most_steps
+        } else {
+            most_steps.min(self.actions.len())
+        };
         let mut plan = Vec::new().into_iter();
         while !env.episode().status.is_over() && actions.len() < most_steps {
             if plan.len() == 0 {

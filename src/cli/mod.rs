@@ -1,6 +1,7 @@
 //! Every command and flag.
 
 mod replay;
+mod service;
 mod values;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::replay::*;
+pub(crate) use self::service::*;
 
 /// Puzzle and arcade games as fast, solvable, exactly replayable RL environments.
 #[derive(Parser)]
@@ -82,6 +84,12 @@ Examples:
   bitgym watch eval.bgr --status lost
   bitgym watch castle -o difficulty=hard --agent solver")]
     Watch(Watch),
+    /// Run the replay service, with its web viewer
+    #[command(after_help = "\
+Examples:
+  bitgym serve
+  bitgym serve --host 0.0.0.0 --token-file token.txt --allow-host lab.example")]
+    Serve(Serve),
 }
 
 #[derive(Args)]
@@ -115,6 +123,11 @@ pub(crate) struct Recording {
     /// Replace what is already where the output goes
     #[arg(long)]
     pub overwrite: bool,
+    /// Send the episodes to the replay service at this address
+    #[arg(long, value_name = "URL")]
+    pub push: Option<String>,
+    #[command(flatten)]
+    pub token: Token,
     /// What the recording calls the player
     #[arg(long, value_name = "NAME")]
     pub player: Option<String>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum, value_parser};
 
-use super::{EnvOptions, Levels, values};
+use super::{EnvOptions, Levels, Push, values};
 
 #[derive(Subcommand)]
 pub(crate) enum Replay {
@@ -34,6 +34,9 @@ Examples:
     /// Save all that is whole from a cut or damaged file, into a new one
     #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
     Recover(Recover),
+    /// Send a replay file to a replay service; what it has already is not stored again
+    #[command(after_help = "Example:\n  bitgym replay push eval.bgr --to http://localhost:7474")]
+    Push(Push),
 }
 
 #[derive(Clone, Copy, ValueEnum)]

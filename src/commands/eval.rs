@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use bitgym::agents::{Evaluation, Summary};
-use bitgym::replay::Writer;
 use serde_json::json;
 
 use super::agent::{Agent, solver_budget};
+use super::recording::{Pace, Tape};
 use crate::cli::Eval;
 use crate::output::{Exit, Output, count, counter, merged, shown};
 
@@ -13,7 +13,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let game = args.levels.apply(args.env.game_with(&[("split", "test")])?)?;
     // Pars can take a while to find, so everything that can be refused comes first.
     let (agent, about) = Agent::find(&args.agent, &game.clone().build()?)?;
-    let writer = args.recording.open()?;
+    let tape = args.recording.open(Pace::AtEnd)?;
     let task = game.find_pars(&solver_budget())?.build()?;
 
     let bar = counter("episodes", args.episodes);
@@ -21,11 +21,11 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
         .seed(args.seed)
         .threads(args.threads.unwrap_or_else(super::cores))
         .on_episode(move |_| bar.inc(1));
-    if let Some(writer) = &writer {
+    if let Some(Tape { writer, .. }) = &tape {
         evaluation = evaluation.recorder(writer.recorder(args.recording.label(about)));
     }
     let summary = evaluation.run(agent)?;
-    writer.map(Writer::finish).transpose()?;
+    tape.map(Tape::finish).transpose()?;
 
     let given: Vec<_> = args.levels.places.iter().map(|place| place.to_string_lossy()).collect();
     let played = json!({"env": task.spec().id, "options": task.options(), "agent": args.agent.to_string_lossy(), "given_levels": given});

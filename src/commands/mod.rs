@@ -6,7 +6,9 @@ mod eval;
 mod generate;
 mod list;
 mod pool;
+pub(crate) mod recording;
 pub(crate) mod replay;
+mod serve;
 mod solve;
 mod trace;
 #[cfg(feature = "torch")]
@@ -15,10 +17,9 @@ mod train;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use bitgym::replay::{About, Error, Writer};
 use bitgym::{Rng, TaskBuilder};
 
-use crate::cli::{Command, Environment, Levels, Recording};
+use crate::cli::{Command, Environment, Levels};
 use crate::output::{Exit, Output};
 
 pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
@@ -41,6 +42,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Replay(args) => replay::run(args, out),
         Command::Play(args) => crate::play::run(args),
         Command::Watch(args) => crate::watch::run(args),
+        Command::Serve(args) => serve::run(args, out),
     }
 }
 
@@ -72,25 +74,6 @@ impl Levels {
         let read = self.places.iter().map(|place| game.read_levels(place));
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
         Ok(if levels.is_empty() { game } else { game.levels(levels) })
-    }
-}
-
-impl Recording {
-    /// `about`, with what the flags say over it.
-    pub(crate) fn label(&self, about: About) -> About {
-        let about = self.player.iter().fold(about, About::player);
-        self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag)
-    }
-
-    pub(crate) fn open(&self) -> Result<Option<Writer>> {
-        let Some(path) = &self.record else { return Ok(None) };
-        make_parent(path)?;
-        // An empty file, such as `mktemp` leaves, has nothing to lose.
-        let replace = self.overwrite || path.metadata().is_ok_and(|file| file.len() == 0);
-        match if replace { Writer::overwrite(path) } else { Writer::create(path) } {
-            Err(error @ Error::Exists(_)) => bail!("{error}; pass --overwrite to replace it"),
-            writer => Ok(Some(writer?)),
-        }
     }
 }
 

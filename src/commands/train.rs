@@ -9,10 +9,11 @@ use anyhow::{Result, bail, ensure};
 use bitgym::Task;
 use bitgym::agents::{Error, Existing, Hooks, Progress, Run, Settings, Summary};
 use bitgym::gym::OptionSpec;
-use bitgym::replay::{About, Class, Writer};
+use bitgym::replay::{About, Class};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::recording::{Pace, Tape};
 use super::run_name;
 use crate::cli::{Algo, Train};
 use crate::output::{Exit, Output, merged, note, progress, rounded, shown};
@@ -40,9 +41,9 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
             shown(path)
         );
     }
-    let writer = args.recording.open()?;
+    let tape = args.recording.open(Pace::Live)?;
     let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
-    if let Some(writer) = &writer {
+    if let Some(Tape { writer, .. }) = &tape {
         let about = About::new("ppo").class(Class::Network).run(run_name(&folder));
         let about = args.recording.label(about.training_from(run.steps()));
         hooks = hooks.recorder(writer.sampler(about, args.sample));
@@ -51,7 +52,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));
     let again = eval_flags(&args, run.task());
     let report = run.train(hooks)?;
-    writer.map(Writer::finish).transpose()?;
+    tape.map(Tape::finish).transpose()?;
 
     let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
     let done = format!(

@@ -19,6 +19,7 @@ use self::session::Session;
 use self::turns::Turns;
 use crate::cli::Play;
 use crate::commands::hashed;
+use crate::commands::recording::Pace;
 use crate::output::Exit;
 use crate::terminal::{self, Page, Screen, Style, TICK};
 
@@ -66,7 +67,7 @@ pub(crate) fn run(args: Play) -> Result<Exit> {
     let clock = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     let about = args.recording.label(About::new("person").class(Class::Person));
     let seed = hashed(args.seed.unwrap_or_else(clock));
-    let session = Session::new(task, seed, args.recording.open()?, about)?;
+    let session = Session::new(task, seed, args.recording.open(Pace::AtEnd)?, about)?;
     let mut game = Game { session, controls };
     let played = terminal::show(&mut game, args.plain);
     game.session.close()?;

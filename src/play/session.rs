@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bitgym::gym::Transcript;
-use bitgym::replay::{About, Help, Writer};
+use bitgym::replay::{About, Help};
 use bitgym::{Action, Budget, Env, Rng, Solution, Start, Status, Task, Verdict};
+
+use crate::commands::recording::Tape;
 
 /// What the solver may spend on a hint or a par. It thinks while the person plays on.
 const THINKING_TIME: Duration = Duration::from_secs(10);
@@ -24,13 +26,13 @@ pub(super) struct Session {
     remark: Option<String>,
     pending_par: Option<Receiver<Solution>>,
     pending_hint: Option<Receiver<Solution>>,
-    writer: Option<Writer>,
+    tape: Option<Tape>,
     about: About,
 }
 
 impl Session {
     /// Starts at the first of the levels that were given, or where `seed` falls in a pool.
-    pub(super) fn new(task: Task, seed: u64, writer: Option<Writer>, about: About) -> Result<Self> {
+    pub(super) fn new(task: Task, seed: u64, tape: Option<Tape>, about: About) -> Result<Self> {
         let mut env = task.env(seed);
         if task.pool().is_none() {
             env.reset(Start::seed(seed).on_level(0))?;
@@ -46,7 +48,7 @@ impl Session {
             remark: None,
             pending_par: None,
             pending_hint: None,
-            writer,
+            tape,
             about,
         };
         session.open_level(session.env.episode().level)?;
@@ -154,7 +156,7 @@ impl Session {
 
     pub(super) fn close(mut self) -> Result<()> {
         self.record_unfinished()?;
-        self.writer.take().map(Writer::finish).transpose()?;
+        self.tape.take().map(Tape::finish).transpose()?;
         Ok(())
     }
 
@@ -191,7 +193,7 @@ impl Session {
     }
 
     fn record(&self) -> Result<()> {
-        let Some(writer) = &self.writer else { return Ok(()) };
+        let Some(Tape { writer, .. }) = &self.tape else { return Ok(()) };
         let transcript = Transcript::of(self.env(), &self.played);
         Ok(writer.record(self.env.task(), &transcript, &self.about.clone().help(self.help))?)
     }

@@ -3,6 +3,8 @@
 // Each test binary uses some of this.
 #![allow(dead_code, unreachable_pub)]
 
+pub mod server;
+
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -46,6 +48,7 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);
         command.args(arguments.split(' ')).current_dir(self.0.path());
+        command.env("XDG_DATA_HOME", self.path("home")).env_remove("BITGYM_TOKEN");
         command
     }
 

@@ -102,7 +102,12 @@ const fn target(color: Color) -> [Shape; 4] {
 
 static GOAL: Look = Look::new("goal", "()", MINT, &target(MINT)).emoji("🏁");
 /// A goal while orbs remain.
-static SHUT_GOAL: Look = Look::new("shut_goal", "()", MOSS, &target(MOSS)).emoji("🏁");
+static SHUT_GOAL: Look = Look::new("shut_goal", "()", MOSS, &barred(target(MOSS))).emoji("🔒");
+
+/// With a bar across, so that its colour is not the only sign.
+const fn barred([a, b, c, d]: [Shape; 4]) -> [Shape; 5] {
+    [a, b, c, d, Rect([0.06, 0.43, 0.88, 0.14], 0.05, WHITE)]
+}
 
 static ORB: Look = Look::new(
     "orb",

@@ -9,6 +9,8 @@ mod segment;
 
 pub(crate) use frame::{Framer, Kind, MARKER, PREAMBLE_LEN, RecordHeader, VERSION, check_preamble};
 pub(crate) use index::{Index, Place};
+#[cfg(feature = "service")]
+pub(crate) use segment::STATUSES;
 pub(crate) use segment::{Row, Segment};
 
 /// Why some bytes are not valid. The reader adds where they are.

@@ -17,14 +17,14 @@ use super::columns::{self, MAX_VALUE, Packer, Unpacker};
 use crate::{Class, Ending, Error, Help, Replay, Result, Setup};
 
 const MAX_EPISODES: usize = 8192;
-const MAX_SETUPS: usize = 32;
 const MAX_ACTIONS: usize = 2 << 20;
 
 /// A segment is full at this many actions and bytes. One more episode, of a million actions of
 /// three bytes each, then still fits within what a reader accepts.
 const FULL_WEIGHT: usize = 1 << 20;
 
-const STATUSES: [Status; 4] = [Status::Playing, Status::Won, Status::Lost, Status::Truncated];
+pub(crate) const STATUSES: [Status; 4] =
+    [Status::Playing, Status::Won, Status::Lost, Status::Truncated];
 
 /// The end of the year 9999, in milliseconds. Every system's clock type reaches this far.
 const MAX_TIME: u64 = 253_402_300_799_999;
@@ -67,9 +67,11 @@ impl Row {
 }
 
 impl Segment {
+    pub(crate) const MAX_SETUPS: usize = 32;
+
     pub(crate) fn is_full(&self) -> bool {
         self.rows.len() == MAX_EPISODES
-            || self.setups.len() == MAX_SETUPS
+            || self.setups.len() == Self::MAX_SETUPS
             || self.weight + self.actions.len() >= FULL_WEIGHT
     }
 
@@ -168,13 +170,19 @@ impl Segment {
         out.column(rows().map(|row| row.ending.total_reward));
         out.column(rows().map(|row| row.ending.score));
         out.column(rows().map(|row| row.ending.state_hash.to_le_bytes()));
-        out.column(rows().map(|row| store_help(row.help)));
+        out.column(rows().map(|row| row.help.bits()));
         let step = |row: &Row| row.training_step.map_or(0, |step| step.saturating_add(1));
         out.column(differences(rows().map(step)));
         out.column(differences(rows().map(|row| row.time)));
 
         out.column(self.actions.iter());
         out.finish()
+    }
+
+    /// The bytes that a body says it unpacks to. [`decode`](Self::decode) holds it to that.
+    #[cfg(feature = "service")]
+    pub(crate) fn unpacked_len(body: &[u8]) -> u64 {
+        body.first_chunk().map_or(0, |&length| u32::from_le_bytes(length).into())
     }
 
     /// Reads the body of a record that holds `count` episodes. Columns after the known ones are
@@ -185,7 +193,7 @@ impl Segment {
         }
         let mut input = Unpacker::new(body)?;
         let setups: Vec<_> =
-            input.up_to(MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
+            input.up_to(Self::MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
         let levels = decode_levels(&mut input, count, setups.len())?;
         let rows = decode_rows(&mut input, count, levels.len())?;
         let actions = input.exactly(rows.last().map_or(0, |row| row.actions.end), "actions")?;
@@ -241,7 +249,7 @@ fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<
                 score: scores[i],
                 state_hash: u64::from_le_bytes(hashes[i]),
             },
-            help: load_help(help[i]),
+            help: Help::from_bits(help[i]),
             training_step: steps[i].checked_sub(1),
             time: times[i],
         })
@@ -277,14 +285,6 @@ fn store_setup(setup: &Setup) -> StoredSetup {
 fn load_setup((env, options, player, class, run, tags): StoredSetup) -> Arc<Setup> {
     let class = Class::ALL.into_iter().find(|&known| known as u8 + 1 == class);
     Arc::new(Setup { env, options, player, class, run, tags })
-}
-
-fn store_help(help: Help) -> u8 {
-    u8::from(help.undo) | u8::from(help.hints) << 1 | u8::from(help.bot) << 2
-}
-
-fn load_help(bits: u8) -> Help {
-    Help { undo: bits & 1 != 0, hints: bits & 2 != 0, bot: bits & 4 != 0 }
 }
 
 fn too_large(subject: &str) -> Error {

@@ -82,7 +82,8 @@ fn a_gif_shows_each_step_holds_its_ends_and_paints_only_changes() {
 
 #[test]
 fn episodes_of_any_sizes_follow_one_another() {
-    let replays = replays(&episodes(&[(4, &[LEFT]), (4, &[]), (4, &[]), (12, &[RIGHT])]));
+    let mut replays = replays(&episodes(&[(4, &[LEFT]), (4, &[]), (12, &[RIGHT])]));
+    replays.insert(1, replays[1].clone());
     let film = watch(Renderer::new(), &replays);
     assert_eq!((film.delays, film.painted[3]), (vec![60, 180, 180, 180, 60, 180], 0));
     assert_shows(&film.frames[5], &frame(&replays[3], 1));

@@ -26,13 +26,13 @@ fn each_filter_and_each_order_finds_its_episodes() {
         (4, &[LEFT]),
         (4, &[RIGHT, RIGHT]),
         (4, &[RIGHT, LEFT, RIGHT, RIGHT]),
-        (4, &[DIG, DIG, RIGHT, RIGHT]),
+        (4, &[DIG, DIG, DIG, RIGHT, RIGHT]),
         (4, &[]),
     ]);
     let sorted = |order| numbers(&bytes, |s| (s.order, s.limit) = (order, Some(3)));
     assert_eq!(sorted(Order::Best), [3, 1, 2], "digging scores");
-    assert_eq!(sorted(Order::OverPar), [2, 3, 1]);
-    assert_eq!((sorted(Order::Longest), sorted(Order::Shortest)), (vec![2, 3, 1], vec![4, 0, 1]));
+    assert_eq!(sorted(Order::OverPar), [3, 2, 1]);
+    assert_eq!((sorted(Order::Longest), sorted(Order::Shortest)), (vec![3, 2, 1], vec![4, 0, 1]));
     assert_eq!((sorted(Order::Worst)[0], sorted(Order::Latest)), (0, vec![4, 3, 2]));
 }
 

@@ -2,6 +2,7 @@
 
 mod export;
 mod info;
+mod push;
 mod recover;
 mod render;
 mod verify;
@@ -23,6 +24,7 @@ pub(super) fn run(command: Replay, out: &Output) -> Result<Exit> {
         Replay::Verify(args) => (&args.file, verify::run(args, out)),
         Replay::Render(args) => (&args.file, render::run(args, out)),
         Replay::Export(args) => (&args.file, export::run(args, out)),
+        Replay::Push(args) => (&args.file, push::run(args, out)),
         Replay::Recover(args) => (&args.file, recover::run(args, out)),
     };
     result.map_err(|error| in_file(error, file))
@@ -75,7 +77,7 @@ fn ending(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn amount(episodes: u64, steps: u64) -> String {
+pub(super) fn amount(episodes: u64, steps: u64) -> String {
     format!("{}, {}", count(episodes, "episode"), count(steps, "step"))
 }
 

@@ -42,10 +42,8 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     if args.solver {
         let budget = Budget::default().states(SOLVER_STATES);
         let pair = |replay: Replay| {
-            // A game with no win would go on for good, so there the solver gets as many steps.
-            let is_winnable = replay.start(&registry)?.task().spec().winnable;
-            let most = replay.actions.len() + if is_winnable { SOLVER_LEAD } else { 0 };
-            let solver = replay.by_solver(&registry, &budget, most)?;
+            let solver =
+                replay.by_solver(&registry, &budget, replay.actions.len() + SOLVER_LEAD)?;
             Ok([replay, solver])
         };
         replays = replays.into_iter().map(pair).collect::<Result<Vec<_>, Error>>()?.concat();

@@ -1,0 +1,142 @@
+//! The routes that read.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::header;
+use axum::response::IntoResponse;
+use bitgym_gym::Budget;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{App, Shared};
+use crate::film::Film;
+use crate::service::problem::{Answer, Problem};
+use crate::service::store::{self, Listing, Paging, Search};
+
+pub(super) const OPENAPI: &str = include_str!("openapi.json");
+
+/// What the solver may spend on a plan, and the most steps that it plays.
+const SOLVER_TIME: Duration = Duration::from_secs(3);
+const SOLVER_MEMORY: u64 = 48_000_000;
+const SOLVER_STEPS: usize = 10_000;
+
+pub(super) type Id = Result<Path<i64>, PathRejection>;
+pub(super) type Name = Result<Path<String>, PathRejection>;
+type Asked<T> = Result<Query<T>, QueryRejection>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OfGame {
+    #[serde(alias = "env")]
+    game: Option<String>,
+}
+
+impl Shared {
+    /// A game may be asked for by its bare name, in any letter case.
+    fn game(&self, name: Option<String>) -> Answer<Option<String>> {
+        let id = |name: String| {
+            Ok(self.registry.task(&name).map_err(Problem::bad_request)?.spec().id.into())
+        };
+        name.map(id).transpose()
+    }
+}
+
+pub(super) async fn health(State(app): App) -> Answer<Json<Value>> {
+    app.read(|db| Ok(db.query_row("SELECT 1 FROM counter", [], |_| Ok(()))?)).await?;
+    Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
+}
+
+pub(super) async fn openapi() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/json")], OPENAPI)
+}
+
+pub(super) async fn summary(State(app): App) -> Answer<Json<Value>> {
+    let mut summary = app.read(store::summary).await?;
+    summary["winnable"] =
+        app.registry.specs().filter(|spec| spec.winnable).map(|spec| spec.id).collect();
+    Ok(Json(summary))
+}
+
+pub(super) async fn uploads(State(app): App, paging: Asked<Paging>) -> Answer<Json<Value>> {
+    let Query(paging) = paging?;
+    app.read(move |db| store::uploads(db, &paging)).await.map(Json)
+}
+
+pub(super) async fn episodes(State(app): App, search: Asked<Search>) -> Answer<Json<Value>> {
+    let Query(mut search) = search?;
+    search.game = app.game(search.game)?;
+    app.read(move |db| store::search(db, &search)).await.map(Json)
+}
+
+pub(super) async fn episode(State(app): App, id: Id) -> Answer<Json<Value>> {
+    let Path(id) = id?;
+    let whole = move |db: &_| {
+        let mut episode = store::episode(db, id)?;
+        episode["actions"] = store::replay(db, id)?.actions.into();
+        Ok(episode)
+    };
+    app.read(whole).await.map(Json)
+}
+
+pub(super) async fn frames(app: App, id: Id) -> Answer<impl IntoResponse> {
+    film(app, id?.0, false).await
+}
+
+pub(super) async fn solver(app: App, id: Id) -> Answer<impl IntoResponse> {
+    film(app, id?.0, true).await
+}
+
+async fn film(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResponse> {
+    let turn = app.players.clone().acquire_owned().await;
+    let film = app.work(turn, move |Shared { store, registry, .. }| {
+        let mut replay = store.read(|db| store::replay(db, id))?;
+        if by_solver {
+            replay = replay.by_solver(
+                registry,
+                &Budget::default().time(SOLVER_TIME).memory(SOLVER_MEMORY),
+                SOLVER_STEPS,
+            )?;
+        }
+        serde_json::to_string(&Film::new(&replay, registry)?).map_err(Problem::internal)
+    });
+    Ok(([(header::CONTENT_TYPE, "application/json")], film.await?))
+}
+
+pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoResponse> {
+    let Path(id) = id?;
+    let file = app.read(move |db| Ok(store::replay(db, id)?.to_bytes()?)).await?;
+    // The name is made of the id alone, and of nothing that came with an upload.
+    let name = format!("attachment; filename=\"episode-{id}.bgr\"");
+    Ok((
+        [
+            (header::CONTENT_TYPE, "application/octet-stream".into()),
+            (header::CONTENT_DISPOSITION, name),
+        ],
+        file,
+    ))
+}
+
+pub(super) async fn runs(State(app): App, listing: Asked<Listing>) -> Answer<Json<Value>> {
+    let Query(mut listing) = listing?;
+    listing.game = app.game(listing.game)?;
+    app.read(move |db| store::runs(db, &listing)).await.map(Json)
+}
+
+pub(super) async fn run(State(app): App, name: Name) -> Answer<Json<Value>> {
+    let Path(name) = name?;
+    app.read(move |db| store::run(db, &name)).await.map(Json)
+}
+
+pub(super) async fn levels(State(app): App, listing: Asked<Listing>) -> Answer<Json<Value>> {
+    let Query(mut listing) = listing?;
+    listing.game = app.game(listing.game)?;
+    app.read(move |db| store::levels(db, &listing)).await.map(Json)
+}
+
+pub(super) async fn leaderboards(State(app): App, asked: Asked<OfGame>) -> Answer<Json<Value>> {
+    let game = app.game(asked?.0.game)?;
+    app.read(move |db| store::leaderboards(db, game.as_deref())).await.map(Json)
+}

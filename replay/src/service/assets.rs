@@ -1,0 +1,44 @@
+//! The web viewer's files, built in.
+
+use axum::http::{Uri, header};
+use axum::response::{IntoResponse, Response};
+
+use super::problem::{Answer, Problem};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => { [$((concat!("/", $name), include_str!(concat!("../../web/", $name)))),*] };
+}
+
+const FILES: [(&str, &str); 18] = files![
+    "index.html",
+    "icon.svg",
+    "player.css",
+    "viewer.css",
+    "dom.js",
+    "paint.js",
+    "film.js",
+    "player.js",
+    "viewer/api.js",
+    "viewer/app.js",
+    "viewer/boards.js",
+    "viewer/chart.js",
+    "viewer/episodes.js",
+    "viewer/levels.js",
+    "viewer/parts.js",
+    "viewer/runs.js",
+    "viewer/uploads.js",
+    "viewer/watch.js",
+];
+
+pub(super) async fn get(uri: Uri) -> Answer<Response> {
+    let path = if uri.path() == "/" { "/index.html" } else { uri.path() };
+    let file = FILES.iter().find(|(name, _)| *name == path);
+    let (name, text) = file.ok_or_else(|| Problem::not_found(format_args!("route {path}")))?;
+    let kind = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Ok(([(header::CONTENT_TYPE, kind)], *text).into_response())
+}

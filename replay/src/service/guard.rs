@@ -1,0 +1,126 @@
+//! Who may ask: the host, the origin, the token and the rate.
+
+use std::net::IpAddr;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use axum::http::uri::Authority;
+use axum::http::{HeaderName, StatusCode, header, request::Parts};
+use hashbrown::HashMap;
+
+use super::Config;
+use super::problem::{Answer, Problem};
+use crate::{Error, Result};
+
+/// With so many addresses known, those that have been quiet are forgotten.
+const MOST_CLIENTS: usize = 10_000;
+
+pub(super) struct Guard {
+    /// Hashes compare in constant time.
+    token: Option<blake3::Hash>,
+    private: bool,
+    hosts: Vec<String>,
+    rate: f64,
+    /// By address: the requests that it had left, and when.
+    allowances: Mutex<HashMap<IpAddr, (f64, Instant)>>,
+}
+
+impl Guard {
+    pub(super) fn new(config: &Config, listens_on: IpAddr) -> Result<Self> {
+        let fault = match &config.token {
+            None if config.private => "a private service needs a token",
+            None if !listens_on.is_loopback() => {
+                "a service that other machines can reach needs a token"
+            }
+            Some(token)
+                if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
+            {
+                "the token must be one word of ASCII letters, digits and signs"
+            }
+            _ => "",
+        };
+        if !fault.is_empty() {
+            return Err(Error::Invalid(fault.into()));
+        }
+        let hosts = config
+            .hosts
+            .iter()
+            .chain([&config.address.0])
+            .map(|host| name_of(host).unwrap_or_default());
+        Ok(Self {
+            token: config.token.as_ref().map(|token| blake3::hash(token.as_bytes())),
+            private: config.private,
+            hosts: hosts.chain(["localhost".into()]).collect(),
+            rate: config.rate.into(),
+            allowances: Mutex::default(),
+        })
+    }
+
+    pub(super) fn check(&self, request: &Parts, client: IpAddr) -> Answer<()> {
+        let text = |name: HeaderName| {
+            request
+                .headers
+                .get(name)
+                .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+        };
+        self.check_rate(client)?;
+        // Another site can point a name of its own at this machine, but cannot be an address.
+        let host = text(header::HOST).unwrap_or_default();
+        let is_known = |name: String| {
+            self.hosts.contains(&name) || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        };
+        if !name_of(&host).is_some_and(is_known) {
+            let message =
+                format!("the host `{host}` is not this service's; --allow-host adds a name");
+            return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", message));
+        }
+        if let Some(origin) = text(header::ORIGIN)
+            && !origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(&host))
+        {
+            let message = format!("a page from the origin `{origin}` may not use this service");
+            return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_origin", message));
+        }
+        let is_guarded =
+            !request.method.is_safe() || self.private && request.uri.path().starts_with("/api/");
+        let Some(token) = self.token.filter(|_| is_guarded) else { return Ok(()) };
+        let given = text(header::AUTHORIZATION);
+        let message = match given.as_ref().and_then(|given| given.split_once(' ')) {
+            Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => {
+                if blake3::hash(given.trim().as_bytes()) == token {
+                    return Ok(());
+                }
+                "the token is wrong"
+            }
+            _ => "a token is needed, as `Authorization: Bearer TOKEN`",
+        };
+        Err(Problem::new(StatusCode::UNAUTHORIZED, "token", message))
+    }
+
+    fn check_rate(&self, client: IpAddr) -> Answer<()> {
+        let (mut allowances, now) =
+            (self.allowances.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let left = |&(left, then): &(f64, Instant)| {
+            (left + (now - then).as_secs_f64() * self.rate).min(2.0 * self.rate)
+        };
+        if allowances.len() >= MOST_CLIENTS && !allowances.contains_key(&client) {
+            allowances.retain(|_, allowance| left(allowance) < 2.0 * self.rate);
+        }
+        let allowance = allowances.entry(client).or_insert((f64::INFINITY, now));
+        match left(allowance) {
+            left @ 1.0.. => *allowance = (left - 1.0, now),
+            _ => {
+                return Err(Problem::busy(format_args!(
+                    "over the limit of {} requests a second",
+                    self.rate
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Without the port, and in lower case.
+fn name_of(host: &str) -> Option<String> {
+    let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'))?;
+    Some(authority.host().to_ascii_lowercase())
+}

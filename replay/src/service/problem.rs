@@ -1,0 +1,110 @@
+//! Why a request is refused.
+
+use std::fmt;
+
+use axum::Json;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::Error;
+
+pub(super) type Answer<T> = Result<T, Problem>;
+
+#[derive(Debug, Clone)]
+pub(super) struct Problem {
+    status: StatusCode,
+    /// The kind of cause, for programs.
+    pub code: &'static str,
+    message: String,
+}
+
+impl Problem {
+    pub(super) fn new(status: StatusCode, code: &'static str, message: impl fmt::Display) -> Self {
+        Self { status, code, message: message.to_string() }
+    }
+
+    pub(super) fn bad_request(message: impl fmt::Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub(super) fn not_found(what: impl fmt::Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", format_args!("there is no {what}"))
+    }
+
+    pub(super) fn too_large(what: &str, limit: impl fmt::Display) -> Self {
+        let message = format_args!("the upload is over the limit of {limit} {what}");
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub(super) fn busy(message: impl fmt::Display) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "busy", message)
+    }
+
+    pub(super) fn internal(cause: impl fmt::Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", cause)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let body = Json(json!({"error": self.message, "code": self.code}));
+        let mut response = match self.status {
+            StatusCode::UNAUTHORIZED => {
+                ([(header::WWW_AUTHENTICATE, "Bearer")], body).into_response()
+            }
+            StatusCode::TOO_MANY_REQUESTS => ([(header::RETRY_AFTER, "1")], body).into_response(),
+            _ => body.into_response(),
+        };
+        *response.status_mut() = self.status;
+        // For the log.
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (status, code) = match error {
+            Error::NotAReplay => (StatusCode::BAD_REQUEST, "not_a_replay"),
+            Error::Newer { .. } => (StatusCode::BAD_REQUEST, "newer_version"),
+            Error::Cut { .. } | Error::Damaged { .. } => (StatusCode::BAD_REQUEST, "damaged"),
+            Error::Unplayable { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unplayable"),
+            Error::Differs { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "differs"),
+            _ => return Self::internal(error),
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::DiskFull) => {
+                Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", error)
+            }
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl From<QueryRejection> for Problem {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::bad_request(
+            rejection.body_text().replace("Failed to deserialize query string", "bad query"),
+        )
+    }
+}
+
+impl From<PathRejection> for Problem {
+    fn from(rejection: PathRejection) -> Self {
+        Self::bad_request(rejection.body_text())
+    }
+}

@@ -1,0 +1,160 @@
+//! The sums that are kept beside the episodes, so that no overview has to read those.
+
+use std::collections::BTreeMap;
+
+use bitgym_gym::Status;
+use rusqlite::{Connection, Row, ToSql, params};
+use serde_json::{Value, json};
+
+use crate::service::intake::Measure;
+
+/// The columns of a [`Sums`], for reading them as they are and added up.
+pub(super) const SUMS: &str = "episodes, wins, steps, returns, scores, scored, excess, measured";
+pub(super) const TOTALS: &str = "sum(episodes) AS episodes, sum(wins) AS wins, sum(steps) AS steps, \
+    sum(returns) AS returns, sum(scores) AS scores, sum(scored) AS scored, sum(excess) AS excess, \
+    sum(measured) AS measured";
+const ADD: &str = "episodes = episodes + ?1, wins = wins + ?2, steps = steps + ?3, \
+    returns = returns + ?4, scores = scores + ?5, scored = scored + ?6, excess = excess + ?7, \
+    measured = measured + ?8";
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Sums {
+    episodes: i64,
+    wins: i64,
+    steps: i64,
+    returns: f64,
+    /// Each of these two comes with the number of episodes that have one.
+    scores: f64,
+    scored: i64,
+    excess: i64,
+    measured: i64,
+}
+
+impl Sums {
+    /// `sign` is 1 for an episode that comes, and -1 for one that goes.
+    pub(crate) fn add(&mut self, episode: &Measure, sign: i64) {
+        self.episodes += sign;
+        self.wins += sign * i64::from(episode.status == Status::Won);
+        self.steps += sign * episode.steps;
+        self.returns += sign as f64 * episode.total_reward;
+        self.scores += sign as f64 * episode.score.unwrap_or(0) as f64;
+        self.scored += sign * i64::from(episode.score.is_some());
+        self.excess += sign * episode.excess.unwrap_or(0);
+        self.measured += sign * i64::from(episode.excess.is_some());
+    }
+
+    /// The means of the columns [`SUMS`] of a row, under the names that `eval` gives them.
+    pub(super) fn means(row: &Row<'_>) -> rusqlite::Result<Value> {
+        let sum = |name| row.get::<_, Option<f64>>(name).map(Option::unwrap_or_default);
+        let mean = |name, count| {
+            Ok::<_, rusqlite::Error>(Some(sum(name)? / sum(count)?).filter(|mean| mean.is_finite()))
+        };
+        Ok(json!({
+            "episodes": sum("episodes")? as i64,
+            "steps": sum("steps")? as i64,
+            "win_rate": mean("wins", "episodes")?,
+            "mean_return": mean("returns", "episodes")?,
+            "mean_length": mean("steps", "episodes")?,
+            "mean_score": mean("scores", "scored")?,
+            "mean_excess": mean("excess", "measured")?,
+        }))
+    }
+
+    /// Adds these to the rows of `table` that `rest` picks, which has the parameters from `?9` on.
+    pub(super) fn add_to(
+        &self,
+        db: &Connection,
+        table: &str,
+        rest: &str,
+        more: &[&dyn ToSql],
+    ) -> rusqlite::Result<()> {
+        let Self { episodes, wins, steps, returns, scores, scored, excess, measured } = self;
+        let own = params![episodes, wins, steps, returns, scores, scored, excess, measured];
+        db.prepare_cached(&format!("UPDATE {table} SET {ADD} {rest}"))?
+            .execute(&*[own, more].concat())
+            .map(drop)
+    }
+}
+
+/// The least and the greatest of some numbers, or nothing.
+#[derive(Clone, Copy, Default)]
+struct Bounds(Option<f64>, Option<f64>);
+
+impl Bounds {
+    fn add(&mut self, value: Option<f64>) {
+        if let Some(value) = value {
+            *self = Self(
+                Some(self.0.unwrap_or(value).min(value)),
+                Some(self.1.unwrap_or(value).max(value)),
+            );
+        }
+    }
+}
+
+/// Assignments that widen the columns `min_NAME` and `max_NAME` by two parameters from `?first` on.
+fn widen(name: &str, first: usize) -> String {
+    let bound = |end, i| {
+        format!(", {end}_{name} = coalesce({end}({end}_{name}, ?{i}), {end}_{name}, ?{i})")
+    };
+    bound("min", first) + &bound("max", first + 1)
+}
+
+/// The point of a learning curve that a training step belongs to, and the steps that it spans.
+/// There are 32 points to each doubling, so a curve is fine near its start and never long.
+pub(super) fn point_of(step: i64) -> (i64, i64) {
+    let span = 1 << (step.max(1).ilog2().saturating_sub(5)).max(12);
+    (step & !(span - 1), span)
+}
+
+/// Changes to the sums of lots, levels and curves. Ordered maps visit the rows in order.
+#[derive(Default)]
+pub(super) struct Totals {
+    lots: BTreeMap<i64, (Sums, [Bounds; 4])>,
+    levels: BTreeMap<i64, Sums>,
+    points: BTreeMap<(i64, i64), (Sums, Bounds)>,
+}
+
+/// The rows that an episode is or belongs to.
+#[derive(Clone, Copy)]
+pub(super) struct Ids {
+    pub episode: i64,
+    pub setup: i64,
+    pub lot: i64,
+    pub level: i64,
+}
+
+impl Totals {
+    pub(super) fn add(&mut self, ids: Ids, episode: &Measure, sign: i64) {
+        let (sums, bounds) = self.lots.entry(ids.lot).or_default();
+        let (time, excess) =
+            (Some(episode.time as f64), episode.excess.map(|excess| excess as f64));
+        sums.add(episode, sign);
+        let values = [Some(ids.episode as f64), time, Some(episode.merit()), excess];
+        bounds.iter_mut().zip(values).for_each(|(bounds, value)| bounds.add(value));
+        self.levels.entry(ids.level).or_default().add(episode, sign);
+        if let Some(step) = episode.training_step {
+            let (sums, bounds) = self.points.entry((ids.setup, point_of(step).0)).or_default();
+            sums.add(episode, sign);
+            bounds.add(time);
+        }
+    }
+
+    pub(super) fn save(&self, db: &Connection) -> rusqlite::Result<()> {
+        let names = ["id", "time", "merit", "excess"].into_iter().zip((10..).step_by(2));
+        let rest =
+            String::from_iter(names.map(|(name, first)| widen(name, first))) + " WHERE id = ?9";
+        for (lot, (sums, [a, b, c, d])) in &self.lots {
+            sums.add_to(db, "lots", &rest, params![lot, a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1])?;
+        }
+        for (level, sums) in &self.levels {
+            sums.add_to(db, "levels", "WHERE id = ?9", params![level])?;
+        }
+        let rest = widen("time", 11) + " WHERE setup = ?9 AND step = ?10";
+        for ((setup, step), (sums, times)) in &self.points {
+            db.prepare_cached("INSERT OR IGNORE INTO points (setup, step) VALUES (?, ?)")?
+                .execute([setup, step])?;
+            sums.add_to(db, "points", &rest, params![setup, step, times.0, times.1])?;
+        }
+        Ok(())
+    }
+}

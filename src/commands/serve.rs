@@ -1,0 +1,57 @@
+//! `bitgym serve`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, bail};
+use bitgym::gym::text;
+use bitgym::replay::Error;
+use bitgym::replay::service::{Config, Service};
+use etcetera::BaseStrategy;
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::cli::{Serve, Token};
+use crate::output::{Exit, Output, note, shown};
+
+pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
+    let data = args.data.map_or_else(|| data_folder("service"), Ok)?;
+    let config = Config::new(&data)
+        .address(args.host, args.port)
+        .private(args.private)
+        .log(|entry| note(entry));
+    let config = args.token.read()?.into_iter().fold(config, Config::token);
+    let config = args.rate.into_iter().fold(config, Config::rate);
+    let config = args.allow_host.into_iter().fold(config, Config::allow_host);
+    let service = match Service::bind(config, bitgym::registry()) {
+        Err(Error::Invalid(cause)) if cause.ends_with("needs a token") => {
+            bail!("{cause}; give --token-file")
+        }
+        service => service?,
+    };
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    let (url, port) = (format!("http://{}", service.address()), service.address().port());
+    let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
+    out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", shown(&data)))?;
+    service.run(stop)?;
+    Ok(Exit::Yes)
+}
+
+/// A folder of bitgym's within the user's data folder.
+pub(super) fn data_folder(name: &str) -> Result<PathBuf> {
+    let folders = etcetera::choose_base_strategy().context("cannot find your data folder")?;
+    Ok(folders.data_dir().join("bitgym").join(name))
+}
+
+impl Token {
+    pub(super) fn read(&self) -> Result<Option<String>> {
+        let from_file = self.token_file.as_deref().map(text::read).transpose()?;
+        let token = from_file
+            .or_else(|| std::env::var("BITGYM_TOKEN").ok().filter(|token| !token.is_empty()));
+        Ok(token.map(|token| token.trim().to_owned()))
+    }
+}

@@ -1,0 +1,137 @@
+//! Starting, stopping, being killed, and being away.
+
+use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bitgym::Rng;
+use serde_json::{Value, json};
+
+use crate::common::server::file_of;
+use crate::common::{Sandbox, column, signal};
+use crate::{evaluated, serve};
+
+#[test]
+fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload() {
+    let (sandbox, mut rng) = (Sandbox::with(&[]), Rng::new(0));
+    let mut replays = evaluated(&sandbox, "lava --agent solver --episodes 600");
+    let (mut acknowledged, mut sent) = (Vec::new(), 0);
+    for _ in 0..100 {
+        let (server, wait) = (serve(&sandbox, ""), Duration::from_micros(rng.below(60_000) as u64));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(wait);
+                signal("KILL", server.process.id());
+            });
+            loop {
+                sent += 1;
+                let mut setup = replays[0].setup.clone();
+                Arc::make_mut(&mut setup).run = Some(sent.to_string());
+                replays.iter_mut().for_each(|replay| replay.setup = setup.clone());
+                let Some((201, _)) = server.try_send("POST replays", &[], &file_of(&replays, 200))
+                else {
+                    break;
+                };
+                acknowledged.push(sent.to_string());
+            }
+        });
+    }
+    let server = serve(&sandbox, "");
+    let runs = server.get("runs?limit=1000")["runs"].as_array().unwrap().clone();
+    assert!(
+        !acknowledged.is_empty()
+            && acknowledged.iter().all(|name| runs.iter().any(|run| run["name"] == **name))
+    );
+    for run in &runs {
+        let page =
+            server.get(&format!("episodes?limit=1000&run={}", run["name"].as_str().unwrap()));
+        assert!(
+            run["episodes"] == 600 && page["episodes"].as_array().unwrap().len() == 600,
+            "{run}"
+        );
+    }
+    assert_eq!(
+        column(server.get("replays?limit=1000")["uploads"].as_array().unwrap(), "episodes"),
+        json!(vec![600; runs.len()])
+    );
+}
+
+#[test]
+fn a_stream_hears_of_changes_and_sigterm_ends_it_and_the_service_cleanly() {
+    let sandbox = Sandbox::with(&[]);
+    let mut server = serve(&sandbox, "");
+    let stream = server.agent.get(format!("{}/api/v1/events", server.url)).call().unwrap();
+    server.upload(&file_of(&evaluated(&sandbox, "lava --agent solver --episodes 3"), 9));
+    server.ask("DELETE episodes/2", &[]);
+    server.try_send("GET runs/a%0A%1Bb", &[], &[]);
+    signal("TERM", server.process.id());
+    let lines = Vec::from_iter(
+        BufReader::new(stream.into_body().into_reader()).lines().map(Result::unwrap),
+    );
+    assert_eq!(
+        [&lines[2], &lines[5], &lines[6]],
+        ["event: upload", "event: delete", "data: {\"deleted\":1}"]
+    );
+    assert_eq!(server.process.wait().unwrap().code(), Some(0));
+    let log = String::from_utf8(sandbox.read("log")).unwrap();
+    let entries =
+        Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    assert_eq!(column(&entries, "status"), json!([null, 200, 201, 200, 404, null]));
+    assert!(!log.contains('\x1b'));
+}
+
+#[test]
+fn episodes_wait_while_the_service_is_away_and_follow_with_the_next_push() {
+    let sandbox = Sandbox::with(&[]);
+    // It refuses these, as one that is down does, and holds the port meanwhile.
+    std::fs::write(sandbox.path("token"), "t").unwrap();
+    let server = serve(&sandbox, "--token-file token");
+    let eval = format!("eval lava --agent solver --push {}", server.url);
+    assert!(
+        sandbox
+            .run(&format!("{eval} --episodes 5"))
+            .exits(0)
+            .stderr
+            .contains("follow with the next --push")
+    );
+    let said = sandbox.run(&format!("{eval} --token-file token")).exits(0).stderr;
+    assert!(
+        said.contains("From an earlier command: pushed 5 episodes")
+            && said.contains("on a leaderboard"),
+        "{said}"
+    );
+    sandbox.run(&format!("{eval} --episodes 1 --token-file token")).exits(0);
+    assert_eq!(server.get("summary")["episodes"], 1006);
+}
+
+#[test]
+fn a_long_file_is_pushed_in_parts_and_a_cut_one_as_far_as_it_goes() {
+    let sandbox = Sandbox::with(&[]);
+    let server = serve(&sandbox, "");
+    sandbox.json("eval lava --agent solver --episodes 60000 --record a.bgr");
+    std::fs::write(sandbox.path("cut.bgr"), &sandbox.read("a.bgr")[..300_000]).unwrap();
+    let part = sandbox
+        .run(&format!("replay push cut.bgr --json --to {}", server.url))
+        .exits(2)
+        .lines()
+        .remove(0);
+    let rest = sandbox.summary(&format!("replay push a.bgr --to {}", server.url));
+    assert_eq!(part["stored"].as_u64().unwrap() + rest["stored"].as_u64().unwrap(), 60_000);
+    assert!(part["stored"] != 0 && server.get("replays")["uploads"].as_array().unwrap().len() > 1);
+}
+
+#[test]
+fn a_database_of_version_1_opens_whole() {
+    let sandbox = Sandbox::with(&[("data/keep", "")]);
+    let fixture = zstd::decode_all(&include_bytes!("../fixtures/v1.sqlite3.zst")[..]).unwrap();
+    std::fs::write(sandbox.path("data/replays.sqlite3"), fixture).unwrap();
+    let server = serve(&sandbox, "");
+    assert_eq!(
+        server.get("summary")["games"],
+        json!(["Blast-v0", "Castle-v0", "Lava-v0", "Spark-v0"])
+    );
+    assert_eq!(server.get("leaderboards")["leaderboards"][0]["entries"][0]["win_rate"], 1.0);
+    assert_eq!(server.get("runs/fixture")["curves"][0]["player"], "ppo");
+    (1..=4).for_each(|id| _ = server.get(&format!("episodes/{id}/frames")));
+    assert_eq!(server.upload(include_bytes!("../fixtures/v1.bgr"))["duplicate"], true);
+}

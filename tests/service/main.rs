@@ -1,0 +1,22 @@
+//! The replay service, through the binary and over loopback.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod lifetime;
+mod queries;
+mod refusals;
+
+use bitgym::replay::{Reader, Replay};
+
+use crate::common::Sandbox;
+use crate::common::server::Server;
+
+fn serve(sandbox: &Sandbox, flags: &str) -> Server {
+    Server::start(&sandbox.path(""), flags)
+}
+
+/// The episodes that `eval` plays with these arguments.
+fn evaluated(sandbox: &Sandbox, arguments: &str) -> Vec<Replay> {
+    sandbox.json(&format!("eval {arguments} --record last.bgr --overwrite"));
+    Reader::open(sandbox.path("last.bgr")).unwrap().episodes().map(Result::unwrap).collect()
+}

@@ -1,0 +1,237 @@
+//! Lists, sums and leaderboards, against the episodes themselves.
+
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use bitgym::Rng;
+use bitgym::replay::{Help, Reader, Replay};
+use serde_json::{Value, json};
+
+use crate::common::server::{Server, file_of};
+use crate::common::{Sandbox, column};
+use crate::{evaluated, serve};
+
+const ODD: &str = "'; DROP TABLE episodes; --/%";
+const ODD_ESCAPED: &str = "%27%3B%20DROP%20TABLE%20episodes%3B%20--%2F%25";
+
+/// Episodes of three games under several labels, at times that tie and go back.
+fn medley(sandbox: &Sandbox) -> Vec<Replay> {
+    let plays = [
+        "lava --agent solver -o num_levels=9",
+        "lava --agent random -o num_levels=9",
+        "spark --agent random",
+        "blast --agent random",
+    ];
+    let mut all = plays.map(|play| evaluated(sandbox, &format!("{play} --episodes 100"))).concat();
+    let mut rng = Rng::new(1);
+    rng.shuffle(&mut all);
+    for replay in &mut all {
+        let setup = Arc::make_mut(&mut replay.setup);
+        setup.run = [None, Some("a".to_owned()), Some(ODD.to_owned())][rng.below(3)].clone();
+        setup.tags = if rng.percent(30) { vec!["t".into()] } else { vec![] };
+        replay.time = UNIX_EPOCH + Duration::from_secs(rng.below(60) as u64);
+        replay.training_step = Some(1000 * rng.below(100) as u64);
+    }
+    all
+}
+
+/// Every item of every page.
+fn everything(server: &Server, route: &str, query: &str) -> Vec<Value> {
+    let (mut items, mut cursor) = (Vec::new(), String::new());
+    loop {
+        let page = server.get(&format!("{route}?{query}{cursor}"));
+        items.extend(page[route].as_array().unwrap().iter().cloned());
+        let Some(next) = page["next"].as_str() else { return items };
+        cursor = format!("&cursor={next}");
+    }
+}
+
+#[test]
+fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
+    let sandbox = Sandbox::with(&[]);
+    let (server, all) = (serve(&sandbox, "--rate 1000000"), medley(&sandbox));
+    all.chunks(150).for_each(|part| _ = server.upload(&file_of(part, 40)));
+    let level = all.iter().find(|replay| replay.setup.env == "Lava-v0").unwrap().level.name();
+    type Filter<'a> = (String, &'a dyn Fn(usize, &Replay) -> bool);
+    let filters: [Filter<'_>; 9] = [
+        (String::new(), &|_, _| true),
+        ("game=BLAST".into(), &|_, r| r.setup.env == "Blast-v0"),
+        (format!("run={ODD_ESCAPED}"), &|_, r| r.setup.run.as_deref() == Some(ODD)),
+        ("player=random&outcome=won".into(), &|_, r| {
+            r.setup.player == "random" && r.excess().is_some()
+        }),
+        ("outcome=lost&tag=t".into(), &|_, r| {
+            r.ending.status.to_string() == "lost" && r.setup.tags == ["t"]
+        }),
+        (format!("level={level}"), &|_, r| r.level.name() == level),
+        ("level=start&run=a".into(), &|_, r| {
+            r.level.name() == "start" && r.setup.run.as_deref() == Some("a")
+        }),
+        ("upload=2".into(), &|i, _| (150..300).contains(&i)),
+        ("min_step=5000&max_step=41000".into(), &|_, r| {
+            (Some(5000)..=Some(41_000)).contains(&r.training_step)
+        }),
+    ];
+    let sorts: [(&str, fn(&Replay) -> Option<f64>); 3] = [
+        ("time", |r| Some(r.time.duration_since(UNIX_EPOCH).unwrap().as_secs_f64())),
+        ("score", |r| Some(r.ending.score.map_or(r.ending.total_reward, |score| score as f64))),
+        ("excess", |r| r.excess().map(|excess| excess as f64)),
+    ];
+    for (index, (filter, keeps)) in filters.iter().enumerate() {
+        assert!(all.iter().enumerate().any(|(i, replay)| keeps(i, replay)), "{filter}");
+        for (sort, key) in &sorts[..if index < 7 { 3 } else { 1 }] {
+            let kept = all.iter().enumerate().filter(|(i, replay)| keeps(*i, replay));
+            let mut expected =
+                Vec::from_iter(kept.filter_map(|(i, replay)| Some((key(replay)?, i + 1))));
+            expected.sort_by(|a, b| a.partial_cmp(b).unwrap());
+            for order in ["asc", "desc"] {
+                let query = format!("limit=7&sort={sort}&order={order}&{filter}");
+                let found = column(&everything(&server, "episodes", &query), "id");
+                assert_eq!(found, Value::from_iter(expected.iter().map(|&(_, id)| id)), "{query}");
+                expected.reverse();
+            }
+        }
+    }
+    assert_eq!(server.get("episodes")["episodes"].as_array().unwrap().len(), 50);
+    let levels = everything(&server, "levels", "limit=4");
+    assert_eq!(
+        (levels.len(), levels.iter().map(|l| l["episodes"].as_u64().unwrap()).sum::<u64>()),
+        (110, 400)
+    );
+    assert_eq!(everything(&server, "levels", "limit=2&game=lava&prefix=easy").len(), 9);
+    assert_eq!(everything(&server, "runs", "limit=1").len(), 2);
+}
+
+#[test]
+fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
+    let sandbox = Sandbox::with(&[]);
+    let (server, all) = (serve(&sandbox, ""), medley(&sandbox));
+    let post =
+        |count: usize| server.try_send("POST replays", &[], &file_of(&all[..count], 10)).unwrap();
+    let receipts = [20, 20, 30]
+        .map(post)
+        .map(|(status, receipt)| json!([status, receipt["id"], receipt["stored"]]));
+    assert_eq!(json!(receipts), json!([[201, 1, 20], [200, 1, 0], [201, 2, 10]]));
+
+    let (stored, mut expected) = (server.get("episodes/25"), all[24].clone());
+    let brief = json!(expected.brief());
+    assert!(
+        brief
+            .as_object()
+            .unwrap()
+            .iter()
+            .all(|(field, value)| field == "episode" || stored[field] == *value),
+        "{stored}"
+    );
+    let file = server
+        .agent
+        .get(format!("{}/api/v1/episodes/25/download", server.url))
+        .call()
+        .unwrap()
+        .body_mut()
+        .read_to_vec()
+        .unwrap();
+    expected.number = 0;
+    assert_eq!(Reader::new(std::io::Cursor::new(file)).unwrap().episode(0).unwrap(), expected);
+}
+
+#[test]
+fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
+    let sandboxes = [(); 2].map(|()| Sandbox::with(&[]));
+    let ([full, spare], all) =
+        (sandboxes.each_ref().map(|sandbox| serve(sandbox, "")), medley(&sandboxes[0]));
+    all.chunks(150).for_each(|part| _ = full.upload(&file_of(part, 40)));
+    assert_eq!(full.ask("DELETE replays/2", &[])["deleted"], 150);
+    (1..=3).for_each(|id| _ = full.ask(&format!("DELETE episodes/{id}"), &[]));
+    full.ask(&format!("DELETE runs/{ODD_ESCAPED}"), &[]);
+    let left =
+        all[3..150].iter().chain(&all[300..]).filter(|r| r.setup.run.as_deref() != Some(ODD));
+    spare.upload(&file_of(&Vec::from_iter(left.cloned()), 40));
+
+    let [full_sums, spare_sums] = [&full, &spare].map(|server| {
+        let run = server.get("runs/a");
+        let mut rows = everything(server, "levels", "");
+        rows.extend(
+            run["curves"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .flat_map(|c| c["points"].as_array().unwrap().clone()),
+        );
+        let fields = ["name", "min_step", "episodes", "steps", "win_rate", "mean_excess"];
+        let mut rows = Vec::from_iter(
+            rows.iter().chain([&run]).map(|row| json!(fields.map(|f| &row[f])).to_string()),
+        );
+        rows.sort();
+        (rows, server.get("summary"))
+    });
+    assert_eq!(full_sums, spare_sums);
+    assert_eq!(
+        full.upload(&file_of(&all[150..300], 40))["stored"],
+        150,
+        "what was deleted can come again"
+    );
+}
+
+#[test]
+fn only_a_whole_unhelped_test_is_ranked_and_only_beside_its_like() {
+    let sandbox = Sandbox::with(&[]);
+    let (server, test) = (serve(&sandbox, ""), evaluated(&sandbox, "lava --agent solver"));
+    let ranked = |replays: &[Replay]| server.upload(&file_of(replays, 300))["ranked"].clone();
+    let helped = [
+        &test[..999],
+        &[{
+            let mut last = test[999].clone();
+            last.help = Help::default().hints(true);
+            last
+        }],
+    ]
+    .concat();
+    for partial in [&test[1..], &[&test[..999], &test[..1]].concat(), &helped] {
+        assert_eq!(ranked(partial), 0);
+    }
+    for other in ["--seed 1", "-o split=train", "-o num_levels=500"] {
+        assert_eq!(
+            ranked(&evaluated(&sandbox, &format!("lava --agent solver {other}"))),
+            0,
+            "{other}"
+        );
+    }
+    let mut weak = evaluated(&sandbox, "lava --agent random -o obs=packed");
+    assert_eq!(ranked(&weak), 0, "it declares no class");
+    for replay in &mut weak {
+        Arc::make_mut(&mut replay.setup).class = test[0].setup.class;
+        replay.training_step = Some(5);
+    }
+    // The second try at each episode counts for nothing.
+    let mut second = test.clone();
+    second
+        .iter_mut()
+        .for_each(|replay| (replay.setup, replay.training_step) = (weak[0].setup.clone(), Some(5)));
+    assert_eq!([ranked(&[weak, second].concat()), ranked(&test)], [1, 1]);
+    let mut other = evaluated(&sandbox, "blast --agent random -o dealer=blind");
+    other
+        .iter_mut()
+        .for_each(|replay| Arc::make_mut(&mut replay.setup).class = "person".parse().ok());
+    assert_eq!(
+        [ranked(&other), ranked(&evaluated(&sandbox, "lava --agent solver -o max_steps=99"))],
+        [1, 1]
+    );
+
+    let boards = server.get("leaderboards?game=lava")["leaderboards"].clone();
+    let entries = boards[0]["entries"].as_array().unwrap();
+    assert_eq!(
+        (boards.as_array().unwrap().len(), &boards[0]["options"]["max_steps"]),
+        (2, &json!("64"))
+    );
+    assert_eq!(
+        json!(["rank", "player", "training_step"].map(|f| column(entries, f))),
+        json!([[1, 2], ["solver", "random"], [null, 5]])
+    );
+    assert!(entries[0]["mean_excess"] == 0.0 && entries[1]["win_rate"].as_f64() < Some(0.05));
+    server.ask(&format!("DELETE replays/{}", entries[0]["upload"]), &[]);
+    assert_eq!(
+        server.get("leaderboards?game=lava")["leaderboards"][0]["entries"][0]["player"],
+        "random"
+    );
+}

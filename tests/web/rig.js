@@ -1,0 +1,45 @@
+// A service with some episodes in it, and a browser to look at it with.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+
+const binary = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/bitgym");
+export const folder = mkdtempSync(join(tmpdir(), "bitgym-"));
+after(() => rmSync(folder, { recursive: true, force: true }));
+
+export function bitgym(command, ...more) {
+  execFileSync(binary, [...command.split(" "), ...more], { cwd: folder, stdio: "pipe" });
+}
+
+export async function serve(...flags) {
+  const options = { cwd: folder, stdio: ["ignore", "pipe", "ignore"] };
+  const server = spawn(
+    binary,
+    ["serve", "--json", "--port", "0", "--data", "data", ...flags],
+    options,
+  );
+  after(() => server.kill());
+  return JSON.parse(await once(server.stdout, "data")).url;
+}
+
+/** Gives a function that opens a page, which collects its errors. */
+export async function browse() {
+  const executablePath =
+    process.env.CHROMIUM ??
+    execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const browser = await chromium.launch({ executablePath });
+  after(() => browser.close());
+  return async (url) => {
+    const page = await browser.newPage({ reducedMotion: "reduce" });
+    page.errors = [];
+    page.on("pageerror", (error) => page.errors.push(error.message));
+    page.setDefaultTimeout(20_000);
+    await page.goto(url);
+    return page;
+  };
+}
