@@ -82,7 +82,8 @@ impl<R: Read + Seek> Reader<R> {
     pub fn summary_so_far(&mut self) -> (Summary, Result<()>) {
         let mut summary = Summary { bytes: self.len, ..Summary::default() };
         let mut segments = self.segments(Place::START);
-        let end = segments.try_for_each(|packed| Ok(summary.add(&packed?.unpack()?.1)));
+        let end = segments
+            .try_for_each(|packed| packed?.unpack().map(|(_, segment)| summary.add(&segment)));
         (summary, end)
     }
 

@@ -34,7 +34,7 @@ Examples:
     /// Save all that is whole from a cut or damaged file, into a new one
     #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
     Recover(Recover),
-    /// Send a replay file to a replay service; what it has already is not stored again
+    /// Send a replay file to a replay service; sent twice, it is stored once
     #[command(after_help = "Example:\n  bitgym replay push eval.bgr --to http://localhost:7474")]
     Push(Push),
 }

@@ -101,7 +101,7 @@ impl Tape {
                 lock.map(|_| fs::remove_file(&path)).transpose()?;
             }
             Err(error) => {
-                let later = if lock.is_some() {
+                let later = if lock.is_some() && !is_final(&error) {
                     "follow with the next --push there, or with"
                 } else {
                     "can be sent with"
@@ -136,7 +136,12 @@ fn deliver(mut client: Client, path: &Path, pace: Pace, ended: &mpsc::Receiver<(
 
 /// Where episodes wait for one service.
 fn outbox(client: &Client) -> Result<PathBuf> {
-    let hash = client.url().bytes().map(u64::from).fold(0, Rng::derive);
+    let hash = client
+        .url()
+        .replace("//localhost", "//127.0.0.1")
+        .bytes()
+        .map(u64::from)
+        .fold(0, Rng::derive);
     Ok(data_folder("outbox")?.join(format!("{hash:016x}")))
 }
 
@@ -156,11 +161,25 @@ fn send_leftovers(client: &Client) {
         let Some(_lock) = File::open(&path).ok().filter(|file| file.try_lock().is_ok()) else {
             continue;
         };
-        if let Ok(()) | Err(Error::Cut { .. }) = client.push(&path) {
-            note(format_args!("From an earlier command: {}", in_words(&client)));
-            _ = fs::remove_file(path);
+        match client.push(&path) {
+            Ok(()) | Err(Error::Cut { .. }) => {
+                note(format_args!("From an earlier command: {}", in_words(&client)));
+                _ = fs::remove_file(path);
+            }
+            Err(error) if is_final(&error) => {
+                note(format_args!(
+                    "warning: {} stays unsent until you delete it: {error}",
+                    shown(&path)
+                ));
+            }
+            Err(_) => {}
         }
     }
+}
+
+/// Whether the service objects to the episodes themselves, so that no later try can work.
+fn is_final(error: &Error) -> bool {
+    matches!(error, Error::Refused { status: 400 | 413 | 422, .. })
 }
 
 pub(super) fn in_words(client: &Client) -> String {

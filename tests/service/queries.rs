@@ -72,7 +72,8 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
             (Some(5000)..=Some(41_000)).contains(&r.training_step)
         }),
     ];
-    let sorts: [(&str, fn(&Replay) -> Option<f64>); 3] = [
+    type Sort = (&'static str, fn(&Replay) -> Option<f64>);
+    let sorts: [Sort; 3] = [
         ("time", |r| Some(r.time.duration_since(UNIX_EPOCH).unwrap().as_secs_f64())),
         ("score", |r| Some(r.ending.score.map_or(r.ending.total_reward, |score| score as f64))),
         ("excess", |r| r.excess().map(|excess| excess as f64)),
@@ -229,7 +230,9 @@ fn only_a_whole_unhelped_test_is_ranked_and_only_beside_its_like() {
         json!([[1, 2], ["solver", "random"], [null, 5]])
     );
     assert!(entries[0]["mean_excess"] == 0.0 && entries[1]["win_rate"].as_f64() < Some(0.05));
-    server.ask(&format!("DELETE replays/{}", entries[0]["upload"]), &[]);
+    let own = server.get(&format!("episodes?upload={}", entries[0]["upload"]));
+    server.ask(&format!("DELETE episodes/{}", own["episodes"][0]["id"]), &[]);
+    assert_eq!(ranked(&test), 0, "a test with an episode deleted is no longer whole");
     assert_eq!(
         server.get("leaderboards?game=lava")["leaderboards"][0]["entries"][0]["player"],
         "random"

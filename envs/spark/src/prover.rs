@@ -29,7 +29,7 @@ fn reason(stranded: &[Cell]) -> Option<String> {
     Some(match stranded.len() {
         0 => return None,
         1 => format!("the particle at {named} is stranded"),
-        ..=NAMED => format!("the particles at {named} are stranded"),
+        2..=NAMED => format!("the particles at {named} are stranded"),
         count => format!("the particles at {named} and {} more are stranded", count - NAMED),
     })
 }

@@ -43,6 +43,7 @@ pub struct Client {
 impl Client {
     /// `url` is where the viewer is, as in `http://localhost:7474`.
     pub fn new(url: &str, token: Option<String>) -> Result<Self> {
+        let url = url.split('#').next().unwrap_or_default();
         let url = url
             .trim()
             .trim_end_matches('/')

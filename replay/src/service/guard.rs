@@ -91,7 +91,7 @@ impl Guard {
                 }
                 "the token is wrong"
             }
-            _ => "a token is needed, as `Authorization: Bearer TOKEN`",
+            _ => "a token is needed: `Authorization: Bearer TOKEN`, or --token-file for a command",
         };
         Err(Problem::new(StatusCode::UNAUTHORIZED, "token", message))
     }

@@ -69,8 +69,11 @@ export const failure = (error) =>
 export function meanColumns(isWinnable) {
   return [
     ["Won", (row) => percent(isWinnable(row) ? row.win_rate : null), "number"],
-    ["Score", (row) => number(row.mean_score), "number"],
-    ["Return", (row) => number(row.mean_return, 2), "number wide"],
+    [
+      "Score",
+      (row) => (row.mean_score === null ? number(row.mean_return, 2) : number(row.mean_score)),
+      "number",
+    ],
     ["Over par", (row) => number(row.mean_excess, 2), "number wide"],
   ];
 }

@@ -27,10 +27,10 @@ import {
 /** @type {[keyof Means, string][]} */
 const METRICS = [
   ["win_rate", "Win rate"],
-  ["mean_score", "Mean score"],
-  ["mean_return", "Mean return"],
-  ["mean_length", "Mean length"],
-  ["mean_excess", "Steps over par"],
+  ["mean_score", "Score"],
+  ["mean_return", "Return"],
+  ["mean_length", "Length"],
+  ["mean_excess", "Over par"],
 ];
 
 /**
@@ -74,7 +74,7 @@ function curveCard(curve, { query, summary }) {
     (key !== "win_rate" || summary.winnable.includes(curve.env)) &&
     curve.points.some((point) => point[key] !== null);
   const metrics = METRICS.filter(([key]) => has(key));
-  const [metric] = metrics.find(([key]) => key === query.metric) ?? metrics[0];
+  const [metric, name] = metrics.find(([key]) => key === query.metric) ?? metrics[0];
   const tabs = metrics.map(([key, title]) =>
     h(
       "a",
@@ -102,6 +102,11 @@ function curveCard(curve, { query, summary }) {
     h("b", {}, `${curve.env} by ${curve.player} `),
     optionChips(curve.options),
   );
+  if (points.length === 1) {
+    const [{ from, value, weight }] = points;
+    const result = `${name}: ${format(value)} over ${number(weight)} episodes, at training step ${compact(from)}`;
+    return h("section", { className: "card padded" }, title, result);
+  }
   return h(
     "section",
     { className: "card padded" },

@@ -96,6 +96,11 @@ struct Intake<'a> {
 
 pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer<Upload> {
     let (began, bytes) = (Instant::now(), body.len());
+    if body.starts_with(b"--") {
+        return Err(Problem::bad_request(
+            "send the file itself as the body, and not a form: --data-binary in curl",
+        ));
+    }
     // The sizes are known before anything is unpacked.
     let segments = Reader::new(Cursor::new(body))?
         .segments(Place::START)
@@ -107,7 +112,7 @@ pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer
     }
     match total(|packed| packed.episodes.into()) {
         0 => return Err(Problem::bad_request("the file holds no episode")),
-        ..=limits::EPISODES => {}
+        1..=limits::EPISODES => {}
         _ => return Err(Problem::too_large("episodes", limits::EPISODES)),
     }
     let upload = Upload { bytes, ..Upload::default() };
@@ -178,6 +183,11 @@ impl Intake<'_> {
             Setup { env, run: given.run.clone().filter(|run| !run.is_empty()), ..given.clone() };
         if let Some(known) = self.upload.setups.iter().position(|known| *known == setup) {
             return Ok(known);
+        }
+        if matches!(setup.run.as_deref(), Some("." | "..")) {
+            return Err(Problem::bad_request(
+                "a run cannot be called `.` or `..`, which no address can hold",
+            ));
         }
         check_name("player's name", &setup.player)?;
         setup.run.iter().try_for_each(|run| check_name("run's name", run))?;

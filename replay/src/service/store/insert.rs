@@ -34,13 +34,16 @@ pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
             entry.sums.add_to(db, "entries", "WHERE id = ?9", params![db.last_insert_rowid()])?;
         }
     }
+    let id = insertion.id.or(earlier);
+    let ranked: i64 =
+        db.query_row("SELECT count(*) FROM entries WHERE upload = ?", [id], |row| row.get(0))?;
     Ok(json!({
-        "id": insertion.id.or(earlier),
+        "id": id,
         "episodes": upload.segments.iter().map(|segment| segment.facts.len()).sum::<usize>(),
         "steps": upload.steps,
         "stored": stored,
         "duplicate": stored == 0,
-        "ranked": upload.entries.len(),
+        "ranked": ranked,
     }))
 }
 

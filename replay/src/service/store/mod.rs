@@ -29,8 +29,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
 const APPLICATION_ID: i64 = 0x4247_594d;
 
 /// The page caches, in KiB.
-const WRITER_CACHE: i64 = 64 << 10;
-const READER_CACHE: i64 = 8 << 10;
+const WRITER_CACHE: i64 = 32 << 10;
+const READER_CACHE: i64 = 4 << 10;
 
 pub(super) struct Store {
     path: PathBuf,

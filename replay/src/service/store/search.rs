@@ -99,7 +99,7 @@ pub(crate) fn search(db: &Connection, search: &Search) -> Answer<Value> {
     let next = page
         .get(limit)
         .map(|_| page[limit - 1])
-        .map(|(value, id)| format!("{:x}.{id}", value.to_bits()));
+        .map(|(value, id)| format!("{}{:x}.{id}", search.sort as u8, value.to_bits()));
     let episodes = page.iter().take(limit).map(|&(_, id)| episode(db, id.abs()));
     Ok(json!({"episodes": episodes.collect::<Answer<Vec<_>>>()?, "next": next}))
 }
@@ -124,7 +124,8 @@ impl Search {
     /// The key of the last episode on the page before.
     fn after(&self) -> Answer<Key> {
         let Some(cursor) = &self.cursor else { return Ok((f64::NEG_INFINITY, 0)) };
-        let key = cursor.split_once('.').and_then(|(value, id)| {
+        let own = cursor.strip_prefix(char::from(b'0' + self.sort as u8));
+        let key = own.and_then(|own| own.split_once('.')).and_then(|(value, id)| {
             Some((f64::from_bits(u64::from_str_radix(value, 16).ok()?), id.parse().ok()?))
         });
         let is_ours =
