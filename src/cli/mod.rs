@@ -75,7 +75,7 @@ Examples:
     Replay(Replay),
     /// Play in the terminal
     #[command(
-        after_help = "Examples:\n  bitgym play lava\n  bitgym play lava -o difficulty=medium"
+        after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
     )]
     Play(Play),
     /// Watch recorded episodes, or an agent as it plays, in the terminal
@@ -310,8 +310,16 @@ pub(crate) struct Bench {
 
 #[derive(Args)]
 pub(crate) struct Play {
+    /// The game; without one, a menu opens
+    pub env: Option<String>,
     #[command(flatten)]
-    pub env: Environment,
+    pub options: EnvOptions,
+    /// The bot that can take the controls: solver, random, or the folder of a training run
+    #[arg(long, default_value = "solver")]
+    pub agent: PathBuf,
+    /// The language of Blast; by default the one chosen last, or else the system's
+    #[arg(long, ignore_case = true)]
+    pub lang: Option<crate::human::Language>,
     #[command(flatten)]
     pub levels: Levels,
     /// Sets the level of a pool that comes first; by default it differs each time

@@ -14,10 +14,11 @@ mod trace;
 #[cfg(feature = "torch")]
 mod train;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use bitgym::{Rng, TaskBuilder};
+use etcetera::BaseStrategy;
 
 use crate::cli::{Command, Environment, Levels};
 use crate::output::{Exit, Output};
@@ -50,6 +51,12 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
 /// everything if they were used as they are.
 pub(crate) fn hashed(seed: u64) -> u64 {
     Rng::derive(seed, 0)
+}
+
+/// A folder of bitgym's within the user's data folder.
+pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
+    let folders = etcetera::choose_base_strategy().context("cannot find your data folder")?;
+    Ok(folders.data_dir().join("bitgym").join(name))
 }
 
 fn cores() -> usize {

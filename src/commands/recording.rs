@@ -12,8 +12,8 @@ use bitgym::Rng;
 use bitgym::replay::service::Client;
 use bitgym::replay::{About, Error, Writer};
 
+use super::data_folder;
 use super::replay::amount;
-use super::serve::data_folder;
 use crate::cli::Recording;
 use crate::output::{count, note, shown};
 

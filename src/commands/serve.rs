@@ -1,17 +1,16 @@
 //! `bitgym serve`
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use bitgym::gym::text;
 use bitgym::replay::Error;
 use bitgym::replay::service::{Config, Service};
-use etcetera::BaseStrategy;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::data_folder;
 use crate::cli::{Serve, Token};
 use crate::output::{Exit, Output, note, shown};
 
@@ -39,12 +38,6 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", shown(&data)))?;
     service.run(stop)?;
     Ok(Exit::Yes)
-}
-
-/// A folder of bitgym's within the user's data folder.
-pub(super) fn data_folder(name: &str) -> Result<PathBuf> {
-    let folders = etcetera::choose_base_strategy().context("cannot find your data folder")?;
-    Ok(folders.data_dir().join("bitgym").join(name))
 }
 
 impl Token {

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ratatui::crossterm::event::KeyCode;
 
+use super::levels::Controls;
 use super::pads::Pad;
-use super::session::Session;
-use super::{Controls, TICK};
+use crate::human::Session;
+use crate::terminal::TICK;
 
 #[derive(Default)]
 pub(super) struct Live<P> {
@@ -19,6 +20,14 @@ pub(super) struct Live<P> {
 impl<P: Pad> Controls for Live<P> {
     fn keys(&self) -> &'static str {
         P::KEYS
+    }
+
+    fn help(&self) -> &'static str {
+        P::HELP
+    }
+
+    fn pause(&mut self) {
+        *self = Self::default();
     }
 
     fn press(&mut self, session: &mut Session, key: KeyCode) -> Result<()> {
@@ -43,9 +52,13 @@ impl<P: Pad> Controls for Live<P> {
     }
 
     fn pass_time(&mut self, session: &mut Session) -> Result<Duration> {
-        let (Some(due), now) = (&mut self.due, Instant::now()) else { return Ok(TICK) };
+        let now = Instant::now();
+        self.due = self.due.or(session.has_bot().then_some(now));
+        let Some(due) = &mut self.due else { return Ok(TICK) };
         if *due <= now {
-            session.act(self.pad.take())?;
+            // The game waits for a bot that is still thinking.
+            let action = if session.has_bot() { session.ask_bot()? } else { Some(self.pad.take()) };
+            action.map(|action| session.act(action)).transpose()?;
             let pace = session.env().scene().pace.map_or(TICK, Duration::from_secs_f32);
             // After a stall the game goes on from where it was, and does not race to catch up.
             *due = (*due + pace).max(now + pace / 2);

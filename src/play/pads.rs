@@ -12,6 +12,8 @@ use super::direction;
 pub(super) trait Pad: Default {
     /// The line at the bottom of the screen.
     const KEYS: &str;
+    /// The rules in short, and every key.
+    const HELP: &str;
     /// What is said before the clock starts.
     const OPENING: &str;
 
@@ -34,7 +36,12 @@ impl Raid {
 }
 
 impl Pad for Raid {
-    const KEYS: &str = "q quit  arrows/wasd walk  space shoot  p pause  r new raid  n/b level";
+    const KEYS: &str =
+        "q quit  ? help  arrows/wasd walk  space shoot  p pause  r new raid  n/b level";
+    const HELP: &str = "Free every prisoner, then leave by the exit. A key opens the doors with its letter. \
+        A guard sees only straight ahead, and runs to where it saw you. Five hits end the raid.\n\n\
+        arrows, W A S D: walk    space: shoot    p: pause\n\
+        r: new raid    n, b: next and previous castle";
     const OPENING: &str = "Free every prisoner, then get out. The raid begins when you move.";
 
     fn press(&mut self, key: KeyCode) -> bool {
@@ -76,8 +83,12 @@ impl Button {
 }
 
 impl Pad for Button {
-    const KEYS: &str =
-        "q quit  space flip  up/down speed  i inviso  t teleport  p pause  r again  n/b board";
+    const KEYS: &str = "q quit  ? help  space flip  up/down speed  i inviso  t teleport  p pause";
+    const HELP: &str = "Steer the spark through every particle before the clock runs out. One key flips \
+        all the switches, and each particle that you take becomes one. Diodes pass one way, a via \
+        leads to its twin, and a capacitor drops more particles.\n\n\
+        space: flip    up, down: speed    i or x, held: INVISO\n\
+        t: teleport    p: pause    r: again    n, b: next and previous";
     const OPENING: &str = "Collect every (). Space flips all the switches. Enter starts.";
 
     fn press(&mut self, key: KeyCode) -> bool {

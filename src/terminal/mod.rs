@@ -9,11 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers, MouseEvent};
+use ratatui::crossterm::execute;
+use ratatui::layout::Rect;
 use ratatui::{DefaultTerminal, Frame};
 use signal_hook::consts::TERM_SIGNALS;
 
-pub(crate) use self::page::Page;
+pub(crate) use self::page::{Page, dialog};
 pub(crate) use self::style::Style;
 
 /// The longest wait for a key before signals and other threads are looked at.
@@ -28,6 +30,25 @@ pub(crate) trait Screen {
 
     /// Letters come in lower case.
     fn press(&mut self, key: KeyCode) -> Result<()>;
+
+    /// While it does, the terminal cannot select text.
+    fn wants_mouse(&self) -> bool {
+        false
+    }
+
+    /// `area` is the whole terminal.
+    fn point(&mut self, _event: MouseEvent, _area: Rect) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Has the terminal report the mouse until it is dropped, as it is in a panic too.
+struct MouseCapture;
+
+impl Drop for MouseCapture {
+    fn drop(&mut self) {
+        _ = execute!(io::stdout(), event::DisableMouseCapture);
+    }
 }
 
 /// `instead` is what to do without one.
@@ -58,19 +79,24 @@ fn run(
     style: Style,
     stop: &AtomicBool,
 ) -> Result<()> {
+    let mut capture = None;
     while !stop.load(Ordering::Relaxed) {
+        if screen.wants_mouse() != capture.is_some() && capture.take().is_none() {
+            capture = execute!(io::stdout(), event::EnableMouseCapture).map(|()| MouseCapture).ok();
+        }
         let wait = screen.pass_time()?.min(TICK);
-        terminal.draw(|frame| screen.draw(frame, style))?;
-        if event::poll(wait)?
-            && let Event::Key(key) = event::read()?
-            && !key.is_release()
-        {
-            let letter = key.code.as_char().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
-            match (key.modifiers.contains(KeyModifiers::CONTROL), letter.unwrap_or(key.code)) {
-                (true, KeyCode::Char('c')) | (false, KeyCode::Char('q')) => break,
-                (true, _) => {}
-                (false, code) => screen.press(code)?,
+        let area = terminal.draw(|frame| screen.draw(frame, style))?.area;
+        match event::poll(wait)?.then(event::read).transpose()? {
+            Some(Event::Key(key)) if !key.is_release() => {
+                let letter = key.code.as_char().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
+                match (key.modifiers.contains(KeyModifiers::CONTROL), letter.unwrap_or(key.code)) {
+                    (true, KeyCode::Char('c')) | (false, KeyCode::Char('q')) => break,
+                    (true, _) => {}
+                    (false, code) => screen.press(code)?,
+                }
             }
+            Some(Event::Mouse(event)) => screen.point(event, area)?,
+            _ => {}
         }
     }
     Ok(())

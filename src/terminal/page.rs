@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style as Ink, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Paragraph, Wrap};
+use ratatui::widgets::{Block, Clear, Padding, Paragraph, Wrap};
 
 use super::Style;
 
@@ -33,21 +33,17 @@ impl Page {
         }
         let readouts = self.readouts.iter().chain(&self.scene.readouts);
         let readouts = Vec::from_iter(readouts.map(|(name, value)| format!("{name} {value}")));
+        // A long score line has its second row from the start, so that the board does not jump.
+        let score = Constraint::Length(if 12 * readouts.len() > area.width.into() { 2 } else { 1 });
         let readouts = readouts.join(if readouts.len() > 5 { "  " } else { "   " });
         let lines =
             |text: &str| Constraint::Length(text.len().div_ceil(area.width.into()).min(2) as u16);
         let (one, text) =
             (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
         let bar = Constraint::Length((!self.bar.is_empty()).into());
-        let [title, score, board, remark, bar, keys] = Layout::vertical([
-            one,
-            lines(&readouts),
-            Constraint::Fill(1),
-            text,
-            bar,
-            lines(self.keys),
-        ])
-        .areas(area);
+        let [title, score, board, remark, bar, keys] =
+            Layout::vertical([one, score, Constraint::Fill(1), text, bar, lines(self.keys)])
+                .areas(area);
 
         frame.render_widget(Line::from(printable(&self.title)).bold().centered(), title);
         frame.render_widget(wrapped(&readouts), score);
@@ -56,6 +52,23 @@ impl Page {
         frame.render_widget(Line::from(&*self.bar).centered(), bar);
         frame.render_widget(wrapped(self.keys).dim(), keys);
     }
+}
+
+/// A box of text in the middle, in front of what is there.
+pub(crate) fn dialog(frame: &mut Frame<'_>, title: &str, text: &str) {
+    let width = frame.area().width.min(68);
+    // Wrapping at words wastes a little of each line.
+    let room = usize::from(width.saturating_sub(10).max(1));
+    let lines: usize = text.lines().map(|line| line.chars().count().div_ceil(room).max(1)).sum();
+    let area =
+        frame.area().centered(Constraint::Length(width), Constraint::Length(lines as u16 + 4));
+    let block =
+        Block::bordered().title(format!(" {title} ").bold()).padding(Padding::symmetric(2, 1));
+    frame.render_widget(Clear, area);
+    frame.render_widget(
+        Paragraph::new(text.to_owned()).wrap(Wrap { trim: false }).block(block),
+        area,
+    );
 }
 
 /// Where a board of `length` cells starts in `room` cells: centred if it fits, else scrolled to

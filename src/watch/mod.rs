@@ -4,16 +4,17 @@ mod reel;
 mod viewer;
 
 use anyhow::{Result, bail};
-use bitgym::Task;
 use bitgym::replay::{Reader, Selection};
+use bitgym::{Env, Task};
 
 use self::reel::Reel;
 use self::viewer::Viewer;
 use crate::cli::Watch;
 use crate::commands::agent::Agent;
 use crate::commands::replay;
+use crate::human::Feed;
 use crate::output::{Exit, shown};
-use crate::terminal;
+use crate::terminal::{self, Screen};
 
 /// The episodes to show, by their place from 0.
 trait Programme {
@@ -57,8 +58,33 @@ struct Live {
 impl Programme for Live {
     fn reel(&mut self, index: u64) -> Result<Option<Reel>> {
         let number = self.first.saturating_add(index);
-        Reel::live(&self.task, self.agent.clone(), &self.name, self.seed, number).map(Some)
+        let ((start, own_seed), mut env) =
+            (self.task.listed_episode(self.seed, number), self.task.env(0));
+        env.reset(start)?;
+        let (game, level) = (self.task.spec().id, self.task.level(env.episode().level)?);
+        let title = format!("{game} {} by {}, live episode {number}", level.name(), self.name);
+        let feed = Feed::new(env.as_ref(), self.agent.clone(), own_seed)?;
+        Ok(Some(Reel::live(title, env, feed)))
     }
+}
+
+/// A programme of one episode, which the viewer has from the start.
+struct Single;
+
+impl Programme for Single {
+    fn reel(&mut self, _: u64) -> Result<Option<Reel>> {
+        Ok(None)
+    }
+}
+
+/// A screen on which an agent plays the episode that `start` is at the start of.
+pub(crate) fn agent_on(
+    title: String,
+    start: Box<dyn Env>,
+    agent: Agent,
+) -> Result<Box<dyn Screen>> {
+    let feed = Feed::new(start.as_ref(), agent, 0)?;
+    Ok(Box::new(Viewer::new(Box::new(Single), Reel::live(title, start, feed))))
 }
 
 struct Recorded {

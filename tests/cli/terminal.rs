@@ -1,11 +1,15 @@
 //! The binary in a real terminal.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::common::{BINARY, Ran, Sandbox, eventually};
 
+/// Numbers the sockets, since a server that has been told to end may still have its own.
+static STARTED: AtomicUsize = AtomicUsize::new(0);
+
 /// A tmux server of its own, with the game in an 80×24 window.
-pub(crate) struct Terminal<'a>(&'a Sandbox);
+pub(crate) struct Terminal<'a>(&'a Sandbox, String);
 
 impl<'a> Terminal<'a> {
     /// Outside CI, a machine without tmux skips these tests.
@@ -15,10 +19,10 @@ impl<'a> Terminal<'a> {
             return None;
         }
         let script = format!(
-            "before=$(stty -g); sh -c 'echo $$ >pid; exec \"$0\" {arguments}' '{BINARY}'; code=$?; \
+            "export XDG_DATA_HOME=\"$PWD/home\" LC_ALL=C.UTF-8; before=$(stty -g); sh -c 'echo $$ >pid; exec \"$0\" {arguments}' '{BINARY}'; code=$?; \
              [ $before = $(stty -g) ] && echo \"restored, exit $code\"; sleep 120"
         );
-        let terminal = Self(sandbox);
+        let terminal = Self(sandbox, format!("tmux-{}", STARTED.fetch_add(1, Ordering::Relaxed)));
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", &script]);
         Some(terminal)
     }
@@ -27,9 +31,18 @@ impl<'a> Terminal<'a> {
         let mut command = Command::new("tmux");
         command
             .args(["-f", "/dev/null", "-S"])
-            .arg(self.0.path("tmux"))
+            .arg(self.0.path(&self.1))
             .current_dir(self.0.path(""));
         Ran::of(command.args(arguments)).stdout
+    }
+
+    /// Drags the mouse between two cells of the window, counted from 1.
+    pub(crate) fn drag(&self, [a, b]: [u16; 2], [x, y]: [u16; 2]) {
+        self.tmux(&[
+            "send-keys",
+            "-l",
+            &format!("\x1b[<0;{a};{b}M\x1b[<32;{x};{y}M\x1b[<0;{x};{y}m"),
+        ]);
     }
 
     #[track_caller]
