@@ -24,7 +24,7 @@ test: libtorch
 
 test-web: node_modules/installed
 	cargo test --locked --workspace --test service --no-run
-	node --test tests/web/*.test.js
+	node --test --test-concurrency=1 tests/web/*.test.js
 
 # `cargo bench` and plain builds overwrite target/release/bitgym, so the full binary lives here.
 build: libtorch

@@ -7,6 +7,7 @@ mod output;
 mod play;
 mod terminal;
 mod watch;
+mod web;
 
 use std::io;
 use std::process::ExitCode;

@@ -314,6 +314,15 @@ pub(crate) struct Play {
     pub env: Option<String>,
     #[command(flatten)]
     pub options: EnvOptions,
+    /// Play in a browser, and not in the terminal
+    #[arg(long)]
+    pub web: bool,
+    /// The port for --web; by default any that is free
+    #[arg(long, default_value_t = 0, requires = "web")]
+    pub port: u16,
+    /// Play the episode that everyone gets today; with --push it enters the day's leaderboard
+    #[arg(long, conflicts_with_all = ["pairs", "places", "seed"])]
+    pub daily: bool,
     /// The bot that can take the controls: solver, random, or the folder of a training run
     #[arg(long, default_value = "solver")]
     pub agent: PathBuf,

@@ -8,7 +8,7 @@ mod list;
 mod pool;
 pub(crate) mod recording;
 pub(crate) mod replay;
-mod serve;
+pub(crate) mod serve;
 mod solve;
 mod trace;
 #[cfg(feature = "torch")]
@@ -41,7 +41,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Eval(args) => eval::run(args, out),
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),
-        Command::Play(args) => crate::play::run(args),
+        Command::Play(args) => crate::play::run(args, out),
         Command::Watch(args) => crate::watch::run(args),
         Command::Serve(args) => serve::run(args, out),
     }

@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -30,7 +31,7 @@ pub(crate) enum Pace {
 
 /// A recording that is under way.
 pub(crate) struct Tape {
-    pub writer: Writer,
+    pub writer: Arc<Writer>,
     courier: Option<Courier>,
 }
 
@@ -83,7 +84,7 @@ impl Recording {
                 thread::Builder::new().spawn(move || deliver(client, &file, pace, &ended))?;
             anyhow::Ok(Courier { path, lock, alive, thread })
         });
-        Ok(Some(Tape { writer, courier: courier.transpose()? }))
+        Ok(Some(Tape { writer: Arc::new(writer), courier: courier.transpose()? }))
     }
 }
 
@@ -91,7 +92,7 @@ impl Tape {
     /// Closes the file and pushes the rest. A push that fails is only a warning: the work is done,
     /// and its episodes are kept.
     pub(crate) fn finish(self) -> Result<()> {
-        self.writer.finish()?;
+        Arc::into_inner(self.writer).context("a game is still being recorded")?.finish()?;
         let Some(Courier { path, lock, alive, thread }) = self.courier else { return Ok(()) };
         drop(alive);
         let mut client = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));

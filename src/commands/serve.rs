@@ -13,6 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::data_folder;
 use crate::cli::{Serve, Token};
 use crate::output::{Exit, Output, note, shown};
+use crate::web::Host;
 
 pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     let data = args.data.map_or_else(|| data_folder("service"), Ok)?;
@@ -20,6 +21,7 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
         .address(args.host, args.port)
         .private(args.private)
         .log(|entry| note(entry));
+    let config = config.extension(Host::for_many(data.join("players")));
     let config = args.token.read()?.into_iter().fold(config, Config::token);
     let config = args.rate.into_iter().fold(config, Config::rate);
     let config = args.allow_host.into_iter().fold(config, Config::allow_host);
@@ -29,15 +31,35 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
         }
         service => service?,
     };
+    let (url, port) = (format!("http://{}", service.address()), service.address().port());
+    let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
+    let stop = on_signal()?;
+    out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", shown(&data)))?;
+    service.run(stop)?;
+    Ok(Exit::Yes)
+}
+
+/// `play --web`: the service on loopback, with no log. Without a data folder it keeps no game.
+pub(crate) fn for_play(host: Host, port: u16, query: &str, out: &Output) -> Result<()> {
+    let usable = data_folder("service").ok().filter(|data| std::fs::create_dir_all(data).is_ok());
+    let spare = usable.is_none().then(tempfile::tempdir).transpose()?;
+    let data = usable.or(spare.as_ref().map(|spare| spare.path().into())).unwrap_or_default();
+    let service = Service::bind(
+        Config::new(data).address("127.0.0.1", port).extension(host),
+        bitgym::registry(),
+    )?;
+    let (url, stop) = (format!("http://{}/play{query}", service.address()), on_signal()?);
+    let line = json!({"url": url, "port": service.address().port()});
+    out.result(&line, format_args!("Open {url} in a browser. Ctrl-C stops."))?;
+    Ok(service.run(stop)?)
+}
+
+fn on_signal() -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, stop.clone())?;
     }
-    let (url, port) = (format!("http://{}", service.address()), service.address().port());
-    let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
-    out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", shown(&data)))?;
-    service.run(stop)?;
-    Ok(Exit::Yes)
+    Ok(stop)
 }
 
 impl Token {

@@ -2,28 +2,38 @@
 //! knows how it is shown.
 
 pub(crate) mod blast;
+mod catalogue;
 mod feed;
+mod order;
 mod profile;
 mod session;
 mod shelf;
 mod words;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use anyhow::Result;
+use bitgym::Task;
+use bitgym::gym::Transcript;
 use bitgym::replay::About;
 
+pub(crate) use self::catalogue::{ENTRIES, Entry};
 pub(crate) use self::feed::Feed;
-pub(crate) use self::profile::Profile;
+pub(crate) use self::order::{Order, Playing};
+pub(crate) use self::profile::{Profile, Switch};
 pub(crate) use self::session::Session;
 pub(crate) use self::shelf::Shelf;
 pub(crate) use self::words::Language;
-use crate::commands::recording::Tape;
+
+/// Takes each game that ends or is given up.
+pub(crate) type Scribe = Arc<dyn Fn(&Task, &Transcript<'_>, &About) -> Result<()> + Send + Sync>;
 
 /// A person, with what all their games share.
+#[derive(Clone)]
 pub(crate) struct Person {
     pub about: About,
-    pub tape: Option<Tape>,
-    pub shelf: Mutex<Shelf>,
+    pub scribe: Scribe,
+    pub shelf: Arc<Mutex<Shelf>>,
 }
 
 impl Person {

@@ -14,6 +14,18 @@ pub(crate) struct Profile {
     /// By game id and built-in level: the most stars that it was won with.
     pub stars: BTreeMap<String, BTreeMap<String, u8>>,
     pub blast: BlastRecords,
+    /// Only those that have been set: the others follow the system, or are on.
+    pub switches: BTreeMap<Switch, bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Switch {
+    Sound,
+    Music,
+    Vibration,
+    ReducedEffects,
+    Fullscreen,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! A person's game: moves that can be taken back, hints, and the recording.
 
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
@@ -40,7 +39,7 @@ pub(crate) struct Session {
     bot: Option<Feed>,
     /// The first line of each level, if they are the built-in ones, whose stars are kept.
     ideas: Vec<&'static str>,
-    person: Arc<Person>,
+    person: Person,
 }
 
 impl Session {
@@ -49,7 +48,7 @@ impl Session {
         task: &Task,
         seed: u64,
         level: Option<usize>,
-        person: Arc<Person>,
+        person: Person,
     ) -> Result<Self> {
         let mut session = Self {
             env: task.env(seed),
@@ -72,7 +71,7 @@ impl Session {
     }
 
     /// On the built-in levels, from the first that has not been won.
-    pub(crate) fn campaign(task: &Task, seed: u64, person: Arc<Person>) -> Result<Self> {
+    pub(crate) fn campaign(task: &Task, seed: u64, person: Person) -> Result<Self> {
         let profile = person.profile();
         let is_open = |&index: &usize| {
             task.level(index).is_ok_and(|l| profile.stars(task.spec().id, l.name()) == 0)
@@ -93,6 +92,18 @@ impl Session {
     /// What a level of the campaign is about: the title in its file.
     pub(crate) fn idea(&self) -> Option<&'static str> {
         self.ideas.get(self.env.episode().level).copied()
+    }
+
+    /// Whether the solver is still at work on something that it may have to tell.
+    pub(crate) fn is_thinking(&self) -> bool {
+        [&self.pending_par, &self.pending_hint, &self.pending_glance]
+            .iter()
+            .any(|pending| pending.is_some())
+    }
+
+    /// A hint, or what the game itself has to say.
+    pub(crate) fn advice(&self) -> Option<String> {
+        self.remark.clone().or_else(|| self.env.scene().message)
     }
 
     pub(crate) fn played(&self) -> &[Action] {
@@ -125,7 +136,7 @@ impl Session {
     }
 
     /// Those of this game, if it is won and was the person's own.
-    fn stars(&self) -> Option<u8> {
+    pub(crate) fn stars(&self) -> Option<u8> {
         let episode = self.env.episode();
         let counts = episode.status == Status::Won && !self.help.bot;
         counts.then(|| self.par.map_or(1, |par| stars_for(episode.length, par)))
@@ -167,7 +178,7 @@ impl Session {
         let next = format!("{}{next} v shows the bot.", stars.unwrap_or_default());
         match (episode.status, over_par) {
             _ if self.has_bot() => Some("The bot is playing. Any key takes over.".into()),
-            (Status::Playing, _) => self.remark.clone().or(why),
+            (Status::Playing, _) => self.advice(),
             (Status::Won, Some(0)) => Some(format!("You won at par! {next}")),
             (Status::Won, Some(over)) => Some(format!("You won, {over} over par. {next}")),
             (Status::Won, None) => Some(format!("You won! {next}")),
@@ -290,8 +301,11 @@ impl Session {
     }
 
     fn record(&self) -> Result<()> {
-        let Person { tape: Some(tape), about, .. } = &*self.person else { return Ok(()) };
         let transcript = Transcript::of(self.env(), &self.played);
-        Ok(tape.writer.record(self.env.task(), &transcript, &about.clone().help(self.help))?)
+        (self.person.scribe)(
+            self.env.task(),
+            &transcript,
+            &self.person.about.clone().help(self.help),
+        )
     }
 }

@@ -7,8 +7,9 @@ use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
+use super::Arcade;
 use super::menu::Menu;
-use super::{Arcade, Order};
+use crate::human::Order;
 use crate::terminal::{Screen, Style, TICK, dialog};
 
 /// One game on the screen.

@@ -10,126 +10,86 @@ mod turns;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
-use bitgym::gym::{Dir, Spec};
+use bitgym::gym::Dir;
 use bitgym::replay::{About, Class};
-use bitgym::{Task, TaskBuilder};
+use clap::ValueEnum;
 use ratatui::crossterm::event::KeyCode;
 
 use self::app::{App, Cabinet};
 use self::levels::{Controls, Levels};
 use self::live::Live;
-use crate::cli::{self, Play};
+use crate::cli::Play;
 use crate::commands::agent::Agent;
-use crate::commands::recording::{Pace, Tape};
-use crate::commands::{data_folder, hashed};
-use crate::human::blast::{Game, Venue};
-use crate::human::{Language, Person, Session, Shelf};
-use crate::output::Exit;
-use crate::terminal;
+use crate::commands::recording::Pace;
+use crate::commands::{data_folder, serve};
+use crate::human::{Language, Order, Person, Playing, Scribe, Shelf};
+use crate::output::{Exit, Output};
+use crate::{terminal, web};
 
-pub(crate) fn run(args: Play) -> Result<Exit> {
+pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
     let (pairs, places) = (&args.options.pairs, &args.levels.places);
     let is_bare = pairs.is_empty() && places.is_empty() && args.seed.is_none();
     ensure!(
-        args.env.is_some() || is_bare,
-        "-o, --level and --seed need a game, as in `bitgym play lava`"
+        args.env.is_some() || is_bare && !args.daily,
+        "these flags need a game, as in `bitgym play lava`"
     );
-    let order =
-        args.env.as_ref().map(|id| Order::new(id, pairs, &args.levels, args.seed)).transpose()?;
+    let order = args.env.as_ref().map(|id| match args.daily {
+        true => Order::daily(id),
+        false => Order::new(id, pairs, &args.levels, args.seed),
+    });
+    let order = order.transpose()?;
     order.iter().try_for_each(|order| Agent::find(&args.agent, &order.task).map(drop))?;
-    terminal::require("play", "`bitgym trace` plays a list of actions without one")?;
-
-    let (about, shelf) =
-        (About::new("person").class(Class::Person), Shelf::new(data_folder("player").ok()));
-    let (about, tape) = (args.recording.label(about), args.recording.open(Pace::AtEnd)?);
-    let arcade = Arcade {
-        person: Arc::new(Person { about, tape, shelf: shelf.into() }),
-        bot: args.agent,
-        language: args.lang,
-    };
-    let (person, mut app) = (arcade.person.clone(), App::new(arcade, order)?);
-    let played = terminal::show(&mut app, args.plain).and(app.leave());
-    drop(app);
-    Arc::into_inner(person).and_then(|person| person.tape).map(Tape::finish).transpose()?;
-    played.map(|()| Exit::Yes)
-}
-
-/// A game to play.
-struct Order {
-    task: Task,
-    /// Whether nothing was asked for but the game, so that it is the one whose progress is kept.
-    is_standard: bool,
-    seed: u64,
-}
-
-impl Order {
-    /// The levels that were given; else the pool, if an option or a seed picks from one; else the
-    /// built-in ones.
-    fn new(
-        id: &str,
-        options: &[(String, String)],
-        levels: &cli::Levels,
-        seed: Option<u64>,
-    ) -> Result<Self> {
-        let plain = bitgym::registry().task(id)?.option("max_steps", Spec::MAX_STEPS);
-        let game = levels.apply(plain.clone().options(options.iter().cloned()))?;
-        let pool =
-            |game: &TaskBuilder| game.generator().ok().map(|(pool, _)| pool.name().to_owned());
-        let is_given = |name: &str| options.iter().any(|(key, _)| key.eq_ignore_ascii_case(name));
-        let is_chosen = !levels.places.is_empty()
-            || seed.is_some()
-            || pool(&game) != pool(&plain)
-            || plain.spec().options.iter().any(|option| option.picks_pool && is_given(option.name));
-        let is_standard = !is_chosen && options.is_empty();
-        let game = match pool(&plain) {
-            Some(_) if !is_chosen => game.levels(builtin(&plain)?),
-            None if is_standard => {
-                game.levels([vec![plain.clone().build()?.level(0)?], builtin(&plain)?].concat())
-            }
-            _ => game,
-        };
-        let clock = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        Ok(Self { task: game.build()?, is_standard, seed: hashed(seed.unwrap_or_else(clock)) })
+    if !args.web {
+        terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
     }
-}
 
-fn builtin(game: &TaskBuilder) -> bitgym::Result<Vec<bitgym::Level>> {
-    game.definition().builtin_levels().iter().map(|level| game.builtin_level(level)).collect()
+    let tape = args.recording.open(Pace::AtEnd)?;
+    let writer = tape.as_ref().map(|tape| tape.writer.clone());
+    let scribe: Scribe = Arc::new(move |task, transcript, about| {
+        Ok(writer.iter().try_for_each(|writer| writer.record(task, transcript, about))?)
+    });
+    let about = args.recording.label(About::new("person").class(Class::Person));
+    let person =
+        Person { about, scribe, shelf: Arc::new(Shelf::new(data_folder("player").ok()).into()) };
+    let played = if args.web {
+        let query = args.lang.and_then(|language| language.to_possible_value());
+        let query = query.map_or(String::new(), |tag| format!("?lang={}", tag.get_name()));
+        serve::for_play(web::Host::for_one(person, args.agent, order), args.port, &query, out)
+    } else {
+        let mut app = App::new(Arcade { person, bot: args.agent, language: args.lang }, order)?;
+        terminal::show(&mut app, args.plain).and(app.leave())
+    };
+    tape.map(|tape| tape.finish()).transpose()?;
+    played.map(|()| Exit::Yes)
 }
 
 /// What all the games of one `play` share.
 struct Arcade {
-    person: Arc<Person>,
+    person: Person,
     bot: PathBuf,
     language: Option<Language>,
 }
 
 impl Arcade {
-    fn open(&self, Order { task, is_standard, seed }: Order) -> Result<Box<dyn Cabinet>> {
-        let (person, bot) = (self.person.clone(), Agent::find(&self.bot, &task)?.0);
-        let controls: Box<dyn Controls> = match task.spec().name() {
+    fn open(&self, order: Order) -> Result<Box<dyn Cabinet>> {
+        let (bot, game) = (Agent::find(&self.bot, &order.task)?.0, order.task.spec().name());
+        let session = match order.open(&self.person)? {
+            Playing::Levels(session) => *session,
+            Playing::Blast(game) => {
+                let language = self
+                    .language
+                    .or(self.person.profile().language)
+                    .unwrap_or_else(Language::of_system);
+                return Ok(Box::new(blast::Blast::new(*game, language, bot, self.person.clone())));
+            }
+        };
+        let controls: Box<dyn Controls> = match game {
             "Lava" => Box::new(turns::Turns::default()),
             "Castle" => Box::new(Live::<pads::Raid>::default()),
             "Spark" => Box::new(Live::<pads::Button>::default()),
-            "Blast" => {
-                let language =
-                    self.language.or(person.profile().language).unwrap_or_else(Language::of_system);
-                let venue = if is_standard { Venue::Home(task) } else { Venue::Away(task) };
-                return Ok(Box::new(blast::Blast::new(
-                    Game::resume(venue, seed, person.clone())?,
-                    language,
-                    bot,
-                    person,
-                )));
-            }
-            _ => bail!("{} cannot be played in the terminal", task.spec().id),
-        };
-        let session = match is_standard {
-            true => Session::campaign(&task, seed, person)?,
-            false => Session::new(&task, seed, task.pool().is_none().then_some(0), person)?,
+            _ => bail!("{game} cannot be played in the terminal"),
         };
         Ok(Box::new(Levels::new(session, controls, bot)))
     }

@@ -13,16 +13,19 @@ export const folder = mkdtempSync(join(tmpdir(), "bitgym-"));
 after(() => rmSync(folder, { recursive: true, force: true }));
 
 export function bitgym(command, ...more) {
-  execFileSync(binary, [...command.split(" "), ...more], { cwd: folder, stdio: "pipe" });
+  return execFileSync(binary, [...command.split(" "), ...more], { cwd: folder, stdio: "pipe" });
 }
 
-export async function serve(...flags) {
-  const options = { cwd: folder, stdio: ["ignore", "pipe", "ignore"] };
-  const server = spawn(
-    binary,
-    ["serve", "--json", "--port", "0", "--data", "data", ...flags],
-    options,
-  );
+export const serve = (...flags) => start("serve", "--port", "0", "--data", "data", ...flags);
+
+/** Runs a command that serves, and gives its address. */
+export async function start(...words) {
+  const env = { ...process.env, XDG_DATA_HOME: join(folder, "home") };
+  const server = spawn(binary, [...words, "--json"], {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   after(() => server.kill());
   return JSON.parse(await once(server.stdout, "data")).url;
 }
@@ -34,8 +37,8 @@ export async function browse() {
     execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath });
   after(() => browser.close());
-  return async (url) => {
-    const page = await browser.newPage({ reducedMotion: "reduce" });
+  return async (url, options) => {
+    const page = await browser.newPage({ reducedMotion: "reduce", ...options });
     page.errors = [];
     page.on("pageerror", (error) => page.errors.push(error.message));
     page.setDefaultTimeout(20_000);

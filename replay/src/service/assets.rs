@@ -3,6 +3,7 @@
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 
+use super::Extension;
 use super::problem::{Answer, Problem};
 
 macro_rules! files {
@@ -30,15 +31,16 @@ const FILES: [(&str, &str); 18] = files![
     "viewer/watch.js",
 ];
 
-pub(super) async fn get(uri: Uri) -> Answer<Response> {
+pub(super) fn get(uri: &Uri, extension: Option<&dyn Extension>) -> Answer<Response> {
     let path = if uri.path() == "/" { "/index.html" } else { uri.path() };
-    let file = FILES.iter().find(|(name, _)| *name == path);
-    let (name, text) = file.ok_or_else(|| Problem::not_found(format_args!("route {path}")))?;
-    let kind = match name.rsplit('.').next() {
-        Some("html") => "text/html; charset=utf-8",
+    let own = FILES.iter().find(|(name, _)| *name == path).map(|&(_, text)| text);
+    let text = own.or_else(|| extension?.file(path));
+    let text = text.ok_or_else(|| Problem::not_found(format_args!("route {path}")))?;
+    let kind = match path.rsplit_once('.').map(|(_, ending)| ending) {
+        Some("html") | None => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    Ok(([(header::CONTENT_TYPE, kind)], *text).into_response())
+    Ok(([(header::CONTENT_TYPE, kind)], text).into_response())
 }

@@ -6,6 +6,8 @@
 mod api;
 mod assets;
 mod client;
+mod daily;
+mod extension;
 mod guard;
 mod intake;
 mod limits;
@@ -24,6 +26,8 @@ use bitgym_gym::text::{printable, shown};
 use serde_json::{Value, json};
 
 pub use self::client::{Client, Pushed};
+pub use self::daily::Daily;
+pub use self::extension::Extension;
 use self::guard::Guard;
 use self::store::Store;
 use crate::{Error, Result};
@@ -43,6 +47,7 @@ pub struct Config {
     hosts: Vec<String>,
     rate: u32,
     log: Log,
+    extension: Option<Box<dyn Extension>>,
 }
 
 impl Config {
@@ -61,6 +66,7 @@ impl Config {
             hosts: Vec::new(),
             rate: limits::RATE,
             log,
+            extension: None,
         }
     }
 
@@ -88,6 +94,11 @@ impl Config {
     /// Sets the requests a second that one address may make, in bursts of up to twice as many.
     pub fn rate(self, rate: u32) -> Self {
         Self { rate: rate.max(1), ..self }
+    }
+
+    /// Adds play in the browser.
+    pub fn extension(self, extension: impl Extension) -> Self {
+        Self { extension: Some(Box::new(extension)), ..self }
     }
 
     /// Gives `log` a JSON object for each request, and for the start and the stop.
@@ -120,7 +131,7 @@ impl Service {
         Ok(Self {
             listener,
             address,
-            shared: Arc::new(api::Shared::new(registry, store, guard, config.log)),
+            shared: Arc::new(api::Shared::new(registry, store, guard, config)),
         })
     }
 

@@ -81,7 +81,7 @@ function askForToken(reason) {
 export async function request(route, init = {}) {
   const token = sessionStorage.getItem(TOKEN);
   const headers = {
-    "Content-Type": "application/octet-stream",
+    "Content-Type": typeof init.body === "string" ? "application/json" : "application/octet-stream",
     ...(token && { Authorization: `Bearer ${token}` }),
   };
   const response = await fetch(`api/v1/${route}`, { ...init, headers });

@@ -78,7 +78,12 @@ const brand = h(
   "bitgym",
 );
 document.body.append(
-  h("header", { className: "top" }, brand, h("nav", { className: "tabs" }, tabs)),
+  h(
+    "header",
+    { className: "top" },
+    brand,
+    h("nav", { className: "tabs" }, tabs, h("a", { href: "play" }, "Play")),
+  ),
   main,
   news,
 );

@@ -1,6 +1,7 @@
 // The leaderboards.
 
 import { h } from "../dom.js";
+import { badge } from "../film.js";
 import { get } from "./api.js";
 import {
   chips,
@@ -26,6 +27,29 @@ import {
 
 const PROOF =
   "Every move here was played again by this service. Who or what chose the moves, its class and its training steps are the uploader's word.";
+
+/**
+ * @param {string | undefined} game
+ * @returns {Promise<HTMLElement[]>}
+ */
+async function dailyCards(game) {
+  /** @type {{date: string, boards: {env: string, episodes: import("./api.js").Episode[]}[]}} */
+  const { date, boards } = await get("daily");
+  return boards
+    .filter(({ env, episodes }) => episodes.length && env === (game ?? env))
+    .map(({ env, episodes }) => {
+      /** @type {import("./parts.js").Column<import("./api.js").Episode>[]} */
+      const columns = [
+        ["#", (row) => episodes.indexOf(row) + 1, "rank"],
+        ["Player", ({ id, player }) => link(player, "watch", { id }), "opens name"],
+        ["Outcome", (row) => badge(row.status)],
+        ["Score", (row) => number(row.score), "number"],
+        ["Steps", (row) => number(row.steps), "number"],
+      ];
+      const title = h("h2", { className: "padded" }, `${env} · the challenge of ${date}`);
+      return h("section", { className: "card scroll" }, title, table(columns, episodes));
+    });
+}
 
 /**
  * @param {import("./parts.js").Context} context
@@ -68,6 +92,7 @@ export async function boardsPage({ query, summary }) {
       table(columns, board.entries),
     );
   });
+  cards.unshift(...(await dailyCards(query.game)));
   const ifEmpty = empty(
     h("h2", {}, "No entries yet"),
     "An entry is one whole test:",

@@ -4,7 +4,6 @@ mod banners;
 mod table;
 mod worlds;
 
-use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
@@ -48,7 +47,7 @@ struct Save {
     actions: Vec<Action>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize)]
 pub(crate) struct Statistics {
     pub pieces: u64,
     pub lines: u64,
@@ -75,12 +74,12 @@ pub(crate) struct Game {
     herald: Herald,
     /// The solver's best for this round. A move never waits for it.
     best: Option<JoinHandle<Option<Round>>>,
-    person: Arc<Person>,
+    person: Person,
 }
 
 impl Game {
     /// The saved game if there is one, and else a new one.
-    pub(crate) fn resume(venue: Venue, seed: u64, person: Arc<Person>) -> Result<Self> {
+    pub(crate) fn resume(venue: Venue, seed: u64, person: Person) -> Result<Self> {
         let saved =
             matches!(venue, Venue::Home(_)).then(|| person.shelf().load::<Save>(FILE)).flatten();
         match saved.map(|save| Self::of(venue.clone(), save, person.clone())) {
@@ -91,7 +90,7 @@ impl Game {
         Self::new(venue, seed, person)
     }
 
-    pub(crate) fn new(venue: Venue, seed: u64, person: Arc<Person>) -> Result<Self> {
+    pub(crate) fn new(venue: Venue, seed: u64, person: Person) -> Result<Self> {
         let records = person.profile().blast;
         let is_first = records.moves == 0 && matches!(venue, Venue::Home(_));
         let (opening, record_before) = (records.opening, records.best);
@@ -111,7 +110,7 @@ impl Game {
         Ok(())
     }
 
-    fn of(venue: Venue, save: Save, person: Arc<Person>) -> Result<Self> {
+    fn of(venue: Venue, save: Save, person: Person) -> Result<Self> {
         let (Venue::Home(task) | Venue::Away(task)) = &venue;
         let mut session =
             Session::new(task, save.seed.parse()?, Some(save.is_first.into()), person.clone())?;
@@ -257,6 +256,9 @@ impl Game {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use bitgym::gym::Transcript;
     use bitgym::replay::About;
 
     use super::*;
@@ -264,10 +266,13 @@ mod tests {
 
     #[test]
     fn the_solver_plays_brilliant_rounds_and_the_statistics_follow() {
-        let person =
-            Person { about: About::new("ada"), tape: None, shelf: Shelf::new(None).into() };
+        let (scribe, shelf) = (
+            Arc::new(|_: &_, _: &Transcript<'_>, _: &_| Ok(())),
+            Arc::new(Shelf::new(None).into()),
+        );
+        let person = Person { about: About::new("ada"), scribe, shelf };
         let task = bitgym::registry().task("blast").unwrap().build().unwrap();
-        let (mut game, mut lines) = (Game::new(Venue::Away(task), 1, Arc::new(person)).unwrap(), 0);
+        let (mut game, mut lines) = (Game::new(Venue::Away(task), 1, person).unwrap(), 0);
         for _ in 0..30 {
             let round = Position::of(game.session.env()).unwrap().solve(Objective::Lines);
             assert_eq!(table::quality(round.board), round.quality);

@@ -39,7 +39,8 @@ pub(super) fn quality(board: u64) -> u32 {
     128 * empty.count_ones() + pairs[0].count_ones() + pairs[1].count_ones()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Offer {
     Revive,
     Combo,

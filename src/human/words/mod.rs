@@ -41,8 +41,12 @@ impl Language {
         Self::ALL[(self as usize + 1) % Self::ALL.len()]
     }
 
+    pub(crate) fn words(self) -> &'static BTreeMap<String, String> {
+        &TABLES[self as usize]
+    }
+
     pub(crate) fn word(self, key: &'static str) -> &'static str {
-        TABLES[self as usize].get(key).map_or(key, String::as_str)
+        self.words().get(key).map_or(key, String::as_str)
     }
 
     pub(crate) fn say(self, key: &'static str, values: &[(&str, &dyn Display)]) -> String {

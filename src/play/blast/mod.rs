@@ -2,7 +2,6 @@
 
 mod view;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -36,7 +35,7 @@ pub(super) struct Blast {
     game: Game,
     language: Language,
     bot: Agent,
-    person: Arc<Person>,
+    person: Person,
     /// The piece in hand, and where its top left is.
     slot: usize,
     corner: [usize; 2],
@@ -49,7 +48,7 @@ pub(super) struct Blast {
 }
 
 impl Blast {
-    pub(super) fn new(game: Game, language: Language, bot: Agent, person: Arc<Person>) -> Self {
+    pub(super) fn new(game: Game, language: Language, bot: Agent, person: Person) -> Self {
         let (slot, corner, dialog, effects, refused) = (0, [3, 3], None, None, false);
         let mut blast = Self {
             game,

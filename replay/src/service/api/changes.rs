@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
+use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::queries::{Id, Name};
-use super::{App, refuse};
+use super::{App, Shared, refuse};
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, Doomed};
 use crate::service::{intake, limits};
@@ -28,19 +29,43 @@ pub(super) async fn upload(State(app): App, body: Body) -> Answer<(StatusCode, J
         Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the upload took too long to arrive")
     };
     let file = tokio::time::timeout(limits::TIME, read(body)).await.map_err(late)??;
-    let receipt = app.work(turn, |shared| {
-        let upload = intake::check(file, &shared.registry, &shared.pools)?;
-        let receipt = shared.store.write(|db| store::insert(db, &upload))?;
-        if receipt["duplicate"] == false {
-            _ = shared.events.send(Some(("upload", receipt.clone())));
-        }
-        Ok(receipt)
-    });
-    let receipt = receipt.await?;
+    let receipt = app.work(turn, |shared| shared.take_in(file)).await?;
     Ok((
         if receipt["duplicate"] == true { StatusCode::OK } else { StatusCode::CREATED },
         Json(receipt),
     ))
+}
+
+impl Shared {
+    fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
+        let upload = intake::check(file, &self.registry, &self.pools)?;
+        let receipt = self.store.write(|db| store::insert(db, &upload))?;
+        if receipt["duplicate"] == false {
+            _ = self.events.send(Some(("upload", receipt.clone())));
+        }
+        Ok(receipt)
+    }
+}
+
+/// A game that cannot be stored still goes on, so that failure is only part of the answer.
+pub(super) async fn call(
+    State(app): App,
+    request: Result<Json<Value>, JsonRejection>,
+) -> Answer<Json<Value>> {
+    let Json(request) = request.map_err(Problem::bad_request)?;
+    let answer = app.work((), |shared| {
+        let (extension, mut recorded) = (shared.extension.as_ref(), Vec::new());
+        let answer =
+            extension.ok_or_else(|| Problem::not_found("play here"))?.call(request, &mut recorded);
+        let receipts = recorded.into_iter().map(|file| {
+            shared.take_in(file).unwrap_or_else(|problem| json!({"error": problem.to_string()}))
+        });
+        let (receipt, mut answer) =
+            (receipts.fold(Value::Null, |_, last| last), answer.map_err(Problem::bad_request)?);
+        answer.as_object_mut().map(|answer| answer.insert("recorded".into(), receipt));
+        Ok(answer)
+    });
+    answer.await.map(Json)
 }
 
 async fn read(body: Body) -> Answer<Vec<u8>> {

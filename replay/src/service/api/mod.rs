@@ -24,7 +24,7 @@ use super::guard::Guard;
 use super::intake::Pools;
 use super::problem::{Answer, Problem};
 use super::store::Store;
-use super::{Log, assets, limits};
+use super::{Config, Extension, Log, assets, limits};
 
 /// The queries that run at once, and the episodes that are filmed or solved at once.
 const READERS: usize = 4;
@@ -42,6 +42,7 @@ pub(super) struct Shared {
     pools: Pools,
     guard: Guard,
     log: Log,
+    extension: Option<Box<dyn Extension>>,
     /// What the live streams say. `None` ends them.
     events: broadcast::Sender<Option<(&'static str, Value)>>,
     readers: Arc<Semaphore>,
@@ -51,7 +52,8 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new(registry: Registry, store: Store, guard: Guard, log: Log) -> Self {
+    pub(super) fn new(registry: Registry, store: Store, guard: Guard, config: Config) -> Self {
+        let Config { log, extension, .. } = config;
         let [readers, players, uploads] =
             [READERS, PLAYERS, limits::UPLOADS].map(|n| Arc::new(Semaphore::new(n)));
         let (events, waiting) =
@@ -62,6 +64,7 @@ impl Shared {
             pools: Pools::default(),
             guard,
             log,
+            extension,
             events,
             readers,
             players,
@@ -101,7 +104,7 @@ impl Shared {
 }
 
 /// `openapi.json` describes exactly these.
-fn routes() -> [(&'static str, MethodRouter<Arc<Shared>>); 15] {
+fn routes() -> [(&'static str, MethodRouter<Arc<Shared>>); 16] {
     [
         ("/healthz", get(queries::health)),
         ("/api/v1/openapi.json", get(queries::openapi)),
@@ -117,6 +120,7 @@ fn routes() -> [(&'static str, MethodRouter<Arc<Shared>>); 15] {
         ("/api/v1/runs/{name}", get(queries::run).delete(changes::delete_run)),
         ("/api/v1/levels", get(queries::levels)),
         ("/api/v1/leaderboards", get(queries::leaderboards)),
+        ("/api/v1/daily", get(queries::daily)),
         ("/api/v1/events", get(changes::events)),
     ]
 }
@@ -132,8 +136,9 @@ pub(super) fn router(shared: Arc<Shared>) -> Router {
     routes()
         .into_iter()
         .fold(Router::new(), |router, (path, methods)| router.route(path, methods))
+        .route("/play/call", post(changes::call))
         .method_not_allowed_fallback(wrong_method)
-        .fallback(assets::get)
+        .fallback(async |State(app): App, uri| assets::get(&uri, app.extension.as_deref()))
         .layer(middleware::from_fn_with_state(shared.clone(), admit))
         .with_state(shared)
 }

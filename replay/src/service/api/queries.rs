@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{App, Shared};
 use crate::film::Film;
+use crate::service::Daily;
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, Listing, Paging, Search};
 
@@ -139,4 +140,27 @@ pub(super) async fn levels(State(app): App, listing: Asked<Listing>) -> Answer<J
 pub(super) async fn leaderboards(State(app): App, asked: Asked<OfGame>) -> Answer<Json<Value>> {
     let game = app.game(asked?.0.game)?;
     app.read(move |db| store::leaderboards(db, game.as_deref())).await.map(Json)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OfDate {
+    date: Option<String>,
+}
+
+pub(super) async fn daily(State(app): App, asked: Asked<OfDate>) -> Answer<Json<Value>> {
+    let day = asked?
+        .0
+        .date
+        .map_or(Ok(Daily::today()), |date| Daily::on(&date))
+        .map_err(Problem::bad_request)?;
+    let registry = app.registry.clone();
+    let boards = move |db: &_| {
+        let tasks = registry.specs().filter_map(|spec| Daily::task(&registry, spec.id).ok());
+        let boards = tasks.map(|task| {
+            Ok(json!({"env": task.spec().id, "episodes": store::daily(db, &day, &task)?}))
+        });
+        Ok(json!({"date": day.date(), "boards": boards.collect::<Answer<Vec<_>>>()?}))
+    };
+    app.read(boards).await.map(Json)
 }

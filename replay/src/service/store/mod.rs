@@ -1,5 +1,6 @@
 //! The database: one connection that writes, and a few that read beside it.
 
+mod daily;
 mod episodes;
 mod forget;
 mod insert;
@@ -14,6 +15,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+pub(super) use self::daily::daily;
 pub(super) use self::episodes::{episode, replay};
 pub(super) use self::forget::{Doomed, forget};
 pub(super) use self::insert::insert;

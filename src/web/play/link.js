@@ -1,0 +1,89 @@
+// Calls to the binary, which has the rules, and what every screen shares.
+
+import { request } from "../viewer/api.js";
+
+/** @typedef {import("../paint.js").Color} Color */
+/** @typedef {"sound" | "music" | "vibration" | "reduced_effects" | "fullscreen"} Switch */
+/**
+ * @typedef {object} Menu
+ * @property {{game: string, about: string, color: Color, ways: string[], progress: string}[]} games
+ * @property {{name: string, colors: Color[]}[]} worlds
+ * @property {string} language
+ * @property {Record<string, string>} words
+ * @property {Partial<Record<Switch, boolean>>} switches
+ * @property {string | null} [given] the game that the command line asked for
+ */
+
+/** @type {() => string} */
+const newId = () =>
+  [...crypto.getRandomValues(new Uint8Array(16))]
+    .map((byte) => byte.toString(16).padStart(2, "0"))
+    .join("");
+
+const seat = newId();
+const browser = localStorage.getItem("bitgym-browser") ?? newId();
+localStorage.setItem("bitgym-browser", browser);
+/** @type {Promise<unknown>} */
+let queue = Promise.resolve();
+
+/** @type {Menu} */
+export const menu = { games: [], worlds: [], language: "en", words: {}, switches: {} };
+
+/**
+ * Calls are answered in the order in which they were made, so no key overtakes another.
+ * @param {string} command
+ * @param {object} [details]
+ * @returns {Promise<any>}
+ */
+export function call(command, details) {
+  const body = JSON.stringify({
+    do: command,
+    seat,
+    browser,
+    name: localStorage.getItem("bitgym-name"),
+    ...details,
+  });
+  const answered = queue.then(async () => {
+    const answer = await (
+      await request("../../play/call", { method: "POST", body, keepalive: true })
+    ).json();
+    const notice = answer.notice ?? answer.recorded?.error;
+    if (notice) dispatchEvent(new CustomEvent("notice", { detail: notice }));
+    return answer;
+  });
+  queue = answered.catch(() => {});
+  return answered;
+}
+
+/**
+ * @param {Switch} name
+ * @returns {boolean}
+ */
+export function isOn(name) {
+  const usual = {
+    reduced_effects: matchMedia("(prefers-reduced-motion)").matches,
+    fullscreen: false,
+  };
+  return menu.switches[name] ?? { sound: true, music: true, vibration: true, ...usual }[name];
+}
+
+/**
+ * @param {string} key
+ * @param {Record<string, number>} [values]
+ * @returns {string}
+ */
+export function say(key, values = {}) {
+  return menu.words[key].replace(/{(\w+)}/g, (_, name) =>
+    values[name].toLocaleString(menu.language),
+  );
+}
+
+/**
+ * Shows the recording of a game in the viewer, with the solver beside it.
+ * @param {number} upload
+ * @returns {Promise<void>}
+ */
+export async function compare(upload) {
+  const { episodes } = await (await request(`episodes?upload=${upload}`)).json();
+  location.assign(`./#/watch?id=${episodes[0].id}&vs=solver`);
+}
