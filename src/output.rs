@@ -42,6 +42,11 @@ impl Output {
         if self.json { Self::json(json) } else { writeln!(io::stdout(), "{words}") }
     }
 
+    /// Words that only a person needs.
+    pub(crate) fn heading(&self, words: impl Display) -> io::Result<()> {
+        if self.json { Ok(()) } else { writeln!(io::stdout(), "{words}") }
+    }
+
     /// Reports an item that could not be read. JSON keeps its line, so that lines match items.
     pub(crate) fn failure(&self, json: &Value, error: impl Display) -> io::Result<Exit> {
         note(format_args!("error: {error}"));

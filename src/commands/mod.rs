@@ -14,11 +14,15 @@ mod trace;
 #[cfg(feature = "torch")]
 mod train;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, bail};
 use bitgym::{Rng, TaskBuilder};
 use etcetera::BaseStrategy;
+use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::{Command, Environment, Levels};
 use crate::output::{Exit, Output};
@@ -57,6 +61,18 @@ pub(crate) fn hashed(seed: u64) -> u64 {
 pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().context("cannot find your data folder")?;
     Ok(folders.data_dir().join("bitgym").join(name))
+}
+
+/// A flag that Ctrl-C and SIGTERM set. So does closing the terminal, if that is where the output
+/// goes: under `nohup` it is not, and the command must go on.
+pub(crate) fn on_signal() -> Result<Arc<AtomicBool>> {
+    let (stop, mut signals) = (Arc::new(AtomicBool::new(false)), TERM_SIGNALS.to_vec());
+    #[cfg(unix)]
+    signals.extend(std::io::stdout().is_terminal().then_some(signal_hook::consts::SIGHUP));
+    signals
+        .into_iter()
+        .try_for_each(|signal| signal_hook::flag::register(signal, stop.clone()).map(drop))?;
+    Ok(stop)
 }
 
 fn cores() -> usize {

@@ -1,16 +1,12 @@
 //! `bitgym serve`
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
 use anyhow::{Result, bail};
 use bitgym::gym::text;
 use bitgym::replay::Error;
 use bitgym::replay::service::{Config, Service};
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::data_folder;
+use super::{data_folder, on_signal};
 use crate::cli::{Serve, Token};
 use crate::output::{Exit, Output, note, shown};
 use crate::web::Host;
@@ -52,14 +48,6 @@ pub(crate) fn for_play(host: Host, port: u16, query: &str, out: &Output) -> Resu
     let line = json!({"url": url, "port": service.address().port()});
     out.result(&line, format_args!("Open {url} in a browser. Ctrl-C stops."))?;
     Ok(service.run(stop)?)
-}
-
-fn on_signal() -> Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
-    Ok(stop)
 }
 
 impl Token {

@@ -71,11 +71,12 @@ impl Order {
 
     pub(crate) fn open(self, person: &Person) -> Result<Playing> {
         let Self { task, is_standard, seed, tag } = self;
+        let is_daily = tag.is_some();
         let person = Person {
             about: tag.into_iter().fold(person.about.clone(), About::tag),
             ..person.clone()
         };
-        Ok(match (task.spec().name(), is_standard) {
+        let mut playing = match (task.spec().name(), is_standard) {
             ("Blast", true) => {
                 Playing::Blast(Game::resume(Venue::Home(task), seed, person)?.into())
             }
@@ -84,7 +85,18 @@ impl Order {
             _ => Playing::Levels(
                 Session::new(&task, seed, task.pool().is_none().then_some(0), person)?.into(),
             ),
-        })
+        };
+        playing.session().is_daily = is_daily;
+        Ok(playing)
+    }
+}
+
+impl Playing {
+    pub(crate) fn session(&mut self) -> &mut Session {
+        match self {
+            Self::Levels(session) => session,
+            Self::Blast(game) => &mut game.session,
+        }
     }
 }
 

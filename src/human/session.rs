@@ -39,6 +39,10 @@ pub(crate) struct Session {
     bot: Option<Feed>,
     /// The first line of each level, if they are the built-in ones, whose stars are kept.
     ideas: Vec<&'static str>,
+    /// Whether it is the daily challenge, which is one episode however often it is tried.
+    pub is_daily: bool,
+    /// The moves that an earlier sitting has recorded already.
+    pub inherited: usize,
     person: Person,
 }
 
@@ -64,6 +68,8 @@ impl Session {
             pending_glance: None,
             bot: None,
             ideas: Vec::new(),
+            is_daily: false,
+            inherited: 0,
             person,
         };
         session.open_level(level.unwrap_or(session.env.episode().level))?;
@@ -164,6 +170,12 @@ impl Session {
         &self.level_name
     }
 
+    /// Which of the levels it is.
+    pub(crate) fn place(&self) -> String {
+        let (level, count) = (self.env.episode().level + 1, self.env.task().num_levels());
+        if self.is_daily { "daily challenge".into() } else { format!("{level} of {count}") }
+    }
+
     pub(crate) fn par(&self) -> Option<u32> {
         self.par
     }
@@ -172,7 +184,7 @@ impl Session {
     pub(crate) fn remark(&self, way_out: &str) -> Option<String> {
         let (episode, why) = (self.env.episode(), self.env.scene().message);
         let over_par = self.par.map(|par| episode.length.saturating_sub(par));
-        let has_more = self.env.task().num_levels() > 1;
+        let has_more = self.env.task().num_levels() > 1 && !self.is_daily;
         let next = if has_more { "n plays the next level." } else { "r plays it again." };
         let stars = self.stars().map(|stars| format!("[{:-<3}] ", "*".repeat(stars.into())));
         let next = format!("{}{next} v shows the bot.", stars.unwrap_or_default());
@@ -209,17 +221,21 @@ impl Session {
         self.undone.pop().map_or(Ok(()), |action| self.play(action).map(drop))
     }
 
-    /// Gives the games that start from now on new chance.
-    pub(crate) fn reseed(&mut self) {
-        let episode = self.env.episode();
-        self.start = Start::seed(Rng::derive(episode.seed, 0)).on_level(episode.level);
+    /// The seed of the game after this one.
+    pub(crate) fn next_seed(&self) -> u64 {
+        let seed = self.env.episode().seed;
+        if self.is_daily { seed } else { Rng::derive(seed, 0) }
     }
 
-    /// Starts the level that is `offset` on from this one.
+    /// Starts the level that is `offset` on from this one, with new chance.
     pub(crate) fn turn_page(&mut self, offset: isize) -> Result<()> {
         self.leave()?;
         let (level, count) = (self.env.episode().level, self.env.task().num_levels());
-        (self.played, self.undone, self.help, self.bot) = Default::default();
+        let offset = if self.is_daily { 0 } else { offset };
+        // What a hint or a bot has shown is not forgotten by starting again.
+        self.help = Help::default().hints(offset == 0 && (self.help.hints || self.help.bot));
+        self.start = Start::seed(self.next_seed()).on_level(level);
+        (self.played, self.undone, self.bot) = Default::default();
         self.forget_hint();
         match (level as isize + offset).rem_euclid(count as isize) as usize {
             same if same == level => Ok(self.env.reset(self.start)?),
@@ -296,7 +312,7 @@ impl Session {
 
     /// Records a game that is given up. One that ended was recorded at that moment.
     pub(crate) fn leave(&self) -> Result<()> {
-        let unfinished = !self.played.is_empty() && !self.env.episode().status.is_over();
+        let unfinished = self.played.len() > self.inherited && !self.env.episode().status.is_over();
         if unfinished { self.record() } else { Ok(()) }
     }
 

@@ -33,6 +33,11 @@ impl Shelf {
         self.notice.take()
     }
 
+    pub(super) fn tell(&mut self, words: impl Into<String>) {
+        self.notice =
+            Some(self.notice.take().map_or(String::new(), |told| told + " ") + &words.into());
+    }
+
     /// Keeps other processes from changing anything until it is dropped.
     pub(super) fn lock(&self) -> Option<File> {
         let folder = self.folder.as_ref().filter(|folder| fs::create_dir_all(folder).is_ok())?;
@@ -64,7 +69,7 @@ impl Shelf {
     }
 
     fn seal<T>(&mut self, name: &'static str, cause: String) -> Option<T> {
-        self.notice = Some(format!("{cause}, so it is left alone and nothing is saved there."));
+        self.tell(format!("{cause}, so it is left alone and nothing is saved there."));
         self.sealed.insert(name);
         None
     }
@@ -76,7 +81,7 @@ impl Shelf {
             (1..).map(|n| format!("{name}.damaged-{n}")).find(|free| !folder.join(free).exists());
         let free = free.unwrap_or_default();
         match fs::rename(folder.join(name), folder.join(&free)) {
-            Ok(()) => self.notice = Some(format!("A save was damaged. It is set aside as {free}.")),
+            Ok(()) => self.tell(format!("A save was damaged. It is set aside as {free}.")),
             Err(_) => _ = self.seal::<()>(name, format!("{name} is damaged")),
         }
     }
@@ -90,7 +95,7 @@ impl Shelf {
             };
             if self.unsaved.is_empty() {
                 let place = self.folder.as_deref().map(shown).unwrap_or_default();
-                self.notice = Some(format!("Nothing can be saved: {cause}. {place}"));
+                self.tell(format!("Nothing can be saved: {cause}. {place}"));
             }
         }
         self.unsaved.insert(name, content);

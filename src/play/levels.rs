@@ -8,7 +8,7 @@ use ratatui::crossterm::event::KeyCode;
 
 use super::app::Cabinet;
 use crate::commands::agent::Agent;
-use crate::human::Session;
+use crate::human::{ENTRIES, Session};
 use crate::terminal::{Page, Screen, Style};
 use crate::watch;
 
@@ -20,7 +20,7 @@ pub(super) trait Controls {
     /// The line at the bottom of the screen.
     fn keys(&self) -> &'static str;
 
-    /// The rules in short, and every key.
+    /// Every key.
     fn help(&self) -> &'static str;
 
     /// Letters come in lower case.
@@ -68,11 +68,7 @@ impl Screen for Levels {
             (env.task().spec().name(), session.level_name(), env.episode());
         let par = session.par().map(|par| ("par", par.to_string()));
         let page = Page {
-            title: format!(
-                "{game}: {level} ({} of {})",
-                episode.level + 1,
-                env.task().num_levels()
-            ),
+            title: format!("{game}: {level} ({})", session.place()),
             readouts: [("moves", episode.length.to_string())].into_iter().chain(par).collect(),
             scene: env.scene(),
             remark: self.controls.remark(session).unwrap_or_default(),
@@ -92,10 +88,7 @@ impl Screen for Levels {
             }
             (_, KeyCode::Char('o')) => self.session.hand_over(Some(self.bot.clone()))?,
             (_, KeyCode::Char('v')) => {
-                // Seeing the answer before finding it is a hint.
-                if !self.session.env().episode().status.is_over() {
-                    self.session.set_help(self.session.help().hints(true));
-                }
+                self.session.set_help(self.session.help().hints(true));
                 let title = format!("The bot on {} (v goes back)", self.session.level_name());
                 self.viewer =
                     Some(watch::agent_on(title, self.session.at_start()?, self.bot.clone())?);
@@ -112,7 +105,9 @@ impl Screen for Levels {
 
 impl Cabinet for Levels {
     fn help(&self) -> String {
-        format!("{}\n{SHARED_HELP}", self.controls.help())
+        let game = self.session.env().task().spec().name();
+        let rules = ENTRIES.iter().find(|entry| entry.game == game).map_or("", |entry| entry.rules);
+        format!("{rules}\n\n{}\n{SHARED_HELP}", self.controls.help())
     }
 
     fn pause(&mut self) {

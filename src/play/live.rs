@@ -47,7 +47,6 @@ impl<P: Pad> Controls for Live<P> {
             }
         };
         *self = Self::default();
-        session.reseed();
         session.turn_page(page)
     }
 

@@ -59,6 +59,14 @@ impl Menu {
             .filter(|area| area.contains(Position::new(event.column, event.row)))?;
         self.chosen = Some(usize::from(event.row.checked_sub(area.y + TOP)? / EACH))
             .filter(|&i| i < ENTRIES.len())?;
+        let mut end = area.x;
+        let way = ENTRIES[self.chosen].ways().iter().position(|name| {
+            end += name.len() as u16 + 3;
+            event.column < end
+        });
+        if let (2, Some(way)) = ((event.row - area.y - TOP) % EACH, way) {
+            self.ways[self.chosen] = way;
+        }
         matches!(event.kind, MouseEventKind::Up(_)).then(|| self.order())
     }
 

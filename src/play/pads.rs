@@ -12,7 +12,7 @@ use super::direction;
 pub(super) trait Pad: Default {
     /// The line at the bottom of the screen.
     const KEYS: &str;
-    /// The rules in short, and every key.
+    /// Every key.
     const HELP: &str;
     /// What is said before the clock starts.
     const OPENING: &str;
@@ -26,21 +26,24 @@ pub(super) trait Pad: Default {
 
 /// Castle's keys. A press is one step, and key repeat keeps the player walking.
 #[derive(Default)]
-pub(super) struct Raid(VecDeque<Action>);
+pub(super) struct Raid {
+    ahead: VecDeque<Action>,
+    pressed: Option<Instant>,
+}
 
 impl Raid {
     const SHOOT: Action = 4;
     const WAIT: Action = 5;
     /// Enough for a turn and a shot in quick succession, and too few to feel like lag.
     const AHEAD: usize = 3;
+    /// Key repeat is quicker than this, and a finger is not.
+    const REPEAT: Duration = Duration::from_millis(60);
 }
 
 impl Pad for Raid {
     const KEYS: &str =
         "q quit  ? help  arrows/wasd walk  space shoot  p pause  r new raid  n/b level";
-    const HELP: &str = "Free every prisoner, then leave by the exit. A key opens the doors with its letter. \
-        A guard sees only straight ahead, and runs to where it saw you. Five hits end the raid.\n\n\
-        arrows, W A S D: walk    space: shoot    p: pause\n\
+    const HELP: &str = "arrows, W A S D: walk    space: shoot    p: pause\n\
         r: new raid    n, b: next and previous castle";
     const OPENING: &str = "Free every prisoner, then get out. The raid begins when you move.";
 
@@ -48,14 +51,16 @@ impl Pad for Raid {
         let shot = (key == KeyCode::Char(' ')).then_some(Self::SHOOT);
         let Some(action) = direction(key).map(|dir| dir as Action).or(shot) else { return false };
         // Key repeat is faster than the game, and must not walk on after the key is let go.
-        if self.0.back() != Some(&action) && self.0.len() < Self::AHEAD {
-            self.0.push_back(action);
+        let is_quick =
+            self.pressed.replace(Instant::now()).is_some_and(|then| then.elapsed() < Self::REPEAT);
+        if !(is_quick && self.ahead.back() == Some(&action)) && self.ahead.len() < Self::AHEAD {
+            self.ahead.push_back(action);
         }
         true
     }
 
     fn take(&mut self) -> Action {
-        self.0.pop_front().unwrap_or(Self::WAIT)
+        self.ahead.pop_front().unwrap_or(Self::WAIT)
     }
 }
 
@@ -84,10 +89,7 @@ impl Button {
 
 impl Pad for Button {
     const KEYS: &str = "q quit  ? help  space flip  up/down speed  i inviso  t teleport  p pause";
-    const HELP: &str = "Steer the spark through every particle before the clock runs out. One key flips \
-        all the switches, and each particle that you take becomes one. Diodes pass one way, a via \
-        leads to its twin, and a capacitor drops more particles.\n\n\
-        space: flip    up, down: speed    i or x, held: INVISO\n\
+    const HELP: &str = "space: flip    up, down: speed    i or x, held: INVISO\n\
         t: teleport    p: pause    r: again    n, b: next and previous";
     const OPENING: &str = "Collect every (). Space flips all the switches. Enter starts.";
 
@@ -124,6 +126,11 @@ mod tests {
         let mut pad = Raid::default();
         "dddd w".chars().for_each(|key| assert!(pad.press(KeyCode::Char(key))));
         assert_eq!([(); 4].map(|()| pad.take()), [1, Raid::SHOOT, 0, Raid::WAIT]);
+        for _ in 0..2 {
+            pad.pressed = None;
+            pad.press(KeyCode::Right);
+        }
+        assert_eq!([(); 3].map(|()| pad.take()), [1, 1, Raid::WAIT]);
     }
 
     #[test]

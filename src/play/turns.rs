@@ -24,10 +24,7 @@ impl Controls for Turns {
     }
 
     fn help(&self) -> &'static str {
-        "Collect every orb, then reach a goal. After each of your moves, lava and water spread by a \
-         cell, and turn to wall where they meet. Boxes can be pushed and stop both; cracked walls \
-         stop only you. A door opens when its count runs out.\n\n\
-         arrows, W A S D: move    u, y: undo, redo    r: restart\n\
+        "arrows, W A S D: move    u, y: undo, redo    r: restart\n\
          h: hint    n, p: next and previous level"
     }
 
@@ -37,7 +34,7 @@ impl Controls for Turns {
             KeyCode::Char('y') => session.redo()?,
             KeyCode::Char('r') => session.turn_page(0)?,
             KeyCode::Char('n') => session.turn_page(1)?,
-            KeyCode::Char('p') => session.turn_page(-1)?,
+            KeyCode::Char('p' | 'b') => session.turn_page(-1)?,
             KeyCode::Char('h') => session.ask_hint(),
             _ => _ = direction(key).map(|dir| session.act(dir as _)).transpose()?,
         }

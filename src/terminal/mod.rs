@@ -4,8 +4,9 @@ mod page;
 mod style;
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -13,7 +14,6 @@ use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers, MouseEvent};
 use ratatui::crossterm::execute;
 use ratatui::layout::Rect;
 use ratatui::{DefaultTerminal, Frame};
-use signal_hook::consts::TERM_SIGNALS;
 
 pub(crate) use self::page::{Page, dialog};
 pub(crate) use self::style::Style;
@@ -62,15 +62,21 @@ pub(crate) fn require(command: &str, instead: &str) -> Result<()> {
 
 /// Runs a screen until `q`, Ctrl-C or a signal to stop, and restores the terminal.
 pub(crate) fn show(screen: &mut dyn Screen, plain: bool) -> Result<()> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for &signal in TERM_SIGNALS {
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
+    let stop = crate::commands::on_signal()?;
     // This also has a panic restore the terminal.
     let mut terminal = ratatui::try_init()?;
     let shown = run(&mut terminal, screen, Style::detect(plain), &stop);
+    // Dropping it would panic if the window has been closed, since it then reports on stderr.
+    _ = ManuallyDrop::new(terminal).show_cursor();
     let restored = ratatui::try_restore();
     shown.and(restored.map_err(Into::into))
+}
+
+/// Reads on a thread of its own, since crossterm never returns once the window has been closed.
+fn listen() -> Receiver<io::Result<Event>> {
+    let (sender, events) = mpsc::sync_channel(64);
+    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
+    events
 }
 
 fn run(
@@ -79,14 +85,14 @@ fn run(
     style: Style,
     stop: &AtomicBool,
 ) -> Result<()> {
-    let mut capture = None;
+    let (mut capture, events) = (None, listen());
     while !stop.load(Ordering::Relaxed) {
         if screen.wants_mouse() != capture.is_some() && capture.take().is_none() {
             capture = execute!(io::stdout(), event::EnableMouseCapture).map(|()| MouseCapture).ok();
         }
         let wait = screen.pass_time()?.min(TICK);
         let area = terminal.draw(|frame| screen.draw(frame, style))?.area;
-        match event::poll(wait)?.then(event::read).transpose()? {
+        match events.recv_timeout(wait).ok().transpose()? {
             Some(Event::Key(key)) if !key.is_release() => {
                 let letter = key.code.as_char().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
                 match (key.modifiers.contains(KeyModifiers::CONTROL), letter.unwrap_or(key.code)) {

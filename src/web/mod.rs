@@ -25,7 +25,7 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { [$((concat!("/play/", $name), include_str!(concat!("play/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 12] = files![
+const FILES: [(&str, &str); 13] = files![
     "play.css",
     "main.js",
     "link.js",
@@ -34,6 +34,7 @@ const FILES: [(&str, &str); 12] = files![
     "announcer.js",
     "effects.js",
     "stage.js",
+    "pad.js",
     "levels.js",
     "blast.js",
     "table.js",
@@ -130,11 +131,11 @@ impl Extension for Host {
         };
         answer().map_err(|error| printable(&format!("{error:#}")).into_owned())
     }
-}
 
-impl Drop for Host {
-    /// Games that are under way still reach `--record`.
-    fn drop(&mut self) {
-        lock(&self.seats).values().for_each(|(_, seat)| _ = lock(seat).leave());
+    fn close(&self, recorded: &mut Vec<Vec<u8>>) {
+        for (_, seat) in std::mem::take(&mut *lock(&self.seats)).into_values() {
+            _ = lock(&seat).leave();
+            recorded.extend(lock(&seat).take_recordings());
+        }
     }
 }

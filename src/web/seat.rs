@@ -90,11 +90,7 @@ impl Seat {
     }
 
     pub(super) fn leave(&mut self) -> Result<()> {
-        match self.playing.take() {
-            Some(Playing::Levels(session)) => session.leave(),
-            Some(Playing::Blast(game)) => game.session.leave(),
-            None => Ok(()),
-        }
+        self.playing.take().map_or(Ok(()), |mut playing| playing.session().leave())
     }
 
     pub(super) fn obey(
@@ -148,10 +144,7 @@ impl Seat {
 
     fn in_game(&mut self, host: &Host, command: Command) -> Result<Value> {
         let session =
-            match self.playing.as_mut().context("this game is no longer open; start it again")? {
-                Playing::Levels(session) => session,
-                Playing::Blast(game) => &mut game.session,
-            };
+            self.playing.as_mut().context("this game is no longer open; start it again")?.session();
         // Whatever the person does takes the controls back, since the bot's plan no longer holds.
         let command = match command {
             Command::Poll => {

@@ -11,7 +11,7 @@ use crate::human::{ENTRIES, Language, Profile, Session};
 
 pub(super) fn menu(profile: &Profile, language: Language) -> Value {
     let games = ENTRIES.map(|entry| {
-        json!({"game": entry.game, "about": entry.about, "color": entry.color, "ways": entry.ways(), "progress": entry.progress(profile)})
+        json!({"game": entry.game, "about": entry.about, "rules": entry.rules, "color": entry.color, "ways": entry.ways(), "progress": entry.progress(profile)})
     });
     let worlds = WORLDS.each_ref().map(|world| json!({"name": world.name, "colors": world.colors}));
     json!({"games": games, "worlds": worlds, "language": language, "words": language.words(), "switches": profile.switches})
@@ -34,7 +34,7 @@ pub(super) fn levels(session: &Session, sent: &mut HashSet<&'static str>) -> Val
         "readouts": scene.readouts,
         "pace": scene.pace,
         "level": session.level_name(),
-        "place": [env.episode().level + 1, env.task().num_levels()],
+        "place": session.place(),
         "steps": env.episode().length,
         "status": env.episode().status,
         "par": session.par(),

@@ -175,3 +175,18 @@ fn saves_of_version_1_open() {
     terminal.press("Down Enter", "Spring Bloom  Abschnitt 1 von 4");
     terminal.press("", "1,077");
 }
+
+#[test]
+fn closing_the_window_keeps_the_recording_whole() {
+    let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
+    let Some(terminal) = Terminal::start(&sandbox, "play lava --level a.txt --record a.bgr") else {
+        return;
+    };
+    terminal.press("", "moves 0");
+    terminal.press("d", "moves 1");
+    drop(terminal);
+    assert!(crate::common::eventually(|| sandbox
+        .run("replay verify a.bgr")
+        .stdout
+        .contains("1 episode")));
+}

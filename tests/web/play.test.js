@@ -62,7 +62,7 @@ for (const [game, { levels, keys, fingers }] of Object.entries(GAMES)) {
       await page.getByText("moves 0").waitFor();
       await win(page);
       await page.getByText("Next level").click();
-      await page.getByText("2/2").waitFor();
+      await page.getByText("2 of 2").waitFor();
       await lose(page);
       await page.getByText("You lost").waitFor();
       const games = await latest(page, 2);
@@ -110,6 +110,7 @@ test("Blast opens with its hint, is dragged, and goes on after a reload in anoth
     await page.getByLabel("Optionen").click();
     await page.getByLabel("Musik").uncheck();
     await page.getByRole("button", { name: "Welten" }).click();
+    await page.locator(".gallery").waitFor();
     assert.equal(await page.locator(".gallery button:disabled").count(), 18);
     const pictures = await page.$$eval(".gallery canvas", (all) =>
       all.map((canvas) => canvas.toDataURL()),
@@ -156,6 +157,32 @@ test("the daily challenge ranks a person's own win, and not a bot's", async () =
     [["ada", 0]],
   );
   await (await open(`${url}/#/leaderboards`)).getByText("ada").waitFor();
+});
+
+test("a daily game that is begun again stays the daily one, and remembers its hint", async () => {
+  const page = await open(`${await serve()}/play#castle/daily`);
+  await page.getByText("daily challenge").waitFor();
+  for (const next of ["n", "m"]) {
+    await page.keyboard.press(next === "n" ? "o" : "Space");
+    await page.getByText("moves 0").waitFor({ state: "detached" });
+    await page.keyboard.press(next);
+    await page.getByText(next === "n" ? "moves 0" : "Your name").waitFor();
+  }
+  const [second, first] = await latest(page, 2);
+  assert.deepEqual([second.seed, second.hints, first.bot], [first.seed, true, true]);
+});
+
+test("a stale page does not overwrite Blast's save", async () => {
+  const url = `${await start("play", "--web")}#Blast/classic`;
+  const [fresh, stale] = [await open(url), await open(url)];
+  for (const page of [fresh, stale]) {
+    await page.getByText("Put the first piece into the gap.").waitFor();
+  }
+  await fresh.keyboard.press("Enter");
+  await fresh.getByText("CLEAN SWEEP").waitFor();
+  await stale.keyboard.press("Enter");
+  await stale.getByText("has gone on elsewhere").waitFor();
+  await Promise.all([fresh.close(), stale.close()]);
 });
 
 test("the announcer keeps its pauses", async () => {

@@ -12,4 +12,7 @@ pub trait Extension: Send + Sync + 'static {
     /// replay file that it adds to `recorded` is then taken in as an upload, and the last one's
     /// receipt goes into the answer as `recorded`.
     fn call(&self, request: Value, recorded: &mut Vec<Vec<u8>>) -> Result<Value, String>;
+
+    /// Says that the service is stopping. What it adds to `recorded` is still taken in.
+    fn close(&self, recorded: &mut Vec<Vec<u8>>);
 }

@@ -174,6 +174,7 @@ impl Service {
             }
         });
         runtime.shutdown_timeout(Duration::from_secs(1));
+        shared.close_extension();
         shared.log(json!({"event": "stopped"}));
         served
     }

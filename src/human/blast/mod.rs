@@ -104,8 +104,10 @@ impl Game {
     /// Gives this game up for another.
     pub(crate) fn renew(&mut self) -> Result<()> {
         self.session.leave()?;
-        let seed = bitgym::Rng::derive(self.session.env().episode().seed, 0);
-        *self = Self::new(self.venue.clone(), seed, self.person.clone())?;
+        let (is_daily, Help { hints, bot, .. }) = (self.session.is_daily, self.session.help());
+        *self = Self::new(self.venue.clone(), self.session.next_seed(), self.person.clone())?;
+        self.session.is_daily = is_daily;
+        self.session.set_help(Help::default().hints(is_daily && (hints || bot)));
         self.keep(0, 0);
         Ok(())
     }
@@ -123,6 +125,7 @@ impl Game {
         for action in actions {
             ensure!(game.step(action)?.is_some(), "a saved move is not legal");
         }
+        game.session.inherited = game.save.actions.len();
         if game.table.score > game.save.record_before {
             game.herald.announce(&Feat { beats_record: true, ..Feat::default() }, Instant::now());
         }
@@ -159,6 +162,14 @@ impl Game {
 
     /// Plays and saves a move, unless it is not legal.
     pub(crate) fn play(&mut self, action: Action) -> Result<Option<Effects>> {
+        if self.is_stale() {
+            *self =
+                Self::resume(self.venue.clone(), self.session.next_seed(), self.person.clone())?;
+            self.person
+                .shelf()
+                .tell("The saved game has gone on elsewhere. This is where it stands.");
+            return Ok(None);
+        }
         let (before, lines) = (self.table.clone(), self.statistics.lines);
         let Some(mut feat) = self.step(action)? else { return Ok(None) };
         let best = self.best.take_if(|best| feat.is_third && best.is_finished());
@@ -183,6 +194,15 @@ impl Game {
             points: self.table.score - before.score,
             banner: self.herald.announce(&feat, Instant::now()),
         }))
+    }
+
+    /// Whether another page or terminal has saved a game that this one would overwrite.
+    fn is_stale(&self) -> bool {
+        let saved =
+            matches!(self.venue, Venue::Home(_)).then(|| self.person.shelf().load::<Save>(FILE));
+        saved.flatten().is_some_and(|Save { seed, actions, .. }| {
+            !actions.is_empty() && (seed != self.save.seed || actions != self.save.actions)
+        })
     }
 
     fn step(&mut self, action: Action) -> Result<Option<Feat>> {

@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { css } from "../paint.js";
 import { Announcer } from "./announcer.js";
-import { ask, gallery, isAsking, options } from "./dialogs.js";
+import { ask, gallery, isAsking, isForGame, options } from "./dialogs.js";
 import { Surface, fitted } from "./effects.js";
 import { call, compare, isOn, menu, say } from "./link.js";
 import { music, play, vibrate } from "./sound.js";
@@ -82,7 +82,7 @@ class Blast {
     this.figures = h("p", { className: "bar figures" });
     this.element = h(
       "div",
-      { className: "cabinet" },
+      { className: "cabinet blast" },
       this.backdrop,
       this.top,
       this.figures,
@@ -120,7 +120,11 @@ class Blast {
       this.hand = undefined;
     this.label();
     clearTimeout(this.timer);
-    if (state.bot) this.timer = setTimeout(() => this.send("poll"), BOT_PACE);
+    if (state.bot)
+      this.timer = setTimeout(
+        () => this.send(isAsking() ? "bot" : "poll", { on: false }),
+        BOT_PACE,
+      );
     else if (!isAsking() && (state.over || state.offer)) this.interrupt();
   }
 
@@ -139,6 +143,7 @@ class Blast {
       this.top,
       h("a", { className: "button", href: "#" }, say("menu")),
       button(`${world.name} ${world.stage + 1}/4`, () => this.worlds(), "world"),
+      button("?", () => this.help()),
       settings,
     );
     const figures = /** @type {const} */ (["best", "level", "revives", "combo"]).map((key) =>
@@ -268,6 +273,10 @@ class Blast {
     if (answer === 2) this.renew();
   }
 
+  help() {
+    ask("Blast", [say("help").split("\n")[0], say("page_keys")], [say("close")]);
+  }
+
   async renew() {
     if ((await ask(say("new_title"), [say("new")], [say("yes"), say("no")])) === 0)
       this.send("turn", { by: 0 });
@@ -301,7 +310,7 @@ class Blast {
   /** @param {KeyboardEvent} event */
   press(event) {
     const [key, { tray, bot, landings }] = [event.key.toLowerCase(), this.state];
-    if (isAsking() || event.ctrlKey || event.metaKey || event.altKey || key === "tab") return;
+    if (!isForGame(event)) return;
     const [step, digit] = [
       STEPS[key],
       tray[Number(key) - 1]?.cells.length ? Number(key) - 1 : undefined,
@@ -323,6 +332,8 @@ class Blast {
     else if (key === "h") this.send("hint");
     else if (key === "n") this.renew();
     else if (key === "g") this.worlds();
+    else if (key === "?") this.help();
+    else if (key === "m") location.hash = "";
     else return;
     event.preventDefault();
   }

@@ -33,6 +33,7 @@ export function ask(title, content, answers) {
   );
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollTop = 0;
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
@@ -43,6 +44,19 @@ export function ask(title, content, answers) {
 
 /** @type {() => boolean} */
 export const isAsking = () => document.querySelector("dialog") !== null;
+
+/**
+ * Whether a key is meant for the game, and not for a dialog, the browser or a focused control.
+ * @param {KeyboardEvent} event
+ * @returns {boolean}
+ */
+export function isForGame({ key, target, ctrlKey, metaKey, altKey }) {
+  const activates =
+    ["Enter", " "].includes(key) &&
+    target instanceof Element &&
+    target.matches(":is(a, button):focus-visible");
+  return !(isAsking() || ctrlKey || metaKey || altKey || activates || key === "Tab");
+}
 
 /** It only works as the answer to a key or a touch. */
 export function followFullscreen() {

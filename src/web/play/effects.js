@@ -7,6 +7,8 @@ import { isOn } from "./link.js";
 /** @typedef {{x: number, y: number, dx: number, dy: number, color: string, born: number}} Shard */
 
 const LIFE = 650;
+/** A board scrolls if its cells would be smaller than this many pixels. */
+const SMALLEST = 19;
 
 /**
  * Gives a canvas the pixels of its place on the screen.
@@ -36,6 +38,8 @@ export class Surface {
     this.left = 0;
     this.top = 0;
     this.shaken = -Infinity;
+    /** The place to keep in sight. @type {number[] | undefined} */
+    this.focus = undefined;
     /** @type {Shard[]} */
     this.shards = [];
     const frame = () => {
@@ -52,14 +56,14 @@ export class Surface {
    */
   frame(draw, now) {
     const [pen, { width, height }] = [fitted(this.canvas), this.canvas];
-    this.side = Math.max(
-      2,
-      Math.floor(Math.min(width / this.size[0], height / this.size[1], 76 * devicePixelRatio)),
-    );
-    [this.left, this.top] = [
-      width - this.side * this.size[0],
-      height - this.side * this.size[1],
-    ].map((spare) => spare >> 1);
+    const fit = Math.min(width / this.size[0], height / this.size[1], 76 * devicePixelRatio);
+    this.side = Math.floor(Math.max(fit, this.focus ? SMALLEST * devicePixelRatio : 2));
+    [this.left, this.top] = [width, height].map((length, axis) => {
+      const [spare, focus] = [length - this.side * this.size[axis], this.focus?.[axis] ?? 0];
+      return Math.round(
+        spare >= 0 ? spare / 2 : Math.max(spare, Math.min(0, length / 2 - this.side * focus)),
+      );
+    });
     const quake = (Math.max(0, 1 - (now - this.shaken) / 300) * this.side) / 6;
     pen.reset();
     pen.setTransform(

@@ -1,20 +1,20 @@
 // Lava, Castle and Spark: keys, touch, and a clock that does not depend on the frame rate.
 
 import { fill, h } from "../dom.js";
-import { isAsking, options } from "./dialogs.js";
-import { call, compare } from "./link.js";
+import { ask, isForGame, options } from "./dialogs.js";
+import { call, compare, menu } from "./link.js";
+import { DIRECTIONS, Pad, followFinger } from "./pad.js";
 import { play, vibrate } from "./sound.js";
 import { Stage } from "./stage.js";
 
 /**
  * @typedef {import("./stage.js").Scene & {readouts: [string, string][], pace: number | null, level: string,
- *   place: number[], steps: number, status: string, par: number | null, stars: number | null,
+ *   place: string, steps: number, status: string, par: number | null, stars: number | null,
  *   advice: string | null, idea: string | null, bot: boolean, thinking: boolean,
  *   events: {event: string, cell?: number[], at?: number[], to?: number[], chain?: number}[],
  *   recorded: {id?: number} | null}} View
  */
 
-const DIRECTIONS = ["up", "right", "down", "left"];
 /** @type {Record<string, string | undefined>} */
 const KEYS = {
   arrowup: "up",
@@ -39,7 +39,12 @@ const KEYS = {
   b: "previous",
   p: "pause",
   o: "bot",
+  v: "beside",
+  m: "menu",
+  "?": "help",
 };
+const SHARED_KEYS =
+  "r starts again · n and b change the level · o lets the bot play · v shows a finished game beside the solver · m is the menu";
 /** @type {Record<string, {keys: string, pad: [string, string][]}>} */
 const GAMES = {
   Lava: { keys: "Arrows or W A S D move · u undo · y redo · h hint · r restart", pad: [] },
@@ -83,40 +88,6 @@ const EFFECTS = {
   won: [["triangle", 0.6, 0, 4, 7, 12, 16, 19]],
   lost: [["sawtooth", 0.6, -5, -9, -12, -17], undefined, true],
 };
-
-/** The presses since the last step, so that none is lost, and what is held down. */
-class Pad {
-  constructor() {
-    /** @type {string[]} */
-    this.presses = [];
-    /** @type {Set<string>} */
-    this.held = new Set();
-  }
-
-  /** @type {(...names: string[]) => string | undefined} */
-  take = (...names) => {
-    const index = this.presses.findIndex((press) => names.includes(press));
-    return index < 0 ? undefined : this.presses.splice(index, 1)[0];
-  };
-
-  /**
-   * @param {string} game
-   * @returns {number} the action of the step that is due
-   */
-  action(game) {
-    const moves = [...DIRECTIONS, "fire"];
-    if (game === "Castle")
-      return [...moves, undefined].indexOf(
-        this.take(...moves) ?? [...this.held].findLast((name) => moves.includes(name)),
-      );
-    const gear = [undefined, "up", "down", "teleport"].indexOf(this.take("up", "down", "teleport"));
-    return (
-      Number(Boolean(this.take("fire"))) +
-      2 * Number(Boolean(this.take("inviso")) || this.held.has("inviso")) +
-      4 * gear
-    );
-  }
-}
 
 class Cabinet {
   /**
@@ -164,7 +135,16 @@ class Cabinet {
       this.view.status === "playing",
       ["previous", "restart", "next"].indexOf(name) - 1,
     ];
-    if (by > -2) {
+    if (name === "menu") location.hash = "";
+    else if (name === "beside") {
+      if (this.upload !== undefined) compare(this.upload);
+    } else if (name === "help" || name === "options") {
+      const rules = menu.games.find(({ game }) => game === this.game)?.rules;
+      this.pause();
+      if (name === "options") options();
+      else ask(this.game, [rules, GAMES[this.game].keys, SHARED_KEYS], ["OK"]);
+    } else if (name === "pause" && !isLive) this.press("previous");
+    else if (by > -2) {
       [this.due, this.pad, this.upload] = [0, new Pad(), undefined];
       this.show(await call("turn", { by }), true);
     } else if (this.view.bot || name === "bot") {
@@ -173,7 +153,7 @@ class Cabinet {
     } else if (!isLive && DIRECTIONS.includes(name))
       this.show(await call("act", { action: DIRECTIONS.indexOf(name) }));
     else if (!isLive && ["undo", "redo", "hint"].includes(name)) this.show(await call(name));
-    else if (name === "pause" && this.due) this.pause();
+    else if (name === "pause" && (this.due || !this.view.steps)) this.pause();
     else if (isLive && isPlaying) {
       if (this.pad.presses.filter((press) => press === name).length < 3)
         this.pad.presses.push(name);
@@ -183,9 +163,12 @@ class Cabinet {
     }
   }
 
-  pause() {
+  async pause() {
     this.due = 0;
-    this.show({ ...this.view, looks: [], events: [] });
+    this.pad.held.clear();
+    this.show(
+      this.view.bot ? await call("bot", { on: false }) : { ...this.view, looks: [], events: [] },
+    );
   }
 
   /** Sets the one timer: for the next step, a bot's move, or the solver's answer. */
@@ -227,11 +210,7 @@ class Cabinet {
       this.stage.surface.shake();
       vibrate(80);
     }
-    fill(
-      this.title,
-      `${this.game}: ${level} `,
-      h("span", { className: "dim" }, `${place[0]}/${place[1]}`),
-    );
+    fill(this.title, `${this.game}: ${level} `, h("span", { className: "dim" }, place));
     const all = [["moves", steps], ...(par === null ? [] : [["par", par]]), ...readouts];
     fill(
       this.readouts,
@@ -276,9 +255,9 @@ export function levelsScreen(game, view, signal) {
     "keydown",
     (event) => {
       const name = KEYS[event.key.toLowerCase()];
-      if (!name || isAsking() || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!name || !isForGame(event)) return;
       event.preventDefault();
-      cabinet.pad.held.add(name);
+      cabinet.pad.hold(name);
       if (!event.repeat || view.pace === null) cabinet.press(name);
     },
     { signal },
@@ -288,24 +267,18 @@ export function levelsScreen(game, view, signal) {
     (event) => cabinet.pad.held.delete(KEYS[event.key.toLowerCase()] ?? ""),
     { signal },
   );
-  addEventListener(
-    "blur",
-    () => cabinet.due && cabinet.press("pause").then(() => cabinet.pad.held.clear()),
-    { signal },
-  );
-  canvas.onpointerdown = ({ clientX, clientY }) => {
-    canvas.onpointerup = (up) => {
-      const [x, y] = [up.clientX - clientX, up.clientY - clientY];
-      const swipe = Math.abs(x) > Math.abs(y) ? (x > 0 ? "right" : "left") : y > 0 ? "down" : "up";
-      cabinet.press(Math.hypot(x, y) < 18 ? "fire" : swipe);
-    };
-  };
+  addEventListener("blur", () => cabinet.due && cabinet.pause(), { signal });
+  followFinger(canvas, game === "Castle", cabinet);
   const pad = GAMES[game].pad.map(([name, text]) => {
     const release = () => cabinet.pad.held.delete(name);
     return h(
       "button",
       {
-        onpointerdown: () => cabinet.pad.held.add(name) && cabinet.press(name),
+        className: name,
+        onpointerdown: () => {
+          cabinet.pad.hold(name);
+          cabinet.press(name);
+        },
         onpointerup: release,
         onpointerleave: release,
       },
@@ -323,11 +296,10 @@ export function levelsScreen(game, view, signal) {
   const buttons = [["previous", "‹"], ...tools, ["restart", "Restart"], ["next", "›"]].map(
     ([name, text]) => cabinet.button(name, text),
   );
-  const settings = h(
-    "button",
-    { onclick: () => Promise.all([cabinet.pause(), options()]), "aria-label": "Options" },
-    "⚙",
-  );
+  const extras = [
+    ["help", "?", "Help"],
+    ["options", "⚙", "Options"],
+  ].map(([name, text, ariaLabel]) => Object.assign(cabinet.button(name, text), { ariaLabel }));
   return h(
     "div",
     { className: "cabinet" },
@@ -337,10 +309,10 @@ export function levelsScreen(game, view, signal) {
       h("a", { className: "button", href: "#" }, "Menu"),
       cabinet.title,
       cabinet.bot,
-      settings,
+      extras,
     ),
     [cabinet.readouts, canvas, cabinet.remark],
-    pad.length > 0 && h("div", { className: "bar pad" }, pad),
+    pad.length > 0 && h("div", { className: `bar pad ${game}` }, pad),
     h("div", { className: "bar" }, buttons),
     h("p", { className: "bar keys dim" }, GAMES[game].keys),
   );

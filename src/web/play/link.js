@@ -6,7 +6,7 @@ import { request } from "../viewer/api.js";
 /** @typedef {"sound" | "music" | "vibration" | "reduced_effects" | "fullscreen"} Switch */
 /**
  * @typedef {object} Menu
- * @property {{game: string, about: string, color: Color, ways: string[], progress: string}[]} games
+ * @property {{game: string, about: string, rules: string, color: Color, ways: string[], progress: string}[]} games
  * @property {{name: string, colors: Color[]}[]} worlds
  * @property {string} language
  * @property {Record<string, string>} words

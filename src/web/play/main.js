@@ -79,7 +79,8 @@ async function show(isFirst) {
   Object.assign(menu, await call("menu", { language, system }));
   if (isFirst && menu.given && !location.hash)
     history.replaceState(null, "", `#${menu.given}/given`);
-  const [game, way = ""] = location.hash.slice(1).split("/");
+  const [name, way = ""] = location.hash.slice(1).toLowerCase().split("/");
+  const game = menu.games.find(({ game }) => game.toLowerCase() === name)?.game;
   const view = game && (await call("start", { game, way }));
   if (signal.aborted) return;
   document.documentElement.lang = "en";

@@ -91,6 +91,7 @@ export class Stage {
         from[1] + (toY - from[1]) * done,
         grows ? 0.3 + 0.7 * done : 1,
       ];
+      if (name.startsWith("player")) this.surface.focus = [x + 0.5, y + 0.5];
       if (this.hasTrail && name.startsWith("player")) this.drawTrail(pen, x + 0.5, y + 0.5, now);
       pen.drawImage(image, x + (1 - scale) / 2, y + (1 - scale) / 2, scale, scale);
       if (name === "lava" && !grows && !isOn("reduced_effects")) {

@@ -108,7 +108,7 @@ export function drawTable(pen, state, hand, now) {
   state.tray.forEach((piece, slot) => {
     const [[width, height], fits] = [piece.extent, Object.keys(state.landings[slot]).length > 0];
     const scale = Math.min(0.52, 2.5 / Math.max(width, height));
-    pen.globalAlpha = hand?.slot === slot ? 0.25 : 1;
+    pen.globalAlpha = hand?.slot === slot && hand.isLifted ? 0.25 : 1;
     drawBlocks(
       pen,
       piece,
@@ -119,7 +119,7 @@ export function drawTable(pen, state, hand, now) {
   });
   if (hand) {
     Object.assign(pen, {
-      globalAlpha: hand.isLifted || corner !== undefined ? 0.92 : 0.45,
+      globalAlpha: hand.isLifted ? 0.92 : corner === undefined ? 0.3 : 0.55,
       shadowColor: "#000",
       shadowBlur: 14,
       shadowOffsetY: 6,

@@ -37,7 +37,7 @@ pub(super) async fn upload(State(app): App, body: Body) -> Answer<(StatusCode, J
 }
 
 impl Shared {
-    fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
+    pub(super) fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
         let upload = intake::check(file, &self.registry, &self.pools)?;
         let receipt = self.store.write(|db| store::insert(db, &upload))?;
         if receipt["duplicate"] == false {

@@ -78,6 +78,12 @@ impl Shared {
         (self.log)(&entry);
     }
 
+    pub(super) fn close_extension(&self) {
+        let mut recorded = Vec::new();
+        self.extension.iter().for_each(|extension| extension.close(&mut recorded));
+        recorded.into_iter().for_each(|file| _ = self.take_in(file));
+    }
+
     pub(super) fn end_streams(&self) {
         _ = self.events.send(None);
     }
