@@ -16,11 +16,11 @@ train: build
 	bin/bitgym replay render '$(OUT)/test.bgr' --count 8 --out '$(OUT)/agent.gif'
 
 # Linking libtorch slows every start, so only the tests that train run in that build.
-test: libtorch
+test: libtorch .venv/installed
 	cargo test --locked --workspace
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
-	cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
+	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
 
 test-web: node_modules/installed
 	cargo test --locked --workspace --test service --no-run
@@ -48,7 +48,7 @@ node_modules/installed: package-lock.json
 	npm ci --no-audit --no-fund
 	touch $@
 
-.venv/installed: scripts/requirements-lint.txt
+.venv/installed: scripts/requirements-dev.txt
 	python3 -m venv .venv
 	.venv/bin/pip install --quiet --requirement $<
 	touch $@

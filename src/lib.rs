@@ -37,3 +37,7 @@ pub use bitgym_suite::registry;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/environments.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/evaluation.md")]
+struct EvaluationManual;

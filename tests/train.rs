@@ -3,10 +3,10 @@
 mod common;
 
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use common::server::Server;
-use common::{Sandbox, eventually, signal};
+use common::{Ran, Sandbox, column, eventually, signal};
 use serde_json::json;
 
 const DETOUR: &str = "U . # . G\n. . # . .\n* . . . .\n# # # # #\nL . . . .\n";
@@ -36,6 +36,9 @@ fn a_run_is_only_replaced_on_request() {
         "train --resume run --record ./run/checkpoint.safetensors --overwrite",
         "own files",
     );
+    sandbox.refuses("train --resume run --minutes 0.0000001", "--minutes counts the whole run");
+    sandbox.refuses("train --resume run --set seed=9", "`seed` cannot change");
+    sandbox.refuses("train lava --from run --set hidden=64 --out other", "hidden=128,128");
     assert!(weights() == first);
     sandbox.json("train lava --steps 10k --seed 2 --out run --overwrite");
     assert!(weights() != first && sandbox.read("run/notes.txt") == b"mine");
@@ -47,6 +50,12 @@ fn bad_settings_are_refused_before_anything_is_written() {
     sandbox.refuses("train lava --config a.toml --out run", "a.toml:2:1: unknown setting");
     sandbox.refuses("train lava -o split=test --out run", "split=test");
     sandbox.refuses("train lava --minutes 0 --out run", "minutes");
+    sandbox.refuses("train lava --set gama=1 --out run", "did you mean `gamma`?");
+    sandbox.refuses("train spark --algo afterstate --steps 1 --out run", "has no afterstates");
+    sandbox.refuses("train blast --set network=flood --out run", "needs a player");
+    sandbox.refuses("train lava --set curriculum=easy,mediun --out run", "`medium`");
+    sandbox.refuses("train lava -o difficulty=hard --set curriculum=easy --out run", "leave out");
+    sandbox.refuses("train lava --from a.toml --out run", "not a bitgym checkpoint");
     sandbox.refuses("train --resume run", "holds no run");
     assert!(!sandbox.path("run").exists());
 }
@@ -88,4 +97,119 @@ fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
         server.get("runs/run")["episodes"],
         sandbox.summary("replay info a.bgr")["episodes"]
     );
+}
+
+const TINY: &str = "--set channels=16 --set blocks=1 --set num_envs=16 --set hidden=16";
+
+fn metrics(sandbox: &Sandbox, run: &str) -> Vec<serde_json::Value> {
+    let text = String::from_utf8(sandbox.read(&format!("{run}/metrics.jsonl"))).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn a_killed_run_goes_through_its_curriculum_to_the_weights_of_one_left_alone() {
+    let sandbox = Sandbox::with(&[]);
+    let train = format!(
+        "train lava --algo imitation {TINY} --set curriculum=easy,medium --set promote_at=0.05 \
+         --set checkpoint_seconds=0 --steps 16k --out"
+    );
+    sandbox.json(&format!("{train} whole --record a.bgr"));
+    assert!(sandbox.summary("replay verify a.bgr")["episodes"].as_u64().unwrap() > 100);
+    let stages = column(&metrics(&sandbox, "whole"), "charts/stage");
+    assert!(stages[0] == 0 && stages.as_array().unwrap().contains(&json!(1)), "{stages}");
+
+    let mut child = sandbox.command(&format!("{train} cut")).stderr(Stdio::null()).spawn().unwrap();
+    let log = sandbox.path("cut/metrics.jsonl");
+    assert!(eventually(
+        || std::fs::read_to_string(&log).is_ok_and(|text| text.contains("stage\":1"))
+    ));
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    sandbox.json("train --resume cut");
+    assert!(
+        sandbox.read("cut/checkpoint.safetensors") == sandbox.read("whole/checkpoint.safetensors")
+    );
+    assert_eq!(column(&metrics(&sandbox, "cut"), "charts/stage"), stages);
+}
+
+#[test]
+fn a_replay_file_is_imitated_unless_it_is_of_the_test_split() {
+    let sandbox = Sandbox::with(&[("a.txt", DETOUR)]);
+    let train = format!(
+        "train lava --level a.txt --algo imitation {TINY} --set corrections=false --out run"
+    );
+    sandbox.json("eval lava --agent solver --episodes 3 --record test.bgr");
+    sandbox.refuses(&format!("{train} --demos test.bgr"), "test.bgr, episode 0: cannot imitate");
+    sandbox.refuses(&format!("{train} --record no.bgr"), "needs demonstrations");
+    assert!(!sandbox.path("run").exists() && !sandbox.path("no.bgr").exists());
+
+    sandbox
+        .json("eval lava --level a.txt -o split=train --agent solver --episodes 1 --record a.bgr");
+    sandbox.json(&format!("{train} --demos a.bgr --steps 1k"));
+    std::fs::remove_file(sandbox.path("a.bgr")).unwrap();
+    sandbox.json("train --resume run --steps 12k");
+    assert_eq!(
+        sandbox.summary("eval lava --level a.txt --agent run --episodes 1")["mean_excess"],
+        0.0
+    );
+}
+
+#[test]
+fn seeds_share_a_row_of_a_report_and_their_curves_are_drawn() {
+    let sandbox = Sandbox::with(&[]);
+    for (name, flags) in [
+        ("a", "--seed 1"),
+        ("b", "--seed 2 --set checkpoint_seconds=9"),
+        ("c", "--algo dqn"),
+        ("d", "--seed 3 --from a"),
+        ("e", "--seed 1"),
+    ] {
+        sandbox.json(&format!("train lava --steps 40k {flags} --out {name}"));
+    }
+    let rows =
+        sandbox.json("report lava a c b ./a d e random --episodes 50 --curves all.svg --by-steps");
+    assert_eq!(column(&rows, "agents"), json!([["a", "b"], ["c"], ["d"], ["e"], ["random"]]));
+    assert_eq!(column(&rows, "name"), json!(["a", "dqn", "d", "e", "random"]));
+    assert!(String::from_utf8(sandbox.read("all.svg")).unwrap().contains(">million steps<"));
+    let rate = |run| {
+        sandbox.summary(&format!("eval lava --agent {run} --episodes 50"))["win_rate"]
+            .as_f64()
+            .unwrap()
+    };
+    assert!(
+        (rows[0]["test"]["iqm"].as_f64().unwrap() - (rate("a") + rate("b")) / 2.0).abs() < 1e-9
+    );
+    let curves = |name| String::from_utf8(sandbox.read(name)).unwrap().matches("<polyline").count();
+    assert_eq!((curves("all.svg"), curves("a/curve.svg")), (5, 1));
+}
+
+/// `make test` names a Python that has TensorBoard.
+#[test]
+fn tensorboards_own_reader_finds_every_metric_once() {
+    let Some(python) = std::env::var_os("BITGYM_PYTHON") else {
+        return assert!(std::env::var_os("CI").is_none(), "BITGYM_PYTHON is not set");
+    };
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json("train lava --steps 32768 --out run");
+    sandbox.json("train --resume run --steps 65536");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read_events.py");
+    let read = Ran::of(Command::new(python).arg(script).arg(sandbox.path("run")))
+        .exits(0)
+        .lines()
+        .remove(0);
+    let rows = metrics(&sandbox, "run");
+    for name in ["charts/episodic_return", "charts/SPS", "losses/policy_loss", "losses/approx_kl"] {
+        let point = |row: &serde_json::Value| {
+            (row["global_step"].as_u64().unwrap(), row[name].as_f64().unwrap() as f32)
+        };
+        let found: Vec<(u64, f32)> = serde_json::from_value(read[name].clone()).unwrap();
+        assert!(found.len() == 4 && found.into_iter().eq(rows.iter().map(point)), "{name}: {read}");
+    }
+}
+
+#[test]
+fn a_network_names_the_options_that_it_needs() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json(&format!("train castle -o view=3 {TINY} --steps 1 --out run"));
+    sandbox.refuses("eval castle --agent run", "it was trained with view=3");
 }

@@ -41,9 +41,13 @@ impl Archive {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).map_err(Error::io("read", path))?;
+        Self::parse(&fs::read(path).map_err(Error::io("read", path))?, path)
+    }
+
+    /// `path` is only for messages.
+    pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let mut archive = Self::new(path.to_owned());
-        let (_, index) = SafeTensors::read_metadata(&bytes).map_err(|e| archive.damaged(e))?;
+        let (_, index) = SafeTensors::read_metadata(bytes).map_err(|e| archive.damaged(e))?;
         let text = index.metadata().as_ref().and_then(|entries| entries.get(HEADER));
         let text = text.ok_or_else(|| archive.damaged("it has no bitgym header"))?;
         archive.header = serde_json::from_str(text).map_err(|e| archive.damaged(e))?;
@@ -51,7 +55,7 @@ impl Archive {
         if let version @ 2.. = archive.section("version")? {
             return Err(Error::Newer { path: archive.path, version });
         }
-        let file = SafeTensors::deserialize(&bytes).map_err(|e| archive.damaged(e))?;
+        let file = SafeTensors::deserialize(bytes).map_err(|e| archive.damaged(e))?;
         for (name, view) in file.iter() {
             archive.put(name, view.dtype(), view.shape(), view.data().to_vec());
         }

@@ -17,18 +17,26 @@
 #![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
 mod archive;
+mod curves;
 mod error;
+mod estimate;
 mod evaluate;
+mod labels;
 #[cfg(feature = "torch")]
 mod learn;
 mod network;
 mod run;
+mod search;
 mod settings;
 mod summary;
 
+pub use curves::Curves;
 pub use error::{Error, Result};
+pub use estimate::Estimate;
 pub use evaluate::Evaluation;
-pub use network::{Network, NetworkPolicy};
+pub use labels::Label;
+pub use network::{HeadStart, Network, NetworkPolicy};
 pub use run::{Existing, Hooks, Progress, Report, Run};
-pub use settings::Settings;
+pub use search::{Beam, SearchPolicy};
+pub use settings::{Algo, Architecture, Device, Optimizer, Settings};
 pub use summary::Summary;

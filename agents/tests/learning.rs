@@ -1,21 +1,46 @@
-//! PPO learns each diagnostic game, for several seeds.
+//! Each learner learns each diagnostic game, for several seeds.
 
 #![cfg(feature = "torch")]
 
 mod common;
 
-use bitgym_agents::{Evaluation, Existing, Hooks, Network, Run, Settings, Summary};
-use bitgym_gym::{Status, Task};
+use std::collections::BTreeMap;
+
+use bitgym_agents::{Algo, Beam, Evaluation, Existing, Hooks, Network, Run, Settings, Summary};
+use bitgym_gym::{Start, Status, Task};
 use common::{Tape, game, walk};
 
 const SMALL: &str = "hidden = [32, 32]\nnum_envs = 32\nnum_steps = 16\nnum_minibatches = 4\n\
-                     learning_rate = 0.005\ngamma = 0.9\nthreads = 1";
+                     learning_rate = 0.005\ngamma = 0.9\nthreads = 1\nchannels = 16\nblocks = 1\n\
+                     batch_size = 128\ntarget_network_frequency = 512\nbuffer_size = 4000";
 
-fn train(task: &Task, steps: u64, seed: u64, hooks: Hooks<'_>) -> Network {
+fn cases() -> impl Iterator<Item = (Algo, u64)> {
+    Algo::ALL.iter().flat_map(|&algo| (0..2).map(move |seed| (algo, seed)))
+}
+
+/// Trains with the settings of `text`, and those of `SMALL` where it is silent.
+fn train_with(
+    task: &Task,
+    text: &str,
+    hooks: Hooks<'_>,
+    prepare: impl FnOnce(&mut Run),
+) -> Network {
+    let lines = SMALL.lines().chain(text.lines());
+    let lines = BTreeMap::from_iter(lines.map(|line| (line.split(' ').next(), line)));
+    let settings = Settings::from_toml(&Vec::from_iter(lines.into_values()).join("\n")).unwrap();
     let folder = tempfile::tempdir().unwrap();
-    let settings = Settings::from_toml(SMALL).unwrap().with_steps(steps).with_seed(seed);
-    Run::create(&folder, task, settings, Existing::Refuse).unwrap().train(hooks).unwrap();
+    let mut run = Run::create(&folder, task.to_builder(), settings, Existing::Refuse).unwrap();
+    prepare(&mut run);
+    run.train(hooks).unwrap();
     Network::load(&folder).unwrap()
+}
+
+fn text(steps: u64, (algo, seed): (Algo, u64)) -> String {
+    format!("algo = '{algo}'\nseed = {seed}\nsteps = {steps}")
+}
+
+fn train(task: &Task, steps: u64, case: (Algo, u64)) -> Network {
+    train_with(task, &text(steps, case), Hooks::new(), |_| {})
 }
 
 fn score(network: &Network, task: &Task) -> Summary {
@@ -24,45 +49,131 @@ fn score(network: &Network, task: &Task) -> Summary {
 
 #[test]
 fn it_credits_an_early_choice_and_never_plays_an_illegal_action() {
-    let (task, tape) = (game("lock").build().unwrap(), Tape::default());
-    for seed in 0..3 {
-        let network = train(&task, 16_000, seed, Hooks::new().recorder(Box::new(tape.clone())));
-        assert_eq!(score(&network, &task).win_rate, Some(1.0));
+    for case in cases() {
+        let task = game(if case.0 == Algo::Afterstate { "latch" } else { "lock" }).build().unwrap();
+        // No state before the reward tells its worth, so DQN must look all the way to it.
+        let (tape, text) = (Tape::default(), text(16_000, case) + "\nn_step = 4");
+        let hooks = Hooks::new().recorder(Box::new(tape.clone()));
+        let network = train_with(&task, &text, hooks, |_| {});
+        assert_eq!(score(&network, &task).win_rate, Some(1.0), "{case:?}");
+        let played = tape.take();
         // An illegal action would have made an episode longer than its four steps.
-        assert_eq!(tape.take().len(), 16_000 / 4);
+        assert!(
+            played.len() > 1000 && played.iter().all(|(episode, ..)| episode.length == 4),
+            "{case:?}"
+        );
     }
 }
 
+/// Imitation is left out, since the solver looks for wins and this game has none.
 #[test]
 fn it_values_what_lies_beyond_the_time_limit() {
-    let task = game("annuity").build().unwrap();
-    for seed in 0..3 {
-        let policy = train(&task, 30_000, seed, Hooks::new()).policy(&task).unwrap();
-        let mut cashed = 0;
-        let evaluation = Evaluation::new(&task, 100);
-        evaluation
-            .on_episode(|e| cashed += u32::from(e.status == Status::Lost))
-            .run(policy)
+    for case in cases().filter(|case| case.0 != Algo::Imitation) {
+        // An afterstate is learned from the step after it.
+        let task = game("annuity")
+            .option("max_steps", 1 + u8::from(case.0 == Algo::Afterstate))
+            .build()
             .unwrap();
-        assert_eq!(cashed, 0);
+        let (policy, mut cashed) = (train(&task, 30_000, case).policy(&task).unwrap(), 0);
+        let evaluation = Evaluation::new(&task, 100)
+            .on_episode(|e| cashed += u32::from(e.status == Status::Lost));
+        evaluation.run(policy).unwrap();
+        assert_eq!(cashed, 0, "{case:?}");
     }
 }
 
 #[test]
 fn it_finds_a_reward_that_random_play_never_would() {
     let task = game("ladder").build().unwrap();
-    for seed in 0..3 {
-        assert_eq!(score(&train(&task, 60_000, seed, Hooks::new()), &task).win_rate, Some(1.0));
+    for case in cases() {
+        assert_eq!(score(&train(&task, 150_000, case), &task).win_rate, Some(1.0), "{case:?}");
+    }
+}
+
+fn assert_walks_at_par(network: &Network, case: impl std::fmt::Debug) {
+    for task in [walk(&[5]), walk(&[4])] {
+        let Summary { win_rate, mean_excess, .. } = score(network, &task);
+        assert_eq!((win_rate, mean_excess), (Some(1.0), Some(0.0)), "{case:?}");
     }
 }
 
 #[test]
 fn it_walks_at_par_also_on_a_board_of_another_size() {
-    for seed in 0..3 {
-        let network = train(&walk(&[3, 4, 5]), 30_000, seed, Hooks::new());
-        for task in [walk(&[5]), walk(&[4])] {
-            let Summary { win_rate, mean_excess, .. } = score(&network, &task);
-            assert_eq!((win_rate, mean_excess), (Some(1.0), Some(0.0)));
+    for case in cases() {
+        // Eight tied units count as one.
+        let text = text(50_000, case) + "\nhidden = [128, 32]";
+        assert_walks_at_par(&train_with(&walk(&[3, 4, 5]), &text, Hooks::new(), |_| {}), case);
+    }
+}
+
+#[test]
+fn each_tower_sees_a_goal_that_the_window_does_not() {
+    for network in ["flood", "resnet"] {
+        let text = text(16_000, (Algo::Imitation, 0))
+            + &format!("\nnetwork = '{network}'\nview_radius = 1\nblocks = 2\nbatch_size = 32");
+        assert_walks_at_par(&train_with(&walk(&[4, 5]), &text, Hooks::new(), |_| {}), network);
+    }
+}
+
+#[test]
+fn only_a_recurrent_network_repeats_a_cue_that_is_gone() {
+    let task = game("recall").build().unwrap();
+    for seed in 0..2 {
+        let [plain, recurrent] =
+            [Algo::Ppo, Algo::RecurrentPpo].map(|algo| train(&task, 40_000, (algo, seed)));
+        assert!(score(&plain, &task).win_rate < Some(0.65));
+        assert_eq!(score(&recurrent, &task).win_rate, Some(1.0));
+    }
+}
+
+#[test]
+fn demonstrations_alone_teach_even_what_the_solver_would_not_do() {
+    let (task, text) =
+        (game("lock").build().unwrap(), text(8000, (Algo::Imitation, 0)) + "\ncorrections = false");
+    let network = train_with(&task, &text, Hooks::new(), |run| {
+        for seed in 0..40 {
+            let mut env = task.env(0);
+            env.reset(Start::seed(seed)).unwrap();
+            let key = env.observe().features.iter().position(|&lit| lit == 1.0).unwrap() as u16;
+            run.demonstrate(env.as_ref(), &[0, 62 + (key + 1) % 4, 1, 2, 3]).unwrap();
         }
+    });
+    let tape = Tape::default();
+    Evaluation::new(&task, 50)
+        .recorder(Box::new(tape.clone()))
+        .run(network.policy(&task).unwrap())
+        .unwrap();
+    for (episode, actions, _) in tape.take() {
+        let key =
+            task.env(episode.seed).observe().features.iter().position(|&lit| lit == 1.0).unwrap();
+        assert_eq!(usize::from(actions[0]), 62 + (key + 1) % 4);
+    }
+}
+
+#[test]
+fn a_run_starts_from_what_another_learner_has_learned() {
+    let task = walk(&[4, 5]);
+    let taught = train_with(
+        &task,
+        &(text(20_000, (Algo::Imitation, 0)) + "\nnetwork = 'mlp'\nview_radius = 7"),
+        Hooks::new(),
+        |_| {},
+    );
+    let network = train_with(&task, &text(32, (Algo::Ppo, 0)), Hooks::new(), |run| {
+        run.start_from(&taught).unwrap()
+    });
+    assert!(score(&network, &task).win_rate > Some(0.9) && network.algo() == Algo::Ppo);
+}
+
+#[test]
+fn a_search_wins_at_par_with_any_kind_of_untrained_network_if_its_budget_allows() {
+    let task = walk(&[7]);
+    for &algo in Algo::ALL {
+        let policy = train(&task, 1, (algo, 0)).policy(&task).unwrap();
+        let search =
+            |beam| Evaluation::new(&task, 20).run(policy.clone().search(beam).unwrap()).unwrap();
+        let Summary { win_rate, mean_excess, .. } = search(Beam::new(16));
+        assert_eq!((win_rate, mean_excess), (Some(1.0), Some(0.0)), "{algo}");
+        assert!(search(Beam::new(16).states(1)).mean_length > 6.0, "{algo}");
     }
 }

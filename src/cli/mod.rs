@@ -1,5 +1,6 @@
 //! Every command and flag.
 
+mod agents;
 mod replay;
 mod service;
 mod values;
@@ -7,8 +8,9 @@ mod values;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
+pub(crate) use self::agents::*;
 pub(crate) use self::replay::*;
 pub(crate) use self::service::*;
 
@@ -60,20 +62,27 @@ pub(crate) enum Command {
 Examples:
   bitgym train lava --minutes 5 --out runs/lava
   bitgym train lava --level my-level.txt --steps 2M --out runs/mine
+  bitgym train castle --algo imitation --set curriculum=easy,medium --out runs/castle
   bitgym train --resume runs/lava")]
     Train(Train),
     /// Score an agent, on the test split unless told otherwise
-    #[command(
-        after_help = "Example:\n  bitgym eval lava -o difficulty=medium --agent solver --episodes 100"
-    )]
+    #[command(after_help = "\
+Examples:
+  bitgym eval lava -o difficulty=medium --agent solver --episodes 100
+  bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10")]
     Eval(Eval),
+    /// Compare agents over seeds: on test, train, the next difficulty and the drawn levels
+    #[command(
+        after_help = "Example:\n  bitgym report lava random pretrained runs/lava-* --curves lava.svg"
+    )]
+    Report(Report),
     /// Measure steps a second, beside the rate of merely filling the same bytes
     #[command(after_help = "Example:\n  bitgym bench lava -o obs=packed --envs 16384 --threads 2")]
     Bench(Bench),
     /// Work with recorded episodes
     #[command(subcommand)]
     Replay(Replay),
-    /// Play in the terminal
+    /// Play in the terminal or the browser
     #[command(
         after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
     )]
@@ -97,6 +106,12 @@ pub(crate) struct EnvOptions {
     /// Set an option of the environment; `bitgym list` shows them
     #[arg(short = 'o', long = "option", value_name = "KEY=VALUE", value_parser = values::option)]
     pub pairs: Vec<(String, String)>,
+}
+
+impl EnvOptions {
+    pub(crate) fn sets(&self, name: &str) -> bool {
+        self.pairs.iter().any(|(given, _)| given.trim().eq_ignore_ascii_case(name))
+    }
 }
 
 #[derive(Args)]
@@ -226,71 +241,6 @@ pub(crate) enum Pool {
     },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Algo {
-    /// Proximal policy optimisation with action masks
-    Ppo,
-}
-
-#[derive(Args)]
-pub(crate) struct Train {
-    /// An id such as Lava-v0, or a bare name such as lava
-    #[arg(required_unless_present = "resume")]
-    pub env: Option<String>,
-    #[command(flatten)]
-    pub options: EnvOptions,
-    #[command(flatten)]
-    pub levels: Levels,
-    /// The learner
-    #[arg(long, default_value = "ppo", ignore_case = true)]
-    pub algo: Algo,
-    /// A TOML file of settings; flags take precedence over it
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// Sets all chance
-    #[arg(long)]
-    pub seed: Option<u64>,
-    /// Train for this many steps in all, as in 500000 or 20M
-    #[arg(long, value_parser = values::count, conflicts_with = "minutes")]
-    pub steps: Option<u64>,
-    /// Train for this long in all; five minutes by default
-    #[arg(long)]
-    pub minutes: Option<f64>,
-    /// The folder of the new run
-    #[arg(long, value_name = "DIR", required_unless_present = "resume")]
-    pub out: Option<PathBuf>,
-    /// Go on with the run in this folder
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places"])]
-    pub resume: Option<PathBuf>,
-    /// Record only this share of the episodes, as in 0.01 or 1%
-    #[arg(long, value_name = "SHARE", default_value = "1", value_parser = values::share)]
-    pub sample: f64,
-    #[command(flatten)]
-    pub recording: Recording,
-}
-
-#[derive(Args)]
-pub(crate) struct Eval {
-    #[command(flatten)]
-    pub env: Environment,
-    #[command(flatten)]
-    pub levels: Levels,
-    /// Who plays: random, solver, or the folder of a training run
-    #[arg(long)]
-    pub agent: PathBuf,
-    /// How many episodes; they take the levels in order, and again from the top
-    #[arg(long, default_value = "1000", value_parser = values::count)]
-    pub episodes: u64,
-    /// Sets all chance
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    /// How many threads play; by default one a core. The result does not depend on it
-    #[arg(long)]
-    pub threads: Option<usize>,
-    #[command(flatten)]
-    pub recording: Recording,
-}
-
 #[derive(Args)]
 pub(crate) struct Bench {
     #[command(flatten)]
@@ -323,7 +273,7 @@ pub(crate) struct Play {
     /// Play the episode that everyone gets today; with --push it enters the day's leaderboard
     #[arg(long, conflicts_with_all = ["pairs", "places", "seed"])]
     pub daily: bool,
-    /// The bot that can take the controls: solver, random, or the folder of a training run
+    /// The bot that can take the controls: solver, random, pretrained, or the folder of a training run
     #[arg(long, default_value = "solver")]
     pub agent: PathBuf,
     /// The language of Blast; by default the one chosen last, or else the system's

@@ -187,13 +187,16 @@ pub(crate) struct Recover {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("guided").arg("beam").requires("agent"))]
 pub(crate) struct Watch {
     /// A replay file, or with --agent a game
     #[arg(value_name = "FILE|ENV")]
     pub source: PathBuf,
-    /// Who plays: random, solver, or the folder of a training run
+    /// Who plays: random, solver, pretrained, or the folder of a training run
     #[arg(long, conflicts_with_all = ["count", "status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub agent: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: super::Guidance,
     #[command(flatten)]
     pub options: EnvOptions,
     #[command(flatten)]

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use bitgym::agents::{Network, NetworkPolicy};
+use bitgym::agents::{Beam, Network, NetworkPolicy, SearchPolicy};
 use bitgym::replay::{About, Class};
 use bitgym::{Action, Budget, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
 
+use crate::cli::Guidance;
 use crate::output::shown;
 
 /// What the solver may spend on one plan or par. In states, so that every machine scores alike.
@@ -14,11 +15,22 @@ pub(crate) fn solver_budget() -> Budget {
     Budget::default().states(200_000_000)
 }
 
+const PRETRAINED: &str = "pretrained";
+
+/// The network of a run or a checkpoint, or the one that ships for `task`.
+pub(super) fn network(name: &Path, task: &Task) -> Result<Network> {
+    Ok(match name.as_os_str().eq_ignore_ascii_case(PRETRAINED) {
+        true => Network::pretrained(task.spec().id)?,
+        false => Network::load(name)?,
+    })
+}
+
 #[derive(Clone)]
 pub(crate) enum Agent {
     Random(RandomPolicy),
     Solver(SolverPolicy),
-    Network(NetworkPolicy),
+    Network(Box<NetworkPolicy>),
+    Search(Box<SearchPolicy>),
 }
 
 impl Agent {
@@ -30,20 +42,45 @@ impl Agent {
                 let about = About::new("solver").class(Class::Search);
                 Ok((Self::Solver(SolverPolicy::new(solver_budget())), about))
             }
-            _ if name.exists() => {
-                let network = Network::load(name)?;
-                let about = About::new("ppo").class(Class::Network).run(super::run_name(name));
-                Ok((Self::Network(network.policy(task)?), about.trained_for(network.steps())))
-            }
-            "pretrained" => {
-                bail!("no pretrained agent ships for {}; `bitgym train` makes one", task.spec().id)
+            _ if word == PRETRAINED || name.exists() => {
+                let network = network(name, task)?;
+                let run = if word == PRETRAINED { word } else { super::run_name(name) };
+                let about = About::new(network.algo().name()).class(Class::Network).run(run);
+                let policy = network.policy(task)?;
+                Ok((Self::Network(policy.into()), about.trained_for(network.steps())))
             }
             _ => {
-                let near = bitgym::gym::nearest(&word, ["random", "solver"]);
+                let near = bitgym::gym::nearest(&word, ["random", "solver", PRETRAINED]);
                 let advice =
                     near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-                bail!("the agent `{}` is not random, solver or a training run{advice}", shown(name))
+                bail!(
+                    "the agent `{}` is not random, solver, pretrained or a training run{advice}",
+                    shown(name)
+                )
             }
+        }
+    }
+
+    /// As [`find`](Self::find), and a network searches if the flags say so.
+    pub(crate) fn searching(name: &Path, task: &Task, search: &Guidance) -> Result<(Self, About)> {
+        match (Self::find(name, task)?, search.beam) {
+            (found, None) => Ok(found),
+            ((Self::Network(policy), about), Some(width)) => {
+                let beam = search
+                    .states
+                    .into_iter()
+                    .fold(Beam::new(width), |beam, most| beam.states(most as usize));
+                Ok((Self::Search(policy.search(beam)?.into()), about.class(Class::Search)))
+            }
+            _ => bail!("--beam needs a network to guide it, and `{}` is none", shown(name)),
+        }
+    }
+
+    /// As [`searching`](Self::searching), but an agent that is no network plays as it is.
+    pub(crate) fn guided_if_able(name: &Path, task: &Task, search: &Guidance) -> Result<Self> {
+        match Self::find(name, task)?.0 {
+            Self::Network(_) if search.beam.is_some() => Ok(Self::searching(name, task, search)?.0),
+            agent => Ok(agent),
         }
     }
 
@@ -51,7 +88,8 @@ impl Agent {
         match self {
             Self::Random(policy) => policy,
             Self::Solver(policy) => policy,
-            Self::Network(policy) => policy,
+            Self::Network(policy) => policy.as_mut(),
+            Self::Search(policy) => policy.as_mut(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::output::{Exit, Output, count, counter, merged, shown};
 pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let game = args.levels.apply(args.env.game_with(&[("split", "test")])?)?;
     // Pars can take a while to find, so everything that can be refused comes first.
-    let (agent, about) = Agent::find(&args.agent, &game.clone().build()?)?;
+    let (agent, about) = Agent::searching(&args.agent, &game.clone().build()?, &args.search)?;
     let tape = args.recording.open(Pace::AtEnd)?;
     let task = game.find_pars(&solver_budget())?.build()?;
 
@@ -28,7 +28,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     tape.map(Tape::finish).transpose()?;
 
     let given: Vec<_> = args.levels.places.iter().map(|place| place.to_string_lossy()).collect();
-    let played = json!({"env": task.spec().id, "options": task.options(), "agent": args.agent.to_string_lossy(), "given_levels": given});
+    let played = json!({"env": task.spec().id, "options": task.options(), "agent": args.agent.to_string_lossy(), "beam": args.search.beam, "given_levels": given});
     let levels = match task.pool() {
         Some((generator, _)) => format!("{} {} levels", generator.name(), task.split()),
         None if args.levels.places.is_empty() => format!("{} split", task.split()),

@@ -8,6 +8,7 @@ mod list;
 mod pool;
 pub(crate) mod recording;
 pub(crate) mod replay;
+mod report;
 pub(crate) mod serve;
 mod solve;
 mod trace;
@@ -43,6 +44,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
              `make build` fetches it and leaves a binary that trains at bin/bitgym"
         ),
         Command::Eval(args) => eval::run(args, out),
+        Command::Report(args) => report::run(args, out),
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),
         Command::Play(args) => crate::play::run(args, out),

@@ -28,7 +28,8 @@ pub(crate) fn run(args: Watch) -> Result<Exit> {
                 bitgym::registry().task(&args.source.to_string_lossy())?.option("split", "test");
             let task =
                 args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
-            let (agent, first) = (Agent::find(name, &task)?.0, args.choice.episode.unwrap_or(0));
+            let (agent, first) =
+                (Agent::searching(name, &task, &args.search)?.0, args.choice.episode.unwrap_or(0));
             Box::new(Live { task, agent, name: shown(name), seed: args.seed, first })
         }
         None if !args.source.exists()

@@ -25,6 +25,10 @@ impl Adam {
         Self { updates: 0, means: vec![0.0; parameters], squares: vec![0.0; parameters] }
     }
 
+    pub(super) fn momentum(&self) -> &[f32] {
+        &self.means
+    }
+
     pub(super) fn save(&self, archive: &mut Archive) {
         archive.put_section("adam_updates", &self.updates);
         archive.put_floats("adam.means", &[self.means.len()], &self.means);
@@ -38,22 +42,21 @@ impl Adam {
         Ok(())
     }
 
-    /// Steps against the sum of `gradients`, shortened to `max_norm`, and zeroes them for reuse.
-    /// Returns the sum's norm. If that is not finite, no step is taken.
+    /// Steps against the sum of `gradients` over `rows`, shortened to `max_norm`, and zeroes them
+    /// for reuse. Returns its norm. If that is not finite, no step is taken.
     pub(super) fn step(
         &mut self,
         isa: Isa,
         parameters: &mut [f32],
-        gradients: &mut [&mut [f32]],
-        rate: f32,
-        max_norm: f32,
+        (gradients, rows): (&mut [&mut [f32]], f32),
+        (rate, max_norm): (f32, f32),
     ) -> f32 {
-        let norm = sum_into_first(isa, gradients);
+        let norm = sum_into_first(isa, gradients) / rows;
         if !norm.is_finite() {
             return norm;
         }
         self.updates += 1;
-        let clip = (max_norm / norm).min(1.0);
+        let clip = (max_norm / norm).min(1.0) / rows;
         let unbias = |beta: f32| (1.0 - f64::from(beta).powf(self.updates as f64)).recip() as f32;
         let (rate, unbias_square) = (rate * unbias(BETA1), unbias(BETA2));
         let all = [parameters, gradients[0], &mut self.means, &mut self.squares];
@@ -133,9 +136,9 @@ mod tests {
         for scale in [1.0, 0.001, 0.5, 0.002, 3.0] {
             let mut draw = || Vec::from_iter((0..count).map(|_| scale * (rng.unit() - 0.5)));
             let (mut a, mut b) = (draw(), draw());
-            let slopes = Tensor::from_slice(&a) + Tensor::from_slice(&b);
+            let slopes = (Tensor::from_slice(&a) + Tensor::from_slice(&b)) / 2.0;
             optimiser.backward_step_clip_norm(&(&theirs * slopes).sum(Kind::Float), 0.5);
-            adam.step(Isa::detect().unwrap(), &mut ours, &mut [&mut a, &mut b], 0.01, 0.5);
+            adam.step(Isa::detect().unwrap(), &mut ours, (&mut [&mut a, &mut b], 2.0), (0.01, 0.5));
             assert!(a.iter().chain(&b).all(|&slope| slope == 0.0));
         }
         assert!(theirs.allclose(&Tensor::from_slice(&ours), 1e-3, 1e-5, false));
@@ -145,7 +148,11 @@ mod tests {
     fn a_gradient_that_is_not_finite_moves_nothing() {
         let (mut parameters, mut gradient) = ([1.0, 2.0], [0.5, f32::NAN]);
         let isa = Isa::detect().unwrap();
-        assert!(Adam::new(2).step(isa, &mut parameters, &mut [&mut gradient], 0.1, 1.0).is_nan());
+        assert!(
+            Adam::new(2)
+                .step(isa, &mut parameters, (&mut [&mut gradient], 1.0), (0.1, 1.0))
+                .is_nan()
+        );
         assert_eq!(parameters, [1.0, 2.0]);
     }
 }

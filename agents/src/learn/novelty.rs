@@ -28,7 +28,7 @@ pub(super) fn add_bonus(rollouts: &mut [&mut Rollout], coefficient: f32) -> f32 
 }
 
 fn hash_of_move(rollout: &Rollout, step: usize) -> u64 {
-    rollout.inputs.get(step).iter().fold(rollout.actions[step].into(), |hash: u64, input| {
+    rollout.inputs.get(step).inputs.iter().fold(rollout.actions[step].into(), |hash: u64, input| {
         let word = u64::from(input.index) << 32 | u64::from(input.value.to_bits());
         (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     })
@@ -37,13 +37,15 @@ fn hash_of_move(rollout: &Rollout, step: usize) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::network::inputs::Input;
+    use crate::network::inputs::{Frame, Input, Sight};
 
     /// A step for each pair of a state and an action.
     fn rollout(moves: &[(u32, u16)], reward: f32) -> Rollout {
         let mut rollout = Rollout::default();
         for &(index, action) in moves {
-            rollout.inputs.push(&[Input { index, value: 1.0 }]);
+            rollout
+                .inputs
+                .push(Sight { inputs: &[Input { index, value: 1.0 }], frame: Frame::default() });
             rollout.actions.push(action);
             rollout.rewards.push(reward);
         }

@@ -1,9 +1,16 @@
 //! A trained network: its checkpoint, and running it without libtorch.
 
 pub(crate) mod inputs;
-pub(crate) mod mlp;
+pub(crate) mod judge;
+pub(crate) mod layer;
+pub(crate) mod model;
 mod policy;
+mod pretrained;
+#[cfg(test)]
+pub(crate) mod specimens;
 pub(crate) mod symmetry;
+pub(crate) mod ties;
+pub(crate) mod tower;
 pub(crate) mod view;
 
 use std::collections::BTreeMap;
@@ -11,24 +18,26 @@ use std::fmt;
 use std::path::Path;
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Action, ObsKind, Rng, Task};
+use bitgym_gym::{Action, Layout, ObsKind, Rng, Task};
 use serde::{Deserialize, Serialize};
 
 pub use policy::NetworkPolicy;
 
-use self::mlp::Mlp;
-use self::symmetry::Ties;
+use self::model::Model;
+use self::symmetry::Symmetry;
+use self::ties::Ties;
+use self::tower::TowerPlan;
 use self::view::{Encoder, View};
 use crate::archive::Archive;
 use crate::error::shown;
 use crate::run::folder::CHECKPOINT;
-use crate::{Error, Result, Settings};
+use crate::{Algo, Error, Result, Settings};
 
-/// A network that gives a logit for each action and a value, with what it was trained on.
+/// A network, with what it was trained on.
 #[derive(Clone, PartialEq)]
 pub struct Network {
     pub(crate) about: About,
-    pub(crate) mlp: Mlp,
+    pub(crate) model: Model,
 }
 
 /// The `network` section of a checkpoint's header.
@@ -36,19 +45,81 @@ pub struct Network {
 pub(crate) struct About {
     env: String,
     options: BTreeMap<String, String>,
+    /// It also decides what the outputs mean.
+    #[serde(default)]
+    pub algo: Algo,
     pub steps: u64,
-    view: View,
+    #[serde(default, skip_serializing_if = "HeadStart::is_none")]
+    pub head_start: HeadStart,
+    pub view: View,
+    pub tower: Option<TowerPlan>,
     pub hidden: Vec<usize>,
     pub actions: usize,
     /// Whether the weights are tied across turns of the board. Only training needs to know.
     symmetric: bool,
+    /// The discount under which values were learned. A search needs it.
+    #[serde(default)]
+    pub gamma: f32,
     /// The last output times this is the expected return.
     pub value_scale: f32,
 }
 
+/// What a run was given before its first step.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HeadStart {
+    /// The steps that its first weights had been trained for.
+    pub steps: u64,
+    /// The episodes that it had to imitate.
+    pub demonstrations: u64,
+}
+
+impl HeadStart {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl About {
-    fn widths(&self) -> Vec<usize> {
-        [&[self.view.len()], &self.hidden[..], &[self.actions + 1]].concat()
+    fn new(settings: &Settings, layout: &Layout, actions: usize, tower: Option<TowerPlan>) -> Self {
+        let can_be_tied = layout.symmetric
+            && layout.player_plane.is_some()
+            && tower.is_none_or(TowerPlan::can_be_tied);
+        Self {
+            env: String::new(),
+            options: BTreeMap::new(),
+            algo: settings.algo,
+            steps: 0,
+            head_start: HeadStart::default(),
+            view: View::new(layout, settings.view_radius),
+            tower,
+            hidden: settings.hidden.clone(),
+            actions,
+            symmetric: settings.symmetric && can_be_tied,
+            gamma: settings.gamma as f32,
+            value_scale: 1.0,
+        }
+    }
+
+    /// One for each action, unless afterstates are valued, and then the value.
+    pub(crate) fn outputs(&self) -> usize {
+        if self.algo == Algo::Afterstate { 1 } else { self.actions + 1 }
+    }
+
+    /// The settings that decide the layers.
+    fn shape(&self) -> String {
+        let Self { algo, hidden, symmetric, .. } = self;
+        let tower = self.tower.map_or("network=mlp".into(), |tower| tower.to_string());
+        let radius = self.view.radius().map_or(String::new(), |r| format!(" view_radius={r}"));
+        let hidden = Vec::from_iter(hidden.iter().map(usize::to_string)).join(",");
+        format!("`algo={algo} {tower} hidden={hidden}{radius} symmetric={symmetric}`")
+    }
+
+    fn is_valid(&self) -> bool {
+        self.view.is_valid()
+            && self.tower.is_none_or(|tower| tower.suits(&self.view))
+            && Settings::are_widths(&self.hidden)
+            && (1..=usize::from(Action::MAX)).contains(&self.actions)
     }
 }
 
@@ -58,39 +129,60 @@ impl Network {
 
     /// An untrained network for `task`.
     pub(crate) fn new(task: &Task, settings: &Settings, seed: u64) -> Result<Self> {
+        let (layout, id) = (&task.spaces().layout, task.spec().id);
+        let tower = TowerPlan::new(settings, layout.player_plane.is_some(), symmetry::steers(task));
         let about = About {
-            env: task.spec().id.to_owned(),
+            env: id.to_owned(),
             options: task.options().iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
-            steps: 0,
-            view: View::new(&task.spaces().layout, settings.view_radius),
-            hidden: settings.hidden.clone(),
-            actions: task.spaces().actions,
-            symmetric: settings.symmetric && symmetry::suits(task),
-            value_scale: 1.0,
+            ..About::new(settings, layout, task.spaces().actions, tower)
         };
-        // Each thread has two gradients. The optimiser and saving take about ten copies more.
-        let (widths, most) = (about.widths(), Self::MAX_NUMBERS / (2 * settings.threads + 10));
-        let count: usize = widths.array_windows().map(|[from, to]| (from + 1) * to).sum();
-        if count > most {
+        if tower.is_some_and(|tower| !tower.suits(&about.view)) {
             return Err(Error::Invalid(format!(
-                "the network would have {count} parameters, and the limit is {most}: \
-                 lower `hidden`, `view_radius` or `threads`"
+                "a flood network needs a player on the board, and {id} has none"
             )));
         }
-        let mut network = Self { mlp: Mlp::new(&widths, &mut Rng::new(seed)), about };
-        let (ties, parameters) = (network.ties(task), &mut network.mlp.parameters);
+        // Each thread has two gradients. The optimiser and saving take about ten copies more.
+        let (mut model, most) =
+            (Model::plan(&about), Self::MAX_NUMBERS / (2 * settings.threads + 10));
+        if model.len() > most {
+            return Err(Error::Invalid(format!(
+                "the network would have {} parameters, and the limit is {most}: \
+                 lower `hidden`, `channels`, `view_radius` or `threads`",
+                model.len()
+            )));
+        }
+        model.draw_weights(&mut Rng::new(seed));
+        let mut network = Self { model, about };
+        let (ties, parameters) = (network.ties(task), &mut network.model.parameters);
         ties.spread(&ties.pick(parameters), parameters);
         Ok(network)
     }
 
     pub(crate) fn ties(&self, task: &Task) -> Ties {
-        let Self { about, mlp } = self;
-        match about.symmetric {
-            true => {
-                Ties::symmetric(mlp, &about.view, &task.spaces().layout, symmetry::steers(task))
-            }
-            false => Ties::none(mlp),
+        let (view, layout, steers) =
+            (&self.about.view, &task.spaces().layout, symmetry::steers(task));
+        match self.about.symmetric {
+            true => Ties::symmetric(&self.model, Symmetry { view, layout, steers }),
+            false => Ties::none(&self.model),
         }
+    }
+
+    /// Takes the weights of another network, which must have the same layers.
+    pub(crate) fn adopt(&mut self, other: &Self) -> Result<()> {
+        let (own, given) = (&self.about, &other.about);
+        if self.model.layers != other.model.layers
+            || own.view != given.view
+            || own.symmetric && !given.symmetric
+        {
+            return Err(Error::Invalid(format!(
+                "the network to start from has other layers: {}, where this run has {}",
+                given.shape(),
+                own.shape()
+            )));
+        }
+        self.about.head_start.steps = given.steps.saturating_add(given.head_start.steps);
+        (self.model, self.about.value_scale) = (other.model.clone(), given.value_scale);
+        Ok(())
     }
 
     /// Reads a checkpoint file, or the checkpoint of a run folder.
@@ -106,17 +198,22 @@ impl Network {
 
     pub(crate) fn read(archive: &Archive) -> Result<Self> {
         let about: About = archive.section("network")?;
-        let actions = 1..=usize::from(Action::MAX);
-        if !about.view.is_valid() || about.hidden.contains(&0) || !actions.contains(&about.actions)
-        {
+        if !about.is_valid() {
             return Err(archive.damaged("its header describes no possible network"));
         }
-        Ok(Self { mlp: Mlp::read(archive, &about.widths())?, about })
+        let mut model = Model::plan(&about);
+        model.read_weights(archive)?;
+        Ok(Self { model, about })
     }
 
     pub(crate) fn write(&self, archive: &mut Archive) {
         archive.put_section("network", &self.about);
-        self.mlp.write(archive);
+        self.model.write(archive);
+    }
+
+    /// The learner that trained it.
+    pub fn algo(&self) -> Algo {
+        self.about.algo
     }
 
     /// The id of the game that it plays, as in `Lava-v0`.
@@ -134,10 +231,15 @@ impl Network {
         self.about.steps
     }
 
+    /// What it had beside those steps.
+    pub fn head_start(&self) -> HeadStart {
+        self.about.head_start
+    }
+
     /// A player for `task`, which must be the same game with the same planes and features. The
     /// size of the board may differ if the game has a player to centre the view on.
     pub fn policy(&self, task: &Task) -> Result<NetworkPolicy> {
-        Ok(NetworkPolicy::new(self.mlp.clone(), self.encoder(task)?, task))
+        NetworkPolicy::new(self, task)
     }
 
     pub(crate) fn encoder(&self, task: &Task) -> Result<Encoder> {
@@ -152,7 +254,17 @@ impl Network {
         if task.spaces().obs != ObsKind::Planes {
             return Err(Error::Invalid("a network takes observations as obs=planes".into()));
         }
-        self.about.view.encoder(&task.spaces().layout)
+        let encoder = self.about.view.encoder(&task.spaces().layout, self.about.tower.is_some());
+        encoder.map_err(|error| {
+            let others = self.options().filter(|&(name, value)| {
+                !["split", "difficulty"].contains(&name) && task.options().get(name) != Some(value)
+            });
+            let others = Vec::from_iter(others.map(|(name, value)| format!("{name}={value}")));
+            match printable(&others.join(" ")) {
+                others if others.is_empty() => error,
+                others => Error::Invalid(format!("{error}; it was trained with {others}")),
+            }
+        })
     }
 }
 

@@ -3,26 +3,38 @@
 use std::fmt;
 use std::sync::Arc;
 
-use bitgym_gym::{Action, Error, Policy, Result, Task, VecEnv};
+use bitgym_gym::{Action, Afterstates, Error, Policy, Result, Task, VecEnv};
 
-use super::inputs::Inputs;
-use super::mlp::{Activations, Mlp};
-use super::view::Encoder;
+use super::Network;
+use super::judge::{Judge, best, foresee};
 
 /// Plays the legal action that a network likes best. It comes from
 /// [`Network::policy`](crate::Network::policy), and its clones share the weights.
+///
+/// A recurrent network remembers each slot's episode, so it must be asked once for every step.
 #[derive(Clone)]
 pub struct NetworkPolicy {
-    shared: Arc<(Mlp, Encoder)>,
+    pub(crate) network: Arc<Network>,
+    pub(crate) judge: Judge,
     task: Task,
-    inputs: Inputs,
-    activations: Activations,
+    after: Afterstates,
+    /// A row for each slot.
+    memory: Vec<f32>,
 }
 
 impl NetworkPolicy {
-    pub(super) fn new(mlp: Mlp, encoder: Encoder, task: &Task) -> Self {
-        let (inputs, activations) = Default::default();
-        Self { shared: Arc::new((mlp, encoder)), task: task.clone(), inputs, activations }
+    pub(super) fn new(network: &Network, task: &Task) -> crate::Result<Self> {
+        let (judge, (after, memory)) =
+            (Judge::new(task.isa(), network.encoder(task)?), Default::default());
+        Ok(Self { network: Arc::new(network.clone()), judge, task: task.clone(), after, memory })
+    }
+
+    /// What is remembered of a slot's episode, before the network sees where it stands now.
+    pub(crate) fn memory(&self, env: &dyn VecEnv, slot: usize) -> Result<Vec<f32>> {
+        let width = self.network.model.memory_len();
+        let is_under_way = env.episode(slot)?.length > 0;
+        let row = self.memory.get(slot * width..(slot + 1) * width).filter(|_| is_under_way);
+        Ok(row.map_or_else(|| vec![0.0; width], Vec::from))
     }
 }
 
@@ -37,16 +49,25 @@ impl Policy for NetworkPolicy {
             return Err(Error::Invalid(format!("got {places} actions for {slots} environments")));
         }
         let playing = |&slot: &usize| env.episode(slot).is_ok_and(|e| !e.status.is_over());
-        let (playing, step) = (Vec::from_iter((0..slots).filter(playing)), env.current());
-        let (mlp, encoder) = self.shared.as_ref();
-        encoder.encode(&step.obs, playing.iter().copied(), &mut self.inputs);
-        let outputs = mlp.forward(task.isa(), &self.inputs, &mut self.activations);
+        let playing = Vec::from_iter((0..slots).filter(playing));
+        let memory = playing.iter().map(|&slot| self.memory(env, slot));
+        let mut memory = memory.collect::<Result<Vec<_>>>()?.concat();
+        foresee(&self.network, env, &mut self.after)?;
+        self.judge.judge(
+            &self.network,
+            (&env.current(), &self.after),
+            playing.iter().copied(),
+            &mut memory,
+        );
 
+        let width = self.network.model.memory_len();
+        self.memory.resize(slots * width, 0.0);
         actions.fill(0);
-        for (slot, logits) in playing.into_iter().zip(outputs.chunks(task.spaces().actions + 1)) {
-            let legal = (0..task.spaces().actions).filter(|&action| step.masks[[slot, action]]);
-            let best = legal.min_by(|&a, &b| logits[b].total_cmp(&logits[a]));
-            actions[slot] = best.unwrap_or_default() as Action;
+        for (i, (&slot, (merits, _))) in
+            playing.iter().zip(self.judge.verdicts(&self.network)).enumerate()
+        {
+            actions[slot] = best(merits);
+            self.memory[slot * width..][..width].copy_from_slice(&memory[i * width..][..width]);
         }
         Ok(())
     }

@@ -2,14 +2,14 @@
 //!
 //! The inputs are, in order: a window of cells for each channel of each plane; in a centred view,
 //! the distance to each edge of the board, one-hot and clockwise from the top; whether each plane
-//! is empty; and the features.
+//! is empty; and the features. For a tower, every cell of the board follows.
 
 use bitgym_gym::ndarray::Axis;
 use bitgym_gym::text::printable;
-use bitgym_gym::{Bits, Layout, Observations, Size};
+use bitgym_gym::{Bits, Layout, Observation, Observations, Size};
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{Input, Inputs};
+use super::inputs::{Frame, Input, Inputs};
 use super::symmetry::Turn;
 use crate::{Error, Result};
 
@@ -69,18 +69,38 @@ impl View {
         self.window.iter().all(|&side| side <= 2 * Self::MAX_RADIUS + 1)
             && self.centre.is_none_or(|plane| plane < self.planes.len())
             && self.centre.is_none_or(|_| self.window[0] == self.window[1])
+            && self.planes.iter().all(|plane| (1..=9).contains(&plane.channels))
+            && self.channels() <= usize::from(u16::MAX)
             && self.features.iter().all(|feature| feature.scale > 0.0)
     }
 
-    /// The number of inputs.
+    /// The number of inputs of the first layer.
     pub(crate) fn len(&self) -> usize {
-        self.cells() + 4 * self.distances() + self.planes.len() + self.features.len()
+        self.channels() * self.area() + 4 * self.distances() + self.overall()
     }
 
-    /// The number of inputs that show cells.
-    fn cells(&self) -> usize {
-        let channels: usize = self.planes.iter().map(|plane| usize::from(plane.channels)).sum();
-        channels * self.window[0] * self.window[1]
+    /// The number of cells in the window.
+    pub(crate) fn area(&self) -> usize {
+        self.window[0] * self.window[1]
+    }
+
+    pub(crate) fn is_centred(&self) -> bool {
+        self.centre.is_some()
+    }
+
+    /// How far a centred view sees each way.
+    pub(crate) fn radius(&self) -> Option<usize> {
+        self.centre.map(|_| self.window[0] / 2)
+    }
+
+    /// The number of inputs for each cell.
+    pub(crate) fn channels(&self) -> usize {
+        self.planes.iter().map(|plane| usize::from(plane.channels)).sum()
+    }
+
+    /// The number of inputs, at the end, that are about no place.
+    pub(crate) fn overall(&self) -> usize {
+        self.planes.len() + self.features.len()
     }
 
     /// The number of inputs for each edge.
@@ -112,8 +132,16 @@ impl View {
         moved
     }
 
+    /// As [`turned`](Self::turned), for the channels of one cell and then the overall inputs.
+    pub(super) fn turned_cell(&self, layout: &Layout, turn: Turn) -> Vec<usize> {
+        let (all, channels) = (self.turned(layout, turn), self.channels());
+        let first = self.len() - self.overall();
+        let own = (0..channels).map(|channel| all[channel * self.area()] / self.area());
+        own.chain(all[first..].iter().map(|input| input - first + channels)).collect()
+    }
+
     /// An encoder for observations with this layout, if they hold what the view needs.
-    pub(crate) fn encoder(&self, layout: &Layout) -> Result<Encoder> {
+    pub(crate) fn encoder(&self, layout: &Layout, has_tower: bool) -> Result<Encoder> {
         let planes = self.planes.iter().map(|plane| plane.name.as_str());
         same_names("planes", planes, layout.planes.iter().map(|plane| plane.name))?;
         let features = self.features.iter().map(|feature| feature.name.as_str());
@@ -124,6 +152,7 @@ impl View {
         }
         Ok(Encoder {
             view: self.clone(),
+            has_tower,
             board: [board.width, board.height],
             places: board.cells().map(|cell| [cell.x, cell.y]).collect(),
             levels: std::array::from_fn(|value| (value as f32).log2() + 1.0).into(),
@@ -148,6 +177,7 @@ fn same_names<'a>(
 #[derive(Debug, Clone)]
 pub(crate) struct Encoder {
     view: View,
+    has_tower: bool,
     board: [usize; 2],
     /// Each cell's column and row, to spare a division.
     places: Vec<[usize; 2]>,
@@ -166,13 +196,52 @@ impl Encoder {
         out.clear();
         for slot in slots {
             let planes = obs.planes.index_axis(Axis(0), slot).to_slice();
-            let features = obs.features.row(slot).to_slice();
-            let (planes, features) = planes.zip(features).expect("buffers are in standard layout");
-            out.push_with(|out| self.encode_one(planes, features, out));
+            self.push(planes.zip(obs.features.row(slot).to_slice()), out);
         }
     }
 
-    pub(super) fn encode_one(&self, planes: &[u8], features: &[f32], out: &mut Vec<Input>) {
+    /// Adds the inputs of a single environment to `out`.
+    pub(crate) fn encode_one(&self, obs: &Observation<'_>, out: &mut Inputs) {
+        self.push(obs.planes.to_slice().zip(obs.features.to_slice()), out);
+    }
+
+    pub(crate) fn push(&self, obs: Option<(&[u8], &[f32])>, out: &mut Inputs) {
+        let (planes, features) = obs.expect("buffers are in standard layout");
+        out.push_with(|out| {
+            let [x, y] = self.window(planes, features, out);
+            let (start, [width, height]) = (out.len(), self.board);
+            if self.has_tower {
+                self.whole_board(planes, out);
+            }
+            let (player, inputs) = ((y * width + x) as u16, (out.len() - start) as u32);
+            Frame { width: width as u8, height: height as u8, player, inputs }
+        });
+    }
+
+    /// Visits each channel that a cell's value fills, from 0, with how far.
+    #[inline(always)]
+    fn fill(&self, value: u8, channels: u8, mut put: impl FnMut(usize, f32)) {
+        let (mut level, mut channel) = (self.levels[usize::from(value)].min(channels.into()), 0);
+        while level > 0.0 {
+            put(channel, level.min(1.0));
+            (channel, level) = (channel + 1, level - 1.0);
+        }
+    }
+
+    fn whole_board(&self, planes: &[u8], out: &mut Vec<Input>) {
+        let mut first = 0;
+        for (cells, plane) in planes.chunks(self.places.len()).zip(&self.view.planes) {
+            for_each_nonzero(cells, |cell, value| {
+                self.fill(value, plane.channels, |channel, value| {
+                    out.push(Input { index: (cell << 16 | (first + channel)) as u32, value });
+                });
+            });
+            first += usize::from(plane.channels);
+        }
+    }
+
+    /// Appends the first layer's inputs, and returns the place that the window is centred on.
+    fn window(&self, planes: &[u8], features: &[f32], out: &mut Vec<Input>) -> [usize; 2] {
         let mut put = |index: usize, value| out.push(Input { index: index as u32, value });
         let View { window: [width, height], centre, .. } = self.view;
         let plane = |index: usize| &planes[index * self.places.len()..][..self.places.len()];
@@ -190,12 +259,9 @@ impl Encoder {
                     (self.places[cell][axis] + middle[axis]).wrapping_sub(anchor[axis])
                 });
                 if x < width && y < height {
-                    let mut level = self.levels[usize::from(value)].min(channels.into());
-                    let mut input = first + y * width + x;
-                    while level > 0.0 {
-                        put(input, level.min(1.0));
-                        (input, level) = (input + width * height, level - 1.0);
-                    }
+                    self.fill(value, channels, |channel, value| {
+                        put(first + (channel * height + y) * width + x, value);
+                    });
                 }
             });
             first += usize::from(channels) * width * height;
@@ -219,6 +285,7 @@ impl Encoder {
                 put(first + index, squash(value) / feature.scale);
             }
         }
+        anchor
     }
 }
 
@@ -253,8 +320,9 @@ mod tests {
     }
 
     fn encode(view: &View, layout: &Layout, planes: &[u8], keys: f32) -> Vec<(u32, f32)> {
-        let mut inputs = Vec::new();
-        view.encoder(layout).unwrap().encode_one(planes, &[keys], &mut inputs);
+        let mut all = Inputs::default();
+        view.encoder(layout, true).unwrap().push(Some((planes, &[keys])), &mut all);
+        let inputs = all.get(0).window();
         assert!(inputs.iter().all(|input| (input.index as usize) < view.len()));
         inputs.iter().map(|input| (input.index, input.value)).collect()
     }
@@ -291,7 +359,7 @@ mod tests {
     #[test]
     fn other_planes_are_refused_and_so_is_another_size_without_a_player() {
         let (view, mut other) = (View::new(&layout(2, 2), 5), layout(2, 3));
-        let error = |layout: &Layout| view.encoder(layout).unwrap_err().to_string();
+        let error = |layout: &Layout| view.encoder(layout, false).unwrap_err().to_string();
         assert_eq!(error(&other), "the network takes 2x2 boards, not 2x3");
         other.planes.pop();
         assert_eq!(error(&other), "the network takes the planes [player, timer], not [player]");

@@ -8,6 +8,10 @@ use crate::archive::draft_of;
 use crate::{Error, Result};
 
 pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
+pub(crate) const CURVE: &str = "curve.svg";
+pub(crate) const DEMONSTRATIONS: &str = "demonstrations.safetensors";
+/// TensorBoard reads the files that have `tfevents` in their name.
+pub(crate) const EVENTS: &str = "events.out.tfevents.bitgym";
 pub(crate) const METRICS: &str = "metrics.jsonl";
 pub(crate) const RESUME: &str = "resume.safetensors";
 pub(crate) const SETTINGS: &str = "settings.toml";
@@ -15,7 +19,7 @@ pub(crate) const SETTINGS: &str = "settings.toml";
 const LOCK: &str = ".lock";
 
 /// `RESUME` is first, so that a run that is partly removed cannot be resumed.
-const FILES: [&str; 4] = [RESUME, CHECKPOINT, METRICS, SETTINGS];
+const FILES: [&str; 7] = [RESUME, CHECKPOINT, CURVE, DEMONSTRATIONS, EVENTS, METRICS, SETTINGS];
 
 /// A folder that no other run can use until this is dropped, or the process dies.
 #[derive(Debug)]
@@ -49,12 +53,6 @@ impl Folder {
         FILES.iter().any(|name| self.file(name).symlink_metadata().is_ok())
     }
 
-    pub(crate) fn owns(&self, path: &Path) -> bool {
-        let parent = Path::new(".").join(path.parent().unwrap_or(path));
-        path.file_name().is_some_and(|name| FILES.iter().any(|own| name == *own))
-            && parent.canonicalize().ok() == self.path.canonicalize().ok()
-    }
-
     /// Removes the files of a run, and nothing else.
     pub(crate) fn clear(&self) -> Result<()> {
         let files = FILES.map(|name| self.file(name));
@@ -66,33 +64,42 @@ impl Folder {
         })
     }
 
-    /// Opens the metrics, and drops what follows their first `keep` bytes: a run that was killed
+    /// Opens a log, and drops what follows its first `keep` bytes: a run that was killed
     /// has logged steps that it will now take again.
-    pub(crate) fn metrics(&self, keep: u64) -> Result<Metrics> {
-        let path = self.file(METRICS);
+    pub(crate) fn journal(&self, name: &str, keep: u64) -> Result<Journal> {
+        let path = self.file(name);
         let open = || {
             let file = File::options().append(true).create(true).open(&path)?;
             let len = file.metadata()?.len().min(keep);
             file.set_len(len).map(|()| (file, len))
         };
         let (file, len) = open().map_err(Error::io("write", &path))?;
-        Ok(Metrics { path, file, len })
+        Ok(Journal { path, file, len })
     }
 }
 
-/// A file of JSON Lines.
-pub(crate) struct Metrics {
+/// Whether `path` is one of the files of a run in `folder`, which need not exist yet.
+pub(crate) fn owns(folder: &Path, path: &Path) -> bool {
+    let real = |path: &Path| {
+        let path = Path::new(".").join(path);
+        path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()
+    };
+    path.file_name().is_some_and(|name| FILES.iter().any(|own| name == *own))
+        && real(path.parent().unwrap_or(path)) == real(folder)
+}
+
+/// A file that only grows.
+pub(crate) struct Journal {
     path: PathBuf,
     file: File,
     len: u64,
 }
 
-impl Metrics {
-    pub(crate) fn append(&mut self, row: &serde_json::Value) -> Result<()> {
-        // One write a line, so that whoever follows the file sees whole lines.
-        let line = format!("{row}\n");
-        self.len += line.len() as u64;
-        self.file.write_all(line.as_bytes()).map_err(Error::io("write", &self.path))
+impl Journal {
+    /// One write a record, so that whoever follows the file sees whole ones.
+    pub(crate) fn append(&mut self, record: &[u8]) -> Result<()> {
+        self.len += record.len() as u64;
+        self.file.write_all(record).map_err(Error::io("write", &self.path))
     }
 
     /// The bytes so far.

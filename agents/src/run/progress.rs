@@ -22,6 +22,8 @@ pub struct Progress {
     pub elapsed: Duration,
     /// The time to go, which is an estimate if the budget is in steps.
     pub time_left: Duration,
+    /// How far a curriculum has got.
+    pub difficulty: Option<String>,
     /// The latest training episodes, once one has ended. Their actions were sampled, so the
     /// network's best actions usually do better.
     pub recent: Option<Summary>,

@@ -13,9 +13,13 @@ use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder,
 use self::toy::{State, Toy, Wrapped};
 
 pub(crate) fn registry() -> Registry {
-    let registry = Registry::new().with(Wrapped::<Lock>::new()).with(Wrapped::<Annuity>::new());
+    let registry = Registry::new()
+        .with(Wrapped::<Lock<false>>::new())
+        .with(Wrapped::<Lock<true>>::new())
+        .with(Wrapped::<Annuity>::new());
     registry
         .with(Wrapped::<Walk>::new())
+        .with(Wrapped::<Recall>::new())
         .with(Wrapped::<Ladder>::new())
         .with(Wrapped::<Broken>::new())
 }
@@ -32,19 +36,23 @@ pub(crate) fn walk(sides: &[usize]) -> Task {
 
 /// Exposes masks and credit assignment. A feature says which of four keys opens a lock, among 70
 /// actions that are mostly illegal. The reward comes three steps later, and nothing seen in
-/// between shows whether the key was right.
-struct Lock;
+/// between shows whether the key was right, unless the lock `CLICKS`. Afterstates need that.
+struct Lock<const CLICKS: bool>;
 
-impl Toy for Lock {
+impl<const CLICKS: bool> Toy for Lock<CLICKS> {
     const ACTIONS: usize = 70;
     const MAX_STEPS: u32 = 100;
 
     fn spec() -> Spec {
-        Spec::new("Lock-v0", "pick the right key").winnable()
+        Spec::new(if CLICKS { "Latch-v0" } else { "Lock-v0" }, "pick the right key").winnable()
     }
 
     fn layout(size: Size) -> Layout {
-        Layout::new(size, [], ["a", "b", "c", "d"].map(|name| Feature::new(name, 0.0, 1.0)))
+        Layout::new(
+            size,
+            [],
+            ["a", "b", "c", "d", "click"].map(|name| Feature::new(name, 0.0, 1.0)),
+        )
     }
 
     fn start(_: u8, rng: &mut Rng) -> State {
@@ -65,8 +73,9 @@ impl Toy for Lock {
         }
     }
 
-    fn observe(_: Size, [time, key, ..]: State, canvas: &mut impl Canvas) {
+    fn observe(_: Size, [time, key, opened, _]: State, canvas: &mut impl Canvas) {
         (62..66).for_each(|each| canvas.features([f32::from(time == 0 && each == key)]));
+        canvas.features([f32::from(CLICKS && opened == 1)]);
     }
 }
 
@@ -188,6 +197,39 @@ impl Toy for Ladder {
 
     fn observe(_: Size, [rung, ..]: State, canvas: &mut impl Canvas) {
         canvas.flag(Bits::<1>::single(usize::from(rung % 24)));
+    }
+}
+
+/// Exposes memory. A cue is shown at the start, and must be repeated six steps later.
+struct Recall;
+
+impl Toy for Recall {
+    const ACTIONS: usize = 2;
+    const MAX_STEPS: u32 = 100;
+
+    fn spec() -> Spec {
+        Spec::new("Recall-v0", "repeat the cue").winnable()
+    }
+
+    fn layout(size: Size) -> Layout {
+        Layout::new(size, [], ["first", "second", "now"].map(|name| Feature::new(name, 0.0, 1.0)))
+    }
+
+    fn start(_: u8, rng: &mut Rng) -> State {
+        [0, rng.below(2) as u8, 0, 0]
+    }
+
+    fn step([time, cue, ..]: &mut State, action: Action) -> Outcome {
+        *time += 1;
+        match (*time, action == Action::from(*cue)) {
+            (7, true) => Outcome::new(1.0, Status::Won),
+            (7, false) => Outcome::new(0.0, Status::Lost),
+            _ => Outcome::new(0.0, Status::Playing),
+        }
+    }
+
+    fn observe(_: Size, [time, cue, ..]: State, canvas: &mut impl Canvas) {
+        canvas.features([time == 0 && cue == 0, time == 0 && cue == 1, time == 6].map(f32::from));
     }
 }
 

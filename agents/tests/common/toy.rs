@@ -75,6 +75,11 @@ impl<T: Toy> Game for Wrapped<T> {
         if T::is_legal(*side, *state, action) { T::step(state, action) } else { Outcome::ILLEGAL }
     }
 
+    /// Only the start is left to chance.
+    fn afterstate(&self, _: &u8, state: &mut State, action: Action) -> Option<Outcome> {
+        Some(T::step(state, action))
+    }
+
     fn legal(&self, side: &u8, state: &State, mask: &mut [u64]) {
         mask.fill(0);
         for action in 0..T::ACTIONS {

@@ -148,6 +148,10 @@ pub trait Env: Send + Sync {
 
     /// An independent copy. `Box<dyn Env>` is `Clone` through this.
     fn duplicate(&self) -> Box<dyn Env>;
+
+    /// A copy whose hidden chance is replaced by that of `seed`. A search may step it, and learns
+    /// nothing of the real future.
+    fn imagine(&self, seed: u64) -> Box<dyn Env>;
 }
 
 impl Clone for Box<dyn Env> {

@@ -5,8 +5,8 @@ use crate::{Action, Budget, Result, Rng, VecEnv};
 /// Something that chooses actions for a batch.
 ///
 /// A fair policy uses the observations and masks, or searches through
-/// [`Env::plan`](crate::Env::plan). It does not read an episode's seed or step a copy of it, since
-/// either would show it the future.
+/// [`Env::plan`](crate::Env::plan) or [`Env::imagine`](crate::Env::imagine). It does not read an
+/// episode's seed or step an exact copy of it, since either would show it the future.
 pub trait Policy {
     /// Says that `slot` starts a new episode. `seed` is for the policy's own chance in it, and is
     /// unrelated to the episode's seed.

@@ -133,4 +133,9 @@ impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
     fn duplicate(&self) -> Box<dyn Env> {
         Box::new(Self::new(self.task.clone(), self.core.clone(), self.slot.clone()))
     }
+
+    fn imagine(&self, seed: u64) -> Box<dyn Env> {
+        let slot = Slot { state: self.reseeded(seed), ..self.slot.clone() };
+        Box::new(Self::new(self.task.clone(), self.core.clone(), slot))
+    }
 }

@@ -89,6 +89,16 @@ fn a_search_does_not_depend_on_the_hidden_seed() {
             let budget = Budget::default();
             assert_eq!(a.plan(&budget, 1), b.plan(&budget, 1), "{task}");
             assert_eq!(a.solve(&budget, 1), b.solve(&budget, 1), "{task}");
+            let (mut futures, mut rng) = ([a.imagine(1), b.imagine(1)], Rng::new(0));
+            for _ in 0..30 {
+                let legal = futures[0].legal_actions();
+                let action = legal[rng.below(legal.len())];
+                let [a, b] = futures.each_mut().map(|env| {
+                    env.step(action).unwrap();
+                    look(env.as_mut())
+                });
+                assert_eq!(a, b, "{task}");
+            }
         }
     }
 }

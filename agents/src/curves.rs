@@ -1,0 +1,152 @@
+//! Learning curves, as a picture.
+
+use std::fmt::{Display, Write};
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::run::folder::METRICS;
+use crate::{Error, Result};
+
+/// Each run is averaged down to this many points.
+const POINTS: usize = 120;
+/// The plot's left, top, width and height.
+const PLOT: [f64; 4] = [56.0, 40.0, 520.0, 260.0];
+/// Okabe and Ito's colours, which colour-blind readers can tell apart.
+const COLORS: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
+
+/// Minutes, millions of steps and the figure then.
+type Point = [f64; 3];
+
+/// The training episodes of some runs against the time spent: their win rate, or in a game with no
+/// win their return. A line breaks where a curriculum raises the difficulty.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Curves {
+    title: String,
+    has_wins: bool,
+    is_by_steps: bool,
+    /// A label and a line for each stage of each run.
+    runs: Vec<(String, Vec<Point>)>,
+}
+
+impl Curves {
+    /// A picture with no run yet.
+    pub fn new(title: impl Display) -> Self {
+        Self { title: title.to_string(), has_wins: false, is_by_steps: false, runs: Vec::new() }
+    }
+
+    /// Draws against the steps played, in place of the time.
+    pub fn by_steps(self, is_by_steps: bool) -> Self {
+        Self { is_by_steps, ..self }
+    }
+
+    /// Adds the run in a folder. Runs with one label have one colour.
+    pub fn with_run(mut self, label: impl Display, folder: impl AsRef<Path>) -> Result<Self> {
+        let path = folder.as_ref().join(METRICS);
+        let text = std::fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+        // The last line of a run that is under way may be half written.
+        let rows = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let rows = Vec::from_iter(rows.filter_map(|row| {
+            let wins = row["charts/win_rate"].as_f64().map(|rate| 100.0 * rate);
+            self.has_wins |= wins.is_some();
+            let figure = wins.or(row["charts/episodic_return"].as_f64())?;
+            let point =
+                [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, figure];
+            Some((row["charts/episodes"].as_f64()?, point, row["charts/stage"].as_u64()))
+        }));
+        for stage in rows.chunk_by(|a, b| a.2 == b.2) {
+            let points = stage.chunks(rows.len().div_ceil(POINTS)).map(|rows| {
+                let episodes: f64 = rows.iter().map(|row| row.0).sum();
+                [0, 1, 2]
+                    .map(|axis| rows.iter().map(|row| row.0 * row.1[axis]).sum::<f64>() / episodes)
+            });
+            self.runs.push((label.to_string(), points.collect()));
+        }
+        Ok(self)
+    }
+
+    /// The picture.
+    pub fn to_svg(&self) -> String {
+        let [left, top, width, height] = PLOT;
+        let along =
+            |axis: usize| self.runs.iter().flat_map(|run| &run.1).map(move |point| point[axis]);
+        let (axis, unit) = if self.is_by_steps { (1, "million steps") } else { (0, "minutes") };
+        let (spent, figures) =
+            (ticks(along(axis)), ticks(along(2).chain(self.has_wins.then_some(100.0))));
+        let share =
+            |value: f64, ticks: &[f64]| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
+        let (x, y) =
+            (|v| left + width * share(v, &spent), |v| top + height * (1.0 - share(v, &figures)));
+
+        let mut svg = String::from(
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 350' width='720' height='350' \
+             font-family='sans-serif' font-size='13'>\n<rect width='720' height='350' fill='#fff'/>\n",
+        );
+        let what =
+            if self.has_wins { "training episodes won, %" } else { "return of training episodes" };
+        text(&mut svg, [left, 24.0], "start", "#000", &format!("{}: {what}", self.title));
+        text(&mut svg, [left + width / 2.0, top + height + 40.0], "middle", "#555", unit);
+        for &tick in &spent {
+            text(
+                &mut svg,
+                [x(tick), top + height + 20.0],
+                "middle",
+                "#555",
+                &(tick as f32).to_string(),
+            );
+        }
+        for &tick in &figures {
+            _ = writeln!(svg, "<path d='M{left} {:.1}h{width}' stroke='#ddd'/>", y(tick));
+            text(&mut svg, [left - 8.0, y(tick) + 4.0], "end", "#555", &(tick as f32).to_string());
+        }
+        let mut labels = Vec::new();
+        for (label, points) in &self.runs {
+            let index = labels.iter().position(|&known| known == label).unwrap_or(labels.len());
+            let color = COLORS[index % COLORS.len()];
+            if index == labels.len() {
+                labels.push(label);
+                text(
+                    &mut svg,
+                    [left + width + 14.0, top + 8.0 + 20.0 * index as f64],
+                    "start",
+                    color,
+                    label,
+                );
+            }
+            let points = Vec::from_iter(
+                points.iter().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2]))),
+            )
+            .join(" ");
+            _ = writeln!(
+                svg,
+                "<polyline points='{points}' fill='none' stroke='{color}' stroke-width='1.6'/>"
+            );
+        }
+        svg + "</svg>\n"
+    }
+}
+
+fn text(svg: &mut String, [x, y]: [f64; 2], anchor: &str, color: &str, words: &str) {
+    let words = bitgym_gym::text::printable(words)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    _ = writeln!(
+        svg,
+        "<text x='{x:.1}' y='{y:.1}' text-anchor='{anchor}' fill='{color}'>{words}</text>"
+    );
+}
+
+/// Round numbers at equal distances that enclose 0 and the values.
+fn ticks(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let (low, high) = values
+        .filter(|v| v.abs() < 1e30)
+        .fold((0f64, 1e-6f64), |(low, high), v| (low.min(v), high.max(v)));
+    let power = 10f64.powf(((high - low) / 6.0).log10().floor());
+    let step = power
+        * [1.0, 2.0, 5.0].into_iter().find(|step| 6.0 * step * power >= high - low).unwrap_or(10.0);
+    ((low / step).floor() as i32..=(high / step - 1e-9).ceil() as i32)
+        .map(|i| f64::from(i) * step)
+        .collect()
+}

@@ -1,0 +1,30 @@
+//! The networks that ship. Beside each in `pretrained/` are the settings that trained it.
+
+use std::path::Path;
+
+use bitgym_gym::text::printable;
+
+use super::Network;
+use crate::archive::Archive;
+use crate::{Error, Result};
+
+static CHECKPOINTS: [(&str, &[u8]); 4] = [
+    ("Lava-v0", include_bytes!("../../pretrained/Lava-v0.safetensors")),
+    ("Blast-v0", include_bytes!("../../pretrained/Blast-v0.safetensors")),
+    ("Castle-v0", include_bytes!("../../pretrained/Castle-v0.safetensors")),
+    ("Spark-v0", include_bytes!("../../pretrained/Spark-v0.safetensors")),
+];
+
+impl Network {
+    /// The network that ships for the game with this id, as in `Lava-v0`. It plays boards of any
+    /// size.
+    pub fn pretrained(env_id: &str) -> Result<Self> {
+        match CHECKPOINTS.iter().find(|(id, _)| *id == env_id) {
+            Some((id, bytes)) => Self::read(&Archive::parse(bytes, Path::new(id))?),
+            None => Err(Error::Invalid(format!(
+                "no pretrained network ships for {}",
+                printable(env_id)
+            ))),
+        }
+    }
+}

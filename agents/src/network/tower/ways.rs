@@ -1,0 +1,50 @@
+//! The neighbours of each cell of a board, and orders in which to visit the cells.
+
+use crate::network::inputs::Frame;
+
+const NONE: u16 = u16::MAX;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Ways {
+    size: [u8; 2],
+    /// Clockwise from the top.
+    neighbours: Vec<[u16; 4]>,
+    /// Row by row, from each corner.
+    orders: [Vec<u16>; 4],
+}
+
+impl Ways {
+    pub(super) fn fit(&mut self, frame: Frame) {
+        if self.size == [frame.width, frame.height] {
+            return;
+        }
+        self.size = [frame.width, frame.height];
+        let around = |cell| {
+            [[0, -1], [1, 0], [0, 1], [-1, 0]]
+                .map(|step| frame.beside(cell, step).map_or(NONE, |c| c as u16))
+        };
+        self.neighbours = (0..frame.cells()).map(around).collect();
+        let [width, height] = self.size.map(u16::from);
+        let along = |i, len, is_back| if is_back { len - 1 - i } else { i };
+        self.orders =
+            [[false, false], [true, true], [true, false], [false, true]].map(|[left, up]| {
+                let cell = |i| along(i / width, height, up) * width + along(i % width, width, left);
+                (0..width * height).map(cell).collect()
+            });
+    }
+
+    pub(super) fn cells(&self) -> usize {
+        self.neighbours.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn beside(&self, cell: usize, dir: usize) -> Option<usize> {
+        Some(self.neighbours[cell][dir]).filter(|&next| next != NONE).map(usize::from)
+    }
+
+    /// Enough passes over the board to follow the longest path, which enters each cell four ways.
+    #[inline(always)]
+    pub(super) fn sweeps(&self) -> impl Iterator<Item = &[u16]> {
+        (0..=4 * self.cells()).map(|sweep| &self.orders[sweep % 4][..])
+    }
+}

@@ -1,0 +1,119 @@
+//! Episodes to imitate. They are kept as levels and actions, and played when they are needed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bitgym_gym::{Action, Decoder, Encoder, Env, Level, Rng, Split, Start, Task};
+
+use crate::archive::Archive;
+use crate::{Error, Network, Result};
+
+type Options = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub(crate) struct Demonstrations {
+    /// Each set of options that occurs.
+    options: Vec<Options>,
+    episodes: Vec<Shown>,
+}
+
+struct Shown {
+    options: usize,
+    level: Vec<u8>,
+    seed: u64,
+    actions: Vec<Action>,
+}
+
+impl Demonstrations {
+    const MAX_EPISODES: usize = 2_000_000;
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.episodes.is_empty()
+    }
+
+    /// `env` is at the start of the episode, and `task` is the run's.
+    pub(crate) fn add(
+        &mut self,
+        (task, network): (&Task, &Network),
+        env: &dyn Env,
+        actions: &[Action],
+    ) -> Result<()> {
+        let (own, episode) = (env.task(), env.episode());
+        let refusal = if own.spec().id != task.spec().id {
+            format!("it is of {}, not {}", own.spec().id, task.spec().id)
+        } else if own.split() == Split::Test {
+            "it is of split=test, which is kept unseen; record with split=train".into()
+        } else if episode.length > 0 {
+            "its environment is not at the start".into()
+        } else if actions.iter().any(|&action| usize::from(action) >= task.spaces().actions) {
+            "an action is out of range".into()
+        } else if self.episodes.len() == Self::MAX_EPISODES {
+            format!("the limit is {} episodes", Self::MAX_EPISODES)
+        } else {
+            String::new()
+        };
+        if !refusal.is_empty() {
+            return Err(Error::Invalid(format!("cannot imitate the episode: {refusal}")));
+        }
+        let options = own.options().iter().filter(|&(name, _)| name != "obs");
+        let options = Options::from_iter(options.map(|(name, value)| (name.into(), value.into())));
+        let index =
+            self.options.iter().position(|known| *known == options).unwrap_or(self.options.len());
+        let level = own.level(episode.level)?.data().to_vec();
+        let shown = Shown { options: index, level, seed: episode.seed, actions: actions.into() };
+        if index == self.options.len() {
+            network.encoder(shown.start(task, &options)?.task())?;
+            self.options.push(options);
+        }
+        self.episodes.extend((!actions.is_empty()).then_some(shown));
+        Ok(())
+    }
+
+    /// A random episode: an environment at its start, and its actions. There must be one.
+    pub(crate) fn draw(&self, task: &Task, rng: &mut Rng) -> Result<(Box<dyn Env>, &[Action])> {
+        let shown = &self.episodes[rng.below(self.episodes.len())];
+        Ok((shown.start(task, &self.options[shown.options])?, &shown.actions))
+    }
+
+    /// Writes nothing if there are none.
+    pub(crate) fn write(&self, path: PathBuf) -> Result<()> {
+        let (mut archive, mut out) = (Archive::new(path), Encoder::default());
+        out.number(self.episodes.len() as u64);
+        for Shown { options, level, seed, actions } in &self.episodes {
+            out.block(level);
+            [*options as u64, *seed, actions.len() as u64]
+                .into_iter()
+                .for_each(|number| out.number(number));
+            actions.iter().for_each(|&action| out.number(action.into()));
+        }
+        archive.put_section("options", &self.options);
+        archive.put_bytes("episodes", out.into_bytes());
+        if self.is_empty() { Ok(()) } else { archive.write() }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let archive = Archive::read(path)?;
+        let mut all = Self { options: archive.section("options")?, episodes: Vec::new() };
+        let last =
+            all.options.len().checked_sub(1).ok_or_else(|| archive.damaged("it has no options"))?;
+        let input = &mut Decoder::new(archive.bytes("episodes")?);
+        for _ in 0..input.number()? {
+            let (level, options, seed) =
+                (input.block()?.to_vec(), input.number_to(last)?, input.number()?);
+            let actions = (0..input.number()?)
+                .map(|_| Ok(input.number()? as Action))
+                .collect::<Result<_>>()?;
+            all.episodes.push(Shown { options, level, seed, actions });
+        }
+        Ok(all)
+    }
+}
+
+impl Shown {
+    fn start(&self, task: &Task, options: &Options) -> Result<Box<dyn Env>> {
+        let level = Level::from_data(self.level.clone())?;
+        let mut env = task.to_builder().options(options).levels(vec![level]).build()?.env(0);
+        env.reset(Start::seed(self.seed))?;
+        Ok(env)
+    }
+}

@@ -1,0 +1,110 @@
+//! The settings that are one of a few words.
+
+use std::fmt;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// An enum with a word for each variant, which is read in any letter case and with `_` for `-`.
+macro_rules! choice {
+    ($(#[$about:meta])* $name:ident, $what:literal { $($(#[$each:meta])* $variant:ident = $word:literal $(or $alias:literal)?,)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$each])* $variant,)* }
+
+        impl $name {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// What settings and flags call it.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = bitgym_gym::Error;
+
+            fn from_str(given: &str) -> Result<Self, Self::Err> {
+                match given.trim().to_lowercase().replace('_', "-").as_str() {
+                    $($word $(| $alias)? => Ok(Self::$variant),)*
+                    _ => Err(bitgym_gym::Error::unknown($what, given, [$($word),*])),
+                }
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.serialize_str(self.name())
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                String::deserialize(input)?.parse().map_err(D::Error::custom)
+            }
+        }
+    };
+}
+
+choice! {
+    /// A learner.
+    Algo, "learner" {
+        /// Proximal policy optimisation.
+        #[default]
+        Ppo = "ppo",
+        /// PPO with a GRU, which remembers the episode.
+        RecurrentPpo = "recurrent-ppo",
+        /// Deep Q-learning: double, dueling and n-step.
+        Dqn = "dqn",
+        /// Learns the solver's moves in its own states, and those of demonstrations.
+        Imitation = "imitation",
+        /// Values the position after each move, by TD(λ). The game must have afterstates.
+        Afterstate = "afterstate",
+    }
+}
+
+choice! {
+    /// A kind of network.
+    Architecture, "network" {
+        /// `Resnet` on a GPU, `Flood` for imitation in a game with a player, and otherwise `Mlp`.
+        #[default]
+        Auto = "auto",
+        /// A perceptron on a window of the board. It is by far the fastest.
+        Mlp = "mlp",
+        /// Also a tower that learns to spread distances over the whole board.
+        Flood = "flood",
+        /// Also a residual tower of convolutions, for a GPU.
+        Resnet = "resnet",
+    }
+}
+
+choice! {
+    /// Where libtorch computes.
+    Device, "device" {
+        /// The processor.
+        #[default]
+        Cpu = "cpu",
+        /// The first NVIDIA GPU.
+        Cuda = "cuda" or "gpu",
+    }
+}
+
+choice! {
+    /// What turns gradients into steps.
+    Optimizer, "optimizer" {
+        /// Adam.
+        #[default]
+        Adam = "adam",
+        /// Muon for the hidden layers' weights, and Adam for the rest. A step costs more and
+        /// teaches more, which pays with a tower.
+        Muon = "muon",
+    }
+}

@@ -1,0 +1,115 @@
+//! The values that each setting may have, and those that a run may not change.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::Settings;
+use crate::network::symmetry::Turn;
+use crate::network::tower::TowerPlan;
+use crate::network::tower::lanes::LANES;
+use crate::network::view::View;
+
+/// A setting that is refused: its name, and what it must be.
+pub(crate) struct Fault(pub &'static str, String);
+
+impl Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{}` {}", self.0, self.1)
+    }
+}
+
+impl Settings {
+    /// The most steps in a rollout or a buffer, all of which are held in memory.
+    const MAX_ROLLOUT: usize = 1 << 22;
+
+    /// A setting that differs from `before`, of those that must stay the same throughout a run.
+    pub(crate) fn fixed_change(&self, before: &Self) -> Option<&'static str> {
+        let changes = [
+            ("algo", self.algo != before.algo),
+            ("seed", self.seed != before.seed),
+            ("curriculum", self.curriculum != before.curriculum),
+            ("network", self.network != before.network),
+            ("hidden", self.hidden != before.hidden),
+            ("view_radius", self.view_radius != before.view_radius),
+            ("channels", self.channels != before.channels),
+            ("blocks", self.blocks != before.blocks),
+            ("symmetric", self.symmetric != before.symmetric),
+            ("num_envs", self.num_envs != before.num_envs),
+            ("gamma", self.gamma != before.gamma),
+        ];
+        changes.into_iter().find_map(|(name, changed)| changed.then_some(name))
+    }
+
+    pub(crate) fn are_widths(hidden: &[usize]) -> bool {
+        let fits = |width: &usize| (1..=4096).contains(width) && width.is_multiple_of(Turn::COUNT);
+        hidden.iter().all(fits) && (1..=8).contains(&hidden.len())
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        if self.steps.is_some() && self.minutes.is_some() {
+            return Err(Fault("minutes", "cannot be set together with `steps`".into()));
+        }
+        self.steps.map_or(Ok(()), |steps| within("steps", steps, 1..=1_000_000_000_000_000))?;
+        self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
+        within("threads", self.threads, 1..=256)?;
+        within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
+        if !Self::are_widths(&self.hidden) {
+            return Err(Fault("hidden", "must list 1 to 8 multiples of 8, up to 4096".into()));
+        }
+        within("channels", self.channels, LANES..=TowerPlan::MAX_CHANNELS)?;
+        if !self.channels.is_multiple_of(LANES) {
+            return Err(Fault("channels", format!("must be a multiple of {LANES}")));
+        }
+        within("blocks", self.blocks, 1..=TowerPlan::MAX_BLOCKS)?;
+        if self.curriculum.len() > 16 {
+            return Err(Fault("curriculum", "must list at most 16 difficulties".into()));
+        }
+        within("view_radius", self.view_radius, 1..=View::MAX_RADIUS)?;
+        within("num_envs", self.num_envs, 1..=1 << 16)?;
+        within("num_steps", self.num_steps, 1..=Self::MAX_ROLLOUT / self.num_envs)?;
+        within("num_minibatches", self.num_minibatches, 1..=Self::MAX_ROLLOUT)?;
+        within("update_epochs", self.update_epochs, 1..=100)?;
+        positive("learning_rate", self.learning_rate, 1.0)?;
+        let shares = [
+            ("promote_at", self.promote_at),
+            ("review_share", self.review_share),
+            ("gamma", self.gamma),
+            ("gae_lambda", self.gae_lambda),
+            ("start_e", self.start_e),
+            ("end_e", self.end_e),
+            ("exploration_fraction", self.exploration_fraction),
+            ("keep_known", self.keep_known),
+        ];
+        shares.into_iter().try_for_each(|(name, share)| within(name, share, 0.0..=1.0))?;
+        within("buffer_size", self.buffer_size, 1..=Self::MAX_ROLLOUT)?;
+        within("batch_size", self.batch_size, 1..=1 << 16)?;
+        positive("replay_ratio", self.replay_ratio, 1000.0)?;
+        within("n_step", self.n_step, 1..=1000)?;
+        within("target_network_frequency", self.target_network_frequency, 1..=1 << 40)?;
+        within("solver_states", self.solver_states, 1..=1 << 40)?;
+        positive("clip_coef", self.clip_coef, 1.0)?;
+        within("ent_coef", self.ent_coef, 0.0..=100.0)?;
+        within("trail_coef", self.trail_coef, 0.0..=100.0)?;
+        within("vf_coef", self.vf_coef, 0.0..=100.0)?;
+        within("novelty_coef", self.novelty_coef, 0.0..=100.0)?;
+        positive("max_grad_norm", self.max_grad_norm, 1e6)
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    name: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), Fault> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Fault(name, format!("must be from {} to {}, not {value}", range.start(), range.end())))
+}
+
+fn positive(name: &'static str, value: f64, most: f64) -> Result<(), Fault> {
+    if value > 0.0 && value <= most {
+        return Ok(());
+    }
+    Err(Fault(name, format!("must be above 0 and at most {most}, not {value}")))
+}

@@ -1,0 +1,193 @@
+//! Settings as TOML, and as `key=value`.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+
+use bitgym_gym::{ParseError, text};
+use serde::{Deserialize, Deserializer};
+use toml::de::DeTable;
+
+use super::Settings;
+use crate::{Error, Result};
+
+impl Settings {
+    /// Reads a TOML file. What it leaves out has its learner's default.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::assemble(Some(path.as_ref()), &[])
+    }
+
+    /// Reads TOML text. What it leaves out has its learner's default.
+    pub fn from_toml(text: &str) -> Result<Self, ParseError> {
+        Self::of(Self::default().under(text)?.algo).under(text)?.checked(text)
+    }
+
+    /// The learner's defaults, a TOML file over them, and pairs of name and value over that. A
+    /// value is written as in TOML, but words need no quotes and lists no brackets.
+    pub fn assemble(file: Option<&Path>, pairs: &[(String, String)]) -> Result<Self> {
+        let text = file.map(text::read).transpose()?.unwrap_or_default();
+        let in_file = |error: ParseError| error.in_file(file.unwrap_or(Path::new("")).display());
+        let algo = Self::default().under(&text).map_err(in_file)?.with_pairs(pairs)?.algo;
+        let own = Self::of(algo).under(&text).and_then(|own| own.checked(&text));
+        let settings = own.map_err(in_file)?.with_pairs(pairs)?;
+        settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
+        Ok(settings)
+    }
+
+    /// Changes settings by name, as [`assemble`](Self::assemble) does.
+    pub fn with_pairs(self, pairs: &[(String, String)]) -> Result<Self> {
+        pairs.iter().try_fold(self, |all, (name, value)| all.with(name, value))
+    }
+
+    /// Every setting, as [`from_toml`](Self::from_toml) reads them.
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("settings are plain data")
+    }
+
+    fn with(&self, name: &str, value: &str) -> Result<Self> {
+        let (name, value) = (name.trim().to_lowercase().replace('-', "_"), value.trim());
+        let fields = Self::fields();
+        let usual = fields
+            .get(&name)
+            .ok_or_else(|| bitgym_gym::Error::unknown("setting", &name, fields.keys()))?;
+        let literal = |word: &str| {
+            word.trim().parse::<toml::Value>().unwrap_or_else(|_| word.trim().into()).to_string()
+        };
+        let written = match usual.is_array() {
+            true => {
+                Vec::from_iter(value.trim_matches(['[', ']']).split_terminator(',').map(literal))
+                    .join(",")
+            }
+            false if value.parse::<u64>().is_ok() => value.to_owned(),
+            false => literal(value),
+        };
+        let line = if usual.is_array() {
+            format!("{name} = [{written}]")
+        } else {
+            format!("{name} = {written}")
+        };
+        self.under(&line)
+            .map_err(|error| Error::Invalid(format!("the setting `{name}`: {}", error.message())))
+    }
+
+    /// The settings in `text`, and these where it is silent.
+    fn under(&self, text: &str) -> Result<Self, ParseError> {
+        let table =
+            DeTable::parse(text).map_err(|e| at(text, e.span(), &e.message()))?.into_inner();
+        let fields = Self::fields();
+        if let Some(key) = table.keys().find(|key| !fields.contains_key(key.get_ref().as_ref())) {
+            let unknown = bitgym_gym::Error::unknown("setting", key.get_ref(), fields.keys());
+            return Err(at(text, Some(key.span()), &unknown));
+        }
+        let is_given = |name: &str| match name {
+            "steps" | "minutes" => table.contains_key("steps") || table.contains_key("minutes"),
+            _ => table.contains_key(name),
+        };
+        let own = self.to_toml();
+        let rest = own.lines().filter(|line| !line.split(' ').next().is_some_and(is_given));
+        let whole = rest.fold(text.to_owned(), |whole, line| whole + "\n" + line);
+        toml::from_str(&whole).map_err(|e| at(text, e.span(), &e.message()))
+    }
+
+    /// A fault is shown where `text` has its setting.
+    fn checked(self, text: &str) -> Result<Self, ParseError> {
+        let span = |name| Some(DeTable::parse(text).ok()?.get_ref().get(name)?.span());
+        self.check().map_err(|fault| at(text, span(fault.0), &fault)).map(|()| self)
+    }
+
+    /// JSON, unlike TOML, keeps the fields that are `None`.
+    fn fields() -> serde_json::Map<String, serde_json::Value> {
+        serde_json::to_value(Self::default())
+            .ok()
+            .and_then(|all| all.as_object().cloned())
+            .unwrap_or_default()
+    }
+}
+
+fn at(text: &str, span: Option<Range<usize>>, message: &dyn Display) -> ParseError {
+    match span.and_then(|span| text.get(span)) {
+        Some(place) => ParseError::at(text, place, message),
+        None => ParseError::new(message),
+    }
+}
+
+/// People write a budget as `1e7`, which TOML takes for a float.
+pub(super) fn whole_number<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    match Option::<f64>::deserialize(input)? {
+        Some(number) if number < 0.0 || number.fract() != 0.0 => {
+            Err(serde::de::Error::custom(format!("expected a whole number, not {number}")))
+        }
+        number => Ok(number.map(|number| number as u64)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_survive_their_file() {
+        let timed = Settings { hidden: vec![8], ..Settings::default() }.with_minutes(0.5);
+        for settings in [timed, Settings::default().with_seed(u64::MAX).with_steps(123)] {
+            assert_eq!(Settings::from_toml(&settings.to_toml()), Ok(settings));
+        }
+    }
+
+    #[test]
+    fn numbers_may_be_written_either_way() {
+        let expected = Settings { gamma: 1.0, ..Settings::default() }.with_steps(10_000_000);
+        assert_eq!(Settings::from_toml("steps = 1e7\ngamma = 1"), Ok(expected));
+    }
+
+    #[test]
+    fn pairs_go_over_a_file_and_both_over_the_defaults_of_the_learner() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "algo = 'ppo'\ngamma = 0.5\nseed = 3\nsteps = 9").unwrap();
+        let assemble = |pairs: &[(&str, &str)]| {
+            Settings::assemble(
+                Some(file.path()),
+                &Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into()))),
+            )
+        };
+        let pairs = [
+            ("algo", "DQN"),
+            ("device", "gpu"),
+            ("Seed", "4"),
+            ("minutes", "2"),
+            ("hidden", "8, 16"),
+            ("curriculum", "[easy]"),
+        ];
+        let (hidden, curriculum) = (vec![8, 16], vec!["easy".into()]);
+        let (device, dqn) = (crate::Device::Cuda, Settings::of(crate::Algo::Dqn));
+        let expected = Settings { gamma: 0.5, hidden, curriculum, device, ..dqn };
+        assert_eq!(assemble(&pairs).unwrap(), expected.with_seed(4).with_minutes(2.0));
+
+        let error = |pair| assemble(&[pair]).unwrap_err().to_string();
+        assert_eq!(error(("gama", "1")), "unknown setting `gama`; did you mean `gamma`?");
+        assert_eq!(error(("gamma", "2")), "the setting `gamma` must be from 0 to 1, not 2");
+        assert!(error(("algo", "dqm")).ends_with("did you mean `dqn`?"));
+        assert!(error(("seed", "1\ngamma = 1")).starts_with("the setting `seed`: invalid type"));
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_place() {
+        let cases = [
+            ("seed = 1\ngama = 0.9", (2, 1), "unknown setting `gama`; did you mean `gamma`?"),
+            ("[ppo]\ngamma = 0.9", (1, 2), "unknown setting `ppo`; expected one of: algo, seed"),
+            ("gamma = 1.5", (1, 9), "`gamma` must be from 0 to 1, not 1.5"),
+            ("gamma = nan", (1, 9), "`gamma` must be from 0 to 1, not NaN"),
+            ("minutes = 0", (1, 11), "`minutes` must be above 0"),
+            ("steps = 1.5", (1, 9), "expected a whole number, not 1.5"),
+            ("steps = 5\nminutes = 1", (2, 11), "`minutes` cannot be set together with `steps`"),
+            ("hidden = []", (1, 10), "`hidden` must list 1 to 8 multiples of 8"),
+            ("num_envs = 0", (1, 12), "`num_envs` must be from 1 to 65536, not 0"),
+            ("anneal = 'yes'", (1, 10), "invalid type: string \"yes\", expected a boolean"),
+            ("seed = 1\nseed = 2", (2, 1), "duplicate key"),
+        ];
+        for (text, place, message) in cases {
+            let error = Settings::from_toml(text).unwrap_err();
+            assert!(error.message().starts_with(message), "{error}");
+            assert_eq!(error.position(), Some(place), "{error}");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The commands that train and score agents.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{EnvOptions, Environment, Levels, Recording, values};
+
+#[derive(Args)]
+pub(crate) struct Train {
+    /// An id such as Lava-v0, or a bare name such as lava
+    #[arg(required_unless_present = "resume")]
+    pub env: Option<String>,
+    #[command(flatten)]
+    pub options: EnvOptions,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// The learner: ppo (the default), recurrent-ppo, dqn, imitation or afterstate
+    #[arg(long)]
+    pub algo: Option<String>,
+    /// Where libtorch computes: cpu (the default) or cuda
+    #[arg(long)]
+    pub device: Option<String>,
+    /// A setting, as in network=flood or curriculum=easy,medium; repeat for more
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = values::option)]
+    pub settings: Vec<(String, String)>,
+    /// For imitation: a replay file of episodes to learn from; repeat for more
+    #[arg(long, value_name = "FILE")]
+    pub demos: Vec<PathBuf>,
+    /// Start from the weights of this run or checkpoint, or from `pretrained`
+    #[arg(long, value_name = "DIR")]
+    pub from: Option<PathBuf>,
+    /// A TOML file of settings; flags take precedence over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Sets all chance
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// Train for this many steps in all, as in 500000 or 20M
+    #[arg(long, value_parser = values::count, conflicts_with = "minutes")]
+    pub steps: Option<u64>,
+    /// Train for this long in all; five minutes by default
+    #[arg(long)]
+    pub minutes: Option<f64>,
+    /// The folder of the new run
+    #[arg(long, value_name = "DIR", required_unless_present = "resume")]
+    pub out: Option<PathBuf>,
+    /// Go on with the run in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places", "algo", "demos", "from"])]
+    pub resume: Option<PathBuf>,
+    /// Record only this share of the episodes, as in 0.01 or 1%
+    #[arg(long, value_name = "SHARE", default_value = "1", value_parser = values::share)]
+    pub sample: f64,
+    #[command(flatten)]
+    pub recording: Recording,
+}
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Who plays: random, solver, pretrained, or the folder of a training run
+    #[arg(long)]
+    pub agent: PathBuf,
+    #[command(flatten)]
+    pub search: Guidance,
+    /// How many episodes; they take the levels in order, and again from the top
+    #[arg(long, default_value = "1000", value_parser = values::count)]
+    pub episodes: u64,
+    /// Sets all chance
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// How many threads play; by default one a core. The result does not depend on it
+    #[arg(long)]
+    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub recording: Recording,
+}
+
+#[derive(Args)]
+pub(crate) struct Guidance {
+    /// Let the network guide a search that keeps this many lines
+    #[arg(long, value_name = "WIDTH")]
+    pub beam: Option<usize>,
+    /// The states that one such search may expand; 64 times the width by default
+    #[arg(long, value_parser = values::count, requires = "beam")]
+    pub states: Option<u64>,
+}
+
+#[derive(Args)]
+pub(crate) struct Report {
+    #[command(flatten)]
+    pub env: Environment,
+    /// Agents as for `eval`. Runs whose settings differ only in the seed share a row
+    #[arg(required = true)]
+    pub agents: Vec<PathBuf>,
+    #[command(flatten)]
+    pub search: Guidance,
+    /// How many episodes of each split and difficulty
+    #[arg(long, default_value = "1000", value_parser = values::count)]
+    pub episodes: u64,
+    /// Sets all chance
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Draw the runs' learning curves into this SVG file
+    #[arg(long, value_name = "FILE")]
+    pub curves: Option<PathBuf>,
+    /// Draw them against steps, in place of minutes
+    #[arg(long, requires = "curves")]
+    pub by_steps: bool,
+}
