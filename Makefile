@@ -6,7 +6,9 @@ MINUTES = 5
 # A new folder each time, so that no earlier run is in the way.
 OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: train test test-web build lint libtorch
+WHEELS = $${CARGO_TARGET_DIR:-target}/wheels
+
+.PHONY: train test test-web test-python test-extras build wheel test-binary lint libtorch
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -20,11 +22,28 @@ test: libtorch .venv/installed
 	cargo test --locked --workspace
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
+	$(MAKE) test-python
 	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
 
-test-web: node_modules/installed
-	cargo test --locked --workspace --test service --no-run
+test-web: node_modules/installed test-binary
 	node --test --test-concurrency=1 tests/web/*.test.js
+
+test-python: wheel test-binary
+	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	.venv/bin/pytest python/tests --ignore python/tests/extras
+
+# Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
+test-extras: wheel test-binary .venv-extras/installed
+	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	.venv-extras/bin/pytest python/tests
+
+# The binary as `cargo test` builds it, which spares compiling it again with other features.
+test-binary:
+	cargo test --locked --workspace --test service --no-run
+
+wheel: .venv/installed
+	rm -rf "$(WHEELS)"
+	.venv/bin/maturin build --locked --release --out "$(WHEELS)"
 
 # `cargo bench` and plain builds overwrite target/release/bitgym, so the full binary lives here.
 build: libtorch
@@ -32,14 +51,14 @@ build: libtorch
 	@mkdir -p bin
 	install "$${CARGO_TARGET_DIR:-target}/release/bitgym" bin/bitgym
 
-lint: libtorch .venv/installed node_modules/installed
+lint: libtorch .venv/installed .venv-extras/installed node_modules/installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --all-targets --features torch -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --features torch
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
-	.venv/bin/mypy --strict scripts
+	.venv-extras/bin/mypy
 	npx prettier --check --log-level warn '**/*.{js,css}'
 	npx eslint .
 	npx tsc
@@ -49,8 +68,10 @@ node_modules/installed: package-lock.json
 	touch $@
 
 .venv/installed: scripts/requirements-dev.txt
-	python3 -m venv .venv
-	.venv/bin/pip install --quiet --requirement $<
+.venv-extras/installed: scripts/requirements-extras.txt
+.venv/installed .venv-extras/installed:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --requirement $^
 	touch $@
 
 libtorch:

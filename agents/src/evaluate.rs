@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::mpsc::sync_channel;
 use std::thread;
 
-use bitgym_gym::{Action, Autoreset, Env, Episode, Policy, Recorder, Task};
+use bitgym_gym::{Action, Autoreset, Budget, Env, Episode, Policy, Recorder, Task};
 use bitgym_gym::{Transcript, VecOptions};
 
 use crate::{Error, Result, Summary};
@@ -40,6 +40,11 @@ struct List<'a> {
 type Played = (Box<dyn Env>, Vec<Action>);
 
 impl<'a> Evaluation<'a> {
+    /// What the solver may spend on one plan or par. In states, so that every machine scores alike.
+    pub fn solver_budget() -> Budget {
+        Budget::default().states(200_000_000)
+    }
+
     /// This many episodes of `task`, with seed 0, on one thread.
     pub fn new(task: &'a Task, episodes: u64) -> Self {
         let list = List { task, episodes, seed: 0 };

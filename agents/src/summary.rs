@@ -41,8 +41,8 @@ impl Mean {
 }
 
 impl Summary {
-    /// `None` if there are no episodes.
-    pub(crate) fn of(spec: &Spec, episodes: impl IntoIterator<Item = Episode>) -> Option<Self> {
+    /// Sums up finished episodes of a game. `None` if there are none.
+    pub fn of(spec: &Spec, episodes: impl IntoIterator<Item = Episode>) -> Option<Self> {
         let [mut wins, mut returns, mut lengths, mut scores, mut excess] = [Mean::default(); 5];
         for episode in episodes {
             wins.add(spec.winnable.then_some(f64::from(episode.status == Status::Won)));

@@ -33,6 +33,8 @@ mod error;
 mod export;
 mod film;
 mod format;
+#[cfg(feature = "push")]
+mod push;
 mod reader;
 mod recover;
 mod render;
@@ -47,6 +49,8 @@ mod writer;
 pub use about::{About, Class, Help, Setup};
 pub use error::{Error, Result};
 pub use export::{Shards, Table};
+#[cfg(feature = "push")]
+pub use push::{Client, Pushed};
 pub use reader::Reader;
 pub use recover::{Recovery, recover};
 pub use render::{Image, Renderer};

@@ -3,17 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use bitgym::agents::{Beam, Network, NetworkPolicy, SearchPolicy};
+use bitgym::agents::{Beam, Evaluation, Network, NetworkPolicy, SearchPolicy};
 use bitgym::replay::{About, Class};
-use bitgym::{Action, Budget, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
+use bitgym::{Action, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
 
 use crate::cli::Guidance;
 use crate::output::shown;
-
-/// What the solver may spend on one plan or par. In states, so that every machine scores alike.
-pub(crate) fn solver_budget() -> Budget {
-    Budget::default().states(200_000_000)
-}
 
 const PRETRAINED: &str = "pretrained";
 
@@ -40,7 +35,7 @@ impl Agent {
             "random" => Ok((Self::Random(RandomPolicy::default()), About::new("random"))),
             "solver" => {
                 let about = About::new("solver").class(Class::Search);
-                Ok((Self::Solver(SolverPolicy::new(solver_budget())), about))
+                Ok((Self::Solver(SolverPolicy::new(Evaluation::solver_budget())), about))
             }
             _ if word == PRETRAINED || name.exists() => {
                 let network = network(name, task)?;
@@ -63,24 +58,29 @@ impl Agent {
 
     /// As [`find`](Self::find), and a network searches if the flags say so.
     pub(crate) fn searching(name: &Path, task: &Task, search: &Guidance) -> Result<(Self, About)> {
-        match (Self::find(name, task)?, search.beam) {
-            (found, None) => Ok(found),
-            ((Self::Network(policy), about), Some(width)) => {
-                let beam = search
-                    .states
-                    .into_iter()
-                    .fold(Beam::new(width), |beam, most| beam.states(most as usize));
-                Ok((Self::Search(policy.search(beam)?.into()), about.class(Class::Search)))
+        match Self::guided_if_able(name, task, search)? {
+            (Self::Random(_) | Self::Solver(_), _) if search.beam.is_some() => {
+                bail!("--beam needs a network to guide it, and `{}` is none", shown(name))
             }
-            _ => bail!("--beam needs a network to guide it, and `{}` is none", shown(name)),
+            found => Ok(found),
         }
     }
 
     /// As [`searching`](Self::searching), but an agent that is no network plays as it is.
-    pub(crate) fn guided_if_able(name: &Path, task: &Task, search: &Guidance) -> Result<Self> {
-        match Self::find(name, task)?.0 {
-            Self::Network(_) if search.beam.is_some() => Ok(Self::searching(name, task, search)?.0),
-            agent => Ok(agent),
+    pub(crate) fn guided_if_able(
+        name: &Path,
+        task: &Task,
+        search: &Guidance,
+    ) -> Result<(Self, About)> {
+        match (Self::find(name, task)?, search.beam) {
+            ((Self::Network(policy), about), Some(width)) => {
+                let mut beam = Beam::new(width);
+                if let Some(most) = search.states {
+                    beam = beam.states(most as usize);
+                }
+                Ok((Self::Search(policy.search(beam)?.into()), about.class(Class::Search)))
+            }
+            (found, _) => Ok(found),
         }
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use bitgym::agents::{Evaluation, Summary};
 use serde_json::json;
 
-use super::agent::{Agent, solver_budget};
+use super::agent::Agent;
 use super::recording::{Pace, Tape};
 use crate::cli::Eval;
 use crate::output::{Exit, Output, count, counter, merged, shown};
@@ -14,7 +14,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     // Pars can take a while to find, so everything that can be refused comes first.
     let (agent, about) = Agent::searching(&args.agent, &game.clone().build()?, &args.search)?;
     let tape = args.recording.open(Pace::AtEnd)?;
-    let task = game.find_pars(&solver_budget())?.build()?;
+    let task = game.find_pars(&Evaluation::solver_budget())?.build()?;
 
     let bar = counter("episodes", args.episodes);
     let mut evaluation = Evaluation::new(&task, args.episodes)

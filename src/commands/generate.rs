@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 use bitgym::Error;
-use bitgym::gym::proven_levels;
+use bitgym::gym::{first_fresh_seed, proven_levels};
 use serde_json::json;
 
-use super::{hashed, write_file};
+use super::write_file;
 use crate::cli::Generate;
 use crate::output::{Exit, Output, counter, shown};
 
@@ -17,8 +17,7 @@ pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
         formats.iter().find(|known| known.eq_ignore_ascii_case(wanted.trim_start_matches('.')));
     let format = format.ok_or_else(|| Error::unknown("level format", wanted, formats))?;
 
-    // Shipped pools count from seed 0, far below this, and 40 bits keep the names short.
-    let first_seed = hashed(args.seed) >> 24 | 1 << 39;
+    let first_seed = first_fresh_seed(args.seed);
     let bar = counter("levels", args.count);
     for proven in proven_levels(generator.as_ref(), split, first_seed).take(args.count as usize) {
         let path = args.out.join(format!("{}.{format}", proven.level.name()));

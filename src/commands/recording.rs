@@ -10,8 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bitgym::Rng;
-use bitgym::replay::service::Client;
-use bitgym::replay::{About, Error, Writer};
+use bitgym::replay::{About, Client, Error, Writer};
 
 use super::data_folder;
 use super::replay::amount;

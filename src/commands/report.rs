@@ -81,10 +81,11 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
                     let (mut played, bar) = (Vec::new(), counter("episodes", episodes));
                     let evaluation =
                         Evaluation::new(task, episodes).seed(args.seed).threads(cores());
-                    let agent = Agent::guided_if_able(agent, task, &args.search)?;
+                    let (agent, _) = Agent::guided_if_able(agent, task, &args.search)?;
                     evaluation
                         .on_episode(|episode| {
-                            played.extend([*episode].into_iter().inspect(|_| bar.inc(1)))
+                            played.push(*episode);
+                            bar.inc(1);
                         })
                         .run(agent)?;
                     Ok(played)

@@ -104,6 +104,12 @@ pub fn prove_seed(generator: &dyn Generator, split: Split, seed: u64) -> Option<
     Some(Proven { seed, par, content, level })
 }
 
+/// The first of the seeds that give new levels for a user's `seed`.
+pub fn first_fresh_seed(seed: u64) -> u64 {
+    // Shipped pools count from seed 0, far below this, and 40 bits keep the names short.
+    Rng::derive(seed, 0) >> 24 | 1 << 39
+}
+
 /// The proven levels of `split` from `first_seed` up, without end and with no content twice.
 ///
 /// Seeds are tried on all of rayon's threads, and the result does not depend on their number.

@@ -46,7 +46,9 @@ pub use engine::Rules;
 pub use env::{Env, Episode, Observation, Start, Transition};
 pub use error::{Error, ParseError, Result, nearest};
 pub use game::{Action, Game, Outcome, Sink, Status};
-pub use generate::{Generator, Proven, Split, content_hash, prove_seed, proven_levels};
+pub use generate::{
+    Generator, Proven, Split, content_hash, first_fresh_seed, prove_seed, proven_levels,
+};
 pub use grid::{Cell, Dir, Grid, Size};
 pub use isa::Isa;
 pub use lanes::{LANES, Lanes, Outcomes};

@@ -132,8 +132,8 @@ pub trait Recorder: Send + Sync {
 /// A batch of environments, as in Gymnasium's `VectorEnv`. Slot `i` plays exactly like a single
 /// [`Env`] with the same seed.
 ///
-/// It comes from [`Task::vec_env`]. A wrapper may implement it too: any method that is added later
-/// will have a default.
+/// It comes from [`Task::vec_env`], and its buffers then stay at one address for as long as it
+/// lives. A wrapper may implement it too: any method that is added later will have a default.
 pub trait VecEnv: Send + Sync {
     /// The game, options and levels.
     fn task(&self) -> &Task;

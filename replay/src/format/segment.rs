@@ -180,7 +180,7 @@ impl Segment {
     }
 
     /// The bytes that a body says it unpacks to. [`decode`](Self::decode) holds it to that.
-    #[cfg(feature = "service")]
+    #[cfg(feature = "push")]
     pub(crate) fn unpacked_len(body: &[u8]) -> u64 {
         body.first_chunk().map_or(0, |&length| u32::from_le_bytes(length).into())
     }

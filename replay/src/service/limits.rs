@@ -1,15 +1,7 @@
 //! What the service takes on. `docs/service.md` states these.
 
-use std::time::Duration;
+pub(super) use crate::push::limits::*;
 
-/// Of one upload: its bytes as sent and unpacked, its episodes, their steps and their setups.
-pub(super) const BODY: usize = 32 << 20;
-pub(super) const UNPACKED: u64 = 128 << 20;
-pub(super) const EPISODES: u64 = 200_000;
-pub(super) const STEPS: u64 = 50_000_000;
-pub(super) const SETUPS: usize = 256;
-/// How long an upload may take to arrive, and to be played again.
-pub(super) const TIME: Duration = Duration::from_secs(120);
 /// The bytes of a player's, run's or level's name or of a tag, and the tags of an episode.
 pub(super) const NAME: usize = 256;
 pub(super) const TAGS: usize = 32;

@@ -5,7 +5,6 @@
 
 mod api;
 mod assets;
-mod client;
 mod daily;
 mod extension;
 mod guard;
@@ -25,7 +24,6 @@ use bitgym_gym::Registry;
 use bitgym_gym::text::{printable, shown};
 use serde_json::{Value, json};
 
-pub use self::client::{Client, Pushed};
 pub use self::daily::Daily;
 pub use self::extension::Extension;
 use self::guard::Guard;

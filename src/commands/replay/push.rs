@@ -3,8 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use bitgym::replay::service::Client;
-use bitgym::replay::{Error, Reader};
+use bitgym::replay::{Client, Error, Reader};
 use serde_json::json;
 
 use crate::cli::Push;

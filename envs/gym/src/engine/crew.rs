@@ -2,6 +2,7 @@
 //! learner, and handing them work allocates nothing.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
 
@@ -12,6 +13,8 @@ type Job<'a> = &'a (dyn Fn() + Sync);
 pub(super) struct Crew {
     shared: Arc<Shared>,
     helpers: Vec<JoinHandle<()>>,
+    /// The process that the helpers live in. A fork has none of them, and may find their lock held.
+    process: u32,
 }
 
 #[derive(Default)]
@@ -56,7 +59,7 @@ impl Shared {
 
 impl Crew {
     pub(super) fn new(helpers: usize) -> Result<Self> {
-        let mut crew = Self { shared: Arc::default(), helpers: Vec::new() };
+        let mut crew = Self { shared: Arc::default(), helpers: Vec::new(), process: process::id() };
         for _ in 0..helpers {
             let shared = crew.shared.clone();
             let helper = Builder::new().name("bitgym-env".into()).spawn(move || shared.help());
@@ -74,6 +77,10 @@ impl Crew {
     /// Runs `job` here, and on each helper that wakes before it has finished here. So the job
     /// should take work from a queue until none is left: a late helper then delays nobody.
     pub(super) fn run(&mut self, job: Job<'_>) {
+        if self.process != process::id() {
+            let Ok(own) = Self::new(self.helpers.len()) else { return job() };
+            *self = own;
+        }
         // SAFETY: helpers only take the job from the board, under its lock. Before this function
         // returns or unwinds, it removes the job and waits for each helper that took it.
         let erased = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) };
@@ -96,6 +103,9 @@ impl Crew {
 
 impl Drop for Crew {
     fn drop(&mut self) {
+        if self.process != process::id() {
+            return self.helpers.drain(..).for_each(std::mem::forget);
+        }
         self.shared.lock().dismissed = true;
         self.shared.posted.notify_all();
         self.helpers.drain(..).for_each(|helper| _ = helper.join());

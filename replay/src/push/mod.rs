@@ -1,5 +1,7 @@
 //! Sending a replay file to a service, also while it is still being written.
 
+pub(crate) mod limits;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use ureq::Agent;
 use ureq::http::Uri;
 
-use super::limits;
 use crate::format::{Framer, Place, Segment};
 use crate::{Error, Reader, Result};
 

@@ -1,0 +1,64 @@
+"""Puzzle and arcade games as fast, solvable, exactly replayable RL environments.
+
+Importing this package registers each game with Gymnasium, as `bitgym/Lava-v0` and so on:
+
+    env = gymnasium.make("bitgym/Lava-v0", difficulty="medium")
+    envs = gymnasium.make_vec("bitgym/Lava-v0", num_envs=1024)
+
+`bitgym.sb3`, `bitgym.minari` and `bitgym.ray` need the extras of the same names.
+"""
+
+import gymnasium as _gymnasium
+
+from . import _native
+from ._env import Env
+from ._evaluation import Evaluation, Policy, evaluate
+from ._generation import generate
+from ._level import Level, read_levels
+from ._native import ReplayError
+from ._recording import Recording, push
+from ._replay import Replay, Trajectory, render
+from ._replays import Replays
+from ._results import Episode, Label, Solution
+from ._task import Task, games
+from ._vector import VectorEnv
+
+__version__ = _native.VERSION
+__all__ = [
+    "Env",
+    "Episode",
+    "Evaluation",
+    "Label",
+    "Level",
+    "Policy",
+    "Recording",
+    "Replay",
+    "ReplayError",
+    "Replays",
+    "Solution",
+    "Task",
+    "Trajectory",
+    "VectorEnv",
+    "evaluate",
+    "games",
+    "generate",
+    "push",
+    "read_levels",
+    "render",
+]
+
+
+def _publish() -> None:
+    # Pickles name a class by its module, and the private ones may be rearranged.
+    for name in set(__all__) - {"Policy"}:
+        globals()[name].__module__ = __name__
+    for game in games():
+        _gymnasium.register(
+            f"bitgym/{game}",
+            entry_point="bitgym:Env",
+            vector_entry_point="bitgym:VectorEnv",
+            kwargs={"game": game},
+        )
+
+
+_publish()

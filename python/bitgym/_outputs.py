@@ -1,0 +1,79 @@
+"""A batch's buffers, arranged as Gymnasium's vector environments return them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _spaces
+
+
+class Outputs:
+    """Views of a batch's buffers, which every step writes anew.
+
+    A step at full speed lasts some tens of microseconds, so all that can be is arranged once.
+    """
+
+    def __init__(self, batch: _native.Batch, ending_keys: list[str], is_same_step: bool) -> None:
+        views = batch.buffers()
+        for name in ("illegal", "ended", "final_illegal", "is_success"):
+            views[name] = views[name].view(np.bool_)
+        self.observation = _spaces.observation(views["planes"], views["features"])
+        self.masks: NDArray[np.bool_] = views["masks"]
+        self.rewards: NDArray[np.float32] = views["rewards"]
+        self.terminated: NDArray[np.bool_] = views["terminated"]
+        self.truncated: NDArray[np.bool_] = views["truncated"]
+        self._ended: NDArray[np.bool_] = views["ended"]
+        self._finals = views["final_planes"], views["final_features"]
+        self._is_same_step = is_same_step
+
+        usual = {"action_mask": self.masks.view(np.int8), "illegal": views["illegal"]}
+        self._usual = _with_marks(usual, np.ones_like(self._ended))
+        ending: dict[str, Any] = {key: views[key] for key in ending_keys}
+        if is_same_step:
+            # A finished episode's mask is all true.
+            mask = np.broadcast_to(self._ended.view(np.int8)[:, None], self.masks.shape)
+            ending |= {"action_mask": mask, "illegal": views["final_illegal"]}
+            ending = {"final_obs": None, "final_info": _with_marks(ending, self._ended)}
+        self._at_ends = self._usual | _with_marks(ending, self._ended)
+        self._final_views: NDArray[np.object_] | None = None
+
+    def info(self, any_ended: bool, copy: bool) -> dict[str, Any]:
+        """Return a step's `info`. The dicts are new in any case, since wrappers add to them."""
+        info = self._at_ends if any_ended else self._usual
+        info = copied(info) if copy else info.copy()
+        if any_ended and self._is_same_step:
+            info["final_info"] = info["final_info"].copy()
+            info["final_obs"] = self._final_copies() if copy else self._finals_in_place()
+        return info
+
+    def _final_copies(self) -> NDArray[np.object_]:
+        finals, slots = np.empty(len(self._ended), object), self._ended.nonzero()[0]
+        planes, features = (part[slots] for part in self._finals)
+        for row, slot in enumerate(slots.tolist()):
+            finals[slot] = _spaces.observation(planes[row], features[row])
+        return finals
+
+    def _finals_in_place(self) -> NDArray[np.object_]:
+        if self._final_views is None:
+            self._final_views = np.empty(len(self._ended), object)
+            for slot, parts in enumerate(zip(*self._finals, strict=True)):
+                self._final_views[slot] = _spaces.observation(*parts)
+            self._shown = np.empty_like(self._final_views)
+            self._shown_slots = np.arange(0)
+        self._shown[self._shown_slots] = None
+        self._shown_slots = slots = self._ended.nonzero()[0]
+        self._shown[slots] = self._final_views[slots]
+        return self._shown
+
+
+def copied(value: Any) -> Any:
+    """Return a copy of an array, or of a dict of them."""
+    if isinstance(value, dict):
+        return {key: copied(part) for key, part in value.items()}
+    return None if value is None else value.copy()
+
+
+def _with_marks(columns: dict[str, Any], marks: NDArray[np.bool_]) -> dict[str, Any]:
+    """Add the `_key` by which Gymnasium says which slots have a `key`."""
+    return columns | {f"_{key}": marks for key in columns}

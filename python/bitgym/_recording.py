@@ -1,0 +1,129 @@
+"""Writing replay files, and sending them to a service."""
+
+import atexit
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from . import _checks, _native
+from ._checks import Place
+from ._replay import Replay
+
+AnyEnv = TypeVar("AnyEnv")
+
+
+class Recording:
+    """A replay file that is being written. An episode reaches it within a second of its end.
+
+        with bitgym.Recording("run.bgr", player="ppo") as recording:
+            recording.attach(envs)
+            ...
+
+    Args:
+        path: The file, whose folder is made if need be.
+        player: Who plays.
+        player_class: What kind of player that is. A leaderboard ranks only those that say.
+        run: The run that the episodes belong to.
+        tags: Free labels.
+        trained_for: The steps that the player was trained for, if it learns no more.
+        training_from: The steps that a player in training has had. Each episode then gets the
+            step at which it ended, from which the service draws a learning curve.
+        share: The share of episodes to keep, from 0 to 1. An episode's seed decides.
+        overwrite: Whether to replace a file that exists.
+    """
+
+    def __init__(
+        self,
+        path: Place,
+        *,
+        player: str = "python",
+        player_class: Literal["network", "search", "person"] | None = None,
+        run: str | None = None,
+        tags: str | Iterable[str] = (),
+        trained_for: int | None = None,
+        training_from: int | None = None,
+        share: float = 1.0,
+        overwrite: bool = False,
+    ) -> None:
+        if trained_for is not None and training_from is not None:
+            raise ValueError("give trained_for or training_from, but not both")
+        labels = {
+            "player": player,
+            "player_class": player_class,
+            "run": run,
+            "tags": _checks.words(tags),
+            "trained_for": _checks.optional_whole("trained_for", trained_for),
+            "training_from": _checks.optional_whole("training_from", training_from),
+        }
+        self.path, share = Path(path), _checks.real("share", share, 0, 1)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._writer = _native.Writer(self.path, overwrite, share, labels)
+        atexit.register(self.close)
+
+    def attach(self, env: AnyEnv) -> AnyEnv:
+        """Record each episode that `env` plays from its first step to its end, and return `env`.
+
+        It may be wrapped, and may be any batch that runs in this process. It leaves the recording
+        that it was attached to before, and its copies are not recorded.
+        """
+        inner: Any = getattr(env, "unwrapped", env)
+        if hasattr(inner, "_record_to"):
+            inner._record_to(self._writer)
+        elif hasattr(inner, "envs"):
+            for each in inner.envs:
+                self.attach(each)
+        else:
+            raise TypeError(f"{env!r} is no bitgym environment that runs in this process")
+        return env
+
+    def add(self, replay: Replay) -> None:
+        """Copy an episode from another file, with the labels that it has there."""
+        if not isinstance(replay, Replay):
+            raise TypeError(f"replay must be a bitgym.Replay, not {replay!r}")
+        self._writer.add(replay._native)
+
+    def flush(self) -> None:
+        """Write out every finished episode now."""
+        self._writer.flush()
+
+    def close(self) -> None:
+        """Finish the file, as Python's exit also does. Attached environments go on, unrecorded."""
+        atexit.unregister(self.close)
+        self._writer.close()
+
+    def __enter__(self) -> "Recording":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError(
+            "a recording belongs to the process that opened it; open one in each worker"
+        )
+
+
+def push(
+    path: Place, url: str = "http://127.0.0.1:7474", *, token: str | None = None
+) -> dict[str, int]:
+    """Send a finished replay file to a `bitgym serve`, which verifies it.
+
+    Args:
+        path: The file.
+        url: The service's address.
+        token: Its token. The default is that of the variable `BITGYM_TOKEN`.
+
+    Returns:
+        The counts of `episodes` and `steps`, of the episodes that were new and so `stored`, and of
+        the leaderboard entries that they make, as `ranked`.
+
+    Raises:
+        ConnectionError: The service gives no answer or is busy. Pushing again stores nothing twice.
+        PermissionError: It does not accept the token.
+        ReplayError: It refuses the episodes, or the file is cut or damaged after those it took.
+    """
+    token = (token or os.environ.get("BITGYM_TOKEN", "")).strip() or None
+    pushed: dict[str, int] = json.loads(_native.push(path, url, token))
+    return pushed

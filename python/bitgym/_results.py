@@ -1,0 +1,53 @@
+"""What episodes and searches come to."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+Status: TypeAlias = Literal["playing", "won", "lost", "truncated"]
+
+
+@dataclass(frozen=True)
+class Episode:
+    """An episode's identity, and its statistics so far."""
+
+    seed: int
+    """Its own seed. `reset(seed=seed, options={"level": level})` plays it again."""
+    level: int
+    """The index of its level in the task."""
+    par: int | None
+    """That level's par, where it is known."""
+    status: Status
+    length: int
+    """The steps taken, illegal ones too."""
+    total_reward: float
+    score: int | None
+    """Its points, in a game that keeps a score."""
+    excess: int | None
+    """The steps over par, for a win on a level with a par."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The answer of the solver."""
+
+    result: Literal["solved", "unsolvable", "unknown"]
+    actions: list[int]
+    """Best play if solved, else empty."""
+    states: int
+    """How many states were visited."""
+    reason: str | None
+    """Why there is no solution."""
+    details: dict[str, Any]
+    """Figures that only this game's solver has."""
+
+
+@dataclass(frozen=True)
+class Label:
+    """The solver's word on a state. It does not consider the time limit."""
+
+    winnable: bool | None
+    """Whether a win is still possible. None if the budget ran out, or the game has no win."""
+    moves_to_win: int | None
+    """The moves of the shortest win that was found."""
+    best_actions: list[int]
+    """Each action that starts such a win. In a game with no win, the solver's choice."""

@@ -1,0 +1,162 @@
+"""A game with its options and levels settled."""
+
+import json
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+from gymnasium import spaces
+
+from . import _checks, _native, _spaces
+from ._checks import Place
+from ._level import Level, read_levels
+
+Levels: TypeAlias = Place | Level | Iterable[Place | Level]
+
+# A task keeps the levels that it has built, so equal ones share them. A hundred single
+# environments then cost little more than one.
+_in_use: WeakValueDictionary[tuple[Any, ...], _native.Task] = WeakValueDictionary()
+
+
+def games() -> list[str]:
+    """Return the id of every game, as in `Lava-v0`."""
+    return _native.games()
+
+
+class Task:
+    """A game with its options and levels settled: what environments are made from.
+
+    Args:
+        game: An id such as `Lava-v0` or `bitgym/Lava-v0`, or a bare name in any case.
+        level: Levels to play in place of the pool: a `Level`, a file, a folder, a built-in or
+            generated level's name, or a list of those.
+        shard: `(index, count)` keeps every `count`-th level from `index` on, so the shards of one
+            count share no level.
+        **options: The game's options, such as `difficulty`, `split`, `obs` and `max_steps`. One
+            that is None keeps its default.
+
+    Attributes:
+        id: The game's name and version.
+        options: Every option that has a value, as text, with the defaults filled in.
+        num_levels: How many levels there are. A game without levels has one, its start.
+        num_actions: How many actions there are.
+        action_names: Their names, if they have any.
+        planes: The names of the observation's planes, in order.
+        features: The names of its features.
+        winnable: Whether an episode can be won.
+        par_kind: What par means: `exact`, `lower_bound`, `best_known`, or None if there is none.
+        builtin_levels: The names of the level files that ship with the game.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        *,
+        level: Levels | None = None,
+        shard: tuple[int, int] | None = None,
+        **options: Any,
+    ) -> None:
+        game = _checks.game_id(game)
+        levels = None if level is None else tuple(_gather(game, level))
+        given = {name: _spell(value) for name, value in options.items() if value is not None}
+        shard = None if shard is None else _check_shard(shard)
+        key = (game, levels, shard, tuple(given.items()))
+        self._native = _in_use.get(key) or _in_use.setdefault(key, _build(*key))
+        self._facts: dict[str, Any] = json.loads(self._native.facts())
+        self._again = partial(Task, game, level=levels, shard=shard, **given)
+
+        spec, layout = self._facts["spec"], self._facts["spaces"]["layout"]
+        self.id: str = spec["id"]
+        self.options: dict[str, str] = self._facts["options"]
+        self.num_levels: int = self._facts["num_levels"]
+        self.num_actions: int = self._facts["spaces"]["actions"]
+        self.action_names: list[str] = spec["action_names"]
+        self.planes: list[str] = [plane["name"] for plane in layout["planes"]]
+        self.features: list[str] = [feature["name"] for feature in layout["features"]]
+        self.winnable: bool = spec["winnable"]
+        self.par_kind: str | None = spec["par_kind"]
+        self.builtin_levels: list[str] = self._facts["builtin_levels"]
+
+    def observation_space(self) -> spaces.Space[Any]:
+        """Make the observation space of one environment."""
+        return _spaces.observation_space(self._facts)
+
+    def action_space(self) -> spaces.Space[Any]:
+        """Make the action space of one environment."""
+        return spaces.Discrete(self.num_actions)
+
+    def level(self, which: int | str) -> Level:
+        """Return the level with this index or name."""
+        return Level(self.id, *self._native.level(self.level_index(which)))
+
+    def level_index(self, which: int | str) -> int:
+        """Return the index of the level with this index or name, if the task has it."""
+        if not isinstance(which, str):
+            return _checks.whole("level", which, 0, self.num_levels - 1)
+        index = self._native.find_level(which)
+        if index is None:
+            raise ValueError(
+                f"no level {which!r} in {self}; `level=` chooses others when it is made"
+            )
+        return index
+
+    def warm(self) -> None:
+        """Build every level now, on all cores, and not on first use."""
+        self._native.warm()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._again, ()
+
+    def __repr__(self) -> str:
+        options = " ".join(f"{name}={value}" for name, value in self.options.items())
+        return f"<Task {self.id} {options}>"
+
+
+def task_of(game: str | Task, options: dict[str, Any]) -> Task:
+    """Return the task that an environment's arguments describe."""
+    if not isinstance(game, Task):
+        return Task(game, **options)
+    if options:
+        raise ValueError(f"a Task has its options settled, and cannot take {', '.join(options)}")
+    return game
+
+
+def _spell(value: Any) -> str:
+    """Write an option's value as the command line does. A size may be `(width, height)`."""
+    return "x".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+
+
+def _gather(game: str, given: Levels) -> Iterable[Level]:
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    items: Any = given if is_list else [given]
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            yield from read_levels(game, item)
+        elif not isinstance(item, Level):
+            raise TypeError(
+                f"level must be a Level, a path, a name or a list of them, not {item!r}"
+            )
+        elif item.game != game:
+            raise ValueError(f"the level {item.name!r} is one of {item.game}, not of {game}")
+        else:
+            yield item
+
+
+def _check_shard(shard: tuple[int, int]) -> tuple[int, int]:
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise TypeError(f"shard must be (index, count), not {shard!r}")
+    count = _checks.whole("the count of shards", shard[1], 1)
+    return _checks.whole("the index of a shard", shard[0], 0, count - 1), count
+
+
+def _build(
+    game: str,
+    levels: tuple[Level, ...] | None,
+    shard: tuple[int, int] | None,
+    options: tuple[tuple[str, str], ...],
+) -> _native.Task:
+    rows = None if levels is None else [(level.name, level.par, level.data) for level in levels]
+    whole = _native.Task(game, options, rows)
+    return whole if shard is None else whole.shard(*shard)

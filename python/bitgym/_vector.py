@@ -1,0 +1,222 @@
+"""A batch of environments that step together, in Rust."""
+
+import secrets
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from . import _checks, _info, _native
+from ._env import METADATA, Env, env_around, labels_of, metadata_of, picture
+from ._outputs import Outputs, copied
+from ._results import Episode, Label
+from ._task import Task, task_of
+
+
+class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """A native batch, which `gymnasium.make_vec("bitgym/Lava-v0", num_envs=1024)` gives.
+
+    It returns what Gymnasium's `SyncVectorEnv` over `Env`s would, with rewards as `float32`.
+
+    Args:
+        game: A game's id or name, or a `Task`.
+        num_envs: The number of slots.
+        autoreset_mode: What happens when an episode ends: one of Gymnasium's three modes, or its
+            name, such as `same_step`.
+        copy: With False, the arrays that a call returns are views that the next call overwrites.
+        threads: The most threads that step. Results do not depend on it.
+        render_mode: `rgb_array`, `ansi` or None.
+        max_episode_steps: Gymnasium's name for the option `max_steps`.
+        **options: As for `Task`.
+    """
+
+    metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        game: str | Task,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
+        threads: int = 1,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        if max_episode_steps is not None:
+            if options.get("max_steps") not in (None, max_episode_steps):
+                raise ValueError("max_steps and max_episode_steps are one option; give it once")
+            options["max_steps"] = max_episode_steps
+        self.task = task_of(game, options)
+        self.num_envs = _checks.whole("num_envs", num_envs, 1)
+        self.autoreset_mode = _mode(autoreset_mode)
+        self.copy = copy
+        self.render_mode = _checks.render_mode(render_mode)
+        self.single_observation_space = self.task.observation_space()
+        self.single_action_space = self.task.action_space()
+        self._threads = _checks.whole("threads", threads, 1, _checks.MOST_THREADS)
+        self._is_seeded = False
+        self._make_batch()
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = metadata_of(self._batch.single(0)) | {"autoreset_mode": self.autoreset_mode}
+
+    def _make_batch(self) -> None:
+        mode, seed = self.autoreset_mode, secrets.randbits(64)
+        self._batch = _native.Batch(
+            self.task._native, self.num_envs, mode.value, self._threads, seed
+        )
+        keys = _info.ending_keys(self.task, Episode(*self._batch.single(0).episode()))
+        self._outputs = Outputs(self._batch, keys, mode is AutoresetMode.SAME_STEP)
+
+    @cached_property
+    def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
+        """The space of a whole batch. Its bounds outweigh the batch, so it is made on first use."""
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | NDArray[np.integer[Any]] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode in every slot.
+
+        Args:
+            seed: Slot `i` gets `seed + i`. A list has a seed, or None, for each slot.
+            options: `reset_mask` is a boolean array of the slots to reset, and the others go on.
+                `level` is the index or name of a level of the task, or a list with one, or None,
+                for each slot.
+        """
+        given = _checks.reset_options(options, "level", "reset_mask")
+        slots, seeds = self._slots(given.get("reset_mask")), self._seeds(seed)
+        levels = self._for_each("level", given.get("level"))
+        levels = [None if level is None else self.task.level_index(level) for level in levels]
+        if seed is not None and not _is_list(seed):
+            super().reset(seed=seeds[0])
+        if not self._is_seeded:
+            # Drawn only now, so that copies of a new batch do not all play alike.
+            drawn = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64).tolist()
+            seeds = [drawn[slot] if own is None else own for slot, own in enumerate(seeds)]
+        self._batch.reset([(slot, seeds[slot], levels[slot]) for slot in slots])
+        self._is_seeded = True
+        return self.observe()
+
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[Any, NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]]:
+        """Play an action in each slot, without the GIL. If one is refused, no slot changes."""
+        ended = self._batch.step(_checks.actions(actions, self.num_envs))
+        out = self._outputs
+        info = out.info(ended > 0, self.copy)
+        if self.copy:
+            flags = out.terminated.copy(), out.truncated.copy()
+            return copied(out.observation), out.rewards.copy(), *flags, info
+        return _in_place(out.observation), out.rewards, out.terminated, out.truncated, info
+
+    def observe(self) -> tuple[Any, dict[str, Any]]:
+        """Return the observations and `info` of the states as they are now, as a reset does."""
+        hand_out = copied if self.copy else _in_place
+        return hand_out(self._outputs.observation), self._outputs.info(False, self.copy)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Return which actions are legal, as `[num_envs, actions]`. No row is all false."""
+        return self._outputs.masks.copy() if self.copy else self._outputs.masks
+
+    def render(self) -> Any:
+        """Return a tuple with each slot's board, as `Env.render` gives it."""
+        return tuple(picture(single, self.render_mode) for single in self._singles())
+
+    def finished(self) -> dict[int, Episode]:
+        """Return the episodes that the last step ended, by slot."""
+        return {slot: Episode(*row) for slot, row in self._batch.finished()}
+
+    def env(self, slot: int) -> Env:
+        """Return a copy of one slot, to look at or to search from."""
+        return env_around(self._batch.single(self._slot(slot)), self)
+
+    def labels(
+        self,
+        *,
+        seconds: float | None = None,
+        states: int | None = None,
+        memory: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> list[Label]:
+        """Return `Env.label` of every slot, by default on all cores. Each search has the budget."""
+        return labels_of(self._singles(), _checks.limits(seconds, states, memory), seed, threads)
+
+    def snapshot(self) -> bytes:
+        """Return all that decides the future of every slot."""
+        return self._batch.snapshot()
+
+    def restore(self, snapshot: bytes, slot: int | None = None) -> tuple[Any, dict[str, Any]]:
+        """Return to a snapshot of such a batch, or put an `Env`'s into `slot`, and `observe`."""
+        self._batch.restore(snapshot, None if slot is None else self._slot(slot))
+        self._is_seeded = True
+        return self.observe()
+
+    def _singles(self) -> list[_native.Single]:
+        return [self._batch.single(slot) for slot in range(self.num_envs)]
+
+    def _slot(self, slot: int) -> int:
+        return _checks.whole("slot", slot, 0, self.num_envs - 1)
+
+    def _slots(self, reset_mask: ArrayLike | None) -> Sequence[int]:
+        if reset_mask is None:
+            return range(self.num_envs)
+        mask = np.asarray(reset_mask)
+        if mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must have the shape ({self.num_envs},), not {mask.shape}")
+        if mask.dtype != np.bool_:
+            raise TypeError(f"reset_mask must be boolean, not {mask.dtype}")
+        slots: list[int] = mask.nonzero()[0].tolist()
+        return slots
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if seed is None or _is_list(seed):
+            return [_checks.optional_whole("seed", own) for own in self._for_each("seed", seed)]
+        first = _checks.whole("seed", seed)
+        return [(first + slot) & _checks.LAST_SEED for slot in range(self.num_envs)]
+
+    def _for_each(self, name: str, value: Any) -> list[Any]:
+        if not _is_list(value):
+            return [value] * self.num_envs
+        if len(value) != self.num_envs:
+            raise ValueError(f"got {len(value)} {name}s for {self.num_envs} environments")
+        return list(value)
+
+    def _record_to(self, writer: _native.Writer) -> None:
+        self._batch.record_to(writer)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_batch": self.snapshot(), "_outputs": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_batch()
+        self._batch.restore(state["_batch"], None)
+
+
+def _is_list(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def _in_place(observation: Any) -> Any:
+    return observation.copy() if isinstance(observation, dict) else observation
+
+
+def _mode(given: AutoresetMode | str) -> AutoresetMode:
+    spelled = given.lower().replace("_", "").replace("-", "") if isinstance(given, str) else None
+    for mode in AutoresetMode:
+        if given is mode or spelled == mode.value.lower():
+            return mode
+    raise ValueError(f"autoreset_mode must be next_step, same_step or disabled, not {given!r}")

@@ -1,0 +1,110 @@
+"""Generation, evaluation and RLlib on a Ray cluster. It needs `pip install 'bitgym[ray]'`.
+
+Call `ray.init` first. Every node needs the same version of bitgym.
+"""
+
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+import ray
+
+from . import _checks, _native
+from ._checks import Place
+from ._env import Env
+from ._evaluation import Evaluation, Policy, Trial
+from ._generation import Search, first_levels
+from ._level import Level
+from ._recording import Recording
+from ._task import Task
+
+__all__ = ["evaluate", "generate", "make_env"]
+
+
+def generate(game: str, count: int, *, seed: int = 0, **options: Any) -> list[Level]:
+    """Return what `bitgym.generate` does, with each span of candidates tried by one Ray task."""
+    search = Search.of(game, seed, options, span=1024)
+    prove = ray.remote(Search.prove)
+    # The row of candidates has no end, so only enough are under way to keep every core busy.
+    ahead = 2 * max(1, int(ray.cluster_resources().get("CPU", 1))) if ray.is_initialized() else 2
+
+    def spans() -> Generator[list[tuple[int, Level]], None, None]:
+        pending: deque[Any] = deque()
+        try:
+            for first in search.spans():
+                pending.append(prove.remote(search, first, 1))
+                if len(pending) > ahead:
+                    yield ray.get(pending.popleft())
+        finally:
+            for task in pending:
+                ray.cancel(task)
+
+    with closing(spans()) as proven:
+        return first_levels(proven, count)
+
+
+def evaluate(
+    policy: Policy | Place,
+    game: str,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    batch_size: int = 125,
+    record: Recording | None = None,
+    remote_options: dict[str, Any] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Return what `bitgym.evaluate` does, with each batch played by one Ray task.
+
+    Each task gets a copy of the policy, and a run's folder must be at the same path on every node.
+    The recording is written here. `remote_options` go to Ray, as in `{"num_gpus": 1}`.
+    """
+    trial = Trial.of(game, options, episodes, seed, batch_size, record)
+    play = ray.remote(Trial.play).options(**(remote_options or {}))
+    shared = ray.put(trial), ray.put(policy)
+    return trial.score(ray.get([play.remote(*shared, first) for first in trial.batches()]), record)
+
+
+def make_env(config: Any) -> gymnasium.Env[Any, Any]:
+    """Make an environment for one of RLlib's env runners, on a shard of the levels that is its own.
+
+        PPOConfig().environment(bitgym.ray.make_env, env_config={"game": "Lava-v0", "obs": "flat"})
+
+    Args:
+        config: RLlib's `EnvContext`, with `game` and the keywords of `bitgym.Env`.
+    """
+    if not hasattr(config, "worker_index"):
+        raise TypeError(
+            "make_env needs RLlib's EnvContext to know its shard; "
+            "leave gym_env_vectorize_mode at its default"
+        )
+    options = dict(config)
+    if "game" not in options:
+        raise ValueError("env_config needs a game, as in {'game': 'Lava-v0'}")
+    game = options.pop("game")
+    # Runner 0 is the driver's own, which samples only when there is no other.
+    if config.worker_index > 0 and _has_levels_for_all(game, options, config.num_workers):
+        options["shard"] = (config.worker_index - 1, config.num_workers)
+    return _OwnSeeds(Env(game, **options), config.worker_index)
+
+
+def _has_levels_for_all(game: str, options: dict[str, Any], runners: int) -> bool:
+    settled = {name: value for name, value in options.items() if name != "render_mode"}
+    return Task(game, **settled).num_levels >= runners
+
+
+class _OwnSeeds(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """RLlib seeds slot `i` of runner `r` with `seed + r + i`, so neighbours would play alike."""
+
+    def __init__(self, env: Env, runner: int) -> None:
+        super().__init__(env)
+        self._runner = runner
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            seed = _native.derive_seed(_checks.whole("seed", seed), self._runner)
+        return self.env.reset(seed=seed, options=options)

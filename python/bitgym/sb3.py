@@ -1,0 +1,127 @@
+"""A native `VecEnv` for Stable-Baselines3. It needs `pip install 'bitgym[sb3]'`."""
+
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from . import _checks, _info, _native
+from ._task import Task
+from ._vector import VectorEnv
+
+__all__ = ["VecEnv"]
+
+# A slot is lent as a copy, so only methods that change nothing can be called on it.
+_READING = ("action_masks", "describe", "label", "observe", "render", "snapshot", "solve")
+
+
+class VecEnv(vec_env.VecEnv):
+    """A batch that steps in Rust, in place of `make_vec_env`.
+
+    Like a `Monitor`, it reports each episode in `info["episode"]`. `MaskablePPO` finds its masks.
+    Use `obs="flat"` with `MlpPolicy`, and the default observations with `MultiInputPolicy`.
+
+    Args:
+        game: A game's id or name, or a `Task`.
+        num_envs: The number of slots.
+        **options: `threads`, `render_mode`, and those of `Task`.
+
+    Attributes:
+        vector_env: The `bitgym.VectorEnv` inside.
+    """
+
+    def __init__(self, game: str | Task, num_envs: int = 1, **options: Any) -> None:
+        envs = VectorEnv(game, num_envs, autoreset_mode="same_step", copy=True, **options)
+        self.vector_env, self._began = envs, time.time()
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata["render_fps"] = envs.metadata["render_fps"]
+
+    def reset(self) -> Any:
+        """Start an episode in every slot, with what `seed` and `set_options` have set."""
+        levels = [_checks.reset_options(own, "level").get("level") for own in self._options]
+        observations, info = self.vector_env.reset(seed=self._seeds, options={"level": levels})
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = _rows(info)
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        """Keep the actions for `step_wait`."""
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Play them. A slot whose episode ends shows the next one, and has the last in `info`."""
+        observations, rewards, terminated, truncated, info = self.vector_env.step(self._actions)
+        infos, seconds = _rows(info), round(time.time() - self._began, 6)
+        for slot, episode in self.vector_env.finished().items():
+            self.reset_infos[slot] = infos[slot]
+            infos[slot] = {
+                "action_mask": info["final_info"]["action_mask"][slot],
+                "illegal": bool(info["final_info"]["illegal"][slot]),
+                **_info.ending(self.vector_env.task, episode),
+                "episode": {"r": episode.total_reward, "l": episode.length, "t": seconds},
+                "TimeLimit.truncated": episode.status == "truncated",
+                "terminal_observation": info["final_obs"][slot],
+            }
+        return observations, rewards, terminated | truncated, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Return which actions are legal, as `[num_envs, actions]`."""
+        return self.vector_env.action_masks()
+
+    def get_images(self) -> list[NDArray[Any] | None]:
+        """Return each slot's pixels, if `render_mode` is `rgb_array`."""
+        if self.render_mode != "rgb_array":
+            raise ValueError(f"images need render_mode='rgb_array', not {self.render_mode!r}")
+        return list(self.vector_env.render())
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call a method of `bitgym.Env` that changes nothing, for each slot."""
+        slots = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[slots])
+        if method_name not in _READING:
+            raise AttributeError(f"a slot has only {', '.join(_READING)}, and no {method_name!r}")
+        return [getattr(self.vector_env.env(slot), method_name)(*args, **kwargs) for slot in slots]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Return an attribute of `bitgym.Env`, such as `episode`, for each slot."""
+        slots = list(self._get_indices(indices))
+        if attr_name in ("metadata", "render_mode", "task"):
+            return [getattr(self.vector_env, attr_name)] * len(slots)
+        return [getattr(self.vector_env.env(slot), attr_name) for slot in slots]
+
+    def has_attr(self, attr_name: str) -> bool:
+        """Return whether `get_attr` knows a name."""
+        return hasattr(self.vector_env.env(0), attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse, since a slot has nothing that can be set."""
+        raise AttributeError(f"cannot set {attr_name!r}: options are fixed when a batch is made")
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """Return True for `Monitor`, whose work the batch does, and False for any other."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """Close the batch."""
+        self.vector_env.close()
+
+    def _record_to(self, writer: _native.Writer) -> None:
+        self.vector_env._record_to(writer)
+
+
+def _rows(info: dict[str, Any]) -> list[dict[str, Any]]:
+    rows = zip(info["action_mask"], info["illegal"].tolist(), strict=True)
+    return [{"action_mask": mask, "illegal": illegal} for mask, illegal in rows]

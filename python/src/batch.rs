@@ -1,0 +1,177 @@
+//! A batch of environments, whose buffers NumPy sees without a copy.
+
+use bitgym_gym::ndarray::{ArrayView, ArrayView1, Dimension};
+use bitgym_gym::{Action, Autoreset, Snapshot, VecEnv, VecOptions};
+use numpy::{Element, PyArray, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::convert::{EpisodeRow, episode_row, start};
+use crate::endings::Endings;
+use crate::errors::{Result, invalid};
+use crate::recording::Writer;
+use crate::single::Single;
+use crate::task::Task;
+
+#[pyclass]
+pub(crate) struct Batch {
+    pub envs: Box<dyn VecEnv>,
+    actions: Vec<Action>,
+    endings: Endings,
+}
+
+#[pymethods]
+impl Batch {
+    /// `mode` is the value of one of Gymnasium's `AutoresetMode`.
+    #[new]
+    fn new(task: &Task, num_envs: usize, mode: &str, threads: usize, seed: u64) -> Result<Self> {
+        let autoreset = match mode {
+            "NextStep" => Autoreset::NextStep,
+            "SameStep" => Autoreset::SameStep,
+            "Disabled" => Autoreset::Disabled,
+            _ => return Err(invalid(format!("unknown autoreset mode `{mode}`"))),
+        };
+        let options = VecOptions::new(num_envs).autoreset(autoreset).threads(threads).seed(seed);
+        let envs = task.0.vec_env(options)?;
+        Ok(Self { envs, actions: vec![0; num_envs], endings: Endings::new(num_envs) })
+    }
+
+    /// Views of all that a step writes, by name.
+    fn buffers<'py>(owner: &Bound<'py, Self>) -> PyResult<Bound<'py, PyDict>> {
+        let (batch, views) = (owner.try_borrow()?, Views { owner, all: PyDict::new(owner.py()) });
+        let (step, endings) = (batch.envs.current(), &batch.endings);
+        views.add("planes", step.obs.planes)?;
+        views.add("features", step.obs.features)?;
+        views.add("final_planes", step.final_obs.planes)?;
+        views.add("final_features", step.final_obs.features)?;
+        views.add("masks", step.masks)?;
+        views.add("rewards", step.rewards)?;
+        views.add("terminated", step.terminated)?;
+        views.add("truncated", step.truncated)?;
+        views.add_column("illegal", &endings.illegal)?;
+        views.add_column("ended", &endings.ended)?;
+        views.add_column("final_illegal", &endings.final_illegal)?;
+        views.add_column("is_success", &endings.success)?;
+        views.add_column("level", &endings.level)?;
+        views.add_column("par", &endings.par)?;
+        views.add_column("score", &endings.score)?;
+        Ok(views.all)
+    }
+
+    /// Returns how many episodes ended.
+    fn step(&mut self, py: Python<'_>, actions: PyReadonlyArray1<'_, i64>) -> Result<usize> {
+        self.take_actions(actions.as_slice().map_err(invalid)?)?;
+        py.detach(|| {
+            let stepped = self.envs.step(&self.actions).map(drop);
+            let ended = self.note_endings();
+            Ok(stepped.map(|()| ended)?)
+        })
+    }
+
+    /// Steps through rows of actions with nothing of Python's in the loop: the benchmark's yardstick.
+    fn step_in_rust(&mut self, rows: PyReadonlyArray1<'_, Action>) -> Result<()> {
+        let mut rows = rows.as_slice().map_err(invalid)?.chunks(self.actions.len());
+        Ok(rows.try_for_each(|actions| self.envs.step(actions).map(drop))?)
+    }
+
+    /// Each start is a slot, with a seed and a level if they are chosen.
+    fn reset(
+        &mut self,
+        py: Python<'_>,
+        starts: Vec<(usize, Option<u64>, Option<usize>)>,
+    ) -> Result<()> {
+        py.detach(|| {
+            for (slot, seed, level) in starts {
+                self.envs.reset_slot(slot, start(seed, level))?;
+            }
+            self.note_endings();
+            Ok(())
+        })
+    }
+
+    /// Starts an evaluation's episodes from number `first` on, and returns the player's seed in each.
+    fn reset_to_listed(&mut self, seed: u64, first: u64) -> Result<Vec<u64>> {
+        let numbers = (0..self.actions.len() as u64).map(|slot| first.wrapping_add(slot));
+        let (starts, seeds): (Vec<_>, _) =
+            numbers.map(|number| self.envs.task().listed_episode(seed, number)).unzip();
+        self.envs.reset_each(&starts)?;
+        self.note_endings();
+        Ok(seeds)
+    }
+
+    /// The episodes that the last step ended, with their slots.
+    fn finished(&self) -> Vec<(usize, EpisodeRow)> {
+        self.envs.current().episodes().map(|(slot, episode)| (slot, episode_row(episode))).collect()
+    }
+
+    fn single(&self, slot: usize) -> Result<Single> {
+        Ok(self.envs.env(slot)?.into())
+    }
+
+    fn snapshot(&self) -> Vec<u8> {
+        self.envs.snapshot().to_bytes()
+    }
+
+    fn restore(&mut self, snapshot: &[u8], slot: Option<usize>) -> Result<()> {
+        let snapshot = Snapshot::from_bytes(snapshot)?;
+        match slot {
+            Some(slot) => self.envs.restore_slot(slot, &snapshot)?,
+            None => self.envs.restore(&snapshot)?,
+        }
+        self.note_endings();
+        Ok(())
+    }
+
+    fn record_to(&mut self, writer: &Writer) -> Result<()> {
+        self.envs.set_recorder(Some(writer.recorder()?));
+        Ok(())
+    }
+}
+
+impl Batch {
+    /// Narrowing an action would wrap it into range, so the range is checked here.
+    fn take_actions(&mut self, actions: &[i64]) -> Result<()> {
+        let last = self.envs.task().spaces().actions as i64 - 1;
+        // An action out of range makes itself or its distance to the last one negative.
+        let signs = |&action: &i64| action | last.wrapping_sub(action);
+        if actions.iter().fold(0, |all, action| all | signs(action)) < 0 {
+            let slot = actions.iter().position(|action| signs(action) < 0).unwrap_or(0);
+            let action = actions[slot];
+            return Err(invalid(format!(
+                "action {action} for slot {slot} is out of range: actions are 0 to {last}"
+            )));
+        }
+        if actions.len() != self.actions.len() {
+            let (got, expected) = (actions.len(), self.actions.len());
+            return Err(invalid(format!("got {got} actions for {expected} environments")));
+        }
+        self.actions.iter_mut().zip(actions).for_each(|(narrow, &wide)| *narrow = wide as Action);
+        Ok(())
+    }
+
+    fn note_endings(&mut self) -> usize {
+        self.endings.update(&self.envs.current(), self.envs.autoreset() == Autoreset::SameStep)
+    }
+}
+
+struct Views<'a, 'py> {
+    owner: &'a Bound<'py, Batch>,
+    all: Bound<'py, PyDict>,
+}
+
+impl Views<'_, '_> {
+    /// `buffer` must be one of the owner's.
+    fn add<T: Element, D: Dimension>(
+        &self,
+        name: &str,
+        buffer: ArrayView<'_, T, D>,
+    ) -> PyResult<()> {
+        // SAFETY: the array keeps the owner alive, and the owner's buffers never move.
+        let view = unsafe { PyArray::borrow_from_array(&buffer, self.owner.clone().into_any()) };
+        self.all.set_item(name, view)
+    }
+
+    fn add_column<T: Element>(&self, name: &str, column: &[T]) -> PyResult<()> {
+        self.add(name, ArrayView1::from(column))
+    }
+}

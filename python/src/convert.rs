@@ -1,0 +1,34 @@
+//! Values as they cross to Python and back.
+
+use bitgym_gym::{Episode, Level, Start};
+use serde::Serialize;
+
+use crate::errors::Result;
+
+/// A level's name, par and data.
+pub(crate) type LevelRow = (String, Option<u32>, Vec<u8>);
+
+pub(crate) fn level_row(level: &Level) -> LevelRow {
+    (level.name().into(), level.par(), level.data().into())
+}
+
+pub(crate) fn level((name, par, data): LevelRow) -> Result<Level> {
+    Ok(Level::from_data(data)?.with_name(name).with_par(par))
+}
+
+/// The fields of Python's `Episode`, in order.
+pub(crate) type EpisodeRow = (u64, usize, Option<u32>, String, u32, f64, Option<i64>, Option<i64>);
+
+pub(crate) fn episode_row(episode: &Episode) -> EpisodeRow {
+    let Episode { seed, level, par, status, length, total_reward, score, .. } = *episode;
+    (seed, level, par, status.to_string(), length, total_reward, score, episode.excess())
+}
+
+pub(crate) fn start(seed: Option<u64>, level: Option<usize>) -> Start {
+    let start = seed.map_or(Start::next(), Start::seed);
+    level.map_or(start, |index| start.on_level(index))
+}
+
+pub(crate) fn json(value: impl Serialize) -> String {
+    serde_json::json!(value).to_string()
+}

@@ -1,0 +1,36 @@
+//! `bitgym._native`, which the Python package wraps. Nothing here is promised to users.
+//!
+//! The Python half checks types and ranges, and gives names to what is returned here as tuples and
+//! JSON. `bitgym/_native.pyi` declares this module.
+
+mod batch;
+mod convert;
+mod endings;
+mod errors;
+mod evaluation;
+mod picture;
+mod recording;
+mod replays;
+mod search;
+mod single;
+mod task;
+mod work;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        batch::Batch,
+        errors::ReplayError,
+        evaluation::{Player, score},
+        picture::render,
+        recording::{Writer, push},
+        replays::{Reader, Replay},
+        search::{label, prove_seeds, solve},
+        single::Single,
+        task::{Task, derive_seed, game_id, games, parse_level, read_levels, write_level},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,143 @@
+//! Writing replay files, and pushing them.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{io, mem, process};
+
+use bitgym_gym::{Recorder, Task, Transcript};
+use bitgym_replay::{About, Client};
+use pyo3::prelude::*;
+
+use crate::convert::json;
+use crate::errors::{Result, invalid};
+use crate::replays::Replay;
+use crate::work::apart;
+
+const FORKED: &str = "a recording belongs to the process that opened it; open one in each worker";
+
+/// The keywords of Python's `Recording`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Labels {
+    player: String,
+    player_class: Option<String>,
+    run: Option<String>,
+    tags: Vec<String>,
+    trained_for: Option<u64>,
+    training_from: Option<u64>,
+}
+
+impl Labels {
+    fn into_about(self) -> Result<About> {
+        let class = self.player_class.map(|name| name.parse()).transpose()?;
+        let about = class.into_iter().fold(About::new(self.player), About::class);
+        let about = self.run.into_iter().fold(about, About::run);
+        let about = self.trained_for.into_iter().fold(about, About::trained_for);
+        let about = self.training_from.into_iter().fold(about, About::training_from);
+        Ok(self.tags.into_iter().fold(about, About::tag))
+    }
+}
+
+/// A file that a recording shares with the environments that write to it.
+struct Tape {
+    /// None once it is closed.
+    file: Mutex<Option<bitgym_replay::Writer>>,
+    /// A fork inherits the descriptor, and whatever it wrote would damage the file.
+    process: u32,
+}
+
+impl Tape {
+    fn file(&self) -> io::Result<MutexGuard<'_, Option<bitgym_replay::Writer>>> {
+        if self.process != process::id() {
+            return Err(io::Error::other(FORKED));
+        }
+        Ok(self.file.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Drop for Tape {
+    fn drop(&mut self) {
+        if self.process != process::id() {
+            mem::forget(mem::take(&mut self.file));
+        }
+    }
+}
+
+/// A recorder that falls silent when the file is closed, so that its environments can go on.
+struct Tap {
+    tape: Arc<Tape>,
+    recorder: Box<dyn Recorder>,
+}
+
+impl Recorder for Tap {
+    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
+        match &*self.tape.file()? {
+            Some(_) => self.recorder.record(task, transcript),
+            None => Ok(()),
+        }
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Writer {
+    tape: Arc<Tape>,
+    about: About,
+    share: f64,
+}
+
+#[pymethods]
+impl Writer {
+    #[new]
+    fn new(path: PathBuf, overwrite: bool, share: f64, labels: Labels) -> Result<Self> {
+        use bitgym_replay::Writer as File;
+        let about = labels.into_about()?;
+        let file = if overwrite { File::overwrite(path) } else { File::create(path) }?;
+        let tape = Arc::new(Tape { file: Mutex::new(Some(file)), process: process::id() });
+        Ok(Self { tape, about, share })
+    }
+
+    fn add(&self, replay: &Replay) -> Result<()> {
+        self.with_file(|file| file.copy(&replay.0))
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.with_file(bitgym_replay::Writer::flush)
+    }
+
+    /// It does nothing the second time, or in a fork.
+    fn close(&self) -> Result<()> {
+        if let Some(file) = self.tape.file().ok().and_then(|mut file| file.take()) {
+            file.finish()?;
+        }
+        Ok(())
+    }
+}
+
+impl Writer {
+    pub(crate) fn recorder(&self) -> Result<Box<dyn Recorder>> {
+        let recorder = self.with_file(|file| Ok(file.sampler(self.about.clone(), self.share)))?;
+        Ok(Box::new(Tap { tape: self.tape.clone(), recorder }))
+    }
+
+    fn with_file<T>(
+        &self,
+        work: impl FnOnce(&bitgym_replay::Writer) -> bitgym_replay::Result<T>,
+    ) -> Result<T> {
+        let file = self.tape.file().map_err(invalid)?;
+        Ok(work(file.as_ref().ok_or_else(|| invalid("the recording is closed"))?)?)
+    }
+}
+
+#[pyfunction]
+pub(crate) fn push(
+    py: Python<'_>,
+    path: PathBuf,
+    url: &str,
+    token: Option<String>,
+) -> Result<String> {
+    let mut client = Client::new(url, token)?;
+    apart(py, 1, move || {
+        client.push(path)?;
+        Ok(json(client.pushed()))
+    })
+}

@@ -1,0 +1,74 @@
+//! The solver, its labels, and the generator.
+
+use std::time::Duration;
+
+use bitgym_agents::Label;
+use bitgym_gym::{Budget, Rng, first_fresh_seed, prove_seed};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+use serde_json::json;
+
+use crate::convert::{LevelRow, json, level_row};
+use crate::errors::{Result, invalid};
+use crate::single::Single;
+use crate::task::Task;
+use crate::work::apart;
+
+/// Seconds, states and bytes.
+type Limits = (Option<f64>, Option<u64>, Option<u64>);
+
+fn budget((seconds, states, memory): Limits) -> Result<Budget> {
+    let time = seconds.map(Duration::try_from_secs_f64).transpose().map_err(invalid)?;
+    let budget = time.into_iter().fold(Budget::default(), Budget::time);
+    Ok(memory.into_iter().fold(states.into_iter().fold(budget, Budget::states), Budget::memory))
+}
+
+#[pyfunction]
+pub(crate) fn solve(py: Python<'_>, single: &Single, limits: Limits, seed: u64) -> Result<String> {
+    let (env, budget) = (single.env.clone(), budget(limits)?);
+    let solution = apart(py, 0, move || Ok(env.solve(&budget, seed)))?;
+    Ok(json(json!({
+        "result": solution.verdict,
+        "actions": solution.actions,
+        "states": solution.states,
+        "reason": solution.reason,
+        "details": solution.details,
+    })))
+}
+
+#[pyfunction]
+pub(crate) fn label(
+    py: Python<'_>,
+    singles: Vec<PyRef<'_, Single>>,
+    limits: Limits,
+    seed: u64,
+    threads: usize,
+) -> Result<String> {
+    let (envs, budget) =
+        (Vec::from_iter(singles.iter().map(|single| single.env.clone())), budget(limits)?);
+    apart(py, threads, move || {
+        let labels = envs.par_iter().enumerate().map(|(slot, env)| {
+            Ok(Label::of(env.as_ref(), &budget, Rng::derive(seed, slot as u64))?)
+        });
+        labels.collect::<Result<Vec<_>>>().map(json)
+    })
+}
+
+/// The levels that come of candidates `first..end` of those for a user's `seed`, each after the hash
+/// of its content.
+#[pyfunction]
+pub(crate) fn prove_seeds(
+    py: Python<'_>,
+    task: &Task,
+    seed: u64,
+    first: u64,
+    end: u64,
+    threads: usize,
+) -> Result<Vec<(u64, LevelRow)>> {
+    let (generator, split) = task.0.to_builder().generator()?;
+    apart(py, threads, move || {
+        let seeds = (first..end).into_par_iter().map(|i| first_fresh_seed(seed).wrapping_add(i));
+        let proven = seeds.filter_map(|seed| prove_seed(generator.as_ref(), split, seed));
+        Ok(proven.map(|proven| (proven.content, level_row(&proven.level))).collect())
+    })
+}

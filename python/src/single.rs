@@ -1,0 +1,109 @@
+//! One environment.
+
+use bitgym_gym::{Action, Env, Error, Recorder, Snapshot, Transcript};
+use numpy::{PyArray1, PyArray3, ToPyArray};
+use pyo3::prelude::*;
+
+use crate::convert::{EpisodeRow, episode_row, start};
+use crate::errors::Result;
+use crate::picture::{self, Pixels};
+use crate::recording::Writer;
+use crate::task::Task;
+
+/// Planes, features and the mask.
+type Seen<'py> = (Bound<'py, PyArray3<u8>>, Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i8>>);
+
+#[pyclass]
+pub(crate) struct Single {
+    pub env: Box<dyn Env>,
+    recorder: Option<Box<dyn Recorder>>,
+    /// The actions that the recorder has seen of this episode.
+    log: Vec<Action>,
+    steps: u64,
+}
+
+impl From<Box<dyn Env>> for Single {
+    fn from(env: Box<dyn Env>) -> Self {
+        Self { env, recorder: None, log: Vec::new(), steps: 0 }
+    }
+}
+
+#[pymethods]
+impl Single {
+    #[new]
+    fn new(task: &Task, seed: u64) -> Self {
+        task.0.env(seed).into()
+    }
+
+    fn reset(&mut self, seed: Option<u64>, level: Option<usize>) -> Result<()> {
+        self.env.reset(start(seed, level))?;
+        self.log.clear();
+        Ok(())
+    }
+
+    /// Returns the reward, and whether the step terminated, truncated and was illegal.
+    fn step(&mut self, py: Python<'_>, action: Action) -> Result<(f32, bool, bool, bool)> {
+        py.detach(|| {
+            let was_over = self.env.episode().status.is_over();
+            let step = self.env.step(action)?;
+            self.steps += 1;
+            if let (Some(recorder), false) = (&mut self.recorder, was_over) {
+                self.log.push(action);
+                let env = self.env.as_ref();
+                if step.status.is_over() && self.log.len() == env.episode().length as usize {
+                    let mut transcript = Transcript::of(env, &self.log);
+                    transcript.batch_steps = self.steps;
+                    recorder.record(env.task(), &transcript).map_err(Error::Recording)?;
+                }
+            }
+            Ok((step.reward, step.terminated(), step.truncated(), step.illegal))
+        })
+    }
+
+    fn observe<'py>(&mut self, py: Python<'py>) -> Seen<'py> {
+        let seen = self.env.observe();
+        let mask = seen.mask.mapv(i8::from);
+        (seen.planes.to_pyarray(py), seen.features.to_pyarray(py), mask.to_pyarray(py))
+    }
+
+    fn episode(&self) -> EpisodeRow {
+        episode_row(&self.env.episode())
+    }
+
+    fn describe(&self) -> String {
+        self.env.describe().to_string()
+    }
+
+    fn pixels<'py>(&self, py: Python<'py>) -> Result<Pixels<'py>> {
+        picture::pixels(py, &py.detach(|| picture::board(self.env.as_ref())))
+    }
+
+    fn text(&self) -> String {
+        picture::text(&self.env.scene())
+    }
+
+    /// The seconds that a step lasts, in a game that runs in real time.
+    fn pace(&self) -> Option<f32> {
+        self.env.scene().pace
+    }
+
+    fn snapshot(&self) -> Vec<u8> {
+        self.env.snapshot().to_bytes()
+    }
+
+    fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
+        self.env.restore(&Snapshot::from_bytes(snapshot)?)?;
+        self.log.clear();
+        Ok(())
+    }
+
+    fn imagine(&self, seed: u64) -> Self {
+        self.env.imagine(seed).into()
+    }
+
+    fn record_to(&mut self, writer: &Writer) -> Result<()> {
+        self.recorder = Some(writer.recorder()?);
+        self.log.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Games, their levels, and tasks.
+
+use std::path::PathBuf;
+
+use bitgym_agents::Evaluation;
+use bitgym_gym::{Error, Rng, text};
+use bitgym_suite::registry;
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::convert::{LevelRow, level, level_row};
+use crate::errors::{Result, invalid};
+use crate::work::apart;
+
+#[pyfunction]
+pub(crate) fn games() -> Vec<&'static str> {
+    registry().specs().map(|spec| spec.id).collect()
+}
+
+#[pyfunction]
+pub(crate) fn game_id(game: &str) -> Result<&'static str> {
+    Ok(registry().task(game)?.spec().id)
+}
+
+#[pyfunction]
+pub(crate) fn derive_seed(seed: u64, index: u64) -> u64 {
+    Rng::derive(seed, index)
+}
+
+#[pyfunction]
+pub(crate) fn read_levels(game: &str, place: PathBuf) -> Result<Vec<LevelRow>> {
+    Ok(registry().task(game)?.read_levels(place)?.iter().map(level_row).collect())
+}
+
+/// Returns the level's data.
+#[pyfunction]
+pub(crate) fn parse_level(game: &str, file: &[u8]) -> Result<Vec<u8>> {
+    let game = registry().task(game)?;
+    let level = text::decode(file).and_then(|text| game.definition().read_level(&text));
+    Ok(level.map_err(invalid)?.data().into())
+}
+
+#[pyfunction]
+pub(crate) fn write_level(game: &str, row: LevelRow, format: Option<&str>) -> Result<String> {
+    let game = registry().task(game)?;
+    let formats = game.spec().formats;
+    let wanted = format.or(formats.first().copied()).unwrap_or_default();
+    let format = formats.iter().find(|known| known.eq_ignore_ascii_case(wanted));
+    let format = format.ok_or_else(|| Error::unknown("level format", wanted, formats))?;
+    Ok(game.definition().write_level(&level(row)?, format)?)
+}
+
+#[pyclass(frozen, weakref)]
+pub(crate) struct Task(pub bitgym_gym::Task);
+
+#[pymethods]
+impl Task {
+    #[new]
+    fn new(
+        game: &str,
+        options: Vec<(String, String)>,
+        levels: Option<Vec<LevelRow>>,
+    ) -> Result<Self> {
+        let mut game = registry().task(game)?.options(options);
+        if let Some(rows) = levels {
+            game = game.levels(rows.into_iter().map(level).collect::<Result<_>>()?);
+        }
+        Ok(Self(game.build()?))
+    }
+
+    /// Every `count`-th level from `index` on. The time limit and the shapes stay those of the whole.
+    fn shard(&self, py: Python<'_>, index: usize, count: usize) -> Result<Self> {
+        let task = &self.0;
+        if index >= count || count > task.num_levels() {
+            let levels = task.num_levels();
+            return Err(invalid(format!(
+                "no shard {index} of {count}: the number of levels is {levels}"
+            )));
+        }
+        py.detach(|| {
+            let levels = (index..task.num_levels()).step_by(count).map(|index| task.level(index));
+            Ok(Self(
+                task.to_builder().levels(levels.collect::<std::result::Result<_, _>>()?).build()?,
+            ))
+        })
+    }
+
+    /// The given levels, each with its par as `bitgym eval` finds it.
+    fn levels_with_pars(&self, py: Python<'_>) -> Result<Vec<LevelRow>> {
+        let game = self.0.to_builder();
+        apart(py, 0, move || {
+            let task = Self(game.find_pars(&Evaluation::solver_budget())?.build()?);
+            (0..task.0.num_levels()).map(|index| task.level(index)).collect()
+        })
+    }
+
+    fn facts(&self) -> String {
+        let task = &self.0;
+        let builtin = task.to_builder().definition().builtin_levels();
+        let facts = json!({
+            "spec": task.spec(),
+            "options": task.options(),
+            "spaces": task.spaces(),
+            "planes_shape": task.spaces().planes_shape(),
+            "num_levels": task.num_levels(),
+            "builtin_levels": Vec::from_iter(builtin.iter().map(|level| level.name)),
+        });
+        facts.to_string()
+    }
+
+    fn level(&self, index: usize) -> Result<LevelRow> {
+        Ok(level_row(&self.0.level(index)?))
+    }
+
+    fn find_level(&self, name: &str) -> Option<usize> {
+        let is_it =
+            |&index: &usize| self.0.level(index).is_ok_and(|l| l.name().eq_ignore_ascii_case(name));
+        let Some((_, pool)) = self.0.pool() else { return (0..self.0.num_levels()).find(is_it) };
+        // The name ends with the seed, which spares building the pool.
+        let seed: u64 = name.rsplit_once('-')?.1.parse().ok()?;
+        pool.entries().iter().position(|entry| entry.0 == seed).filter(is_it)
+    }
+
+    fn warm(&self, py: Python<'_>) -> Result<()> {
+        let task = self.0.clone();
+        apart(py, 0, move || {
+            task.warm();
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,17 @@
+import re
+from importlib.util import find_spec
+
+import pytest
+from conftest import ROOT
+
+EXTRAS = ("sb3_contrib", "minari")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_code_of_a_page_runs(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    names = {}
+    for block in blocks:
+        if all(find_spec(extra) for extra in EXTRAS if extra in block):
+            exec(block, names)

@@ -1,0 +1,74 @@
+import dataclasses
+from pathlib import Path
+
+import pytest
+from conftest import Dice, command
+
+import bitgym
+
+
+def test_labels_follow_the_solver():
+    envs = bitgym.VectorEnv("lava", 20)
+    envs.reset(seed=0)
+    for slot, label in enumerate(envs.labels()):
+        env = envs.env(slot)
+        assert (label.winnable, label.moves_to_win) == (True, env.episode.par)
+        for action in range(4):
+            after = env.imagine(0)
+            after.step(action)
+            rest = after.solve()
+            is_best = rest.result == "solved" and len(rest.actions) == label.moves_to_win - 1
+            assert is_best == (action in label.best_actions)
+
+
+def test_the_solver_says_why_it_has_no_answer():
+    walled = bitgym.Env("lava", level=bitgym.Level.from_text("lava", "U . # G"))
+    assert (walled.solve().result, walled.label().winnable) == ("unsolvable", False)
+    env = bitgym.Env("lava", difficulty="hard")
+    env.reset(seed=0)
+    assert env.solve(states=2).reason == "the state budget ran out"
+
+
+@pytest.mark.parametrize("game", ["lava", "castle", "spark"])
+def test_generated_levels_are_those_of_the_command(game):
+    lines = command(f"generate {game} -o split=test --count 12 --seed 5 --out made")
+    levels = bitgym.generate(game, 12, seed=5, split="test")
+    assert [(level.name, level.par) for level in levels] == [(x["level"], x["par"]) for x in lines]
+    assert [level.to_text() for level in levels] == [Path(x["path"]).read_text() for x in lines]
+
+
+def test_a_saved_level_reads_back_and_overwrites_nothing():
+    [level] = bitgym.generate("lava", 1)
+    for name in ("a.json", "a.txt"):
+        level.save(name)
+        assert bitgym.read_levels("lava", name)[0].data == level.data
+    with pytest.raises(FileExistsError):
+        level.save("a.txt")
+    typed = "\ufeff" + level.to_text("txt").replace("\n", " \r\n")
+    assert bitgym.Level.from_text("lava", typed).data == level.data
+
+
+def figures(evaluation):
+    return {k: v for k, v in dataclasses.asdict(evaluation).items() if k != "played"}
+
+
+@pytest.mark.parametrize("agent", ["random", "solver", "pretrained"])
+def test_an_evaluation_equals_that_of_the_command(game, agent):
+    [line] = command(f"eval {game} -o max_steps=60 --agent {agent} --episodes 7 --seed 3")
+    ours = figures(bitgym.evaluate(agent, game, max_steps=60, episodes=7, seed=3, batch_size=3))
+    assert ours == {key: line[key] for key in ours}
+
+
+def test_given_levels_get_their_pars():
+    result = bitgym.evaluate("solver", "lava", level="03-plug", episodes=2)
+    assert (result.win_rate, result.mean_excess) == (1, 0)
+
+
+def test_a_policys_score_depends_on_the_seed_and_not_on_the_batches(game):
+    one, other, reseeded = (
+        bitgym.evaluate(Dice(), game, episodes=20, batch_size=size, seed=seed, max_steps=50)
+        for size, seed in ((20, 0), (3, 0), (20, 1))
+    )
+    assert one == other != reseeded
+    levels = bitgym.Task(game, split="test").num_levels
+    assert [episode.level for episode in one.played] == [k % levels for k in range(20)]
