@@ -58,6 +58,9 @@ def _publish() -> None:
             entry_point="bitgym:Env",
             vector_entry_point="bitgym:VectorEnv",
             kwargs={"game": game},
+            # Neither wrapper has anything to catch here, and both would hide `action_masks`.
+            order_enforce=False,
+            disable_env_checker=True,
         )
 
 

@@ -44,6 +44,21 @@ def real(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def optional_text(name: str, value: Any) -> str | None:
+    """Return a string, or None."""
+    if value is None or isinstance(value, str):
+        return value
+    raise TypeError(f"{name} must be a str, not {value!r}")
+
+
+def snapshot(value: Any) -> bytes:
+    """Return the bytes of a snapshot that is in any kind of buffer."""
+    try:
+        return bytes(memoryview(value))
+    except TypeError:
+        raise TypeError(f"snapshot must be bytes, not {type(value).__name__}") from None
+
+
 def words(value: str | Iterable[str]) -> list[str]:
     """Return one word, or several, as a list."""
     return [value] if isinstance(value, str) else list(value)
@@ -88,7 +103,10 @@ def reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str
 
 def actions(given: ArrayLike, num_envs: int) -> NDArray[np.int64]:
     """Return an action for each environment as aligned `int64`. Their range is checked in Rust."""
-    array = np.asarray(given)
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        raise ValueError(f"actions must be one integer a slot, not {given!r:.200}") from None
     if array.shape != (num_envs,):
         raise ValueError(f"actions must have the shape ({num_envs},), not {array.shape}")
     if array.dtype is _INT64 and array.flags.carray:

@@ -132,7 +132,7 @@ class Env(gymnasium.Env[Any, Any]):
 
     def restore(self, snapshot: bytes) -> tuple[Any, dict[str, Any]]:
         """Return to a snapshot with the same game, options and levels, and `observe` it."""
-        self._single.restore(snapshot)
+        self._single.restore(_checks.snapshot(snapshot))
         self._is_seeded = True
         return self.observe()
 

@@ -14,7 +14,7 @@ from ._checks import Place
 from ._level import Level
 from ._recording import Recording
 from ._results import Episode
-from ._task import Task
+from ._task import Task, arguments_of
 from ._vector import VectorEnv
 
 Policy: TypeAlias = Callable[[Any, NDArray[np.bool_]], ArrayLike]
@@ -41,7 +41,7 @@ class Evaluation:
 
 def evaluate(
     policy: Policy | Place,
-    game: str,
+    game: str | Task,
     *,
     episodes: int = 1000,
     seed: int = 0,
@@ -59,7 +59,7 @@ def evaluate(
             can clear its memory and seed its own chance. The rows of finished episodes stay in
             the batch, and their actions are ignored. It may also be one of the agents `random`,
             `solver` and `pretrained`, or the folder of a `bitgym train` run.
-        game: A game's id or name.
+        game: A game's id or name, or a `Task`, which keeps its own split.
         episodes: How many. A leaderboard takes the default, with the default `seed`.
         seed: It sets all chance.
         batch_size: How many episodes are played side by side.
@@ -82,7 +82,7 @@ class Trial:
     @classmethod
     def of(
         cls,
-        game: str,
+        game: str | Task,
         options: dict[str, Any],
         episodes: int,
         seed: int,
@@ -97,11 +97,12 @@ class Trial:
             record.flush()
         episodes = _checks.whole("episodes", episodes, 1, MOST_EPISODES)
         seed, batch_size = _checks.whole("seed", seed), _checks.whole("batch_size", batch_size, 1)
+        game, options = arguments_of(game, options)
         options = options | {"split": options.get("split") or "test"}
         task = Task(game, **options)
         if options.get("level") is not None:
             levels = [Level(task.id, *row) for row in task._native.levels_with_pars()]
-            options |= {"level": levels, "shard": None}
+            options |= {"level": levels, "shard": None, "size": task.options.get("size")}
             task = Task(game, **options)
         return cls(task, episodes, seed, batch_size)
 

@@ -50,9 +50,9 @@ class Recording:
         if trained_for is not None and training_from is not None:
             raise ValueError("give trained_for or training_from, but not both")
         labels = {
-            "player": player,
+            "player": _checks.optional_text("player", player),
             "player_class": player_class,
-            "run": run,
+            "run": _checks.optional_text("run", run),
             "tags": _checks.words(tags),
             "trained_for": _checks.optional_whole("trained_for", trained_for),
             "training_from": _checks.optional_whole("training_from", training_from),
@@ -66,7 +66,8 @@ class Recording:
         """Record each episode that `env` plays from its first step to its end, and return `env`.
 
         It may be wrapped, and may be any batch that runs in this process. It leaves the recording
-        that it was attached to before, and its copies are not recorded.
+        that it was attached to before, and its copies are not recorded. An episode that `Env.reset`
+        cuts short is recorded as `playing`, and one that `VectorEnv.reset` cuts short is left out.
         """
         inner: Any = getattr(env, "unwrapped", env)
         if hasattr(inner, "_record_to"):

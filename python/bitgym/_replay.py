@@ -85,7 +85,8 @@ class Replay:
         chosen = {
             name: value for name, value in (("obs", obs), ("size", size)) if value is not None
         }
-        env = Env(self.game, level=self.level, render_mode=render_mode, **self.options | chosen)
+        options: dict[str, Any] = self.options | chosen | {"shard": None}
+        env = Env(self.game, level=self.level, render_mode=render_mode, **options)
         env.reset(seed=self.seed)
         return env
 
@@ -122,6 +123,12 @@ class Replay:
     def __repr__(self) -> str:
         played = f"{self.game} {self.level.name!r} by {self.player!r}"
         return f"<Replay {self.number}: {played}, {self.status} after {len(self.actions)} steps>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Replay) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash((self.number, self.seed))
 
     def __getstate__(self) -> tuple[bytes, int]:
         return self._native.to_bytes(), self.number

@@ -55,17 +55,18 @@ class Task:
         game: str,
         *,
         level: Levels | None = None,
-        shard: tuple[int, int] | None = None,
+        shard: tuple[int, int] | str | None = None,
         **options: Any,
     ) -> None:
         game = _checks.game_id(game)
         levels = None if level is None else tuple(_gather(game, level))
         given = {name: _spell(value) for name, value in options.items() if value is not None}
-        shard = None if shard is None else _check_shard(shard)
-        key = (game, levels, shard, tuple(given.items()))
+        if shard is not None:
+            given["shard"] = _spell(shard, "/")
+        key = (game, levels, tuple(given.items()))
         self._native = _in_use.get(key) or _in_use.setdefault(key, _build(*key))
         self._facts: dict[str, Any] = json.loads(self._native.facts())
-        self._again = partial(Task, game, level=levels, shard=shard, **given)
+        self._again = partial(Task, game, level=levels, **given)
 
         spec, layout = self._facts["spec"], self._facts["spaces"]["layout"]
         self.id: str = spec["id"]
@@ -111,7 +112,7 @@ class Task:
 
     def __repr__(self) -> str:
         options = " ".join(f"{name}={value}" for name, value in self.options.items())
-        return f"<Task {self.id} {options}>"
+        return f"<Task {self.id} {options}, {self.num_levels} levels>"
 
 
 def task_of(game: str | Task, options: dict[str, Any]) -> Task:
@@ -123,15 +124,25 @@ def task_of(game: str | Task, options: dict[str, Any]) -> Task:
     return game
 
 
-def _spell(value: Any) -> str:
+def arguments_of(game: str | Task, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return the game and the keywords that `Task` would take, with a task's own split."""
+    if not isinstance(game, Task):
+        return game, options
+    task = task_of(game, options)
+    return task.id, task._again.keywords | {"split": task.options["split"]}
+
+
+def _spell(value: Any, between: str = "x") -> str:
     """Write an option's value as the command line does. A size may be `(width, height)`."""
-    return "x".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    return between.join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
 def _gather(game: str, given: Levels) -> Iterable[Level]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     items: Any = given if is_list else [given]
     for item in items:
+        if isinstance(item, str) and "\n" in item.strip():
+            raise ValueError("level takes a path or a name; `Level.from_text` reads a level's text")
         if isinstance(item, str | os.PathLike):
             yield from read_levels(game, item)
         elif not isinstance(item, Level):
@@ -144,19 +155,8 @@ def _gather(game: str, given: Levels) -> Iterable[Level]:
             yield item
 
 
-def _check_shard(shard: tuple[int, int]) -> tuple[int, int]:
-    if not isinstance(shard, tuple | list) or len(shard) != 2:
-        raise TypeError(f"shard must be (index, count), not {shard!r}")
-    count = _checks.whole("the count of shards", shard[1], 1)
-    return _checks.whole("the index of a shard", shard[0], 0, count - 1), count
-
-
 def _build(
-    game: str,
-    levels: tuple[Level, ...] | None,
-    shard: tuple[int, int] | None,
-    options: tuple[tuple[str, str], ...],
+    game: str, levels: tuple[Level, ...] | None, options: tuple[tuple[str, str], ...]
 ) -> _native.Task:
     rows = None if levels is None else [(level.name, level.par, level.data) for level in levels]
-    whole = _native.Task(game, options, rows)
-    return whole if shard is None else whole.shard(*shard)
+    return _native.Task(game, options, rows)

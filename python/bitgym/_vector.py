@@ -140,6 +140,20 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         """Return a copy of one slot, to look at or to search from."""
         return env_around(self._batch.single(self._slot(slot)), self)
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Return an attribute of `Env` for each slot, or call a method that changes nothing."""
+        return tuple(self._call(slot, name, *args, **kwargs) for slot in range(self.num_envs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As `call`, with no arguments."""
+        return self.call(name)
+
+    def _call(self, slot: int, name: str, *args: Any, **kwargs: Any) -> Any:
+        if name in ("reset", "restore", "step"):
+            raise AttributeError(f"a slot is only lent as a copy; call the batch's own `{name}`")
+        found = getattr(self.env(slot), name)
+        return found(*args, **kwargs) if callable(found) else found
+
     def labels(
         self,
         *,
@@ -158,7 +172,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def restore(self, snapshot: bytes, slot: int | None = None) -> tuple[Any, dict[str, Any]]:
         """Return to a snapshot of such a batch, or put an `Env`'s into `slot`, and `observe`."""
-        self._batch.restore(snapshot, None if slot is None else self._slot(slot))
+        slot = None if slot is None else self._slot(slot)
+        self._batch.restore(_checks.snapshot(snapshot), slot)
         self._is_seeded = True
         return self.observe()
 
@@ -196,7 +211,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._batch.record_to(writer)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_batch": self.snapshot(), "_outputs": None}
+        state = {**vars(self), "_batch": self.snapshot(), "_outputs": None}
+        state.pop("observation_space", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -47,7 +47,7 @@ def generate(game: str, count: int, *, seed: int = 0, **options: Any) -> list[Le
 
 def evaluate(
     policy: Policy | Place,
-    game: str,
+    game: str | Task,
     *,
     episodes: int = 1000,
     seed: int = 0,
@@ -70,7 +70,8 @@ def evaluate(
 def make_env(config: Any) -> gymnasium.Env[Any, Any]:
     """Make an environment for one of RLlib's env runners, on a shard of the levels that is its own.
 
-        PPOConfig().environment(bitgym.ray.make_env, env_config={"game": "Lava-v0", "obs": "flat"})
+        ray.tune.register_env("bitgym", bitgym.ray.make_env)
+        PPOConfig().environment("bitgym", env_config={"game": "Lava-v0", "obs": "flat"})
 
     Args:
         config: RLlib's `EnvContext`, with `game` and the keywords of `bitgym.Env`.

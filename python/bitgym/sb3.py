@@ -16,30 +16,33 @@ from ._vector import VectorEnv
 
 __all__ = ["VecEnv"]
 
-# A slot is lent as a copy, so only methods that change nothing can be called on it.
-_READING = ("action_masks", "describe", "label", "observe", "render", "snapshot", "solve")
-
 
 class VecEnv(vec_env.VecEnv):
     """A batch that steps in Rust, in place of `make_vec_env`.
 
     Like a `Monitor`, it reports each episode in `info["episode"]`. `MaskablePPO` finds its masks.
-    Use `obs="flat"` with `MlpPolicy`, and the default observations with `MultiInputPolicy`.
+    Use `obs="flat"` with `MlpPolicy`, and the default observations with `MultiInputPolicy`, which
+    would take those of `obs="packed"` for an image.
 
     Args:
         game: A game's id or name, or a `Task`.
-        num_envs: The number of slots.
+        n_envs: The number of slots.
+        seed: That of the first reset.
         **options: `threads`, `render_mode`, and those of `Task`.
 
     Attributes:
         vector_env: The `bitgym.VectorEnv` inside.
     """
 
-    def __init__(self, game: str | Task, num_envs: int = 1, **options: Any) -> None:
-        envs = VectorEnv(game, num_envs, autoreset_mode="same_step", copy=True, **options)
+    def __init__(
+        self, game: str | Task, n_envs: int = 1, seed: int | None = None, **options: Any
+    ) -> None:
+        envs = VectorEnv(game, n_envs, autoreset_mode="same_step", copy=True, **options)
         self.vector_env, self._began = envs, time.time()
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
+        if seed is not None:
+            self.seed(seed)
 
     def reset(self) -> Any:
         """Start an episode in every slot, with what `seed` and `set_options` have set."""
@@ -87,9 +90,7 @@ class VecEnv(vec_env.VecEnv):
         slots = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[slots])
-        if method_name not in _READING:
-            raise AttributeError(f"a slot has only {', '.join(_READING)}, and no {method_name!r}")
-        return [getattr(self.vector_env.env(slot), method_name)(*args, **kwargs) for slot in slots]
+        return [self.vector_env._call(slot, method_name, *args, **kwargs) for slot in slots]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Return an attribute of `bitgym.Env`, such as `episode`, for each slot."""

@@ -10,6 +10,7 @@ import numpy as np
 import ray
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.tune.registry import register_env
 
 import bitgym.ray
 
@@ -19,9 +20,10 @@ parser.add_argument("--iterations", type=int, default=50)
 args = parser.parse_args()
 
 ray.init(ignore_reinit_error=True)
+register_env("bitgym", bitgym.ray.make_env)
 config: Any = PPOConfig()  # type: ignore[no-untyped-call]
 algorithm = (
-    config.environment(bitgym.ray.make_env, env_config={"game": "Lava-v0", "obs": "flat"})
+    config.environment("bitgym", env_config={"game": "Lava-v0", "obs": "flat"})
     .env_runners(num_env_runners=args.runners, num_envs_per_env_runner=32)
     .training(train_batch_size_per_learner=4096, minibatch_size=512, num_epochs=3, lr=1e-3)
     .debugging(seed=1)

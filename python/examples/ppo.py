@@ -13,34 +13,40 @@ from torch.distributions import Categorical
 import bitgym
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--env-id", default="bitgym/Lava-v0")
 parser.add_argument("--steps", type=int, default=2_000_000)
 parser.add_argument("--seed", type=int, default=1)
 args = parser.parse_args()
-NUM_ENVS, NUM_STEPS, EPOCHS, MINIBATCH = 256, 32, 3, 1024
-LEARNING_RATE, GAMMA, LAMBDA, CLIP, ENTROPY_WEIGHT = 2e-3, 0.95, 0.9, 0.2, 0.01
+NUM_ENVS, NUM_STEPS, EPOCHS, MINIBATCH = 256, 16, 2, 512
+LEARNING_RATE, GAMMA, LAMBDA, CLIP, ENTROPY_WEIGHT = 2e-3, 0.9, 0.8, 0.2, 0.01
 
 torch.manual_seed(args.seed)
 # With same-step autoreset every step is a real one, so none has to be left out of the loss.
-envs = gym.make_vec(args.env_id, NUM_ENVS, obs="flat", autoreset_mode="same_step")
+envs = gym.make_vec("bitgym/Lava-v0", NUM_ENVS, autoreset_mode="same_step")
 next_obs, info = envs.reset(seed=args.seed)
-inputs, choices = next_obs.shape[1], info["action_mask"].shape[1]
 network = nn.Sequential(
-    nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, choices + 1)
+    nn.Linear(10 * 9 * 9, 128), nn.Tanh(), nn.Linear(128, 64), nn.Tanh(), nn.Linear(64, 4 + 1)
 )
 optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE, eps=1e-5)
 
 
-def judge(observations: Any, masks: Any) -> tuple[Any, Tensor]:
+def view(planes: Any) -> Tensor:
+    """The 9×9 cells around the player, so that what is learnt in one cell holds in the others."""
+    padded = np.pad(planes > 0, [(0, 0), (0, 0), (4, 4), (4, 4)])
+    slot, y, x = planes[:, 0].nonzero()
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (9, 9), axis=(2, 3))
+    return torch.as_tensor(windows[slot, :, y, x]).flatten(1).float()
+
+
+def judge(views: Tensor, masks: Any) -> tuple[Any, Tensor]:
     """Return the policy over the legal actions, and the value."""
-    out = network(torch.as_tensor(observations))
+    out = network(views)
     logits = out[:, :-1].masked_fill(torch.as_tensor(masks) == 0, -1e9)
     return Categorical(logits=logits, validate_args=False), out[:, -1]
 
 
-def value_of(observations: Any) -> Any:
+def value_of(planes: Any) -> Any:
     """Return the value alone."""
-    return network(torch.as_tensor(observations))[:, -1]
+    return network(view(planes))[:, -1]
 
 
 returns: deque[float] = deque(maxlen=2000)
@@ -52,7 +58,7 @@ for update in range(updates):
     rollout = []
     with torch.no_grad():
         for _ in range(NUM_STEPS):
-            obs, mask = next_obs, info["action_mask"]
+            obs, mask = view(next_obs["planes"]), info["action_mask"]
             policy, value = judge(obs, mask)
             action = policy.sample()
             next_obs, reward, terminated, truncated, info = envs.step(action.numpy())
@@ -62,19 +68,15 @@ for update in range(updates):
             running[done] = 0
             # An episode that only ran out of time is still worth what would have followed.
             if truncated.any():
-                reward[truncated] += (
-                    GAMMA * value_of(np.stack(info["final_obs"][truncated])).numpy()
-                )
+                last = np.stack([each["planes"] for each in info["final_obs"][truncated]])
+                reward[truncated] += GAMMA * value_of(last).numpy()
             step = obs, mask, action, policy.log_prob(action), value, reward, done
             rollout.append([torch.as_tensor(part) for part in step])
         columns = map(torch.stack, zip(*rollout, strict=True))
         all_obs, masks, actions, log_probs, values, rewards, dones = columns
 
-        advantages, ahead, next_value = (
-            torch.zeros_like(values),
-            torch.zeros(()),
-            value_of(next_obs),
-        )
+        advantages, ahead = torch.zeros_like(values), torch.zeros(())
+        next_value = value_of(next_obs["planes"])
         for t in reversed(range(NUM_STEPS)):
             discount = GAMMA * ~dones[t]
             ahead = rewards[t] + discount * (next_value + LAMBDA * ahead) - values[t]
@@ -94,8 +96,13 @@ for update in range(updates):
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimizer.step()
 
-    if update % 20 == 19:
+    if update % 40 == 39:
         print(f"step {(update + 1) * NUM_ENVS * NUM_STEPS}: mean return {np.mean(returns):.3f}")
 
-with torch.no_grad():
-    print(bitgym.evaluate(lambda *seen: judge(*seen)[0].mode.numpy(), args.env_id, obs="flat"))
+
+def best_actions(observations: Any, masks: Any) -> Any:
+    """Play the legal actions that the network likes best."""
+    return judge(view(observations["planes"]), masks)[0].mode.numpy()
+
+
+print(bitgym.evaluate(best_actions, "Lava-v0"))

@@ -1,5 +1,6 @@
 //! The solver, its labels, and the generator.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bitgym_agents::Label;
@@ -46,8 +47,11 @@ pub(crate) fn label(
 ) -> Result<String> {
     let (envs, budget) =
         (Vec::from_iter(singles.iter().map(|single| single.env.clone())), budget(limits)?);
+    let waiting = Arc::new(());
+    let caller = Arc::downgrade(&waiting);
     apart(py, threads, move || {
         let labels = envs.par_iter().enumerate().map(|(slot, env)| {
+            caller.upgrade().ok_or_else(|| invalid("interrupted"))?;
             Ok(Label::of(env.as_ref(), &budget, Rng::derive(seed, slot as u64))?)
         });
         labels.collect::<Result<Vec<_>>>().map(json)

@@ -35,10 +35,10 @@ impl Single {
         task.0.env(seed).into()
     }
 
+    /// An episode that a wrapper such as `TimeLimit` has cut short is recorded as given up.
     fn reset(&mut self, seed: Option<u64>, level: Option<usize>) -> Result<()> {
-        self.env.reset(start(seed, level))?;
-        self.log.clear();
-        Ok(())
+        self.record()?;
+        Ok(self.env.reset(start(seed, level))?)
     }
 
     /// Returns the reward, and whether the step terminated, truncated and was illegal.
@@ -47,14 +47,11 @@ impl Single {
             let was_over = self.env.episode().status.is_over();
             let step = self.env.step(action)?;
             self.steps += 1;
-            if let (Some(recorder), false) = (&mut self.recorder, was_over) {
+            if self.recorder.is_some() && !was_over {
                 self.log.push(action);
-                let env = self.env.as_ref();
-                if step.status.is_over() && self.log.len() == env.episode().length as usize {
-                    let mut transcript = Transcript::of(env, &self.log);
-                    transcript.batch_steps = self.steps;
-                    recorder.record(env.task(), &transcript).map_err(Error::Recording)?;
-                }
+            }
+            if step.status.is_over() {
+                self.record()?;
             }
             Ok((step.reward, step.terminated(), step.truncated(), step.illegal))
         })
@@ -105,5 +102,19 @@ impl Single {
         self.recorder = Some(writer.recorder()?);
         self.log.clear();
         Ok(())
+    }
+}
+
+impl Single {
+    /// Hands the episode to the recorder, if that has seen all of it, and empties the log.
+    fn record(&mut self) -> Result<()> {
+        let (env, log) = (self.env.as_ref(), std::mem::take(&mut self.log));
+        let Some(recorder) = &mut self.recorder else { return Ok(()) };
+        if log.is_empty() || log.len() != env.episode().length as usize {
+            return Ok(());
+        }
+        let mut transcript = Transcript::of(env, &log);
+        transcript.batch_steps = self.steps;
+        Ok(recorder.record(env.task(), &transcript).map_err(Error::Recording)?)
     }
 }

@@ -68,23 +68,6 @@ impl Task {
         Ok(Self(game.build()?))
     }
 
-    /// Every `count`-th level from `index` on. The time limit and the shapes stay those of the whole.
-    fn shard(&self, py: Python<'_>, index: usize, count: usize) -> Result<Self> {
-        let task = &self.0;
-        if index >= count || count > task.num_levels() {
-            let levels = task.num_levels();
-            return Err(invalid(format!(
-                "no shard {index} of {count}: the number of levels is {levels}"
-            )));
-        }
-        py.detach(|| {
-            let levels = (index..task.num_levels()).step_by(count).map(|index| task.level(index));
-            Ok(Self(
-                task.to_builder().levels(levels.collect::<std::result::Result<_, _>>()?).build()?,
-            ))
-        })
-    }
-
     /// The given levels, each with its par as `bitgym eval` finds it.
     fn levels_with_pars(&self, py: Python<'_>) -> Result<Vec<LevelRow>> {
         let game = self.0.to_builder();

@@ -125,3 +125,4 @@ def test_shards_divide_the_levels_and_keep_the_shapes_and_the_limit():
     for shard in shards:
         assert shard.observation_space() == whole.observation_space()
         assert shard.options["max_steps"] == whole.options["max_steps"]
+        assert shard.options["difficulty"] == "medium"

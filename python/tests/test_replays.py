@@ -158,3 +158,22 @@ def test_a_python_policy_enters_a_leaderboard(monkeypatch):
     assert (entry["player"], entry["win_rate"]) == ("dice", pytest.approx(result.win_rate))
     with pytest.raises(ConnectionError):
         bitgym.push("a.bgr", url)
+
+
+def test_episodes_that_a_wrapper_cuts_short_are_recorded():
+    with bitgym.Recording("cut.bgr") as recording:
+        env = recording.attach(gym.make("bitgym/Blast-v0", max_episode_steps=3))
+        env.reset(seed=0)
+        play(env, 12)
+    replays = bitgym.Replays("cut.bgr")
+    assert [(r.status, len(r.actions)) for r in replays] == [("playing", 3)] * 4
+    assert replays.verify()["steps"] == 12 and replays.index(replays[2]) == 2
+
+
+def test_a_shards_episodes_verify_and_play_again():
+    task = bitgym.Task("lava", difficulty="medium", shard=(1, 3))
+    with bitgym.Recording("shard.bgr") as recording:
+        assert bitgym.evaluate("solver", task, episodes=2, record=recording).win_rate == 1
+    replay = bitgym.Replays("shard.bgr")[1]
+    assert replay.level == bitgym.Task("lava", difficulty="medium").level(4)
+    assert replay.options == task.options and replay.trajectory().terminated[-1]

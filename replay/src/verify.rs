@@ -41,7 +41,8 @@ pub(crate) fn env(
     levels: Vec<Level>,
 ) -> bitgym_gym::Result<Box<dyn Env>> {
     // `num_levels` chose among the levels of the recorded task. It must not bound those of a file.
-    let options = setup.options.iter().filter(|(name, _)| *name != "num_levels");
+    let options =
+        setup.options.iter().filter(|(name, _)| !["num_levels", "shard"].contains(&name.as_str()));
     Ok(registry.task(&setup.env)?.options(options).levels(levels).build()?.env(0))
 }
 

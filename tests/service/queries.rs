@@ -191,7 +191,7 @@ fn only_a_whole_unhelped_test_is_ranked_and_only_beside_its_like() {
     for partial in [&test[1..], &[&test[..999], &test[..1]].concat(), &helped] {
         assert_eq!(ranked(partial), 0);
     }
-    for other in ["--seed 1", "-o split=train", "-o num_levels=500"] {
+    for other in ["--seed 1", "-o split=train", "-o num_levels=500", "-o shard=0/2"] {
         assert_eq!(
             ranked(&evaluated(&sandbox, &format!("lava --agent solver {other}"))),
             0,

@@ -63,12 +63,15 @@ impl Spec {
         Self { winnable: true, ..self }
     }
 
-    /// Says that the game has levels to win, each with a par. Adds `size` and `num_levels`.
+    /// Says that the game has levels to win, each with a par. Adds `size`, `num_levels` and
+    /// `shard`.
     pub fn with_levels(self, par_kind: ParKind) -> Self {
         let count = OptionKind::Integer(1, u32::MAX.into());
+        let shard = OptionSpec::new("shard", OptionKind::Shard, "plays every N-th level from I on");
         Self { par_kind: Some(par_kind), ..self.winnable() }
             .with_option(OptionSpec::new("size", OptionKind::Size, "pads every board to this size"))
             .with_option(OptionSpec::new("num_levels", count, "plays at most this many levels"))
+            .with_option(shard.of_pool())
     }
 
     /// Adds an option.

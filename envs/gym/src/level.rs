@@ -82,6 +82,23 @@ impl LevelSet {
         }
     }
 
+    /// Keeps every `count`-th level from `index` on.
+    pub(crate) fn keep_shard(&mut self, index: usize, count: usize) -> Result<()> {
+        if count > self.len() {
+            let len = self.len();
+            return Err(Error::Invalid(format!(
+                "no {count} shards: the number of levels is {len}"
+            )));
+        }
+        match self {
+            Self::Given(levels) => *levels = levels.drain(index..).step_by(count).collect(),
+            Self::Pool(_, pool) => {
+                *pool = Pool::new(pool.entries()[index..].iter().copied().step_by(count).collect());
+            }
+        }
+        Ok(())
+    }
+
     /// The smallest board that holds every level.
     pub(crate) fn size(&self) -> Size {
         match self {

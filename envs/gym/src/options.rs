@@ -24,6 +24,8 @@ pub enum OptionKind {
     Switch,
     /// A board size, `WxH`.
     Size,
+    /// One of several parts, `I/N`, counted from 0.
+    Shard,
 }
 
 impl fmt::Display for OptionKind {
@@ -34,6 +36,7 @@ impl fmt::Display for OptionKind {
             Self::Number(low, high) => write!(f, "a number from {low} to {high}"),
             Self::Switch => f.write_str("true or false"),
             Self::Size => write!(f, "WxH, up to {0}x{0}", Size::MAX_SIDE),
+            Self::Shard => f.write_str("I/N, with I from 0 to N-1"),
         }
     }
 }
@@ -91,6 +94,7 @@ impl OptionSpec {
                 _ => None,
             },
             OptionKind::Size => parse_size(&text).map(|size| size.to_string()),
+            OptionKind::Shard => parse_shard(&text).map(|(index, of)| format!("{index}/{of}")),
         };
         canonical.ok_or_else(|| {
             let Self { name, kind, .. } = self;
@@ -103,6 +107,12 @@ pub(crate) fn parse_size(text: &str) -> Option<Size> {
     let (width, height) = text.split_once(['x', '×'])?;
     let size = Size::new(width.trim().parse().ok()?, height.trim().parse().ok()?);
     size.is_valid().then_some(size)
+}
+
+pub(crate) fn parse_shard(text: &str) -> Option<(usize, usize)> {
+    let (index, count) = text.split_once('/')?;
+    let (index, count) = (index.trim().parse().ok()?, count.trim().parse().ok()?);
+    (index < count).then_some((index, count))
 }
 
 /// Options that have been checked, each in its one spelling, with the defaults filled in.

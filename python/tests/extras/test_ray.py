@@ -8,6 +8,7 @@ import pytest
 import ray
 from conftest import ROOT, Dice
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.tune.registry import register_env
 
 import bitgym
 import bitgym.ray
@@ -59,7 +60,8 @@ def test_generation_equals_that_of_one_process():
 @pytest.mark.parametrize("game", ["lava", "blast"])
 def test_rllibs_runners_share_no_level_and_no_seed(game):
     options = {"game": game, "obs": "flat"} | ({"num_levels": 41} if game == "lava" else {})
-    config = PPOConfig().environment(bitgym.ray.make_env, env_config=options).debugging(seed=1)
+    register_env("bitgym", bitgym.ray.make_env)
+    config = PPOConfig().environment("bitgym", env_config=options).debugging(seed=1)
     algorithm = config.env_runners(num_env_runners=2, num_envs_per_env_runner=4).build_algo()
 
     def look(runner):
@@ -79,6 +81,6 @@ def test_rllibs_runners_share_no_level_and_no_seed(game):
 
 def test_the_example_trains_and_evaluates(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["cluster.py", "--iterations", "2"])
-    runpy.run_path(ROOT / "python/examples/cluster.py", run_name="__main__")
+    runpy.run_path(str(ROOT / "python/examples/cluster.py"), run_name="__main__")
     printed = capsys.readouterr().out
     assert "iteration 2: mean return" in printed and "Evaluation(episodes=1000" in printed

@@ -7,7 +7,7 @@ use super::{Task, files};
 use crate::definition::Origin;
 use crate::engine::Settings;
 use crate::level::LevelSet;
-use crate::options::parse_size;
+use crate::options::{parse_shard, parse_size};
 use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
 use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
@@ -90,19 +90,19 @@ impl TaskBuilder {
     /// Solves each given level that has no par yet, within `budget` each. One that is not solved
     /// stays without a par.
     pub fn find_pars(self, budget: &Budget) -> Result<Self> {
-        let (Some(levels), Some(_)) = (&self.levels, self.spec().par_kind) else {
+        if self.levels.is_none() || self.spec().par_kind.is_none() {
             return Ok(self);
-        };
-        let task = self.clone().build()?;
-        let (mut env, mut levels) = (task.env(0), levels.clone());
-        for (index, level) in levels.iter_mut().enumerate().take(task.num_levels()) {
+        }
+        let task = self.build()?;
+        let (mut env, mut settled) = (task.env(0), task.to_builder());
+        for (index, level) in settled.levels.iter_mut().flatten().enumerate() {
             if level.par().is_none() {
                 env.reset(Start::next().on_level(index))?;
-                let budget = self.definition().prove(level)?.budget_for_par(*budget);
+                let budget = task.entry.definition.prove(level)?.budget_for_par(*budget);
                 *level = level.clone().with_par(env.solve(&budget, 0).par());
             }
         }
-        Ok(self.levels(levels))
+        Ok(settled)
     }
 
     /// Forces an instruction set. The default is [`Isa::detect`].
@@ -143,13 +143,16 @@ impl TaskBuilder {
                 (LevelSet::Pool(generator, pool), source.max_steps)
             }
         };
+        let shard = options.get("shard").and_then(parse_shard);
         source.unused.iter().for_each(|name| options.unset(name));
         if let LevelSet::Given(_) = levels {
             entry.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
         }
         levels.truncate(options.parse("num_levels").unwrap_or(usize::MAX));
 
+        // The size comes first, so that all shards have observations of one shape.
         let needed = levels.size();
+        shard.map_or(Ok(()), |(index, count)| levels.keep_shard(index, count))?;
         let size = options.get("size").and_then(parse_size).unwrap_or(needed);
         if !size.holds(needed) {
             return Err(Error::Invalid(format!(

@@ -89,6 +89,26 @@ fn num_levels_bounds_the_pool() {
 }
 
 #[test]
+fn shards_divide_a_pool_and_given_levels_alike() {
+    let names = |task: &Task| {
+        Vec::from_iter((0..task.num_levels()).map(|i| task.level(i).unwrap().name().to_owned()))
+    };
+    for [train, _] in pools() {
+        let pool = train.to_builder().option("num_levels", 5);
+        let given = train.to_builder().levels((0..5).map(|i| train.level(i).unwrap()).collect());
+        let all = names(&pool.clone().build().unwrap());
+        for game in [pool, given] {
+            let shard = game.clone().option("shard", "1 / 3").build().unwrap();
+            assert_eq!(names(&shard), [&*all[1], &*all[4]]);
+            assert_eq!(names(&shard.to_builder().build().unwrap()), names(&shard));
+            for wrong in ["3/3", "0/6", "1"] {
+                assert!(game.clone().option("shard", wrong).build().is_err());
+            }
+        }
+    }
+}
+
+#[test]
 fn a_level_is_found_by_its_id_and_survives_each_format() {
     for [train, _] in pools() {
         let (game, level) = (train.to_builder(), train.level(7).unwrap());

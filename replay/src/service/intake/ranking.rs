@@ -33,8 +33,8 @@ struct Test {
 
 impl Test {
     fn of(registry: &Registry, setup: &Setup) -> Option<Self> {
-        let is_test =
-            setup.options.get("split")? == "test" && !setup.options.contains_key("num_levels");
+        let is_test = setup.options.get("split")? == "test"
+            && !["num_levels", "shard"].iter().any(|&part| setup.options.contains_key(part));
         let game = registry.task(&setup.env).ok().filter(|_| is_test && setup.class.is_some())?;
         let task = game.options(&setup.options).build().ok()?;
         // The time limit of an episode that was verified without the pool may have been another.
