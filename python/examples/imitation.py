@@ -12,7 +12,7 @@ from torch import nn
 import bitgym
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--episodes", type=int, default=20_000)
+parser.add_argument("--episodes", type=int, default=10_000)
 parser.add_argument("--epochs", type=int, default=4)
 args = parser.parse_args()
 
