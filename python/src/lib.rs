@@ -3,6 +3,9 @@
 //! The Python half checks types and ranges, and gives names to what is returned here as tuples and
 //! JSON. `bitgym/_native.pyi` declares this module.
 
+// `cargo test --lib` overrides `test = false`, and its program would need libpython to start.
+#![cfg(not(test))]
+
 mod batch;
 mod convert;
 mod endings;
