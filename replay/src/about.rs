@@ -168,6 +168,9 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// The options that keep only some of a task's levels.
+    pub(crate) const NARROWING: [&str; 2] = ["num_levels", "shard"];
+
     pub(crate) fn new(task: &Task, about: &About) -> Self {
         let options = task.options().iter().map(|(name, value)| (name.into(), value.into()));
         Self {

@@ -40,9 +40,9 @@ pub(crate) fn env(
     setup: &Setup,
     levels: Vec<Level>,
 ) -> bitgym_gym::Result<Box<dyn Env>> {
-    // `num_levels` chose among the levels of the recorded task. It must not bound those of a file.
+    // These chose among the levels of the recorded task. They must not bound those of a file.
     let options =
-        setup.options.iter().filter(|(name, _)| !["num_levels", "shard"].contains(&name.as_str()));
+        setup.options.iter().filter(|(name, _)| !Setup::NARROWING.contains(&name.as_str()));
     Ok(registry.task(&setup.env)?.options(options).levels(levels).build()?.env(0))
 }
 

@@ -34,7 +34,7 @@ struct Test {
 impl Test {
     fn of(registry: &Registry, setup: &Setup) -> Option<Self> {
         let is_test = setup.options.get("split")? == "test"
-            && !["num_levels", "shard"].iter().any(|&part| setup.options.contains_key(part));
+            && !Setup::NARROWING.iter().any(|&part| setup.options.contains_key(part));
         let game = registry.task(&setup.env).ok().filter(|_| is_test && setup.class.is_some())?;
         let task = game.options(&setup.options).build().ok()?;
         // The time limit of an episode that was verified without the pool may have been another.
