@@ -16,6 +16,12 @@ pub(crate) fn indices(bits: u64) -> impl Iterator<Item = usize> {
     Bits([bits]).indices()
 }
 
+/// All ones or all zeros.
+#[inline(always)]
+pub(crate) fn mask(on: bool) -> u64 {
+    u64::from(on).wrapping_neg()
+}
+
 pub(crate) const fn cell(index: usize) -> Cell {
     Cell::new(index % SIDE, index / SIDE)
 }
@@ -115,9 +121,12 @@ pub(crate) const fn quality(board: u64) -> u32 {
 /// The lines that one piece might complete, by their number of gaps: index `k - 1` has the rows
 /// with `k` gaps, and `LONGEST + k - 1` the columns. Each is all the cells of those lines.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Gaps(pub [u64; 2 * LONGEST]);
+pub(crate) struct Gaps(pub [u64; Self::NO_LINE + 1]);
 
 impl Gaps {
+    /// The last index, which is always empty.
+    pub(crate) const NO_LINE: usize = 2 * LONGEST;
+
     #[inline(always)]
     pub(crate) fn of(board: u64) -> Self {
         let empty = !board;
@@ -136,7 +145,7 @@ impl Gaps {
         };
         let columns = add(add(add([empty, 0, 0], 8), 16), 32);
 
-        let mut lines = [0; 2 * LONGEST];
+        let mut lines = [0; _];
         for (lines, [a, b, c]) in lines.chunks_exact_mut(LONGEST).zip([rows, columns]) {
             lines.copy_from_slice(&[a & !b & !c, !a & b & !c, a & b & !c, !a & !b & c, a & !b & c]);
         }
@@ -160,7 +169,7 @@ pub(crate) mod tests {
     fn gaps_are_counted_line_by_line() {
         let mut rng = Rng::new(0);
         for board in (0..2000).map(|_| random_board(&mut rng)) {
-            let mut expected = [0; 2 * LONGEST];
+            let mut expected = [0; Gaps::NO_LINE + 1];
             for i in 0..SIDE {
                 for (line, first) in [(TOP_ROW << (8 * i), 0), (LEFT_COLUMN << i, LONGEST)] {
                     if let gaps @ 1..=LONGEST = (line & !board).count_ones() as usize {

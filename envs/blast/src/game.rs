@@ -51,15 +51,21 @@ impl Rulebook {
 /// The observation. It asks for the state anew for each part, so that a batch reads each field
 /// from its column just as it is needed.
 #[inline(always)]
-pub(crate) fn draw(canvas: &mut impl Canvas, state: impl Fn() -> State, counts: &Counts) {
-    canvas.flag(Bits([state().table.board]));
-    canvas.flag(Bits([state().table.jewels]));
-    draw_piece(canvas, state().tray[0]);
-    draw_piece(canvas, state().tray[1]);
-    draw_piece(canvas, state().tray[2]);
+pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts: &Counts) {
+    if C::IS_PACKED {
+        let State { table, tray: [a, b, c], .. } = state();
+        let ([a, b, c], [x, y, z]) = ([a.cells, b.cells, c.cells], [a.jewels, b.jewels, c.jewels]);
+        let planes = [table.board, table.jewels, a ^ x, x, b ^ y, y, c ^ z, z];
+        canvas.flags(planes.len(), |i| Bits([planes[i]]));
+    } else {
+        canvas.flags(2, |i| Bits([[state().table.board, state().table.jewels][i]]));
+        draw_piece(canvas, state().tray[0]);
+        draw_piece(canvas, state().tray[1]);
+        draw_piece(canvas, state().tray[2]);
+    }
 
     // Signed numbers convert to floats faster, and these are far from the sign bit.
-    let (mut most, state) = ([u32::MAX; 8], state());
+    let (mut most, state) = ([i32::MAX as u32; 8], state());
     most[2] = LAST_ROUND_SHOWN;
     canvas.features::<8>(std::array::from_fn(|i| counts[i].min(most[i]) as i32 as f32));
     canvas.features([state.level() as i32 as f32, (state.next_level - state.score) as i64 as f32]);
@@ -67,10 +73,9 @@ pub(crate) fn draw(canvas: &mut impl Canvas, state: impl Fn() -> State, counts: 
 
 #[inline(always)]
 fn draw_piece(canvas: &mut impl Canvas, piece: Piece) {
-    let bits = [Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])];
     match piece.picture() {
-        Some(values) => canvas.prepared(bits, std::array::from_ref(values)),
-        None => canvas.counter_bits(bits),
+        Some(values) => canvas.counter(PIECES[0], std::array::from_ref(values)),
+        None => canvas.counter_bits([Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])]),
     }
 }
 

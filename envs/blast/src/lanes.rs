@@ -8,14 +8,16 @@
 use std::array::from_fn;
 
 use bitgym_gym::{Action, Canvas, Game, LANES, Lanes, Outcomes, Rng, Status};
+use bitgym_gym::{lanes_where, members};
 
-use crate::board::{Lines, indices};
+use crate::board::{Lines, mask};
 use crate::deal::Dealer;
 use crate::game::{Rulebook, draw};
 use crate::piece::{IRREGULAR, Piece, probe};
 use crate::rules::{Counts, House, SLOTS, State, Table, Then};
 
-type Column = [u64; LANES];
+/// With a cache line to spare, so that the fields of one lane fall in different sets of the cache.
+type Column = [u64; LANES + 8];
 
 /// The fields of [`State`].
 #[repr(align(64))]
@@ -31,22 +33,6 @@ pub(crate) struct Columns {
     fits: [Column; SLOTS],
     counts: [Counts; LANES],
     rng: [Rng; LANES],
-}
-
-/// The lanes for which `holds`, as bits.
-#[inline(always)]
-fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
-    let mut set = 0;
-    for lane in 0..LANES {
-        set |= u64::from(holds(lane)) << lane;
-    }
-    set
-}
-
-/// All ones or all zeros.
-#[inline(always)]
-fn mask(on: bool) -> u64 {
-    u64::from(on).wrapping_neg()
 }
 
 impl Columns {
@@ -74,7 +60,7 @@ impl Columns {
     /// Runs a stage of the plain rules in each lane of a set.
     #[inline(always)]
     fn each(&mut self, set: u64, mut stage: impl FnMut(usize, &mut State)) {
-        for lane in indices(set).map(|lane| lane % LANES) {
+        for lane in members(set) {
             let mut state = self.get(lane);
             stage(lane, &mut state);
             self.set(lane, &state);
@@ -83,7 +69,7 @@ impl Columns {
 
     /// [`State::place`] in each lane where the action is a legal placement. Returns those lanes.
     #[inline(always)]
-    fn place(&mut self, actions: &Column) -> u64 {
+    fn place(&mut self, actions: &[u64; LANES]) -> u64 {
         // If the compiler knew `chosen` for a mask it would use masked stores, which are slow on AMD.
         let (mut placed, one) = (0, std::hint::black_box(1));
         for (lane, &action) in actions.iter().enumerate() {
@@ -143,7 +129,7 @@ impl Columns {
 
 impl Lanes<Rulebook> for Columns {
     fn new(state: &State, _: usize) -> Self {
-        let (column, slots) = ([0; LANES], [[0; LANES]; SLOTS]);
+        let (column, slots) = ([0; _], [[0; _]; SLOTS]);
         let mut columns = Self {
             board: column,
             jewels: column,
@@ -218,7 +204,7 @@ impl Lanes<Rulebook> for Columns {
             },
         );
         if game.pays_score {
-            for (lane, before) in scores.into_iter().enumerate() {
+            for (lane, before) in scores.into_iter().enumerate().take(LANES) {
                 outcomes.rewards[lane] = game.reward(true, self.score[lane] - before);
             }
         } else {

@@ -198,6 +198,8 @@ impl Piece {
     }
 }
 
+const USUAL_LINES: usize = 6;
+
 /// How many cells a piece has in each of its rows and columns.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Profile {
@@ -209,7 +211,8 @@ pub(crate) struct Profile {
 impl Profile {
     /// `cells` are those of an [allowed](Piece::is_allowed) piece.
     pub(crate) const fn of(cells: u64) -> Self {
-        let (mut profile, mut i) = (Self { lines: [(0, 0); 2 * LONGEST], count: 0 }, 0);
+        let (mut profile, mut i) =
+            (Self { lines: [(Gaps::NO_LINE as u8, 0); 2 * LONGEST], count: 0 }, 0);
         while i < 2 * SIDE {
             let (line, first, offset) =
                 if i < SIDE { (TOP_ROW, 0, 8 * i) } else { (LEFT_COLUMN, LONGEST, i - SIDE) };
@@ -228,11 +231,35 @@ impl Profile {
     /// has gaps.
     #[inline(always)]
     pub(crate) fn completes(&self, gaps: &Gaps) -> [u64; 3] {
-        self.lines[..self.count].iter().fold([0; 3], |[one, two, three], &(kind, offset)| {
-            let here = gaps.0[usize::from(kind)] >> offset;
-            [one | here, two | one & here, three | two & here]
+        let usual = self.completes_if_usual(|kind| gaps.0[kind]);
+        let more = self.lines.iter().take(self.count).skip(USUAL_LINES);
+        more.fold(usual, |counts, &(kind, offset)| {
+            tally(counts, gaps.0[usize::from(kind)] >> offset)
         })
     }
+
+    /// Whether it lies in no more lines than a piece that is dealt.
+    #[inline(always)]
+    pub(crate) fn is_usual(&self) -> bool {
+        self.count <= USUAL_LINES
+    }
+
+    /// [`completes`](Self::completes) for a [usual](Self::is_usual) piece, from the entries of
+    /// [`Gaps`]. With no branch, it runs on a batch of boards at once.
+    #[inline(always)]
+    pub(crate) fn completes_if_usual(&self, gaps: impl Fn(usize) -> u64) -> [u64; 3] {
+        let mut counts = [0; 3];
+        for &(kind, offset) in &self.lines[..USUAL_LINES] {
+            counts = tally(counts, gaps(usize::from(kind).min(Gaps::NO_LINE)) >> offset);
+        }
+        counts
+    }
+}
+
+/// Adds 1 for `corners` to the sets of those that count at least one, two and three.
+#[inline(always)]
+fn tally([one, two, three]: [u64; 3], corners: u64) -> [u64; 3] {
+    [one | corners, two | one & corners, three | two & corners]
 }
 
 #[cfg(test)]

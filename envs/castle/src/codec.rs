@@ -1,6 +1,6 @@
 //! A state as canonical bytes, and as JSON.
 
-use bitgym_gym::{Decoder, Dir, Encoder, Error, Grid, Result, Size, Spec};
+use bitgym_gym::{Cell, Decoder, Dir, Encoder, Error, Grid, Result, Size, Spec};
 use serde_json::{Value, json};
 
 use crate::game::Stage;
@@ -24,12 +24,14 @@ pub(crate) fn encode<const N: usize>(
         Trace::Shot(length) => 2 + length,
     };
     let State { player, facing, health, reload, protection, .. } = *state;
-    out.raw(&[player.x, player.y, facing as u8, health, reload, protection, trace]);
+    out.raw(&player.bytes());
+    out.raw(&[facing as u8, health, reload, protection, trace]);
     out.number(state.step.into());
     out.word(state.seed);
     out.number(state.on_duty.into());
     for Guard { spot, facing, chase } in state.guards() {
-        out.raw(&[spot.x, spot.y, facing as u8, chase]);
+        out.raw(&spot.bytes());
+        out.raw(&[facing as u8, chase]);
     }
 }
 
@@ -41,7 +43,7 @@ pub(crate) fn decode<const N: usize>(
     let small = |input: &mut Decoder<'_>, most: u8| input.number_to(most.into()).map(|n| n as u8);
     let stance = |input: &mut Decoder<'_>| -> Result<(Spot, Dir)> {
         let (x, y) = (small(input, size.width as u8 - 1)?, small(input, size.height as u8 - 1)?);
-        Ok((Spot { x, y }, Dir::from_index(input.number_to(3)?)))
+        Ok((Spot::of(Cell::new(x.into(), y.into())), Dir::from_index(input.number_to(3)?)))
     };
     let (mut state, mut sound) = (*start, true);
     for layer in [&mut state.prisoners, &mut state.keys, &mut state.doors] {

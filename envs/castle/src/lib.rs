@@ -17,6 +17,7 @@ mod files;
 mod game;
 mod generate;
 mod lines;
+mod marks;
 mod observe;
 mod plan;
 mod prover;

@@ -4,43 +4,58 @@ use std::hint::select_unpredictable;
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Size};
 
-/// A cell in two bytes. A step off the board gives one that is equal to no cell on it.
+/// A cell in two bytes, with `x` in the low one. A step off the board gives one that is equal to no
+/// cell on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) struct Spot {
-    pub x: u8,
-    pub y: u8,
-}
+pub(crate) struct Spot(u16);
 
 impl Spot {
     #[inline(always)]
     pub(crate) fn of(cell: Cell) -> Self {
-        Self { x: cell.x as u8, y: cell.y as u8 }
+        Self((cell.y << 8 | cell.x) as u16)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> [u8; 2] {
+        self.0.to_le_bytes()
+    }
+
+    #[inline(always)]
+    pub(crate) fn x(self) -> usize {
+        self.bytes()[0].into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn y(self) -> usize {
+        self.bytes()[1].into()
     }
 
     #[inline(always)]
     pub(crate) fn cell(self) -> Cell {
-        Cell::new(self.x.into(), self.y.into())
+        Cell::new(self.x(), self.y())
     }
 
     /// The spot that is `steps` cells away.
     #[inline(always)]
     pub(crate) fn ahead(self, dir: Dir, steps: u8) -> Self {
-        let [dx, dy] = dir.offset();
-        let along = |start: u8, by: i8| start.wrapping_add((by as u8).wrapping_mul(steps));
-        Self { x: along(self.x, dx), y: along(self.y, dy) }
+        static STRIDES: [i16; 4] = [-0x100, 1, 0x100, -1];
+        Self(self.0.wrapping_add_signed(STRIDES[dir as usize] * i16::from(steps)))
     }
 
-    /// How many cells straight ahead `other` is, or 0 if it is anywhere else.
+    /// How many cells lie between this one and `other`, if that is straight ahead. If it is
+    /// anywhere else, the number is larger than any board.
     #[inline(always)]
-    pub(crate) fn distance_ahead(self, dir: Dir, other: Self) -> u8 {
-        let distance = self.distance(other);
-        select_unpredictable(self.ahead(dir, distance) == other, distance, 0)
+    pub(crate) fn gap_to(self, dir: Dir, other: Self) -> u16 {
+        static SIGNS_AND_TURNS: [(i16, u16); 4] = [(-1, 8), (1, 0), (1, 8), (-1, 0)];
+        let (sign, turn) = SIGNS_AND_TURNS[dir as usize];
+        let apart = other.0.wrapping_sub(self.0).wrapping_mul(sign as u16);
+        apart.rotate_right(turn.into()).wrapping_sub(1)
     }
 
     /// The steps between two cells if nothing were in the way.
     #[inline(always)]
     pub(crate) fn distance(self, other: Self) -> u8 {
-        self.x.abs_diff(other.x) + self.y.abs_diff(other.y)
+        (self.x().abs_diff(other.x()) + self.y().abs_diff(other.y())) as u8
     }
 }
 
@@ -61,20 +76,20 @@ impl Lines {
     }
 
     #[inline(always)]
-    pub(crate) fn open(&mut self, Spot { x, y }: Spot) {
-        self.rows[usize::from(y)] |= 1 << x;
-        self.columns[usize::from(x)] |= 1 << y;
+    pub(crate) fn open(&mut self, spot: Spot) {
+        self.rows[spot.y()] |= 1 << spot.x();
+        self.columns[spot.x()] |= 1 << spot.y();
     }
 
     /// The row and the column through a cell. The remainders only spare the bounds checks.
     #[inline(always)]
-    fn through(&self, Spot { x, y }: Spot) -> (u64, u64) {
-        let [x, y] = [usize::from(x) % Size::MAX_SIDE, usize::from(y) % Size::MAX_SIDE];
+    fn through(&self, spot: Spot) -> (u64, u64) {
+        let [x, y] = [spot.x() % Size::MAX_SIDE, spot.y() % Size::MAX_SIDE];
         (self.rows[y].into(), self.columns[x].into())
     }
 
     pub(crate) fn is_open(&self, spot: Spot) -> bool {
-        self.through(spot).0 >> spot.x & 1 != 0
+        self.through(spot).0 >> spot.x() & 1 != 0
     }
 
     /// Bit `d` says whether the cell beside this one is open in direction `d`.
@@ -82,7 +97,7 @@ impl Lines {
     pub(crate) fn ways(&self, spot: Spot) -> u8 {
         let (row, column) = self.through(spot);
         // Bit 0 is the cell before the spot, and bit 2 the one after.
-        let (across, down) = (row << 1 >> spot.x, column << 1 >> spot.y);
+        let (across, down) = (row << 1 >> spot.x(), column << 1 >> spot.y());
         (down & 0b101 | (across & 0b100) >> 1 | (across & 1) << 3) as u8
     }
 
@@ -90,13 +105,10 @@ impl Lines {
     #[inline(always)]
     pub(crate) fn clearance(&self, spot: Spot, dir: Dir) -> u8 {
         let (row, column) = self.through(spot);
-        let (line, at) = match dir {
-            Dir::Right | Dir::Left => (row, spot.x),
-            Dir::Up | Dir::Down => (column, spot.y),
-        };
-        match dir {
-            Dir::Right | Dir::Down => (line >> 1 >> at).trailing_ones() as u8,
-            Dir::Up | Dir::Left => (line << 1 << (63 - at)).leading_ones() as u8,
-        }
+        let is_across = matches!(dir, Dir::Right | Dir::Left);
+        let (line, at) = select_unpredictable(is_across, (row, spot.x()), (column, spot.y()));
+        let (after, before) = (line >> 1 >> at, line << 1 << (63 - at));
+        let is_onward = matches!(dir, Dir::Right | Dir::Down);
+        select_unpredictable(is_onward, after.trailing_ones(), before.leading_ones()) as u8
     }
 }

@@ -2,7 +2,7 @@
 
 use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Grid, Layout, Plane};
 
-use crate::plan::LETTERS;
+use crate::marks::{GUARDS, TARGETS, plane_of};
 use crate::rules::{HEALTH, PROTECTION, RELOAD, State};
 
 /// How much of the castle an observation shows.
@@ -16,35 +16,7 @@ pub(crate) trait Sight: Send + Sync + 'static {
     fn shown<const N: usize>(&self, grid: &Grid<N>, state: &State<N>) -> Bits<N>;
 }
 
-/// A bitboard for each plane.
-#[derive(Default)]
-pub(crate) struct Layers<const N: usize> {
-    pub player: Bits<N>,
-    pub walls: Bits<N>,
-    pub exit: Bits<N>,
-    pub prisoners: Bits<N>,
-    pub keys: [Bits<N>; LETTERS],
-    pub doors: [Bits<N>; LETTERS],
-    /// By the way that they face.
-    pub guards: [Bits<N>; 4],
-    pub targets: Bits<N>,
-}
-
-impl<const N: usize> Layers<N> {
-    #[inline(always)]
-    pub(crate) fn draw(&self, canvas: &mut impl Canvas) {
-        canvas.flag(self.player);
-        canvas.flag(self.walls);
-        canvas.flag(self.exit);
-        canvas.flag(self.prisoners);
-        canvas.four_flags(&self.keys);
-        canvas.four_flags(&self.doors);
-        canvas.four_flags(&self.guards);
-        canvas.flag(self.targets);
-    }
-}
-
-/// The planes of [`Layers::draw`] and the [`features`], on planes of this grid's size.
+/// The planes that every [`Sight`] draws, at this grid's size, and the [`features`].
 pub(crate) fn layout<const N: usize>(grid: &Grid<N>) -> Layout {
     let bearing = |i| Bearing::Toward(Dir::from_index(i));
     let things = ["player", "wall", "exit", "prisoner"].into_iter();
@@ -85,22 +57,20 @@ impl Sight for Whole {
 
     #[inline(always)]
     fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas) {
-        let mut layers = Layers {
-            player: grid.bit(state.player.cell()),
-            walls: state.walls,
-            exit: grid.bit(state.exit.cell()),
-            prisoners: state.prisoners,
-            keys: state.by_letter(state.keys),
-            doors: state.by_letter(state.doors),
-            guards: [Bits::EMPTY; 4],
-            targets: Bits::EMPTY,
-        };
-        for number in state.numbers() {
-            let guard = state.guards[number];
-            layers.guards[guard.facing as usize].insert(grid.index(guard.spot.cell()));
-            layers.targets |= grid.bit(guard.target().cell()).when(guard.chase > 0);
+        canvas.flag(grid.bit(state.player.cell()));
+        canvas.flag(state.walls);
+        let mut planes = canvas.blank(TARGETS + 1, TARGETS + 1);
+        state.marks.draw(&mut planes);
+        if state.marks.is_partial {
+            state.things().indices().for_each(|at| planes.set(plane_of(state, at), at));
         }
-        layers.draw(canvas);
+        for (number, on_duty) in state.roll() {
+            let guard = state.guards[number];
+            planes.set_if(on_duty, GUARDS + guard.facing as usize, grid.index(guard.spot.cell()));
+            if guard.chase > 0 {
+                planes.set_if(on_duty, TARGETS, grid.index(guard.target().cell()));
+            }
+        }
     }
 
     fn shown<const N: usize>(&self, grid: &Grid<N>, _: &State<N>) -> Bits<N> {

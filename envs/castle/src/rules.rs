@@ -6,6 +6,7 @@ use bitgym_gym::{Action, Bits, Cell, Dir, Grid, Rng, Sink, Status};
 use serde::Serialize;
 
 use crate::lines::{Lines, Spot};
+use crate::marks::Marks;
 use crate::plan::{LETTERS, MAX_GUARDS, Plan, key_name};
 
 pub(crate) const SHOOT: Action = 4;
@@ -70,21 +71,16 @@ impl Guard {
     }
 }
 
-/// It holds the walls too, so that a step never has to fetch its level from a large pool.
+/// It holds the walls too, so that a step never has to fetch its level from a large pool. The
+/// fields keep their order, in which a step touches few cache lines.
 #[derive(Debug, Clone, Copy)]
+#[repr(C)]
 pub(crate) struct State<const N: usize> {
-    pub walls: Bits<N>,
-    pub prisoners: Bits<N>,
-    pub keys: Bits<N>,
-    /// Those that are shut.
-    pub doors: Bits<N>,
-    /// The low and the high bit of the letter of each key and door.
-    letters: [Bits<N>; 2],
-    pub lines: Lines,
-    /// By number, which is their reading order in the plan.
-    pub guards: [Guard; MAX_GUARDS],
-    /// A bit for each guard that has not been shot.
-    pub on_duty: u16,
+    pub seed: u64,
+    pub step: u32,
+    /// The points for all but guards.
+    pub points: u32,
+    pub bounty: u32,
     pub exit: Spot,
     pub player: Spot,
     pub facing: Dir,
@@ -94,21 +90,34 @@ pub(crate) struct State<const N: usize> {
     pub reload: u8,
     pub protection: u8,
     pub trace: Trace,
-    pub step: u32,
-    /// The points for all but guards.
-    pub points: u32,
-    pub bounty: u32,
-    pub seed: u64,
+    /// How many guards the plan has.
+    posted: u8,
+    /// A bit for each guard that has not been shot.
+    pub on_duty: u16,
+    /// By number, which is their reading order in the plan. What one that was shot holds means
+    /// nothing.
+    pub guards: [Guard; MAX_GUARDS],
+    pub marks: Marks,
+    pub walls: Bits<N>,
+    pub prisoners: Bits<N>,
+    pub keys: Bits<N>,
+    /// Those that are shut.
+    pub doors: Bits<N>,
+    /// The low and the high bit of the letter of each key and door.
+    letters: [Bits<N>; 2],
+    pub lines: Lines,
 }
 
-/// By set of open ways: those ways in order, and then their number.
-static CHOICES: [[u8; 5]; 16] = {
-    let (mut table, mut i) = ([[0; 5]; 16], 0);
-    while i < 64 {
-        let (row, dir) = (&mut table[i / 4], i % 4);
-        if (i / 4) >> dir & 1 != 0 {
-            row[row[4] as usize] = dir as u8;
-            row[4] += 1;
+/// By facing and set of open ways: those that a patrol chooses from, in order, and then their
+/// number. It turns back only in a dead end, so there are at most three.
+static CHOICES: [[[u8; 4]; 16]; 4] = {
+    let (mut table, mut i) = ([[[0; 4]; 16]; 4], 0);
+    while i < 256 {
+        let (facing, ways, dir) = (i / 64, i / 4 % 16, i % 4);
+        let row = &mut table[facing][ways];
+        if ways >> dir & 1 != 0 && (dir != facing ^ 2 || ways == 1 << dir) {
+            row[row[3] as usize] = dir as u8;
+            row[3] += 1;
         }
         i += 1;
     }
@@ -127,7 +136,8 @@ impl<const N: usize> State<N> {
             guard.spot = Spot::of(cell);
             guard.facing = Dir::from_index(lines.ways(guard.spot).trailing_zeros() as usize);
         }
-        Self {
+        let state = Self {
+            marks: Marks::default(),
             walls: plan.walls,
             prisoners: plan.prisoners,
             keys: Bits::union(plan.keys),
@@ -135,6 +145,7 @@ impl<const N: usize> State<N> {
             letters: [lettered([1, 3]), lettered([2, 3])],
             lines,
             guards,
+            posted: plan.guards.count() as u8,
             on_duty: ((1u32 << plan.guards.count()) - 1) as u16,
             exit: spot(plan.exit),
             player: spot(plan.entrance),
@@ -148,7 +159,14 @@ impl<const N: usize> State<N> {
             points: 0,
             bounty: 0,
             seed: 0,
-        }
+        };
+        Self { marks: Marks::new(&state, grid.index(state.exit.cell())), ..state }
+    }
+
+    /// The prisoners, keys and doors that are left.
+    #[inline(always)]
+    pub(crate) fn things(&self) -> Bits<N> {
+        self.prisoners | self.keys | self.doors
     }
 
     /// The letter of the key or door that the plan has in a cell.
@@ -176,6 +194,18 @@ impl<const N: usize> State<N> {
         Bits([self.on_duty.into()]).indices().map(|number| number % MAX_GUARDS)
     }
 
+    /// The number of every guard, and whether it is on duty. The length of this loop is the same
+    /// all through a pool, and so can be predicted.
+    #[inline(always)]
+    pub(crate) fn roll(&self) -> impl Iterator<Item = (usize, bool)> + use<N> {
+        let (posted, on_duty) = (usize::from(self.posted).min(MAX_GUARDS), self.on_duty);
+        (0..posted).map(move |number| (number, on_duty >> number & 1 != 0))
+    }
+
+    pub(crate) fn dismiss_guards(&mut self) {
+        (self.posted, self.on_duty) = (0, 0);
+    }
+
     #[inline(always)]
     pub(crate) fn guards(&self) -> impl Iterator<Item = Guard> {
         self.numbers().map(|number| self.guards[number])
@@ -195,6 +225,7 @@ impl<const N: usize> State<N> {
         self.held = keys.indices().fold(0, |held, key| held | 1 << self.letter(key));
         self.points = KEY_POINTS * keys.count() as u32 + PRISONER_POINTS * freed.count() as u32;
         self.points += if self.player == self.exit { self.exit_points() } else { 0 };
+        (start.things() - self.things()).indices().for_each(|gone| self.marks.strike(gone));
         self.bounty = GUARD_POINTS * (start.on_duty ^ self.on_duty).count_ones();
     }
 
@@ -227,8 +258,10 @@ impl<const N: usize> State<N> {
         }
         // Off the board this is another cell, or none, so `meet` looks again.
         let index = grid.index(ahead.cell());
-        let is_thing = self.keys.has(index) | self.doors.has(index) | self.prisoners.has(index);
-        if !waits & (S::LISTENS | is_thing | (ahead == self.exit)) {
+        let word = (index / 64).min(N - 1);
+        let things = self.keys.0[word] | self.doors.0[word] | self.prisoners.0[word];
+        let finds = things >> (index % 64) & 1 | u64::from(S::LISTENS | (ahead == self.exit));
+        if select_unpredictable(waits, 0, finds) != 0 {
             self.meet(grid, from, events);
             if self.player == self.exit {
                 self.step += 1;
@@ -239,11 +272,10 @@ impl<const N: usize> State<N> {
             self.shoot(events);
         }
 
-        let mut touched = self.is_touched();
         // A last hit ends the raid before the guards have their turn.
-        if !(touched & exposed & (self.health <= DAMAGE)) {
-            touched |= self.move_guards(events);
-        }
+        let falls =
+            exposed & (self.health <= DAMAGE) && self.guards().any(|g| g.spot == self.player);
+        let touched = falls || self.move_guards(events);
         self.step += 1;
         if touched & exposed { self.take_hit(events) } else { Status::Playing }
     }
@@ -258,14 +290,17 @@ impl<const N: usize> State<N> {
         let (cell, key) = (ahead.cell(), key_name(letter));
         if self.keys.has(index) {
             self.keys.remove(index);
+            self.marks.strike(index);
             (self.held, self.points) = (self.held | 1 << letter, self.points + KEY_POINTS);
             events.emit(Event::KeyTaken { cell, key });
         } else if self.prisoners.has(index) {
             self.prisoners.remove(index);
+            self.marks.strike(index);
             self.points += PRISONER_POINTS;
             events.emit(Event::PrisonerFreed { cell, left: self.prisoners.count() });
         } else if self.doors.has(index) && self.holds(letter) {
             self.doors.remove(index);
+            self.marks.strike(index);
             self.lines.open(ahead);
             events.emit(Event::DoorOpened { cell, key });
         } else if ahead == self.exit && self.prisoners.is_empty() {
@@ -307,12 +342,10 @@ impl<const N: usize> State<N> {
     #[inline(always)]
     pub(crate) fn aim(&self) -> (u8, Option<usize>) {
         let range = self.lines.clearance(self.player, self.facing).min(RANGE);
-        // The distance less 1 wraps round for a guard that is not ahead, and so is out of range.
         let mut nearest = (usize::from(range), 0);
-        for number in self.numbers() {
-            let distance = self.player.distance_ahead(self.facing, self.guards[number].spot);
-            let found = (usize::from(distance.wrapping_sub(1)), number);
-            nearest = select_unpredictable(found.0 < nearest.0, found, nearest);
+        for (number, on_duty) in self.roll() {
+            let gap = usize::from(self.player.gap_to(self.facing, self.guards[number].spot));
+            nearest = select_unpredictable(on_duty & (gap < nearest.0), (gap, number), nearest);
         }
         if nearest.0 < range.into() {
             (nearest.0 as u8 + 1, Some(nearest.1))
@@ -333,55 +366,54 @@ impl<const N: usize> State<N> {
         events.emit(Event::Shot { from, to, guard });
     }
 
-    #[inline(always)]
-    fn is_touched(&self) -> bool {
-        let mut touched = false;
-        for number in self.numbers() {
-            touched |= self.guards[number].spot == self.player;
-        }
-        touched
-    }
-
     /// How many cells a guard sees.
     #[inline(always)]
     pub(crate) fn sight(&self, guard: Guard) -> u8 {
         self.lines.clearance(guard.spot, guard.facing).min(SIGHT)
     }
 
-    /// Returns whether one of them ends on the player's cell.
+    /// Returns whether one of them starts or ends on the player's cell.
     #[inline(always)]
     fn move_guards(&mut self, events: &mut impl Sink<Event>) -> bool {
         let mut touched = false;
-        for number in self.numbers() {
-            let mut guard = self.guards[number];
-            let distance = guard.spot.distance_ahead(guard.facing, self.player);
-            if distance != 0 && distance <= self.sight(guard) {
-                if guard.chase == 0 {
-                    events.emit(Event::Sighted { guard: number, cell: self.player.cell() });
+        // Patrols walk in every second step, and a chase rests in every fourth.
+        let (is_odd, rests) = (self.step % 2 == 1, self.step % 4 == 3);
+        for (number, _) in self.roll() {
+            let (mut guard, on_duty) = (self.guards[number], || self.on_duty >> number & 1 != 0);
+            let gap = guard.spot.gap_to(guard.facing, self.player);
+            // On the player's own cell the gap is -1.
+            if gap.wrapping_add(1) <= SIGHT.into() && on_duty() {
+                touched |= guard.spot == self.player;
+                if gap < self.sight(guard).into() {
+                    if guard.chase == 0 {
+                        events.emit(Event::Sighted { guard: number, cell: self.player.cell() });
+                    }
+                    guard.chase = gap as u8 + 1;
                 }
-                guard.chase = distance;
             }
-            let (chases, way) = (guard.chase > 0, self.patrol_way(number, guard));
-            let runs = chases & (self.step % 4 != 3);
-            let strolls = !chases & (self.step % 2 == 1) & way.is_some();
-            guard.facing = select_unpredictable(strolls, way.unwrap_or(Dir::Up), guard.facing);
-            guard.spot = guard.spot.ahead(guard.facing, u8::from(runs | strolls));
-            guard.chase -= u8::from(runs);
-            touched |= guard.spot == self.player;
+            if guard.chase > 0 {
+                guard.spot = guard.spot.ahead(guard.facing, u8::from(!rests));
+                guard.chase -= u8::from(!rests);
+            } else if is_odd && let ways @ 1.. = self.lines.ways(guard.spot) {
+                guard.facing = self.patrol_way(number, guard.facing, ways);
+                guard.spot = guard.spot.ahead(guard.facing, 1);
+            }
+            if guard.spot == self.player {
+                std::hint::cold_path();
+                touched |= on_duty();
+            }
             self.guards[number] = guard;
         }
         touched
     }
 
-    /// Where a patrol would go in this step, unless the guard is shut in.
+    /// Which of its open `ways` a patrol would take in this step.
     #[inline(always)]
-    fn patrol_way(&self, number: usize, guard: Guard) -> Option<Dir> {
-        let ways = self.lines.ways(guard.spot);
-        let onward = ways & !(1 << guard.facing.back() as u8);
-        let choices = &CHOICES[usize::from(select_unpredictable(onward == 0, ways, onward)) % 16];
+    fn patrol_way(&self, number: usize, facing: Dir, ways: u8) -> Dir {
+        let choices = &CHOICES[facing as usize][usize::from(ways) % 16];
         let turn = u64::from(self.step) * MAX_GUARDS as u64 + number as u64;
-        let choice = (u128::from(Rng::derive(self.seed, turn)) * u128::from(choices[4])) >> 64;
-        (ways != 0).then_some(Dir::from_index(choices[choice as usize % 4].into()))
+        let choice = (u128::from(Rng::derive(self.seed, turn)) * u128::from(choices[3])) >> 64;
+        Dir::from_index(choices[choice as usize % 4].into())
     }
 
     #[inline(always)]

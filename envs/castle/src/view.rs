@@ -3,11 +3,25 @@
 use bitgym_gym::{Bits, Canvas, Grid, Layout, Plane, Size};
 
 use crate::lines::Spot;
-use crate::observe::{self, Layers, Sight};
+use crate::observe::{self, Sight};
+use crate::plan::LETTERS;
 use crate::rules::State;
 
 /// The largest window whose rows fit a plane.
 pub(crate) const MAX_RADIUS: usize = (Size::MAX_SIDE - 1) / 2;
+
+/// A bitboard for each plane.
+#[derive(Default)]
+struct Layers<const M: usize> {
+    walls: Bits<M>,
+    exit: Bits<M>,
+    prisoners: Bits<M>,
+    keys: [Bits<M>; LETTERS],
+    doors: [Bits<M>; LETTERS],
+    /// By the way that they face.
+    guards: [Bits<M>; 4],
+    targets: Bits<M>,
+}
 
 /// A window whose cells take `M` words.
 pub(crate) struct Window<const M: usize> {
@@ -25,7 +39,7 @@ impl<const M: usize> Window<M> {
     #[inline(always)]
     fn look<const N: usize>(&self, state: &State<N>) -> (Bits<M>, Bits<M>) {
         let (radius, side) = (self.radius, self.grid.size().width);
-        let (x, y) = (usize::from(state.player.x), usize::from(state.player.y));
+        let (x, y) = (state.player.x(), state.player.y());
         let (middle, whole) = (1u64 << radius, (1u64 << side) - 1);
         let (left_half, right_half) = (2 * middle - 1, whole & !(middle - 1));
         let (mut shown, mut reached) = (Bits::EMPTY, Bits::EMPTY);
@@ -53,9 +67,9 @@ impl<const M: usize> Window<M> {
     /// Where a cell of the board lies in the window, if it does.
     #[inline(always)]
     fn place(&self, player: Spot, spot: Spot) -> Option<usize> {
-        let along =
-            |at: u8, centre: u8| (usize::from(at) + self.radius).wrapping_sub(centre.into());
-        let (x, y, side) = (along(spot.x, player.x), along(spot.y, player.y), 2 * self.radius + 1);
+        let along = |at: usize, centre: usize| (at + self.radius).wrapping_sub(centre);
+        let (x, y, side) =
+            (along(spot.x(), player.x()), along(spot.y(), player.y()), 2 * self.radius + 1);
         (x < side && y < side).then(|| y * side + x)
     }
 }
@@ -96,13 +110,12 @@ impl<const M: usize> Sight for Window<M> {
     fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas) {
         let ((shown, open), mut layers) = (self.look(state), Layers::<M>::default());
         let seen = |spot| self.place(state.player, spot).filter(|&place| shown.has(place));
-        layers.player.insert(self.grid.size().area() / 2);
         layers.walls = shown - open;
         if let Some(place) = seen(state.exit) {
             layers.exit.insert(place);
             layers.walls.remove(place);
         }
-        for index in (state.prisoners | state.keys | state.doors).indices() {
+        for index in state.things().indices() {
             let Some(place) = seen(Spot::of(grid.cell(index))) else { continue };
             layers.walls.remove(place);
             if state.prisoners.has(index) {
@@ -120,7 +133,14 @@ impl<const M: usize> Sight for Window<M> {
                 layers.targets.insert(place);
             }
         }
-        layers.draw(canvas);
+        canvas.flag(Bits::<M>::single(self.grid.size().area() / 2));
+        canvas.flag(layers.walls);
+        canvas.flag(layers.exit);
+        canvas.flag(layers.prisoners);
+        canvas.flags(4, |i| layers.keys[i]);
+        canvas.flags(4, |i| layers.doors[i]);
+        canvas.flags(4, |i| layers.guards[i]);
+        canvas.flag(layers.targets);
         canvas.flag(shown);
     }
 

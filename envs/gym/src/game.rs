@@ -149,7 +149,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     }
 
     /// Writes every word of `mask`: action `a` is legal if bit `a % 64` of word `a / 64` is set.
-    /// A state that is not over has at least one legal action.
+    /// A state that is not over has at least one legal action. One that is over may be asked too,
+    /// and the answer is ignored.
     fn legal(&self, level: &Self::Level, state: &Self::State, mask: &mut [u64]);
 
     /// Draws the planes and features of the [`layout`](Self::layout).

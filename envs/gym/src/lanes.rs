@@ -1,10 +1,32 @@
 //! How a batch keeps a block of states, and steps them together.
 
-use crate::{Action, Canvas, Game, Outcome, Status};
+use crate::{Action, Bits, Canvas, Game, Outcome, Status};
 
 /// The states in a block. That many stay in the first-level cache from the rules to the drawing,
 /// and a set of them is one word.
 pub const LANES: usize = 64;
+
+/// The lanes of a set, which has a bit for each.
+#[inline(always)]
+pub fn members(set: u64) -> impl Iterator<Item = usize> {
+    // The remainder changes nothing, and spares every bounds check on a column.
+    Bits([set]).indices().map(|lane| lane % LANES)
+}
+
+/// The set of the lanes for which `holds`.
+#[inline(always)]
+pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
+    let mut marks = [0; LANES];
+    for (lane, mark) in marks.iter_mut().enumerate() {
+        *mark = u8::from(holds(lane));
+    }
+    let mut set = 0;
+    for (i, eight) in marks.as_chunks().0.iter().enumerate() {
+        // The product gathers the lowest bit of each byte in the top byte.
+        set |= u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * i);
+    }
+    set
+}
 
 /// What the rules say about each lane's action: the fields of an [`Outcome`], as columns.
 #[derive(Debug, Clone)]
@@ -56,6 +78,16 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
             lane,
             #[inline(always)]
             |state| game.observe(level, state, canvas),
+        );
+    }
+
+    /// [`Game::legal`] on a lane.
+    #[inline(always)]
+    fn legal(&self, game: &G, level: &G::Level, lane: usize, mask: &mut [u64]) {
+        self.with(
+            lane,
+            #[inline(always)]
+            |state| game.legal(level, state, mask),
         );
     }
 

@@ -39,7 +39,7 @@ mod vec_env;
 
 pub use afterstates::Afterstates;
 pub use bits::Bits;
-pub use canvas::Canvas;
+pub use canvas::{Canvas, Sparse};
 pub use codec::{Decoder, Encoder};
 pub use definition::{BuiltinLevel, Definition, ParKind, Setup, Source, Spec};
 pub use engine::Rules;
@@ -51,7 +51,7 @@ pub use generate::{
 };
 pub use grid::{Cell, Dir, Grid, Size};
 pub use isa::Isa;
-pub use lanes::{LANES, Lanes, Outcomes};
+pub use lanes::{LANES, Lanes, Outcomes, lanes_where, members};
 pub use level::Level;
 pub use ndarray;
 pub use options::{OptionKind, OptionSpec, Options};

@@ -44,8 +44,14 @@ impl Rng {
         Self { counter: state }
     }
 
-    /// 64 uniform bits.
+    /// The generator after so many draws.
     #[inline]
+    pub(crate) const fn skipping(self, draws: usize) -> Self {
+        Self { counter: self.counter.wrapping_add(INCREMENT.wrapping_mul(draws as u64)) }
+    }
+
+    /// 64 uniform bits.
+    #[inline(always)]
     pub const fn next_u64(&mut self) -> u64 {
         self.counter = self.counter.wrapping_add(INCREMENT);
         mix(self.counter)
@@ -55,6 +61,13 @@ impl Rng {
     #[inline]
     pub const fn below(&mut self, n: usize) -> usize {
         ((self.next_u64() as u128 * n as u128) >> 64) as usize
+    }
+
+    /// The same number as [`below`](Self::below), by products that vector instructions have.
+    #[inline(always)]
+    pub(crate) const fn below_u32(&mut self, n: u32) -> u32 {
+        let (bits, n) = (self.next_u64(), n as u64);
+        (((bits >> 32) * n + (((bits & 0xffff_ffff) * n) >> 32)) >> 32) as u32
     }
 
     /// Uniform in a range that is not empty.
@@ -101,6 +114,15 @@ mod tests {
         let mut items = [0, 1, 2, 3, 4, 5, 6, 7];
         rng.shuffle(&mut items);
         assert_eq!((rolls, items), ([5, 4, 4, 4, 3, 2, 6, 6], [6, 2, 7, 5, 4, 3, 1, 0]));
+    }
+
+    #[test]
+    fn both_ways_to_a_range_agree() {
+        let mut rng = Rng::new(0);
+        for _ in 0..100_000 {
+            let n = rng.next_u64() as u32 >> rng.below(32);
+            assert_eq!(rng.clone().below(n as usize), rng.below_u32(n) as usize);
+        }
     }
 
     #[test]

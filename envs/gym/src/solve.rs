@@ -13,12 +13,13 @@ pub struct Budget {
     states: u64,
     time: Option<Duration>,
     memory: u64,
+    threads: usize,
 }
 
 impl Default for Budget {
-    /// 2 GB of memory, and no other limit.
+    /// 2 GB of memory, one thread, and no other limit.
     fn default() -> Self {
-        Self { states: u64::MAX, time: None, memory: 2_000_000_000 }
+        Self { states: u64::MAX, time: None, memory: 2_000_000_000, threads: 1 }
     }
 }
 
@@ -36,6 +37,12 @@ impl Budget {
     /// Limits the bytes that the search holds.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: bytes, ..self }
+    }
+
+    /// Lets a search use so many threads, the caller's included. It finds the same solution with any
+    /// number.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: threads.max(1), ..self }
     }
 
     /// Starts the clock.
@@ -79,6 +86,11 @@ impl Meter {
     /// The states counted so far.
     pub fn states(&self) -> u64 {
         self.states
+    }
+
+    /// How many threads the search may use.
+    pub fn threads(&self) -> usize {
+        self.budget.threads
     }
 
     fn is_late(&mut self) -> bool {

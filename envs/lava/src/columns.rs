@@ -1,17 +1,18 @@
 //! The rules for 64 states at once.
 //!
-//! Each word of each field is a column, and the move is one loop with no branch, which the
-//! compiler turns into vector instructions. What would need a loop of its own (a row of boxes, the
-//! choice of the next door) is rare, and is left to the plain rules afterward.
+//! Each word of each field is a column, and each stage of a move is a loop with no branch, which the
+//! compiler turns into vector instructions. A row of boxes would need a loop of its own. It is
+//! rare, and is left to the plain rules afterward.
 
 use std::array::from_fn;
 use std::hint::select_unpredictable;
 
-use bitgym_gym::{Action, Bits, Canvas, Game, LANES, Lanes, Outcome, Outcomes, Status};
+use bitgym_gym::{Action, Bits, Canvas, Game, Grid, LANES, Lanes, Outcome, Outcomes, Status};
+use bitgym_gym::{lanes_where, members};
 
-use crate::board::{Board, Timers};
+use crate::board::{Board, Thing, Timers};
 use crate::game::{Rulebook, Stage, draw};
-use crate::rules::{State, next_due};
+use crate::rules::{State, count_down};
 
 /// One bitboard of every lane.
 #[derive(Clone, Copy)]
@@ -36,9 +37,8 @@ impl<const N: usize> Column<N> {
 /// holds as many of them.
 pub(crate) struct Columns<const N: usize> {
     layers: [Column<N>; 9],
-    due: Column<N>,
+    countdown: [Column<N>; 8],
     clock: [u64; LANES],
-    due_at: [u64; LANES],
     legal: [u64; LANES],
     timers: [Timers<N>; LANES],
 }
@@ -48,14 +48,23 @@ const WON: u64 = 1;
 const LOST: u64 = 2;
 const COLLECTED: u64 = 4;
 const ILLEGAL: u64 = 8;
+/// The move was made and did not end the game at once, so the fluids spread.
+const FLOWS: u64 = 16;
 /// The move pushes a row of boxes, and has not been made.
-const UNPLAYED: u64 = 16;
-/// A row of boxes lies ahead, or doors went and others remain.
-const UNSETTLED: u64 = 32;
+const UNPLAYED: u64 = 32;
+/// A row of boxes lies ahead, so the legal moves are incomplete.
+const UNSETTLED: u64 = 64;
 
 #[inline(always)]
 fn note(bit: u64, holds: bool) -> u64 {
     bit * u64::from(holds)
+}
+
+/// `cells`, moved in the direction whose bit is `chosen`.
+#[inline(always)]
+fn toward<const N: usize>(grid: &Grid<N>, cells: Bits<N>, chosen: u64) -> Bits<N> {
+    let [up, right, down, left] = grid.shifts(cells);
+    up.when(chosen == 1) | right.when(chosen == 2) | down.when(chosen == 4) | left.when(chosen == 8)
 }
 
 impl<const N: usize> Columns<N> {
@@ -76,64 +85,75 @@ impl<const N: usize> Columns<N> {
     }
 
     #[inline(always)]
-    fn set_board(&mut self, lane: usize, board: &Board<N>) {
-        let layers = board.layers();
-        for (i, column) in self.layers.iter_mut().enumerate() {
-            column.set(lane, layers[i]);
+    fn put(&mut self, lane: usize, thing: Thing, cells: Bits<N>) {
+        self.layers[thing as usize].set(lane, cells);
+    }
+
+    /// The player's part of [`State::advance`], with every choice made by masks. `chosen` has the
+    /// action's bit, or none for a lane that is not playing.
+    #[inline(always)]
+    fn walk(&mut self, grid: &Grid<N>, lane: usize, chosen: u64) -> u64 {
+        let mut board = self.board(lane);
+        let ahead = toward(grid, board.player, chosen);
+        let front = toward(grid, ahead & board.boxes, chosen);
+        let (legal, row) = (self.legal[lane] & chosen != 0, front.meets(board.boxes));
+        let moves = legal & !row;
+        let entered = ahead.when(moves);
+        let collects = entered.meets(board.orbs);
+        board.push(entered & board.boxes, front.when(moves));
+        board.orbs -= entered;
+        self.put(lane, Thing::Player, entered | board.player.when(!moves));
+        self.put(lane, Thing::Box, board.boxes);
+        self.put(lane, Thing::Lava, board.lava);
+        self.put(lane, Thing::Water, board.water);
+        self.put(lane, Thing::Orb, board.orbs);
+
+        let (won, burns) = (board.wins_at(entered), entered.meets(board.lava));
+        note(WON, won)
+            | note(LOST, burns)
+            | note(COLLECTED, collects)
+            | note(ILLEGAL, !legal)
+            | note(FLOWS, moves & !won & !burns)
+            | note(UNPLAYED, legal & row)
+    }
+
+    #[inline(always)]
+    fn flow(&mut self, grid: &Grid<N>, lane: usize, flows: bool) {
+        let mut board = self.board(lane);
+        board.flow_if(grid, flows);
+        self.put(lane, Thing::Goal, board.goals);
+        self.put(lane, Thing::Wall, board.walls);
+        self.put(lane, Thing::Cracked, board.cracked);
+        self.put(lane, Thing::Lava, board.lava);
+        self.put(lane, Thing::Water, board.water);
+        self.clock[lane] += u64::from(flows & board.doors.any());
+    }
+
+    /// A word at a time, since no count reaches into another.
+    #[inline(always)]
+    fn count_down(&mut self, word: usize, lane: usize, flows: bool) {
+        let doors = &mut self.layers[Thing::Door as usize].0[word][lane];
+        let mut countdown = from_fn(|bit| Bits([self.countdown[bit].0[word][lane]]));
+        *doors &= !count_down(&mut countdown, Bits([*doors]).when(flows)).0[0];
+        for (column, bit) in self.countdown.iter_mut().zip(countdown) {
+            column.0[word][lane] = bit.0[0];
         }
     }
 
-    /// [`State::advance`] with every choice made by masks. `chosen` has the action's bit, or none
-    /// for a lane that is not playing.
+    /// Finds the legal moves, and whether the game is lost.
     #[inline(always)]
-    fn advance(&mut self, game: &Rulebook<N>, lane: usize, chosen: u64) -> u64 {
-        let (grid, before) = (&game.grid, self.board(lane));
-        let toward = |cells| {
-            let [up, right, down, left] = grid.shifts(cells);
-            up.when(chosen == 1)
-                | right.when(chosen == 2)
-                | down.when(chosen == 4)
-                | left.when(chosen == 8)
-        };
-        let ahead = toward(before.player);
-        let front = toward(ahead & before.boxes);
-        let (legal, row) = (self.legal[lane] & chosen != 0, front.meets(before.boxes));
-        let moves = legal & !row;
-
-        let mut moved = before;
-        moved.push((ahead & before.boxes).when(moves), front.when(moves));
-        moved.player = ahead.when(moves) | before.player.when(!moves);
-        moved.orbs -= ahead.when(moves);
-        let won = moved.wins_at(moved.player);
-        let flows = moves & !won & !moved.player.meets(moved.lava);
-
-        let mut board = moved;
-        board.flow_if(grid, flows);
-        self.clock[lane] += u64::from(flows & board.doors.any());
-        let opened = self.due.get(lane).when(self.clock[lane] == self.due_at[lane]);
-        board.doors -= opened;
-        self.due.set(lane, self.due.get(lane) - opened);
-        self.set_board(lane, &board);
-
-        let (now_legal, row_ahead) = board.legal_past_one_box(grid);
-        self.legal[lane] = select_unpredictable(flows, now_legal, self.legal[lane]);
-        let lost = board.is_fatal() | (now_legal == 0) & !row_ahead;
-        note(WON, moves & won)
-            | note(LOST, moves & !won & lost)
-            | note(COLLECTED, board.orbs != before.orbs)
-            | note(ILLEGAL, !legal)
-            | note(UNPLAYED, legal & row)
-            | note(UNSETTLED, flows & (row_ahead | opened.any() & board.doors.any()))
+    fn judge(&mut self, grid: &Grid<N>, lane: usize, flows: bool) -> u64 {
+        let board = self.board(lane);
+        let (legal, row_ahead) = board.legal_past_one_box(grid);
+        self.legal[lane] = select_unpredictable(flows, legal, self.legal[lane]);
+        let lost = board.is_fatal() | (legal == 0) & !row_ahead;
+        note(LOST, flows & lost) | note(UNSETTLED, flows & row_ahead)
     }
 
     /// Finishes a move that left a lane [`UNSETTLED`]. Returns whether a legal move remains.
     #[inline(always)]
     fn settle(&mut self, game: &Rulebook<N>, lane: usize) -> bool {
-        let board = self.board(lane);
-        let (due, due_at) = next_due(board.doors, &self.timers[lane]);
-        self.due.set(lane, due);
-        (self.due_at[lane], self.legal[lane]) =
-            (due_at.into(), board.legal_moves(&game.grid).into());
+        self.legal[lane] = self.board(lane).legal_moves(&game.grid).into();
         self.legal[lane] != 0
     }
 }
@@ -143,9 +163,8 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
         let (column, numbers) = (Column([[0; LANES]; N]), [0; LANES]);
         let mut columns = Self {
             layers: [column; 9],
-            due: column,
+            countdown: [column; 8],
             clock: numbers,
-            due_at: numbers,
             legal: numbers,
             timers: [state.timers; LANES],
         };
@@ -159,23 +178,32 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
             board: self.board(lane),
             timers: self.timers[lane],
             clock: self.clock[lane] as u8,
-            due: self.due.get(lane),
-            due_at: self.due_at[lane] as u8,
+            countdown: from_fn(|bit| self.countdown[bit].get(lane)),
             legal: self.legal[lane] as u8,
         })
     }
 
     #[inline(always)]
     fn observe(&self, _: &Rulebook<N>, _: &Stage<N>, lane: usize, canvas: &mut impl Canvas) {
-        let layer = |thing| self.layers[thing as usize].get(lane);
-        draw(canvas, layer, &self.timers[lane], self.clock[lane] as u8);
+        let timers = (&self.timers[lane], self.clock[lane] as u8);
+        draw(canvas, |i| self.layers[i].get(lane), |bit| self.countdown[bit].get(lane), timers);
+    }
+
+    #[inline(always)]
+    fn legal(&self, _: &Rulebook<N>, _: &Stage<N>, lane: usize, mask: &mut [u64]) {
+        mask[0] = self.legal[lane];
     }
 
     #[inline(always)]
     fn set(&mut self, lane: usize, state: &State<N>) {
-        self.set_board(lane, &state.board);
-        self.due.set(lane, state.due);
-        (self.clock[lane], self.due_at[lane]) = (state.clock.into(), state.due_at.into());
+        let layers = state.board.layers();
+        for (i, column) in self.layers.iter_mut().enumerate() {
+            column.set(lane, layers[i]);
+        }
+        for (column, &bit) in self.countdown.iter_mut().zip(&state.countdown) {
+            column.set(lane, bit);
+        }
+        self.clock[lane] = state.clock.into();
         (self.legal[lane], self.timers[lane]) = (state.legal.into(), state.timers);
     }
 
@@ -194,11 +222,18 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
             notes[lane] = u64::from(playing[lane]) << (actions[lane] % 4);
         }
         for (lane, note) in notes.iter_mut().enumerate() {
-            *note = self.advance(&rules, lane, *note);
+            *note = self.walk(&rules.grid, lane, *note);
         }
-        let mut rare = 0;
-        for (lane, &note) in notes.iter().enumerate() {
-            rare |= u64::from(note >= UNPLAYED) << lane;
+        for (lane, note) in notes.iter().enumerate() {
+            self.flow(&rules.grid, lane, note & FLOWS != 0);
+        }
+        for word in 0..N {
+            for (lane, note) in notes.iter().enumerate() {
+                self.count_down(word, lane, note & FLOWS != 0);
+            }
+        }
+        for (lane, note) in notes.iter_mut().enumerate() {
+            *note |= self.judge(&rules.grid, lane, *note & FLOWS != 0);
         }
         for (lane, note) in notes.into_iter().enumerate() {
             let has = |bit| note as u8 & bit as u8 != 0;
@@ -207,7 +242,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
             outcomes.set(lane, Outcome::new(rules.rewards.of(has(WON), has(COLLECTED)), status));
             outcomes.legal[lane] = !has(ILLEGAL);
         }
-        for lane in Bits([rare]).indices() {
+        for lane in members(lanes_where(|lane| notes[lane] as u8 >= UNPLAYED as u8)) {
             if notes[lane] & UNPLAYED != 0 {
                 let mut state = self.with(lane, |state| *state);
                 outcomes.set(lane, game.step(level(lane), &mut state, actions[lane], &mut ()));

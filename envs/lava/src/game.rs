@@ -6,7 +6,7 @@ use bitgym_gym::{
 };
 use bitgym_gym::{Bits, Plane, Result, Sink, Size, Solution, Solver, Status};
 
-use crate::board::{Board, Plan, Thing, Timers};
+use crate::board::{Board, Plan, Timers};
 use crate::rules::{Event, State, moves_left};
 use crate::{files, scene, solve};
 
@@ -47,24 +47,19 @@ impl<const N: usize> Rulebook<N> {
     }
 }
 
-/// The observation. The planes are spelt out, since a loop over them is not unrolled.
+/// The observation, from a position's layers and its doors' counts in both their forms.
 #[inline(always)]
-pub(crate) fn draw<const N: usize>(
-    canvas: &mut impl Canvas,
-    layer: impl Fn(Thing) -> Bits<N>,
-    timers: &Timers<N>,
-    clock: u8,
+pub(crate) fn draw<const N: usize, C: Canvas>(
+    canvas: &mut C,
+    layer: impl Fn(usize) -> Bits<N>,
+    countdown: impl Fn(usize) -> Bits<N>,
+    (timers, clock): (&Timers<N>, u8),
 ) {
-    canvas.flag(layer(Thing::Player));
-    canvas.flag(layer(Thing::Goal));
-    canvas.flag(layer(Thing::Wall));
-    canvas.flag(layer(Thing::Cracked));
-    canvas.flag(layer(Thing::Box));
-    canvas.flag(layer(Thing::Lava));
-    canvas.flag(layer(Thing::Water));
-    canvas.flag(layer(Thing::Orb));
-    canvas.flag(layer(Thing::Door));
-    canvas.counter(TIMER, &moves_left(timers, clock));
+    canvas.flags(FLAGS.len(), layer);
+    match C::IS_PACKED {
+        true => canvas.flags(TIMER.bits(), countdown),
+        false => canvas.counter(TIMER, &moves_left(timers, clock)),
+    }
 }
 
 impl<const N: usize> Game for Rulebook<N> {
@@ -123,7 +118,7 @@ impl<const N: usize> Game for Rulebook<N> {
     #[inline(always)]
     fn observe(&self, _: &Stage<N>, state: &State<N>, canvas: &mut impl Canvas) {
         let layers = state.board.layers();
-        draw(canvas, |thing| layers[thing as usize], &state.timers, state.clock);
+        draw(canvas, |i| layers[i], |bit| state.countdown[bit], (&state.timers, state.clock));
     }
 
     #[inline(always)]

@@ -56,7 +56,7 @@ impl Definition for Lava {
         Ok(match size.area().div_ceil(64) {
             ..=1 => Rules::with_lanes::<_, Columns<1>>(Rulebook::new(size, rewards)),
             2 => Rules::with_lanes::<_, Columns<2>>(Rulebook::new(size, rewards)),
-            3 => Rules::new(Rulebook::<3>::new(size, rewards)),
+            3 => Rules::with_lanes::<_, Columns<3>>(Rulebook::new(size, rewards)),
             4..=6 => Rules::new(Rulebook::<6>::new(size, rewards)),
             _ => Rules::new(Rulebook::<16>::new(size, rewards)),
         })

@@ -11,15 +11,14 @@ use crate::board::{Board, Plan, Timers};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct State<const N: usize> {
     pub board: Board<N>,
-    /// The timers at the start. They never change, but every observation reads them, and a level
-    /// of a large pool is seldom in the cache.
+    /// The timers at the start. They never change, but observations read them, and a level of a
+    /// large pool is seldom in the cache.
     pub timers: Timers<N>,
     /// The moves that the doors have counted. It stops when the last door goes, so that a position
     /// has one state however it was reached.
     pub clock: u8,
-    /// The doors that go next, and the clock at which they do. Until then no timer is read.
-    pub due: Bits<N>,
-    pub due_at: u8,
+    /// The moves that each door has left, as a bitboard for each bit.
+    pub countdown: Countdown<N>,
     /// A bit for each legal direction. Every move has to work this out, to see if it has lost.
     pub legal: u8,
 }
@@ -97,14 +96,18 @@ impl<const N: usize> Board<N> {
     /// the second value says.
     #[inline(always)]
     pub(crate) fn legal_past_one_box(&self, grid: &Grid<N>) -> (u64, bool) {
-        let (open, ahead) = (grid.all() - self.solid(), grid.shifts(self.player));
-        let (mut legal, mut behind_boxes) = (0, Bits::EMPTY);
-        for (dir, &ahead) in ahead.iter().enumerate() {
-            let behind_box = grid.shifts(ahead & self.boxes)[dir];
-            legal |= u64::from((ahead | behind_box).meets(open - self.boxes)) << dir;
-            behind_boxes |= behind_box;
-        }
-        (legal, behind_boxes.meets(self.boxes))
+        // The directions are spelt out, since a loop that is not unrolled is not vectorised.
+        let ([up, right, down, left], boxes) = (grid.shifts(self.player), self.boxes);
+        let [far_up, ..] = grid.shifts(up & boxes);
+        let [_, far_right, ..] = grid.shifts(right & boxes);
+        let [.., far_down, _] = grid.shifts(down & boxes);
+        let [.., far_left] = grid.shifts(left & boxes);
+        let free = grid.all() - self.solid() - boxes;
+        let legal = u64::from((up | far_up).meets(free))
+            | u64::from((right | far_right).meets(free)) << 1
+            | u64::from((down | far_down).meets(free)) << 2
+            | u64::from((left | far_left).meets(free)) << 3;
+        (legal, (far_up | far_right | far_down | far_left).meets(boxes))
     }
 
     #[cold]
@@ -174,23 +177,30 @@ pub(crate) fn moves_left<const N: usize>(timers: &Timers<N>, clock: u8) -> Timer
     left
 }
 
-/// Those of `doors` that have the lowest timer, and that timer.
+pub(crate) type Countdown<const N: usize> = [Bits<N>; 8];
+
+/// Takes 1 off the count of each of `doors`, and returns those that reach 0.
 #[inline(always)]
-pub(crate) fn next_due<const N: usize>(doors: Bits<N>, timers: &Timers<N>) -> (Bits<N>, u8) {
-    doors.indices().fold((Bits::EMPTY, u8::MAX), |(due, lowest), door| {
-        let timer = timers.as_flattened()[door];
-        (due.when(timer >= lowest) | Bits::single(door).when(timer <= lowest), lowest.min(timer))
-    })
+pub(crate) fn count_down<const N: usize>(countdown: &mut Countdown<N>, doors: Bits<N>) -> Bits<N> {
+    let (mut borrowing, mut done) = (doors, doors);
+    for bit in countdown {
+        *bit ^= borrowing;
+        borrowing &= *bit;
+        done -= *bit;
+    }
+    done
 }
 
 impl<const N: usize> State<N> {
     /// The state with this board, after the doors of `plan` have counted `clock` moves.
     pub(crate) fn new(grid: &Grid<N>, plan: &Plan<N>, board: Board<N>, clock: u8) -> Self {
-        let shut = plan.board.doors.indices().filter(|&door| plan.timer(door) > clock);
-        let board =
-            Board { doors: shut.fold(Bits::EMPTY, |all, door| all | Bits::single(door)), ..board };
-        let (due, due_at) = next_due(board.doors, &plan.timers);
-        Self { board, timers: plan.timers, clock, due, due_at, legal: board.legal_moves(grid) }
+        let mut countdown = [Bits::EMPTY; 8];
+        for door in plan.board.doors.indices() {
+            let left = plan.timer(door).saturating_sub(clock);
+            Bits([left.into()]).indices().for_each(|bit| countdown[bit].insert(door));
+        }
+        let board = Board { doors: Bits::union(countdown), ..board };
+        Self { board, timers: plan.timers, clock, countdown, legal: board.legal_moves(grid) }
     }
 
     /// The position as a level of its own.
@@ -229,11 +239,11 @@ impl<const N: usize> State<N> {
             select_unpredictable(won, Status::Won, Status::Lost)
         } else {
             tell(events, grid, board.flow(grid), |at| Event::Hardened { at });
-            self.clock += u8::from(board.doors.any());
-            if self.clock == self.due_at {
-                tell(events, grid, self.due, |at| Event::DoorOpened { at });
-                board.doors -= self.due;
-                (self.due, self.due_at) = next_due(board.doors, &self.timers);
+            if board.doors.any() {
+                let opened = count_down(&mut self.countdown, board.doors);
+                tell(events, grid, opened, |at| Event::DoorOpened { at });
+                board.doors -= opened;
+                self.clock += 1;
             }
             self.legal = board.legal_moves(grid);
             let lost = board.is_fatal() | (self.legal == 0);

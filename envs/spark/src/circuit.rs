@@ -9,6 +9,9 @@ use crate::rules::{Play, TICKS_A_SECOND};
 /// The bits of the number of a via or a capacitor.
 const TAG_BITS: usize = 5;
 
+pub(crate) const VIA: u8 = 1 << 4;
+pub(crate) const BACKSLASH: u8 = 1 << 5;
+
 /// A board that is ready to be played.
 pub(crate) struct Course<const N: usize> {
     pub circuit: Circuit<N>,
@@ -28,8 +31,9 @@ pub(crate) struct Circuit<const N: usize> {
     /// Where the player's spark starts, and the others.
     pub home: Pose,
     pub homes: [Pose; MAX_SPARKS],
-    /// By heading: the cells in which a spark bounces, and what a move adds to its bit number.
-    pub blocked: [Bits<N>; 4],
+    /// What a move needs to know of each cell: see [`Circuit::cell`].
+    cells: [[u8; 64]; N],
+    /// By heading: what a move adds to a spark's bit number.
     pub stride: [i16; 4],
     pub walls: Bits<N>,
     /// The switches that are `\` in phase 0. All others are `/` then, those still to be made too.
@@ -63,16 +67,20 @@ impl<const N: usize> Circuit<N> {
         for (i, &spark) in board.sparks.iter().enumerate() {
             (kinds[i], poses[i]) = spark;
         }
+        let (vias, mut cells) = (Bits::union(board.vias), [[0; 64]; N]);
+        for (bit, layer) in ways.blocked.into_iter().chain([vias, board.backslashes]).enumerate() {
+            layer.indices().for_each(|at| cells.as_flattened_mut()[at] |= 1 << bit);
+        }
         let row = grid.size().width as i16;
         Self {
             home: board.start,
             homes: poses,
-            blocked: ways.blocked,
+            cells,
             stride: [-row, 1, row, -1],
             walls: board.walls,
             backslashes: board.backslashes,
             diodes: board.diodes,
-            vias: Bits::union(board.vias),
+            vias,
             tags,
             // Without another spark, nothing ever goes there.
             safe: match board.sparks.len() {
@@ -88,15 +96,20 @@ impl<const N: usize> Circuit<N> {
         }
     }
 
-    /// Whether no spark is of another kind.
+    /// A bit for each heading in which a spark bounces there, and [`VIA`] and [`BACKSLASH`].
     #[inline(always)]
-    pub(crate) fn has_only(&self, kind: Kind) -> bool {
-        self.present & !(1 << kind as u8) == 0
+    pub(crate) fn cell(&self, at: usize) -> u8 {
+        self.cells.as_flattened()[at]
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.present >> kind as u8 & 1 != 0
     }
 
     #[inline(always)]
     pub(crate) fn is_hostile(&self) -> bool {
-        !self.has_only(Kind::Gold)
+        self.present & !(1 << Kind::Gold as u8) != 0
     }
 
     /// The numbers of the other sparks, in the order in which they move.

@@ -61,28 +61,30 @@ pub(crate) fn layout(size: Size) -> Layout {
 pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: &mut impl Canvas) {
     let play = &state.play;
     let [slashes, backslashes] = play.slants(circuit);
-    out.flag(Bits::<N>::single(play.player.index()));
-    out.flag(circuit.walls);
-    out.flag(slashes);
-    out.flag(backslashes);
-    out.flag(play.particles);
-    out.four_flags(&circuit.diodes);
+    let (player, [up, right, down, left]) = (Bits::single(play.player.index()), circuit.diodes);
+    let flags =
+        [player, circuit.walls, slashes, backslashes, play.particles, up, right, down, left];
+    out.flags(flags.len(), |i| flags[i]);
     // Most boards lack most things, and a run of empty planes is one fill.
-    if (circuit.vias | play.capacitors).is_empty() {
-        out.blank(3, 4 + 5 + 5);
-    } else {
+    let (is_plain, has_arc) = ((circuit.vias | play.capacitors).is_empty(), circuit.has(Kind::Arc));
+    if !is_plain {
         let [a, b, c, d, e] = circuit.tags;
         numbered(circuit.vias, [a, b, c, d], out);
         numbered(play.capacitors, [a, b, c, d, e], out);
         numbered(play.drops, [a, b, c, d, e], out);
     }
-    out.four_flags(&by_heading(circuit, play, Kind::Drone));
-    if circuit.has_only(Kind::Drone) {
-        out.blank(11, 9 + 2 + 8);
-    } else {
-        out.flag(Bits::union(by_heading(circuit, play, Kind::Hunter)));
-        out.four_flags(&by_heading(circuit, play, Kind::Arc));
-        out.four_flags(&by_heading(circuit, play, Kind::Gold));
+    let before = if is_plain { (3, 4 + 5 + 5) } else { (0, 0) };
+    let after = if has_arc { (0, 0) } else { (2, 2 + 8) };
+    let blank = out.blank(before.0 + 13 + after.0, before.1 + 13 + after.1);
+    let mut planes = blank.after(before.0, before.1);
+    for number in circuit.numbers() {
+        let (kind, pose) = (circuit.kinds[number], play.sparks[number]);
+        // A hunter has one plane, and the other kinds one for each heading.
+        static PLANES: [(u8, u8); 4] = [(0, 3), (4, 0), (5, 3), (9, 3)];
+        let (first, turns) = PLANES[kind as usize];
+        planes.set((first + (pose.heading as u8 & turns)).into(), pose.index());
+    }
+    if has_arc {
         out.counter_bits(play.breaks.heat);
         out.counter_bits(timers(play));
     }
@@ -118,17 +120,6 @@ fn numbered<const N: usize, const K: usize>(
         *tag &= cells;
     }
     out.counter_bits(tags);
-}
-
-#[inline(always)]
-fn by_heading<const N: usize>(circuit: &Circuit<N>, play: &Play<N>, kind: Kind) -> [Bits<N>; 4] {
-    let mut planes = [Bits::EMPTY; 4];
-    for number in circuit.numbers() {
-        let pose = play.sparks[number];
-        planes[pose.heading as usize] |=
-            Bits::single(pose.index()).when(circuit.kinds[number] == kind);
-    }
-    planes
 }
 
 /// A bitboard for each bit of the ticks until a switch mends.

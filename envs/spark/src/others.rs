@@ -184,6 +184,10 @@ impl<const N: usize> Play<N> {
         tick: u16,
         events: &mut impl Sink<Event>,
     ) -> bool {
+        // One vector comparison, in which a place without a spark can only raise a false alarm.
+        if !self.sparks.iter().fold(false, |any, spark| any | (spark.at == self.player.at)) {
+            return false;
+        }
         let mut touched = false;
         for spark in circuit.numbers() {
             if self.sparks[spark].at != self.player.at {

@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use bitgym_gym::{Action, Bits, Dir, Grid, Sink};
 
 use crate::board::{Board, MAX_SPARKS, Pose};
-use crate::circuit::Circuit;
+use crate::circuit::{BACKSLASH, Circuit, VIA};
 use crate::events::Event;
 use crate::others::Breaks;
 
@@ -174,7 +174,8 @@ impl<const N: usize> Play<N> {
         let gear = action & TELEPORT;
         let raised = (self.speed + u8::from(gear == FASTER)).min(FAST);
         self.speed = raised.saturating_sub(u8::from(gear == SLOWER));
-        if (gear == TELEPORT) & (self.teleports > 0) & circuit.is_hostile()
+        if select_unpredictable(gear == TELEPORT, self.teleports, 0) > 0
+            && circuit.is_hostile()
             && let Some(to) = self.refuge(grid, circuit)
         {
             let from = grid.cell(self.player.index());
@@ -194,16 +195,18 @@ impl<const N: usize> Play<N> {
         (spark, tick): (Option<usize>, u16),
         events: &mut S,
     ) -> (Pose, bool) {
+        // Numbers stand for what holds or not, since a branch on a bounce could not be predicted.
         let way = from.heading as usize;
-        let bounced = circuit.blocked[way].has(from.index());
-        let stride = select_unpredictable(bounced, 0, circuit.stride[way]);
+        let bounces = circuit.cell(from.index()) >> way & 1;
+        let stride = circuit.stride[way] & (i16::from(bounces) - 1);
         let entered = usize::from(from.at.wrapping_add_signed(stride));
-        let hops = !bounced & circuit.vias.has(entered);
+        let hops = circuit.cell(entered) & VIA & bounces.wrapping_sub(1) != 0;
         let at = if hops { circuit.twin(entered) } else { entered };
         // With directions counted clockwise from up, a bounce is xor 2, `/` xor 1 and `\` xor 3.
-        let (turned, back) = (self.switches.has(at), circuit.backslashes.has(at) ^ self.phase);
-        let turn = usize::from(turned) | usize::from(turned & back) << 1;
-        let heading = Dir::from_index(way ^ usize::from(bounced) << 1 ^ turn);
+        let back = u8::from(circuit.cell(at) & BACKSLASH != 0) ^ u8::from(self.phase);
+        let (bounced, turned) = (bounces != 0, self.switches.has(at));
+        let turn = u8::from(turned) * (1 + 2 * back);
+        let heading = Dir::from_index(way ^ usize::from(bounces << 1 ^ turn));
         if S::LISTENS {
             let (from, to) = (grid.cell(from.index()), grid.cell(at));
             let via = hops.then(|| grid.cell(entered));

@@ -27,7 +27,7 @@ pub(crate) fn par<const N: usize>(
         Err(unknown) => return *unknown,
     };
     let (mut alone, mut actions) = (*state, Vec::new());
-    alone.on_duty = 0;
+    alone.dismiss_guards();
     for stop in stops {
         while let Some(action) = survey.step_toward(stop, &alone) {
             alone.advance(survey.grid, action, &mut ());

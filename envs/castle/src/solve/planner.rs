@@ -106,7 +106,7 @@ pub(crate) fn plan<const N: usize>(survey: &Survey<'_, N>, state: &State<N>) -> 
     // The player and a guard close in by two cells a step at most.
     let safe = nearest.map_or(usize::MAX, |distance| (distance - WARY).div_ceil(2).into());
     let mut actions = Vec::new();
-    run.state.on_duty = 0;
+    run.state.dismiss_guards();
     while actions.len() < safe {
         let Some(action) = survey.step_toward(course.stops[run.passed].0, &run.state) else {
             break;

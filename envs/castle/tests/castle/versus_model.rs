@@ -61,3 +61,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_plan_with_very_many_things_shows_them_all_until_they_go() {
+    let plan = "SaPbPcPdPAPBPCPDPPPPX\n";
+    let mut env = castle().levels(vec![level(plan)]).build().unwrap().env(0);
+    let (mut model, shape) = (Model::new(plan, 0), env.task().spaces().planes_shape());
+    while !env.episode().status.is_over() {
+        assert_eq!(env.observe().planes, model.planes(shape, None));
+        assert_eq!(env.step(1).unwrap().status, model.step(1));
+    }
+    assert_eq!(env.episode().status, Status::Won);
+}

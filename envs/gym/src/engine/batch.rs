@@ -1,14 +1,14 @@
 //! The [`VecEnv`] of every game.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
 
 use super::block::Block;
 use super::buffers::Buffers;
 use super::crew::Crew;
-use super::kernel::Part;
+use super::kernel::{Part, Stepping};
 use super::sample::Sample;
+use super::sharing::{Divisible, Pace};
 use super::single::Single;
 use super::slot::Slot;
 use super::{Core, foresight};
@@ -17,11 +17,12 @@ use crate::{
 };
 use crate::{Afterstates, LANES, Lanes, Step, Task, Transcript, VecEnv, VecOptions};
 
-/// Waking a thread takes tens of microseconds, so a step shorter than this is not shared out.
-const WORTH_SHARING: Duration = Duration::from_micros(100);
-
-/// A step is cut into this many shares for each thread, so that a slow one can be helped.
-const SHARES_A_THREAD: usize = 8;
+/// The threads of a batch, with what it knows of its two jobs.
+struct Workforce {
+    crew: Crew,
+    stepping: Pace,
+    sampling: Pace,
+}
 
 pub(super) struct Batch<G: Solver, L> {
     task: Task,
@@ -30,9 +31,8 @@ pub(super) struct Batch<G: Solver, L> {
     blocks: Vec<Block<G, L>>,
     out: Buffers,
     autoreset: Autoreset,
-    crew: Crew,
-    /// About how long the last step would have taken on one thread.
-    work: Duration,
+    /// None for one thread. It is locked to sample, which takes no `&mut`.
+    workforce: Option<Mutex<Workforce>>,
     steps: u64,
     recorder: Option<Box<dyn Recorder>>,
     /// The actions of each slot's episode. Empty without a recorder.
@@ -50,10 +50,13 @@ impl<G: Solver, L: Lanes<G>> Batch<G, L> {
             |first: usize| Block::new(&Vec::from_iter((first..num_envs).take(LANES).map(begin)));
         let blocks: Vec<Block<G, L>> = (0..num_envs).step_by(LANES).map(block).collect();
         let episodes = vec![blocks[0].episode(&core, 0); num_envs];
+        let helpers = threads.min(blocks.len()) - 1;
+        let crew = (helpers > 0).then(|| Crew::new(helpers)).transpose()?;
         let mut batch = Self {
             out: Buffers::new(&core.spaces, episodes, autoreset == Autoreset::SameStep),
-            crew: Crew::new(threads.min(num_envs.div_ceil(LANES)) - 1)?,
-            work: WORTH_SHARING,
+            workforce: crew.map(|crew| {
+                Mutex::new(Workforce { crew, stepping: Pace::default(), sampling: Pace::default() })
+            }),
             steps: 0,
             recorder: None,
             logs: Vec::new(),
@@ -109,38 +112,12 @@ impl<G: Solver, L: Lanes<G>> Batch<G, L> {
     }
 
     fn play(&mut self, actions: &[Action]) {
-        let (autoreset, threads) = (self.autoreset, self.crew.size());
-        let all = Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() };
-        if threads == 1 {
-            return all.step(actions, autoreset);
+        let part = Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() };
+        let job = Stepping { part, actions, autoreset: self.autoreset };
+        match self.workforce.as_mut().and_then(|workforce| workforce.get_mut().ok()) {
+            Some(Workforce { crew, stepping, .. }) => stepping.run(crew, job),
+            None => job.run(),
         }
-        let began = Instant::now();
-        if self.work < WORTH_SHARING {
-            all.step(actions, autoreset);
-            self.work = began.elapsed();
-            return;
-        }
-        let blocks = all.blocks.len().div_ceil(threads * SHARES_A_THREAD);
-        let queue = Mutex::new((all, actions.chunks(blocks * LANES)));
-        let next = || {
-            let (rest, actions) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
-            actions.next().map(|actions| (rest.split_off(blocks), actions))
-        };
-        // One thread's time on its shares, scaled up to all of them, leaves out any waiting.
-        let pace = Mutex::new(Duration::MAX);
-        self.crew.run(&|| {
-            let (began, mut done) = (Instant::now(), 0);
-            while let Some((part, actions)) = next() {
-                part.step(actions, autoreset);
-                done += actions.len();
-            }
-            if done > 0 {
-                let whole = began.elapsed().mul_f64(actions.len() as f64 / done as f64);
-                let mut pace = pace.lock().unwrap_or_else(PoisonError::into_inner);
-                *pace = whole.min(*pace);
-            }
-        });
-        self.work = pace.into_inner().unwrap_or_else(PoisonError::into_inner);
     }
 
     /// Hands the episodes that just ended to the recorder.
@@ -220,8 +197,14 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()> {
         self.check_length("places for actions", actions.len())?;
-        let sample = Sample::<G> { masks: &self.out.legal, actions, rng: *rng, game: PhantomData };
-        *rng = self.core.settings.isa.dispatch(sample);
+        let (masks, isa) = (&self.out.legal, self.core.settings.isa);
+        let job = Sample::<G> { masks, actions, rng: *rng, isa, game: PhantomData };
+        match self.workforce.as_ref().and_then(|workforce| workforce.try_lock().ok()).as_deref_mut()
+        {
+            Some(Workforce { crew, sampling, .. }) => sampling.run(crew, job),
+            None => job.run(),
+        }
+        *rng = rng.skipping(self.count);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::Core;
 use super::slot::{LevelRef, Slot, Tag};
-use crate::{Action, Episode, Game, LANES, Lanes, Outcomes, Status, Transition};
+use crate::{Action, Episode, Game, LANES, Lanes, Outcomes, Status, Transition, lanes_where};
 
 pub(super) struct Block<G: Game, L> {
     /// The lanes in use. The others hold a finished episode, which no step touches.
@@ -25,15 +25,6 @@ pub(super) struct Transitions {
     pub illegal: [bool; LANES],
     pub was_over: u64,
     pub over: u64,
-}
-
-/// The lanes that are marked, as bits.
-#[inline(always)]
-fn set_of(marks: &[bool; LANES]) -> u64 {
-    marks.as_chunks::<8>().0.iter().rfold(0, |set, eight| {
-        // The product gathers the lowest bit of each byte in the top byte.
-        set << 8 | u64::from_le_bytes(eight.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56
-    })
 }
 
 impl<G: Game, L: Lanes<G>> Block<G, L> {
@@ -115,7 +106,8 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
             truncated[lane] = *status == Status::Truncated;
             illegal[lane] = playing[lane] & !outcomes.legal[lane];
         }
-        let (was_over, over) = (!set_of(&playing) & self.all(), set_of(&over) & self.all());
+        let (was_over, over) = (lanes_where(|lane| !playing[lane]), lanes_where(|lane| over[lane]));
+        let (was_over, over) = (was_over & self.all(), over & self.all());
         Transitions { rewards, terminated, truncated, illegal, was_over, over }
     }
 }

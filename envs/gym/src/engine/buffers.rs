@@ -2,6 +2,7 @@
 
 use ndarray::{ArrayView1, ArrayView2, ArrayView4};
 
+use super::row::OVERRUN;
 use crate::{Episode, LANES, Observations, Spaces, Step};
 
 /// Takes the first `count` items off a slice, or all of them if there are fewer.
@@ -21,6 +22,9 @@ pub(super) struct Frames {
     bytes: Vec<u8>,
     offset: usize,
     features: Vec<f32>,
+    /// See [`FramesMut::spare`].
+    spare: Vec<u8>,
+    spare_len: usize,
     shape: [usize; 4],
     features_len: usize,
 }
@@ -29,8 +33,17 @@ pub(super) struct Frames {
 pub(super) struct FramesMut<'a> {
     pub planes: &'a mut [u8],
     pub features: &'a mut [f32],
+    /// For each block, a place to draw a row whose overrun would spoil another.
+    pub spare: &'a mut [u8],
     pub planes_len: usize,
     pub features_len: usize,
+    pub spare_len: usize,
+}
+
+/// The bytes of [`FramesMut::spare`] for one block.
+pub(super) fn spare_len(spaces: &Spaces) -> usize {
+    let flattened = spaces.features_len() - spaces.layout.features.len();
+    (spaces.planes_len() + flattened + OVERRUN).next_multiple_of(64)
 }
 
 impl Frames {
@@ -41,6 +54,8 @@ impl Frames {
             offset: (bytes.as_ptr() as usize).wrapping_neg() % 64,
             bytes,
             features: vec![0.0; slots * features_len],
+            spare: vec![0; slots.div_ceil(LANES) * spare_len(spaces)],
+            spare_len: spare_len(spaces),
             shape: [slots, c, h, w],
             features_len,
         }
@@ -61,6 +76,8 @@ impl Frames {
             features: &mut self.features,
             planes_len: self.shape[1..].iter().product(),
             features_len: self.features_len,
+            spare: &mut self.spare,
+            spare_len: self.spare_len,
         }
     }
 }
@@ -69,7 +86,9 @@ impl<'a> FramesMut<'a> {
     #[inline(always)]
     pub(super) fn take(&mut self, slots: usize) -> Self {
         let planes = take(&mut self.planes, slots * self.planes_len);
-        Self { planes, features: take(&mut self.features, slots * self.features_len), ..*self }
+        let features = take(&mut self.features, slots * self.features_len);
+        let spare = take(&mut self.spare, slots / LANES * self.spare_len);
+        Self { planes, features, spare, ..*self }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::Core;
 use super::block::Block;
-use super::buffers::FramesMut;
-use super::kernel::draw;
+use super::buffers::{FramesMut, spare_len};
+use super::show::draw;
 use crate::{Action, Afterstates, Bits, Error, Game, LANES, Lanes, Result, VecOptions};
 
 /// Plays each legal action on a copy, and draws the copies a block at a time.
@@ -33,7 +33,9 @@ pub(super) fn list<G: Game, L: Lanes<G>>(
     rewards.clear();
     statuses.clear();
 
-    let mut frames = FramesMut { planes, features, planes_len, features_len };
+    // The blocks are drawn one after another, so they share one spare row.
+    let spare = &mut vec![0; spare_len(&core.spaces)];
+    let mut frames = FramesMut { planes, features, spare, planes_len, features_len, spare_len: 0 };
     let mut copies = Block::<G, L>::new(&vec![blocks[0].get(0); LANES]);
     core.settings.isa.run(
         #[inline(always)]
@@ -56,12 +58,9 @@ pub(super) fn list<G: Game, L: Lanes<G>>(
                     copies.lanes.set(row % LANES, &state);
                     copies.levels[row % LANES] = slot.level;
                     if (row + 1) % LANES == 0 || row + 1 == rows {
-                        draw(
-                            core,
-                            &copies,
-                            u64::MAX >> (LANES - 1 - row % LANES),
-                            &mut frames.take(LANES),
-                        );
+                        let (set, rows) =
+                            (u64::MAX >> (LANES - 1 - row % LANES), frames.take(LANES));
+                        draw(core, &copies, set, &mut FramesMut { spare: frames.spare, ..rows });
                     }
                 }
                 ends.push(actions.len());

@@ -6,7 +6,11 @@ mod buffers;
 mod crew;
 mod foresight;
 mod kernel;
+mod memory;
+mod row;
 mod sample;
+mod sharing;
+mod show;
 mod single;
 mod slot;
 
@@ -89,7 +93,7 @@ impl<G: Game> Core<G> {
     fn new(game: G, settings: Settings) -> Result<Self> {
         const { assert!(G::ACTIONS > 0 && G::ACTIONS <= crate::Action::MAX as usize) };
         let spaces = Spaces { layout: game.layout(), obs: settings.obs, actions: G::ACTIONS };
-        let built = (0..settings.levels.len()).map(|_| OnceLock::new()).collect();
+        let built = memory::table(settings.levels.len(), OnceLock::new);
         let core = Self { game, settings, spaces, built };
         // Given levels can be faulty, so they are built now, while an error can still be returned.
         if let LevelSet::Given(levels) = &core.settings.levels {

@@ -5,80 +5,98 @@ use std::marker::PhantomData;
 
 use fearless_simd::Simd;
 
+use super::buffers::take;
+use super::sharing::Divisible;
 use crate::isa::Kernel;
-use crate::{Action, Game, Rng};
+use crate::{Action, Game, Isa, LANES, Rng};
 
-/// `NTH_BIT[byte][n]` is the position of the n-th set bit of `byte`.
-static NTH_BIT: [[u8; 8]; 256] = {
-    let mut table = [[0; 8]; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        let (mut rest, mut n) = (byte as u8, 0);
-        while rest != 0 {
-            table[byte][n] = rest.trailing_zeros() as u8;
-            (rest, n) = (rest & (rest - 1), n + 1);
-        }
-        byte += 1;
-    }
-    table
-};
-
-/// The position of the n-th set bit of a word, without a branch.
+/// The position of the n-th set bit among the lowest `width` of a word, without a branch.
 #[inline(always)]
-fn nth_bit<S: Simd>(simd: S, word: u64, n: u32) -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    if simd.level().as_avx2().is_some() {
-        // SAFETY: that level is only reported for a machine that has BMI2 as well.
-        return unsafe { std::arch::x86_64::_pdep_u64(1 << n, word) }.trailing_zeros();
+fn nth_bit(mut word: u64, width: usize, mut n: u64) -> u64 {
+    let mut position = 0;
+    for round in (0..width.next_power_of_two().ilog2()).rev() {
+        let half = 1 << round;
+        let below = u64::from((word & ((1 << half) - 1)).count_ones());
+        let skipped = select_unpredictable(n >= below, half, 0);
+        n = select_unpredictable(n >= below, n.wrapping_sub(below), n);
+        (word, position) = (word >> skipped, position + skipped);
     }
-    let _ = simd;
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let pairs = word - ((word >> 1) & each(0x55));
-    let nibbles = (pairs & each(0x33)) + ((pairs >> 2) & each(0x33));
-    // Byte k of `running` counts the set bits in bytes 0 to k.
-    let running = ((nibbles + (nibbles >> 4)) & each(0x0f)).wrapping_mul(each(1));
-    // A byte keeps its top bit in this subtraction where that count is at most n.
-    let passed = (each(n as u8 | 0x80) - running) & each(0x80);
-    let shift = 8 * passed.count_ones() % 64;
-    let (byte, before) = ((word >> shift) as u8, (running << 8 >> shift) as u8);
-    shift + u32::from(NTH_BIT[usize::from(byte)][usize::from(n as u8 - before) % 8])
+    position
+}
+
+/// The word that holds the n-th set bit of a mask, its first action, and the bit's rank in it.
+#[inline(always)]
+fn nth_word(mask: &[u64], n: u64) -> (u64, u64, u64) {
+    let (mut word, mut first, mut running, mut before) = (mask[0], 0, 0, 0);
+    for i in 1..mask.len() {
+        running += u64::from(mask[i - 1].count_ones());
+        word = select_unpredictable(n >= running, mask[i], word);
+        first = select_unpredictable(n >= running, 64 * i as u64, first);
+        before = select_unpredictable(n >= running, running, before);
+    }
+    (word, first, n - before)
 }
 
 /// One of the set bits of `mask`, which has `actions` bits and is not empty.
 #[inline(always)]
 fn draw<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
-    let n = rng.below(mask.iter().map(|word| word.count_ones() as usize).sum()) as u32;
-    if actions <= 8 {
-        return NTH_BIT[usize::from(mask[0] as u8)][n as usize % 8].into();
+    let count: u32 = mask.iter().map(|word| word.count_ones()).sum();
+    // AVX2 cannot count bits in a vector, so long masks are faster one at a time.
+    #[cfg(target_arch = "x86_64")]
+    if actions > 16 && simd.level().as_avx2().is_some() && simd.level().as_avx512().is_none() {
+        let (word, first, n) = nth_word(mask, rng.below(count as usize) as u64);
+        // SAFETY: that level is only reported for a machine that has BMI2 as well.
+        let bit = unsafe { std::arch::x86_64::_pdep_u64(1 << n, word) };
+        return (first + u64::from(bit.trailing_zeros())) as Action;
     }
-    // Which word it is cannot be predicted, so the running counts choose it by arithmetic.
-    let (mut word, mut running, mut before) = (0, 0, 0);
-    for bits in &mask[..mask.len() - 1] {
-        running += bits.count_ones();
-        word += u32::from(n >= running);
-        before = select_unpredictable(n >= running, running, before);
-    }
-    (64 * word + nth_bit(simd, mask[word as usize], n - before)) as Action
+    let _ = simd;
+    let (word, first, n) = nth_word(mask, rng.below_u32(count).into());
+    (first + nth_bit(word, actions.min(64), n)) as Action
 }
 
-/// Draws an action from each mask of a game, and returns the generator.
+/// Draws an action from each mask of a game. Each takes one number of the generator.
 pub(super) struct Sample<'a, G> {
     pub masks: &'a [u64],
     pub actions: &'a mut [Action],
     pub rng: Rng,
+    pub isa: Isa,
     pub game: PhantomData<G>,
 }
 
+impl<G: Game> Divisible for Sample<'_, G> {
+    fn blocks(&self) -> usize {
+        self.actions.len().div_ceil(LANES)
+    }
+
+    fn split_off(&mut self, blocks: usize) -> Self {
+        let (actions, rng) = (take(&mut self.actions, blocks * LANES), self.rng);
+        let (masks, rest) = self.masks.split_at(actions.len() * G::ACTIONS.div_ceil(64));
+        (self.masks, self.rng) = (rest, rng.skipping(actions.len()));
+        Self { masks, actions, rng, ..*self }
+    }
+
+    fn run(self) {
+        self.isa.dispatch(self);
+    }
+}
+
 impl<G: Game> Kernel for Sample<'_, G> {
-    type Output = Rng;
+    type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Rng {
+    fn run<S: Simd>(self, simd: S) {
         let Self { masks, actions, mut rng, .. } = self;
+        let all = u64::MAX >> 64usize.saturating_sub(G::ACTIONS);
+        // In some games every action is always legal. The first mask tells most others apart.
+        if G::ACTIONS <= 64 && masks[0] == all && masks.iter().fold(all, |a, b| a & b) == all {
+            for action in actions {
+                *action = rng.below_u32(G::ACTIONS as u32) as Action;
+            }
+            return;
+        }
         for (action, mask) in actions.iter_mut().zip(masks.chunks_exact(G::ACTIONS.div_ceil(64))) {
             *action = draw(simd, mask, G::ACTIONS, &mut rng);
         }
-        rng
     }
 }
 

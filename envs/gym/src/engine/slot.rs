@@ -57,6 +57,18 @@ impl Tag {
         Rng::derive(self.seed, NEXT_EPISODE)
     }
 
+    /// The episode after this one, whose par is still to be looked up.
+    #[inline(always)]
+    pub(super) fn next<G: Game>(self, core: &Core<G>) -> Self {
+        let seed = self.next_seed();
+        Self { seed, level: core.pick(seed) as u32, par: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn level(self) -> usize {
+        self.level as usize
+    }
+
     #[inline(always)]
     pub(super) fn episode(
         self,
@@ -120,23 +132,6 @@ impl<G: Game> Core<G> {
         Limit { max_steps: self.settings.max_steps, step_cost: self.game.step_cost() }
     }
 
-    /// Writes a mask, which allows everything once the episode is over.
-    #[inline(always)]
-    pub(super) fn legal(
-        &self,
-        level: LevelRef<G>,
-        state: &G::State,
-        status: Status,
-        mask: &mut [u64],
-    ) {
-        if status.is_over() {
-            mask.fill(u64::MAX);
-            mask[Self::WORDS - 1] >>= 64 * Self::WORDS - G::ACTIONS;
-        } else {
-            self.game.legal(level.get(self), state, mask);
-        }
-    }
-
     pub(super) fn check_action(action: Action, slot: Option<usize>) -> Result<()> {
         match usize::from(action) {
             action if action < G::ACTIONS => Ok(()),
@@ -166,6 +161,11 @@ impl<G: Game> Slot<G> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn of(core: &Core<G>, tag: Tag) -> Self {
+        Self::begin(core, tag.seed, tag.level())
+    }
+
     /// The episode that `start` asks for after that of `tag`. It has passed [`Core::check_start`].
     pub(super) fn after(core: &Core<G>, tag: Tag, start: Start) -> Self {
         let seed = start.seed.unwrap_or_else(|| tag.next_seed());
@@ -192,8 +192,10 @@ impl<G: Game> Slot<G> {
     }
 
     pub(super) fn legal_actions(&self, core: &Core<G>) -> Vec<Action> {
-        let mut mask = vec![0; Core::<G>::WORDS];
-        core.legal(self.level, &self.state, self.status, &mut mask);
+        let mut mask = vec![u64::MAX; Core::<G>::WORDS];
+        if !self.status.is_over() {
+            core.game.legal(self.level.get(core), &self.state, &mut mask);
+        }
         (0..G::ACTIONS).filter(|a| mask[a / 64] >> (a % 64) & 1 != 0).map(|a| a as Action).collect()
     }
 

@@ -1,14 +1,17 @@
 //! A shortest win.
 //!
 //! Walking changes nothing but where the player is: the fluids spread the same way whichever step
-//! is taken. So the search ([`search`]) keeps each *world* once, with a bitboard of the cells where
+//! is taken. So the search ([`search`]) keeps each [`world`] once, with a bitboard of the cells where
 //! the player can be in it, and takes all their steps in a few operations. It runs breadth first
 //! under a limit on the length of the win, dropping cells from which even a game without fluids
 //! and boxes cannot be won in time ([`reach`]). The limit rises until a win is found, or until it
 //! has dropped nothing, which proves that there is none.
 
+mod expand;
 mod reach;
 mod search;
+mod store;
+mod world;
 
 use bitgym_gym::{Budget, Grid, Solution, Verdict};
 
@@ -33,13 +36,14 @@ pub(crate) fn shortest_win<const N: usize>(
     let Some(mut lower_bound) = relaxed.earliest_win() else {
         return none(0, "walls cut the player off from an orb or from every goal");
     };
-    let mut search = Search::new(grid, plan, &relaxed);
+    let mut search = Search::new(&relaxed);
     let (mut limit, mut rise, mut last_work) = (lower_bound, 2, 0);
     while lower_bound <= most {
         limit = limit.min(most);
-        let reach = (limit <= LONGEST_LIMIT).then(|| relaxed.reach(limit));
-        let before = meter.states();
-        match search.run(reach.as_ref(), &mut meter) {
+        let (is_limited, before) = (limit <= LONGEST_LIMIT, meter.states());
+        let room = meter.spend(0, if is_limited { relaxed.reach_bytes(limit) } else { 0 });
+        let reach = || is_limited.then(|| relaxed.reach(limit));
+        match room.and_then(|()| search.run(reach().as_ref(), &mut meter)) {
             Ok(Ending::Won(actions)) => {
                 return Solution::new(Verdict::Solved, actions, meter.states());
             }

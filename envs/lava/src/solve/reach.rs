@@ -11,8 +11,8 @@ use crate::board::Plan;
 const MOST_ORBS: usize = 8;
 
 pub(super) struct Relaxed<'a, const N: usize> {
-    grid: &'a Grid<N>,
-    plan: &'a Plan<N>,
+    pub grid: &'a Grid<N>,
+    pub plan: &'a Plan<N>,
     /// The orbs that count. Bit `i` of a subset says that `orbs[i]` is still there.
     orbs: Vec<Bits<N>>,
     /// The doors that are shut after each number of moves, up to the first with none.
@@ -92,6 +92,11 @@ impl<'a, const N: usize> Relaxed<'a, N> {
             }
             now[0].meets(board.goals)
         })
+    }
+
+    /// What [`reach`](Self::reach) would take.
+    pub(super) fn reach_bytes(&self, limit: usize) -> usize {
+        ((limit + 1) << self.orbs.len()) * size_of::<Bits<N>>()
     }
 
     /// Works backward from a win after `limit` moves.

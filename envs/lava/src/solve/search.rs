@@ -1,54 +1,27 @@
-//! Breadth-first search over worlds, each with the set of cells where the player can be.
+//! Breadth-first search over worlds, a layer at a time.
+//!
+//! A layer is cut into batches. Any thread makes their moves, while the caller stores what the
+//! batches before them found. It stores in their order, so the threads change no result.
 
-use bitgym_gym::{Action, Bits, Dir, Grid, Meter, Solution, Status};
-use hashbrown::HashTable;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
 
+use bitgym_gym::{Action, Dir, Meter, Solution, Status};
+
+use super::expand::{Batch, Turn};
 use super::reach::{Reach, Relaxed};
-use crate::board::{Board, Plan};
+use super::store::Store;
+use super::world::{Positions, World};
+use crate::board::Board;
 use crate::rules::State;
 
-/// A position without its player. Goals, cracked walls and doors follow from walls and clock.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct World<const N: usize> {
-    /// Walls, boxes, lava and water never share a cell, so three layers tell them apart: see
-    /// [`World::of`].
-    matter: [Bits<N>; 3],
-    orbs: Bits<N>,
-    clock: u8,
-}
-
-impl<const N: usize> World<N> {
-    #[inline(always)]
-    fn of(board: &Board<N>, clock: usize) -> Self {
-        let matter = [board.walls | board.lava, board.walls | board.water, board.boxes];
-        Self { matter, orbs: board.orbs, clock: clock as u8 }
-    }
-
-    #[inline(always)]
-    fn hash(&self) -> u32 {
-        let words = self.matter.iter().chain([&self.orbs]).flat_map(|bits| bits.0);
-        let mix = |hash: u64, word: u64| {
-            let wide = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-            (wide >> 64) as u64 ^ wide as u64
-        };
-        (words.fold(u64::from(self.clock) << 56 | 1, mix) >> 16) as u32
-    }
-}
-
-struct Node<const N: usize> {
-    world: World<N>,
-    /// Every cell where the player has been in this world.
-    seen: Bits<N>,
-    /// Its latest entry in `Search::visits`.
-    visit: u32,
-}
-
-/// The cells of a world that are first reached after some number of moves.
-#[derive(Clone, Copy)]
-struct Visit<const N: usize> {
-    node: u32,
-    cells: Bits<N>,
-}
+/// The states of a batch. What they lead to stays in the second-level cache.
+const BATCH_STATES: usize = 1024;
+/// The batches for each thread between two starts of the helpers.
+const BATCHES_A_THREAD: usize = 16;
+/// Storing is nearly half of the work and is not shared, so more would only wait.
+const MOST_THREADS: usize = 3;
 
 pub(super) enum Ending {
     Won(Vec<Action>),
@@ -59,37 +32,19 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Search<'a, const N: usize> {
-    grid: &'a Grid<N>,
-    plan: &'a Plan<N>,
     relaxed: &'a Relaxed<'a, N>,
-    nodes: Vec<Node<N>>,
-    /// A world's hash and its index in `nodes`. With the hash at hand, growing reads no node.
-    table: HashTable<(u32, u32)>,
-    visits: Vec<Visit<N>>,
-    /// Where the visits after each number of moves start. The last layer is being filled.
-    layers: Vec<usize>,
-    limited: bool,
+    store: Store<N>,
+    /// Those that are not in use.
+    batches: Vec<Batch<N>>,
+    is_limited: bool,
 }
 
-/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
-#[inline(always)]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
-/// Grows by a quarter and not by doubling, so that a memory budget is mostly used.
-#[inline(always)]
-fn append<T>(items: &mut Vec<T>, item: T) {
-    if items.len() == items.capacity() {
-        items.reserve_exact((items.len() / 4).max(256));
-    }
-    items.push(item);
-}
+/// Positions that have a winning move, if there were any, or the answer to a spent budget.
+type Finding<const N: usize> = Result<Option<Positions<N>>, Box<Solution>>;
 
 impl<'a, const N: usize> Search<'a, N> {
-    pub(super) fn new(grid: &'a Grid<N>, plan: &'a Plan<N>, relaxed: &'a Relaxed<'a, N>) -> Self {
-        let (nodes, table, visits, layers) = Default::default();
-        Self { grid, plan, relaxed, nodes, table, visits, layers, limited: false }
+    pub(super) fn new(relaxed: &'a Relaxed<'a, N>) -> Self {
+        Self { relaxed, store: Store::default(), batches: Vec::new(), is_limited: false }
     }
 
     pub(super) fn run(
@@ -97,159 +52,152 @@ impl<'a, const N: usize> Search<'a, N> {
         reach: Option<&Reach<N>>,
         meter: &mut Meter,
     ) -> Result<Ending, Box<Solution>> {
-        self.nodes.clear();
-        self.table.clear();
-        self.visits.clear();
-        (self.layers, self.limited) = (vec![0], false);
-        self.visit(World::of(&self.plan.board, 0), self.plan.board.player);
+        let start = &self.relaxed.plan.board;
+        self.store.begin(Positions { world: World::of(start, 0), cells: start.player });
+        self.is_limited = false;
         for moves in 0.. {
-            let layer = self.layers[moves]..self.visits.len();
+            let layer = self.store.close_layer();
             if layer.is_empty() {
                 break;
             }
-            self.layers.push(layer.end);
-            for index in layer {
-                let visit = self.visits[index];
-                meter.spend(
-                    visit.cells.count(),
-                    self.bytes().saturating_add(reach.map_or(0, Reach::bytes)),
-                )?;
-                if self.expand(visit, moves, reach) {
-                    return Ok(Ending::Won(self.retrace(visit, moves)));
+            let turn = Turn { relaxed: self.relaxed, reach, moves: moves + 1 };
+            let winner = match meter.threads().min(MOST_THREADS) {
+                threads if threads == 1 || layer.len() < BATCH_STATES => {
+                    self.alone(layer, &turn, meter)?
                 }
+                threads => self.together(threads, layer, &turn, meter)?,
+            };
+            if let Some(winner) = winner {
+                return Ok(Ending::Won(self.retrace(winner, moves)));
             }
         }
-        Ok(if self.limited { Ending::Limited } else { Ending::Exhausted })
+        Ok(if self.is_limited { Ending::Limited } else { Ending::Exhausted })
     }
 
-    /// What the search would hold after growing once more.
-    #[inline(always)]
-    fn bytes(&self) -> usize {
-        if self.visits.len() > u32::MAX as usize / 2 {
-            return usize::MAX;
-        }
-        let lists = size_of_val(self.nodes.as_slice()) + size_of_val(self.visits.as_slice());
-        let doubling = self.table.len() + 4 * 64 * N > self.table.capacity();
-        lists + lists / 4 + self.table.allocation_size() * if doubling { 3 } else { 1 }
-    }
-
-    #[inline(always)]
-    fn board(&self, world: &World<N>) -> Board<N> {
-        let ([hot, wet, boxes], start) = (world.matter, &self.plan.board);
-        let walls = hot & wet;
-        Board {
-            player: Bits::EMPTY,
-            goals: start.goals - walls,
-            walls,
-            cracked: start.cracked - walls,
-            boxes,
-            lava: hot - walls,
-            water: wet - walls,
-            orbs: world.orbs,
-            doors: self.relaxed.doors_after(world.clock.into()),
-        }
-    }
-
-    /// Makes every move from every cell of a visit. Returns true if one of them wins.
-    #[inline(always)]
-    fn expand(&mut self, visit: Visit<N>, moves: usize, reach: Option<&Reach<N>>) -> bool {
-        let board = self.board(&self.nodes[visit.node as usize].world);
-        let (solid, ahead) = (board.solid(), self.grid.shifts(visit.cells));
-        let steps = (ahead[0] | ahead[1] | ahead[2] | ahead[3]) - solid - board.boxes - board.lava;
-        let mut won = self.arrive(board, steps - board.orbs, moves + 1, reach);
-        for orb in (steps & board.orbs).singles() {
-            won |= self.arrive(Board { orbs: board.orbs - orb, ..board }, orb, moves + 1, reach);
-        }
-        for (ahead, dir) in ahead.into_iter().zip(Dir::ALL) {
-            for first in (ahead & board.boxes).singles() {
-                let front = board.past_boxes(self.grid, first, dir) - solid;
-                if front.any() {
-                    let mut pushed = Board { orbs: board.orbs - first, ..board };
-                    pushed.push(first, front);
-                    won |= self.arrive(pushed, first, moves + 1, reach);
-                }
-            }
-        }
-        won
-    }
-
-    /// Finishes the `moves`-th move, which has put the player in one of `cells`.
-    #[inline]
-    fn arrive(
+    fn alone(
         &mut self,
-        mut board: Board<N>,
-        cells: Bits<N>,
-        moves: usize,
-        reach: Option<&Reach<N>>,
-    ) -> bool {
-        if board.wins_at(cells) {
-            return true;
-        }
-        let in_time =
-            reach.map_or(cells, |r| cells & r.cells(moves, self.relaxed.subset(board.orbs)));
-        self.limited |= in_time != cells;
-        if in_time.any() {
-            board.flow(self.grid);
-            let alive = in_time - board.lava - board.walls;
-            if alive.any() && !board.is_ruined() {
-                self.visit(World::of(&board, moves.min(self.relaxed.last_door())), alive);
+        mut layer: Range<usize>,
+        turn: &Turn<'_, N>,
+        meter: &mut Meter,
+    ) -> Finding<N> {
+        while let Some(mut batch) = self.take_batch(&mut layer) {
+            batch.expand(turn);
+            if let winner @ Some(_) = self.keep(batch, turn, meter)? {
+                return Ok(winner);
             }
         }
-        false
+        Ok(None)
     }
 
-    /// Adds to the last layer those of `cells` that are new in `world`.
-    #[inline(always)]
-    fn visit(&mut self, world: World<N>, cells: Bits<N>) {
-        let Self { nodes, table, visits, layers, .. } = self;
-        let (hash, visit) = (world.hash(), visits.len() as u32);
-        let is_it = |&(h, node): &(u32, u32)| h == hash && nodes[node as usize].world == world;
-        let Some(&(_, node)) = table.find(spread(hash), is_it) else {
-            let node = nodes.len() as u32;
-            table.insert_unique(spread(hash), (hash, node), |&(hash, _)| spread(hash));
-            append(nodes, Node { world, seen: cells, visit });
-            return append(visits, Visit { node, cells });
-        };
-        let known = &mut nodes[node as usize];
-        let cells = cells - known.seen;
-        known.seen |= cells;
-        if known.visit as usize >= layers[layers.len() - 1] {
-            visits[known.visit as usize].cells |= cells;
-        } else if cells.any() {
-            known.visit = visit;
-            append(visits, Visit { node, cells });
+    fn together(
+        &mut self,
+        threads: usize,
+        mut layer: Range<usize>,
+        turn: &Turn<'_, N>,
+        meter: &mut Meter,
+    ) -> Finding<N> {
+        let mut expanded = Vec::new();
+        while !(layer.is_empty() && expanded.is_empty()) {
+            let window = self.window(threads, turn, meter);
+            let mut fresh = Vec::from_iter((0..window).map_while(|_| self.take_batch(&mut layer)));
+            let helpers = (threads - 1).min(fresh.len());
+            let queue = Mutex::new(fresh.iter_mut());
+            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let work = || std::iter::from_fn(next).for_each(|batch| batch.expand(turn));
+            let finding = thread::scope(|scope| {
+                // The caller does the work of a helper that cannot be started.
+                (0..helpers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+                let mut kept = expanded.drain(..).map(|b| self.keep(b, turn, meter));
+                let finding = kept.find_map(Result::transpose);
+                work();
+                finding
+            });
+            if finding.is_some() {
+                return finding.transpose();
+            }
+            expanded = fresh;
         }
+        Ok(None)
+    }
+
+    fn take_batch(&mut self, layer: &mut Range<usize>) -> Option<Batch<N>> {
+        if Range::is_empty(layer) {
+            return None;
+        }
+        let (mut batch, mut states) = (self.batches.pop().unwrap_or_default(), 0);
+        batch.sources.clear();
+        while states < BATCH_STATES
+            && let Some(visit) = layer.next()
+        {
+            states += self.store.cells(visit).count();
+            batch.sources.push(self.store.positions(visit));
+        }
+        Some(batch)
+    }
+
+    /// How many batches to expand while as many are stored. They are not charged for, or the threads
+    /// would decide when memory runs out. So they are only taken from what the budget has to spare.
+    fn window(&mut self, threads: usize, turn: &Turn<'_, N>, meter: &mut Meter) -> usize {
+        let wanted = threads * BATCHES_A_THREAD;
+        // Each state is a source at most, and leads to four more at most. As much again is left for
+        // the store to grow.
+        let most = 2 * wanted * 5 * BATCH_STATES;
+        let bytes = self.bytes_with(0, turn).saturating_add(2 * most * size_of::<Positions<N>>());
+        if meter.spend(0, bytes).is_ok() {
+            return wanted;
+        }
+        self.batches.truncate(1);
+        1
+    }
+
+    fn bytes_with(&self, more: usize, turn: &Turn<'_, N>) -> usize {
+        self.store.bytes_with(more).saturating_add(turn.reach.map_or(0, Reach::bytes))
+    }
+
+    /// Pays for a batch, and stores what it found.
+    fn keep(&mut self, batch: Batch<N>, turn: &Turn<'_, N>, meter: &mut Meter) -> Finding<N> {
+        let bytes = self.bytes_with(batch.found.len(), turn).saturating_add(batch.bytes());
+        meter.spend(batch.states, bytes)?;
+        if batch.wins {
+            return Ok(batch.sources.last().copied());
+        }
+        self.store.add(&batch.found);
+        self.is_limited |= batch.is_limited;
+        self.batches.push(batch);
+        Ok(None)
     }
 
     /// The moves of the win that was found from `last`. No links to parents are stored: each
     /// earlier move is found again by playing the real rules from the layer before.
-    fn retrace(&self, last: Visit<N>, moves: usize) -> Vec<Action> {
-        let play = |node: u32, player, dir| {
-            let world = &self.nodes[node as usize].world;
-            let board = Board { player, ..self.board(world) };
-            let mut state = State::new(self.grid, self.plan, board, world.clock);
-            let status = state.allows(dir).then(|| state.advance(self.grid, dir, &mut ()));
+    fn retrace(&self, last: Positions<N>, moves: usize) -> Vec<Action> {
+        let Relaxed { grid, plan, .. } = *self.relaxed;
+        let play = |world: &World<N>, player, dir| {
+            let board = Board { player, ..world.board(self.relaxed) };
+            let mut state = State::new(grid, plan, board, world.clock);
+            let status = state.allows(dir).then(|| state.advance(grid, dir, &mut ()));
             (status, World::of(&state.board, state.clock.into()))
         };
         let mut tries = last.cells.singles().flat_map(|cell| Dir::ALL.map(|dir| (cell, dir)));
-        let winning = tries.find(|&(cell, dir)| play(last.node, cell, dir).0 == Some(Status::Won));
+        let winning =
+            tries.find(|&(cell, dir)| play(&last.world, cell, dir).0 == Some(Status::Won));
         let (mut cell, dir) = winning.expect("the search follows the rules");
-        let (mut node, mut actions) = (last.node, vec![dir as Action]);
-        for layer in self.layers[..=moves].windows(2).rev() {
-            let (world, behind) = (self.nodes[node as usize].world, self.grid.shifts(cell));
-            let leads_here = |visit: &Visit<N>| {
-                let boxes = || self.nodes[visit.node as usize].world.matter[2] ^ world.matter[2];
+        let (mut world, mut actions) = (last.world, vec![dir as Action]);
+        for layer in (0..moves).rev().map(|moves| self.store.layer(moves)) {
+            let behind = grid.shifts(cell);
+            let leads_here = |visit: usize| {
                 let mut tries = Dir::ALL.into_iter().map(|dir| (behind[dir.back() as usize], dir));
-                let found = tries.find(|&(from, dir)| {
-                    from.meets(visit.cells)
-                        && (boxes().is_empty() || boxes().meets(cell))
-                        && play(visit.node, from, dir) == (Some(Status::Playing), world)
-                });
-                found.map(|(from, dir)| (visit.node, from, dir))
+                tries.find_map(|(from, dir)| {
+                    let is_beside = from.meets(self.store.cells(visit));
+                    let before = is_beside.then(|| self.store.positions(visit).world)?;
+                    let boxes = before.boxes() ^ world.boxes();
+                    let leads = (boxes.is_empty() || boxes.meets(cell))
+                        && play(&before, from, dir) == (Some(Status::Playing), world);
+                    leads.then_some((before, from, dir))
+                })
             };
-            let step = self.visits[layer[0]..layer[1]].iter().find_map(leads_here);
+            let step = layer.into_iter().find_map(leads_here);
             let (before, from, dir) = step.expect("every visit came from the layer before");
-            (node, cell) = (before, from);
+            (world, cell) = (before, from);
             actions.push(dir as Action);
         }
         actions.reverse();

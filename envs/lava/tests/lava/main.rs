@@ -5,6 +5,7 @@ mod drawn;
 mod files;
 mod generated;
 mod model;
+mod plain;
 mod solver;
 mod versus_model;
 

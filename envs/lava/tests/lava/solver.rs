@@ -6,7 +6,7 @@ use bitgym_gym::{Budget, Env, Rng, Start, Status, Verdict};
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::{env_on, lava, level, moves};
+use crate::{env_on, lava, level, moves, plain};
 
 /// The length of a shortest win, if there is one; `Err` if that takes too many states to tell.
 fn plain_search(start: Box<dyn Env>) -> Result<Option<u32>, ()> {
@@ -32,6 +32,7 @@ fn plain_search(start: Box<dyn Env>) -> Result<Option<u32>, ()> {
 #[track_caller]
 fn assert_optimal(mut env: Box<dyn Env>) -> Result<(), ()> {
     let expected = plain_search(env.clone())?;
+    assert_eq!(plain::search(env.as_mut()).0, expected);
     let solution = env.solve(&Budget::default(), 0);
     assert_eq!(solution.par(), expected, "{}", env.scene().to_text());
     assert_ne!(solution.verdict, Verdict::Unknown);
@@ -65,6 +66,25 @@ fn it_is_optimal_on_generated_levels() {
 #[test]
 fn it_is_optimal_with_more_orbs_than_its_bound_tracks() {
     assert_optimal(env_on(level("* * * * * / * # U # * / * * G * *"))).unwrap();
+}
+
+#[test]
+fn threads_change_neither_the_solution_nor_the_states_that_it_takes() {
+    let mut env = env_on(level(plain::YARD));
+    let alone = env.solve(&Budget::default(), 0);
+    assert_eq!(alone.par(), plain::search(env.as_mut()).0);
+    assert!(alone.states > 300_000, "too few to be shared out: {}", alone.states);
+    let budgets = [
+        (Budget::default(), Verdict::Solved),
+        (Budget::default().states(alone.states), Verdict::Solved),
+        (Budget::default().states(alone.states - 1), Verdict::Unknown),
+        (Budget::default().memory(12_000_000), Verdict::Solved),
+        (Budget::default().memory(3_000_000), Verdict::Unknown),
+    ];
+    for (budget, verdict) in budgets {
+        let [one, two, many] = [1, 2, 64].map(|threads| env.solve(&budget.threads(threads), 0));
+        assert_eq!((one.verdict, &two, &many), (verdict, &one, &one));
+    }
 }
 
 #[test]

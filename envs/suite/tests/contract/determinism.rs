@@ -28,6 +28,12 @@ fn the_number_of_threads_changes_nothing() {
                 |threads| task.vec_env(VecOptions::new(count).autoreset(mode).threads(threads));
             let (mut one, mut three, mut rng) = (batch(1).unwrap(), batch(3).unwrap(), Rng::new(0));
             for _ in 0..18 {
+                let [drawn, shared] = [&one, &three].map(|batch| {
+                    let (mut rng, mut drawn) = (rng, vec![0; count]);
+                    batch.sample_legal(&mut rng, &mut drawn).unwrap();
+                    (rng, drawn)
+                });
+                assert!(drawn == shared, "{task}");
                 let actions = actions(one.as_ref(), &mut rng);
                 let (a, b) = (one.step(&actions).unwrap(), three.step(&actions).unwrap());
                 assert!(

@@ -1,0 +1,60 @@
+//! The things that an observation shows, as a list. Walking bitboards for them would cost more
+//! than all the rules.
+
+use bitgym_gym::Sparse;
+
+use crate::plan::LETTERS;
+use crate::rules::State;
+
+/// The planes after the player's and the walls', which hold a few cells each.
+const EXIT: usize = 0;
+const PRISONERS: usize = 1;
+const KEYS: usize = 2;
+const DOORS: usize = KEYS + LETTERS;
+pub(crate) const GUARDS: usize = DOORS + LETTERS;
+pub(crate) const TARGETS: usize = GUARDS + 4;
+
+const ROOM: usize = 14;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Marks {
+    /// The plane and the cell of the exit, and of each prisoner, key and door.
+    list: [(u16, u16); ROOM],
+    /// It does not shrink as things go, so that the loop's length can be predicted.
+    len: u8,
+    /// Whether the plan has more things than the list holds.
+    pub is_partial: bool,
+}
+
+/// The plane of the prisoner, key or door in a cell.
+pub(crate) fn plane_of<const N: usize>(state: &State<N>, at: usize) -> usize {
+    match (state.keys.has(at), state.doors.has(at)) {
+        (true, _) => KEYS + state.letter(at),
+        (_, true) => DOORS + state.letter(at),
+        _ => PRISONERS,
+    }
+}
+
+impl Marks {
+    pub(crate) fn new<const N: usize>(state: &State<N>, exit: usize) -> Self {
+        let (mut list, count) = ([(EXIT as u16, exit as u16); ROOM], 1 + state.things().count());
+        for (mark, at) in list[1..].iter_mut().zip(state.things().indices()) {
+            *mark = (plane_of(state, at) as u16, at as u16);
+        }
+        Self { list, len: count.min(ROOM) as u8, is_partial: count > ROOM }
+    }
+
+    /// Forgets what was in a cell. Its place in the list repeats the exit.
+    pub(crate) fn strike(&mut self, at: usize) {
+        if let Some(place) = self.list.iter().position(|&(_, cell)| usize::from(cell) == at) {
+            self.list[place] = self.list[0];
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn draw(&self, planes: &mut Sparse<'_>) {
+        for &(plane, cell) in &self.list[..usize::from(self.len).min(ROOM)] {
+            planes.set(plane.into(), cell.into());
+        }
+    }
+}
