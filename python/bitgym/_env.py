@@ -1,6 +1,7 @@
 """One environment."""
 
 import json
+import os
 import secrets
 from typing import Any
 
@@ -99,6 +100,7 @@ class Env(gymnasium.Env[Any, Any]):
         states: int | None = None,
         memory: int | None = None,
         seed: int = 0,
+        threads: int | None = None,
     ) -> Solution:
         """Search for best play from the current state. The time limit is not considered.
 
@@ -107,9 +109,11 @@ class Env(gymnasium.Env[Any, Any]):
             states: The most states to visit. Unlike time, this gives one answer on all machines.
             memory: The most bytes to hold, 2 GB by default.
             seed: It stands in for hidden chance, so that the search cannot see the future.
+            threads: One a core by default. The solution does not depend on it.
         """
+        threads = _checks.thread_count(threads) or os.cpu_count() or 1
         budget, seed = _checks.limits(seconds, states, memory), _checks.whole("seed", seed)
-        return Solution(**json.loads(_native.solve(self._single, budget, seed)))
+        return Solution(**json.loads(_native.solve(self._single, budget, seed, threads)))
 
     def label(
         self,

@@ -1,7 +1,7 @@
 //! A batch of environments, whose buffers NumPy sees without a copy.
 
 use bitgym_gym::ndarray::{ArrayView, ArrayView1, Dimension};
-use bitgym_gym::{Action, Autoreset, Snapshot, VecEnv, VecOptions};
+use bitgym_gym::{Action, Autoreset, Rng, Snapshot, VecEnv, VecOptions};
 use numpy::{Element, PyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -72,6 +72,16 @@ impl Batch {
     fn step_in_rust(&mut self, rows: PyReadonlyArray1<'_, Action>) -> Result<()> {
         let mut rows = rows.as_slice().map_err(invalid)?.chunks(self.actions.len());
         Ok(rows.try_for_each(|actions| self.envs.step(actions).map(drop))?)
+    }
+
+    /// Steps with random legal actions as `bitgym bench` does, for the instruction counts.
+    fn step_at_random(&mut self, steps: usize, seed: u64) -> Result<()> {
+        let mut rng = Rng::new(seed);
+        for _ in 0..steps {
+            self.envs.sample_legal(&mut rng, &mut self.actions)?;
+            self.envs.step(&self.actions)?;
+        }
+        Ok(())
     }
 
     /// Each start is a slot, with a seed and a level if they are chosen.

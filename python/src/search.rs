@@ -25,9 +25,15 @@ fn budget((seconds, states, memory): Limits) -> Result<Budget> {
 }
 
 #[pyfunction]
-pub(crate) fn solve(py: Python<'_>, single: &Single, limits: Limits, seed: u64) -> Result<String> {
-    let (env, budget) = (single.env.clone(), budget(limits)?);
-    let solution = apart(py, 0, move || Ok(env.solve(&budget, seed)))?;
+pub(crate) fn solve(
+    py: Python<'_>,
+    single: &Single,
+    limits: Limits,
+    seed: u64,
+    threads: usize,
+) -> Result<String> {
+    let (env, budget) = (single.env.clone(), budget(limits)?.threads(threads));
+    let solution = apart(py, 1, move || Ok(env.solve(&budget, seed)))?;
     Ok(json(json!({
         "result": solution.verdict,
         "actions": solution.actions,

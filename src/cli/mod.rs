@@ -192,6 +192,9 @@ pub(crate) struct Search {
     /// Give up on a level that needs more memory than this
     #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
     pub memory: u64,
+    /// How many threads may search; by default one a core. The solution does not depend on it
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
 }
 
 #[derive(Args)]
@@ -247,9 +250,9 @@ pub(crate) struct Bench {
     pub env: Environment,
     #[command(flatten)]
     pub levels: Levels,
-    /// How many environments step together
-    #[arg(long, default_value_t = 1024)]
-    pub envs: usize,
+    /// How many environments step together; each of a list such as 64,1024 is measured in turn
+    #[arg(long, default_value = "1024", value_delimiter = ',')]
+    pub envs: Vec<usize>,
     /// How many threads step them
     #[arg(long, default_value_t = 1)]
     pub threads: usize,

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use bitgym::{Rng, Spaces, VecOptions};
+use bitgym::{Rng, Spaces, Task, VecOptions};
 use serde_json::json;
 
 use crate::cli::Bench;
@@ -19,9 +19,14 @@ const WARM_UP_STEPS: usize = 50;
 
 pub(super) fn run(args: Bench, out: &Output) -> Result<Exit> {
     let task = args.levels.apply(args.env.game()?)?.build()?;
-    let mut batch = task.vec_env(VecOptions::new(args.envs).threads(args.threads))?;
+    args.envs.iter().try_for_each(|&envs| measure(&task, envs, &args, out))?;
+    Ok(Exit::Yes)
+}
+
+fn measure(task: &Task, envs: usize, args: &Bench, out: &Output) -> Result<()> {
+    let mut batch = task.vec_env(VecOptions::new(envs).threads(args.threads))?;
     task.warm();
-    let (mut rng, mut actions) = (Rng::new(0), vec![0; args.envs]);
+    let (mut rng, mut actions) = (Rng::new(0), vec![0; envs]);
     let mut step = || {
         batch.sample_legal(&mut rng, &mut actions)?;
         batch.step(&actions).map(|step| _ = black_box(step))
@@ -29,13 +34,13 @@ pub(super) fn run(args: Bench, out: &Output) -> Result<Exit> {
     (0..WARM_UP_STEPS).try_for_each(|_| step())?;
 
     // Each thread fills the share of the buffers that it would step.
-    let threads = args.threads.min(args.envs);
-    let shares = (0..threads).map(|i| (args.envs + i) / threads);
+    let threads = args.threads.min(envs);
+    let shares = (0..threads).map(|i| (envs + i) / threads);
     let mut fills: Vec<_> = shares.map(|envs| Fill::new(task.spaces(), envs)).collect();
     let turn = args.seconds / TURNS as u32;
     let (mut stepping, mut filling) = ([0.0; TURNS], [0.0; TURNS]);
     for (stepping, filling) in stepping.iter_mut().zip(&mut filling) {
-        *stepping = rate(turn.mul_f64(0.7), args.envs, &mut step)?;
+        *stepping = rate(turn.mul_f64(0.7), envs, &mut step)?;
         *filling = Fill::rate_together(&mut fills, turn.mul_f64(0.3))?;
     }
 
@@ -43,21 +48,23 @@ pub(super) fn run(args: Bench, out: &Output) -> Result<Exit> {
     let line = json!({
         "env": task.spec().id,
         "options": task.options(),
-        "envs": args.envs,
+        "envs": envs,
         "threads": args.threads,
         "isa": task.isa().name(),
         "steps_per_second": steps,
+        "observation_bytes": task.spaces().planes_shape().iter().product::<usize>()
+            + size_of::<f32>() * task.spaces().features_len(),
         "bytes_per_step": bytes,
         "fill_per_second": fill,
         "share_of_fill": steps / fill,
     });
-    let setup = format!("{task}\nenvs={} threads={} isa={}", args.envs, args.threads, task.isa());
+    let setup = format!("{task}\nenvs={} threads={} isa={}", envs, args.threads, task.isa());
     let (share, steps, fill) = (100.0 * steps / fill, rounded(steps), rounded(fill));
     let words = format!(
         "{steps} steps a second of {bytes} bytes each: {share:.0}% of the fill rate, {fill}"
     );
     out.result(&line, format_args!("{setup}\n{words}"))?;
-    Ok(Exit::Yes)
+    Ok(())
 }
 
 /// Steps a second, where a call of `work` is `envs` steps.

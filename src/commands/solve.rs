@@ -80,7 +80,9 @@ fn search_each(
     let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
     // A fault in the options is no fault of any file.
     args.env.game()?.check_options()?;
-    let (budget, mut exit) = (Budget::default().time(args.seconds).memory(args.memory), Exit::Yes);
+    let threads = args.threads.map_or_else(super::cores, usize::from);
+    let budget = Budget::default().time(args.seconds).memory(args.memory).threads(threads);
+    let mut exit = Exit::Yes;
     for place in &args.places {
         // If a folder cannot be listed, reading it as a level fails for the same reason.
         for file in game.level_files(place).unwrap_or_else(|_| vec![place.clone()]) {

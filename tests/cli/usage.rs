@@ -45,12 +45,13 @@ fn slips_are_refused_with_the_nearest_name() {
 #[test]
 fn bench_reports_both_rates_on_the_forced_instruction_set() {
     let mut command = Sandbox::with(&[])
-        .command("bench lava -o split=test --envs 200 --threads 2 --seconds 0.1 --json");
-    let line =
-        Ran::of(command.current_dir(".").env("BITGYM_ISA", "scalar")).exits(0).lines().remove(0);
+        .command("bench lava -o split=test --envs 200,3 --threads 2 --seconds 0.1 --json");
+    let lines = Ran::of(command.current_dir(".").env("BITGYM_ISA", "scalar")).exits(0).lines();
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["envs"])), [200, 3]);
+    let line = &lines[0];
     assert_eq!(
-        (&line["isa"], &line["bytes_per_step"]),
-        (&json!("scalar"), &json!(640 + 4 + 4 + 3))
+        (&line["isa"], &line["observation_bytes"], &line["bytes_per_step"]),
+        (&json!("scalar"), &json!(640), &json!(640 + 4 + 4 + 3))
     );
     assert!(
         ["steps_per_second", "fill_per_second"].iter().all(|rate| line[rate].as_f64() > Some(0.0))
