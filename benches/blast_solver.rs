@@ -9,6 +9,7 @@ mod plain;
 
 use std::hint::black_box;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use bitgym::blast::{Objective, Position};
 use bitgym::gym::Isa;
@@ -37,21 +38,41 @@ fn played() -> Vec<Position> {
     (0..POSITIONS).map(next).collect()
 }
 
+fn time(positions: &[Position], work: impl Fn(&Position)) -> Duration {
+    let began = Instant::now();
+    positions.iter().for_each(work);
+    began.elapsed()
+}
+
 fn rounds(c: &mut Criterion) {
     let positions =
         std::env::var_os("BITGYM_CONFORMANCE").map_or_else(played, |f| listed(f.as_ref()));
     let (isa, mut group) = (Isa::detect().unwrap(), c.benchmark_group("blast_round"));
     group.throughput(Throughput::Elements(positions.len() as u64));
-    let mut bench = |name, work: &dyn Fn(&Position)| {
-        group.bench_function(name, |bencher| bencher.iter(|| positions.iter().for_each(work)));
-    };
-    bench("plain", &|p| {
+    let plain = |p: &Position| {
         _ = black_box(isa.run(
             #[inline(always)]
             || plain::search(p.board(), p.tray()),
         ))
+    };
+    let lines = |p: &Position| _ = black_box(p.solve(Objective::Lines));
+    // Timed one after the other, the two would meet different loads on a shared machine.
+    let mut ratios = Vec::new();
+    group.bench_function("lines", |bencher| {
+        bencher.iter_custom(|rounds| {
+            let solver = (0..rounds).map(|_| time(&positions, lines)).sum::<Duration>();
+            ratios.push(time(&positions, plain).div_duration_f64(solver) * rounds as f64);
+            solver
+        })
     });
-    bench("lines", &|p| _ = black_box(p.solve(Objective::Lines)));
+    ratios.sort_by(f64::total_cmp);
+    if let Some(ratio) = ratios.get(ratios.len() / 2) {
+        println!("by turns with the plain search, it is {ratio:.1} times as fast\n");
+    }
+    let mut bench = |name, work: &dyn Fn(&Position)| {
+        group.bench_function(name, |bencher| bencher.iter(|| positions.iter().for_each(work)));
+    };
+    bench("plain", &plain);
     bench("points", &|p| _ = black_box(p.solve(Objective::Points)));
     bench("end_boards", &|p| _ = black_box(p.end_boards()));
 }

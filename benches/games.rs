@@ -2,14 +2,13 @@
 
 mod common;
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::hint::black_box;
 
-use bitgym::agents::Evaluation;
-use bitgym::gym::{OptionKind, Split, prove_seed};
+use bitgym::gym::{OptionKind, Split, Transcript, prove_seed};
 use bitgym::replay::{About, Reader, Writer};
-use bitgym::{Budget, RandomPolicy, Rng, Start, TaskBuilder, VecOptions};
-use criterion::{BenchmarkId, Criterion, Throughput};
+use bitgym::{Budget, Rng, Start, Task, TaskBuilder, VecOptions};
+use criterion::{Bencher, BenchmarkId, Criterion, Throughput};
 
 const ENVS: usize = 1024;
 /// How many levels are solved, and how many states are observed, in one iteration.
@@ -36,22 +35,75 @@ fn variants() -> Vec<(String, TaskBuilder)> {
 }
 
 /// A batch step with all that it takes: random legal actions, rules, resets, observations, masks.
+fn stepping(task: &Task, options: VecOptions) -> impl FnMut(&mut Bencher<'_>) {
+    let mut made = None;
+    move |bencher| {
+        let (batch, rng, actions) = made.get_or_insert_with(|| {
+            task.warm();
+            let batch = task.vec_env(options).unwrap();
+            let actions = vec![0; batch.num_envs()];
+            (batch, Rng::new(0), actions)
+        });
+        bencher.iter(|| {
+            batch.sample_legal(rng, actions).unwrap();
+            black_box(batch.step(actions).unwrap());
+        });
+    }
+}
+
 fn step(c: &mut Criterion) {
     let mut group = c.benchmark_group("step");
     group.throughput(Throughput::Elements(ENVS as u64));
     for (name, game) in variants() {
         for obs in ["planes", "packed"] {
             let task = game.clone().option("obs", obs).build().unwrap();
-            let mut batch = task.vec_env(VecOptions::new(ENVS)).unwrap();
-            let (mut rng, mut actions) = (Rng::new(0), [0; ENVS]);
-            group.bench_function(BenchmarkId::new(&name, obs), |bencher| {
-                task.warm();
-                bencher.iter(|| {
-                    batch.sample_legal(&mut rng, &mut actions).unwrap();
-                    black_box(batch.step(&actions).unwrap());
-                });
-            });
+            group.bench_function(
+                BenchmarkId::new(&name, obs),
+                stepping(&task, VecOptions::new(ENVS)),
+            );
         }
+    }
+}
+
+/// A batch that is too small to share out and a large one, on one thread and on two.
+fn threads(c: &mut Criterion) {
+    let (registry, mut group) = (bitgym::registry(), c.benchmark_group("threads"));
+    for id in registry.specs().map(|spec| spec.id) {
+        let task = registry.task(id).unwrap().option("obs", "packed").build().unwrap();
+        for (envs, threads) in [(128, 1), (128, 2), (16_384, 1), (16_384, 2)] {
+            group.throughput(Throughput::Elements(envs as u64)).bench_function(
+                BenchmarkId::new(format!("{id}/{envs}"), threads),
+                stepping(&task, VecOptions::new(envs).threads(threads)),
+            );
+        }
+    }
+}
+
+/// New episodes for a whole batch, from all over the pool, with their first observations.
+fn reset(c: &mut Criterion) {
+    let mut group = c.benchmark_group("reset");
+    group.throughput(Throughput::Elements(ENVS as u64));
+    for (name, game) in variants() {
+        let task = game.build().unwrap();
+        let mut batch = task.vec_env(VecOptions::new(ENVS)).unwrap();
+        let mut seeds = (0..).step_by(ENVS);
+        group.bench_function(name, |bencher| {
+            task.warm();
+            bencher.iter(|| _ = black_box(batch.reset(seeds.next().unwrap())));
+        });
+    }
+}
+
+/// The legal actions of a single environment.
+fn mask(c: &mut Criterion) {
+    let mut group = c.benchmark_group("mask");
+    group.throughput(Throughput::Elements(POSITIONS as u64));
+    for (name, game) in variants() {
+        let task = game.build().unwrap();
+        let envs: Vec<_> = (0..POSITIONS as u64).map(|seed| task.env(seed)).collect();
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| envs.iter().for_each(|env| _ = black_box(env.legal_actions())));
+        });
     }
 }
 
@@ -60,7 +112,7 @@ fn observe(c: &mut Criterion) {
     let mut group = c.benchmark_group("observe");
     group.throughput(Throughput::Elements(POSITIONS as u64));
     for (name, game) in variants() {
-        for obs in ["planes", "packed", "flat"] {
+        for obs in ["planes", "packed"] {
             let task = game.clone().option("obs", obs).build().unwrap();
             let mut envs: Vec<_> = (0..POSITIONS as u64).map(|seed| task.env(seed)).collect();
             group.bench_function(BenchmarkId::new(&name, obs), |bencher| {
@@ -101,33 +153,47 @@ fn generate(c: &mut Criterion) {
     }
 }
 
-/// Opening one episode of a recording of random play, and verifying them all.
+/// Recording episodes of random play, opening one of them, and verifying them all on one thread.
 fn replay(c: &mut Criterion) {
-    const EPISODES: u64 = 10_000;
+    const EPISODES: u64 = 2000;
     let (registry, about) = (bitgym::registry(), About::new("random"));
     for id in registry.specs().map(|spec| spec.id) {
         let task = registry.task(id).unwrap().build().unwrap();
-        let recorded = OnceCell::new();
-        let record = || {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            let writer = Writer::overwrite(&file).unwrap();
-            let evaluation =
-                Evaluation::new(&task, EPISODES).recorder(writer.recorder(about.clone()));
-            evaluation.run(RandomPolicy::default()).unwrap();
-            writer.finish().map(|_| file).unwrap()
+        let play = |seed| {
+            let (mut env, mut rng, mut actions) = (task.env(seed), Rng::new(seed), Vec::new());
+            while !env.episode().status.is_over() {
+                let legal = env.legal_actions();
+                actions.push(legal[rng.below(legal.len())]);
+                env.step(actions[actions.len() - 1]).unwrap();
+            }
+            (env, actions)
         };
-        let open = || Reader::open(recorded.get_or_init(record)).unwrap();
-        let mut group = c.benchmark_group("replay");
-        group.bench_function(BenchmarkId::new("open", id), |b| {
+        let played = LazyCell::new(|| Vec::from_iter((0..EPISODES).map(play)));
+        let record = |writer: Writer| {
+            for (env, actions) in played.iter() {
+                writer.record(&task, &Transcript::of(env.as_ref(), actions), &about).unwrap();
+            }
+            writer.finish().unwrap()
+        };
+        let file = LazyCell::new(|| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            record(Writer::overwrite(&file).unwrap());
+            file
+        });
+        let open = || Reader::open(&*file).unwrap();
+        c.bench_function(&format!("open/{id}"), |b| {
             b.iter(|| open().episode(EPISODES - 1).unwrap())
         });
-        group.throughput(Throughput::Elements(EPISODES));
-        group.bench_function(BenchmarkId::new("verify", id), |b| {
-            b.iter(|| open().verify(&registry).unwrap())
-        });
+        let episodes = Throughput::Elements(EPISODES);
+        c.benchmark_group("record")
+            .throughput(episodes.clone())
+            .bench_function(id, |b| b.iter(|| record(Writer::new(std::io::sink()).unwrap())));
+        c.benchmark_group("verify")
+            .throughput(episodes)
+            .bench_function(id, |b| b.iter(|| open().verify_on(1, &registry).unwrap()));
     }
 }
 
 fn main() {
-    common::run(&[step, observe, solve, generate, replay]);
+    common::run(&[step, threads, reset, observe, mask, solve, generate, replay]);
 }
