@@ -8,7 +8,7 @@ OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
 WHEELS = $${CARGO_TARGET_DIR:-target}/wheels
 
-.PHONY: train test test-web test-python test-extras build wheel test-binary lint libtorch
+.PHONY: train test test-web test-python test-extras build wheel test-binary compare lint libtorch
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -31,11 +31,17 @@ test-web: node_modules/installed test-binary
 test-python: wheel test-binary
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv/bin/pytest python/tests --ignore python/tests/extras
+	.venv/bin/python python/benches/instructions.py
 
 # Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
 test-extras: wheel test-binary .venv-extras/installed
 	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv-extras/bin/pytest python/tests
+
+# Measures us beside the peers on one core, and rewrites docs/comparison.md. They take 7 GB.
+compare: build wheel .venv-compare/installed
+	.venv-compare/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	.venv-compare/bin/python benches/compare --binary bin/bitgym --out docs
 
 # The binary as `cargo test` builds it, which spares compiling it again with other features.
 test-binary:
@@ -69,7 +75,8 @@ node_modules/installed: package-lock.json
 
 .venv/installed: scripts/requirements-dev.txt
 .venv-extras/installed: scripts/requirements-extras.txt
-.venv/installed .venv-extras/installed:
+.venv-compare/installed: benches/compare/requirements.txt
+.venv/installed .venv-extras/installed .venv-compare/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement $^
 	touch $@
