@@ -76,6 +76,11 @@ def thread_count(threads: int | None) -> int:
     return optional_whole("threads", threads, 1, MOST_THREADS) or 0
 
 
+def threads_or_cores(threads: int | None) -> int:
+    """Return a number of threads, for work that does not take 0."""
+    return thread_count(threads) or os.cpu_count() or 1
+
+
 def limits(seconds: float | None, states: int | None, memory: int | None) -> Limits:
     """Return the budget of a search."""
     time = None if seconds is None else real("seconds", seconds, 0, 1e9)

@@ -1,7 +1,6 @@
 """One environment."""
 
 import json
-import os
 import secrets
 from typing import Any
 
@@ -111,7 +110,7 @@ class Env(gymnasium.Env[Any, Any]):
             seed: It stands in for hidden chance, so that the search cannot see the future.
             threads: One a core by default. The solution does not depend on it.
         """
-        threads = _checks.thread_count(threads) or os.cpu_count() or 1
+        threads = _checks.threads_or_cores(threads)
         budget, seed = _checks.limits(seconds, states, memory), _checks.whole("seed", seed)
         return Solution(**json.loads(_native.solve(self._single, budget, seed, threads)))
 

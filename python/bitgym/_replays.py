@@ -40,7 +40,7 @@ class Replays(Sequence[Replay]):
 
     def verify(self, *, threads: int | None = None) -> dict[str, int]:
         """Play every episode again and count them, or raise `ReplayError` at the first fault."""
-        threads = _checks.thread_count(threads) or os.cpu_count() or 1
+        threads = _checks.threads_or_cores(threads)
         counts: dict[str, int] = json.loads(self._reader.verify(threads))
         return counts
 
