@@ -51,7 +51,7 @@ fn main() {
     let game = bitgym::registry().task("lava").unwrap();
     compare("yard", game.definition().read_level(plain::YARD).unwrap(), true);
     let Some(folder) = std::env::var_os("BITGYM_CONFORMANCE").map(PathBuf::from) else { return };
-    // The plain search of the second would not fit in memory.
+    // On the second, plain search passes 20 million states when it is half way.
     for (file, has_plain) in [("level_15.json", true), ("grid_14.txt", false)] {
         let level = game.read_levels(folder.join("lava/levels").join(file)).unwrap().remove(0);
         compare(file, level, has_plain);

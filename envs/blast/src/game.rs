@@ -64,7 +64,8 @@ pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts:
         draw_piece(canvas, state().tray[2]);
     }
 
-    // Signed numbers convert to floats faster, and these are far from the sign bit.
+    // Signed numbers convert to floats faster, and these are far from the sign bit. A limit that
+    // the compiler cannot drop keeps the eight in one vector.
     let (mut most, state) = ([i32::MAX as u32; 8], state());
     most[2] = LAST_ROUND_SHOWN;
     canvas.features::<8>(std::array::from_fn(|i| counts[i].min(most[i]) as i32 as f32));

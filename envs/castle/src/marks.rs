@@ -1,5 +1,5 @@
-//! The things that an observation shows, as a list. Walking bitboards for them would cost more
-//! than all the rules.
+//! The things that an observation shows, as a list. Walking bitboards for them would take
+//! branches that cannot be predicted.
 
 use bitgym_gym::Sparse;
 

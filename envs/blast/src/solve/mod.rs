@@ -86,6 +86,13 @@ impl Node {
     fn way(&self) -> Way {
         Way { path: self.path, placed: self.placed }
     }
+
+    /// For a node that is scored.
+    fn round(&self) -> Round {
+        let Self { table: Table { board, jewels, .. }, points, lines, placed, .. } = *self;
+        let actions = self.way().actions().collect();
+        Round { actions, placed, lines, points, board, jewels, quality: quality(board) }
+    }
 }
 
 /// The placements that lead to a node.
@@ -96,15 +103,16 @@ struct Way {
 }
 
 impl Way {
-    fn round(self, state: &State) -> Round {
-        let action = |age: u32| Action::from((self.path >> (8 * age)) as u8);
-        let actions = Vec::from_iter((0..self.placed).rev().map(action));
-        let end = actions.iter().fold(Node::start(state), |node, &action| {
+    fn actions(self) -> impl Iterator<Item = Action> {
+        (0..self.placed).rev().map(move |age| Action::from((self.path >> (8 * age)) as u8))
+    }
+
+    /// Plays it again, with scoring.
+    fn end(self, state: &State) -> Node {
+        self.actions().fold(Node::start(state), |node, action| {
             let (slot, at) = (usize::from(action) / 64, usize::from(action) % 64);
             node.after(slot, &state.tray[slot], at, true)
-        });
-        let Node { table: Table { board, jewels, .. }, points, lines, placed, .. } = end;
-        Round { actions, placed, lines, points, board, jewels, quality: quality(board) }
+        })
     }
 }
 
@@ -293,7 +301,7 @@ pub(crate) fn best_round(state: &State, objective: Objective, isa: Isa) -> (Roun
     #[inline(always)]
     fn run<const POINTS: bool>(state: &State) -> (Round, u64) {
         let search = Search::run(state, Best::<POINTS>::NONE);
-        (search.keeper.way.round(state), search.nodes)
+        (search.keeper.way.end(state).round(), search.nodes)
     }
     match objective {
         Objective::Lines => isa.run(
@@ -346,5 +354,5 @@ impl Keeper for Ends<'_> {
 
 pub(crate) fn end_boards(state: &State) -> Vec<Round> {
     let ends = Ends { tray: &state.tray, nodes: Vec::new(), known: HashMap::new() };
-    Search::run(state, ends).keeper.nodes.iter().map(|node| node.way().round(state)).collect()
+    Search::run(state, ends).keeper.nodes.iter().map(Node::round).collect()
 }
