@@ -81,6 +81,13 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
         );
     }
 
+    /// The packed observations of all lanes, with a column for each word, if they are kept so and
+    /// the game has no features. Transposing them is faster than drawing lane by lane.
+    #[inline(always)]
+    fn packed(&self) -> Option<&[[u64; LANES]]> {
+        None
+    }
+
     /// [`Game::legal`] on a lane.
     #[inline(always)]
     fn legal(&self, game: &G, level: &G::Level, lane: usize, mask: &mut [u64]) {

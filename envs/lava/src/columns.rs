@@ -14,30 +14,15 @@ use crate::board::{Board, Thing, Timers};
 use crate::game::{Rulebook, Stage, draw};
 use crate::rules::{State, count_down};
 
-/// One bitboard of every lane.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Column<const N: usize>([[u64; LANES]; N]);
-
-impl<const N: usize> Column<N> {
-    #[inline(always)]
-    fn get(&self, lane: usize) -> Bits<N> {
-        Bits(from_fn(|word| self.0[word][lane]))
-    }
-
-    #[inline(always)]
-    fn set(&mut self, lane: usize, bits: Bits<N>) {
-        for word in 0..N {
-            self.0[word][lane] = bits.0[word];
-        }
-    }
-}
+/// The board's layers come first among the bit planes, and then the bits of the doors' countdown.
+const LAYERS: usize = 9;
+const PLANES: usize = LAYERS + 8;
 
 /// The fields of [`State`]. The small ones are as wide as a bitboard's word, so that one vector
 /// holds as many of them.
+#[repr(C, align(64))]
 pub(crate) struct Columns<const N: usize> {
-    layers: [Column<N>; 9],
-    countdown: [Column<N>; 8],
+    planes: [[[u64; LANES]; N]; PLANES],
     clock: [u64; LANES],
     legal: [u64; LANES],
     timers: [Timers<N>; LANES],
@@ -69,24 +54,35 @@ fn toward<const N: usize>(grid: &Grid<N>, cells: Bits<N>, chosen: u64) -> Bits<N
 
 impl<const N: usize> Columns<N> {
     #[inline(always)]
+    fn plane(&self, plane: usize, lane: usize) -> Bits<N> {
+        Bits(from_fn(|word| self.planes[plane][word][lane]))
+    }
+
+    #[inline(always)]
+    fn set_plane(&mut self, plane: usize, lane: usize, bits: Bits<N>) {
+        for word in 0..N {
+            self.planes[plane][word][lane] = bits.0[word];
+        }
+    }
+
+    #[inline(always)]
     fn board(&self, lane: usize) -> Board<N> {
-        let [player, goals, walls, cracked, boxes, lava, water, orbs, doors] = &self.layers;
         Board {
-            player: player.get(lane),
-            goals: goals.get(lane),
-            walls: walls.get(lane),
-            cracked: cracked.get(lane),
-            boxes: boxes.get(lane),
-            lava: lava.get(lane),
-            water: water.get(lane),
-            orbs: orbs.get(lane),
-            doors: doors.get(lane),
+            player: self.plane(Thing::Player as usize, lane),
+            goals: self.plane(Thing::Goal as usize, lane),
+            walls: self.plane(Thing::Wall as usize, lane),
+            cracked: self.plane(Thing::Cracked as usize, lane),
+            boxes: self.plane(Thing::Box as usize, lane),
+            lava: self.plane(Thing::Lava as usize, lane),
+            water: self.plane(Thing::Water as usize, lane),
+            orbs: self.plane(Thing::Orb as usize, lane),
+            doors: self.plane(Thing::Door as usize, lane),
         }
     }
 
     #[inline(always)]
     fn put(&mut self, lane: usize, thing: Thing, cells: Bits<N>) {
-        self.layers[thing as usize].set(lane, cells);
+        self.set_plane(thing as usize, lane, cells);
     }
 
     /// The player's part of [`State::advance`], with every choice made by masks. `chosen` has the
@@ -132,11 +128,12 @@ impl<const N: usize> Columns<N> {
     /// A word at a time, since no count reaches into another.
     #[inline(always)]
     fn count_down(&mut self, word: usize, lane: usize, flows: bool) {
-        let doors = &mut self.layers[Thing::Door as usize].0[word][lane];
-        let mut countdown = from_fn(|bit| Bits([self.countdown[bit].0[word][lane]]));
-        *doors &= !count_down(&mut countdown, Bits([*doors]).when(flows)).0[0];
-        for (column, bit) in self.countdown.iter_mut().zip(countdown) {
-            column.0[word][lane] = bit.0[0];
+        let doors = Bits([self.planes[Thing::Door as usize][word][lane]]);
+        let mut countdown = from_fn(|bit| Bits([self.planes[LAYERS + bit][word][lane]]));
+        let left = doors - count_down(&mut countdown, doors.when(flows));
+        self.planes[Thing::Door as usize][word][lane] = left.0[0];
+        for (column, bit) in self.planes[LAYERS..].iter_mut().zip(countdown) {
+            column[word][lane] = bit.0[0];
         }
     }
 
@@ -160,12 +157,10 @@ impl<const N: usize> Columns<N> {
 
 impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
     fn new(state: &State<N>, _: usize) -> Self {
-        let (column, numbers) = (Column([[0; LANES]; N]), [0; LANES]);
         let mut columns = Self {
-            layers: [column; 9],
-            countdown: [column; 8],
-            clock: numbers,
-            legal: numbers,
+            planes: [[[0; LANES]; N]; PLANES],
+            clock: [0; LANES],
+            legal: [0; LANES],
             timers: [state.timers; LANES],
         };
         (0..LANES).for_each(|lane| columns.set(lane, state));
@@ -178,7 +173,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
             board: self.board(lane),
             timers: self.timers[lane],
             clock: self.clock[lane] as u8,
-            countdown: from_fn(|bit| self.countdown[bit].get(lane)),
+            countdown: from_fn(|bit| self.plane(LAYERS + bit, lane)),
             legal: self.legal[lane] as u8,
         })
     }
@@ -186,7 +181,12 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
     #[inline(always)]
     fn observe(&self, _: &Rulebook<N>, _: &Stage<N>, lane: usize, canvas: &mut impl Canvas) {
         let timers = (&self.timers[lane], self.clock[lane] as u8);
-        draw(canvas, |i| self.layers[i].get(lane), |bit| self.countdown[bit].get(lane), timers);
+        draw(canvas, |i| self.plane(i, lane), |bit| self.plane(LAYERS + bit, lane), timers);
+    }
+
+    #[inline(always)]
+    fn packed(&self) -> Option<&[[u64; LANES]]> {
+        Some(self.planes.as_flattened())
     }
 
     #[inline(always)]
@@ -196,12 +196,11 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
 
     #[inline(always)]
     fn set(&mut self, lane: usize, state: &State<N>) {
-        let layers = state.board.layers();
-        for (i, column) in self.layers.iter_mut().enumerate() {
-            column.set(lane, layers[i]);
+        for (i, layer) in state.board.layers().into_iter().enumerate() {
+            self.set_plane(i, lane, layer);
         }
-        for (column, &bit) in self.countdown.iter_mut().zip(&state.countdown) {
-            column.set(lane, bit);
+        for (i, &bit) in state.countdown.iter().enumerate() {
+            self.set_plane(LAYERS + i, lane, bit);
         }
         self.clock[lane] = state.clock.into();
         (self.legal[lane], self.timers[lane]) = (state.legal.into(), state.timers);

@@ -157,6 +157,8 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
             || {
                 for i in members(set) {
                     block.set(i, &Slot::of(core, block.tags[i]));
+                    // The level after this one then waits in a cache, and not in memory.
+                    prefetch(&core.built[block.tags[i].next(core).level()]);
                 }
             },
         );

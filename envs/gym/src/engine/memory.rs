@@ -1,17 +1,33 @@
-//! Getting at a pool that is larger than the caches.
+//! Getting at a pool and at buffers that are larger than the caches.
 
-/// Starts to fetch the head of a value into the cache.
+/// How far ahead of its stores a loop fetches the output.
+const AHEAD: usize = 1024;
+
+/// Starts to fetch the line at each of some offsets from `start` into the cache.
+#[inline(always)]
+fn fetch(start: *const u8, offsets: impl Iterator<Item = usize>) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in offsets {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch reads nothing and cannot fault, and SSE is part of x86-64.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, offsets);
+}
+
+/// Starts to fetch the head of a value.
 #[inline(always)]
 pub(super) fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<T>().min(1024) + 63).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let line =
-            std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset.min(size_of::<T>() - 1));
-        // SAFETY: a prefetch reads nothing and cannot fault, and SSE is part of x86-64.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
-    }
-    let _ = value;
+    let offsets = (0..size_of::<T>().min(1024) + 63).step_by(64);
+    fetch(std::ptr::from_ref(value).cast(), offsets.map(|offset| offset.min(size_of::<T>() - 1)));
+}
+
+/// Starts to fetch the output that follows, before `length` bytes of `out` are written. Stores that
+/// miss the cache finish one at a time, while prefetches overlap.
+#[inline(always)]
+pub(super) fn prefetch_output(out: &[u8], length: usize) {
+    fetch(out.as_ptr().wrapping_add(AHEAD), (0..length).step_by(64));
 }
 
 /// A table that is read at random. It asks for huge pages, since with small ones each read would

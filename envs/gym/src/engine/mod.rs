@@ -13,6 +13,7 @@ mod sharing;
 mod show;
 mod single;
 mod slot;
+mod transpose;
 
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};

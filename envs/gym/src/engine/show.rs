@@ -8,7 +8,9 @@ use fearless_simd::Simd;
 use super::Core;
 use super::block::Block;
 use super::buffers::FramesMut;
+use super::memory::prefetch_output;
 use super::row::{OVERRUN, Row, widen, widen_byte};
+use super::transpose::transpose;
 use crate::isa::Kernel;
 use crate::lanes::members;
 use crate::{Game, LANES, Lanes, ObsKind};
@@ -53,6 +55,11 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for Draw<'_, '_, G, L, PAC
         let FramesMut { planes, features, spare, planes_len, features_len, .. } = frames;
         let (planes, features, spare) = (&mut **planes, &mut **features, &mut **spare);
         let (planes_len, features_len, layout) = (*planes_len, *features_len, &core.spaces.layout);
+        if let Some(columns) = block.lanes.packed()
+            && (PACKED && set == u64::MAX && planes_len == 8 * columns.len())
+        {
+            return transpose(simd, columns, planes);
+        }
         let stride = if PACKED { layout.size.area().div_ceil(8) } else { layout.size.area() };
         // In the flat form these cells come before the game's own features.
         let flattened = features_len - layout.features.len();
@@ -66,6 +73,9 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for Draw<'_, '_, G, L, PAC
                 Some(_) => (&mut *spare, 0),
             };
             for lane in members(lanes) {
+                if set == u64::MAX {
+                    prefetch_output(&rows[lane * apart..], planes_len);
+                }
                 let mut row = Row::<S, PACKED> {
                     simd,
                     stride: stride as u16,

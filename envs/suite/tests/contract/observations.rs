@@ -26,10 +26,11 @@ fn all_forms_hold_the_same_within_the_declared_bounds() {
     let padded = short()
         .filter(|game| game.spec().par_kind.is_some())
         .map(|game| game.option("size", "31x29"));
-    for game in short().chain(padded) {
+    // A whole block can be drawn in another way than a part of one.
+    for (game, count) in short().map(|game| (game, 66)).chain(padded.map(|game| (game, 5))) {
         let play = |obs| {
             let task = game.clone().option("obs", obs).build().unwrap();
-            let told = run(task.vec_env(VecOptions::new(5)).unwrap().as_mut(), 0, 30)
+            let told = run(task.vec_env(VecOptions::new(count)).unwrap().as_mut(), 0, 30)
                 .into_iter()
                 .flatten();
             let seen: Vec<Seen> =
