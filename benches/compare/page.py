@@ -16,8 +16,7 @@ PAGE = """\
 # Beside other libraries
 
 `make compare` writes this page from one run, pinned to one core. **The games differ** in their rules and
-in the size of their observations, so these rates tell what a user of each library gets, and not which
-would run the same game faster.
+in the size of their observations, so these rates do not tell which library would run the same game faster.
 
 The processor is "{cpu}", on which bitgym uses `{isa}`.
 The peers are {versions}.
@@ -26,16 +25,20 @@ The peers are {versions}.
 
 ## Stepping
 
-Every rate includes observations and resets, at the batch size that was fastest.
+Every rate includes observations and resets, at the batch size that was fastest. The sizes tried go up by
+fours from 64: to 4,096 for bitgym, 1,024 for EnvPool and 16,384 for Jumanji and Pgx. MiniGrid gets up to 16.
+The bytes leave out masks, which the share of the fill rate counts.
 
 - bitgym's rows are those of [`bitgym bench`](performance.md#stepping), a loop in Rust that also makes masks
   and draws legal actions. Only the row "from Python" goes through the wheel, with its default of copying.
-- EnvPool and MiniGrid are called from Python. Jumanji and Pgx run {steps} steps in one compiled loop. All four
+- EnvPool and MiniGrid are called from Python, which shares the core with EnvPool's one worker.
+  Jumanji and Pgx run {steps} steps in one compiled loop. All four
   get random actions that were drawn beforehand. Sokoban has its two built-in levels.
 - PufferLib is left out. Its package on PyPI, 3.0.0, fetches sources from elsewhere as it builds, and
   lacks Boxoban, the comparable game.
 
 Each figure is the fastest of {rounds} rounds, in which all take turns, since other load can only slow one.
+Within a round, `bitgym bench` gives the median of 15 short turns and the other rows their mean.
 The share of the fill rate is given for the best batch size and for 1,024 environments. Latency is the time
 of a step with a batch of one; for the peers that includes a call from Python, so compare them with our row
 from Python.
@@ -47,9 +50,10 @@ from Python.
 ## Training
 
 Whole PPO on Lava `easy` for {seconds:g} s, and then the share of the test levels that the policy wins.
-Both learn from bitgym's environments, so this compares learners. Ours has its defaults, and a network that
-is centred on the player. Stable-Baselines3 has its `MlpPolicy` on flat observations, set up for speed:
-256 environments, one pass in batches of 512, and a learning rate of 0.002.
+Both learn from bitgym's environments, so this compares learners. Ours has its defaults on one thread, and a
+network that is centred on the player. Stable-Baselines3 has its `MlpPolicy` on flat observations, set up for speed:
+256 environments, one pass in batches of 512, and a learning rate of 0.002. Each runs once, and random
+play wins 2%. [With longer training](python.md#examples) and a centred view, `MaskablePPO` does learn.
 
 | learner | steps a second | wins |
 |---|--:|--:|
@@ -134,6 +138,6 @@ def _draw(path: Path, rows: list[Row]) -> None:
     labels = [f"{_rounded(r.best.steps_per_second)} ({r.best.observation_bytes:,} B)" for r in rows]
     axes.bar_label(bars, labels, padding=4, fontsize=9)
     axes.set_xlim(rates[0] / 3, rates[-1] * 20)
-    axes.set_xlabel("steps a second on one core (bytes of observation); the games differ")
+    axes.set_xlabel("steps a second, log scale (bytes of observation); the games differ")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)
