@@ -6,9 +6,12 @@ MINUTES = 5
 # A new folder each time, so that no earlier run is in the way.
 OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
-WHEELS = $${CARGO_TARGET_DIR:-target}/wheels
+TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
+WHEELS = $(TARGET)/wheels
+EXAMPLE = --manifest-path examples/slide/Cargo.toml --target-dir '$(TARGET)'
 
-.PHONY: train test test-web test-python test-extras build wheel test-binary compare lint libtorch
+.PHONY: train test test-web test-python test-extras test-api test-example test-memory test-binary
+.PHONY: build wheel dist package compare fuzz lint libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -22,8 +25,9 @@ test: libtorch .venv/installed
 	cargo test --locked --workspace
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
+	$(MAKE) test-example
+	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --exclude bitgym-fuzz --features torch --lib --test learning --test runs --test train --test manual
 	$(MAKE) test-python
-	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --features torch --lib --test learning --test runs --test train
 
 test-web: node_modules/installed test-binary
 	node --test --test-concurrency=1 tests/web/*.test.js
@@ -32,6 +36,28 @@ test-python: wheel test-binary
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv/bin/pytest python/tests --ignore python/tests/extras
 	.venv/bin/python python/benches/instructions.py
+
+test-example: examples/slide/Cargo.lock
+	cargo test $(EXAMPLE)
+
+# The public Rust API beside its promise. It needs Rust 1.95, whose rustdoc writes the JSON it reads.
+test-api: libtorch
+	RUSTDOC='$(CURDIR)/scripts/rustdoc-json.sh' RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --features torch
+	cargo test --locked --workspace --test promises -- --ignored
+
+# The contract tests that reach `unsafe` code, under Valgrind, which runs AVX2 and scalar code.
+test-memory:
+	env "CARGO_TARGET_$$(rustc --print host-tuple | tr a-z- A-Z_)_RUNNER=valgrind --quiet --error-exitcode=1" \
+		cargo test --locked --workspace --test contract -- autoreset:: instruction_set threads all_forms afterstates snapshots::
+
+fuzz:
+	fuzz/run.sh 10
+
+dist: build
+	scripts/dist.sh
+
+package:
+	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz
 
 # Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
 test-extras: wheel test-binary .venv-extras/installed
@@ -55,19 +81,24 @@ wheel: .venv/installed
 build: libtorch
 	cargo build --locked --release --features torch
 	@mkdir -p bin
-	install "$${CARGO_TARGET_DIR:-target}/release/bitgym" bin/bitgym
+	install "$(TARGET)/release/bitgym" bin/bitgym
 
-lint: libtorch .venv/installed .venv-extras/installed node_modules/installed
+lint: libtorch .venv/installed .venv-extras/installed node_modules/installed examples/slide/Cargo.lock
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path examples/slide/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --workspace --all-targets --features torch -- -D warnings
-	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --features torch
+	cargo clippy --locked --workspace --all-targets --features torch,bitgym-fuzz/libfuzzer -- -D warnings
+	cargo clippy $(EXAMPLE) --all-targets -- -D warnings
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv-extras/bin/mypy
 	npx prettier --check --log-level warn '**/*.{js,css}'
 	npx eslint .
 	npx tsc
+
+# The example is outside the workspace, and starts from the same versions.
+examples/slide/Cargo.lock: Cargo.lock
+	cp $< $@
 
 node_modules/installed: package-lock.json
 	npm ci --no-audit --no-fund
@@ -76,13 +107,17 @@ node_modules/installed: package-lock.json
 .venv/installed: scripts/requirements-dev.txt
 .venv-extras/installed: scripts/requirements-extras.txt
 .venv-compare/installed: benches/compare/requirements.txt
-.venv/installed .venv-extras/installed .venv-compare/installed:
+.venv/installed .venv-extras/installed .venv-compare/installed: | tools
+	@python3 -c 'import ensurepip' 2>/dev/null || { echo "error: Python's venv is missing (python3-venv on Debian)" >&2; exit 2; }
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement $^
 	touch $@
 
-libtorch:
+libtorch: tools
+	@python3 scripts/libtorch.py --link .libtorch >/dev/null
+
+tools:
 	@command -v cargo >/dev/null || { echo 'error: Rust is missing; see https://rustup.rs' >&2; exit 2; }
-	@command -v $${CXX:-c++} >/dev/null || { echo 'error: a C++ compiler is missing (g++ or clang)' >&2; exit 2; }
-	@command -v python3 >/dev/null || { echo 'error: Python 3 is missing; its pip fetches libtorch' >&2; exit 2; }
-	@python3 scripts/libtorch.py
+	@command -v $${CXX:-c++} >/dev/null || { echo 'error: a C++ compiler is missing; install g++ or clang' >&2; exit 2; }
+	@python3 -c 'import sys, pip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || \
+		{ echo 'error: Python 3.10 or later with pip is missing; it fetches libtorch and runs tests' >&2; exit 2; }

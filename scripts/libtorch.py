@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
-"""Make libtorch available to cargo, fetching it from PyPI when it is missing.
+"""Print the folder of libtorch, fetching it from PyPI when it is missing.
 
-The library is kept in the user's data folder and linked from `.libtorch` in the checkout, which
-is where `.cargo/config.toml` points. A `LIBTORCH` or `LIBTORCH_USE_PYTORCH` that is already set
-wins, and then nothing is fetched.
+The library is kept in the user's data folder. A `LIBTORCH` or `LIBTORCH_USE_PYTORCH` that is
+already set wins, and then nothing is fetched. This file needs no other, and no checkout:
+
+    export LIBTORCH=$(python3 libtorch.py)
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import platform
 import shutil
@@ -39,7 +41,7 @@ def data_folder() -> Path:
 def download(folder: Path, *requirements: str) -> None:
     """Have pip put wheels into `folder`."""
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", str(folder)]
-    if subprocess.run([*command, *requirements], check=False).returncode != 0:
+    if subprocess.run([*command, *requirements], stdout=sys.stderr, check=False).returncode != 0:
         sys.exit(
             f"error: pip could not download {requirements[-1]}. It needs Python 3.10 or newer "
             f"with pip. To use a libtorch {VERSION} of your own, set LIBTORCH to its folder."
@@ -51,12 +53,14 @@ def destination(member: str) -> str | None:
     name = member.rpartition("/")[2]
     if name and member.startswith("torch/include/"):
         return member.removeprefix("torch/")
+    if ".dist-info/" in member and name.lower().startswith(("license", "notice")):
+        return f"licenses/{member.partition('-')[0]}/{name}"
     wanted = name in CPU_LIBRARIES if TRIMMED else name and member.startswith("torch/lib/")
     return f"lib/{name}" if wanted else None
 
 
 def unpack(wheel: Path, root: Path) -> None:
-    """Copy the headers and libraries of `wheel` under `root`."""
+    """Copy the headers, libraries and licences of `wheel` under `root`."""
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.namelist():
             if (relative := destination(member)) is not None:
@@ -89,19 +93,23 @@ def install(home: Path) -> None:
 
 
 def main() -> None:
-    """Install libtorch if need be, and link it into the checkout."""
+    """Install libtorch if need be, and print where it is."""
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--link", type=Path, help="make this link to the folder")
+    link = parser.parse_args().link
     if os.environ.get("LIBTORCH") or os.environ.get("LIBTORCH_USE_PYTORCH"):
+        print(os.environ.get("LIBTORCH", ""))
         return
     home = data_folder() / f"libtorch-{VERSION}"
-    link = Path(__file__).resolve().parent.parent / ".libtorch"
     try:
         if not (home / "build-version").exists():
             install(home)
-        if link.resolve() != home.resolve():
+        if link and link.resolve() != home.resolve():
             link.unlink(missing_ok=True)
             link.symlink_to(home, target_is_directory=True)
     except OSError as error:
-        sys.exit(f"error: cannot set up libtorch in {home}: {error}")
+        sys.exit(f"error: cannot set up libtorch in {home}: {error}. XDG_DATA_HOME moves it.")
+    print(home)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod files;
 mod human;
 mod output;
 mod play;

@@ -38,20 +38,26 @@ impl Output {
         Self { json }
     }
 
+    /// If the reader has gone, as `head` does, the command still finishes its files and its verdict.
     pub(crate) fn result(&self, json: &Value, words: impl Display) -> io::Result<()> {
+        unless_closed(self.item(json, words))
+    }
+
+    /// A line of a list that has no other purpose, and so ends with a closed pipe.
+    pub(crate) fn item(&self, json: &Value, words: impl Display) -> io::Result<()> {
         if self.json { Self::json(json) } else { writeln!(io::stdout(), "{words}") }
     }
 
     /// Words that only a person needs.
     pub(crate) fn heading(&self, words: impl Display) -> io::Result<()> {
-        if self.json { Ok(()) } else { writeln!(io::stdout(), "{words}") }
+        if self.json { Ok(()) } else { unless_closed(writeln!(io::stdout(), "{words}")) }
     }
 
     /// Reports an item that could not be read. JSON keeps its line, so that lines match items.
     pub(crate) fn failure(&self, json: &Value, error: impl Display) -> io::Result<Exit> {
         note(format_args!("error: {error}"));
         if self.json {
-            Self::json(json)?;
+            unless_closed(Self::json(json))?;
         }
         Ok(Exit::BadInput)
     }
@@ -59,6 +65,12 @@ impl Output {
     pub(crate) fn json(json: &Value) -> io::Result<()> {
         io::stdout().write_all(format!("{json}\n").as_bytes())
     }
+}
+
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
 }
 
 /// A line on stderr. Unlike `eprintln!`, it does not panic if that is closed.

@@ -1,12 +1,14 @@
 //! `train`, end to end through the binary that links libtorch.
 
 mod common;
+#[path = "promises/pinned.rs"]
+mod pinned;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use common::server::Server;
-use common::{Ran, Sandbox, column, eventually, signal};
+use common::{Ran, Sandbox, column, eventually, field_paths, signal};
 use serde_json::json;
 
 const DETOUR: &str = "U . # . G\n. . # . .\n* . . . .\n# # # # #\nL . . . .\n";
@@ -212,4 +214,16 @@ fn a_network_names_the_options_that_it_needs() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json(&format!("train castle -o view=3 {TINY} --steps 1 --out run"));
     sandbox.refuses("eval castle --agent run", "it was trained with view=3");
+}
+
+#[test]
+fn the_fields_of_training_stay() {
+    let sandbox = Sandbox::with(&[]);
+    let report = sandbox.summary("train lava --steps 1 --out run");
+    let log = String::from_utf8(sandbox.read("run/metrics.jsonl")).unwrap();
+    let metrics = serde_json::from_str(log.lines().next().unwrap()).unwrap();
+    let fields = [("train", report), ("metrics.jsonl", metrics)].map(|(name, line)| {
+        Vec::from_iter(field_paths(&line).into_iter().map(|field| format!("{name}: {field}")))
+    });
+    pinned::keeps("training", fields.concat());
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use safetensors::tensor::TensorView;
@@ -41,7 +41,16 @@ impl Archive {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(&fs::read(path).map_err(Error::io("read", path))?, path)
+        let read = || {
+            let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+            Read::take(&mut file, 9).read_to_end(&mut bytes)?;
+            // The length of the header, and its first byte. Another kind of file may be huge.
+            if let [_, _, _, _, 0, 0, 0, 0, b'{'] = bytes[..] {
+                file.read_to_end(&mut bytes)?;
+            }
+            Ok(bytes)
+        };
+        Self::parse(&read().map_err(Error::io("read", path))?, path)
     }
 
     /// `path` is only for messages.

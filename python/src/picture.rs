@@ -24,10 +24,7 @@ pub(crate) fn pixels<'py>(py: Python<'py>, image: &Image) -> Result<Pixels<'py>>
 /// The board, as large as the task's largest, since the frames of a video must be of one size.
 pub(crate) fn board(env: &dyn Env) -> Image {
     let mut scene = env.scene();
-    let largest = env.task().options().get("size").and_then(|size| {
-        let (width, height) = size.split_once('x')?;
-        Some(Size::new(width.parse().ok()?, height.parse().ok()?))
-    });
+    let largest = env.task().options().parse::<Size>("size");
     scene.size = Size::around(largest.into_iter().chain([scene.size]));
     Renderer::new().scene(&scene)
 }

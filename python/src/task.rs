@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use bitgym_agents::Evaluation;
-use bitgym_gym::{Error, Rng, text};
+use bitgym_gym::{Rng, text};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
 use serde_json::json;
@@ -43,11 +43,7 @@ pub(crate) fn parse_level(game: &str, file: &[u8]) -> Result<Vec<u8>> {
 #[pyfunction]
 pub(crate) fn write_level(game: &str, row: LevelRow, format: Option<&str>) -> Result<String> {
     let game = registry().task(game)?;
-    let formats = game.spec().formats;
-    let wanted = format.or(formats.first().copied()).unwrap_or_default();
-    let format = formats.iter().find(|known| known.eq_ignore_ascii_case(wanted));
-    let format = format.ok_or_else(|| Error::unknown("level format", wanted, formats))?;
-    Ok(game.definition().write_level(&level(row)?, format)?)
+    Ok(game.definition().write_level(&level(row)?, game.spec().format(format)?)?)
 }
 
 #[pyclass(frozen, weakref)]

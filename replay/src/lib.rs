@@ -29,6 +29,7 @@
 //! ```
 
 mod about;
+mod claim;
 mod error;
 mod export;
 mod film;

@@ -79,6 +79,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// The [`summary`](Self::summary) of what lies before any cut or damage, and that trouble.
+    #[doc(hidden)]
     pub fn summary_so_far(&mut self) -> (Summary, Result<()>) {
         let mut summary = Summary { bytes: self.len, ..Summary::default() };
         let mut segments = self.segments(Place::START);
@@ -134,7 +135,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// As [`episodes`](Self::episodes), from the one with this number on.
-    pub fn episodes_from(&mut self, number: u64) -> impl Iterator<Item = Result<Replay>> {
+    pub(crate) fn episodes_from(&mut self, number: u64) -> impl Iterator<Item = Result<Replay>> {
         let start = if number == 0 { Ok(Place::START) } else { self.locate(number).map(|at| at.0) };
         let (segments, mut failed) = match start {
             Ok(place) => (Some(self.segments(place)), None),

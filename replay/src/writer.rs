@@ -1,6 +1,5 @@
 //! Streaming episodes into a file.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,6 +10,7 @@ use std::{fmt, mem, thread};
 use bitgym_gym::{Recorder, Rng, Spec, Task, Transcript};
 use hashbrown::HashMap;
 
+use crate::claim::Claim;
 use crate::format::{Framer, Row, Segment};
 use crate::{About, Ending, Error, Replay, Result, Setup, Tally};
 
@@ -31,16 +31,16 @@ pub struct Writer {
 impl Writer {
     /// Starts a new file. If there is one at `path`, the error is [`Error::Exists`].
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Self::opened(path.as_ref(), File::create_new(&path))
+        Self::opened(path.as_ref(), false)
     }
 
-    /// Starts a new file, in place of any that is at `path`.
+    /// Starts a new file, in place of any that is at `path`, unless another writer is at work there.
     pub fn overwrite(path: impl AsRef<Path>) -> Result<Self> {
-        Self::opened(path.as_ref(), File::create(&path))
+        Self::opened(path.as_ref(), true)
     }
 
-    fn opened(path: &Path, file: io::Result<File>) -> Result<Self> {
-        Self::new(file.map_err(|cause| match cause.kind() {
+    fn opened(path: &Path, replace: bool) -> Result<Self> {
+        Self::new(Claim::new(path, replace).map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
             _ => Error::Open { path: path.into(), cause },
         })?)

@@ -1,16 +1,21 @@
 //! Every command and flag.
 
 mod agents;
+mod games;
+mod play;
 mod replay;
 mod service;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
 pub(crate) use self::agents::*;
+pub(crate) use self::games::*;
+pub(crate) use self::play::*;
 pub(crate) use self::replay::*;
 pub(crate) use self::service::*;
 
@@ -39,6 +44,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Show the environments with their options, spaces and built-in levels
+    #[command(after_help = "Examples:\n  bitgym list\n  bitgym list castle -o view=3")]
     List(List),
     /// Play a list of actions and print each state as JSON
     #[command(after_help = "Example:\n  bitgym trace lava --level 01-run --actions 2,1,down")]
@@ -99,6 +105,13 @@ Examples:
   bitgym serve
   bitgym serve --host 0.0.0.0 --token-file token.txt --allow-host lab.example")]
     Serve(Serve),
+    /// Print a script that completes bitgym's commands and flags in a shell
+    #[command(after_help = "\
+Examples:
+  bitgym completions bash > ~/.local/share/bash-completion/completions/bitgym
+  bitgym completions zsh > ~/.zfunc/_bitgym
+  bitgym completions fish > ~/.config/fish/completions/bitgym.fish")]
+    Completions(Completions),
 }
 
 #[derive(Args)]
@@ -155,141 +168,8 @@ pub(crate) struct Recording {
 }
 
 #[derive(Args)]
-pub(crate) struct List {
-    /// Show only this environment
-    pub env: Option<String>,
-    #[command(flatten)]
-    pub options: EnvOptions,
-}
-
-#[derive(Args)]
-pub(crate) struct Trace {
-    #[command(flatten)]
-    pub env: Environment,
-    #[command(flatten)]
-    pub levels: Levels,
-    /// Sets the episode: its level and its chance
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    /// Play the episode that has this seed of its own, as reports give it
-    #[arg(long, value_name = "SEED", conflicts_with = "seed")]
-    pub episode_seed: Option<u64>,
-    /// Action numbers or names, separated by commas or spaces
-    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    pub actions: String,
-}
-
-#[derive(Args)]
-pub(crate) struct Search {
-    #[command(flatten)]
-    pub env: Environment,
-    /// Level files, folders of them or named levels
-    #[arg(value_name = "FILE", required = true)]
-    pub places: Vec<PathBuf>,
-    /// Give up on a level after this long
-    #[arg(long, default_value = "60", value_parser = values::seconds)]
-    pub seconds: Duration,
-    /// Give up on a level that needs more memory than this
-    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
-    pub memory: u64,
-    /// How many threads may search; by default one a core. The solution does not depend on it
-    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub threads: Option<u16>,
-}
-
-#[derive(Args)]
-pub(crate) struct Solve {
-    #[command(flatten)]
-    pub search: Search,
-    /// Draw the board after each move
-    #[arg(long)]
-    pub boards: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Generate {
-    #[command(flatten)]
-    pub env: Environment,
-    /// How many levels
-    #[arg(long, value_parser = values::count)]
-    pub count: u64,
-    /// The folder to write them to
-    #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// Sets which levels are made
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    /// The file format, by its ending; by default the game's usual one
-    #[arg(long)]
-    pub format: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Pool {
-    /// Prove every level of a shipped pool again, and compare its par and split
-    #[command(
-        after_help = "Example:\n  bitgym pool verify lava -o difficulty=medium -o split=test"
-    )]
-    Verify(Environment),
-    /// Prove seeds from 0 upward and write them as a pool file
-    Build {
-        #[command(flatten)]
-        env: Environment,
-        /// How many levels
-        #[arg(long, value_parser = values::count)]
-        count: u64,
-        /// The file to write
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-    },
-}
-
-#[derive(Args)]
-pub(crate) struct Bench {
-    #[command(flatten)]
-    pub env: Environment,
-    #[command(flatten)]
-    pub levels: Levels,
-    /// How many environments step together; each of a list such as 64,1024 is measured in turn
-    #[arg(long, default_value = "1024", value_delimiter = ',')]
-    pub envs: Vec<usize>,
-    /// How many threads step them
-    #[arg(long, default_value_t = 1)]
-    pub threads: usize,
-    /// How long to measure
-    #[arg(long, default_value = "3", value_parser = values::seconds)]
-    pub seconds: Duration,
-}
-
-#[derive(Args)]
-pub(crate) struct Play {
-    /// The game; without one, a menu opens
-    pub env: Option<String>,
-    #[command(flatten)]
-    pub options: EnvOptions,
-    /// Play in a browser, and not in the terminal
-    #[arg(long)]
-    pub web: bool,
-    /// The port for --web; by default any that is free
-    #[arg(long, default_value_t = 0, requires = "web")]
-    pub port: u16,
-    /// Play the episode that everyone gets today; with --push it enters the day's leaderboard
-    #[arg(long, conflicts_with_all = ["pairs", "places", "seed"])]
-    pub daily: bool,
-    /// The bot that can take the controls: solver, random, pretrained, or the folder of a training run
-    #[arg(long, default_value = "solver")]
-    pub agent: PathBuf,
-    /// The language of Blast; by default the one chosen last, or else the system's
-    #[arg(long, ignore_case = true)]
-    pub lang: Option<crate::human::Language>,
-    #[command(flatten)]
-    pub levels: Levels,
-    /// Sets the level of a pool that comes first; by default it differs each time
-    #[arg(long)]
-    pub seed: Option<u64>,
-    /// Draw with plain characters, for a terminal without emoji
-    #[arg(long)]
-    pub plain: bool,
-    #[command(flatten)]
-    pub recording: Recording,
+pub(crate) struct Completions {
+    /// The shell that is to read the script
+    #[arg(ignore_case = true)]
+    pub shell: clap_complete::Shell,
 }

@@ -16,6 +16,7 @@ Examples:
   bitgym replay info eval.bgr --sort over-par --count 5")]
     Info(Info),
     /// Play the episodes again and check that they end as recorded
+    #[command(after_help = "Example:\n  bitgym replay verify eval.bgr")]
     Verify(Verify),
     /// Draw episodes as a GIF, an APNG, a PNG or a web page
     #[command(after_help = "\
@@ -55,7 +56,7 @@ pub(crate) enum Sort {
     /// The reverse
     Worst,
     /// Wins that are furthest over par
-    #[value(alias = "excess", alias = "over_par")]
+    #[value(alias = "excess")]
     OverPar,
     Longest,
     Shortest,

@@ -1,21 +1,17 @@
 //! `bitgym generate`
 
 use anyhow::{Result, bail};
-use bitgym::Error;
 use bitgym::gym::{first_fresh_seed, proven_levels};
 use serde_json::json;
 
-use super::write_file;
 use crate::cli::Generate;
+use crate::files;
 use crate::output::{Exit, Output, counter, shown};
 
 pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
     let game = args.env.game()?;
-    let ((generator, split), formats) = (game.generator()?, game.spec().formats);
-    let wanted = args.format.as_deref().or(formats.first().copied()).unwrap_or_default();
-    let format =
-        formats.iter().find(|known| known.eq_ignore_ascii_case(wanted.trim_start_matches('.')));
-    let format = format.ok_or_else(|| Error::unknown("level format", wanted, formats))?;
+    let (generator, split) = game.generator()?;
+    let format = game.spec().format(args.format.as_deref())?;
 
     let first_seed = first_fresh_seed(args.seed);
     let bar = counter("levels", args.count);
@@ -28,7 +24,7 @@ pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
                 shown(&path)
             );
         }
-        write_file(&path, text.as_bytes())?;
+        files::write(&path, text.as_bytes())?;
         let line = json!({
             "path": path.to_string_lossy(),
             "level": proven.level.name(),

@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 mod bench;
+mod completions;
 mod eval;
 mod generate;
 mod list;
@@ -16,13 +17,12 @@ mod trace;
 mod train;
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use bitgym::{Rng, TaskBuilder};
-use etcetera::BaseStrategy;
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::{Command, Environment, Levels};
@@ -39,9 +39,10 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         #[cfg(feature = "torch")]
         Command::Train(args) => train::run(args, out),
         #[cfg(not(feature = "torch"))]
-        Command::Train(_) => bail!(
-            "this bitgym was built without libtorch, which training needs; in a checkout, \
-             `make build` fetches it and leaves a binary that trains at bin/bitgym"
+        Command::Train(_) => anyhow::bail!(
+            "this bitgym was built without libtorch, which training needs. To get one that trains:\n  \
+             in a checkout, run `make build` and use bin/bitgym\n  \
+             or set LIBTORCH=$(python3 scripts/libtorch.py) and add `--features torch` to `cargo install`"
         ),
         Command::Eval(args) => eval::run(args, out),
         Command::Report(args) => report::run(args, out),
@@ -50,6 +51,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Play(args) => crate::play::run(args, out),
         Command::Watch(args) => crate::watch::run(args),
         Command::Serve(args) => serve::run(args, out),
+        Command::Completions(args) => completions::run(&args),
     }
 }
 
@@ -57,12 +59,6 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
 /// everything if they were used as they are.
 pub(crate) fn hashed(seed: u64) -> u64 {
     Rng::derive(seed, 0)
-}
-
-/// A folder of bitgym's within the user's data folder.
-pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
-    let folders = etcetera::choose_base_strategy().context("cannot find your data folder")?;
-    Ok(folders.data_dir().join("bitgym").join(name))
 }
 
 /// A flag that Ctrl-C and SIGTERM set. So does closing the terminal, if that is where the output
@@ -100,23 +96,6 @@ impl Levels {
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
         Ok(if levels.is_empty() { game } else { game.levels(levels) })
     }
-}
-
-fn make_parent(path: &Path) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new(""));
-    if let Err(cause) = std::fs::create_dir_all(folder) {
-        bail!("cannot create the folder {}: {cause}", crate::output::shown(folder));
-    }
-    Ok(())
-}
-
-/// Writes a whole file, making its folder if need be.
-fn write_file(path: &Path, content: &[u8]) -> Result<()> {
-    make_parent(path)?;
-    if let Err(cause) = std::fs::write(path, content) {
-        bail!("cannot write {}: {cause}", crate::output::shown(path));
-    }
-    Ok(())
 }
 
 /// What a replay calls the run in a folder. It is only the last part, since replays get shared.

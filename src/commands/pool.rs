@@ -8,8 +8,8 @@ use bitgym::gym::{prove_seed, proven_levels};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::write_file;
 use crate::cli::{Environment, Pool};
+use crate::files;
 use crate::output::{Exit, Output, count, counter, shown};
 
 pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
@@ -51,14 +51,20 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
 
 fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
     let (generator, split) = env.game()?.generator()?;
-    if std::fs::read(path).is_ok_and(|there| bitgym::gym::Pool::from_bytes(&there).is_err()) {
+    if path.metadata().is_ok_and(|there| there.len() > 0) && !is_a_pool(path) {
         bail!("{} exists already, and is not a pool file", shown(path));
     }
     let proven = proven_levels(generator.as_ref(), split, 0).take(levels as usize);
     let entries = counter("levels", levels).wrap_iter(proven).map(|level| (level.seed, level.par));
     let bytes = bitgym::gym::Pool::new(entries.collect()).to_bytes();
-    write_file(path, &bytes)?;
+    files::write(path, &bytes)?;
     let line = json!({"path": path.to_string_lossy(), "levels": levels, "bytes": bytes.len()});
     out.result(&line, format_args!("{}: {}", shown(path), count(levels, "level")))?;
     Ok(Exit::Yes)
+}
+
+fn is_a_pool(path: &Path) -> bool {
+    // That would be a hundred million levels. Another kind of file may be larger than the memory.
+    path.metadata().is_ok_and(|there| there.len() < 256 << 20)
+        && std::fs::read(path).is_ok_and(|there| bitgym::gym::Pool::from_bytes(&there).is_ok())
 }

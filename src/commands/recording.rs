@@ -12,9 +12,9 @@ use anyhow::{Context, Result, bail};
 use bitgym::Rng;
 use bitgym::replay::{About, Client, Error, Writer};
 
-use super::data_folder;
 use super::replay::amount;
 use crate::cli::Recording;
+use crate::files::{self, data_folder};
 use crate::output::{count, note, shown};
 
 const BETWEEN_PUSHES: Duration = Duration::from_secs(2);
@@ -70,12 +70,9 @@ impl Recording {
                 bail!("--player, --run and --tag label a recording; add --record or --push")
             }
         };
-        super::make_parent(&path)?;
-        // An empty file, such as `mktemp` leaves, has nothing to lose.
-        let replace = self.overwrite || path.metadata().is_ok_and(|file| file.len() == 0);
-        let writer = match if replace { Writer::overwrite(&path) } else { Writer::create(&path) } {
-            Err(error @ Error::Exists(_)) => bail!("{error}; pass --overwrite to replace it"),
-            writer => writer?,
+        let writer = match &lock {
+            Some(file) => Writer::new(file.try_clone()?)?,
+            None => files::writer(&path, self.overwrite)?,
         };
         let courier = client.map(|client| {
             let ((alive, ended), file) = (mpsc::channel(), path.clone());

@@ -10,8 +10,9 @@ use same_file::is_same_file;
 use serde_json::json;
 
 use super::agent::Agent;
-use super::{cores, write_file};
+use super::cores;
 use crate::cli::Report;
+use crate::files;
 use crate::output::{Exit, Output, counter, shown};
 
 const HEADINGS: [&str; 7] =
@@ -183,5 +184,5 @@ fn draw(rows: &[Row<'_>], blank: Curves, path: &Path) -> Result<()> {
     ensure!(runs.clone().count() > 0, "--curves needs the folder of a run among the agents");
     let mut runs = runs.flat_map(|row| row.agents.iter().map(|agent| (&row.name, agent)));
     let curves = runs.try_fold(blank, |curves, (name, folder)| curves.with_run(name, folder))?;
-    write_file(path, curves.to_svg().as_bytes())
+    files::write(path, curves.to_svg().as_bytes())
 }

@@ -6,8 +6,9 @@ use bitgym::replay::Error;
 use bitgym::replay::service::{Config, Service};
 use serde_json::json;
 
-use super::{data_folder, on_signal};
+use super::on_signal;
 use crate::cli::{Serve, Token};
+use crate::files::data_folder;
 use crate::output::{Exit, Output, note, shown};
 use crate::web::Host;
 

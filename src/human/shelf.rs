@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::Context;
 use bitgym::gym::text::{self, shown};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::files;
 use crate::output::merged;
 
 const VERSION: u64 = 1;
@@ -95,20 +96,15 @@ impl Shelf {
             };
             if self.unsaved.is_empty() {
                 let place = self.folder.as_deref().map(shown).unwrap_or_default();
-                self.tell(format!("Nothing can be saved: {cause}. {place}"));
+                self.tell(format!("Nothing can be saved: {}. {place}", cause.root_cause()));
             }
         }
         self.unsaved.insert(name, content);
     }
 
-    fn write(&self, name: &str, content: &Value) -> io::Result<()> {
-        let folder =
-            self.folder.as_ref().ok_or_else(|| io::Error::other("there is no data folder"))?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(format!("{content}\n").as_bytes())?;
-        file.as_file().sync_data()?;
-        Ok(file.persist(folder.join(name)).map(drop)?)
+    fn write(&self, name: &str, content: &Value) -> anyhow::Result<()> {
+        let folder = self.folder.as_ref().context("there is no data folder")?;
+        files::write(&folder.join(name), format!("{content}\n").as_bytes())
     }
 }
 

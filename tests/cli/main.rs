@@ -7,6 +7,7 @@ mod agents;
 mod blast;
 mod castle;
 mod episodes;
+mod hardship;
 mod levels;
 mod manual;
 mod play;

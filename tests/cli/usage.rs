@@ -1,6 +1,6 @@
 //! `list`, `bench`, and what all commands share.
 
-use std::process::Stdio;
+use std::process::Command;
 
 use serde_json::json;
 
@@ -59,11 +59,14 @@ fn bench_reports_both_rates_on_the_forced_instruction_set() {
 }
 
 #[test]
-fn a_closed_pipe_ends_quietly() {
-    let (sandbox, (reader, writer)) = (Sandbox::with(&[]), std::io::pipe().unwrap());
-    drop(reader);
-    let ran = Ran::of(sandbox.command("trace lava").stdout(Stdio::from(writer))).exits(0);
-    assert_eq!(ran.stderr, "");
+fn completions_know_the_commands_and_their_flags() {
+    let sandbox = Sandbox::with(&[]);
+    std::fs::write(sandbox.path("script"), sandbox.run("completions bash").exits(0).stdout)
+        .unwrap();
+    let ask = "source ./script; COMP_WORDS=(bitgym replay render --sh); COMP_CWORD=3; \
+               _bitgym bitgym --sh render; echo ${COMPREPLY[*]}";
+    let ran = Ran::of(Command::new("bash").args(["-c", ask]).current_dir(sandbox.path("")));
+    assert_eq!(ran.stdout, "--sheet\n");
 }
 
 #[cfg(not(feature = "torch"))]

@@ -115,3 +115,24 @@ pub fn signal(name: &str, process: impl ToString) {
     Ran::of(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.to_string())]))
         .exits(0);
 }
+
+/// The place and the type of every field of a value, as in `.spaces.planes[].name is a string`.
+pub fn field_paths(value: &Value) -> Vec<String> {
+    let under = |name: String, value| {
+        field_paths(value).into_iter().map(move |inner| format!("{name}{inner}"))
+    };
+    match value {
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(name, value)| under(format!(".{name}"), value)).collect()
+        }
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| under("[]".into(), item))
+            .chain([" is a list".into()])
+            .collect(),
+        Value::Null => vec![" may be null".into()],
+        Value::Bool(_) => vec![" is a switch".into()],
+        Value::Number(_) => vec![" is a number".into()],
+        Value::String(_) => vec![" is a string".into()],
+    }
+}

@@ -9,6 +9,8 @@ use ureq::http::Request;
 
 pub struct Server {
     pub process: Child,
+    /// The line that it printed.
+    pub greeting: Value,
     pub url: String,
     pub agent: ureq::Agent,
 }
@@ -23,10 +25,11 @@ impl Server {
         let mut process =
             command.current_dir(folder).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();
+        let greeting: Value = serde_json::from_str(&line).unwrap();
+        let url = greeting["url"].as_str().unwrap().to_owned();
         let agent =
             ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        Self { process, url, agent }
+        Self { process, greeting, url, agent }
     }
 
     /// The status and the JSON of an answer, if one came. `request` is a method and a route.

@@ -211,6 +211,7 @@ impl Run {
     }
 
     /// Whether `path` is one of the files that the run writes.
+    #[doc(hidden)]
     pub fn writes(&self, path: &Path) -> bool {
         folder::owns(self.folder.path(), path)
     }
@@ -229,6 +230,7 @@ impl Run {
     }
 
     /// Fails if [`train`](Self::train) would have nothing to learn from.
+    #[doc(hidden)]
     pub fn check_ready(&self) -> Result<()> {
         let Settings { algo, corrections, .. } = self.settings;
         match algo == Algo::Imitation && !corrections && self.demonstrations.is_empty() {

@@ -3,6 +3,7 @@
 mod choices;
 mod limits;
 mod text;
+mod whole;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,13 +20,15 @@ pub struct Settings {
     /// The learner.
     pub algo: Algo,
     /// Sets all chance: the first weights, the episodes and the sampling.
+    #[serde(deserialize_with = "whole::number")]
     pub seed: u64,
     /// Train for this many steps, rounded up to a multiple of `num_envs`.
-    #[serde(deserialize_with = "text::whole_number")]
+    #[serde(deserialize_with = "whole::optional")]
     pub steps: Option<u64>,
     /// Train for this long. With neither this nor `steps`, a run takes five minutes.
     pub minutes: Option<f64>,
     /// Threads that share the work. The weights depend on it, but not on the number of cores.
+    #[serde(deserialize_with = "whole::number")]
     pub threads: usize,
     /// Where libtorch computes.
     pub device: Device,
@@ -42,20 +45,26 @@ pub struct Settings {
     /// The kind of network.
     pub network: Architecture,
     /// The widths of the hidden layers, which are multiples of 8.
+    #[serde(deserialize_with = "whole::list")]
     pub hidden: Vec<usize>,
     /// The most cells that the first layer sees each way from the player, in a game that has one.
+    #[serde(deserialize_with = "whole::number")]
     pub view_radius: usize,
     /// The numbers that a tower keeps for each cell, a multiple of 16.
+    #[serde(deserialize_with = "whole::number")]
     pub channels: usize,
     /// The depth of a tower.
+    #[serde(deserialize_with = "whole::number")]
     pub blocks: usize,
     /// Whether weights are shared among the eight ways to turn and mirror the board, in a game
     /// that is the same in all of them.
     pub symmetric: bool,
 
     /// Environments that step together.
+    #[serde(deserialize_with = "whole::number")]
     pub num_envs: usize,
     /// Steps of each environment in a rollout.
+    #[serde(deserialize_with = "whole::number")]
     pub num_steps: usize,
     /// What turns gradients into steps.
     pub optimizer: Optimizer,
@@ -72,8 +81,10 @@ pub struct Settings {
     pub novelty_coef: f64,
 
     /// PPO and afterstates: gradient steps in each pass over a rollout.
+    #[serde(deserialize_with = "whole::number")]
     pub num_minibatches: usize,
     /// PPO and afterstates: passes over each rollout.
+    #[serde(deserialize_with = "whole::number")]
     pub update_epochs: usize,
     /// PPO and afterstates: how far targets trust real rewards (1) over the value estimate (0).
     pub gae_lambda: f64,
@@ -93,19 +104,24 @@ pub struct Settings {
     pub exploration_fraction: f64,
 
     /// DQN and imitation: how many of the latest steps are kept to learn from.
+    #[serde(deserialize_with = "whole::number")]
     pub buffer_size: usize,
     /// DQN and imitation: the kept steps in one gradient step.
+    #[serde(deserialize_with = "whole::number")]
     pub batch_size: usize,
     /// DQN and imitation: the kept steps that are learned from, for each step played.
     pub replay_ratio: f64,
     /// DQN: the rewards that a target sums before it trusts the target network.
+    #[serde(deserialize_with = "whole::number")]
     pub n_step: usize,
     /// DQN: the steps played between copies to the target network.
+    #[serde(deserialize_with = "whole::number")]
     pub target_network_frequency: u64,
     /// Imitation: whether the solver labels the learner's own states. Without it, only
     /// demonstrations are learned from.
     pub corrections: bool,
     /// Imitation: the states that the solver may visit for one plan.
+    #[serde(deserialize_with = "whole::number")]
     pub solver_states: u64,
     /// Imitation: the chance that a step is kept although the learner's own move did no harm.
     pub keep_known: f64,

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use bitgym_gym::{ParseError, text};
-use serde::{Deserialize, Deserializer};
 use toml::de::DeTable;
 
 use super::Settings;
@@ -24,6 +23,7 @@ impl Settings {
 
     /// The learner's defaults, a TOML file over them, and pairs of name and value over that. A
     /// value is written as in TOML, but words need no quotes and lists no brackets.
+    #[doc(hidden)]
     pub fn assemble(file: Option<&Path>, pairs: &[(String, String)]) -> Result<Self> {
         let text = file.map(text::read).transpose()?.unwrap_or_default();
         let in_file = |error: ParseError| error.in_file(file.unwrap_or(Path::new("")).display());
@@ -35,6 +35,7 @@ impl Settings {
     }
 
     /// Changes settings by name, as [`assemble`](Self::assemble) does.
+    #[doc(hidden)]
     pub fn with_pairs(self, pairs: &[(String, String)]) -> Result<Self> {
         pairs.iter().try_fold(self, |all, (name, value)| all.with(name, value))
     }
@@ -46,6 +47,7 @@ impl Settings {
 
     fn with(&self, name: &str, value: &str) -> Result<Self> {
         let (name, value) = (name.trim().to_lowercase().replace('-', "_"), value.trim());
+        let value = &value.to_ascii_lowercase();
         let fields = Self::fields();
         let usual = fields
             .get(&name)
@@ -72,8 +74,9 @@ impl Settings {
 
     /// The settings in `text`, and these where it is silent.
     fn under(&self, text: &str) -> Result<Self, ParseError> {
-        let table =
-            DeTable::parse(text).map_err(|e| at(text, e.span(), &e.message()))?.into_inner();
+        // Letter case has no meaning in any name or value, and this moves no byte.
+        let lower = text.to_ascii_lowercase();
+        let table = DeTable::parse(&lower).map_err(|error| not_toml(text, &error))?.into_inner();
         let fields = Self::fields();
         if let Some(key) = table.keys().find(|key| !fields.contains_key(key.get_ref().as_ref())) {
             let unknown = bitgym_gym::Error::unknown("setting", key.get_ref(), fields.keys());
@@ -85,13 +88,14 @@ impl Settings {
         };
         let own = self.to_toml();
         let rest = own.lines().filter(|line| !line.split(' ').next().is_some_and(is_given));
-        let whole = rest.fold(text.to_owned(), |whole, line| whole + "\n" + line);
+        let whole = rest.fold(lower.clone(), |whole, line| whole + "\n" + line);
         toml::from_str(&whole).map_err(|e| at(text, e.span(), &e.message()))
     }
 
     /// A fault is shown where `text` has its setting.
     fn checked(self, text: &str) -> Result<Self, ParseError> {
-        let span = |name| Some(DeTable::parse(text).ok()?.get_ref().get(name)?.span());
+        let lower = text.to_ascii_lowercase();
+        let span = |name| Some(DeTable::parse(&lower).ok()?.get_ref().get(name)?.span());
         self.check().map_err(|fault| at(text, span(fault.0), &fault)).map(|()| self)
     }
 
@@ -104,20 +108,20 @@ impl Settings {
     }
 }
 
+fn not_toml(text: &str, error: &toml::de::Error) -> ParseError {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
+    let advice = match line.contains('=') {
+        true => "",
+        false => "; a setting is `name = value`, and a title or a comment starts with `#`",
+    };
+    at(text, error.span(), &format_args!("{}{advice}", error.message()))
+}
+
 fn at(text: &str, span: Option<Range<usize>>, message: &dyn Display) -> ParseError {
     match span.and_then(|span| text.get(span)) {
         Some(place) => ParseError::at(text, place, message),
         None => ParseError::new(message),
-    }
-}
-
-/// People write a budget as `1e7`, which TOML takes for a float.
-pub(super) fn whole_number<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
-    match Option::<f64>::deserialize(input)? {
-        Some(number) if number < 0.0 || number.fract() != 0.0 => {
-            Err(serde::de::Error::custom(format!("expected a whole number, not {number}")))
-        }
-        number => Ok(number.map(|number| number as u64)),
     }
 }
 
@@ -137,6 +141,9 @@ mod tests {
     fn numbers_may_be_written_either_way() {
         let expected = Settings { gamma: 1.0, ..Settings::default() }.with_steps(10_000_000);
         assert_eq!(Settings::from_toml("steps = 1e7\ngamma = 1"), Ok(expected));
+        let typed = "Num_Envs = 64.0\nHIDDEN = [8.0, 16]\nanneal = False\ncurriculum = ['Easy']";
+        let clean = "num_envs = 64\nhidden = [8, 16]\nanneal = false\ncurriculum = ['easy']";
+        assert_eq!(Settings::from_toml(typed).unwrap(), Settings::from_toml(clean).unwrap());
     }
 
     #[test]
@@ -182,6 +189,8 @@ mod tests {
             ("hidden = []", (1, 10), "`hidden` must list 1 to 8 multiples of 8"),
             ("num_envs = 0", (1, 12), "`num_envs` must be from 1 to 65536, not 0"),
             ("anneal = 'yes'", (1, 10), "invalid type: string \"yes\", expected a boolean"),
+            ("Seed = -1", (1, 8), "expected a number from 0 up, not -1"),
+            ("GAMMA = 2", (1, 9), "`gamma` must be from 0 to 1, not 2"),
             ("seed = 1\nseed = 2", (2, 1), "duplicate key"),
         ];
         for (text, place, message) in cases {

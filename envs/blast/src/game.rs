@@ -1,22 +1,13 @@
-//! The rules as an environment: rewards, observations, afterstates and the solver player.
+//! The rules as an environment: rewards, afterstates and the solver player.
 
 use bitgym_gym::scene::Scene;
-use bitgym_gym::{Action, Bits, Budget, Canvas, Decoder, Encoder, Feature, Game, Layout, Outcome};
-use bitgym_gym::{Plane, Result, Rng, Sink, Solution, Solver, Status, Verdict};
+use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Game, Layout, Outcome};
+use bitgym_gym::{Result, Rng, Sink, Solution, Solver, Status, Verdict};
 
-use crate::board::SIZE;
 use crate::codec::{self, MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
-use crate::piece::Piece;
-use crate::rules::{ACCEPT, Counts, DECLINE, Event, House, Offer, State, Then};
+use crate::rules::{ACCEPT, DECLINE, Event, House, Offer, State, Then};
 use crate::solve::{Objective, best_round};
-use crate::{deal, files, scene};
-
-/// A piece's plane holds 1 for a plain cell and 2 for one with a jewel.
-const PIECES: [Plane; 3] =
-    [Plane::counter("piece_0", 2), Plane::counter("piece_1", 2), Plane::counter("piece_2", 2)];
-
-/// Rounds after this one all get the same treatment from the dealer.
-const LAST_ROUND_SHOWN: u32 = deal::OPENING_ROUNDS;
+use crate::{files, observe, scene};
 
 pub(crate) struct Rulebook {
     pub house: House,
@@ -48,38 +39,6 @@ impl Rulebook {
     }
 }
 
-/// The observation. It asks for the state anew for each part, so that a batch reads each field
-/// from its column just as it is needed.
-#[inline(always)]
-pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts: &Counts) {
-    if C::IS_PACKED {
-        let State { table, tray: [a, b, c], .. } = state();
-        let ([a, b, c], [x, y, z]) = ([a.cells, b.cells, c.cells], [a.jewels, b.jewels, c.jewels]);
-        let planes = [table.board, table.jewels, a ^ x, x, b ^ y, y, c ^ z, z];
-        canvas.flags(planes.len(), |i| Bits([planes[i]]));
-    } else {
-        canvas.flags(2, |i| Bits([[state().table.board, state().table.jewels][i]]));
-        draw_piece(canvas, state().tray[0]);
-        draw_piece(canvas, state().tray[1]);
-        draw_piece(canvas, state().tray[2]);
-    }
-
-    // Signed numbers convert to floats faster, and these are far from the sign bit. A limit that
-    // the compiler cannot drop keeps the eight in one vector.
-    let (mut most, state) = ([i32::MAX as u32; 8], state());
-    most[2] = LAST_ROUND_SHOWN;
-    canvas.features::<8>(std::array::from_fn(|i| counts[i].min(most[i]) as i32 as f32));
-    canvas.features([state.level() as i32 as f32, (state.next_level - state.score) as i64 as f32]);
-}
-
-#[inline(always)]
-fn draw_piece(canvas: &mut impl Canvas, piece: Piece) {
-    match piece.picture() {
-        Some(values) => canvas.counter(PIECES[0], std::array::from_ref(values)),
-        None => canvas.counter_bits([Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])]),
-    }
-}
-
 impl Game for Rulebook {
     /// The position that an episode starts from.
     type Level = State;
@@ -89,22 +48,7 @@ impl Game for Rulebook {
     const ACTIONS: usize = DECLINE as usize + 1;
 
     fn layout(&self) -> Layout {
-        let planes: Vec<_> =
-            ["board", "jewels"].map(Plane::flag).into_iter().chain(PIECES).collect();
-        let (count, switch) = (MOST_COUNT_IN_PLAY as f32, |name| Feature::new(name, 0.0, 1.0));
-        let features = [
-            Feature::new("combo", 0.0, count),
-            Feature::new("revives", 0.0, count),
-            Feature::new("round", 0.0, LAST_ROUND_SHOWN as f32),
-            Feature::new("all_clears", 0.0, count),
-            switch("cleared"),
-            switch("cooldown"),
-            switch("offer_revive"),
-            switch("offer_combo"),
-            Feature::new("level", 1.0, 50.0),
-            Feature::new("points_to_level", 1.0, 2.0 * MOST_SCORE_IN_PLAY as f32),
-        ];
-        Layout::new(SIZE, planes, features)
+        observe::layout()
     }
 
     fn load(&self, data: &[u8]) -> Result<State> {
@@ -156,7 +100,7 @@ impl Game for Rulebook {
 
     #[inline(always)]
     fn observe(&self, _: &State, state: &State, canvas: &mut impl Canvas) {
-        draw(
+        observe::draw(
             canvas,
             #[inline(always)]
             || *state,

@@ -12,7 +12,8 @@ use bitgym_gym::{lanes_where, members};
 
 use crate::board::{Lines, mask};
 use crate::deal::Dealer;
-use crate::game::{Rulebook, draw};
+use crate::game::Rulebook;
+use crate::observe::draw;
 use crate::piece::{IRREGULAR, Piece, probe};
 use crate::rules::{Counts, House, SLOTS, State, Table, Then};
 

@@ -19,12 +19,14 @@ mod deal;
 mod files;
 mod game;
 mod lanes;
+mod observe;
 mod piece;
 mod position;
 mod rules;
 mod scene;
 mod solve;
 
+use bitgym_gym::drawing::titled;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
 use bitgym_gym::{Result, Rules, Setup, Source, Spec};
 
@@ -74,7 +76,7 @@ impl Definition for Blast {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        files::read(text).map(|state| codec::level(&state))
+        titled(text, |text| files::read(text).map(|state| codec::level(&state)))
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

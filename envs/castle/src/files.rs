@@ -3,7 +3,7 @@
 use bitgym_gym::drawing::Alphabet;
 use bitgym_gym::{Bits, Error, Grid, Level, ParseError, Result};
 
-use crate::plan::{MAX_GUARDS, Plan, SYMBOLS, WORDS};
+use crate::board::{MAX_GUARDS, Plan, SYMBOLS, WORDS};
 
 const ALPHABET: Alphabet = Alphabet::new(
     |symbol| symbol == '.' || SYMBOLS.contains(&symbol),

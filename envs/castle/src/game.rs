@@ -4,8 +4,8 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, Layout, Outcome};
 use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
+use crate::board::Plan;
 use crate::observe::{self, Sight};
-use crate::plan::Plan;
 use crate::rules::{Event, State};
 use crate::solve::{self, Survey};
 use crate::{codec, prover, scene};

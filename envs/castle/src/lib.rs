@@ -12,6 +12,7 @@
 //! # Ok::<(), bitgym_gym::Error>(())
 //! ```
 
+mod board;
 mod codec;
 mod files;
 mod game;
@@ -19,20 +20,20 @@ mod generate;
 mod lines;
 mod marks;
 mod observe;
-mod plan;
 mod prover;
 mod rules;
 mod scene;
 mod solve;
 mod view;
 
+use bitgym_gym::drawing::titled;
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
+use crate::board::{Plan, WORDS};
 use crate::game::Rulebook;
 use crate::generate::{Architect, EASY, EXPERT, HARD, MEDIUM};
 use crate::observe::Whole;
-use crate::plan::{Plan, WORDS};
 use crate::view::Window;
 
 /// The game `Castle-v0`.
@@ -83,7 +84,7 @@ impl Definition for Castle {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        files::read(text)
+        titled(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

@@ -3,7 +3,7 @@
 
 use bitgym_gym::Sparse;
 
-use crate::plan::LETTERS;
+use crate::board::LETTERS;
 use crate::rules::State;
 
 /// The planes after the player's and the walls', which hold a few cells each.

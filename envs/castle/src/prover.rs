@@ -3,7 +3,7 @@
 use bitgym_gym::{Bits, Cell, Grid, Proof, Rejection};
 use serde_json::json;
 
-use crate::plan::{LETTERS, Plan, door_name, key_name};
+use crate::board::{LETTERS, Plan, door_name, key_name};
 
 /// A reason names this many faults, and counts the rest.
 const NAMED: usize = 4;

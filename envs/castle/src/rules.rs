@@ -5,9 +5,9 @@ use std::hint::select_unpredictable;
 use bitgym_gym::{Action, Bits, Cell, Dir, Grid, Rng, Sink, Status};
 use serde::Serialize;
 
+use crate::board::{LETTERS, MAX_GUARDS, Plan, key_name};
 use crate::lines::{Lines, Spot};
 use crate::marks::Marks;
-use crate::plan::{LETTERS, MAX_GUARDS, Plan, key_name};
 
 pub(crate) const SHOOT: Action = 4;
 pub(crate) const WAIT: Action = 5;

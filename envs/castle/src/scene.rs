@@ -4,9 +4,9 @@ use bitgym_gym::scene::Shape::{Disc, Line, Polygon, Rect};
 use bitgym_gym::scene::{Color, Look, POINTERS, Scene, Shape};
 use bitgym_gym::{Bits, Cell, Dir, Grid, Status, facing_looks};
 
+use crate::board::{LETTERS, door_name, key_name};
 use crate::game::Stage;
 use crate::lines::Spot;
-use crate::plan::{LETTERS, door_name, key_name};
 use crate::rules::{PROTECTION, State, Trace};
 
 /// The seconds that a step lasts for a person.

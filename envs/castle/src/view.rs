@@ -2,9 +2,9 @@
 
 use bitgym_gym::{Bits, Canvas, Grid, Layout, Plane, Size};
 
+use crate::board::LETTERS;
 use crate::lines::Spot;
 use crate::observe::{self, Sight};
-use crate::plan::LETTERS;
 use crate::rules::State;
 
 /// The largest window whose rows fit a plane.

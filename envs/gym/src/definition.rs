@@ -95,6 +95,14 @@ impl Spec {
         self.id.rsplit_once("-v").map_or(self.id, |(name, _)| name)
     }
 
+    /// The one of the [`formats`](Self::formats) that an ending names, or with none the usual one.
+    pub fn format(&self, ending: Option<&str>) -> Result<&'static str> {
+        let wanted = ending.or(self.formats.first().copied()).unwrap_or_default();
+        let is_it = |known: &&str| known.eq_ignore_ascii_case(wanted.trim_start_matches('.'));
+        let found = self.formats.iter().copied().find(is_it);
+        found.ok_or_else(|| Error::unknown("level format", wanted, self.formats))
+    }
+
     /// An action's name, or else its number.
     pub fn action_name(&self, action: Action) -> String {
         self.action_names.get(usize::from(action)).map_or(action.to_string(), |&name| name.into())

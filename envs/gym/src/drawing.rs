@@ -1,5 +1,6 @@
 //! Boards as people type them: a line a row, with or without something between the cells.
 
+pub use crate::title::titled;
 use crate::{Cell, ParseError, Size};
 
 /// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
@@ -10,12 +11,14 @@ fn is_separator(c: char) -> bool {
 }
 
 /// Whether a line has spaces, tabs, commas or semicolons between its cells.
+#[doc(hidden)]
 pub fn is_spaced(line: &str) -> bool {
     line.trim_matches(is_separator).contains(is_separator)
 }
 
 /// The cells of a line, as slices of it: its words if it [is spaced](is_spaced), else its
 /// characters. It stops at one more than a board can hold, which is enough to refuse it.
+#[doc(hidden)]
 pub fn cells(line: &str) -> Vec<&str> {
     if is_spaced(line) {
         line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
@@ -26,6 +29,7 @@ pub fn cells(line: &str) -> Vec<&str> {
 
 /// Refuses a row from a spreadsheet with an empty cell. Skipping it would shift the rest of the row.
 /// `line` is a slice of `text`.
+#[doc(hidden)]
 pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
     let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
     match fields.find(|field| field.trim().is_empty()) {
@@ -35,6 +39,7 @@ pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
 }
 
 /// Whether a line has a word in it that no cells could spell.
+#[doc(hidden)]
 pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
     let is_word = |run: &str| run.chars().count() >= 3 && !run.chars().all(&is_symbol);
     line.split(|c: char| !c.is_alphabetic()).any(is_word)

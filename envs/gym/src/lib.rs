@@ -18,8 +18,10 @@ mod env;
 mod error;
 mod game;
 mod generate;
+mod geometry;
 mod grid;
 mod isa;
+#[doc(hidden)]
 pub mod json;
 mod lanes;
 mod level;
@@ -35,6 +37,7 @@ mod solve;
 mod space;
 mod task;
 pub mod text;
+mod title;
 mod vec_env;
 
 pub use afterstates::Afterstates;
@@ -49,8 +52,10 @@ pub use game::{Action, Game, Outcome, Sink, Status};
 pub use generate::{
     Generator, Proven, Split, content_hash, first_fresh_seed, prove_seed, proven_levels,
 };
-pub use grid::{Cell, Dir, Grid, Size};
+pub use geometry::{Cell, Dir, Size};
+pub use grid::Grid;
 pub use isa::Isa;
+#[doc(hidden)]
 pub use lanes::{LANES, Lanes, Outcomes, lanes_where, members};
 pub use level::Level;
 pub use ndarray;
@@ -60,6 +65,7 @@ pub use pool::Pool;
 pub use proof::{Proof, Rejection};
 pub use registry::Registry;
 pub use rng::Rng;
+pub use serde_json;
 pub use snapshot::Snapshot;
 pub use solve::{Budget, Meter, Solution, Solver, Verdict, breadth_first};
 pub use space::{Bearing, Feature, Layout, ObsKind, Plane, Spaces};

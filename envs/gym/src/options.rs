@@ -54,6 +54,7 @@ pub struct OptionSpec {
     /// What it does, in a line.
     pub about: &'static str,
     /// Whether it only chooses a pool, and so has no value when levels are given.
+    #[serde(skip)]
     pub picks_pool: bool,
 }
 
@@ -93,7 +94,7 @@ impl OptionSpec {
                 "false" | "no" | "off" | "0" => Some("false".to_owned()),
                 _ => None,
             },
-            OptionKind::Size => parse_size(&text).map(|size| size.to_string()),
+            OptionKind::Size => text.parse().ok().map(|size: Size| size.to_string()),
             OptionKind::Shard => parse_shard(&text).map(|(index, of)| format!("{index}/{of}")),
         };
         canonical.ok_or_else(|| {
@@ -101,12 +102,6 @@ impl OptionSpec {
             Error::Invalid(format!("option `{name}` must be {kind}, not `{}`", printable(value)))
         })
     }
-}
-
-pub(crate) fn parse_size(text: &str) -> Option<Size> {
-    let (width, height) = text.split_once(['x', '×'])?;
-    let size = Size::new(width.trim().parse().ok()?, height.trim().parse().ok()?);
-    size.is_valid().then_some(size)
 }
 
 pub(crate) fn parse_shard(text: &str) -> Option<(usize, usize)> {
@@ -152,7 +147,7 @@ impl Options {
         self.0.get(name).map(String::as_str)
     }
 
-    /// The value of an option as a number or a `bool`, if it has one.
+    /// The value of an option as a number, a `bool` or a [`Size`], if it has one.
     pub fn parse<T: FromStr>(&self, name: &str) -> Option<T> {
         self.get(name)?.parse().ok()
     }

@@ -6,6 +6,7 @@ use crate::{Action, Afterstates, Bits, Env, Episode, Result, Rng, Snapshot, Star
 
 /// What a batch does when an episode ends. These are Gymnasium's three modes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Autoreset {
     /// The step that ends an episode returns the next one's first observation. The last
     /// observation is in [`Step::final_obs`].

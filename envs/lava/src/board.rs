@@ -1,8 +1,8 @@
-//! What stands on a board, which things may share a cell, and how a level is stored.
+//! What stands on a board, and which things may share a cell.
 
 use std::fmt;
 
-use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size};
+use bitgym_gym::{Bits, Cell, Grid, Size};
 
 /// The kinds of thing, in the order of the observation's planes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,18 +92,6 @@ impl<const N: usize> Board<N> {
     pub(crate) fn solid(&self) -> Bits<N> {
         self.walls | self.cracked | self.doors
     }
-
-    /// Reads a board of `size`, and fills the rest of the grid with wall.
-    pub(crate) fn decode(grid: &Grid<N>, size: Size, input: &mut Decoder<'_>) -> Result<Self> {
-        let mut board = Self::default();
-        for layer in board.layers_mut() {
-            *layer = grid.decode(size, input)?;
-        }
-        if size != grid.size() {
-            board.walls |= grid.all() - grid.rectangle(Cell::new(0, 0), size);
-        }
-        Ok(board)
-    }
 }
 
 /// Each door's timer at its cell's index, and 0 elsewhere.
@@ -174,30 +162,5 @@ impl<const N: usize> Plan<N> {
             (Some(cell), _) if board.legal_moves(grid) == 0 => Err(Fault::NoFirstMove(cell)),
             _ => Ok(()),
         }
-    }
-
-    /// The stored form: the size, each layer in the order of [`Thing::ALL`], then a byte for each
-    /// door's timer, in reading order.
-    pub(crate) fn encode(&self, grid: &Grid<N>) -> Level {
-        Level::new(self.size, |out| {
-            self.board.layers().into_iter().for_each(|layer| grid.encode(layer, self.size, out));
-            self.board.doors.indices().for_each(|door| out.raw(&[self.timer(door)]));
-        })
-    }
-
-    /// Reads and [checks](Self::check) the stored form.
-    pub(crate) fn decode(grid: &Grid<N>, data: &[u8]) -> Result<Self> {
-        let mut input = Decoder::new(data);
-        let mut plan = Self::empty(input.size()?);
-        plan.board = Board::decode(grid, plan.size, &mut input)?;
-        for door in plan.board.doors.indices() {
-            match input.raw(1)?[0] {
-                0 => return Err(Error::Damaged("a door has no time left".into())),
-                timer => plan.add_door(door, timer),
-            }
-        }
-        input.finish()?;
-        plan.check(grid).map_err(|fault| Error::Invalid(fault.to_string()))?;
-        Ok(plan)
     }
 }

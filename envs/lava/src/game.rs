@@ -1,18 +1,12 @@
-//! The rules as an environment: rewards, observations and the canonical encoding.
+//! The rules as an environment, with its rewards.
 
 use bitgym_gym::scene::Scene;
-use bitgym_gym::{
-    Action, Budget, Canvas, Decoder, Dir, Encoder, Error, Game, Grid, Layout, Outcome,
-};
-use bitgym_gym::{Bits, Plane, Result, Sink, Size, Solution, Solver, Status};
+use bitgym_gym::{Action, Budget, Canvas, Decoder, Dir, Encoder, Game, Grid, Layout, Outcome};
+use bitgym_gym::{Result, Sink, Size, Solution, Solver, Status};
 
-use crate::board::{Board, Plan, Timers};
-use crate::rules::{Event, State, moves_left};
-use crate::{files, scene, solve};
-
-const TIMER: Plane = Plane::counter("door_timer", u8::MAX);
-const FLAGS: [&str; 9] =
-    ["player", "goal", "wall", "cracked_wall", "box", "lava", "water", "orb", "door"];
+use crate::board::Plan;
+use crate::rules::{Event, State};
+use crate::{codec, files, observe, scene, solve};
 
 /// What is paid besides 1 for a win.
 #[derive(Debug, Clone, Copy)]
@@ -47,21 +41,6 @@ impl<const N: usize> Rulebook<N> {
     }
 }
 
-/// The observation, from a position's layers and its doors' counts in both their forms.
-#[inline(always)]
-pub(crate) fn draw<const N: usize, C: Canvas>(
-    canvas: &mut C,
-    layer: impl Fn(usize) -> Bits<N>,
-    countdown: impl Fn(usize) -> Bits<N>,
-    (timers, clock): (&Timers<N>, u8),
-) {
-    canvas.flags(FLAGS.len(), layer);
-    match C::IS_PACKED {
-        true => canvas.flags(TIMER.bits(), countdown),
-        false => canvas.counter(TIMER, &moves_left(timers, clock)),
-    }
-}
-
 impl<const N: usize> Game for Rulebook<N> {
     type Level = Stage<N>;
     type State = State<N>;
@@ -70,8 +49,7 @@ impl<const N: usize> Game for Rulebook<N> {
     const ACTIONS: usize = 4;
 
     fn layout(&self) -> Layout {
-        let planes: Vec<_> = FLAGS.into_iter().map(Plane::flag).chain([TIMER]).collect();
-        Layout::new(self.grid.size(), planes, []).with_player_plane(0).symmetric()
+        observe::layout(self.grid.size())
     }
 
     fn load(&self, data: &[u8]) -> Result<Stage<N>> {
@@ -118,7 +96,8 @@ impl<const N: usize> Game for Rulebook<N> {
     #[inline(always)]
     fn observe(&self, _: &Stage<N>, state: &State<N>, canvas: &mut impl Canvas) {
         let layers = state.board.layers();
-        draw(canvas, |i| layers[i], |bit| state.countdown[bit], (&state.timers, state.clock));
+        let timers = (&state.timers, state.clock);
+        observe::draw(canvas, |i| layers[i], |bit| state.countdown[bit], timers);
     }
 
     #[inline(always)]
@@ -127,22 +106,11 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn encode(&self, level: &Stage<N>, state: &State<N>, out: &mut Encoder) {
-        for layer in state.board.layers() {
-            self.grid.encode(layer, level.size, out);
-        }
-        out.number(state.clock.into());
+        codec::encode(&self.grid, level.size, state, out);
     }
 
     fn decode(&self, level: &Stage<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
-        let board = Board::decode(&self.grid, level.size, input)?;
-        let plan = level.start.as_plan(level.size);
-        let last_door = plan.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
-        let clock = input.number_to(last_door.into())? as u8;
-        let state = State::new(&self.grid, &plan, board, clock);
-        if board.player.count() != 1 || state.board != board {
-            return Err(Error::Damaged("this is no position of its level".into()));
-        }
-        Ok(state)
+        codec::decode(&self.grid, &level.start.as_plan(level.size), input)
     }
 
     fn describe(&self, level: &Stage<N>, state: &State<N>) -> serde_json::Value {

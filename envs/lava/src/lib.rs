@@ -3,20 +3,23 @@
 //! Register [`Lava`] to use it; `docs/lava.md` has the rules, the files and the options.
 
 mod board;
-mod columns;
+mod codec;
 mod files;
 mod game;
 mod generate;
+mod lanes;
+mod observe;
 mod rules;
 mod scene;
 mod solve;
 
+use bitgym_gym::drawing::titled;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Result, Rules, Setup, Source, Spec};
 
-use crate::columns::Columns;
 use crate::game::{Rewards, Rulebook};
 use crate::generate::{EASY, HARD, MEDIUM, Mason};
+use crate::lanes::Columns;
 
 /// The game `Lava-v0`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -63,7 +66,7 @@ impl Definition for Lava {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        files::read(text)
+        titled(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

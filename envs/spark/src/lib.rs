@@ -28,6 +28,7 @@ mod run;
 mod scene;
 mod solve;
 
+use bitgym_gym::drawing::titled;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
@@ -91,7 +92,7 @@ impl Definition for Spark {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        files::read(text)
+        titled(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

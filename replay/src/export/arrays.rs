@@ -1,7 +1,7 @@
 //! A row for each step, in `.npz` files of bounded size.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Cursor, Write};
 use std::mem;
 
 use bitgym_gym::ndarray::{ArrayView, IxDyn};
@@ -112,7 +112,8 @@ impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
     }
 }
 
-struct Archive(NpzWriter<BufWriter<File>>);
+/// In memory, since the zip library prints a complaint of its own about a full disk.
+struct Archive(NpzWriter<Cursor<Vec<u8>>>);
 
 impl Archive {
     /// `row` is the shape of each of the `rows`.
@@ -129,9 +130,9 @@ impl Archive {
 }
 
 impl Shard {
-    fn write(&self, spaces: &Spaces, file: File) -> io::Result<()> {
+    fn write(&self, spaces: &Spaces, mut file: File) -> io::Result<()> {
         let (mut out, rows) =
-            (Archive(NpzWriter::new_compressed(BufWriter::new(file))), self.steps.len());
+            (Archive(NpzWriter::new_compressed(Cursor::default())), self.steps.len());
         for (prefix, seen) in [("", &self.before), ("final_", &self.last)] {
             let rows = seen.episodes.len();
             out.add(&format!("{prefix}episode"), rows, &[], &seen.episodes)?;
@@ -145,6 +146,6 @@ impl Shard {
         for (name, flags) in ["terminated", "truncated", "illegal"].into_iter().zip(&self.flags) {
             out.add(name, rows, &[], flags)?;
         }
-        out.0.finish().map_err(io::Error::other)?.flush()
+        file.write_all(out.0.finish().map_err(io::Error::other)?.get_ref())
     }
 }

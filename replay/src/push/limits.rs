@@ -1,4 +1,4 @@
-//! What a service takes in one upload. `docs/service.md` states these.
+//! What a service takes in one upload. `docs/limits.md` states these.
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 /// Pages and one call, behind the service's guards.
+#[doc(hidden)]
 pub trait Extension: Send + Sync + 'static {
     /// The text of a file that the service itself does not have. The ending of `path` gives its
     /// type, and one without is a page.

@@ -1,4 +1,4 @@
-//! What the service takes on. `docs/service.md` states these.
+//! What the service takes on. `docs/limits.md` states these.
 
 pub(super) use crate::push::limits::*;
 

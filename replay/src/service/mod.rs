@@ -1,7 +1,7 @@
 //! The replay service: one place for a lab's episodes, each played again before it is stored.
 //!
 //! A [`Service`] answers the API and the web viewer, and a [`Client`](crate::Client) pushes
-//! recordings to one. `docs/service.md` has the routes, the limits and what a leaderboard proves.
+//! recordings to one. `docs/service.md` has the routes, and what a leaderboard proves.
 
 mod api;
 mod assets;
@@ -95,6 +95,7 @@ impl Config {
     }
 
     /// Adds play in the browser.
+    #[doc(hidden)]
     pub fn extension(self, extension: impl Extension) -> Self {
         Self { extension: Some(Box::new(extension)), ..self }
     }

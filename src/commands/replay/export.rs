@@ -1,15 +1,17 @@
 //! `bitgym replay export`
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use anyhow::{Result, bail, ensure};
-use bitgym::replay::{Reader, Shards, Table, Writer};
+use anyhow::{Result, bail};
+use bitgym::replay::{Error, Reader, Shards, Table, Writer};
 use serde_json::json;
 
-use super::{amount, check_apart, create, ending};
+use super::{amount, check_apart, ending, writing};
 use crate::cli::Export;
+use crate::files::{Draft, check_free};
 use crate::output::{Exit, Output, progress, shown};
 
 /// The files that an export writes.
@@ -78,21 +80,28 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     let Some(first) = replays.next().transpose()? else {
         bail!("{}: no episode matches", shown(&args.file))
     };
-    for old in targets.existing() {
-        check_apart(&args.file, &old)?;
-        ensure!(args.overwrite, "{} exists already; pass --overwrite to replace it", shown(&old));
-        fs::remove_file(old)?;
+    let old = targets.existing();
+    for old in &old {
+        check_apart(&args.file, old)?;
+        check_free(old, args.overwrite)?;
     }
-    let open = |path: &Option<PathBuf>| path.as_ref().map(|path| create(path, false)).transpose();
+    let (drafts, failed) = (RefCell::new(Vec::new()), writing(&path));
+    let create = |path: &Path| {
+        let (draft, file) = Draft::new(path)?;
+        drafts.borrow_mut().push((path.to_owned(), draft));
+        anyhow::Ok(file)
+    };
+    let open = |path: &Option<PathBuf>| path.as_deref().map(create).transpose();
     let tables = [
-        open(&targets.csv)?.map(Table::csv).transpose()?,
+        open(&targets.csv)?.map(Table::csv).transpose().map_err(&failed)?,
         open(&targets.json_lines)?.map(Table::json_lines),
     ];
     let (mut tables, writer) = (
         Vec::from_iter(tables.into_iter().flatten()),
-        open(&targets.replays)?.map(Writer::new).transpose()?,
+        open(&targets.replays)?.map(Writer::new).transpose().map_err(&failed)?,
     );
-    let shard = |number| create(&targets.shard(number), false).map_err(io::Error::other);
+    let shard =
+        |number| create(&targets.shard(number)).map_err(|e| io::Error::other(format!("{e:#}")));
     let mut shards =
         targets.arrays.as_ref().map(|_| Shards::new(shard).most_bytes(args.shard_size as usize));
 
@@ -109,10 +118,18 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         writer.as_ref().map_or(Ok(()), |writer| writer.copy(&replay))
     });
     // What came before a cut or a bad episode is written out all the same.
-    let (episodes, shards) = (bar.position(), shards.map(Shards::finish).transpose()?);
+    let copied = match copied {
+        Err(error @ (Error::Write(_) | Error::Export(_))) => return Err(failed(error)),
+        copied => copied,
+    };
+    let (episodes, shards) =
+        (bar.position(), shards.map(Shards::finish).transpose().map_err(&failed)?);
     drop(bar);
-    tables.into_iter().try_for_each(Table::finish)?;
-    writer.map(Writer::finish).transpose()?;
+    tables.into_iter().try_for_each(Table::finish).map_err(&failed)?;
+    writer.map(Writer::finish).transpose().map_err(&failed)?;
+    let (new, drafts): (Vec<_>, Vec<_>) = drafts.take().into_iter().unzip();
+    drafts.into_iter().try_for_each(Draft::keep)?;
+    old.iter().filter(|old| !new.contains(old)).try_for_each(fs::remove_file)?;
 
     let files = Vec::from_iter(
         (0..shards.unwrap_or(0)).map(|i| targets.shard(i).to_string_lossy().into_owned()),

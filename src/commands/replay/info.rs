@@ -59,7 +59,7 @@ fn list(reader: &mut Reader, selection: &Selection, out: &Output) -> Result<Exit
             ])
         );
         let header = if listed == 0 { header.as_str() } else { "" };
-        out.result(&json!(replay.brief()), format_args!("{header}{}", row(cells(&replay))))?;
+        out.item(&json!(replay.brief()), format_args!("{header}{}", row(cells(&replay))))?;
         listed += 1;
     }
     if listed == 0 {

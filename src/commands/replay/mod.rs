@@ -7,8 +7,6 @@ mod recover;
 mod render;
 mod verify;
 
-use std::fs::File;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
@@ -16,6 +14,7 @@ use bitgym::Status;
 use bitgym::replay::{Error, Order, Reader, Selection};
 
 use crate::cli::{Choice, Outcome, Replay, Sort};
+use crate::files::cannot_write;
 use crate::output::{Exit, Output, count, shown};
 
 pub(super) fn run(command: Replay, out: &Output) -> Result<Exit> {
@@ -48,6 +47,14 @@ pub(crate) fn in_file(error: anyhow::Error, path: &Path) -> anyhow::Error {
     anyhow!("{}: {error}{advice}", shown(path))
 }
 
+/// Names `path` in an error about writing it.
+fn writing(path: &Path) -> impl Fn(Error) -> anyhow::Error {
+    move |error| match error {
+        Error::Write(cause) | Error::Export(cause) => anyhow!("{}: {cause}", cannot_write(path)),
+        error => error.into(),
+    }
+}
+
 /// Refuses to write over the file that is being read.
 fn check_apart(source: &Path, out: &Path) -> Result<()> {
     ensure!(
@@ -56,20 +63,6 @@ fn check_apart(source: &Path, out: &Path) -> Result<()> {
         shown(out)
     );
     Ok(())
-}
-
-fn create(path: &Path, overwrite: bool) -> Result<File> {
-    super::make_parent(path)?;
-    // An empty file, such as `mktemp` leaves, has nothing to lose.
-    let replace = overwrite || path.metadata().is_ok_and(|file| file.len() == 0);
-    if replace { File::create(path) } else { File::create_new(path) }.map_err(|cause| {
-        match cause.kind() {
-            ErrorKind::AlreadyExists => {
-                anyhow!("{} exists already; pass --overwrite to replace it", shown(path))
-            }
-            _ => anyhow!("cannot write {}: {cause}", shown(path)),
-        }
-    })
 }
 
 /// The ending of a name, in lower case.

@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use bitgym::replay::{Error, Reader, recover};
 use serde_json::json;
 
-use super::{amount, check_apart, create};
+use super::{amount, check_apart, writing};
 use crate::cli::Recover;
+use crate::files::{Draft, check_free};
 use crate::output::{Exit, Output, count, merged, shown};
 
 pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
@@ -27,8 +28,11 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         out.result(&json!(dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
         return Ok(Exit::No);
     }
+    check_free(&path, args.overwrite)?;
+    let (draft, file) = Draft::new(&path)?;
     let recovery =
-        recover(File::open(&args.file)?, BufWriter::new(create(&path, args.overwrite)?))?;
+        recover(File::open(&args.file)?, BufWriter::new(file)).map_err(writing(&path))?;
+    draft.keep()?;
 
     let losses = [
         (recovery.missing > 0, format!("; {} lost", count(recovery.missing, "episode"))),

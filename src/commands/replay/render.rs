@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{amount, check_apart, ending};
 use crate::cli::Render;
-use crate::commands::write_file;
+use crate::files;
 use crate::output::{Exit, Output, note, shown};
 
 /// How many episodes a grid has, unless --count says.
@@ -65,7 +65,7 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
         }
         _ => renderer.html(&replays, &registry)?.into_bytes(),
     };
-    write_file(&path, &picture)?;
+    files::write(&path, &picture)?;
     let line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps});
     out.result(&line, format_args!("{}: {}", shown(&path), amount(episodes, steps)))?;
     Ok(Exit::Yes)

@@ -5,7 +5,7 @@ use bitgym_gym::{Bits, Dir, Rng};
 use super::Recipe;
 use super::site::Site;
 use super::wings::Wings;
-use crate::plan::{LETTERS, Plan};
+use crate::board::{LETTERS, Plan};
 
 /// No guard starts within this many steps of the entrance.
 const BREATHER: usize = 8;

@@ -12,7 +12,7 @@ use bitgym_gym::{Budget, Generator, Level, Rng, Size, Split, content_hash};
 
 use self::site::Site;
 use self::wings::Wings;
-use crate::plan::Plan;
+use crate::board::Plan;
 use crate::prover;
 use crate::rules::State;
 use crate::solve::{self, Survey};

@@ -7,7 +7,7 @@ use bitgym_gym::{Bits, Rng};
 
 use super::Recipe;
 use super::site::{Site, Tunnel};
-use crate::plan::LETTERS;
+use crate::board::LETTERS;
 
 /// A new passage joins cells that were more steps apart than this, so that its loop is worth having.
 const APART: usize = 9;

@@ -12,7 +12,7 @@ use bitgym_gym::{Bits, Meter, Solution};
 use hashbrown::HashMap;
 
 use super::survey::{FAR, Kind, Survey};
-use crate::plan::WORDS;
+use crate::board::WORDS;
 use crate::rules::State;
 
 /// How many comparisons are charged as one state. With hundreds of doors or prisoners they take

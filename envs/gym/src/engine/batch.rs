@@ -7,6 +7,7 @@ use super::block::Block;
 use super::buffers::Buffers;
 use super::crew::Crew;
 use super::kernel::{Part, Stepping};
+use super::memory::check_memory;
 use super::sample::Sample;
 use super::sharing::{Divisible, Pace};
 use super::single::Single;
@@ -42,6 +43,7 @@ pub(super) struct Batch<G: Solver, L> {
 impl<G: Solver, L: Lanes<G>> Batch<G, L> {
     pub(super) fn new(task: Task, core: Arc<Core<G>>, options: VecOptions) -> Result<Self> {
         let VecOptions { num_envs, seed, autoreset, threads } = options;
+        check_memory(num_envs, 2 * core.spaces.bytes_per_step() + size_of::<Slot<G>>())?;
         let begin = |slot: usize| {
             let seed = seed.wrapping_add(slot as u64);
             Slot::begin(&core, seed, core.pick(seed))

@@ -1,5 +1,7 @@
 //! Getting at a pool and at buffers that are larger than the caches.
 
+use crate::{Error, Result};
+
 /// How far ahead of its stores a loop fetches the output.
 const AHEAD: usize = 1024;
 
@@ -48,4 +50,16 @@ pub(super) fn table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T]> {
     }
     table.resize_with(len, entry);
     table.into()
+}
+
+/// Asks for the memory of a batch and gives it back untouched, since an allocation that fails later
+/// would end the process.
+pub(super) fn check_memory(slots: usize, each: usize) -> Result<()> {
+    let (mut trial, bytes) = (Vec::<u8>::new(), slots.saturating_mul(each));
+    std::hint::black_box(&mut trial).try_reserve_exact(bytes).map_err(|_| {
+        let needed = bytes.div_ceil(1_000_000);
+        Error::Invalid(format!(
+            "{slots} environments need {needed} MB, and memory is short of that"
+        ))
+    })
 }

@@ -56,7 +56,7 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for Draw<'_, '_, G, L, PAC
         let (planes, features, spare) = (&mut **planes, &mut **features, &mut **spare);
         let (planes_len, features_len, layout) = (*planes_len, *features_len, &core.spaces.layout);
         if let Some(columns) = block.lanes.packed()
-            && (PACKED && set == u64::MAX && planes_len == 8 * columns.len())
+            && (PACKED && set == u64::MAX && planes_len == 8 * columns.len() && features_len == 0)
         {
             return transpose(simd, columns, planes);
         }

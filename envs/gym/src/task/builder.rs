@@ -7,7 +7,7 @@ use super::{Task, files};
 use crate::definition::Origin;
 use crate::engine::Settings;
 use crate::level::LevelSet;
-use crate::options::{parse_shard, parse_size};
+use crate::options::parse_shard;
 use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
 use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
@@ -77,11 +77,13 @@ impl TaskBuilder {
     }
 
     /// The level files of a folder, in order. Any other place is returned as it is.
+    #[doc(hidden)]
     pub fn level_files(&self, place: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         files::level_files(self, place.as_ref())
     }
 
     /// Reads one of the game's [built-in levels](Definition::builtin_levels).
+    #[doc(hidden)]
     pub fn builtin_level(&self, level: &BuiltinLevel) -> Result<Level> {
         let read = self.definition().read_level(&text::normalize(level.text));
         Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name))
@@ -120,6 +122,7 @@ impl TaskBuilder {
     }
 
     /// Checks the options alone, and returns them with the fixed defaults filled in.
+    #[doc(hidden)]
     pub fn check_options(&self) -> Result<Options> {
         Options::resolve(self.spec().id, &self.spec().options, &self.options)
     }
@@ -153,7 +156,7 @@ impl TaskBuilder {
         // The size comes first, so that all shards have observations of one shape.
         let needed = levels.size();
         shard.map_or(Ok(()), |(index, count)| levels.keep_shard(index, count))?;
-        let size = options.get("size").and_then(parse_size).unwrap_or(needed);
+        let size = options.parse("size").unwrap_or(needed);
         if !size.holds(needed) {
             return Err(Error::Invalid(format!(
                 "size={size} is too small: the levels need {needed}"

@@ -106,6 +106,7 @@ impl Task {
     }
 
     /// Whether the two are clones of one task, and so have the same levels too.
+    #[doc(hidden)]
     pub fn is_clone_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.factory, &other.factory)
     }

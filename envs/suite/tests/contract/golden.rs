@@ -1,29 +1,48 @@
 //! What each environment id means, pinned: its levels, rules, rewards and observations.
 //!
-//! After a release these files may only gain lines. Anything else needs a new version of the game.
-//! `BITGYM_BLESS=1 cargo test` writes them.
+//! These files may only gain lines, and anything else needs a new version of the game. So
+//! `BITGYM_BLESS=1 cargo test` adds what is missing, and changes nothing that is there.
 
 use std::fmt::Write;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use bitgym_gym::{Budget, Snapshot, Task, VecOptions};
+use bitgym_gym::{Budget, Snapshot, Task, TaskBuilder, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{games, run, variants};
 
-fn pinned(name: &str, content: &[u8]) -> (PathBuf, Vec<u8>) {
+/// The stored file. Blessing writes `content` if there is none, or if it `extends` what is there.
+fn pinned(name: &str, content: &[u8], extends: impl Fn(&[u8]) -> bool) -> Vec<u8> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name);
-    if std::env::var_os("BITGYM_BLESS").is_some() {
+    if std::env::var_os("BITGYM_BLESS").is_some()
+        && fs::read(&path).ok().is_none_or(|old| extends(&old))
+    {
         fs::write(&path, content).unwrap();
     }
-    let stored = fs::read(&path).unwrap_or_else(|error| panic!("{name}: {error}"));
-    (path, stored)
+    fs::read(&path).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
 fn assert_pinned(name: &str, text: &str) {
-    let (path, stored) = pinned(name, text.as_bytes());
-    assert_eq!(text, String::from_utf8(stored).unwrap(), "{}", path.display());
+    let is_kept = |old: &str| text.lines().any(|line| line == old);
+    let stored =
+        pinned(name, text.as_bytes(), |old| String::from_utf8_lossy(old).lines().all(is_kept));
+    assert_eq!(text, String::from_utf8(stored).unwrap(), "{name}");
+}
+
+/// The options that take numbers: each value that has a pool, and one value of the others.
+fn numbered() -> Vec<(String, TaskBuilder)> {
+    let stages = (1..=30).map(|stage| ("Spark-v0", "stage", f64::from(stage)));
+    let others = [
+        ("Castle-v0", "view", 3.0),
+        ("Lava-v0", "orb_reward", 0.25),
+        ("Lava-v0", "step_cost", 0.01),
+    ];
+    let variant = |(id, name, value)| {
+        let game = bitgym_suite::registry().task(id).unwrap();
+        (format!("{id}.{name}={value}"), game.option(name, value))
+    };
+    stages.chain(others).map(variant).collect()
 }
 
 fn hash_of_play(task: &Task) -> u64 {
@@ -63,6 +82,19 @@ fn hashes() {
     assert_pinned("hashes.txt", &text);
 }
 
+#[test]
+fn hashes_of_numbered_options() {
+    let mut text = String::new();
+    for (name, game) in numbered() {
+        let [train, test] =
+            ["train", "test"].map(|s| game.clone().option("split", s).build().unwrap());
+        let pools = [&train, &test].map(|task| task.pool().unwrap().1.to_bytes()).concat();
+        let (play, pools) = (hash_of_play(&test), xxhash_rust::xxh3::xxh3_64(&pools));
+        writeln!(text, "{name}: play {play:016x}, pools {pools:016x}").unwrap();
+    }
+    assert_pinned("numbered.txt", &text);
+}
+
 /// A few moves of each game, for a person to read. They are the first of the solver's.
 #[test]
 fn playthroughs() {
@@ -90,8 +122,8 @@ fn stored_snapshots_open() {
         let [mut played, mut restored] =
             [3, 4].map(|seed| task.vec_env(VecOptions::new(2).seed(seed)).unwrap());
         run(played.as_mut(), 0, 3);
-        let (_, stored) =
-            pinned(&format!("{}.snapshot", task.spec().id), &played.snapshot().to_bytes());
+        let name = format!("{}.snapshot", task.spec().id);
+        let stored = pinned(&name, &played.snapshot().to_bytes(), |_| false);
         restored.restore(&Snapshot::from_bytes(&stored).unwrap()).unwrap();
         assert!(run(restored.as_mut(), 1, 50) == run(played.as_mut(), 1, 50));
     }

@@ -3,6 +3,7 @@
 mod allocation;
 mod autoreset;
 mod determinism;
+mod files;
 mod golden;
 mod levels;
 mod observations;

@@ -3,7 +3,7 @@
 use bitgym_gym::ndarray::Array3;
 use bitgym_gym::{Action, Afterstates, Rng, Size, Spaces, VecOptions};
 
-use crate::{Seen, look, run, short, short_tasks};
+use crate::{Seen, games, look, run, short, short_tasks};
 
 /// The planes of `obs=packed`, read as its documentation says.
 fn unpack(spaces: &Spaces, packed: &Array3<u8>) -> Array3<u8> {
@@ -26,8 +26,11 @@ fn all_forms_hold_the_same_within_the_declared_bounds() {
     let padded = short()
         .filter(|game| game.spec().par_kind.is_some())
         .map(|game| game.option("size", "31x29"));
+    let whole_words = games().into_iter().take(1).map(|game| game.option("size", "16x8"));
     // A whole block can be drawn in another way than a part of one.
-    for (game, count) in short().map(|game| (game, 66)).chain(padded.map(|game| (game, 5))) {
+    for (game, count) in
+        short().chain(whole_words).map(|game| (game, 66)).chain(padded.map(|game| (game, 5)))
+    {
         let play = |obs| {
             let task = game.clone().option("obs", obs).build().unwrap();
             let told = run(task.vec_env(VecOptions::new(count)).unwrap().as_mut(), 0, 30)

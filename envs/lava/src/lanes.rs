@@ -11,7 +11,8 @@ use bitgym_gym::{Action, Bits, Canvas, Game, Grid, LANES, Lanes, Outcome, Outcom
 use bitgym_gym::{lanes_where, members};
 
 use crate::board::{Board, Thing, Timers};
-use crate::game::{Rulebook, Stage, draw};
+use crate::game::{Rulebook, Stage};
+use crate::observe::draw;
 use crate::rules::{State, count_down};
 
 /// The board's layers come first among the bit planes, and then the bits of the doors' countdown.

@@ -1,0 +1,40 @@
+//! Slide: glide over the ice until a rock stops you, and come to rest on the flag.
+
+mod board;
+mod files;
+mod game;
+mod generate;
+mod rules;
+mod scene;
+
+use bitgym_gym::drawing::titled;
+use bitgym_gym::{Definition, Grid, Level, Options, ParKind, ParseError};
+use bitgym_gym::{Result, Rules, Setup, Source, Spec};
+
+/// The game `Slide-v0`.
+pub struct Slide;
+
+impl Definition for Slide {
+    fn spec(&self) -> Spec {
+        Spec::new("Slide-v0", "Glide over the ice, and come to rest on the flag")
+            .with_levels(ParKind::Exact)
+            .with_action_names(&["up", "right", "down", "left"])
+            .with_formats(&["txt"])
+    }
+
+    fn source(&self, _: &Options) -> Result<Source> {
+        Ok(Source::pools(generate::Ponds, 32))
+    }
+
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        Ok(Rules::new(game::Rulebook { grid: Grid::new(setup.size) }))
+    }
+
+    fn read_level(&self, text: &str) -> Result<Level, ParseError> {
+        titled(text, files::read)
+    }
+
+    fn write_level(&self, level: &Level, _format: &str) -> Result<String> {
+        files::write(level)
+    }
+}

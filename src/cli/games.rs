@@ -1,0 +1,116 @@
+//! The commands that look at games and their levels.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+
+use super::{EnvOptions, Environment, Levels, values};
+
+#[derive(Args)]
+pub(crate) struct List {
+    /// Show only this environment
+    pub env: Option<String>,
+    #[command(flatten)]
+    pub options: EnvOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct Trace {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// Sets the episode: its level and its chance
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Play the episode that has this seed of its own, as reports give it
+    #[arg(long, value_name = "SEED", conflicts_with = "seed")]
+    pub episode_seed: Option<u64>,
+    /// Action numbers or names, separated by commas or spaces
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    pub actions: String,
+}
+
+#[derive(Args)]
+pub(crate) struct Search {
+    #[command(flatten)]
+    pub env: Environment,
+    /// Level files, folders of them or named levels
+    #[arg(value_name = "FILE", required = true)]
+    pub places: Vec<PathBuf>,
+    /// Give up on a level after this long
+    #[arg(long, default_value = "60", value_parser = values::seconds)]
+    pub seconds: Duration,
+    /// Give up on a level that needs more memory than this
+    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
+    pub memory: u64,
+    /// How many threads may search; by default one a core. The solution does not depend on it
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Args)]
+pub(crate) struct Solve {
+    #[command(flatten)]
+    pub search: Search,
+    /// Draw the board after each move
+    #[arg(long)]
+    pub boards: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Generate {
+    #[command(flatten)]
+    pub env: Environment,
+    /// How many levels
+    #[arg(long, value_parser = values::count)]
+    pub count: u64,
+    /// The folder to write them to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Sets which levels are made
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// The file format, by its ending; by default the game's usual one
+    #[arg(long)]
+    pub format: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Pool {
+    /// Prove every level of a shipped pool again, and compare its par and split
+    #[command(
+        after_help = "Example:\n  bitgym pool verify lava -o difficulty=medium -o split=test"
+    )]
+    Verify(Environment),
+    /// Prove seeds from 0 upward and write them as a pool file
+    #[command(after_help = "Example:\n  bitgym pool build lava --count 1000 --out easy-train.pool")]
+    Build {
+        #[command(flatten)]
+        env: Environment,
+        /// How many levels
+        #[arg(long, value_parser = values::count)]
+        count: u64,
+        /// The file to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Bench {
+    #[command(flatten)]
+    pub env: Environment,
+    #[command(flatten)]
+    pub levels: Levels,
+    /// How many environments step together; each of a list such as 64,1024 is measured in turn
+    #[arg(long, default_value = "1024", value_delimiter = ',')]
+    pub envs: Vec<usize>,
+    /// How many threads step them
+    #[arg(long, default_value_t = 1)]
+    pub threads: usize,
+    /// How long to measure
+    #[arg(long, default_value = "3", value_parser = values::seconds)]
+    pub seconds: Duration,
+}
