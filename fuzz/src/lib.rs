@@ -58,7 +58,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn seeds_are_accepted_and_some_of_their_mutants_are_not() {
+    fn seeds_are_accepted_and_no_mutant_or_finding_panics() {
         let mut rng = Rng::new(0);
         for Target { name, run, seeds } in &TARGETS {
             let seeds = seeds();
@@ -70,15 +70,10 @@ mod tests {
                 mutant
             });
             assert!(mutants.filter(|mutant| !run(mutant)).count() > 0, "{name}");
-        }
-    }
 
-    #[test]
-    fn earlier_findings_stay_fixed() {
-        for target in &TARGETS {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("findings").join(target.name);
-            for file in fs::read_dir(folder).into_iter().flatten() {
-                (target.run)(&fs::read(file.unwrap().path()).unwrap());
+            let findings = Path::new(env!("CARGO_MANIFEST_DIR")).join("findings").join(name);
+            for file in fs::read_dir(findings).into_iter().flatten() {
+                run(&fs::read(file.unwrap().path()).unwrap());
             }
         }
     }
