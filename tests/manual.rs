@@ -2,12 +2,11 @@
 
 mod common;
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use common::server::Server;
-use common::{BINARY, Ran, Sandbox};
+use common::{BINARY, Ran, Sandbox, pages};
 
 /// What a page takes the reader to have made already.
 const GIVEN: [(&str, &str); 2] = [
@@ -21,10 +20,9 @@ const GIVEN: [(&str, &str); 2] = [
 #[test]
 fn the_commands_of_each_page_run() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut blocks_run = 0;
-    for page in pages.filter(|page| page.is_file()).chain([root.join("README.md")]) {
-        let (text, sandbox) = (fs::read_to_string(&page).unwrap(), Sandbox::with(&[]));
+    for (page, text) in pages() {
+        let sandbox = Sandbox::with(&[]);
         let blocks = Vec::from_iter(text.split("```").filter_map(|part| part.strip_prefix("sh\n")));
         let given = GIVEN.iter().find(|(name, _)| page.ends_with(name)).map_or("", |given| given.1);
         let server = Server::start(&sandbox.path(""), "");

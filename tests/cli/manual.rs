@@ -1,8 +1,8 @@
 //! The manual says what the binary does.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::common::Sandbox;
+use crate::common::{Sandbox, pages};
 
 /// Each game's page holds the output of `bitgym list`, so that its table cannot drift.
 #[test]
@@ -14,13 +14,6 @@ fn each_game_has_a_page_with_its_listing() {
         let page = std::fs::read_to_string(page).unwrap();
         assert!(page.contains(listing.trim_end()), "docs/{name}.md should hold:\n{listing}");
     }
-}
-
-fn pages() -> Vec<(PathBuf, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.filter(|page| page.is_file()).chain([root.join("README.md")]);
-    pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 pub mod server;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -135,4 +135,12 @@ pub fn field_paths(value: &Value) -> Vec<String> {
         Value::Number(_) => vec![" is a number".into()],
         Value::String(_) => vec![" is a string".into()],
     }
+}
+
+/// The README and each page of the manual, with its text.
+pub fn pages() -> Vec<(PathBuf, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.is_file()).chain([root.join("README.md")]);
+    pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
 }
