@@ -26,7 +26,7 @@ test: libtorch .venv/installed
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
 	$(MAKE) test-example
-	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --exclude bitgym-fuzz --features torch --lib --test learning --test runs --test train --test manual
+	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --exclude bitgym-fuzz --features torch --lib --test fuzz --test learning --test runs --test train --test manual
 	$(MAKE) test-python
 
 test-web: node_modules/installed test-binary
@@ -50,8 +50,9 @@ test-memory:
 	env "CARGO_TARGET_$$(rustc --print host-tuple | tr a-z- A-Z_)_RUNNER=valgrind --quiet --error-exitcode=1" \
 		cargo test --locked --workspace --test contract -- autoreset:: instruction_set threads all_forms afterstates snapshots::
 
-fuzz:
+fuzz: libtorch
 	fuzz/run.sh 10
+	BITGYM_FUZZ_SECONDS=600 cargo test --locked --workspace --exclude bitgym-fuzz --features torch --test fuzz -- --nocapture
 
 dist: build
 	scripts/dist.sh

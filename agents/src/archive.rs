@@ -109,6 +109,12 @@ impl Archive {
         T::deserialize(value).map_err(|error| self.damaged(format!("`{name}`: {error}")))
     }
 
+    /// A section that counts something up to `most`.
+    pub(crate) fn count(&self, name: &str, most: u64) -> Result<u64> {
+        let count = Some(self.section(name)?).filter(|&count| count <= most);
+        count.ok_or_else(|| self.damaged(format!("`{name}` is above {most}")))
+    }
+
     fn put(&mut self, name: &str, kind: Dtype, shape: &[usize], bytes: Vec<u8>) {
         self.tensors.insert(name.to_owned(), Tensor { kind, shape: shape.to_vec(), bytes });
     }

@@ -36,7 +36,7 @@ impl Adam {
     }
 
     pub(super) fn restore(&mut self, archive: &Archive) -> Result<()> {
-        self.updates = archive.section("adam_updates")?;
+        self.updates = archive.count("adam_updates", u64::MAX / 2)?;
         self.means = archive.floats("adam.means", &[self.means.len()])?;
         self.squares = archive.floats("adam.squares", &[self.squares.len()])?;
         Ok(())

@@ -72,6 +72,20 @@ impl State {
     }
 }
 
+impl Sample {
+    fn fits(&self, Network { about, .. }: &Network) -> bool {
+        let Self { state, next, trail, .. } = self;
+        let is_seen = |state: &State| about.takes(state.sight());
+        is_seen(state)
+            && state.mask.len() == about.actions
+            && usize::from(self.action) < about.actions
+            && (self.discount == 0.0 || is_seen(next))
+            && [0, about.actions].contains(&next.mask.len())
+            && (trail.inputs.is_empty()
+                || is_seen(trail) && trail.frame.cells() == state.frame.cells())
+    }
+}
+
 fn pair(low: u32, high: u32) -> [u8; 8] {
     (u64::from(high) << 32 | u64::from(low)).to_le_bytes()
 }
@@ -132,19 +146,17 @@ impl Buffer {
         archive.put_bytes("buffer", out.into_bytes());
     }
 
-    pub(super) fn restore(&mut self, archive: &Archive) -> Result<()> {
+    pub(super) fn restore(&mut self, archive: &Archive, network: &Network) -> Result<()> {
         let input = &mut Decoder::new(archive.bytes("buffer")?);
         for _ in 0..input.number()? {
             let (state, action) = (State::decode(input)?, input.number()? as Action);
             let [earned, discount] = unpair(input)?.map(f32::from_bits);
-            self.0.push_back(Sample {
-                state,
-                action,
-                earned,
-                discount,
-                next: State::decode(input)?,
-                trail: State::decode(input)?,
-            });
+            let (next, trail) = (State::decode(input)?, State::decode(input)?);
+            let sample = Sample { state, action, earned, discount, next, trail };
+            if !sample.fits(network) {
+                return Err(archive.damaged("a step in its buffer does not fit its network"));
+            }
+            self.0.push_back(sample);
         }
         Ok(())
     }

@@ -81,8 +81,9 @@ impl Curriculum {
 
     pub(super) fn restore(&mut self, archive: &Archive) -> Result<()> {
         self.standing = archive.section("curriculum")?;
-        if self.reached() >= self.stages.len() {
-            return Err(archive.damaged("its curriculum has no such stage"));
+        let Standing { reached, episodes, wins } = self.standing;
+        if reached >= self.stages.len() || episodes.max(wins) >= EXAM {
+            return Err(archive.damaged("its curriculum cannot stand where it says"));
         }
         self.stages
             .iter_mut()

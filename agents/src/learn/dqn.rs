@@ -90,10 +90,10 @@ impl Learner for Dqn {
         archive.put_floats("target", &[self.target.model.len()], &self.target.model.parameters);
     }
 
-    fn restore(&mut self, archive: &Archive) -> Result<()> {
-        self.target.about.steps = archive.section("target_steps")?;
+    fn restore(&mut self, archive: &Archive, network: &Network) -> Result<()> {
+        self.target.about.steps = archive.count("target_steps", network.steps())?;
         self.target.model.parameters = archive.floats("target", &[self.target.model.len()])?;
-        self.buffer.restore(archive)
+        self.buffer.restore(archive, network)
     }
 }
 

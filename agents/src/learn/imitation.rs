@@ -103,8 +103,8 @@ impl Learner for Imitation<'_> {
         self.buffer.save(archive);
     }
 
-    fn restore(&mut self, archive: &Archive) -> Result<()> {
-        self.buffer.restore(archive)
+    fn restore(&mut self, archive: &Archive, network: &Network) -> Result<()> {
+        self.buffer.restore(archive, network)
     }
 }
 

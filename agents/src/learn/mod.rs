@@ -35,7 +35,7 @@ use self::trainer::Trainer;
 use crate::archive::{Archive, write_atomically};
 use crate::run::folder::{CHECKPOINT, DEMONSTRATIONS, RESUME, SETTINGS};
 use crate::run::{Clock, describe};
-use crate::{Algo, Error, Hooks, Progress, Report, Result, Run, Settings};
+use crate::{Algo, Error, Hooks, Network, Progress, Report, Result, Run, Settings};
 
 /// Figures for the metrics, by name.
 type Figures = Vec<(&'static str, f64)>;
@@ -47,7 +47,7 @@ trait Learner: Send {
     /// Stores whatever it keeps from one rollout to the next.
     fn save(&self, _: &mut Archive) {}
 
-    fn restore(&mut self, _: &Archive) -> Result<()> {
+    fn restore(&mut self, _: &Archive, _: &Network) -> Result<()> {
         Ok(())
     }
 }
@@ -75,7 +75,7 @@ pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
         Some(saved) => {
             curriculum.restore(saved)?;
             trainer.restore(saved)?;
-            learner.restore(saved)?;
+            learner.restore(saved, &trainer.network)?;
             saved.section("clock")?
         }
         None => {

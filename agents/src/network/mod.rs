@@ -106,6 +106,18 @@ impl About {
         if self.algo == Algo::Afterstate { 1 } else { self.actions + 1 }
     }
 
+    /// Whether inputs that came from a file are within the layers.
+    pub(crate) fn takes(&self, sight: inputs::Sight<'_>) -> bool {
+        let (frame, view) = (sight.frame, &self.view);
+        let is_a_board = usize::from(frame.width.max(frame.height)) <= bitgym_gym::Size::MAX_SIDE
+            && usize::from(frame.player) < frame.cells();
+        frame.inputs as usize <= sight.inputs.len()
+            && (self.tower.is_none() || is_a_board)
+            && sight.inputs.iter().all(|input| input.value.is_finite())
+            && sight.window().iter().all(|input| (input.index as usize) < view.len())
+            && sight.board().all(|(cell, row, _)| cell < frame.cells() && row < view.channels())
+    }
+
     /// The settings that decide the layers.
     fn shape(&self) -> String {
         let Self { algo, hidden, symmetric, .. } = self;
