@@ -6,6 +6,7 @@
 mod agents;
 mod levels;
 mod replays;
+mod service;
 mod states;
 
 /// A reader to be fuzzed.
@@ -29,7 +30,7 @@ macro_rules! level_file {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 10] = [
+pub static TARGETS: [Target; 11] = [
     level_file!("lava"),
     level_file!("blast"),
     level_file!("castle"),
@@ -40,6 +41,7 @@ pub static TARGETS: [Target; 10] = [
     Target { name: "replay_segment", run: replays::segment, seeds: replays::segments },
     Target { name: "checkpoint", run: agents::checkpoint, seeds: agents::headers },
     Target { name: "settings_and_options", run: agents::settings, seeds: agents::all_settings },
+    Target { name: "service_request", run: service::request, seeds: service::requests },
 ];
 
 /// What a reader accepted. Its refusals have to be fit for a terminal.
@@ -62,7 +64,7 @@ mod tests {
         let mut rng = Rng::new(0);
         for Target { name, run, seeds } in &TARGETS {
             let seeds = seeds();
-            assert!(seeds.iter().all(|seed| run(seed)), "{name}");
+            seeds.iter().for_each(|seed| assert!(run(seed), "{name}: {}", seed.escape_ascii()));
             let mutants = (0..100).map(|_| {
                 let mut mutant = seeds[rng.below(seeds.len())].clone();
                 let place = rng.below(mutant.len());

@@ -55,16 +55,21 @@ pub(crate) fn files() -> Vec<Vec<u8>> {
     vec![FIXTURE.into(), include_bytes!("../../replay/tests/fixtures/v1.bgr").into()]
 }
 
-/// A byte with the number of episodes, and the content of a segment before it is compressed.
-pub(crate) fn segment(input: &[u8]) -> bool {
-    let Some((&episodes, content)) = input.split_first() else { return false };
+/// A file of one segment, from a byte with its number of episodes and its content before that is
+/// compressed.
+pub(crate) fn file_of(input: &[u8]) -> Vec<u8> {
+    let (&episodes, content) = input.split_first().unwrap_or((&0, &[]));
     let packed = zstd::bulk::compress(content, -5).unwrap();
     let mut file = [&FIXTURE[..PREAMBLE + 16], &[0; 20], &packed].concat();
     for (at, number) in [(16, episodes.into()), (20, 4 + packed.len()), (HEADER, content.len())] {
         file[PREAMBLE + at..][..4].copy_from_slice(&(number as u32).to_le_bytes());
     }
     repair(&mut file);
-    let mut reader = Reader::new(Cursor::new(file)).unwrap();
+    file
+}
+
+pub(crate) fn segment(input: &[u8]) -> bool {
+    let mut reader = Reader::new(Cursor::new(file_of(input))).unwrap();
     let (mut table, mut count) = (Table::csv(io::sink()).unwrap(), 0);
     for replay in reader.episodes().filter_map(accepted) {
         table.add(&replay).unwrap();
