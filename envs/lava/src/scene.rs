@@ -150,15 +150,17 @@ const fn soaked(name: &'static str, plain: &'static str, dry: &Look) -> Look {
     Look::new(name, plain, dry.ink, dry.shapes)
 }
 
-static IN_LAVA: [Look; 3] = [
+static IN_LAVA: [Look; 4] = [
     soaked("cracked_wall_in_lava", "%^", &CRACKED),
     soaked("goal_in_lava", "^)", &GOAL),
+    soaked("shut_goal_in_lava", "^)", &SHUT_GOAL),
     soaked("orb_in_lava", "^*", &ORB),
 ];
 
-static IN_WATER: [Look; 3] = [
+static IN_WATER: [Look; 4] = [
     soaked("cracked_wall_in_water", "%~", &CRACKED),
     soaked("goal_in_water", "~)", &GOAL),
+    soaked("shut_goal_in_water", "~)", &SHUT_GOAL),
     soaked("orb_in_water", "~*", &ORB),
 ];
 
@@ -211,8 +213,13 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
     ] {
         scene.add(look, cells(bits));
     }
-    let goal = if board.orbs.any() { &SHUT_GOAL } else { &GOAL };
-    let things = [(&CRACKED, board.cracked), (goal, board.goals), (&ORB, board.orbs)];
+    let shut = if board.orbs.any() { board.goals } else { Bits::EMPTY };
+    let things = [
+        (&CRACKED, board.cracked),
+        (&GOAL, board.goals - shut),
+        (&SHUT_GOAL, shut),
+        (&ORB, board.orbs),
+    ];
     for (i, (dry, bits)) in things.into_iter().enumerate() {
         scene.add(dry, cells(bits - board.lava - board.water));
         scene.add(&IN_LAVA[i], cells(bits & board.lava));
