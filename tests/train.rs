@@ -212,18 +212,26 @@ fn tensorboards_own_reader_finds_every_metric_once() {
 #[test]
 fn a_network_names_the_options_that_it_needs() {
     let sandbox = Sandbox::with(&[]);
-    sandbox.json(&format!("train castle -o view=3 {TINY} --steps 1 --out run"));
+    let said = sandbox.run(&format!("train castle -o view=3 {TINY} --steps 1 --out run")).exits(0);
+    assert!(said.stdout.contains("eval Castle-v0 --agent run -o view=3\n"), "{}", said.stdout);
+    assert!(sandbox.run("train --resume run").exits(0).stdout.contains("had finished"));
     sandbox.refuses("eval castle --agent run", "it was trained with view=3");
 }
 
 #[test]
 fn the_fields_of_training_stay() {
-    let sandbox = Sandbox::with(&[]);
-    let report = sandbox.summary("train lava --steps 1 --out run");
-    let log = String::from_utf8(sandbox.read("run/metrics.jsonl")).unwrap();
-    let metrics = serde_json::from_str(log.lines().next().unwrap()).unwrap();
-    let fields = [("train", report), ("metrics.jsonl", metrics)].map(|(name, line)| {
-        Vec::from_iter(field_paths(&line).into_iter().map(|field| format!("{name}: {field}")))
-    });
-    pinned::keeps("training", fields.concat());
+    let (sandbox, mut found) = (Sandbox::with(&[]), Vec::new());
+    for algo in ["ppo", "recurrent-ppo", "dqn", "imitation", "afterstate"] {
+        let game = if algo == "afterstate" { "blast -o dealer=blind" } else { "lava" };
+        let flags = format!("-o max_steps=24 --algo {algo} {TINY} --steps 512 --out {algo}");
+        let report = sandbox.summary(&format!("train {game} {flags}"));
+        let log = String::from_utf8(sandbox.read(&format!("{algo}/metrics.jsonl"))).unwrap();
+        let metrics = serde_json::from_str(log.lines().last().unwrap()).unwrap();
+        for (name, line) in [("train", report), ("metrics.jsonl", metrics)] {
+            found.extend(field_paths(&line).iter().map(|field| format!("{algo} {name}: {field}")));
+        }
+    }
+    // Whether so short a run wins anything is down to chance.
+    found.retain(|field| !field.contains("mean_excess"));
+    pinned::keeps("training", found);
 }

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks, _info, _native, _spaces
-from ._results import Episode, Label, Solution
+from ._results import Episode, Label, Solution, episode_of
 from ._task import Task, task_of
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "ansi"], "render_fps": 5}
@@ -85,7 +85,7 @@ class Env(gymnasium.Env[Any, Any]):
     @property
     def episode(self) -> Episode:
         """The current episode."""
-        return Episode(*self._single.episode())
+        return episode_of(self._single.episode())
 
     def describe(self) -> dict[str, Any]:
         """Return the whole state, in the game's JSON format."""

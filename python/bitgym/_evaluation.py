@@ -13,7 +13,7 @@ from . import _checks, _native
 from ._checks import Place
 from ._level import Level
 from ._recording import Recording
-from ._results import Episode
+from ._results import Episode, episode_of
 from ._task import Task, arguments_of
 from ._vector import VectorEnv
 
@@ -23,7 +23,7 @@ Policy: TypeAlias = Callable[[Any, NDArray[np.bool_]], ArrayLike]
 MOST_EPISODES = 10_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """How a player did. A figure is None where the game has no such thing."""
 
@@ -134,7 +134,7 @@ class Trial:
         logs = [actions for batch in batches for actions in batch]
         writer = None if record is None else record._writer
         summary, rows = _native.score(self.task._native, self.seed, logs, writer)
-        return Evaluation(**json.loads(summary), played=[Episode(*row) for row in rows])
+        return Evaluation(**json.loads(summary), played=[episode_of(row) for row in rows])
 
 
 def _seated(policy: Policy | Place, envs: VectorEnv, seeds: list[int]) -> Policy:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import _checks, _native
+from . import _checks, _files, _native
 from ._checks import Place
 
 
@@ -35,9 +35,7 @@ class Level:
     def save(self, path: Place, *, overwrite: bool = False) -> None:
         """Write a level file, in the format that its name ends with."""
         text = self.to_text(Path(path).suffix.removeprefix(".") or None)
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "w" if overwrite else "x", encoding="utf-8") as file:
-            file.write(text)
+        _files.write(path, text.encode(), overwrite=overwrite)
 
 
 def read_levels(game: str, place: Place) -> list[Level]:

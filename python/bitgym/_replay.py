@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks, _native
+from . import _checks, _files, _native
 from ._checks import Place
 from ._env import Env
 from ._level import Level
@@ -21,7 +21,7 @@ from ._results import Status
 MOST_IN_A_PICTURE = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trajectory:
     """What the environment gave in an episode of `T` steps."""
 
@@ -55,8 +55,8 @@ class Replay:
         about: All but the level's content and the actions, as `bitgym replay info` lists it.
     """
 
-    def __init__(self, native: _native.Replay) -> None:
-        self._native = native
+    def __init__(self, _episode: _native.Replay) -> None:
+        self._native = native = _episode
         self.about: dict[str, Any] = json.loads(native.brief())
         self.number: int = self.about["episode"]
         self.game: str = self.about["env"]
@@ -169,8 +169,7 @@ def render(
         _checks.optional_whole("cell_size", cell_size, 16, 128),
         None if fps is None else 1 / _checks.real("fps", fps, 0.1, 50),
     )
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(picture)
+    _files.write(path, picture)
 
 
 def _stacked(observations: list[Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 Status: TypeAlias = Literal["playing", "won", "lost", "truncated"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Episode:
     """An episode's identity, and its statistics so far."""
 
@@ -26,7 +26,12 @@ class Episode:
     """The steps over par, for a win on a level with a par."""
 
 
-@dataclass(frozen=True)
+def episode_of(row: tuple[Any, ...]) -> Episode:
+    """Make an episode from its fields in order, as the native module gives them."""
+    return Episode(**dict(zip(Episode.__dataclass_fields__, row, strict=True)))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Solution:
     """The answer of the solver."""
 
@@ -41,7 +46,7 @@ class Solution:
     """Figures that only this game's solver has."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Label:
     """The solver's word on a state. It does not consider the time limit."""
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _checks, _info, _native
 from ._env import METADATA, Env, env_around, labels_of, metadata_of, picture
 from ._outputs import Outputs, copied
-from ._results import Episode, Label
+from ._results import Episode, Label, episode_of
 from ._task import Task, task_of
 
 
@@ -71,7 +71,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._batch = _native.Batch(
             self.task._native, self.num_envs, mode.value, self._threads, seed
         )
-        keys = _info.ending_keys(self.task, Episode(*self._batch.single(0).episode()))
+        keys = _info.ending_keys(self.task, episode_of(self._batch.single(0).episode()))
         self._outputs = Outputs(self._batch, keys, mode is AutoresetMode.SAME_STEP)
 
     @cached_property
@@ -134,7 +134,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def finished(self) -> dict[int, Episode]:
         """Return the episodes that the last step ended, by slot."""
-        return {slot: Episode(*row) for slot, row in self._batch.finished()}
+        return {slot: episode_of(row) for slot, row in self._batch.finished()}
 
     def env(self, slot: int) -> Env:
         """Return a copy of one slot, to look at or to search from."""

@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import inspect
 import os
+import tempfile
 from pathlib import Path
 
 from conftest import ROOT
@@ -26,7 +27,7 @@ def parameters(name, arguments):
         places, ordered + arguments.kwonlyargs, defaults + arguments.kw_defaults, strict=True
     )
     for place, argument, default in every:
-        if argument.arg not in ("self", "cls"):
+        if argument.arg not in ("self", "cls") and is_public(argument.arg):
             yield f"{name}({place}{argument.arg}{'=' + ast.unparse(default) if default else ''})"
     yield from [f"{name}(*)"] * bool(arguments.vararg) + [f"{name}(**)"] * bool(arguments.kwarg)
 
@@ -59,15 +60,16 @@ def public_api():
             bases = [base for base in item.__mro__[1:] if is_public(base.__name__)]
             yield from (f"bitgym.{name} is a {base.__name__}" for base in bases[:1])
         if dataclasses.is_dataclass(item):
-            fields = enumerate(dataclasses.fields(item))
-            yield from (
-                f"bitgym.{name}.{f.name} is field #{i}" for i, f in fields if is_public(f.name)
-            )
-    for item in (bitgym.Env("lava"), bitgym.VectorEnv("lava"), bitgym.Task("lava")):
-        own = filter(is_public, vars(item))
-        yield from (
-            f"bitgym.{type(item).__name__}.{name} is an attribute" for name in own if name != "spec"
-        )
+            for i, field in enumerate(dataclasses.fields(item)):
+                if is_public(field.name):
+                    place = "a field" if field.kw_only else f"field #{i}"
+                    yield f"bitgym.{name}.{field.name} is {place}"
+    replays = bitgym.Replays(ROOT / "tests/fixtures/v1.bgr")
+    with tempfile.TemporaryDirectory() as folder, bitgym.Recording(f"{folder}/a.bgr") as recording:
+        games = [kind("lava") for kind in (bitgym.Env, bitgym.VectorEnv, bitgym.Task)]
+        for item in (*games, replays, replays[0], recording):
+            for name in set(filter(is_public, vars(item))) - {"spec"}:
+                yield f"bitgym.{type(item).__name__}.{name} is an attribute"
 
 
 def test_the_public_api_stays():

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import pickle
+import resource
 import subprocess
 import sys
 import urllib.request
@@ -177,3 +178,20 @@ def test_a_shards_episodes_verify_and_play_again():
     replay = bitgym.Replays("shard.bgr")[1]
     assert replay.level == bitgym.Task("lava", difficulty="medium").level(4)
     assert replay.options == task.options and replay.trajectory().terminated[-1]
+
+
+def test_a_full_disk_leaves_the_old_level_and_picture(tmp_path):
+    replay = bitgym.Replays(ROOT / "tests/fixtures/v1.bgr")[0]
+    level, picture = tmp_path / "a.txt", tmp_path / "a.png"
+    for path in (level, picture):
+        path.write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"a\.txt"):
+            replay.level.save(level, overwrite=True)
+        with pytest.raises(OSError, match=r"a\.png"):
+            bitgym.render(replay, picture)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]

@@ -16,7 +16,6 @@ const WINDOW: u64 = 1 << 16;
 #[non_exhaustive]
 pub struct Recovery {
     /// The episodes of the new file.
-    #[serde(flatten)]
     pub saved: Tally,
     /// How many are known to be missing, from the numbers in the records that are whole.
     pub missing: u64,

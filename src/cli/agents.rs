@@ -104,6 +104,9 @@ pub(crate) struct Report {
     /// Sets all chance
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
+    /// How many threads play; by default one a core. The result does not depend on it
+    #[arg(long)]
+    pub threads: Option<usize>,
     /// Draw the runs' learning curves into this SVG file
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,

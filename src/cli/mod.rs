@@ -77,7 +77,7 @@ Examples:
   bitgym eval lava -o difficulty=medium --agent solver --episodes 100
   bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10")]
     Eval(Eval),
-    /// Compare agents over seeds: on test, train, the next difficulty and the drawn levels
+    /// Compare agents over seeds: on test, train, the next difficulty and the built-in levels
     #[command(
         after_help = "Example:\n  bitgym report lava random pretrained runs/lava-* --curves lava.svg"
     )]

@@ -16,7 +16,7 @@ use crate::files;
 use crate::output::{Exit, Output, counter, shown};
 
 const HEADINGS: [&str; 7] =
-    ["agent", "runs", "test", "over par", "train - test", "next difficulty", "drawn levels"];
+    ["agent", "runs", "test", "over par", "train - test", "next difficulty", "built-in levels"];
 
 /// Agents that count as seeds of one method.
 struct Row<'a> {
@@ -48,15 +48,15 @@ impl Method {
 
 pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
     ensure!(!args.env.options.sets("split"), "a report plays both splits, so it takes no `split`");
-    let game = args.env.game()?;
+    let (game, threads) = (args.env.game()?, args.threads.unwrap_or_else(cores));
     let [test, train] = ["test", "train"].map(|split| game.clone().option("split", split));
     let (next, test, train) = (harder(&test)?, test.build()?, train.build()?);
     let (spec, rows) = (test.spec(), rows(&args.agents));
     let files = game.definition().builtin_levels();
-    let drawn = files.iter().map(|level| game.builtin_level(level));
-    let drawn = spec
+    let builtin = files.iter().map(|level| game.builtin_level(level));
+    let builtin = spec
         .winnable
-        .then(|| game.clone().levels(drawn.collect::<Result<_, _>>()?).build())
+        .then(|| game.clone().levels(builtin.collect::<Result<_, _>>()?).build())
         .transpose()?;
     args.agents
         .iter()
@@ -81,7 +81,7 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
                 .map(|(task, agent)| {
                     let (mut played, bar) = (Vec::new(), counter("episodes", episodes));
                     let evaluation =
-                        Evaluation::new(task, episodes).seed(args.seed).threads(cores());
+                        Evaluation::new(task, episodes).seed(args.seed).threads(threads);
                     let (agent, _) = Agent::guided_if_able(agent, task, &args.search)?;
                     evaluation
                         .on_episode(|episode| {
@@ -96,20 +96,20 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
         let tested = play(Some(&test), args.episodes)?;
         let (own, known) =
             (figures(&tested, figure), figures(&play(Some(&train), args.episodes)?, figure));
-        let levels = drawn.as_ref().map_or(0, |task| task.num_levels() as u64);
+        let levels = builtin.as_ref().map_or(0, |task| task.num_levels() as u64);
         let cells = [
             (Estimate::of(&own), unit),
             (Estimate::of(&figures(&tested, |episode| Some(episode.excess()? as f64))), 1.0),
             (Estimate::of_gap(&known, &own), unit),
             (Estimate::of(&figures(&play(next.as_ref(), args.episodes)?, figure)), unit),
-            (Estimate::of(&figures(&play(drawn.as_ref(), levels)?, figure)), unit),
+            (Estimate::of(&figures(&play(builtin.as_ref(), levels)?, figure)), unit),
         ];
-        let [tested, excess, gap, harder, drawn] = cells.map(|(estimate, _)| estimate);
+        let [tested, excess, gap, harder, builtin] = cells.map(|(estimate, _)| estimate);
         let line = json!({
             "env": spec.id, "options": test.options(), "name": row.name,
             "agents": Vec::from_iter(row.agents.iter().map(|agent| agent.to_string_lossy())),
-            "episodes": args.episodes, "figure": if spec.winnable { "win_rate" } else { "return" },
-            "test": tested, "excess": excess, "gap": gap, "next_difficulty": harder, "drawn_levels": drawn,
+            "episodes": args.episodes, "figure": if spec.winnable { "win_rate" } else { "mean_return" },
+            "test": tested, "excess": excess, "gap": gap, "next_difficulty": harder, "builtin_levels": builtin,
         });
         let cells = cells.map(|(estimate, unit)| {
             estimate.map_or(String::new(), |e| {

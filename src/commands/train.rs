@@ -45,7 +45,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     }
     let (id, path) = (run.task().spec().id, shown(&folder));
     note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));
-    let again = eval_flags(&args, run.task());
+    let (again, before) = (eval_flags(&args, run.task()), run.steps());
     let report = run.train(hooks)?;
     tape.map(Tape::finish).transpose()?;
 
@@ -57,6 +57,8 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     );
     let words = if report.stopped {
         format!("Stopped after {done}.\nSaved; go on with: bitgym train --resume {path}")
+    } else if report.steps == before {
+        format!("It had finished after {done}.\nGo on by raising --steps or --minutes.")
     } else {
         format!("Trained for {done}.\nScore it with: bitgym eval {id} --agent {path}{again}")
     };
@@ -66,8 +68,11 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
 
 /// The flags with which `eval` plays what was trained on.
 fn eval_flags(args: &Train, task: &Task) -> String {
-    let is_own = |option: &&OptionSpec| {
-        option.default.is_some() && task.options().get(option.name) != option.default
+    let is_own = |option: &&OptionSpec| match option.name {
+        "num_levels" | "shard" => false,
+        // Unless they are given, these follow from the levels.
+        "max_steps" | "size" => args.options.sets(option.name),
+        name => task.options().get(name) != option.default,
     };
     let own = task.spec().options.iter().filter(is_own);
     let own = own.filter_map(|option| {

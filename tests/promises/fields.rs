@@ -15,7 +15,7 @@ fn ids_and_options() {
         for option in each("options") {
             let name = format!("{id} option {}", option["name"].as_str().unwrap());
             found.push(format!("{name} defaults to {}", option["default"]));
-            match &option["kind"]["choice"] {
+            match &option["kind"]["words"] {
                 Value::Array(words) => {
                     found.extend(words.iter().map(|w| format!("{name} takes {w}")))
                 }
@@ -73,6 +73,25 @@ fn json_fields() {
         let lines = sandbox.run(&format!("{} --json", line.replace("URL", &server.url))).lines();
         assert!(!lines.is_empty(), "{line}");
         found.extend(lines.iter().flat_map(field_paths).map(|field| format!("{line}: {field}")));
+    }
+    // Won games, for the events that a first step lacks.
+    for game in sandbox.json("list") {
+        let id = game["id"].as_str().unwrap();
+        sandbox.json(&format!(
+            "eval {id} --agent solver -o max_steps=60 --episodes 6 --record {id}.bgr"
+        ));
+        for number in 0..6 {
+            let episode = sandbox.summary(&format!("replay info {id}.bgr --episode {number}"));
+            let (actions, seed) = (&episode["actions"], episode["episode_seed"].as_str().unwrap());
+            let level = episode["level"].as_str().filter(|_| game["winnable"] == true);
+            let level = level.map(|name| format!(" --level {name}")).unwrap_or_default();
+            let lines = sandbox
+                .json(&format!("trace {id}{level} --episode-seed {seed} --actions {actions}"));
+            for event in lines.iter().filter_map(|line| line["events"].as_array()).flatten() {
+                let name = format!("{id} event {}", event["event"]);
+                found.extend(field_paths(event).iter().map(|field| format!("{name}: {field}")));
+            }
+        }
     }
     keeps("fields", found);
 }

@@ -22,6 +22,8 @@ fn public_api() {
         items.extend(api.omit_blanket_impls(true).build().unwrap().items().map(|i| i.to_string()));
     }
     items.retain(|item| !UNSTABLE.iter().any(|mark| item.contains(mark)));
+    // What a type lacks is no promise, since it may gain that.
+    items.retain(|item| !item.starts_with("impl") || !item.contains(" !"));
 
     // A private module is no part of a name, so that an item can move to another file.
     let path = Regex::new(r"\b((?:[a-z_0-9]+::)+)([A-Z])").unwrap();

@@ -121,6 +121,20 @@ fn a_long_file_is_pushed_in_parts_and_a_cut_one_as_far_as_it_goes() {
 }
 
 #[test]
+fn a_push_over_https_starts_with_a_handshake() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    let heard = std::thread::spawn(move || {
+        let mut record = [0; 2];
+        std::io::Read::read_exact(&mut listener.accept().unwrap().0, &mut record).map(|()| record)
+    });
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json("eval lava --agent random --episodes 1 --record a.bgr");
+    sandbox.refuses(&format!("replay push a.bgr --to {url}"), &url);
+    assert_eq!(heard.join().unwrap().unwrap(), [22, 3]);
+}
+
+#[test]
 fn a_database_of_version_1_opens_whole() {
     let sandbox = Sandbox::with(&[("data/keep", "")]);
     let fixture = zstd::decode_all(&include_bytes!("../fixtures/v1.sqlite3.zst")[..]).unwrap();
@@ -134,4 +148,9 @@ fn a_database_of_version_1_opens_whole() {
     assert_eq!(server.get("runs/fixture")["curves"][0]["player"], "ppo");
     (1..=4).for_each(|id| _ = server.get(&format!("episodes/{id}/frames")));
     assert_eq!(server.upload(include_bytes!("../fixtures/v1.bgr"))["duplicate"], true);
+
+    // A new option must not split a leaderboard, or else it needs a migration.
+    sandbox.json(&format!("eval lava --agent solver --player today --push {}", server.url));
+    let boards = server.get("leaderboards?game=lava")["leaderboards"].take();
+    assert!(boards[0]["entries"][1].is_object() && boards[1].is_null(), "{boards}");
 }

@@ -35,9 +35,9 @@ impl Folder {
         let lock = File::options().append(true).create(true).open(path.join(LOCK));
         let lock = lock.map_err(Error::io("write in", path))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path: path.to_owned(), _lock: lock }),
             Err(TryLockError::WouldBlock) => Err(Error::RunInUse(path.to_owned())),
-            Err(TryLockError::Error(cause)) => Err(Error::io("lock", path)(cause)),
+            // The shared file system of a cluster may have no locks.
+            _ => Ok(Self { path: path.to_owned(), _lock: lock }),
         }
     }
 

@@ -13,17 +13,19 @@ pub use choices::{Algo, Architecture, Device, Optimizer};
 /// a learner ignores those that are not for it.
 ///
 /// Start from [`of`](Self::of) or a file. A run checks the values when it is created.
+/// Deserialising needs every field, since only the readers of TOML know each learner's defaults.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
+    // Runs store these, so a new field needs a `serde(default)` that keeps old runs as they were.
     /// The learner.
     pub algo: Algo,
     /// Sets all chance: the first weights, the episodes and the sampling.
     #[serde(deserialize_with = "whole::number")]
     pub seed: u64,
     /// Train for this many steps, rounded up to a multiple of `num_envs`.
-    #[serde(deserialize_with = "whole::optional")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub steps: Option<u64>,
     /// Train for this long. With neither this nor `steps`, a run takes five minutes.
     pub minutes: Option<f64>,

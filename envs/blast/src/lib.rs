@@ -26,10 +26,12 @@ mod rules;
 mod scene;
 mod solve;
 
-use bitgym_gym::drawing::titled;
+use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
 use bitgym_gym::{Result, Rules, Setup, Source, Spec};
 
+#[doc(hidden)]
+pub use board::quality;
 pub use position::Position;
 pub use solve::{Objective, Round};
 
@@ -76,7 +78,7 @@ impl Definition for Blast {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        titled(text, |text| files::read(text).map(|state| codec::level(&state)))
+        unwrapped(text, |text| files::read(text).map(|state| codec::level(&state)))
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

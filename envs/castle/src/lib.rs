@@ -26,7 +26,7 @@ mod scene;
 mod solve;
 mod view;
 
-use bitgym_gym::drawing::titled;
+use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
@@ -84,7 +84,7 @@ impl Definition for Castle {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        titled(text, files::read)
+        unwrapped(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

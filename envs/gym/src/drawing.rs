@@ -1,13 +1,29 @@
 //! Boards as people type them: a line a row, with or without something between the cells.
 
-pub use crate::title::titled;
-use crate::{Cell, ParseError, Size};
+use crate::title::titled;
+use crate::{Cell, Level, ParseError, Size, json};
 
 /// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
 fn is_separator(c: char) -> bool {
     c == ' ' || DELIMITERS.contains(&c)
+}
+
+/// Reads a level with `read`, less what stands around it: a Markdown fence, a spreadsheet's quotes
+/// and empty fields, and a title. `read` skips the titles that it knows for such. One that is
+/// underlined is skipped in any case, and one that could also be a row is refused.
+pub fn unwrapped(
+    text: &str,
+    read: impl Fn(&str) -> Result<Level, ParseError>,
+) -> Result<Level, ParseError> {
+    let is_json = json::is_meant(text);
+    let bare = |line: &str| match line {
+        _ if line.trim_start().starts_with("```") => "\n".into(),
+        _ if is_json => format!("{line}\n"),
+        _ => line.replace('"', "").trim_end_matches(is_separator).to_owned() + "\n",
+    };
+    titled(&String::from_iter(text.lines().map(bare)), read)
 }
 
 /// Whether a line has spaces, tabs, commas or semicolons between its cells.
@@ -98,18 +114,22 @@ impl Alphabet {
     /// The lines that are not blank, from the first that is no part of a title.
     fn without_title<'a>(&self, lines: Vec<&'a str>) -> Vec<&'a str> {
         let is_blank = |line: &str| line.chars().all(is_separator);
-        let is_title = |i: usize| {
-            let marks = || lines[i].chars().filter(|&c| !is_separator(c));
+        let count = |line: &str| {
+            let marks = || line.chars().filter(|&c| !is_separator(c));
             let known = marks().filter(|&c| (self.is_symbol)(c)).count();
+            (known, marks().count(), is_prose(line, self.is_symbol) && 2 * known <= marks().count())
+        };
+        let is_title = |i: usize| {
+            let (known, marks, is_words) = count(lines[i]);
             let shape = |line| (cells(line).len(), is_spaced(line));
             let gap = lines[i + 1..].iter().position(|line| !is_blank(line));
-            let lines_up = gap.is_some_and(|gap| shape(lines[i + 1 + gap]) == shape(lines[i]));
-            let is_words = is_prose(lines[i], self.is_symbol) && 2 * known <= marks().count();
+            let next = gap.map(|gap| lines[i + 1 + gap]).filter(|next| !count(next).2);
+            let lines_up = next.is_some_and(|next| shape(next) == shape(lines[i]));
             let is_underline = i > 0 && known == 0 && !is_blank(lines[i - 1]);
             // A line that could be the first row with slips in it must not be dropped.
             match gap {
                 Some(0) => is_underline || is_words && !lines_up,
-                _ => is_underline || is_words || known < marks().count() && !lines_up,
+                _ => is_underline || is_words || known < marks && !lines_up,
             }
         };
         let first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);

@@ -108,6 +108,7 @@ impl Error {
 }
 
 /// The one of `known` that `name` is most likely a slip for, if any is close.
+#[doc(hidden)]
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.chars().take(100).collect::<String>().to_lowercase();
     let likeness = |candidate: &str| {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::text::{printable, whole_number};
 use crate::{Error, Result, Size};
 
 /// The values that an option takes.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum OptionKind {
     /// One of these words.
@@ -26,6 +26,21 @@ pub enum OptionKind {
     Size,
     /// One of several parts, `I/N`, counted from 0.
     Shard,
+}
+
+impl Serialize for OptionKind {
+    /// Always an object, with a `type` and whatever bounds it.
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let kind = match self {
+            Self::Choice(words) => json!({"type": "choice", "words": words}),
+            Self::Integer(low, high) => json!({"type": "integer", "low": low, "high": high}),
+            Self::Number(low, high) => json!({"type": "number", "low": low, "high": high}),
+            Self::Switch => json!({"type": "switch"}),
+            Self::Size => json!({"type": "size"}),
+            Self::Shard => json!({"type": "shard"}),
+        };
+        kind.serialize(out)
+    }
 }
 
 impl fmt::Display for OptionKind {
@@ -155,6 +170,12 @@ impl Options {
     /// Every option that has a value, in the order of the keys.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.0.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    /// Those that change how a game plays, and not only how it is shown.
+    #[doc(hidden)]
+    pub fn of_play(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.iter().filter(|(name, _)| !["obs", "size"].contains(name))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Saved states of one environment or of a batch.
 
 use crate::codec::Format;
-use crate::{Decoder, Encoder, Error, Result, Task};
+use crate::{Decoder, Encoder, Error, OptionSpec, Result, Task};
 
 const FORMAT: Format = Format { name: "snapshot", magic: b"BGSN", version: 1 };
 
@@ -16,19 +16,24 @@ pub struct Snapshot {
     slots: Vec<Vec<u8>>,
 }
 
-fn fingerprint(task: &Task) -> String {
-    let options = task.options().iter().filter(|(name, _)| !["obs", "size"].contains(name));
+/// The game, and the options that affect play and are `wanted`.
+fn fingerprint(task: &Task, wanted: impl Fn(&str, &str) -> bool) -> String {
+    let options = task.options().of_play().filter(|(name, value)| wanted(name, value));
     options.fold(task.spec().id.to_owned(), |all, (name, value)| format!("{all} {name}={value}"))
 }
 
 impl Snapshot {
     pub(crate) fn new(task: &Task, slots: Vec<Vec<u8>>) -> Self {
-        Self { task: fingerprint(task), slots }
+        Self { task: fingerprint(task, |_, _| true), slots }
     }
 
     /// The encoded slots, after checking that there are `expected` of them and that they fit `task`.
     pub(crate) fn slots_for(&self, task: &Task, expected: usize) -> Result<&[Vec<u8>]> {
-        let wanted = fingerprint(task);
+        // An option that is newer than the snapshot has to be at its default.
+        let wanted = fingerprint(task, |name, value| {
+            let is_default = |spec: &OptionSpec| (spec.name, spec.default) == (name, Some(value));
+            self.task.contains(&format!(" {name}=")) || !task.spec().options.iter().any(is_default)
+        });
         if self.task != wanted {
             let found = crate::text::printable(&self.task);
             return Err(Error::Invalid(format!("the snapshot is of `{found}`, not of `{wanted}`")));

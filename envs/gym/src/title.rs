@@ -4,7 +4,7 @@ use crate::{Level, ParseError};
 
 const RULES: [char; 4] = ['=', '-', '~', '_'];
 
-/// A first line with a blank one under it.
+/// A first line with a blank one or `===` under it.
 struct Heading<'a> {
     line: &'a str,
     /// Whether it is underlined, or stands between rules as in `== One ==`.
@@ -17,13 +17,16 @@ impl<'a> Heading<'a> {
         let (line, mut rest) = text.trim_start().split_once('\n')?;
         let line = line.trim_end();
         let mut is_marked = line.starts_with("==") && line.ends_with("==");
+        // Dashes alone may be a row, or stand between two boards.
+        let has_double_rule = rest.trim_start().starts_with("==");
         if let Some((under, after)) = rest.split_once('\n')
             && under.trim().len() > 1
             && under.trim().chars().all(|mark| RULES.contains(&mark))
         {
             (is_marked, rest) = (true, after);
         }
-        let stands_apart = rest.split_once('\n')?.0.trim().is_empty();
+        let stands_apart =
+            is_marked && has_double_rule || rest.split_once('\n')?.0.trim().is_empty();
         // With a colon it may be a setting, and with a dot a row.
         let is_words = line.contains(char::is_alphanumeric) && !line.contains([':', '.', '{']);
         (stands_apart && is_words).then_some(Self { line, is_marked, rest })
@@ -37,9 +40,8 @@ impl<'a> Heading<'a> {
     }
 }
 
-/// Reads a level with `read`, which skips the titles that it knows for such. One that is underlined
-/// is skipped in any case, and one that could also be a row is refused.
-pub fn titled(
+/// The part of [`unwrapped`](crate::drawing::unwrapped) that is about titles.
+pub(crate) fn titled(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
 ) -> Result<Level, ParseError> {

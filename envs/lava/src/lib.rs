@@ -13,7 +13,7 @@ mod rules;
 mod scene;
 mod solve;
 
-use bitgym_gym::drawing::titled;
+use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Result, Rules, Setup, Source, Spec};
 
@@ -66,7 +66,7 @@ impl Definition for Lava {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        titled(text, files::read)
+        unwrapped(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

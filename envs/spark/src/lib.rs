@@ -28,7 +28,7 @@ mod run;
 mod scene;
 mod solve;
 
-use bitgym_gym::drawing::titled;
+use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
@@ -92,7 +92,7 @@ impl Definition for Spark {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        titled(text, files::read)
+        unwrapped(text, files::read)
     }
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {

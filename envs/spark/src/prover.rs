@@ -21,7 +21,7 @@ pub(crate) fn report(level: &Level) -> Result<Proof> {
         .with("boards", boards.len())
         .with("particles", total(|board| board.particles.count()))
         .with("sparks", total(|board| board.sparks.len()))
-        .with("seconds", total(|board| board.facts.seconds.into())))
+        .with("clock_seconds", total(|board| board.facts.seconds.into())))
 }
 
 fn reason(stranded: &[Cell]) -> Option<String> {

@@ -7,7 +7,7 @@ mod generate;
 mod rules;
 mod scene;
 
-use bitgym_gym::drawing::titled;
+use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{Definition, Grid, Level, Options, ParKind, ParseError};
 use bitgym_gym::{Result, Rules, Setup, Source, Spec};
 
@@ -31,7 +31,7 @@ impl Definition for Slide {
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
-        titled(text, files::read)
+        unwrapped(text, files::read)
     }
 
     fn write_level(&self, level: &Level, _format: &str) -> Result<String> {

@@ -8,6 +8,7 @@ use crate::{Error, Result};
 
 /// A date in UTC, with its episodes.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Daily {
     date: String,
     day: u64,

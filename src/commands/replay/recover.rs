@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 
 use anyhow::{Result, bail};
-use bitgym::replay::{Error, Reader, recover};
-use serde_json::json;
+use bitgym::replay::{Error, Reader, Recovery, recover};
+use serde_json::{Value, json};
 
 use super::{amount, check_apart, writing};
 use crate::cli::Recover;
@@ -25,7 +25,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     // A dry run first, so that a file that is no replay does not cost what is at --out.
     let dry = recover(File::open(&args.file)?, io::sink())?;
     if dry.saved.episodes == 0 {
-        out.result(&json!(dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
+        out.result(&line(&dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
         return Ok(Exit::No);
     }
     check_free(&path, args.overwrite)?;
@@ -35,7 +35,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     draft.keep()?;
 
     let losses = [
-        (recovery.missing > 0, format!("; {} lost", count(recovery.missing, "episode"))),
+        (recovery.missing > 0, format!("; {} missing", count(recovery.missing, "episode"))),
         (
             recovery.skipped_bytes > 0,
             format!("; {} skipped", count(recovery.skipped_bytes, "byte")),
@@ -49,6 +49,10 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         shown(&path),
         amount(recovery.saved.episodes, recovery.saved.steps)
     );
-    out.result(&merged(json!({"path": path.to_string_lossy()}), &recovery), words)?;
+    out.result(&merged(json!({"path": path.to_string_lossy()}), line(&recovery)), words)?;
     Ok(Exit::Yes)
+}
+
+fn line(recovery: &Recovery) -> Value {
+    merged(json!({"episodes": recovery.saved.episodes, "steps": recovery.saved.steps}), recovery)
 }

@@ -176,7 +176,7 @@ impl Game {
         feat.equals_solver = best.and_then(|best| best.join().ok().flatten()).is_some_and(|best| {
             let own = (
                 feat.earlier_lines + feat.rows + feat.columns,
-                table::quality(self.table.board.cells),
+                bitgym::blast::quality(self.table.board.cells),
             );
             (best.lines as usize, best.quality) == own
         });
@@ -295,7 +295,6 @@ mod tests {
         let (mut game, mut lines) = (Game::new(Venue::Away(task), 1, person).unwrap(), 0);
         for _ in 0..30 {
             let round = Position::of(game.session.env()).unwrap().solve(Objective::Lines);
-            assert_eq!(table::quality(round.board), round.quality);
             while !game.best.as_ref().unwrap().is_finished() {
                 thread::yield_now();
             }

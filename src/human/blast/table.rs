@@ -32,13 +32,6 @@ pub(crate) fn full_lines(board: u64) -> u64 {
     lines.filter(|line| board & line == *line).fold(0, |all, line| all | line)
 }
 
-/// What the solver prefers among boards: 128 for an empty cell, and 1 for two side by side.
-pub(super) fn quality(board: u64) -> u32 {
-    let empty = !board;
-    let pairs = [empty & empty >> 1 & 0x7f7f_7f7f_7f7f_7f7f, empty & empty >> 8];
-    128 * empty.count_ones() + pairs[0].count_ones() + pairs[1].count_ones()
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Offer {

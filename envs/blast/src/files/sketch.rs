@@ -5,7 +5,7 @@ use crate::board::{LEFT_COLUMN, SIDE};
 use crate::piece::Piece;
 
 pub(super) fn is_separator(symbol: char) -> bool {
-    matches!(symbol, ' ' | '\t' | ',' | '|')
+    matches!(symbol, ' ' | '\t' | ',' | ';' | '|')
 }
 
 /// How a board is drawn, and so its pieces too.
@@ -13,7 +13,7 @@ pub(super) fn is_separator(symbol: char) -> bool {
 pub(super) struct Hand {
     /// Whether something stands between the cells.
     spaced: bool,
-    /// Whether that is a tab or a comma, as from a spreadsheet.
+    /// Whether that is a tab, a comma or a semicolon, as from a spreadsheet.
     delimited: bool,
     /// Whether cells are 0 and 1. Otherwise a digit is someone numbering their pieces.
     digits: bool,
@@ -77,7 +77,7 @@ fn marks<'a>(lines: &[&'a str], hand: Hand) -> Result<Vec<Mark<'a>>, Fault<'a>> 
         for (at, symbol) in line.char_indices() {
             let part = &line[at..];
             match symbol {
-                '\t' | ',' if hand.delimited => x |= 1,
+                '\t' | ',' | ';' if hand.delimited => x |= 1,
                 '\t' if lines.len() > 1 => {
                     return Err((
                         part,

@@ -33,6 +33,7 @@ fn other_ways_of_typing_give_the_same_plan() {
         spaced(" "),
         spaced(","),
         spaced("\t"),
+        spaced("\",\"").lines().map(|row| format!("\"{row}\"\n")).collect(),
         // Off the drawing is wall.
         "#####\nSa.G\n#A#P\n#..X".to_owned(),
     ];

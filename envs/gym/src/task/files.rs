@@ -20,12 +20,15 @@ fn read_file(game: &TaskBuilder, path: &Path) -> Result<Level> {
     Ok(level.with_name(path.file_stem().unwrap_or_default().to_string_lossy()))
 }
 
-/// The files of `folder` that end as one of the game's formats and are not hidden.
+/// The files of `folder` that end as one of the game's formats, or as a spreadsheet, and are not hidden.
 pub(super) fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathBuf>> {
     if !folder.is_dir() {
         return Ok(vec![folder.to_owned()]);
     }
-    let formats = game.spec().formats;
+    let mut formats = game.spec().formats.to_vec();
+    if formats.contains(&"txt") {
+        formats.extend(["csv", "tsv"]);
+    }
     let mut paths = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
         .map_err(|cause| Error::read(folder, cause))?;

@@ -20,7 +20,8 @@ fn is_prose(line: &str) -> bool {
     drawing::is_prose(line, |symbol| thing(symbol).is_some())
 }
 
-/// The lines of the grid, without blank ones and without a title above it.
+/// The lines of the grid, without blank ones and without a title above it. Rows are all of one
+/// width, so this can skip more titles than `Alphabet` dares to.
 fn rows(text: &str) -> Vec<&str> {
     let (lines, is_blank) = (Vec::from_iter(text.lines()), |line: &str| cells(line).is_empty());
     let mut first = lines.iter().position(|line| !is_blank(line) && !is_prose(line)).unwrap_or(0);

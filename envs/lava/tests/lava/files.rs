@@ -26,6 +26,7 @@ fn a_grid_as_people_type_it() {
         "\u{feff}U . 5 G\r\n# L A *\r\n",
         "\n\n   u\t.\t5\tg  \n\n   #\u{a0}l  a *\n\n",
         "My first level (2)\nU . 5.0 G\n#LA*",
+        "\"U\",\".\",5,\"G\"\n\"#\",\"L\",\"A\",\"*\"",
         "# Level one\n\nU,.,5,G\n#,L,A,*",
     ] {
         assert_eq!(Lava.read_level(&text::normalize(typed)).as_ref(), Ok(&clean), "{typed:?}");
@@ -54,6 +55,7 @@ fn a_bad_grid_is_refused_at_its_place() {
     refused("U . G .\n. . .\n. . .", Some((1, 7)), "has 4 cells, and the board is 3 wide");
     refused("LWWW.\nU...G", Some((1, 2)), "if this line is a title, leave a blank line");
     refused("U,,G\n#,,L", Some((1, 3)), "this cell is empty");
+    refused("U,\"\",G\n#,.,L", Some((1, 3)), "this cell is empty");
     refused("U\t\tG\n#\t\tL", Some((1, 3)), "this cell is empty");
     refused("#####\n#U G#", Some((2, 2)), "floor is `.`");
     refused("// mine\n{\"width\": 3}", Some((1, 1)), "invalid JSON");

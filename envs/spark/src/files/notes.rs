@@ -8,9 +8,9 @@ use crate::run::STAGES;
 
 const VERSION: usize = 1;
 const HEADINGS: [&str; 4] = ["up", "right", "down", "left"];
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "seconds", "heading", "drone", "hunter", "arc", "gold", "drops", "stage", "bonus", "recipe",
-    "title", "name", "version",
+    "title", "name", "author", "version",
 ];
 
 /// A cell as it was written, with its text for an error to point at.
@@ -62,7 +62,7 @@ fn is_garbled(line: &str) -> bool {
 
 /// The numbers and words of a value, whatever stands between them.
 fn words(value: &str) -> impl Iterator<Item = &str> {
-    let parts = value.split([' ', '\t', ',', ';', ':', '(', ')', '[', ']', '"', '→']);
+    let parts = value.split([' ', '\t', ',', ';', ':', '(', ')', '[', ']', '→']);
     parts.flat_map(|part| part.split("->")).filter(|word| !word.is_empty())
 }
 
@@ -100,7 +100,7 @@ impl<'a> Notes<'a> {
             return self.fail(written, format!("`{key}` is given twice"));
         }
         self.given.push(key);
-        let bare = value.trim_matches([',', ';', '"', '\t', ' ']);
+        let bare = value.trim_matches([',', ';', '\t', ' ']);
         match key {
             "seconds" => {
                 let number = bare.trim_end_matches(['s', 'S']);

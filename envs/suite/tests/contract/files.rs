@@ -31,6 +31,7 @@ fn encodings_and_spaces_change_nothing() {
             clean.replace(' ', "\u{a0}"),
             format!("\n \n{clean}\n\n"),
             clean.trim_end().into(),
+            format!("```text\n{clean}```\n"),
             each_line(|line| format!("\t{line}\n")),
             each_line(|line| format!("    {line}  \n")),
         ];
@@ -43,6 +44,29 @@ fn encodings_and_spaces_change_nothing() {
 }
 
 #[test]
+fn a_spreadsheet_gives_the_same_level() {
+    for (game, data, clean) in written("txt") {
+        for (quote, gap) in [("", ","), ("\"", ","), ("", ";"), ("\"", "\t")] {
+            let row = |line: &str| {
+                let cells = match line {
+                    _ if line.contains(':') => return format!("\"{line}\"{gap}{gap}\n"),
+                    _ if line.contains(' ') => Vec::from_iter(line.split_whitespace()),
+                    _ if line.contains('/') && game.spec().name() == "Blast" => vec![line],
+                    _ => Vec::from_iter(line.matches(|_| true)),
+                };
+                String::from_iter(cells.iter().map(|cell| format!("{quote}{cell}{quote}{gap}")))
+                    + gap
+                    + "\n"
+            };
+            let rows = String::from_iter(clean.lines().map(row));
+            let sheet = format!("My first one{gap}{gap}\n{gap}{gap}\n{rows}");
+            let level = read(&game, sheet.as_bytes()).unwrap_or_else(|e| panic!("{e}\n{sheet}"));
+            assert_eq!(level.data(), data, "{sheet}");
+        }
+    }
+}
+
+#[test]
 fn a_title_is_skipped_or_named_and_never_played() {
     let clear = [
         "My first one\n",
@@ -50,6 +74,9 @@ fn a_title_is_skipped_or_named_and_never_played() {
         "Round 12\n--------\n",
         "=== Stage 2 ===\n",
         "1\n==\n",
+        "Big\n===",
+        "My level\n========",
+        "My level\nAuthor: Ann\n",
     ];
     let doubtful = ["1\n", "L1\n", "#3\n", "Lab 1\n", "a\n", "Bad\n", "Ball\n", "Coco\n"];
     for (game, data, clean) in written("txt") {

@@ -54,6 +54,19 @@ fn a_snapshot_of_something_else_is_refused() {
     }
 }
 
+#[test]
+fn a_snapshot_from_before_an_option_fits_only_its_default() {
+    let lava = bitgym_suite::registry().task("lava").unwrap();
+    let env = |cost| lava.clone().option("step_cost", cost).build().unwrap().env(0);
+    let (bytes, option) = (env("0").snapshot().to_bytes(), b" step_cost=0");
+    let at = bytes.windows(option.len()).position(|part| part == option).unwrap();
+    let mut old = [&bytes[..at], &bytes[at + option.len()..bytes.len() - 8]].concat();
+    old[5] -= option.len() as u8;
+    old.extend(xxhash_rust::xxh3::xxh3_64(&old).to_le_bytes());
+    let old = Snapshot::from_bytes(&old).unwrap();
+    assert!(env("0").restore(&old).is_ok() && env("0.5").restore(&old).is_err());
+}
+
 /// Each byte is changed and the checksum made right again, so that the game's decoder sees it.
 #[test]
 fn a_forged_snapshot_is_refused_or_playable() {

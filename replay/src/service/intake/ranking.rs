@@ -14,9 +14,6 @@ use crate::{Help, Setup};
 pub(crate) const TEST_EPISODES: usize = 1000;
 const TEST_SEED: u64 = 0;
 
-/// Options that change how a game is handed out, and not how it plays.
-const COSMETIC: [&str; 2] = ["obs", "size"];
-
 pub(crate) struct Entry {
     pub setup: usize,
     pub training_step: Option<i64>,
@@ -39,7 +36,7 @@ impl Test {
         let task = game.options(&setup.options).build().ok()?;
         // The time limit of an episode that was verified without the pool may have been another.
         let is_explicit = setup.options.get("max_steps")? == &task.max_steps().to_string();
-        let options = task.options().iter().filter(|(name, _)| !COSMETIC.contains(name));
+        let options = task.options().of_play();
         is_explicit.then(|| Self {
             board: json!({"env": setup.env, "options": BTreeMap::from_iter(options)}),
             starts: (0..TEST_EPISODES as u64)
