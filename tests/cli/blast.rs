@@ -30,7 +30,7 @@ fn a_faulty_position_is_refused_with_its_place_and_cause() {
     let sandbox =
         Sandbox::with(&[("full", &files[0]), ("ragged", &files[1]), ("large", &files[2])]);
     sandbox.refuses("solve blast full", "full:7:1: row 7 of the board is full");
-    sandbox.refuses("trace blast --level ragged", "ragged:7:1: this row of the board has 7 cells");
+    sandbox.refuses("trace blast --level ragged", "ragged:7:1: this row of the board is 7 wide");
     sandbox.refuses("check blast large", "large:10:1: this piece is too large");
     sandbox.refuses("generate blast --count 1 --out x", "Blast-v0 has no levels");
 }

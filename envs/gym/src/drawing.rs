@@ -189,7 +189,7 @@ impl Drawing<'_> {
         let usual = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
         let usual = usual.unwrap_or(0);
         widths().enumerate().find(|&(_, width)| width != usual).map_or(Ok(()), |(y, width)| {
-            let cause = format!("this row has {width} cells, and the board is {usual} wide");
+            let cause = format!("this row is {width} wide, and the board is {usual} wide");
             Err(self.fault(Cell::new(usual, y), cause))
         })
     }

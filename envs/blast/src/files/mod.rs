@@ -156,11 +156,11 @@ fn too_large() -> String {
 }
 
 fn uneven(y: usize, cells: usize, width: usize) -> String {
-    format!("row {} of this piece has {cells} cells, and row 1 has {width}", y + 1)
+    format!("row {} of this piece is {cells} wide, and row 1 is {width}", y + 1)
 }
 
 fn ragged(cells: usize) -> String {
-    format!("this row of the board has {cells} cells, not {SIDE}")
+    format!("this row of the board is {cells} wide, not {SIDE}")
 }
 
 /// The rows of a board or a piece, in the symbols that are written.

@@ -75,13 +75,13 @@ fn refused(text: &str, place: (usize, usize), cause: &str) {
 fn a_bad_drawing_is_refused_at_its_place() {
     refused(&typed("#").replace("###...##", "########"), (7, 1), "row 7 of the board is full");
     refused(&("#.......\n".repeat(8) + "#"), (1, 1), "column 1 of the board is full");
-    refused(&typed("#").replace("###...##", "###...#"), (7, 1), "has 7 cells, not 8");
+    refused(&typed("#").replace("###...##", "###...#"), (7, 1), "is 7 wide, not 8");
     refused(&typed("#").replace("###...##", "###.?.##"), (7, 5), "unknown symbol `?`");
     refused("........\n........\n", (2, 1), "the board has 2 rows, not 8");
     refused(&typed("#  ######"), (9, 4), "too large");
     refused(&typed(&"#\n".repeat(6)), (9, 1), "too large");
-    refused(&typed("##/#"), (9, 1), "row 2 of this piece has 1 cells, and row 1 has 2");
-    refused(&typed("###\n#.\n"), (10, 1), "row 2 of this piece has 2 cells, and row 1 has 3");
+    refused(&typed("##/#"), (9, 1), "row 2 of this piece is 1 wide, and row 1 is 2");
+    refused(&typed("###\n#.\n"), (10, 1), "row 2 of this piece is 2 wide, and row 1 is 3");
     refused(&typed("# # # #"), (9, 7), "at most 3 pieces");
     refused(&typed("##\n## square"), (10, 1), "cannot share a line");
     refused(&typed("piece 1: xxx"), (9, 10), "cannot share a line");
@@ -113,7 +113,7 @@ fn bad_json_is_refused_at_its_place() {
     };
     let tray = r##""tray": ["#"]"##;
     refused(&with("########", tray), (2, 1), "row 8 of the board is full");
-    refused(&with("#######", tray), (2, 1), "has 7 cells, not 8");
+    refused(&with("#######", tray), (2, 1), "is 7 wide, not 8");
     for (rest, column, cause) in [
         ("\"tray\": [\"#\", \"######\"]", 15, "too large"),
         (r##""tray": ["#/#/#/#/#/#/#/#/#/#"]"##, 10, "too large"),

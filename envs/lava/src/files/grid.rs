@@ -67,7 +67,7 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
             return Err(fail(extra, format!("a board has at most {most} columns")));
         }
         if row.len() != width {
-            let cause = format!("this row has {} cells, and the board is {width} wide", row.len());
+            let cause = format!("this row is {} wide, and the board is {width} wide", row.len());
             return Err(fail(row[width.min(row.len() - 1)], cause));
         }
     }

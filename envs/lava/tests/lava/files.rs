@@ -52,7 +52,7 @@ fn refused(text: &str, place: Option<(usize, usize)>, cause: &str) {
 fn a_bad_grid_is_refused_at_its_place() {
     refused("U . G\n. X .", Some((2, 3)), "unknown symbol `X`");
     refused("UXG\n...", Some((1, 2)), "unknown symbol `X`");
-    refused("U . G .\n. . .\n. . .", Some((1, 7)), "has 4 cells, and the board is 3 wide");
+    refused("U . G .\n. . .\n. . .", Some((1, 7)), "is 4 wide, and the board is 3 wide");
     refused("LWWW.\nU...G", Some((1, 2)), "if this line is a title, leave a blank line");
     refused("U,,G\n#,,L", Some((1, 3)), "this cell is empty");
     refused("U,\"\",G\n#,.,L", Some((1, 3)), "this cell is empty");

@@ -60,7 +60,7 @@ fn a_fault_is_named_with_its_line_and_column() {
         ("S.o\n..S".into(), (2, 3), "a second start"),
         ("..o".into(), (1, 1), "the board has no start"),
         ("S..".into(), (1, 1), "the board has nothing to collect"),
-        ("S.o\n..\n...".into(), (2, 2), "this row has 2 cells, and the board is 3 wide"),
+        ("S.o\n..\n...".into(), (2, 2), "this row is 2 wide, and the board is 3 wide"),
         (format!("So{}", ".".repeat(31)), (1, 33), "a board has at most 32 columns"),
         (format!("So{}\n{}", "C".repeat(30), "C".repeat(32)), (2, 2), "a board has at most 31 cap"),
         ("secnds: 5\nSo".into(), (1, 1), "unknown key `secnds`; did you mean `seconds`?"),
