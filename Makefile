@@ -45,10 +45,10 @@ test-api: libtorch
 	RUSTDOC='$(CURDIR)/scripts/rustdoc-json.sh' RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --features torch
 	cargo test --locked --workspace --test promises -- --ignored
 
-# The contract tests that reach `unsafe` code, under Valgrind, which runs AVX2 and scalar code.
+# The contract tests under AddressSanitizer. A stable compiler has it, behind RUSTC_BOOTSTRAP.
 test-memory:
-	env "CARGO_TARGET_$$(rustc --print host-tuple | tr a-z- A-Z_)_RUNNER=valgrind --quiet --error-exitcode=1" \
-		cargo test --locked --workspace --test contract -- autoreset:: instruction_set threads all_forms afterstates snapshots::
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address \
+		cargo test --locked --target "$$(rustc --print host-tuple)" -p bitgym-suite --test contract
 
 fuzz: libtorch
 	fuzz/run.sh 10
