@@ -5,8 +5,7 @@ cd "$(dirname "$0")/.."
 minutes=${1:?give the minutes for each target}
 shift
 
-# These are cargo-fuzz's flags, less the sanitizer that would need a nightly compiler. Naming the
-# machine keeps them from build scripts.
+# These are cargo-fuzz's flags, less its sanitizer. Naming the machine keeps them from build scripts.
 host=$(rustc --print host-tuple)
 coverage=(level=4 inline-8bit-counters pc-table trace-compares)
 RUSTFLAGS="-Cpasses=sancov-module ${coverage[*]/#/-Cllvm-args=-sanitizer-coverage-}" \
