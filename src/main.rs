@@ -6,6 +6,7 @@ mod files;
 mod human;
 mod output;
 mod play;
+mod signals;
 mod terminal;
 mod watch;
 mod web;
@@ -15,11 +16,15 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, Command};
 use crate::output::{Exit, Output};
 
 fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
+    #[cfg(unix)]
+    signals::survive_file_size_limit();
+    // These have no work to finish, so a signal is a regular way to end them.
+    let is_endless = matches!(command, Command::Serve(_) | Command::Play(_) | Command::Watch(_));
     let exit = commands::run(command, &Output::new(json)).unwrap_or_else(|error| {
         // Whoever closed the pipe, as `head` does, has read all that they wanted.
         if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
@@ -32,5 +37,5 @@ fn main() -> ExitCode {
             _ => Exit::BadInput,
         }
     });
-    exit.into()
+    if signals::is_stopped() && !is_endless { Exit::Stopped } else { exit }.end()
 }

@@ -15,15 +15,19 @@ pub(crate) enum Exit {
     Unknown,
     No,
     BadInput,
+    /// A signal has ended it early.
+    Stopped,
 }
 
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(match exit {
-            Exit::Yes => 0,
-            Exit::No => 1,
-            Exit::BadInput => 2,
-            Exit::Unknown => 3,
+impl Exit {
+    /// The exit code. A command that was stopped ends here, by its signal.
+    pub(crate) fn end(self) -> ExitCode {
+        ExitCode::from(match self {
+            Self::Yes => 0,
+            Self::No => 1,
+            Self::BadInput => 2,
+            Self::Unknown => 3,
+            Self::Stopped => crate::signals::exit(),
         })
     }
 }

@@ -1,55 +1,135 @@
-//! A file that one writer has to itself.
+//! The file of a recording: locked against a second writer, and kept beside an old one until it can
+//! replace it.
 
-use std::fs::{File, TryLockError};
-use std::io::{self, Write};
-use std::path::Path;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 use std::process;
 
 use bitgym_gym::text::shown;
 
-/// A file that no other `Claim` can be made on, in any process.
+/// A place that no other `Claim` can be made on, in any process.
 pub(crate) struct Claim {
-    file: File,
-    name: String,
-    owner: u32,
+    file: LockedFile,
+    before: Before,
+}
+
+/// What was in the place when it was claimed.
+enum Before {
+    Nothing,
+    /// An empty file or a device, which has nothing to lose and is written to directly.
+    Empty,
+    /// A file that stays whole, and locked, until [`Claim::keep`].
+    Old(LockedFile),
 }
 
 impl Claim {
-    /// Makes the file, or with `replace` empties one that is there.
+    /// A file that is there already is an error, unless it is to be replaced.
     pub(crate) fn new(path: &Path, replace: bool) -> io::Result<Self> {
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .create_new(!replace)
-            .open(path)?;
-        if file.metadata()?.is_file() {
-            // Elsewhere a lock would keep readers out too. Not every file system has locks.
-            if cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-                let cause = "another recording is being written there";
-                return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause));
-            }
-            file.set_len(0)?;
+        match LockedFile::open(path, File::options().create_new(true)) {
+            Err(error) if replace && error.kind() == ErrorKind::AlreadyExists => {}
+            file => return Ok(Self { file: file?, before: Before::Nothing }),
         }
-        Ok(Self { file, name: shown(path), owner: process::id() })
+        let mut old = LockedFile::open(path, File::options().create(true).truncate(false))?;
+        let metadata = old.file.metadata()?;
+        if !metadata.is_file() || metadata.len() == 0 {
+            return Ok(Self { file: old, before: Before::Empty });
+        }
+        if path.is_symlink() {
+            old.absolute = path.canonicalize()?;
+            old.path.clone_from(&old.absolute);
+        }
+        let file = LockedFile::beside(&old.path)?;
+        // Some file systems have no permissions to set.
+        _ = file.file.set_permissions(metadata.permissions());
+        Ok(Self { file, before: Before::Old(old) })
+    }
+
+    /// The file that is being written.
+    pub(crate) fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// A stream into the file, whose errors name it.
+    pub(crate) fn stream(&self) -> io::Result<impl Write + Send + 'static> {
+        Ok(NamedStream { file: self.file.file.try_clone()?, name: shown(self.path()) })
+    }
+
+    /// Puts the file in the place of the old one, if there is one.
+    pub(crate) fn keep(self) -> io::Result<()> {
+        let Before::Old(old) = &self.before else { return Ok(()) };
+        // A power cut must not trade the old file for an empty one.
+        let synced = self.file.file.sync_data();
+        synced.and_then(|()| fs::rename(&self.file.absolute, &old.absolute)).map_err(|cause| {
+            let (new, old) = (shown(self.path()), shown(&old.path));
+            io::Error::new(cause.kind(), format!("{new} cannot replace {old}: {cause}"))
+        })
+    }
+
+    /// Leaves the place as it was before the claim.
+    pub(crate) fn discard(self) {
+        _ = match self.before {
+            Before::Empty => self.file.file.set_len(0),
+            Before::Nothing | Before::Old(_) => fs::remove_file(&self.file.absolute),
+        };
     }
 }
 
-impl Write for Claim {
+struct LockedFile {
+    file: File,
+    /// As the user knows it.
+    path: PathBuf,
+    /// This still leads to the file when the process has changed its working directory.
+    absolute: PathBuf,
+    owner: u32,
+}
+
+impl LockedFile {
+    fn open(path: &Path, options: &mut fs::OpenOptions) -> io::Result<Self> {
+        let (file, absolute) = (options.write(true).open(path)?, std::path::absolute(path)?);
+        // Elsewhere a lock would keep readers out too. Not every file system has locks.
+        let can_lock = cfg!(unix) && file.metadata()?.is_file();
+        if can_lock && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            let cause = "another recording is being written there";
+            return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
+        }
+        Ok(Self { file, path: path.into(), absolute, owner: process::id() })
+    }
+
+    /// Makes `NAME.partial`. If a killed writer has left one, it is `NAME.partial-2` and so on.
+    fn beside(path: &Path) -> io::Result<Self> {
+        let (mut ending, mut number) = ("partial".to_owned(), 1);
+        loop {
+            match Self::open(&path.with_added_extension(&ending), File::options().create_new(true))
+            {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+                file => return file,
+            }
+            ending = format!("partial-{number}");
+        }
+    }
+}
+
+impl Drop for LockedFile {
+    /// Closing would not be enough, since a forked process shares the lock.
+    fn drop(&mut self) {
+        if self.owner == process::id() {
+            _ = self.file.unlock();
+        }
+    }
+}
+
+struct NamedStream {
+    file: File,
+    name: String,
+}
+
+impl Write for NamedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes).map_err(|e| io::Error::new(e.kind(), format!("{}: {e}", self.name)))
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
-    }
-}
-
-impl Drop for Claim {
-    /// Closing would not be enough, since a forked process shares the lock.
-    fn drop(&mut self) {
-        if self.owner == process::id() {
-            _ = self.file.unlock();
-        }
     }
 }

@@ -20,10 +20,12 @@ const FLUSH_EVERY: Duration = Duration::from_millis(750);
 /// A replay file that is being written, in constant memory.
 ///
 /// An episode reaches the file within a second, also when no other follows it, so a process that
-/// is killed loses no more than that. Dropping a writer closes the file as
-/// [`finish`](Self::finish) does, but cannot report an error.
+/// is killed loses no more than that. A writer that is dropped without [`finish`](Self::finish)
+/// closes its file, but replaces no old one with it. If it got no episode, it leaves no file.
 pub struct Writer {
     stream: Shared,
+    /// None for a stream that the caller opened.
+    claim: Option<Claim>,
     /// Dropping this ends the thread that flushes.
     _alive: mpsc::Sender<()>,
 }
@@ -34,22 +36,35 @@ impl Writer {
         Self::opened(path.as_ref(), false)
     }
 
-    /// Starts a new file, in place of any that is at `path`, unless another writer is at work there.
+    /// Starts a new file in place of any that is at `path`, unless another writer is at work there.
+    ///
+    /// An old file stays whole until [`finish`](Self::finish) replaces it. Until then the episodes
+    /// go to `NAME.partial` beside it, or to `NAME.partial-2` and so on if that name is taken.
     pub fn overwrite(path: impl AsRef<Path>) -> Result<Self> {
         Self::opened(path.as_ref(), true)
     }
 
     fn opened(path: &Path, replace: bool) -> Result<Self> {
-        Self::new(Claim::new(path, replace).map_err(|cause| match cause.kind() {
+        let claim = Claim::new(path, replace).map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
             _ => Error::Open { path: path.into(), cause },
-        })?)
+        })?;
+        match claim.stream().map_err(Error::Write).and_then(Self::new) {
+            Ok(mut writer) => {
+                writer.claim = Some(claim);
+                Ok(writer)
+            }
+            Err(error) => {
+                claim.discard();
+                Err(error)
+            }
+        }
     }
 
     /// Writes to any stream. It needs no buffer, and is never asked to seek.
     pub fn new(out: impl Write + Send + 'static) -> Result<Self> {
         let ((framer, preamble), (pending, tally)) = (Framer::start(), Default::default());
-        let mut stream = Stream { out: Ok(Box::new(out)), framer, pending, tally };
+        let mut stream = Stream { out: Ok(Box::new(out)), framer, pending, tally, is_empty: true };
         stream.write(Ok(preamble))?;
         let stream = Shared(Arc::new(Mutex::new(stream)));
         let (flushed, (_alive, dropped)) = (stream.clone(), mpsc::channel());
@@ -60,7 +75,12 @@ impl Writer {
             }
         };
         thread::Builder::new().name("replay-flush".into()).spawn(flush).map_err(Error::Write)?;
-        Ok(Self { stream, _alive })
+        Ok(Self { stream, claim: None, _alive })
+    }
+
+    /// The file that the episodes go to until the writer is finished. A stream has none.
+    pub fn path(&self) -> Option<&Path> {
+        self.claim.as_ref().map(Claim::path)
     }
 
     /// A recorder for [`VecEnv::set_recorder`](bitgym_gym::VecEnv::set_recorder). Any number can
@@ -90,9 +110,12 @@ impl Writer {
         self.stream.lock().flush()
     }
 
-    /// Closes the file and counts its episodes. It fails if any write has.
-    pub fn finish(self) -> Result<Tally> {
-        self.stream.lock().close()
+    /// Closes the file, puts it in the place of the one to overwrite, and counts its episodes. It
+    /// fails if any write has, and then replaces nothing.
+    pub fn finish(mut self) -> Result<Tally> {
+        let tally = self.stream.lock().close()?;
+        self.claim.take().map_or(Ok(()), Claim::keep).map_err(Error::Write)?;
+        Ok(tally)
     }
 }
 
@@ -101,6 +124,9 @@ impl Drop for Writer {
         let mut stream = self.stream.lock();
         // A crashed run keeps its episodes, but must not pass for a complete one.
         _ = if thread::panicking() { stream.flush() } else { stream.close().map(drop) };
+        if let Some(claim) = self.claim.take().filter(|_| stream.is_empty) {
+            claim.discard();
+        }
     }
 }
 
@@ -148,12 +174,15 @@ struct Stream {
     pending: Pending,
     /// The episodes that have been written.
     tally: Tally,
+    /// Whether no episode has been added.
+    is_empty: bool,
 }
 
 impl Stream {
     fn add(&mut self, episode: impl FnOnce(&mut Pending) -> Result<()>) -> Result<()> {
         self.out()?;
         episode(&mut self.pending)?;
+        self.is_empty = false;
         if self.pending.segment.is_full() { self.flush() } else { Ok(()) }
     }
 

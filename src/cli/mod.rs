@@ -31,7 +31,8 @@ Examples:
   bitgym eval lava --agent runs/first --record first.bgr
   bitgym replay render first.bgr --out first.gif
 
-Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 not known within the budget."
+Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 not known within the budget.
+A command that a signal stops early ends by that signal, as in 130 for Ctrl-C."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -76,6 +77,7 @@ Examples:
 Examples:
   bitgym eval lava -o difficulty=medium --agent solver --episodes 100
   bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10")]
+    #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
     Eval(Eval),
     /// Compare agents over seeds: on test, train, the next difficulty and the built-in levels
     #[command(
@@ -92,6 +94,7 @@ Examples:
     #[command(
         after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
     )]
+    #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
     Play(Play),
     /// Watch recorded episodes, or an agent as it plays, in the terminal
     #[command(after_help = "\

@@ -3,6 +3,7 @@
 pub(crate) mod agent;
 mod bench;
 mod completions;
+mod courier;
 mod eval;
 mod generate;
 mod list;
@@ -16,17 +17,15 @@ mod trace;
 #[cfg(feature = "torch")]
 mod train;
 
-use std::io::IsTerminal;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use bitgym::{Rng, TaskBuilder};
-use signal_hook::consts::TERM_SIGNALS;
 
 use crate::cli::{Command, Environment, Levels};
 use crate::output::{Exit, Output};
+#[cfg(feature = "torch")]
+use crate::signals::on_signal;
 
 pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
     match command {
@@ -59,18 +58,6 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
 /// everything if they were used as they are.
 pub(crate) fn hashed(seed: u64) -> u64 {
     Rng::derive(seed, 0)
-}
-
-/// A flag that Ctrl-C and SIGTERM set. So does closing the terminal, if that is where the output
-/// goes: under `nohup` it is not, and the command must go on.
-pub(crate) fn on_signal() -> Result<Arc<AtomicBool>> {
-    let (stop, mut signals) = (Arc::new(AtomicBool::new(false)), TERM_SIGNALS.to_vec());
-    #[cfg(unix)]
-    signals.extend(std::io::stdout().is_terminal().then_some(signal_hook::consts::SIGHUP));
-    signals
-        .into_iter()
-        .try_for_each(|signal| signal_hook::flag::register(signal, stop.clone()).map(drop))?;
-    Ok(stop)
 }
 
 fn cores() -> usize {

@@ -1,46 +1,24 @@
 //! `--record` and `--push`. What is pushed is always read from a file, so a service that is slow or
 //! away never holds up the episodes, and loses none.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use bitgym::Rng;
-use bitgym::replay::{About, Client, Error, Writer};
+use anyhow::{Context, Result, ensure};
+use bitgym::replay::{About, Client, Writer};
 
-use super::replay::amount;
+pub(crate) use super::courier::Pace;
+use super::courier::{Courier, new_in_outbox};
 use crate::cli::Recording;
-use crate::files::{self, data_folder};
-use crate::output::{count, note, shown};
+use crate::files;
+use crate::output::{note, shown};
 
-const BETWEEN_PUSHES: Duration = Duration::from_secs(2);
-
-/// When episodes are pushed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pace {
-    /// As they come.
-    Live,
-    /// All in one go, as a leaderboard needs them.
-    AtEnd,
-}
-
-/// A recording that is under way.
+/// A recording that is under way. If it is dropped unfinished, it replaces no old file.
 pub(crate) struct Tape {
     pub writer: Arc<Writer>,
     courier: Option<Courier>,
-}
-
-struct Courier {
-    path: PathBuf,
-    /// If the file is in the outbox and not the user's own: a lock that says that it is in use.
-    lock: Option<File>,
-    /// Dropping this ends the thread.
-    alive: mpsc::Sender<()>,
-    thread: JoinHandle<Client>,
+    /// It comes after the writer, which must be dropped first.
+    _partial: Option<PartialNotice>,
 }
 
 impl Recording {
@@ -50,141 +28,77 @@ impl Recording {
         self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag)
     }
 
+    /// Whether the episodes go anywhere.
+    pub(crate) fn is_on(&self) -> bool {
+        self.record.is_some() || self.push.is_some()
+    }
+
+    /// Checks the flags and writes nothing. `inputs` are the files and folders that the command
+    /// reads.
+    pub(crate) fn check(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        ensure!(
+            self.is_on() || self.player.is_none() && self.run.is_none() && self.tags.is_empty(),
+            "--player, --run and --tag label a recording; add --record or --push"
+        );
+        ensure!(
+            self.push.is_some() || self.token.token_file.is_none(),
+            "--token-file is for a service; add --push"
+        );
+        self.client()?;
+        let Some(path) = &self.record else { return Ok(()) };
+        files::check_not_input(path, inputs)?;
+        files::check_not_input(path, &self.token.token_file)?;
+        files::check_for_recording(path, self.overwrite)
+    }
+
+    fn client(&self) -> Result<Option<Client>> {
+        self.push.as_ref().map(|url| Ok(Client::new(url, self.token.read()?)?)).transpose()
+    }
+
+    /// Starts the recording, if the flags ask for one. Call [`check`](Self::check) first with the
+    /// command's inputs.
     pub(crate) fn open(&self, pace: Pace) -> Result<Option<Tape>> {
-        let client = self
-            .push
-            .as_ref()
-            .map(|url| anyhow::Ok(Client::new(url, self.token.read()?)?))
-            .transpose()?;
-        let (path, lock) = match (&self.record, &client) {
-            (Some(path), _) => (path.clone(), None),
+        self.check(None::<&Path>)?;
+        let client = self.client()?;
+        let (writer, path) = match (&self.record, &client) {
+            (Some(path), _) => {
+                files::make_parent(path)?;
+                (Writer::overwrite(path)?, path.clone())
+            }
             (None, Some(client)) => {
-                let (file, path) = new_in_outbox(client)
-                    .context("cannot keep the episodes to push; give --record")?;
-                (path, Some(file))
+                new_in_outbox(client).context("cannot keep the episodes to push; give --record")?
             }
-            (None, None) if self.player.is_none() && self.run.is_none() && self.tags.is_empty() => {
-                return Ok(None);
-            }
-            (None, None) => {
-                bail!("--player, --run and --tag label a recording; add --record or --push")
-            }
+            (None, None) => return Ok(None),
         };
-        let writer = match &lock {
-            Some(file) => Writer::new(file.try_clone()?)?,
-            None => files::writer(&path, self.overwrite)?,
-        };
-        let courier = client.map(|client| {
-            let ((alive, ended), file) = (mpsc::channel(), path.clone());
-            let thread =
-                thread::Builder::new().spawn(move || deliver(client, &file, pace, &ended))?;
-            anyhow::Ok(Courier { path, lock, alive, thread })
-        });
-        Ok(Some(Tape { writer: Arc::new(writer), courier: courier.transpose()? }))
+        let growing = writer.path().unwrap_or(&path).to_owned();
+        let courier = client.map(|client| Courier::start(client, self, &growing, &path, pace));
+        let courier = courier.transpose()?;
+        let _partial = (growing != path).then(|| PartialNotice { partial: growing, old: path });
+        Ok(Some(Tape { writer: Arc::new(writer), courier, _partial }))
     }
 }
 
 impl Tape {
-    /// Closes the file and pushes the rest. A push that fails is only a warning: the work is done,
-    /// and its episodes are kept.
+    /// Closes the file, puts it in the place of an old one, and pushes the rest. A push that fails
+    /// is only a warning: the work is done, and its episodes are kept. After a signal the push gets
+    /// less than two seconds.
     pub(crate) fn finish(self) -> Result<()> {
         Arc::into_inner(self.writer).context("a game is still being recorded")?.finish()?;
-        let Some(Courier { path, lock, alive, thread }) = self.courier else { return Ok(()) };
-        drop(alive);
-        let mut client = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        match client.push(&path) {
-            Ok(()) => {
-                note(in_words(&client));
-                lock.map(|_| fs::remove_file(&path)).transpose()?;
-            }
-            Err(error) => {
-                let later = if lock.is_some() && !is_final(&error) {
-                    "follow with the next --push there, or with"
-                } else {
-                    "can be sent with"
-                };
-                let (path, url) = (shown(&path), client.url());
-                note(format_args!(
-                    "warning: {error}\nThe episodes {later}: bitgym replay push {path} --to {url}"
-                ));
-            }
-        }
-        Ok(())
+        self.courier.map_or(Ok(()), Courier::finish)
     }
 }
 
-/// Sends what earlier commands left, and then a growing file until `ended`.
-fn deliver(mut client: Client, path: &Path, pace: Pace, ended: &mpsc::Receiver<()>) -> Client {
-    send_leftovers(&client);
-    let mut is_failing = false;
-    while pace == Pace::Live && ended.recv_timeout(BETWEEN_PUSHES) == Err(RecvTimeoutError::Timeout)
-    {
-        match client.push(path) {
-            Ok(()) | Err(Error::Cut { .. }) => is_failing = false,
-            Err(_) if is_failing => {}
-            Err(error) => {
-                is_failing = true;
-                note(format_args!("warning: {error}; the episodes are kept, and follow later"));
-            }
+/// Says where the episodes are, if they have not replaced the old recording when it is dropped.
+struct PartialNotice {
+    partial: PathBuf,
+    old: PathBuf,
+}
+
+impl Drop for PartialNotice {
+    fn drop(&mut self) {
+        if self.partial.exists() {
+            let (partial, old) = (shown(&self.partial), shown(&self.old));
+            note(format_args!("{old} is unchanged. The new episodes so far are in {partial}."));
         }
     }
-    client
-}
-
-/// Where episodes wait for one service.
-fn outbox(client: &Client) -> Result<PathBuf> {
-    let hash = client
-        .url()
-        .replace("//localhost", "//127.0.0.1")
-        .bytes()
-        .map(u64::from)
-        .fold(0, Rng::derive);
-    Ok(data_folder("outbox")?.join(format!("{hash:016x}")))
-}
-
-fn new_in_outbox(client: &Client) -> Result<(File, PathBuf)> {
-    let folder = outbox(client)?;
-    fs::create_dir_all(&folder)?;
-    let (file, path) =
-        tempfile::Builder::new().prefix("episodes-").suffix(".bgr").tempfile_in(folder)?.keep()?;
-    file.lock()?;
-    Ok((file, path))
-}
-
-/// A file that is locked is still being written. One that is cut was left by a killed command.
-fn send_leftovers(client: &Client) {
-    for entry in outbox(client).into_iter().flat_map(fs::read_dir).flatten().flatten() {
-        let (path, mut client) = (entry.path(), client.clone());
-        let Some(_lock) = File::open(&path).ok().filter(|file| file.try_lock().is_ok()) else {
-            continue;
-        };
-        match client.push(&path) {
-            Ok(()) | Err(Error::Cut { .. }) => {
-                note(format_args!("From an earlier command: {}", in_words(&client)));
-                _ = fs::remove_file(path);
-            }
-            Err(error) if is_final(&error) => {
-                note(format_args!(
-                    "warning: {} stays unsent until you delete it: {error}",
-                    shown(&path)
-                ));
-            }
-            Err(_) => {}
-        }
-    }
-}
-
-/// Whether the service objects to the episodes themselves, so that no later try can work.
-fn is_final(error: &Error) -> bool {
-    matches!(error, Error::Refused { status: 400 | 413 | 422, .. })
-}
-
-pub(super) fn in_words(client: &Client) -> String {
-    let pushed = client.pushed();
-    let known = match pushed.episodes.saturating_sub(pushed.stored) {
-        0 => String::new(),
-        known => format!("; it had {} already", count(known, "episode")),
-    };
-    let ranked = if pushed.ranked > 0 { "; they are on a leaderboard" } else { "" };
-    format!("pushed {} to {}{known}{ranked}", amount(pushed.episodes, pushed.steps), client.url())
 }

@@ -6,10 +6,10 @@ use bitgym::replay::Error;
 use bitgym::replay::service::{Config, Service};
 use serde_json::json;
 
-use super::on_signal;
 use crate::cli::{Serve, Token};
 use crate::files::data_folder;
 use crate::output::{Exit, Output, note, shown};
+use crate::signals::on_signal;
 use crate::web::Host;
 
 pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {

@@ -22,7 +22,7 @@ use self::levels::{Controls, Levels};
 use self::live::Live;
 use crate::cli::Play;
 use crate::commands::agent::Agent;
-use crate::commands::recording::Pace;
+use crate::commands::recording::{Pace, Tape};
 use crate::commands::serve;
 use crate::files::data_folder;
 use crate::human::{Language, Order, Person, Playing, Scribe, Shelf};
@@ -42,6 +42,7 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
     });
     let order = order.transpose()?;
     order.iter().try_for_each(|order| Agent::find(&args.agent, &order.task).map(drop))?;
+    args.recording.check(places.iter().chain([&args.agent]))?;
     if !args.web {
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
     }
@@ -62,8 +63,9 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         let mut app = App::new(Arcade { person, bot: args.agent, language: args.lang }, order)?;
         terminal::show(&mut app, args.plain).and(app.leave())
     };
-    tape.map(|tape| tape.finish()).transpose()?;
-    played.map(|()| Exit::Yes)
+    played?;
+    tape.map(Tape::finish).transpose()?;
+    Ok(Exit::Yes)
 }
 
 /// What all the games of one `play` share.

@@ -62,7 +62,7 @@ pub(crate) fn require(command: &str, instead: &str) -> Result<()> {
 
 /// Runs a screen until `q`, Ctrl-C or a signal to stop, and restores the terminal.
 pub(crate) fn show(screen: &mut dyn Screen, plain: bool) -> Result<()> {
-    let stop = crate::commands::on_signal()?;
+    let stop = crate::signals::on_signal()?;
     // This also has a panic restore the terminal.
     let mut terminal = ratatui::try_init()?;
     let shown = run(&mut terminal, screen, Style::detect(plain), &stop);

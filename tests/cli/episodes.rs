@@ -80,7 +80,7 @@ fn render_takes_its_format_from_the_name() {
     sandbox.refuses("replay render a.bgr --status lost", "no episode matches");
     sandbox.refuses("replay render a.bgr --out a.mp4", ".gif, .apng, .png or .html");
     std::fs::rename(sandbox.path("a.bgr"), sandbox.path("b.gif")).unwrap();
-    sandbox.refuses("replay render b.gif", "the replay file itself");
+    sandbox.refuses("replay render b.gif", "b.gif is read by this command");
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn info_lists_filters_and_sorts_and_export_takes_the_same_choice() {
     assert!(!sandbox.path("data/shard-00001.npz").exists(), "no stale shard is left");
     sandbox.json("replay export a.bgr --status won --out won.bgr");
     assert_eq!(sandbox.summary("replay verify won.bgr")["episodes"], won.len());
-    sandbox.refuses("replay export a.bgr --out a.bgr --overwrite", "the replay file itself");
+    sandbox.refuses("replay export a.bgr --out a.bgr --overwrite", "a.bgr is read by this command");
 }
 
 #[test]

@@ -13,19 +13,12 @@ fn with_a_recording() -> Sandbox {
 
 /// Runs the binary under a `ulimit`. Writing past that of `-f` then fails as on a full disk.
 fn limited(sandbox: &Sandbox, limit: &str, arguments: &str) -> Ran {
-    let script = format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {arguments}");
+    let script = format!("ulimit {limit}; exec \"$0\" {arguments}");
     Ran::of(Command::new("sh").args(["-c", &script, BINARY]).current_dir(sandbox.path("")))
 }
 
 fn closed_pipe() -> std::io::PipeWriter {
     std::io::pipe().unwrap().1
-}
-
-fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(sandbox.path(folder)).unwrap();
-    let mut names = Vec::from_iter(entries.map(|e| e.unwrap().file_name().into_string().unwrap()));
-    names.sort();
-    names
 }
 
 #[test]
@@ -47,7 +40,7 @@ fn a_closed_pipe_costs_no_file_and_changes_no_verdict() {
         assert_eq!(ran.stderr, "", "{arguments}");
     }
     assert_eq!(sandbox.summary("replay verify b.bgr")["episodes"], 5);
-    assert_eq!(names(&sandbox, "new").len(), 3);
+    assert_eq!(sandbox.names("new").len(), 3);
     fs::write(sandbox.path("no.txt"), HOPELESS).unwrap();
     Ran::of(sandbox.command("check lava 01-run no.txt").stdout(closed_pipe())).exits(1);
 }
@@ -76,8 +69,25 @@ fn a_full_disk_is_named_and_spoils_no_earlier_file() {
         let ran = limited(&sandbox, "-f 0", arguments).exits(2);
         assert!(ran.stderr.contains(words), "{arguments}: {}", ran.stderr);
     }
-    assert!(files() == before && names(&sandbox, "new").is_empty());
+    assert!(files() == before && sandbox.names("new").is_empty());
     assert_eq!(sandbox.json("generate lava --count 3 --out new").len(), 3);
+}
+
+#[test]
+fn a_recording_that_fills_the_disk_is_named_and_whole_up_to_its_cut() {
+    let sandbox = with_a_recording();
+    let old = sandbox.read("a.bgr");
+    for (flags, file) in [("b.bgr", "b.bgr"), ("a.bgr --overwrite", "a.bgr.partial")] {
+        let eval = format!("eval lava --agent random --episodes 1M --record {flags}");
+        let said = limited(&sandbox, "-f 1000", &eval).exits(2).stderr;
+        assert!(said.contains(&format!("{file}: File too large")), "{said}");
+        assert!(
+            sandbox.run(&format!("replay verify {file}")).exits(1).stdout.contains("cut short")
+        );
+        sandbox.json(&format!("replay recover {file} --out saved.bgr --overwrite"));
+        assert!(sandbox.summary("replay verify saved.bgr")["episodes"].as_u64() > Some(300));
+    }
+    assert_eq!(sandbox.read("a.bgr"), old);
 }
 
 #[cfg(target_os = "linux")]
@@ -137,7 +147,7 @@ fn two_processes_generate_into_one_folder() {
             .unwrap()
     };
     assert!([(); 2].map(start).iter_mut().all(|process| process.wait().unwrap().success()));
-    assert_eq!((names(&sandbox, "new").len(), sandbox.json("check lava new").len()), (200, 200));
+    assert_eq!((sandbox.names("new").len(), sandbox.json("check lava new").len()), (200, 200));
 }
 
 #[test]

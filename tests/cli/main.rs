@@ -10,8 +10,11 @@ mod episodes;
 mod hardship;
 mod levels;
 mod manual;
+mod overwriting;
 mod play;
 mod spark;
+#[cfg(unix)]
+mod stopping;
 mod terminal;
 mod usage;
 mod watch;

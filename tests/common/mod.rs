@@ -44,6 +44,15 @@ impl Sandbox {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// All that is in a folder, hidden files too, in order.
+    pub fn names(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.path(folder)).unwrap();
+        let mut names =
+            Vec::from_iter(entries.map(|e| e.unwrap().file_name().into_string().unwrap()));
+        names.sort();
+        names
+    }
+
     /// The binary with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);

@@ -178,6 +178,42 @@ fn a_file_is_only_overwritten_on_request() {
 }
 
 #[test]
+fn an_old_file_stays_whole_and_locked_until_the_new_one_is_finished() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let episodes = |name: &str| Reader::open(path(name)).unwrap().summary().unwrap().tally.episodes;
+    let start = |count| {
+        let writer = Writer::overwrite(path("a.bgr")).unwrap();
+        (0..count).for_each(|_| play(&writer, &row_task(4), &About::new("ada"), &[LEFT]).unwrap());
+        writer
+    };
+    fs::write(path("a.bgr"), FIXTURE).unwrap();
+    drop(start(2));
+    let writer = start(3);
+    assert_eq!(writer.path(), Some(path("a.bgr.partial-2").as_path()));
+    assert_eq!(fs::read(path("a.bgr")).unwrap(), FIXTURE);
+    if cfg!(unix) {
+        let refusal = Writer::overwrite(path("a.bgr")).unwrap_err();
+        assert!(refusal.to_string().contains("another recording"));
+    }
+    writer.finish().unwrap();
+    assert_eq!([episodes("a.bgr.partial"), episodes("a.bgr")], [2, 3]);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_writer_that_is_dropped_before_any_episode_leaves_all_as_it_was() {
+    for before in [None, Some(&[][..]), Some(FIXTURE)] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.bgr");
+        before.iter().for_each(|bytes| fs::write(&path, bytes).unwrap());
+        drop(Writer::overwrite(&path).unwrap());
+        assert_eq!(fs::read(&path).ok().as_deref(), before);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), before.iter().len());
+    }
+}
+
+#[test]
 fn an_episode_reaches_the_file_though_nothing_follows_it() {
     let (disk, writer) = Disk::with_room(usize::MAX);
     play(&writer, &row_task(4), &About::new("ada"), &[LEFT]).unwrap();

@@ -1,17 +1,17 @@
 //! `bitgym replay export`
 
 use std::cell::RefCell;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use anyhow::{Result, bail};
 use bitgym::replay::{Error, Reader, Shards, Table, Writer};
 use serde_json::json;
 
-use super::{amount, check_apart, ending, writing};
+use super::{amount, writing};
 use crate::cli::Export;
-use crate::files::{Draft, check_free};
+use crate::files::{Draft, check_free, check_not_input, ending};
 use crate::output::{Exit, Output, progress, shown};
 
 /// The files that an export writes.
@@ -82,7 +82,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     };
     let old = targets.existing();
     for old in &old {
-        check_apart(&args.file, old)?;
+        check_not_input(old, [&args.file])?;
         check_free(old, args.overwrite)?;
     }
     let (drafts, failed) = (RefCell::new(Vec::new()), writing(&path));
@@ -128,8 +128,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     tables.into_iter().try_for_each(Table::finish).map_err(&failed)?;
     writer.map(Writer::finish).transpose().map_err(&failed)?;
     let (new, drafts): (Vec<_>, Vec<_>) = drafts.take().into_iter().unzip();
-    drafts.into_iter().try_for_each(Draft::keep)?;
-    old.iter().filter(|old| !new.contains(old)).try_for_each(fs::remove_file)?;
+    Draft::keep_all(drafts, &Vec::from_iter(old.into_iter().filter(|old| !new.contains(old))))?;
 
     let files = Vec::from_iter(
         (0..shards.unwrap_or(0)).map(|i| targets.shard(i).to_string_lossy().into_owned()),

@@ -9,7 +9,7 @@ mod verify;
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use bitgym::Status;
 use bitgym::replay::{Error, Order, Reader, Selection};
 
@@ -53,21 +53,6 @@ fn writing(path: &Path) -> impl Fn(Error) -> anyhow::Error {
         Error::Write(cause) | Error::Export(cause) => anyhow!("{}: {cause}", cannot_write(path)),
         error => error.into(),
     }
-}
-
-/// Refuses to write over the file that is being read.
-fn check_apart(source: &Path, out: &Path) -> Result<()> {
-    ensure!(
-        !same_file::is_same_file(source, out).unwrap_or(false),
-        "{} is the replay file itself; give another --out",
-        shown(out)
-    );
-    Ok(())
-}
-
-/// The ending of a name, in lower case.
-fn ending(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 pub(super) fn amount(episodes: u64, steps: u64) -> String {

@@ -7,7 +7,7 @@ use bitgym::replay::{Client, Error, Reader};
 use serde_json::json;
 
 use crate::cli::Push;
-use crate::commands::recording::in_words;
+use crate::commands::courier::in_words;
 use crate::output::{Exit, Output, merged, note, shown};
 
 pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use bitgym::replay::{Error, Reader, Recovery, recover};
 use serde_json::{Value, json};
 
-use super::{amount, check_apart, writing};
+use super::{amount, writing};
 use crate::cli::Recover;
-use crate::files::{Draft, check_free};
+use crate::files::{Draft, check_for_recording, check_not_input};
 use crate::output::{Exit, Output, count, merged, shown};
 
 pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
@@ -18,7 +18,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         name.push("-recovered.bgr");
         name.into()
     });
-    check_apart(&args.file, &path)?;
+    check_not_input(&path, [&args.file])?;
     if let Err(error @ Error::Open { .. }) = Reader::open(&args.file) {
         bail!(error);
     }
@@ -28,7 +28,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         out.result(&line(&dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
         return Ok(Exit::No);
     }
-    check_free(&path, args.overwrite)?;
+    check_for_recording(&path, args.overwrite)?;
     let (draft, file) = Draft::new(&path)?;
     let recovery =
         recover(File::open(&args.file)?, BufWriter::new(file)).map_err(writing(&path))?;

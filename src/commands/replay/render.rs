@@ -7,9 +7,9 @@ use bitgym::Budget;
 use bitgym::replay::{Error, Reader, Renderer, Replay};
 use serde_json::json;
 
-use super::{amount, check_apart, ending};
+use super::amount;
 use crate::cli::Render;
-use crate::files;
+use crate::files::{self, check_not_input, ending};
 use crate::output::{Exit, Output, note, shown};
 
 /// How many episodes a grid has, unless --count says.
@@ -34,7 +34,7 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     );
     let is_still = args.step.is_some() || args.sheet.is_some();
     ensure!(format == "png" || !is_still, "--step and --sheet pick the frames of a .png");
-    check_apart(&args.file, &path)?;
+    check_not_input(&path, [&args.file])?;
 
     let (registry, mut replays) = (bitgym::registry(), choose(args)?);
     let (episodes, steps) =

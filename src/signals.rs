@@ -1,0 +1,122 @@
+//! Ctrl-C, SIGTERM and SIGHUP: a command may stop in good order, and none leaves a draft behind.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, io, process};
+
+use anyhow::{Context, Result};
+use signal_hook::consts::{SIGINT, TERM_SIGNALS};
+
+/// Signals that follow the first this closely are the same request. `timeout`, for one, sends its
+/// signal to the command and then to the whole process group.
+const ECHO: Duration = Duration::from_millis(100);
+
+static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// Whether the command looks at [`STOP`]. If not, the first signal ends the process.
+static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+static FIRST: OnceLock<(c_int, Instant)> = OnceLock::new();
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A flag that Ctrl-C, SIGTERM and SIGHUP set, so that the command can save and return. A second
+/// signal ends the process at once. Under `nohup`, SIGHUP stays ignored.
+pub(crate) fn on_signal() -> Result<Arc<AtomicBool>> {
+    IS_WATCHED.store(true, Ordering::SeqCst);
+    system::listen(TERM_SIGNALS).context("cannot listen for signals")?;
+    Ok(STOP.clone())
+}
+
+/// Whether a signal has asked the command to stop.
+pub(crate) fn is_stopped() -> bool {
+    STOP.load(Ordering::SeqCst)
+}
+
+/// The files that are removed if a signal ends the process. That waits for the guard, so whatever
+/// is done while it is held is done whole.
+pub(crate) fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has signals remove the [`drafts`] from now on. They still end the process.
+pub(crate) fn protect_drafts() -> io::Result<()> {
+    system::listen(&[])
+}
+
+/// Ends the process by the signal that stopped the command. Unlike an exit code of 130, this also
+/// stops a shell script that was waiting for it.
+pub(crate) fn exit() -> ! {
+    die_by(FIRST.get().map_or(SIGINT, |&(signal, _)| signal))
+}
+
+fn die_by(signal: c_int) -> ! {
+    let drafts = drafts();
+    drafts.iter().for_each(|draft| _ = fs::remove_file(draft));
+    _ = signal_hook::low_level::emulate_default_handler(signal);
+    process::exit(128 + signal)
+}
+
+#[cfg(unix)]
+pub(crate) use system::survive_file_size_limit;
+
+#[cfg(unix)]
+mod system {
+    use std::{mem, ptr, thread};
+
+    use signal_hook::consts::{SIGHUP, SIGXFSZ};
+    use signal_hook::iterator::{Handle, Signals};
+
+    use super::*;
+
+    /// Takes the signals that would end the process, and `even_if_ignored` too: a shell starts a
+    /// background job with SIGINT ignored, and `kill -INT` should still stop it.
+    pub(super) fn listen(even_if_ignored: &[c_int]) -> io::Result<()> {
+        static LISTENER: Mutex<Option<Handle>> = Mutex::new(None);
+        let mut listener = LISTENER.lock().unwrap_or_else(PoisonError::into_inner);
+        if listener.is_none() {
+            let fatal = TERM_SIGNALS.iter().chain(&[SIGHUP]).filter(|&&signal| !is_ignored(signal));
+            let mut signals = Signals::new(fatal)?;
+            let handle = signals.handle();
+            thread::Builder::new().spawn(move || signals.forever().for_each(receive))?;
+            *listener = Some(handle);
+        }
+        let add = |&signal| listener.iter().try_for_each(|handle| handle.add_signal(signal));
+        even_if_ignored.iter().try_for_each(add)
+    }
+
+    fn receive(signal: c_int) {
+        let is_second = FIRST.set((signal, Instant::now())).is_err();
+        let is_late = FIRST.get().is_some_and(|(_, time)| time.elapsed() > ECHO);
+        // A terminal that closes sends SIGHUP more than once, and nobody is waiting behind it.
+        if !IS_WATCHED.load(Ordering::SeqCst) || is_second && is_late && signal != SIGHUP {
+            die_by(signal);
+        }
+        STOP.store(true, Ordering::SeqCst);
+    }
+
+    fn is_ignored(signal: c_int) -> bool {
+        // SAFETY: zeros are a valid `sigaction`, and without a new action the call only fills it in.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
+    }
+
+    /// Makes a write past `ulimit -f` fail as on a full disk, where it would end the process.
+    pub(crate) fn survive_file_size_limit() {
+        // SAFETY: this installs no handler.
+        unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
+    }
+}
+
+/// Without Unix signals no thread can wait for one, so only the flag is set.
+#[cfg(not(unix))]
+mod system {
+    use super::*;
+
+    pub(super) fn listen(signals: &[c_int]) -> io::Result<()> {
+        signals.iter().try_for_each(|&s| signal_hook::flag::register(s, STOP.clone()).map(drop))
+    }
+}
