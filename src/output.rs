@@ -34,7 +34,7 @@ impl Exit {
 
 /// Writes each result as a line of JSON, or in words.
 pub(crate) struct Output {
-    json: bool,
+    pub json: bool,
 }
 
 impl Output {

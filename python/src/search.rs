@@ -75,10 +75,14 @@ pub(crate) fn prove_seeds(
     end: u64,
     threads: usize,
 ) -> Result<Vec<(u64, LevelRow)>> {
-    let (generator, split) = task.0.to_builder().generator()?;
+    let game = task.0.to_builder();
+    let (generator, split) = game.generator()?;
     apart(py, threads, move || {
-        let seeds = (first..end).into_par_iter().map(|i| first_fresh_seed(seed).wrapping_add(i));
+        let seeds = (first..end).into_par_iter();
+        let seeds = seeds.map(|i| split.seed(first_fresh_seed(seed).wrapping_add(i)));
         let proven = seeds.filter_map(|seed| prove_seed(generator.as_ref(), split, seed));
+        // A validation level must not be in a test pool.
+        let proven = proven.filter(|proven| game.split_of(&proven.level).ok() == Some(split));
         Ok(proven.map(|proven| (proven.content, level_row(&proven.level))).collect())
     })
 }

@@ -10,6 +10,7 @@ use crate::output::{Exit, Output, counter, shown};
 
 pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
     let game = args.env.game()?;
+    game.refuse_all_but_generator(&[])?;
     let (generator, split) = game.generator()?;
     let format = game.spec().format(args.format.as_deref())?;
 

@@ -81,7 +81,9 @@ impl Levels {
     pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
         let read = self.places.iter().map(|place| game.read_levels(place));
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
-        Ok(if levels.is_empty() { game } else { game.levels(levels) })
+        let game = if levels.is_empty() { game } else { game.levels(levels) };
+        game.refuse_unplayed_pool()?;
+        Ok(game)
     }
 }
 

@@ -1,6 +1,5 @@
 //! `bitgym pool`
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -20,7 +19,9 @@ pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
 }
 
 fn verify(env: &Environment, out: &Output) -> Result<Exit> {
-    let task = env.game()?.build()?;
+    let game = env.game()?;
+    game.refuse_all_but_generator(&["num_levels", "shard"])?;
+    let task = game.build()?;
     let Some((generator, pool)) = task.pool() else { bail!("{} has no levels", task.spec().id) };
     let (entries, split) = (pool.entries(), task.split());
     let bar = counter("levels", entries.len() as u64);
@@ -30,8 +31,9 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
             .filter(|again| again.par == par)
             .map(|again| again.content)
     };
-    let (contents, mut seen) = (entries.par_iter().map(prove).collect::<Vec<_>>(), HashSet::new());
+    let contents: Vec<_> = entries.par_iter().map(prove).collect();
     drop(bar);
+    let mut seen = bitgym::gym::Pool::reserved(generator, split);
     let faulty = entries.iter().zip(contents).filter(|(_, c)| !c.is_some_and(|c| seen.insert(c)));
     let faulty: Vec<_> =
         faulty.map(|((seed, _), _)| format!("{}-{seed}", generator.name())).collect();
@@ -50,7 +52,9 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
 }
 
 fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
-    let (generator, split) = env.game()?.generator()?;
+    let game = env.game()?;
+    game.refuse_all_but_generator(&[])?;
+    let (generator, split) = game.generator()?;
     if path.metadata().is_ok_and(|there| there.len() > 0) && !is_a_pool(path) {
         bail!("{} exists already, and is not a pool file", shown(path));
     }

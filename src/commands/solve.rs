@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bitgym::gym::{Proof, Spec};
 use bitgym::{Budget, Env, Level, Solution, TaskBuilder, Verdict};
 use serde_json::{Value, json};
@@ -26,6 +26,8 @@ type Spending = fn(&Proof, Budget) -> Budget;
 type Report = (Value, String, Verdict);
 
 pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
+    ensure!(!(args.boards && out.json), "--boards draws for people, so it does not go with --json");
+    check_options(&args.search, args.boards)?;
     let unread = json!({"result": null, "actions": []});
     search_each(
         &args.search,
@@ -53,6 +55,7 @@ pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
 }
 
 pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
+    check_options(&args, false)?;
     search_each(&args, out, json!({"ok": false}), Proof::budget_for_par, |finding| {
         let Finding { level, proof, solution, .. } = finding;
         let answer = if proof.accepted { Verdict::Solved } else { solution.verdict };
@@ -68,6 +71,21 @@ pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
     })
 }
 
+/// A fault in the options is no fault of any file, so they are checked first. What the player sees
+/// only matters if the boards are `drawn`.
+fn check_options(args: &Search, drawn: bool) -> Result<()> {
+    let game = args.env.game()?;
+    // In a game without levels, the split's chance may finish setting up a position.
+    let has_levels = game.spec().par_kind.is_some();
+    Ok(game.refuse_options("on the search for best play", |option| {
+        ["obs", "size", "max_steps", "num_levels"].contains(&option.name)
+            || option.picks_pool
+            || option.only_rewards
+            || option.name == "split" && has_levels
+            || game.hides_state_by(option) && !drawn
+    })?)
+}
+
 /// Proves and searches each level, and has `report` add its own fields and words. A file that
 /// cannot be read gets the fields of `unread`, and does not stop the others.
 fn search_each(
@@ -78,8 +96,6 @@ fn search_each(
     report: impl Fn(&Finding) -> Result<Report>,
 ) -> Result<Exit> {
     let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
-    // A fault in the options is no fault of any file.
-    args.env.game()?.check_options()?;
     let threads = args.threads.map_or_else(super::cores, usize::from);
     let budget = Budget::default().time(args.seconds).memory(args.memory).threads(threads);
     let mut exit = Exit::Yes;

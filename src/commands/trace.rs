@@ -7,10 +7,15 @@ use serde_json::{Value, json};
 
 use super::hashed;
 use crate::cli::Trace;
-use crate::output::{Exit, Output, merged};
+use crate::output::{Exit, Output, count, merged, note};
 
 pub(super) fn run(args: Trace) -> Result<Exit> {
-    let task = args.levels.apply(args.env.game()?)?.build()?;
+    let game = args.env.game()?;
+    let purpose = "on a trace, which prints whole states and no observations";
+    game.refuse_options(purpose, |option| {
+        ["obs", "size"].contains(&option.name) || game.hides_state_by(option)
+    })?;
+    let task = args.levels.apply(game)?.build()?;
     let actions = parse_actions(&args.actions, &task)?;
     let mut env = task.env(args.episode_seed.unwrap_or(hashed(args.seed)));
     let episode = env.episode();
@@ -23,8 +28,10 @@ pub(super) fn run(args: Trace) -> Result<Exit> {
         "episode_seed": episode.seed.to_string(),
     });
     Output::json(&line(env.as_ref(), start))?;
-    for action in actions {
+    for (played, &action) in actions.iter().enumerate() {
         if env.episode().status.is_over() {
+            let left = count((actions.len() - played) as u64, "action");
+            note(format_args!("the episode is over with {left} unplayed"));
             break;
         }
         let (step, events) = env.step_with_events(action)?;

@@ -53,7 +53,9 @@ impl Definition for Castle {
                 OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
             )
             .with_option(
-                OptionSpec::new("reward", rewards, "score also pays for guards").or("rescue"),
+                OptionSpec::new("reward", rewards, "score also pays for guards")
+                    .or("rescue")
+                    .of_rewards(),
             )
             .with_option(OptionSpec::new("view", radii, "shows only this far around the player"))
     }
@@ -81,6 +83,10 @@ impl Definition for Castle {
                 Rules::new(Rulebook::<WORDS, _>::new(size, Window::<WORDS>::new(radius), bounty))
             }
         })
+    }
+
+    fn hides_state(&self, options: &Options) -> bool {
+        options.get("view").is_some()
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {

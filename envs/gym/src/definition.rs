@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{Action, Error, Generator, Level, OptionKind, OptionSpec, Options};
-use crate::{Isa, ParseError, Proof, Result, Rules, Size};
+use crate::{Isa, ParseError, Proof, Result, Rules, Size, Split};
 
 /// What a game's par means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -48,7 +48,7 @@ impl Spec {
     pub fn new(id: &'static str, about: &'static str) -> Self {
         let forms = OptionKind::Choice(&["planes", "packed", "flat"]);
         let steps = OptionKind::Integer(1, Self::MAX_STEPS.into());
-        let splits = OptionKind::Choice(&["train", "test"]);
+        let splits = OptionKind::Choice(&Split::NAMES);
         let options = vec![
             OptionSpec::new("obs", forms, "the form of observations").or("planes"),
             OptionSpec::new("max_steps", steps, "the time limit, in steps"),
@@ -183,6 +183,18 @@ pub trait Definition: Send + Sync {
 
     /// The rules for a task. This is where a game picks the width of its bitboards.
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules>;
+
+    /// Whether these options hide from the player a part of the state that a search or the solver
+    /// would use. Chance that is still to come does not count, since every search replaces it.
+    fn hides_state(&self, _options: &Options) -> bool {
+        false
+    }
+
+    /// The levels that a level is put together from, if it is several in a row. It is held out if
+    /// any of them is.
+    fn parts(&self, _level: &Level) -> Option<Vec<Level>> {
+        None
+    }
 
     /// Reads a level file in any of the game's formats. The text has been
     /// [normalized](crate::text::normalize).

@@ -1,55 +1,8 @@
-//! Making proven levels from seeds, and keeping the two splits apart.
-
-use std::collections::HashSet;
-use std::fmt;
+//! Making proven levels from seeds.
 
 use rayon::prelude::*;
 
-use crate::{Cell, Level, Rng, Size};
-
-/// Which of two sets of episodes a task plays. They share no level and no stream of chance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Split {
-    /// For learning and tuning.
-    Train,
-    /// For scoring only.
-    Test,
-}
-
-impl Split {
-    /// The split of the level with this [`content_hash`]. One in sixteen is a test level.
-    pub fn of(content: u64) -> Self {
-        if content.is_multiple_of(16) { Self::Test } else { Self::Train }
-    }
-}
-
-impl fmt::Display for Split {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Test { "test" } else { "train" })
-    }
-}
-
-/// A hash of a board that is the same however the board is mirrored or turned.
-///
-/// `things` are its cells, each with a number for what is there. That number must not depend on
-/// the orientation either: leave out which way a thing faces.
-pub fn content_hash(size: Size, things: impl IntoIterator<Item = (Cell, u32)>) -> u64 {
-    let place = |x: usize, y: usize| (x as u64) << 8 | y as u64;
-    let (wide, tall) = (place(size.width, size.height), place(size.height, size.width));
-    // Sums do not depend on the order of the cells, so no orientation needs sorting.
-    let mut sums = [wide, wide, wide, wide, tall, tall, tall, tall];
-    for (Cell { x, y }, thing) in things {
-        let (across, down) = (size.width - 1 - x, size.height - 1 - y);
-        for (i, (x, y)) in [(x, y), (across, y), (x, down), (across, down)].into_iter().enumerate()
-        {
-            for (i, place) in [(i, place(x, y)), (i + 4, place(y, x))] {
-                sums[i] = sums[i].wrapping_add(Rng::new(u64::from(thing) << 16 | place).state());
-            }
-        }
-    }
-    Rng::new(sums.into_iter().fold(u64::MAX, u64::min)).state()
-}
+use crate::{Level, Pool, Rng, Size, Split};
 
 /// Makes one kind of level, such as one difficulty. The same seed gives the same level everywhere.
 pub trait Generator: Send + Sync {
@@ -66,8 +19,15 @@ pub trait Generator: Send + Sync {
     /// that has no par.
     fn prove(&self, level: &Level) -> Option<u32>;
 
-    /// The [`content_hash`] of a candidate.
+    /// The [`content_hash`](crate::content_hash) of a candidate, or of any other level that it
+    /// [may have made](Self::may_have_made).
     fn content(&self, level: &Level) -> u64;
+
+    /// Whether a level from anywhere could be one of its candidates, perhaps mirrored or turned.
+    /// Only such a level is looked for in its pools, so a narrow answer saves building them.
+    fn may_have_made(&self, level: &Level) -> bool {
+        self.size().holds(level.size())
+    }
 
     /// The pool file that ships for a split.
     fn pool(&self, split: Split) -> Option<&[u8]>;
@@ -81,7 +41,7 @@ pub struct Proven {
     pub seed: u64,
     /// Its par, or 0 if it has none.
     pub par: u32,
-    /// Its [`content_hash`].
+    /// Its [`content_hash`](crate::content_hash).
     pub content: u64,
     /// The level, with its name and par.
     pub level: Level,
@@ -99,7 +59,10 @@ pub(crate) fn labelled(generator: &dyn Generator, level: Level, seed: u64, par: 
 /// The level of `seed`, if there is one, it belongs to `split` and it can be proven.
 pub fn prove_seed(generator: &dyn Generator, split: Split, seed: u64) -> Option<Proven> {
     let level = generator.propose(seed)?;
-    let content = Some(generator.content(&level)).filter(|&content| Split::of(content) == split)?;
+    let content = generator.content(&level);
+    if Split::of_candidate(seed, content) != split {
+        return None;
+    }
     let par = generator.prove(&level)?;
     let level = labelled(generator, level, seed, par);
     Some(Proven { seed, par, content, level })
@@ -113,6 +76,8 @@ pub fn first_fresh_seed(seed: u64) -> u64 {
 }
 
 /// The proven levels of `split` from `first_seed` up, without end and with no content twice.
+/// Validation levels have seeds of their own, in which `first_seed` counts from the first, and none
+/// has the content of a level in the test pool.
 ///
 /// Seeds are tried on all of rayon's threads, and the result does not depend on their number.
 pub fn proven_levels(
@@ -122,32 +87,11 @@ pub fn proven_levels(
 ) -> impl Iterator<Item = Proven> {
     // Enough to keep each thread busy, and few enough that a short list comes soon.
     let at_once = 64 * rayon::current_num_threads() as u64;
-    let mut seen = HashSet::new();
+    let mut seen = Pool::reserved(generator, split);
     let batches = (0..).map(move |batch: u64| {
         let seeds = (batch * at_once..(batch + 1) * at_once).into_par_iter();
-        let proven = seeds.filter_map(|i| prove_seed(generator, split, first_seed.wrapping_add(i)));
-        proven.collect::<Vec<_>>()
+        let seeds = seeds.map(|i| split.seed(first_seed.wrapping_add(i)));
+        seeds.filter_map(|seed| prove_seed(generator, split, seed)).collect::<Vec<_>>()
     });
     batches.flatten().filter(move |proven| seen.insert(proven.content))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn content_is_the_same_in_all_eight_orientations_and_only_there() {
-        let mut size = Size::new(5, 3);
-        let mut things = [(Cell::new(0, 0), 1), (Cell::new(3, 1), 2), (Cell::new(1, 2), 2)];
-        let hash = content_hash(size, things);
-        for _ in 0..4 {
-            things = things.map(|(c, thing)| (Cell::new(size.height - 1 - c.y, c.x), thing));
-            size = Size::new(size.height, size.width);
-            let mirrored = things.map(|(c, thing)| (Cell::new(size.width - 1 - c.x, c.y), thing));
-            assert_eq!([content_hash(size, things), content_hash(size, mirrored)], [hash; 2]);
-        }
-        assert_ne!(content_hash(Size::new(6, 3), things), hash);
-        things[1].1 = 1;
-        assert_ne!(content_hash(size, things), hash);
-    }
 }

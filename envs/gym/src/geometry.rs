@@ -64,6 +64,11 @@ impl Size {
         self.width * self.height
     }
 
+    /// The size after a quarter turn.
+    pub const fn turned(self) -> Self {
+        Self::new(self.height, self.width)
+    }
+
     /// Whether a board of size `other` fits in this one.
     pub const fn holds(self, other: Self) -> bool {
         other.width <= self.width && other.height <= self.height

@@ -42,6 +42,11 @@ impl<const N: usize> Grid<N> {
         self.size
     }
 
+    /// This grid, or the same after a quarter turn if a board of `size` does not fit it as it is.
+    pub fn turned_for(&self, size: Size) -> Self {
+        if self.size.holds(size) { *self } else { Self::new(self.size.turned()) }
+    }
+
     /// Every cell of the board.
     #[inline(always)]
     pub fn all(&self) -> Bits<N> {

@@ -10,6 +10,7 @@
 mod afterstates;
 mod bits;
 mod canvas;
+mod catalog;
 mod codec;
 mod definition;
 pub mod drawing;
@@ -35,6 +36,7 @@ pub mod scene;
 mod snapshot;
 mod solve;
 mod space;
+mod split;
 mod task;
 pub mod text;
 mod title;
@@ -49,9 +51,7 @@ pub use engine::Rules;
 pub use env::{Env, Episode, Observation, Start, Transition};
 pub use error::{Error, ParseError, Result, nearest};
 pub use game::{Action, Game, Outcome, Sink, Status};
-pub use generate::{
-    Generator, Proven, Split, content_hash, first_fresh_seed, prove_seed, proven_levels,
-};
+pub use generate::{Generator, Proven, first_fresh_seed, prove_seed, proven_levels};
 pub use geometry::{Cell, Dir, Size};
 pub use grid::Grid;
 pub use isa::Isa;
@@ -69,5 +69,6 @@ pub use serde_json;
 pub use snapshot::Snapshot;
 pub use solve::{Budget, Meter, Solution, Solver, Verdict, breadth_first};
 pub use space::{Bearing, Feature, Layout, ObsKind, Plane, Spaces};
+pub use split::{Split, content_hash};
 pub use task::{Task, TaskBuilder};
 pub use vec_env::{Autoreset, Observations, Recorder, Step, Transcript, VecEnv, VecOptions};

@@ -71,12 +71,15 @@ pub struct OptionSpec {
     /// Whether it only chooses a pool, and so has no value when levels are given.
     #[serde(skip)]
     pub picks_pool: bool,
+    /// Whether it only changes the rewards, and neither the rules nor best play.
+    #[serde(skip)]
+    pub only_rewards: bool,
 }
 
 impl OptionSpec {
     /// An option with no fixed default.
     pub const fn new(name: &'static str, kind: OptionKind, about: &'static str) -> Self {
-        Self { name, kind, default: None, about, picks_pool: false }
+        Self { name, kind, default: None, about, picks_pool: false, only_rewards: false }
     }
 
     /// Sets the default.
@@ -87,6 +90,11 @@ impl OptionSpec {
     /// Says that it [only chooses a pool](Self::picks_pool).
     pub const fn of_pool(self) -> Self {
         Self { picks_pool: true, ..self }
+    }
+
+    /// Says that it [only changes the rewards](Self::only_rewards).
+    pub const fn of_rewards(self) -> Self {
+        Self { only_rewards: true, ..self }
     }
 
     /// The one spelling of a value, so that equal options compare equal.
@@ -119,6 +127,11 @@ impl OptionSpec {
     }
 }
 
+/// The name that a key stands for, however it is typed.
+pub(crate) fn option_name(key: &str) -> String {
+    key.trim().to_lowercase().replace('-', "_")
+}
+
 pub(crate) fn parse_shard(text: &str) -> Option<(usize, usize)> {
     let (index, count) = text.split_once('/')?;
     let (index, count) = (index.trim().parse().ok()?, count.trim().parse().ok()?);
@@ -139,7 +152,7 @@ impl Options {
         let defaults = specs.iter().filter_map(|spec| Some((spec.name, spec.default?.to_owned())));
         let mut options = Self(defaults.collect());
         for (key, value) in given {
-            let name = key.trim().to_lowercase().replace('-', "_");
+            let name = option_name(key);
             let Some(spec) = specs.iter().find(|spec| spec.name == name) else {
                 let names = specs.iter().map(|spec| spec.name);
                 return Err(Error::unknown(format!("{id} option"), key, names));

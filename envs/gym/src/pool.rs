@@ -1,8 +1,10 @@
 //! Pool files: the seeds that a generator has proven, with their pars.
 
+use std::collections::HashSet;
+
 use crate::codec::Format;
 use crate::generate::{labelled, level_name};
-use crate::{Decoder, Encoder, Error, Generator, Level, Result};
+use crate::{Decoder, Encoder, Error, Generator, Level, Result, Split};
 
 const FORMAT: Format = Format { name: "pool", magic: b"BGPL", version: 1 };
 
@@ -46,6 +48,26 @@ impl Pool {
             entries.push((seed, input.number_to(u32::MAX as usize)? as u32));
         }
         input.finish().map(|()| Self { entries })
+    }
+
+    /// The pool that ships for a split. It is empty if there is none.
+    pub(crate) fn shipped(generator: &dyn Generator, split: Split) -> Result<Self> {
+        // A generator that only tells test from train answers for validation with its training pool.
+        let train = (split == Split::Validation).then(|| generator.pool(Split::Train)).flatten();
+        let file = generator.pool(split).filter(|&file| Some(file) != train);
+        file.map_or(Ok(Self::default()), Self::from_bytes)
+    }
+
+    /// The contents that a pool of `split` must not have, although their hashes allow them.
+    #[doc(hidden)]
+    pub fn reserved(generator: &dyn Generator, split: Split) -> HashSet<u64> {
+        let test = (split == Split::Validation).then(|| Self::shipped(generator, Split::Test));
+        test.and_then(Result::ok).unwrap_or_default().contents(generator)
+    }
+
+    pub(crate) fn contents(&self, generator: &dyn Generator) -> HashSet<u64> {
+        let levels = self.entries.iter().filter_map(|&(seed, _)| generator.propose(seed));
+        levels.map(|level| generator.content(&level)).collect()
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {

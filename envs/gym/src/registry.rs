@@ -1,13 +1,22 @@
 //! The list of games, by id.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::catalog::{self, Listing};
 use crate::{Definition, Error, Result, Spec, TaskBuilder};
 
 /// A registered game.
 pub(crate) struct Entry {
     pub spec: Spec,
     pub definition: Box<dyn Definition>,
+    listings: OnceLock<Vec<Listing>>,
+}
+
+impl Entry {
+    /// The game's generators. There are none in a game without levels.
+    pub(crate) fn listings(&self) -> &[Listing] {
+        self.listings.get_or_init(|| catalog::list(self))
+    }
 }
 
 /// The games that a program knows. Cloning is cheap.
@@ -24,7 +33,8 @@ impl Registry {
 
     /// Adds a game, in place of any that has the same id.
     pub fn with(mut self, definition: impl Definition + 'static) -> Self {
-        let entry = Entry { spec: definition.spec(), definition: Box::new(definition) };
+        let (spec, definition) = (definition.spec(), Box::new(definition));
+        let entry = Entry { spec, definition, listings: OnceLock::new() };
         self.entries.retain(|other| other.spec.id != entry.spec.id);
         self.entries.push(Arc::new(entry));
         self

@@ -28,7 +28,8 @@ pub struct Lava;
 impl Definition for Lava {
     fn spec(&self) -> Spec {
         let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
-        let shaping = |name, about| OptionSpec::new(name, OptionKind::Number(0.0, 1.0), about);
+        let share = OptionKind::Number(0.0, 1.0);
+        let shaping = |name, about| OptionSpec::new(name, share, about).of_rewards();
         Spec::new("Lava-v0", "Collect every orb and reach a goal while lava and water spread")
             .with_levels(ParKind::Exact)
             .with_action_names(&["up", "right", "down", "left"])

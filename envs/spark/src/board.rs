@@ -264,3 +264,14 @@ pub(crate) fn level(boards: &[(Size, Vec<u8>)]) -> Level {
         boards.iter().for_each(|(_, data)| out.block(data));
     })
 }
+
+/// Each board of a level, as a level of its own.
+pub(crate) fn single_boards(run: &Level) -> Result<Vec<Level>> {
+    let mut input = Decoder::new(run.data());
+    input.size()?;
+    let boards = (0..input.number_to(STAGES)?).map(|_| {
+        let data = input.block()?;
+        Ok(level(&[(Decoder::new(data).size()?, data.into())]))
+    });
+    boards.collect()
+}

@@ -91,6 +91,10 @@ impl Definition for Spark {
         })
     }
 
+    fn parts(&self, level: &Level) -> Option<Vec<Level>> {
+        board::single_boards(level).ok().filter(|boards| boards.len() > 1)
+    }
+
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {
         unwrapped(text, files::read)
     }

@@ -44,8 +44,9 @@ impl Generator for Ponds {
 
     /// Proofs are quick here, so the pools are made on first use. A slower game ships their bytes.
     fn pool(&self, split: Split) -> Option<&[u8]> {
-        static POOLS: [OnceLock<Vec<u8>>; 2] = [OnceLock::new(), OnceLock::new()];
-        Some(POOLS[usize::from(split == Split::Test)].get_or_init(|| {
+        static POOLS: [OnceLock<Vec<u8>>; 3] = [const { OnceLock::new() }; 3];
+        let index = [Split::Train, Split::Validation, Split::Test].iter().position(|&s| s == split);
+        Some(POOLS[index?].get_or_init(|| {
             let proven = proven_levels(self, split, 0).take(100);
             Pool::new(proven.map(|level| (level.seed, level.par)).collect()).to_bytes()
         }))

@@ -100,10 +100,6 @@ impl<const N: usize> Architect<N> {
     pub(crate) fn new(recipe: &'static Recipe) -> Self {
         Self { recipe, site: Site::new(recipe.size) }
     }
-
-    fn plan(&self, level: &Level) -> Option<Plan<N>> {
-        Plan::decode(&self.site.grid, level.data()).ok()
-    }
 }
 
 impl<const N: usize> Generator for Architect<N> {
@@ -123,7 +119,8 @@ impl<const N: usize> Generator for Architect<N> {
 
     fn prove(&self, level: &Level) -> Option<u32> {
         let grid = &self.site.grid;
-        let plan = self.plan(level).filter(|plan| prover::rejection(grid, plan).is_none())?;
+        let plan = Plan::decode(grid, level.data()).ok();
+        let plan = plan.filter(|plan| prover::rejection(grid, plan).is_none())?;
         let mut start = State::new(grid, &plan);
         start.seed = self.content(level);
         let survey = Survey::new(grid, &start);
@@ -133,9 +130,15 @@ impl<const N: usize> Generator for Architect<N> {
     }
 
     fn content(&self, level: &Level) -> u64 {
-        let layers = self.plan(level).into_iter().flat_map(|plan| plan.layers()).zip(0..);
-        let cells = |(layer, thing)| self.site.grid.cells(layer).map(move |cell| (cell, thing));
+        let grid = self.site.grid.turned_for(level.size());
+        let plan = Plan::decode(&grid, level.data());
+        let layers = plan.into_iter().flat_map(|plan| plan.layers()).zip(0..);
+        let cells = |(layer, thing)| grid.cells(layer).map(move |cell| (cell, thing));
         content_hash(level.size(), layers.flat_map(cells))
+    }
+
+    fn may_have_made(&self, level: &Level) -> bool {
+        [self.size(), self.size().turned()].contains(&level.size())
     }
 
     fn pool(&self, split: Split) -> Option<&[u8]> {

@@ -13,6 +13,7 @@ use crate::{Outcome, Status, Transition};
 const NEXT_EPISODE: u64 = 0;
 const LEVEL: u64 = 1;
 const CHANCE: u64 = 2;
+const VALIDATION_CHANCE: u64 = 3;
 
 /// A level that has been built. It is only ever kept beside an `Arc` of the [`Core`] that holds it.
 ///
@@ -148,8 +149,10 @@ impl<G: Game> Slot<G> {
     #[inline(always)]
     pub(super) fn begin(core: &Core<G>, seed: u64, level_index: usize) -> Self {
         let built = core.level(level_index);
-        // The lowest bit keeps the splits' chance apart, also in a game that has no levels.
-        let chance = Rng::derive(seed, CHANCE) << 1 | u64::from(core.settings.split == Split::Test);
+        // The lowest bit keeps held-out chance from training, also in a game that has no levels.
+        let split = core.settings.split;
+        let stream = if split == Split::Validation { VALIDATION_CHANCE } else { CHANCE };
+        let chance = Rng::derive(seed, stream) << 1 | u64::from(split != Split::Train);
         let state = core.game.start(&built.level, chance);
         Self {
             state,

@@ -4,35 +4,31 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Task, files};
+use crate::catalog::{self, Listing};
 use crate::definition::Origin;
 use crate::engine::Settings;
 use crate::level::LevelSet;
-use crate::options::parse_shard;
+use crate::options::{option_name, parse_shard};
 use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
 use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
 
-/// The default time limit on levels that were given, unless that on the pool is longer.
+/// The default time limit on levels that no generator made, unless that on the pool is longer.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
 
 /// Sets up a [`Task`]. It comes from [`Registry::task`](crate::Registry::task).
 #[derive(Clone)]
 #[must_use]
 pub struct TaskBuilder {
-    entry: Arc<Entry>,
+    pub(super) entry: Arc<Entry>,
     options: Vec<(String, String)>,
-    levels: Option<Vec<Level>>,
+    pub(super) levels: Option<Vec<Level>>,
     isa: Option<Isa>,
 }
 
 impl TaskBuilder {
     pub(crate) fn new(entry: Arc<Entry>) -> Self {
         Self { entry, options: Vec::new(), levels: None, isa: None }
-    }
-
-    /// The same game, with no options and no levels.
-    pub(super) fn afresh(&self) -> Self {
-        Self::new(self.entry.clone())
     }
 
     /// The game's id and facts.
@@ -59,7 +55,14 @@ impl TaskBuilder {
         options.into_iter().fold(self, |builder, (name, value)| builder.option(name, value))
     }
 
-    /// Plays these levels, and not the pool.
+    pub(super) fn is_given(&self, name: &str) -> bool {
+        self.options.iter().any(|(key, _)| option_name(key) == name)
+    }
+
+    /// Plays these levels, and not the pool. The options that choose a pool then have no value.
+    ///
+    /// Unless they are set, `split` is the [split](Task::split_of) that the levels share, and
+    /// `max_steps` is their pool's if they are generated levels with their ids.
     pub fn levels(self, levels: Vec<Level>) -> Self {
         Self { levels: Some(levels), ..self }
     }
@@ -121,6 +124,15 @@ impl TaskBuilder {
         }
     }
 
+    /// The split of a level, as [`Task::split_of`] gives it.
+    pub fn split_of(&self, level: &Level) -> Result<Split> {
+        if self.entry.listings().is_empty() {
+            return Ok(split(&self.check_options()?));
+        }
+        let given = self.levels.as_deref().unwrap_or_default();
+        self.entry.split_among(level, given, |index| Ok(self.entry.splits_of(given)?[index]))
+    }
+
     /// Checks the options alone, and returns them with the fixed defaults filled in.
     #[doc(hidden)]
     pub fn check_options(&self) -> Result<Options> {
@@ -130,6 +142,9 @@ impl TaskBuilder {
     /// Checks the options and the levels.
     pub fn build(self) -> Result<Task> {
         let mut options = self.check_options()?;
+        if let Some(levels) = &self.levels {
+            self.follow_levels(levels, &mut options)?;
+        }
         let Self { entry, levels, isa, .. } = self;
         let (split, source) = (split(&options), entry.definition.source(&options)?);
         let (mut levels, default_steps) = match (levels, source.origin) {
@@ -175,16 +190,60 @@ impl TaskBuilder {
         let isa = isa.map_or_else(Isa::detect, Ok)?;
         let rules = entry.definition.rules(&Setup { options: &options, size, isa })?;
         let factory = rules.settle(Settings { options, levels, max_steps, split, obs, isa })?;
-        Ok(Task { entry, factory })
+        Ok(Task { entry, factory, splits: Arc::default() })
+    }
+
+    /// Sets the options that were not given to what `levels` have in their pools.
+    fn follow_levels(&self, levels: &[Level], options: &mut Options) -> Result<()> {
+        let entry = &self.entry;
+        if !self.is_given("split")
+            && levels.iter().all(|level| entry.may_be_held_out(level))
+            && let Some(split) = catalog::shared(&entry.splits_of(levels)?)
+        {
+            options.set("split", split);
+        }
+        // Ids are read first, since it takes a while to make the levels again and compare them.
+        let named = levels.iter().map(|level| Some(entry.parse_id(level.name())?.0));
+        let mut makers: Vec<_> = named.collect::<Option<_>>().unwrap_or_default();
+        makers.sort_by_key(|maker| maker.generator.name());
+        makers.dedup_by_key(|maker| maker.generator.name());
+        // An option such as Spark's `mode` chooses the rules as well as the pool.
+        let rule = match makers[..] {
+            [Listing { choice: Some((name, value)), .. }] => Some((*name, value)),
+            _ => None,
+        };
+        let rule = rule.filter(|(name, _)| !self.picks_pool(name) && !self.is_given(name));
+        let needs_limit = !self.is_given("max_steps") && !makers.is_empty();
+        if !needs_limit && rule.is_none() || levels.iter().any(|l| entry.maker_of(l).is_none()) {
+            return Ok(());
+        }
+        rule.into_iter().for_each(|(name, value)| options.set(name, value));
+        let limits = makers.iter().map(|maker| self.time_limit(maker));
+        if needs_limit && let Some(limits) = limits.collect::<Option<Vec<_>>>() {
+            limits.into_iter().max().into_iter().for_each(|limit| options.set("max_steps", limit));
+        }
+        Ok(())
+    }
+
+    fn picks_pool(&self, name: &str) -> bool {
+        self.spec().options.iter().any(|option| option.name == name && option.picks_pool)
+    }
+
+    /// The time limit of a generator's pools, unless the other options rule those pools out.
+    fn time_limit(&self, maker: &Listing) -> Option<u32> {
+        let others = self.options.iter().filter(|(key, _)| !self.picks_pool(&option_name(key)));
+        let game = Self::new(self.entry.clone()).options(others.cloned());
+        let options = game.options(maker.choice.clone()).check_options().ok()?;
+        Some(self.definition().source(&options).ok()?.max_steps)
     }
 }
 
 fn split(options: &Options) -> Split {
-    if options.get("split") == Some("test") { Split::Test } else { Split::Train }
+    options.get("split").and_then(Split::named).unwrap_or(Split::Train)
 }
 
 fn shipped_pool(generator: &dyn Generator, split: Split) -> Result<Pool> {
-    let pool = generator.pool(split).map(Pool::from_bytes).transpose()?;
-    pool.filter(|pool| !pool.entries().is_empty())
+    Some(Pool::shipped(generator, split)?)
+        .filter(|pool| !pool.entries().is_empty())
         .ok_or_else(|| Error::Invalid(format!("no {split} pool ships for {}", generator.name())))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::TaskBuilder;
 use crate::text::{self, printable};
-use crate::{Error, Level, OptionKind, Result, Split, nearest, prove_seed};
+use crate::{Error, Level, Result, Split, nearest, prove_seed};
 
 pub(super) fn read_levels(game: &TaskBuilder, place: &Path) -> Result<Vec<Level>> {
     if place.try_exists().is_ok_and(|exists| !exists) {
@@ -69,15 +69,8 @@ fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {
 
 /// The level that a report calls `easy-1042`, so that any level seen there can be played again.
 fn generated(game: &TaskBuilder, name: &str) -> Option<Level> {
-    let (kind, seed) = name.rsplit_once('-')?;
-    let (kind, seed) = (kind.to_lowercase(), seed.parse().ok()?);
-    // A pool is named after the word that chooses it, or after an option and its number.
-    let (option, value) = game.spec().options.iter().find_map(|option| match option.kind {
-        OptionKind::Choice(words) => words.contains(&&*kind).then_some((option.name, &*kind)),
-        _ => Some((option.name, kind.strip_prefix(option.name)?)),
-    })?;
-    let (generator, _) = game.afresh().option(option, value).generator().ok()?;
-    let split = Split::of(generator.content(&generator.propose(seed)?));
-    let proven = prove_seed(generator.as_ref(), split, seed)?;
-    (generator.name() == kind).then_some(proven.level)
+    let (listing, seed) = game.entry.parse_id(name)?;
+    let generator = listing.generator.as_ref();
+    let split = Split::of_candidate(seed, generator.content(&generator.propose(seed)?));
+    Some(prove_seed(generator, split, seed)?.level)
 }

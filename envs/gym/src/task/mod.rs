@@ -2,12 +2,14 @@
 
 mod builder;
 mod files;
+mod unused;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use builder::TaskBuilder;
 
+use crate::catalog;
 use crate::engine::{Factory, Settings};
 use crate::level::LevelSet;
 use crate::registry::Entry;
@@ -20,6 +22,8 @@ use crate::{Rng, Start, VecEnv, VecOptions};
 pub struct Task {
     entry: Arc<Entry>,
     factory: Arc<dyn Factory>,
+    /// The split of each given level, found on first use.
+    splits: Arc<OnceLock<Vec<Split>>>,
 }
 
 impl Task {
@@ -43,9 +47,50 @@ impl Task {
         self.settings().max_steps
     }
 
-    /// The split that is played.
+    /// The option `split`, which chooses the pool and the stream of chance. Given levels may be of
+    /// another split, which [`levels_split`](Self::levels_split) tells.
     pub fn split(&self) -> Split {
         self.settings().split
+    }
+
+    /// The split of a level of this game, wherever it came from.
+    ///
+    /// A level of any test or validation pool that ships is of that split, also when it is renamed,
+    /// mirrored or turned. So is a level that was generated for that split and still has its id.
+    /// Without their ids, eight or more of those in a row among the task's levels are test levels.
+    /// Every other level is a training level. In a game without levels only chance is held out, so
+    /// the answer is the option `split`.
+    pub fn split_of(&self, level: &Level) -> Result<Split> {
+        let given = match &self.settings().levels {
+            _ if self.entry.listings().is_empty() => return Ok(self.split()),
+            LevelSet::Given(levels) => &levels[..],
+            LevelSet::Pool(..) => &[],
+        };
+        self.entry.split_among(level, given, |index| Ok(self.splits(given)?[index]))
+    }
+
+    /// The [split](Self::split_of) that all the task's levels have, or `None` if they are mixed.
+    pub fn levels_split(&self) -> Result<Option<Split>> {
+        match &self.settings().levels {
+            LevelSet::Given(levels) if !self.entry.listings().is_empty() => {
+                Ok(catalog::shared(self.splits(levels)?))
+            }
+            _ => Ok(Some(self.split())),
+        }
+    }
+
+    fn splits(&self, given: &[Level]) -> Result<&[Split]> {
+        if let Some(splits) = self.splits.get() {
+            return Ok(splits);
+        }
+        let splits = self.entry.splits_of(given)?;
+        Ok(self.splits.get_or_init(|| splits))
+    }
+
+    /// Whether an option hides from the player a part of the state that a search or the solver
+    /// would use, as Castle's `view` does.
+    pub fn hides_state(&self) -> bool {
+        self.entry.definition.hides_state(self.options())
     }
 
     /// The instruction set that the environments run on.

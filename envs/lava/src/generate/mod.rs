@@ -131,12 +131,16 @@ impl<const N: usize> Generator for Mason<N> {
     }
 
     fn content(&self, level: &Level) -> u64 {
-        let plan = Plan::decode(&self.grid, level.data()).unwrap_or(Plan::empty(level.size()));
+        let grid = self.grid.turned_for(level.size());
+        let plan = Plan::decode(&grid, level.data()).unwrap_or(Plan::empty(level.size()));
         let layers = plan.board.layers().into_iter().zip(0..);
         let things = layers.flat_map(|(layer, thing)| layer.indices().map(move |i| (i, thing)));
-        let tagged =
-            things.map(|(i, thing)| (self.grid.cell(i), u32::from(plan.timer(i)) << 8 | thing));
+        let tagged = things.map(|(i, thing)| (grid.cell(i), u32::from(plan.timer(i)) << 8 | thing));
         content_hash(plan.size, tagged)
+    }
+
+    fn may_have_made(&self, level: &Level) -> bool {
+        [self.size(), self.size().turned()].contains(&level.size())
     }
 
     fn pool(&self, split: Split) -> Option<&[u8]> {

@@ -107,8 +107,10 @@ impl<const N: usize> Press<N> {
         Some((draft.board, repairs))
     }
 
-    fn read(&self, level: &Level) -> Option<Board<N>> {
-        Board::all(&self.grid, level.data()).ok()?.pop()
+    /// The board of a level, and a grid that it lies on even if it is turned.
+    fn read(&self, level: &Level) -> Option<(Grid<N>, Board<N>)> {
+        let grid = self.grid.turned_for(level.size());
+        Some((grid, Board::all(&grid, level.data()).ok()?.pop()?))
     }
 
     /// How a board ends under these actions, and the score.
@@ -139,7 +141,7 @@ impl<const N: usize> Generator for Press<N> {
     }
 
     fn prove(&self, level: &Level) -> Option<u32> {
-        let course = Course::new(&self.grid, self.read(level)?);
+        let course = Course::new(&self.grid, Board::all(&self.grid, level.data()).ok()?.pop()?);
         let idle =
             |action| self.play(&course, std::iter::repeat(action)).0 == Some(Ending::Cleared);
         let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &course))??;
@@ -152,7 +154,14 @@ impl<const N: usize> Generator for Press<N> {
     }
 
     fn content(&self, level: &Level) -> u64 {
-        self.read(level).map_or(0, |board| content(&self.grid, &board))
+        self.read(level).map_or(0, |(grid, board)| content(&grid, &board))
+    }
+
+    fn may_have_made(&self, level: &Level) -> bool {
+        let has_the_particles =
+            |(_, board): (_, Board<N>)| board.particles.count() == self.order.recipe.particles;
+        [self.size(), self.size().turned()].contains(&level.size())
+            && self.read(level).is_some_and(has_the_particles)
     }
 
     fn pool(&self, split: Split) -> Option<&[u8]> {

@@ -16,8 +16,8 @@ const N: usize = 5;
 pub(super) struct Runs {
     grid: Grid<N>,
     stages: Vec<Press<N>>,
-    /// Of the train and the test split: each stage's pool.
-    pools: [OnceLock<Option<Vec<Pool>>>; 2],
+    /// For each split, the pool of each stage.
+    pools: [OnceLock<Option<Vec<Pool>>>; 3],
 }
 
 impl Runs {
@@ -41,13 +41,14 @@ impl Generator for Runs {
         self.grid.size()
     }
 
-    /// An even seed takes all its boards from the train split, and an odd one from the test split.
+    /// An even seed takes all its boards from the train split, and an odd one from the held-out
+    /// split of that seed.
     fn propose(&self, seed: u64) -> Option<Level> {
-        let (parity, mut rng) = ((seed % 2) as usize, Rng::new(seed));
-        let pool = |stage: &Press<N>| {
-            Pool::from_bytes(stage.pool([Split::Train, Split::Test][parity])?).ok()
-        };
-        let pools = self.pools[parity].get_or_init(|| self.stages.iter().map(pool).collect());
+        let split = if seed.is_multiple_of(2) { Split::Train } else { Split::held_out_at(seed) };
+        let mut rng = Rng::new(seed);
+        let pool = |stage: &Press<N>| Pool::from_bytes(stage.pool(split)?).ok();
+        let pools =
+            self.pools[split as usize].get_or_init(|| self.stages.iter().map(pool).collect());
         let boards = self.stages.iter().zip(pools.as_ref()?).map(|(stage, pool)| {
             let &(seed, _) = pool.entries().get(rng.below(pool.entries().len()))?;
             Some((stage.size(), stage.board(seed)?.0.encode(&stage.grid)))
@@ -64,6 +65,11 @@ impl Generator for Runs {
     fn content(&self, level: &Level) -> u64 {
         let contents = self.boards(level).into_iter().map(|board| content(&self.grid, &board));
         contents.reduce(|all, next| Rng::derive(all, next) & !0xff | all & 0xff).unwrap_or(0)
+    }
+
+    /// A single board is never a run, and a run is looked for board by board.
+    fn may_have_made(&self, level: &Level) -> bool {
+        board::single_boards(level).is_ok_and(|boards| boards.len() == STAGES)
     }
 
     fn pool(&self, split: Split) -> Option<&[u8]> {

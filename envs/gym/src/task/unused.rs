@@ -1,0 +1,65 @@
+//! Refusing the options that would have no effect.
+//!
+//! [`TaskBuilder::build`] passes over them, since a task that is varied or replayed brings all its
+//! options along. These checks are for the options that a person has typed.
+
+use super::TaskBuilder;
+use crate::{Error, OptionSpec, Result};
+
+impl TaskBuilder {
+    /// Refuses any given option that `is_unused` by what is to be done, which is `purpose`.
+    #[doc(hidden)]
+    pub fn refuse_options(
+        &self,
+        purpose: &str,
+        is_unused: impl Fn(&OptionSpec) -> bool,
+    ) -> Result<()> {
+        let options = self.check_options()?;
+        let mut given = self.spec().options.iter().filter(|option| self.is_given(option.name));
+        given.find(|option| is_unused(option)).map_or(Ok(()), |OptionSpec { name, .. }| {
+            let value = options.get(name).unwrap_or_default();
+            Err(Error::Invalid(format!("`{name}={value}` has no effect {purpose}; leave it out")))
+        })
+    }
+
+    /// Whether this option is what [hides a part of the state](crate::Task::hides_state).
+    #[doc(hidden)]
+    pub fn hides_state_by(&self, option: &OptionSpec) -> bool {
+        let Ok(mut options) = self.check_options() else { return false };
+        let hides = self.definition().hides_state(&options);
+        match option.default {
+            Some(default) => options.set(option.name, default),
+            None => options.unset(option.name),
+        }
+        hides && !self.definition().hides_state(&options)
+    }
+
+    /// Refuses an option that chooses a pool, unless that pool's levels are played.
+    #[doc(hidden)]
+    pub fn refuse_unplayed_pool(&self) -> Result<()> {
+        let Ok((chosen, _)) = self.generator() else { return Ok(()) };
+        let unused = self.definition().source(&self.check_options()?)?.unused;
+        let purpose = format!("on the pool `{}`", chosen.name());
+        self.refuse_options(&purpose, |option| unused.contains(&option.name))?;
+        let is_chosen = |level| {
+            self.entry.maker_of(level).is_some_and(|maker| maker.generator.name() == chosen.name())
+        };
+        self.refuse_options("on levels that are not of that pool", |option| {
+            option.picks_pool
+                && option.name != "shard"
+                && !self.levels.iter().flatten().all(is_chosen)
+        })
+    }
+
+    /// Refuses the options that choose neither the generator nor the split, but for those in `kept`.
+    #[doc(hidden)]
+    pub fn refuse_all_but_generator(&self, kept: &[&str]) -> Result<()> {
+        self.generator()?;
+        let choices = self.entry.listings().iter().filter_map(|listing| listing.choice.as_ref());
+        let used = Vec::from_iter(choices.map(|(name, _)| name).chain(kept).chain(&["split"]));
+        self.refuse_options("on making or proving levels", |option| {
+            !(used.contains(&&option.name) || option.picks_pool && option.name != "shard")
+        })?;
+        self.refuse_unplayed_pool()
+    }
+}
