@@ -121,7 +121,7 @@ impl<const N: usize, V: Sight> Solver for Rulebook<N, V> {
         solve::par(&Survey::new(&self.grid, &level.start), state, budget)
     }
 
-    fn plan(&self, level: &Self::Level, state: &State<N>, _: &Budget) -> Vec<Action> {
-        solve::plan(&Survey::new(&self.grid, &level.start), state)
+    fn plan(&self, level: &Self::Level, state: &State<N>, budget: &Budget) -> Vec<Action> {
+        solve::plan(&Survey::new(&self.grid, &level.start), state, budget)
     }
 }

@@ -9,6 +9,7 @@
 
 mod afterstates;
 mod bits;
+mod cancel;
 mod canvas;
 mod catalog;
 mod codec;
@@ -44,6 +45,8 @@ mod vec_env;
 
 pub use afterstates::Afterstates;
 pub use bits::Bits;
+#[doc(hidden)]
+pub use cancel::CancelFlag;
 pub use canvas::{Canvas, Sparse};
 pub use codec::{Decoder, Encoder};
 pub use definition::{BuiltinLevel, Definition, ParKind, Setup, Source, Spec};

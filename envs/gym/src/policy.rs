@@ -51,6 +51,7 @@ impl Policy for RandomPolicy {
 }
 
 /// Follows the game's solver. Once that has no plan, it plays the rest of the episode at random.
+/// If its budget is [cancelled](Budget::cancel_on), it fails instead.
 #[derive(Debug, Clone)]
 pub struct SolverPolicy {
     budget: Budget,
@@ -88,7 +89,9 @@ impl Policy for SolverPolicy {
                 *mind = Mind::default();
             }
             if mind.plan.is_empty() && !mind.gave_up && !episode.status.is_over() {
-                mind.plan = env.env(slot)?.plan(&self.budget, self.chance.stream(slot).next_u64());
+                let plan = env.env(slot)?.plan(&self.budget, self.chance.stream(slot).next_u64());
+                self.budget.check_cancelled()?;
+                mind.plan = plan;
                 mind.plan.reverse();
                 mind.gave_up = mind.plan.is_empty();
             }

@@ -1,11 +1,12 @@
 //! Best play: budgets, answers, and the plain search that every faster one is tested against.
 
 use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::{Action, Encoder, Game, Status};
+use crate::{Action, CancelFlag, Encoder, Game, Status};
 
 /// How much a search may spend before it answers [`Verdict::Unknown`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,12 +15,19 @@ pub struct Budget {
     time: Option<Duration>,
     memory: u64,
     threads: usize,
+    cancel: CancelFlag,
 }
 
 impl Default for Budget {
     /// 2 GB of memory, one thread, and no other limit.
     fn default() -> Self {
-        Self { states: u64::MAX, time: None, memory: 2_000_000_000, threads: 1 }
+        Self {
+            states: u64::MAX,
+            time: None,
+            memory: 2_000_000_000,
+            threads: 1,
+            cancel: CancelFlag::default(),
+        }
     }
 }
 
@@ -45,6 +53,16 @@ impl Budget {
         Self { threads: threads.max(1), ..self }
     }
 
+    /// Ends the search soon after another thread or a signal handler sets `flag`. The flag is
+    /// `'static` so that a budget stays `Copy`; [`Box::leak`] makes one at run time.
+    pub fn cancel_on(self, flag: &'static AtomicBool) -> Self {
+        Self { cancel: CancelFlag::new(flag), ..self }
+    }
+
+    pub(crate) fn check_cancelled(&self) -> crate::Result<()> {
+        self.cancel.check()
+    }
+
     /// Starts the clock.
     pub fn start(&self) -> Meter {
         let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
@@ -62,7 +80,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// The clock is read once in this many states.
+    /// The clock and the cancel flag are read once in this many states.
     const BETWEEN_LOOKS: u64 = 4096;
 
     /// Counts `states` more, with `bytes` held or about to be. If that is past a limit, it returns
@@ -70,17 +88,20 @@ impl Meter {
     #[inline]
     pub fn spend(&mut self, states: usize, bytes: usize) -> Result<(), Box<Solution>> {
         self.states += states as u64;
-        let limit = if self.states > self.budget.states {
-            "state"
+        let reason = if self.states > self.budget.states {
+            "the state budget ran out"
         } else if bytes as u64 > self.budget.memory {
-            "memory"
-        } else if self.states >= self.next_look && self.is_late() {
-            "time"
+            "the memory budget ran out"
+        } else if self.states < self.next_look {
+            return Ok(());
+        } else if self.budget.cancel.is_set() {
+            "the search was cancelled"
+        } else if self.is_late() {
+            "the time budget ran out"
         } else {
             return Ok(());
         };
-        let unknown = Solution::new(Verdict::Unknown, Vec::new(), self.states);
-        Err(Box::new(unknown.because(format!("the {limit} budget ran out"))))
+        Err(Box::new(Solution::new(Verdict::Unknown, Vec::new(), self.states).because(reason)))
     }
 
     /// The states counted so far.

@@ -170,6 +170,14 @@ pub trait VecEnv: Send + Sync {
     /// The episode that a slot is in.
     fn episode(&self, slot: usize) -> Result<Episode>;
 
+    /// Writes each slot's score so far, in a game that keeps one. It spares a dynamic call a slot.
+    #[doc(hidden)]
+    fn scores(&self, out: &mut [i64]) {
+        for (slot, score) in out.iter_mut().enumerate() {
+            *score = self.episode(slot).ok().and_then(|episode| episode.score).unwrap_or(*score);
+        }
+    }
+
     /// A copy of one slot as a single environment, to look at or to search from.
     fn env(&self, slot: usize) -> Result<Box<dyn Env>>;
 

@@ -3,8 +3,10 @@
 pub(crate) mod limits;
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use bitgym_gym::CancelFlag;
 use bitgym_gym::text::printable;
 use serde::{Deserialize, Serialize};
 use ureq::Agent;
@@ -39,6 +41,7 @@ pub struct Client {
     /// The first segment that has not been acknowledged.
     next: Place,
     pushed: Pushed,
+    cancel: CancelFlag,
 }
 
 impl Client {
@@ -76,7 +79,13 @@ impl Client {
             token,
             next: Place::START,
             pushed: Pushed::default(),
+            cancel: CancelFlag::default(),
         })
+    }
+
+    /// Makes a push fail before its next request once another thread sets `flag`.
+    pub fn cancel_on(self, flag: &'static AtomicBool) -> Self {
+        Self { cancel: CancelFlag::new(flag), ..self }
     }
 
     /// The service's address.
@@ -116,6 +125,7 @@ impl Client {
                 }
             }
             if after != self.next {
+                self.cancel.check().map_err(|cause| Error::Invalid(cause.to_string()))?;
                 self.post(&[file, framer.close()].concat())?;
                 self.next = after;
             }

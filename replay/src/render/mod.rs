@@ -10,10 +10,11 @@ mod page;
 mod palette;
 mod stage;
 
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bitgym_gym::scene::Scene;
-use bitgym_gym::{Env, Registry, Size};
+use bitgym_gym::{CancelFlag, Env, Registry, Size};
 
 pub use image::Image;
 
@@ -44,11 +45,12 @@ pub struct Renderer {
     cell_size: Option<u32>,
     step_time: Option<Duration>,
     together: usize,
+    cancel: CancelFlag,
 }
 
 impl Default for Renderer {
     fn default() -> Self {
-        Self { cell_size: None, step_time: None, together: 1 }
+        Self { cell_size: None, step_time: None, together: 1, cancel: CancelFlag::default() }
     }
 }
 
@@ -77,6 +79,11 @@ impl Renderer {
     /// Sets how many episodes play at once in an animation or a page, side by side or as a grid.
     pub fn together(self, episodes: usize) -> Self {
         Self { together: episodes.max(1), ..self }
+    }
+
+    /// Makes an animation or a page fail soon after another thread sets `flag`.
+    pub fn cancel_on(self, flag: &'static AtomicBool) -> Self {
+        Self { cancel: CancelFlag::new(flag), ..self }
     }
 
     /// The board of a scene alone, with no score line.
@@ -151,7 +158,9 @@ impl Renderer {
     /// A web page that plays the episodes, with controls. It needs no other file and no network.
     pub fn html(&self, replays: &[Replay], registry: &Registry) -> Result<String> {
         check_count(replays)?;
-        let films = replays.iter().map(|replay| Film::new(replay, registry));
+        let films = replays
+            .iter()
+            .map(|replay| self.check_cancelled().and_then(|()| Film::new(replay, registry)));
         Ok(html::page(&films.collect::<Result<Vec<_>>>()?, self.together))
     }
 
@@ -162,7 +171,13 @@ impl Renderer {
         registry: &Registry,
         mut show: impl FnMut(&Image, Duration) -> Result<()>,
     ) -> Result<()> {
+        let mut show =
+            |image: &Image, time| self.check_cancelled().and_then(|()| show(image, time));
         replays.chunks(self.together).try_for_each(|act| stage.play(act, self, registry, &mut show))
+    }
+
+    fn check_cancelled(&self) -> Result<()> {
+        self.cancel.check().map_err(|cause| Error::Invalid(cause.to_string()))
     }
 
     fn time_of_step(&self, env: &dyn Env) -> Duration {

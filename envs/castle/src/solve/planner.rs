@@ -33,11 +33,13 @@ struct Run<const N: usize> {
 }
 
 impl<'a, const N: usize> Course<'a, N> {
-    fn new(survey: &'a Survey<'a, N>, state: &State<N>) -> Option<Self> {
-        let search = |aim, budget: Budget| route::shortest(survey, state, aim, &mut budget.start());
+    fn new(survey: &'a Survey<'a, N>, state: &State<N>, budget: &Budget) -> Option<Self> {
+        // The limits on states are the planner's own, so that it plays alike under any other.
+        let search =
+            |aim, most| route::shortest(survey, state, aim, &mut budget.states(most).start());
         let whole = (state.prisoners.count() <= MOST_PRISONERS)
-            .then(|| search(Aim::Exit, Budget::default().states(MOST_STATES)).ok());
-        let stops = whole.flatten().or_else(|| search(Aim::Errand, Budget::default()).ok())??;
+            .then(|| search(Aim::Exit, MOST_STATES).ok());
+        let stops = whole.flatten().or_else(|| search(Aim::Errand, u64::MAX).ok())??;
         let mut stops = Vec::from_iter(stops.into_iter().map(|place| (place, 0)));
         for i in (1..stops.len()).rev() {
             let (from, to) = (&survey.places[stops[i - 1].0], &survey.places[stops[i].0]);
@@ -93,8 +95,12 @@ impl<'a, const N: usize> Course<'a, N> {
 
 /// The next actions: one near a guard, else as many as can be made before any could be near.
 /// `state` has a seed of the planner's own.
-pub(crate) fn plan<const N: usize>(survey: &Survey<'_, N>, state: &State<N>) -> Vec<Action> {
-    let Some(course) = Course::new(survey, state) else { return Vec::new() };
+pub(crate) fn plan<const N: usize>(
+    survey: &Survey<'_, N>,
+    state: &State<N>,
+    budget: &Budget,
+) -> Vec<Action> {
+    let Some(course) = Course::new(survey, state, budget) else { return Vec::new() };
     let mut run = Run { state: *state, passed: 0 };
     let nearest = state.guards().map(|guard| guard.spot.distance(state.player)).min();
     if nearest.is_some_and(|distance| distance <= WARY) {
@@ -129,7 +135,7 @@ pub(crate) fn rehearse<const N: usize>(
     loop {
         let mut imagined = raid;
         imagined.seed = guesses.next_u64();
-        let actions = plan(survey, &imagined);
+        let actions = plan(survey, &imagined, &Budget::default());
         if actions.is_empty() {
             return false;
         }

@@ -105,6 +105,7 @@ impl TaskBuilder {
                 env.reset(Start::next().on_level(index))?;
                 let budget = task.entry.definition.prove(level)?.budget_for_par(*budget);
                 *level = level.clone().with_par(env.solve(&budget, 0).par());
+                budget.check_cancelled()?;
             }
         }
         Ok(settled)

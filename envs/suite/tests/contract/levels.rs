@@ -1,6 +1,7 @@
 //! Pools hold proven levels, and the splits share nothing.
 
 use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
 
 use bitgym_gym::{Autoreset, Policy, SolverPolicy};
 use bitgym_gym::{Budget, Split, Start, Status, Task, VecOptions, prove_seed, proven_levels};
@@ -73,6 +74,19 @@ fn the_solver_player_wins_chosen_levels() {
             let exact = task.spec().par_kind == Some(bitgym_gym::ParKind::Exact);
             assert!(!exact || episode.excess() == Some(0), "{task}");
         }
+    }
+}
+
+#[test]
+fn a_cancelled_search_has_no_answer_and_the_solver_player_fails() {
+    static CANCELLED: AtomicBool = AtomicBool::new(true);
+    let budget = Budget::default().cancel_on(&CANCELLED);
+    for [_, task] in pools() {
+        let reason = task.env(0).solve(&budget, 0).reason;
+        assert_eq!(reason.as_deref(), Some("the search was cancelled"), "{task}");
+        assert!(task.env(0).plan(&budget, 0).is_empty(), "{task}");
+        let batch = task.vec_env(VecOptions::new(1)).unwrap();
+        assert!(SolverPolicy::new(budget).act(batch.as_ref(), &mut [0]).is_err(), "{task}");
     }
 }
 
