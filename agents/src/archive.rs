@@ -14,7 +14,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, Result};
 
+/// The versions of checkpoints and demonstrations, and of the file to resume from.
 const VERSION: u64 = 1;
+const RESUME_VERSION: u64 = 2;
 
 /// The header is one metadata entry, since safetensors writes several in a random order.
 const HEADER: &str = "bitgym";
@@ -40,6 +42,13 @@ impl Archive {
         Self { path, header, tensors: BTreeMap::new() }
     }
 
+    /// As [`new`](Self::new), for the file that a run resumes from.
+    pub(crate) fn to_resume(path: PathBuf) -> Self {
+        let mut archive = Self::new(path);
+        archive.put_section("version", &RESUME_VERSION);
+        archive
+    }
+
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let read = || {
             let (mut file, mut bytes) = (File::open(path)?, Vec::new());
@@ -61,7 +70,9 @@ impl Archive {
         let text = text.ok_or_else(|| archive.damaged("it has no bitgym header"))?;
         archive.header = serde_json::from_str(text).map_err(|e| archive.damaged(e))?;
         // The version comes before the checksum, which a later format may compute differently.
-        if let version @ 2.. = archive.section("version")? {
+        let newest = if archive.header.contains_key("clock") { RESUME_VERSION } else { VERSION };
+        let version = archive.section("version")?;
+        if version > newest {
             return Err(Error::Newer { path: archive.path, version });
         }
         let file = SafeTensors::deserialize(bytes).map_err(|e| archive.damaged(e))?;
@@ -74,15 +85,14 @@ impl Archive {
         }
     }
 
-    pub(crate) fn write(mut self) -> Result<()> {
+    pub(crate) fn into_bytes(mut self) -> Result<Vec<u8>> {
         let text = Value::Object(std::mem::take(&mut self.header)).to_string();
         self.put_bytes(CHECKSUM, self.checksum(&text).to_vec());
         let views = self.tensors.iter().map(|(name, Tensor { kind, shape, bytes })| {
             (name, TensorView::new(*kind, shape.clone(), bytes).expect("the data fills the shape"))
         });
         let bytes = safetensors::serialize(views, Some(HashMap::from([(HEADER.into(), text)])));
-        let bytes = bytes.map_err(std::io::Error::other).map_err(Error::io("write", &self.path))?;
-        write_atomically(&self.path, &bytes)
+        bytes.map_err(std::io::Error::other).map_err(Error::io("write", &self.path))
     }
 
     fn checksum(&self, header: &str) -> [u8; 8] {
@@ -107,6 +117,11 @@ impl Archive {
     pub(crate) fn section<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let value = self.header.get(name).ok_or_else(|| self.missing(name))?;
         T::deserialize(value).map_err(|error| self.damaged(format!("`{name}`: {error}")))
+    }
+
+    /// A section that an earlier version of the format lacks.
+    pub(crate) fn optional_section<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        self.header.contains_key(name).then(|| self.section(name)).transpose()
     }
 
     /// A section that counts something up to `most`.
@@ -155,11 +170,17 @@ pub(crate) fn draft_of(path: &Path) -> PathBuf {
     path.with_added_extension("partial")
 }
 
+/// Writes the [draft of](draft_of) `path`, as far as the disk.
+pub(crate) fn write_draft(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = File::create(draft_of(path))
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
+    written.map_err(Error::io("write", path))
+}
+
 /// A reader, or a crash at any moment, finds either the old file or the whole new one.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = draft_of(path);
-    let written = File::create(&draft)
-        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
-        .and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(Error::io("write", path))
+    write_draft(path, bytes)
+        .and_then(|()| fs::rename(&draft, path).map_err(Error::io("write", path)))
+        .inspect_err(|_| _ = fs::remove_file(&draft))
 }

@@ -19,21 +19,29 @@ const COLORS: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"
 type Point = [f64; 3];
 
 /// The training episodes of some runs against the time spent: their win rate, or in a game with no
-/// win their return. A line breaks where a curriculum raises the difficulty.
+/// win their return. Their evaluations on validation levels are dashed. A line breaks where a
+/// curriculum raises the difficulty.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Curves {
     title: String,
     has_wins: bool,
     is_by_steps: bool,
-    /// A label and a line for each stage of each run.
-    runs: Vec<(String, Vec<Point>)>,
+    /// One or two for each stage of each run.
+    lines: Vec<Line>,
+}
+
+#[derive(Debug, Clone)]
+struct Line {
+    label: String,
+    is_validation: bool,
+    points: Vec<Point>,
 }
 
 impl Curves {
     /// A picture with no run yet.
     pub fn new(title: impl Display) -> Self {
-        Self { title: title.to_string(), has_wins: false, is_by_steps: false, runs: Vec::new() }
+        Self { title: title.to_string(), has_wins: false, is_by_steps: false, lines: Vec::new() }
     }
 
     /// Draws against the steps played, in place of the time.
@@ -47,21 +55,30 @@ impl Curves {
         let text = std::fs::read_to_string(&path).map_err(Error::io("read", &path))?;
         // The last line of a run that is under way may be half written.
         let rows = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let rows = Vec::from_iter(rows.filter_map(|row| {
-            let wins = row["charts/win_rate"].as_f64().map(|rate| 100.0 * rate);
-            self.has_wins |= wins.is_some();
-            let figure = wins.or(row["charts/episodic_return"].as_f64())?;
-            let point =
-                [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, figure];
-            Some((row["charts/episodes"].as_f64()?, point, row["charts/stage"].as_u64()))
-        }));
-        for stage in rows.chunk_by(|a, b| a.2 == b.2) {
-            let points = stage.chunks(rows.len().div_ceil(POINTS)).map(|rows| {
-                let episodes: f64 = rows.iter().map(|row| row.0).sum();
-                [0, 1, 2]
-                    .map(|axis| rows.iter().map(|row| row.0 * row.1[axis]).sum::<f64>() / episodes)
-            });
-            self.runs.push((label.to_string(), points.collect()));
+        let rows = Vec::from_iter(rows);
+        for (is_validation, [wins, reward]) in [
+            (false, ["charts/win_rate", "charts/episodic_return"]),
+            (true, ["eval/validation_win_rate", "eval/validation_return"]),
+        ] {
+            let rows = Vec::from_iter(rows.iter().filter_map(|row| {
+                let wins = row[wins].as_f64().map(|rate| 100.0 * rate);
+                self.has_wins |= wins.is_some();
+                let figure = wins.or(row[reward].as_f64())?;
+                let point =
+                    [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, figure];
+                let weight = if is_validation { 1.0 } else { row["charts/episodes"].as_f64()? };
+                Some((weight, point, row["charts/stage"].as_u64()))
+            }));
+            for stage in rows.chunk_by(|a, b| a.2 == b.2) {
+                let points = stage.chunks(rows.len().div_ceil(POINTS)).map(|rows| {
+                    let weight: f64 = rows.iter().map(|row| row.0).sum();
+                    [0, 1, 2].map(|axis| {
+                        rows.iter().map(|row| row.0 * row.1[axis]).sum::<f64>() / weight
+                    })
+                });
+                let (label, points) = (label.to_string(), points.collect());
+                self.lines.push(Line { label, is_validation, points });
+            }
         }
         Ok(self)
     }
@@ -69,8 +86,9 @@ impl Curves {
     /// The picture.
     pub fn to_svg(&self) -> String {
         let [left, top, width, height] = PLOT;
-        let along =
-            |axis: usize| self.runs.iter().flat_map(|run| &run.1).map(move |point| point[axis]);
+        let along = |axis: usize| {
+            self.lines.iter().flat_map(|line| &line.points).map(move |point| point[axis])
+        };
         let (axis, unit) = if self.is_by_steps { (1, "million steps") } else { (0, "minutes") };
         let (spent, figures) =
             (ticks(along(axis)), ticks(along(2).chain(self.has_wins.then_some(100.0))));
@@ -79,13 +97,18 @@ impl Curves {
         let (x, y) =
             (|v| left + width * share(v, &spent), |v| top + height * (1.0 - share(v, &figures)));
 
-        let mut svg = String::from(
-            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 350' width='720' height='350' \
-             font-family='sans-serif' font-size='13'>\n<rect width='720' height='350' fill='#fff'/>\n",
+        // The legend is to the right of the plot, and a letter is at most about 8 wide.
+        let legend = self.lines.iter().map(|line| 8 * line.label.chars().count()).max();
+        let whole = 600 + legend.unwrap_or(0).max(120);
+        let mut svg = format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {whole} 350' width='{whole}' height='350' \
+             font-family='sans-serif' font-size='13'>\n<rect width='{whole}' height='350' fill='#fff'/>\n",
         );
-        let what =
-            if self.has_wins { "training episodes won, %" } else { "return of training episodes" };
-        text(&mut svg, [left, 24.0], "start", "#000", &format!("{}: {what}", self.title));
+        let what = if self.has_wins { "episodes won, %," } else { "return" };
+        let has_validation = self.lines.iter().any(|line| line.is_validation);
+        let dashed = if has_validation { " and on validation (dashed)" } else { "" };
+        let title = format!("{}: {what} in training{dashed}", self.title);
+        text(&mut svg, [left, 24.0], "start", "#000", &title);
         text(&mut svg, [left + width / 2.0, top + height + 40.0], "middle", "#555", unit);
         for &tick in &spent {
             text(
@@ -101,7 +124,7 @@ impl Curves {
             text(&mut svg, [left - 8.0, y(tick) + 4.0], "end", "#555", &(tick as f32).to_string());
         }
         let mut labels = Vec::new();
-        for (label, points) in &self.runs {
+        for Line { label, is_validation, points } in &self.lines {
             let index = labels.iter().position(|&known| known == label).unwrap_or(labels.len());
             let color = COLORS[index % COLORS.len()];
             if index == labels.len() {
@@ -118,9 +141,10 @@ impl Curves {
                 points.iter().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2]))),
             )
             .join(" ");
+            let dashes = if *is_validation { " stroke-dasharray='5 3'" } else { "" };
             _ = writeln!(
                 svg,
-                "<polyline points='{points}' fill='none' stroke='{color}' stroke-width='1.6'/>"
+                "<polyline points='{points}' fill='none' stroke='{color}' stroke-width='1.6'{dashes}/>"
             );
         }
         svg + "</svg>\n"

@@ -23,6 +23,15 @@ pub enum Error {
     /// A value that is outside its limits, or a network that does not suit a task.
     #[error("{0}")]
     Invalid(String),
+    /// A setting that would have no effect on a run.
+    #[error("the setting `{name}` has no effect on this run: it is for {requirement}")]
+    #[non_exhaustive]
+    UnusedSetting {
+        /// The setting.
+        name: String,
+        /// The runs that it has an effect on.
+        requirement: &'static str,
+    },
     /// A file or folder that the system would not read or write.
     #[error("cannot {verb} {}: {cause}", shown(.path))]
     #[non_exhaustive]
@@ -55,6 +64,9 @@ pub enum Error {
     /// A folder that holds a run, where a new one was to start.
     #[error("{} already holds a run: resume it, overwrite it or choose another folder", shown(.0))]
     RunExists(PathBuf),
+    /// A file that a new run would replace, in a folder that holds no run to resume.
+    #[error("{} exists already: overwrite it or choose another folder", shown(.0))]
+    FileExists(PathBuf),
     /// A folder that another run is using right now.
     #[error("{} is in use by another training run", shown(.0))]
     RunInUse(PathBuf),
@@ -65,6 +77,15 @@ pub enum Error {
         /// The steps played by then.
         steps: u64,
         /// The steps of the last good checkpoint.
+        saved: u64,
+    },
+    /// Training could not go on, as when its recording cannot be written, and the run was saved.
+    #[error("{cause}; the run is saved at step {saved}")]
+    #[non_exhaustive]
+    Interrupted {
+        /// What went wrong.
+        cause: Box<Error>,
+        /// The steps of the checkpoint.
         saved: u64,
     },
 }

@@ -1,90 +1,302 @@
 //! One figure for several runs, and how sure it is.
+//!
+//! The interval is a Bayesian bootstrap over levels, since episodes on one level are not
+//! independent. All runs get the same weights, as they played the same levels. For a rate, one more
+//! level is imagined as lost for the lower end and as won for the upper. With one run and one
+//! outcome a level, that is the Clopper-Pearson interval, which holds at 0 and 1 too.
+//!
+//! The variation between runs is added from Student's t distribution. Resampling two or three runs
+//! would give an interval that misses far more often than it claims.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use bitgym_gym::Rng;
 use serde::Serialize;
 
-const RESAMPLES: usize = 2000;
+const RESAMPLES: usize = 4000;
+
+/// A figure of one run's episodes, by level.
+#[derive(Debug, Clone, Default)]
+pub struct Scores {
+    is_rate: bool,
+    levels: BTreeMap<u64, LevelScores>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct LevelScores {
+    sum: f64,
+    /// The episodes that have the figure, and all of them.
+    scored: f64,
+    episodes: f64,
+}
+
+impl Scores {
+    /// For a figure without known bounds, such as the return.
+    pub fn unbounded() -> Self {
+        Self::default()
+    }
+
+    /// For a figure from 0 to 1, such as whether an episode was won.
+    pub fn rate() -> Self {
+        Self { is_rate: true, ..Self::default() }
+    }
+
+    /// Adds an episode, which may lack the figure. In a game without levels, give each episode a
+    /// `level` of its own, such as its seed.
+    pub fn add(&mut self, level: u64, figure: Option<f64>) {
+        let scores = self.levels.entry(level).or_default();
+        scores.sum += figure.unwrap_or_default();
+        scores.scored += f64::from(figure.is_some());
+        scores.episodes += 1.0;
+    }
+
+    /// How many levels were played.
+    pub fn levels(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// The mean, in which a level counts the same however often it was played. `None` if no
+    /// episode has the figure.
+    pub fn mean(&self) -> Option<f64> {
+        let add = |(sum, weight), (_, own_sum, own_weight)| (sum + own_sum, weight + own_weight);
+        let (sum, weight) = self.shares().fold((0.0, 0.0), add);
+        (weight > 0.0).then(|| sum / weight)
+    }
+
+    /// Each level that has the figure, with its sum and its weight for one episode.
+    fn shares(&self) -> impl Iterator<Item = (u64, f64, f64)> {
+        let scored = self.levels.iter().filter(|(_, own)| own.scored > 0.0);
+        scored.map(|(&level, own)| (level, own.sum / own.episodes, own.scored / own.episodes))
+    }
+}
 
 /// The interquartile mean of some runs' means, with a 95% interval.
 ///
-/// The interval is a percentile bootstrap that draws the runs, and then the episodes of each. So
-/// with one run it shows only the chance of the episodes, and not that of training.
+/// With one run, the interval shows only the choice of levels and not the luck of training. A
+/// figure without bounds has no interval if it never varies, as with a single level.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
     /// The mean of the middle half of the runs.
     pub iqm: f64,
     /// The lower end of the interval.
-    pub low: f64,
+    pub low: Option<f64>,
     /// Its upper end.
-    pub high: f64,
+    pub high: Option<f64>,
 }
 
 impl Estimate {
-    /// From a figure for each episode of each run. `None` if no run has one.
-    pub fn of(runs: &[Vec<f64>]) -> Option<Self> {
-        let runs = Vec::from_iter(runs.iter().filter(|run| !run.is_empty()));
-        Self::bootstrap(runs.len(), |run, rng| mean(runs[run], rng))
+    /// Of the runs that have the figure. `None` if none has.
+    pub fn of<'a>(runs: impl IntoIterator<Item = &'a Scores>) -> Option<Self> {
+        let runs = Vec::from_iter(runs.into_iter().filter(|run| run.mean().is_some()));
+        let sample = Sample::new(&runs)?;
+        let bounds = sample.is_rate.then_some([0.0, 1.0]);
+        Some(Self::bootstrap(&sample.means, bounds, |rng| sample.draw(rng)))
     }
 
-    /// Of how far each run's mean in `first` lies above its mean in `second`.
-    pub fn of_gap(first: &[Vec<f64>], second: &[Vec<f64>]) -> Option<Self> {
-        let runs = Vec::from_iter(
-            first.iter().zip(second).filter(|(a, b)| !a.is_empty() && !b.is_empty()),
-        );
-        Self::bootstrap(runs.len(), |run, mut rng| {
-            mean(runs[run].0, rng.as_deref_mut()) - mean(runs[run].1, rng)
-        })
+    /// Of how far each run's first mean lies above its second, which is on other levels.
+    pub fn of_gap<'a>(runs: impl IntoIterator<Item = (&'a Scores, &'a Scores)>) -> Option<Self> {
+        let runs = runs.into_iter().filter(|(a, b)| a.mean().and(b.mean()).is_some());
+        let (first, second): (Vec<_>, Vec<_>) = runs.unzip();
+        let (first, second) = (Sample::new(&first)?, Sample::new(&second)?);
+        let gaps = Vec::from_iter(first.means.iter().zip(&second.means).map(|(a, b)| a - b));
+        Some(Self::bootstrap(&gaps, first.is_rate.then_some([-1.0, 1.0]), |rng| {
+            let pairs = first.draw(rng).into_iter().zip(second.draw(rng));
+            pairs.map(|(a, b)| [a[0] - b[1], a[1] - b[0]]).collect()
+        }))
     }
 
-    fn bootstrap(runs: usize, figure: impl Fn(usize, Option<&mut Rng>) -> f64) -> Option<Self> {
-        if runs == 0 {
-            return None;
-        }
-        let rng = &mut Rng::new(0);
-        let mut drawn = Vec::from_iter(
-            (0..RESAMPLES)
-                .map(|_| iqm((0..runs).map(|_| figure(rng.below(runs), Some(rng))).collect())),
-        );
-        drawn.sort_by(f64::total_cmp);
-        let (low, high) = (drawn[RESAMPLES / 40], drawn[RESAMPLES - 1 - RESAMPLES / 40]);
-        Some(Self { iqm: iqm((0..runs).map(|run| figure(run, None)).collect()), low, high })
+    /// `draw` gives each run's mean under new weights: one for the lower end, one for the upper.
+    fn bootstrap(
+        means: &[f64],
+        bounds: Option<[f64; 2]>,
+        draw: impl Fn(&mut Rng) -> Vec<[f64; 2]>,
+    ) -> Self {
+        let (rng, centre, (error, freedom)) =
+            (&mut Rng::new(0), iqm(means.to_vec()), standard_error(means));
+        let (mut lows, mut highs): (Vec<_>, Vec<_>) = (0..RESAMPLES)
+            .map(|_| {
+                let (runs, luck) = (draw(rng), error * normal(rng) * t_scale(freedom, rng));
+                [0, 1].map(|end| luck + iqm(runs.iter().map(|run| run[end]).collect())).into()
+            })
+            .unzip();
+        lows.sort_by(f64::total_cmp);
+        highs.sort_by(f64::total_cmp);
+        let (low, high) = (lows[RESAMPLES / 40], highs[RESAMPLES - 1 - RESAMPLES / 40]);
+        let [least, most] = bounds.unwrap_or([f64::MIN, f64::MAX]);
+        let varies = high - low > 1e-9 * (1.0 + centre.abs());
+        let [low, high] =
+            [low.min(centre), high.max(centre)].map(|end| varies.then(|| end.clamp(least, most)));
+        Self { iqm: centre, low, high }
     }
 }
 
-/// The mean, or with a generator that of as many draws from the values.
-fn mean(values: &[f64], rng: Option<&mut Rng>) -> f64 {
-    let sum: f64 = match rng {
-        Some(rng) => values.iter().map(|_| values[rng.below(values.len())]).sum(),
-        None => values.iter().sum(),
-    };
-    sum / values.len() as f64
+/// Runs whose levels are numbered alike.
+struct Sample {
+    is_rate: bool,
+    levels: usize,
+    /// For each run: the number, sum and weight of each of its levels.
+    runs: Vec<Vec<(usize, f64, f64)>>,
+    means: Vec<f64>,
+}
+
+impl Sample {
+    fn new(runs: &[&Scores]) -> Option<Self> {
+        let levels = BTreeSet::from_iter(runs.iter().flat_map(|run| run.shares()).map(|s| s.0));
+        let numbers = BTreeMap::from_iter(levels.into_iter().zip(0..));
+        let numbered = |run: &&Scores| run.shares().map(|s| (numbers[&s.0], s.1, s.2)).collect();
+        Some(Self {
+            is_rate: runs.first()?.is_rate,
+            levels: numbers.len(),
+            runs: runs.iter().map(numbered).collect(),
+            means: runs.iter().filter_map(|run| run.mean()).collect(),
+        })
+    }
+
+    fn draw(&self, rng: &mut Rng) -> Vec<[f64; 2]> {
+        let weights = Vec::from_iter((0..self.levels).map(|_| exponential(rng)));
+        let imagined = exponential(rng);
+        // Few levels understate their own variance. This widens the interval to Student's.
+        let (n, freedom) = (self.levels as f64, self.levels - 1);
+        let stretch = t_scale(freedom, rng) * ((n + 1.0) / (n - 1.0).max(1.0)).sqrt();
+        let each = self.runs.iter().zip(&self.means).map(|(run, mean)| {
+            let (sum, weight) = run.iter().fold((0.0, 0.0), |(sum, weight), own| {
+                (sum + weights[own.0] * own.1, weight + weights[own.0] * own.2)
+            });
+            match self.is_rate {
+                true => [sum, sum + imagined].map(|sum| sum / (weight + imagined)),
+                false => [mean + stretch * (sum / weight - mean); 2],
+            }
+        });
+        each.collect()
+    }
 }
 
 /// A quarter of the values, rounded down, is dropped at each end.
 fn iqm(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    mean(&values[values.len() / 4..values.len() - values.len() / 4], None)
+    let middle = &values[values.len() / 4..values.len() - values.len() / 4];
+    middle.iter().sum::<f64>() / middle.len() as f64
+}
+
+/// The standard error of the [`iqm`] from the winsorised variance, and its degrees of freedom.
+fn standard_error(values: &[f64]) -> (f64, usize) {
+    let (mut values, cut) = (values.to_vec(), values.len() / 4);
+    values.sort_by(f64::total_cmp);
+    let (kept, least, most) = (values.len() - 2 * cut, values[cut], values[values.len() - 1 - cut]);
+    let winsorised = values.iter().map(|value| value.max(least).min(most));
+    let mean = winsorised.clone().sum::<f64>() / values.len() as f64;
+    let squares = winsorised.map(|value| (value - mean).powi(2)).sum::<f64>();
+    ((squares / (kept * (kept - 1)).max(1) as f64).sqrt(), kept - 1)
+}
+
+fn exponential(rng: &mut Rng) -> f64 {
+    // The uniform number lies strictly between 0 and 1.
+    -(((rng.next_u64() >> 12) as f64 + 0.5) / (1u64 << 52) as f64).ln()
+}
+
+fn normal(rng: &mut Rng) -> f64 {
+    (2.0 * exponential(rng)).sqrt() * (std::f64::consts::TAU * f64::from(rng.unit())).cos()
+}
+
+/// A factor that turns a normal variable into one of Student's t distribution.
+fn t_scale(freedom: usize, rng: &mut Rng) -> f64 {
+    // With more degrees of freedom, the two intervals differ by less than 1%.
+    if !(1..150).contains(&freedom) {
+        return 1.0;
+    }
+    (freedom as f64 / (0..freedom).map(|_| normal(rng).powi(2)).sum::<f64>()).sqrt()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn outliers_do_not_move_it() {
-        let runs = [1.0, 2.0, 3.0, 4.0, 900.0].map(|mean| vec![mean - 1.0, mean + 1.0]);
-        assert_eq!(Estimate::of(&runs).unwrap().iqm, 3.0);
-        assert_eq!(Estimate::of(&[Vec::new()]), None);
+    fn wins(won: u64, levels: u64, repeats: u64) -> Scores {
+        let mut scores = Scores::rate();
+        (0..levels * repeats).for_each(|k| scores.add(k % levels, Some((k % levels < won).into())));
+        scores
+    }
+
+    fn values(all: impl IntoIterator<Item = f64>) -> Scores {
+        let mut scores = Scores::unbounded();
+        (0..).zip(all).for_each(|(level, value)| scores.add(level, Some(value)));
+        scores
+    }
+
+    #[track_caller]
+    fn assert_near(estimate: Option<Estimate>, expected: [f64; 3], within: f64) {
+        let Estimate { iqm, low, high } = estimate.unwrap();
+        let found = [iqm, low.unwrap(), high.unwrap()];
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= within), "{found:?}");
     }
 
     #[test]
-    fn one_run_gets_the_binomial_interval_and_a_gap_a_wider_one() {
-        let run = [Vec::from_iter((0..1000).map(|episode| f64::from(episode % 2)))];
-        let (Estimate { low, high, .. }, margin) =
-            (Estimate::of(&run).unwrap(), 1.96 * 0.00025f64.sqrt());
-        assert!((0.5 - margin - low).abs() < 0.004 && (0.5 + margin - high).abs() < 0.004);
-        let gap = Estimate::of_gap(&run, &run).unwrap();
-        assert!(gap.iqm == 0.0 && (gap.high - margin * 2f64.sqrt()).abs() < 0.005, "{gap:?}");
+    fn one_run_gets_the_clopper_pearson_interval_however_often_its_levels_repeat() {
+        for repeats in [1, 10] {
+            assert_near(Estimate::of([&wins(27, 100, repeats)]), [0.27, 0.186, 0.368], 0.006);
+            assert_near(Estimate::of([&wins(3, 3, repeats)]), [1.0, 0.292, 1.0], 0.025);
+            assert_near(Estimate::of([&wins(0, 1000, repeats)]), [0.0, 0.0, 0.0037], 0.0003);
+        }
+    }
+
+    #[test]
+    fn equal_runs_on_the_same_levels_are_no_surer_than_one() {
+        assert_eq!(
+            Estimate::of(&vec![wins(27, 100, 1); 2]).map(|it| (100.0 * it.low.unwrap()).round()),
+            Some(19.0)
+        );
+    }
+
+    #[test]
+    fn a_level_counts_once_however_often_it_was_played() {
+        let mut scores = wins(1, 2, 1);
+        (0..8).for_each(|_| scores.add(0, Some(1.0)));
+        assert_eq!((scores.mean(), scores.levels()), (Some(0.5), 2));
+    }
+
+    #[test]
+    fn three_runs_get_students_interval() {
+        let runs = [9.0, 10.0, 11.0].map(|mean| values([mean; 50]));
+        let margin = 4.303 / 3f64.sqrt();
+        assert_near(Estimate::of(&runs), [10.0, 10.0 - margin, 10.0 + margin], 0.3);
+    }
+
+    #[test]
+    fn outliers_do_not_move_it() {
+        let runs = [1.0, 2.0, 3.0, 4.0, 900.0].map(|mean| values([mean - 1.0, mean + 1.0]));
+        assert_eq!(Estimate::of(&runs).unwrap().iqm, 3.0);
+        assert_eq!(Estimate::of([&values([])]), None);
+    }
+
+    #[test]
+    fn a_figure_that_never_varies_has_no_interval_unless_it_is_a_rate() {
+        for count in [1, 3] {
+            let estimate = Estimate::of([&values(vec![2.0; count])]);
+            assert_eq!(estimate, Some(Estimate { iqm: 2.0, low: None, high: None }));
+        }
+    }
+
+    #[test]
+    fn a_gap_has_the_variance_of_both_sides() {
+        let (run, margin) = (wins(500, 1000, 1), 1.96 * 0.0005f64.sqrt());
+        assert_near(Estimate::of_gap([(&run, &run)]), [0.0, -margin, margin], 0.004);
+    }
+
+    #[test]
+    fn intervals_of_few_runs_on_few_levels_hold_the_true_mean_19_times_in_20() {
+        let rng = &mut Rng::new(1);
+        for (runs, levels) in [(1, 4), (2, 10), (5, 10)] {
+            let holds = (0..150).filter(|_| {
+                let hardness = Vec::from_iter((0..levels).map(|_| normal(rng)));
+                let skill = |rng: &mut Rng| if runs == 1 { 0.0 } else { normal(rng) };
+                let skills = Vec::from_iter((0..runs).map(|_| skill(rng)));
+                let runs = skills.iter().map(|skill| values(hardness.iter().map(|h| skill - h)));
+                let estimate = Estimate::of(&Vec::from_iter(runs)).unwrap();
+                estimate.low <= Some(0.0) && estimate.high >= Some(0.0)
+            });
+            let share = holds.count() as f64 / 150.0;
+            assert!(share >= 0.91, "{runs} runs on {levels} levels: {share}");
+        }
     }
 }

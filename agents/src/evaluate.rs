@@ -45,6 +45,13 @@ impl<'a> Evaluation<'a> {
         Budget::default().states(200_000_000)
     }
 
+    /// Refuses a number of threads that [`run`](Self::run) would refuse.
+    pub fn check_threads(threads: usize) -> Result<()> {
+        let most = VecOptions::MAX_THREADS;
+        let refusal = || Error::Invalid(format!("threads must be from 1 to {most}, not {threads}"));
+        (1..=most).contains(&threads).then_some(()).ok_or_else(refusal)
+    }
+
     /// This many episodes of `task`, with seed 0, on one thread.
     pub fn new(task: &'a Task, episodes: u64) -> Self {
         let list = List { task, episodes, seed: 0 };
@@ -75,10 +82,7 @@ impl<'a> Evaluation<'a> {
     /// Plays the episodes.
     pub fn run(mut self, policy: impl Policy + Clone + Send) -> Result<Summary> {
         let list = self.list;
-        if !(1..=VecOptions::MAX_THREADS).contains(&self.threads) {
-            let (most, threads) = (VecOptions::MAX_THREADS, self.threads);
-            return Err(Error::Invalid(format!("threads must be from 1 to {most}, not {threads}")));
-        }
+        Self::check_threads(self.threads)?;
         let threads = (self.threads as u64).min(list.episodes).max(1);
         // Several groups a thread even in a short list, so that slow episodes are spread out.
         let size = (list.episodes / (8 * threads)).clamp(1, GROUP);

@@ -16,8 +16,10 @@
 // The writing half of each file format stays beside its reader, though only training calls it.
 #![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
+mod agent;
 mod archive;
 mod curves;
+mod epsilon;
 mod error;
 mod estimate;
 mod evaluate;
@@ -30,13 +32,15 @@ mod search;
 mod settings;
 mod summary;
 
+pub use agent::Agent;
 pub use curves::Curves;
+pub use epsilon::EpsilonGreedy;
 pub use error::{Error, Result};
-pub use estimate::Estimate;
+pub use estimate::{Estimate, Scores};
 pub use evaluate::Evaluation;
 pub use labels::Label;
 pub use network::{HeadStart, Network, NetworkPolicy};
-pub use run::{Existing, Hooks, Progress, Report, Run};
+pub use run::{Change, Existing, History, Hooks, LevelsInfo, Progress, Report, Run, RunInfo};
 pub use search::{Beam, SearchPolicy};
 pub use settings::{Algo, Architecture, Device, Optimizer, Settings};
 pub use summary::Summary;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use bitgym_gym::ndarray::Axis;
 use bitgym_gym::{Action, Afterstates, Autoreset, Env, Observations, Policy, Result, Rng, Status};
-use bitgym_gym::{Error, VecEnv, VecOptions};
+use bitgym_gym::{Error, Task, VecEnv, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::network::judge::foresee;
@@ -44,7 +44,7 @@ impl Beam {
 #[derive(Clone)]
 pub struct SearchPolicy {
     /// Follows the real game, for the sake of its memory.
-    instinct: NetworkPolicy,
+    pub(crate) instinct: NetworkPolicy,
     beam: Beam,
     minds: Vec<Mind>,
 }
@@ -68,8 +68,10 @@ struct Line {
 }
 
 impl NetworkPolicy {
-    /// A player that searches, with this one as its guide.
+    /// A player that searches, with this one as its guide. It is refused where an option hides
+    /// part of the state, since the search would see that part.
     pub fn search(self, beam: Beam) -> crate::Result<SearchPolicy> {
+        check_fully_observed(&self.task, "a beam search")?;
         if !(1..=Beam::MAX_WIDTH).contains(&beam.width) || beam.states == 0 {
             return Err(Error::Invalid(format!(
                 "a beam has a width from 1 to {}, and at least 1 state",
@@ -78,6 +80,17 @@ impl NetworkPolicy {
             .into());
         }
         Ok(SearchPolicy { instinct: self, beam, minds: Vec::new() })
+    }
+}
+
+/// Refuses a `searcher` that would use what the task's options hide from the player.
+pub(crate) fn check_fully_observed(task: &Task, searcher: &str) -> Result<()> {
+    match task.hides_state() {
+        true => Err(Error::Invalid(format!(
+            "{searcher} uses the whole state, and the options of `{task}` hide part of it from \
+             the player; play without searching, or with the whole board in view"
+        ))),
+        false => Ok(()),
     }
 }
 
@@ -168,6 +181,10 @@ impl SearchPolicy {
 impl Policy for SearchPolicy {
     fn begin(&mut self, slot: usize, seed: u64) {
         *self.mind(slot) = Mind { rng: Rng::new(seed), plan: Vec::new() };
+    }
+
+    fn overruled(&mut self, slot: usize) {
+        self.mind(slot).plan.clear();
     }
 
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()> {

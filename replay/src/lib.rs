@@ -49,7 +49,7 @@ mod writer;
 
 pub use about::{About, Class, Help, Setup};
 pub use error::{Error, Result};
-pub use export::{Shards, Table};
+pub use export::{Shards, Table, csv_cell};
 #[cfg(feature = "push")]
 pub use push::{Client, Pushed};
 pub use reader::Reader;

@@ -15,6 +15,9 @@ pub(crate) struct Train {
     pub options: EnvOptions,
     #[command(flatten)]
     pub levels: Levels,
+    /// Evaluate on these levels during training, in place of the validation split; repeat for more
+    #[arg(long, value_name = "PATH")]
+    pub validation_level: Vec<PathBuf>,
     /// The learner: ppo (the default), recurrent-ppo, dqn, imitation or afterstate
     #[arg(long)]
     pub algo: Option<String>,
@@ -27,7 +30,7 @@ pub(crate) struct Train {
     /// For imitation: a replay file of episodes to learn from; repeat for more
     #[arg(long, value_name = "FILE")]
     pub demos: Vec<PathBuf>,
-    /// Start from the weights of this run or checkpoint, or from `pretrained`
+    /// Fine-tune the network of this run or checkpoint, or `pretrained`
     #[arg(long, value_name = "DIR")]
     pub from: Option<PathBuf>,
     /// A TOML file of settings; flags take precedence over it
@@ -46,11 +49,11 @@ pub(crate) struct Train {
     #[arg(long, value_name = "DIR", required_unless_present = "resume")]
     pub out: Option<PathBuf>,
     /// Go on with the run in this folder
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places", "algo", "demos", "from"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places", "algo", "demos", "from", "validation_level"])]
     pub resume: Option<PathBuf>,
-    /// Record only this share of the episodes, as in 0.01 or 1%
-    #[arg(long, value_name = "SHARE", default_value = "1", value_parser = values::share)]
-    pub sample: f64,
+    /// Record only this share of the episodes, as in 0.01 or 1%; all by default
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    pub sample: Option<f64>,
     #[command(flatten)]
     pub recording: Recording,
 }
@@ -87,26 +90,32 @@ pub(crate) struct Guidance {
     /// The states that one such search may expand; 64 times the width by default
     #[arg(long, value_parser = values::count, requires = "beam")]
     pub states: Option<u64>,
+    /// Play a random legal action with this probability, as in 0.1 or 10%
+    #[arg(long, value_name = "P", value_parser = values::probability)]
+    pub epsilon: Option<f64>,
 }
 
 #[derive(Args)]
 pub(crate) struct Report {
     #[command(flatten)]
     pub env: Environment,
-    /// Agents as for `eval`. Runs whose settings differ only in the seed share a row
+    /// Agents as for `eval`, or recordings of any agent. Runs that differ only in the seed share a row
     #[arg(required = true)]
     pub agents: Vec<PathBuf>,
     #[command(flatten)]
     pub search: Guidance,
-    /// How many episodes of each split and difficulty
-    #[arg(long, default_value = "1000", value_parser = values::count)]
-    pub episodes: u64,
-    /// Sets all chance
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
+    /// How many episodes of each split and difficulty; 1000 by default
+    #[arg(long, value_parser = values::count)]
+    pub episodes: Option<u64>,
+    /// Sets all chance; 0 by default
+    #[arg(long)]
+    pub seed: Option<u64>,
     /// How many threads play; by default one a core. The result does not depend on it
     #[arg(long)]
     pub threads: Option<usize>,
+    /// Write each run's figures, options and settings into this CSV file
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
     /// Draw the runs' learning curves into this SVG file
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,

@@ -13,13 +13,20 @@ pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, as in 10 or 0.5".into())
 }
 
-pub(super) fn share(text: &str) -> Result<f64, String> {
+fn fraction(text: &str) -> Option<f64> {
     let (number, whole) =
         text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    let share = number.trim().parse().ok().map(|number: f64| number / whole);
-    share
-        .filter(|&share| share > 0.0 && share <= 1.0)
-        .ok_or("give a share above 0 and up to 1, as in 0.01 or 1%".into())
+    let fraction = number.trim().parse().ok().map(|number: f64| number / whole);
+    fraction.filter(|fraction| (0.0..=1.0).contains(fraction))
+}
+
+pub(super) fn share(text: &str) -> Result<f64, String> {
+    let share = fraction(text).filter(|&share| share > 0.0);
+    share.ok_or("give a share above 0 and up to 1, as in 0.01 or 1%".into())
+}
+
+pub(super) fn probability(text: &str) -> Result<f64, String> {
+    fraction(text).ok_or("give a probability from 0 to 1, as in 0.1 or 10%".into())
 }
 
 /// A number with an optional unit, if the product is whole enough to count and at least 1.

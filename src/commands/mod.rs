@@ -6,6 +6,7 @@ mod completions;
 mod courier;
 mod eval;
 mod generate;
+mod hints;
 mod list;
 mod pool;
 pub(crate) mod recording;
@@ -24,8 +25,6 @@ use bitgym::{Rng, TaskBuilder};
 
 use crate::cli::{Command, Environment, Levels};
 use crate::output::{Exit, Output};
-#[cfg(feature = "torch")]
-use crate::signals::on_signal;
 
 pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
     match command {
@@ -58,6 +57,11 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
 /// everything if they were used as they are.
 pub(crate) fn hashed(seed: u64) -> u64 {
     Rng::derive(seed, 0)
+}
+
+/// Whether an option only says which levels are played.
+fn chooses_levels(spec: &bitgym::gym::Spec, name: &str) -> bool {
+    name == "num_levels" || spec.options.iter().any(|it| it.name == name && it.picks_pool)
 }
 
 fn cores() -> usize {

@@ -1,19 +1,20 @@
 //! `bitgym train`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use bitgym::agents::{Error, Existing, Hooks, Progress, Run, Settings, Summary};
-use bitgym::gym::OptionSpec;
+use bitgym::Status;
+use bitgym::agents::{Error, Existing, Hooks, Network, Progress, Report, Run, Settings, Summary};
 use bitgym::replay::{About, Class};
-use bitgym::{Status, Task};
 use serde_json::json;
 
+use super::hints::{self, quoted};
 use super::recording::{Pace, Tape};
 use super::{replay, run_name};
-use crate::cli::Train;
+use crate::cli::{Levels, Train};
 use crate::output::{Exit, Output, count, merged, note, progress, rounded, shown};
+use crate::signals;
 
 /// Where stderr is no terminal, such as a log file, progress is a line this often.
 const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
@@ -22,87 +23,135 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     // clap sees to it that there is a run to resume, or else a game and a folder.
     let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
     let run = if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
+    pairs(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
     run.check_ready()?;
+    check_files(&args, &run)?;
 
-    let stop = super::on_signal()?;
-    if let Some(path) = args.recording.record.as_ref().filter(|path| run.writes(path)) {
-        bail!("{} is one of the run's own files; record under another name", shown(path));
+    let stop = Box::leak(Box::new(signals::on_signal()?));
+    let tape = args.recording.open(Pace::Live)?;
+    let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line());
+    if let Some(Tape { writer, .. }) = &tape {
+        let about =
+            About::new(run.settings().algo.name()).class(Class::Network).run(run_name(&folder));
+        let about = args.recording.label(about.training_from(run.steps()));
+        hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
-    if let Some(path) = &args.recording.record {
+    note(format_args!("Training on {} in {}. Ctrl-C saves and stops.", run.task(), shown(&folder)));
+    let played = json!({"env": run.task().spec().id, "options": run.task().options(),
+        "split": "train", "out": folder.to_string_lossy()});
+    let before = run.steps();
+    let report = match run.train(hooks) {
+        Err(error @ Error::Interrupted { .. }) => {
+            bail!("{error}\nGo on with: bitgym train --resume {}", quoted(&folder))
+        }
+        report => report?,
+    };
+    let finished = tape.filter(|_| report.saved).map(Tape::finish).transpose();
+    // The run is saved whatever became of its recording, and the user should hear that. After
+    // SIGHUP there may be no terminal to hear it.
+    let said = out.result(&merged(played, &report), in_words(&report, before, &folder)?);
+    finished?;
+    match report.stopped || signals::is_stopped() {
+        true => Ok(Exit::Stopped),
+        false => Ok(said.map(|()| Exit::Yes)?),
+    }
+}
+
+fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String> {
+    let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
+    let lately = lately(&report.recent);
+    let done = format!("{steps} steps in {:.0} s ({rate} a second){lately}", report.seconds);
+    Ok(if !report.saved {
+        format!("Stopped before anything was learned. The run in {} is unchanged.", shown(folder))
+    } else if report.stopped {
+        format!(
+            "Stopped after {done}.\nSaved; go on with: bitgym train --resume {}",
+            quoted(folder)
+        )
+    } else if report.steps == steps_before {
+        format!("It had finished after {done}.\nGo on by raising --steps or --minutes.")
+    } else {
+        format!("Trained for {done}.\nScore it with: {}", hints::eval_command(folder)?)
+    })
+}
+
+/// Refuses to write over what is read, and flags that have no file to act on.
+fn check_files(args: &Train, run: &Run) -> Result<()> {
+    let recording = &args.recording;
+    ensure!(
+        args.sample.is_none() || recording.is_on(),
+        "--sample chooses among the recorded episodes; add --record or --push"
+    );
+    ensure!(
+        args.resume.is_none() || !recording.overwrite,
+        "--resume replaces nothing, so it takes no --overwrite"
+    );
+    let from =
+        args.from.iter().flat_map(|from| [from.clone(), from.join("checkpoint.safetensors")]);
+    let files = args.demos.iter().chain(&args.levels.places).chain(&args.validation_level);
+    let inputs = Vec::from_iter(files.cloned().chain(from));
+    // A run leaves its file of settings alone if that says the same already.
+    let config =
+        args.config.iter().filter(|it| Settings::load(it).ok().as_ref() != Some(run.settings()));
+    if let Some(input) = inputs.iter().chain(config).find(|it| it.exists() && run.writes(it)) {
+        bail!("{} is read by this run, which would replace it; choose another --out", shown(input));
+    }
+    if let Some(path) = &recording.record {
+        ensure!(
+            !run.writes(path),
+            "{} is one of the run's own files; record under another name",
+            shown(path)
+        );
         ensure!(
             args.resume.is_none() || !path.metadata().is_ok_and(|file| file.len() > 0),
             "{} exists already; record this part of the run under another name",
             shown(path)
         );
     }
-    let tape = args.recording.open(Pace::Live)?;
-    let mut hooks = Hooks::new().stop_when(&stop).on_progress(progress_line());
-    if let Some(Tape { writer, .. }) = &tape {
-        let about =
-            About::new(run.settings().algo.name()).class(Class::Network).run(run_name(&folder));
-        let about = args.recording.label(about.training_from(run.steps()));
-        hooks = hooks.recorder(writer.sampler(about, args.sample));
-    }
-    let (id, path) = (run.task().spec().id, shown(&folder));
-    note(format_args!("Training on {} in {path}. Ctrl-C saves and stops.", run.task()));
-    let (again, before) = (eval_flags(&args, run.task()), run.steps());
-    let report = run.train(hooks)?;
-    tape.map(Tape::finish).transpose()?;
-
-    let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
-    let done = format!(
-        "{steps} steps in {:.0} s ({rate} a second){}",
-        report.seconds,
-        lately(&report.recent)
-    );
-    let words = if report.stopped {
-        format!("Stopped after {done}.\nSaved; go on with: bitgym train --resume {path}")
-    } else if report.steps == before {
-        format!("It had finished after {done}.\nGo on by raising --steps or --minutes.")
-    } else {
-        format!("Trained for {done}.\nScore it with: bitgym eval {id} --agent {path}{again}")
-    };
-    out.result(&merged(json!({"env": id, "out": folder.to_string_lossy()}), &report), words)?;
-    Ok(Exit::Yes)
-}
-
-/// The flags with which `eval` plays what was trained on.
-fn eval_flags(args: &Train, task: &Task) -> String {
-    let is_own = |option: &&OptionSpec| match option.name {
-        "num_levels" | "shard" => false,
-        // Unless they are given, these follow from the levels.
-        "max_steps" | "size" => args.options.sets(option.name),
-        name => task.options().get(name) != option.default,
-    };
-    let own = task.spec().options.iter().filter(is_own);
-    let own = own.filter_map(|option| {
-        Some(format!(" -o {}={}", option.name, task.options().get(option.name)?))
-    });
-    own.chain(args.levels.places.iter().map(|place| format!(" --level {}", shown(place)))).collect()
+    recording.check(inputs.iter().chain(&args.config))
 }
 
 fn create(args: &Train, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
-    let game = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?;
-    let settings = Settings::assemble(args.config.as_deref(), &pairs(args))?;
+    let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
+    let settings = Settings::assemble(args.config.as_deref(), &pairs(args), from.as_ref())?;
     ensure!(
         settings.curriculum.is_empty() || !args.options.sets("difficulty"),
         "a curriculum sets the difficulty itself; leave out `-o difficulty`"
     );
     let existing = if args.recording.overwrite { Existing::Overwrite } else { Existing::Refuse };
-    let mut run = match Run::create(folder, game, settings, existing) {
+    let own = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
+    let mut run = match Run::create(folder, own.clone(), settings, existing) {
         Err(Error::RunExists(_)) => bail!(
-            "{0} already holds a run; go on with it (--resume {0}), replace it (--overwrite) or \
+            "{} already holds a run; go on with it (--resume {}), replace it (--overwrite) or \
              choose another folder",
-            shown(folder)
+            shown(folder),
+            quoted(folder)
         ),
+        Err(Error::FileExists(file)) => {
+            bail!(
+                "{} exists already; replace it (--overwrite) or choose another folder",
+                shown(&file)
+            )
+        }
         run => run?,
     };
-    if let Some(from) = &args.from {
-        run.start_from(&super::agent::network(from, run.task())?)?;
+    run.set_level_sources(args.levels.places.iter().map(source).collect());
+    from.iter().try_for_each(|from| run.start_from(from))?;
+    if !args.validation_level.is_empty() {
+        let options = own.check_options()?;
+        let rules = options.iter().filter(|(name, _)| !super::chooses_levels(game.spec(), name));
+        let game = game.clone().options(rules).option("split", "validation");
+        run.validate_on(Levels { places: args.validation_level.clone() }.apply(game)?.build()?)?;
     }
     args.demos.iter().try_for_each(|file| demonstrate(&mut run, file))?;
     Ok(run)
+}
+
+/// A `--level` in a form that still holds when the run is resumed from another folder.
+fn source(place: &PathBuf) -> String {
+    let file = std::path::absolute(place).ok().filter(|file| file.exists());
+    file.as_ref().unwrap_or(place).to_string_lossy().into_owned()
 }
 
 /// Gives the run the file's episodes of its game, but for those that were not won and could be.

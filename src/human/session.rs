@@ -4,6 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use anyhow::Result;
+use bitgym::agents::Agent;
 use bitgym::gym::Transcript;
 use bitgym::replay::Help;
 use bitgym::{Action, Budget, Env, Rng, Solution, Start, Status, Task, Verdict};
@@ -11,7 +12,6 @@ use serde_json::Value;
 
 use super::profile::stars_for;
 use super::{Feed, Person};
-use crate::commands::agent::Agent;
 
 /// What a look for a dead end may spend. One follows every move, so it must be short.
 const GLANCE: u64 = 500_000;

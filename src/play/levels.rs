@@ -1,5 +1,6 @@
 //! The screen of a game with levels: Lava, Castle or Spark.
 
+use bitgym::agents::Agent;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,7 +8,6 @@ use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 
 use super::app::Cabinet;
-use crate::commands::agent::Agent;
 use crate::human::{ENTRIES, Session};
 use crate::terminal::{Page, Screen, Style};
 use crate::watch;

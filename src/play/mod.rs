@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use bitgym::agents::Agent;
 use bitgym::gym::Dir;
 use bitgym::replay::{About, Class};
 use clap::ValueEnum;
@@ -21,7 +22,6 @@ use self::app::{App, Cabinet};
 use self::levels::{Controls, Levels};
 use self::live::Live;
 use crate::cli::Play;
-use crate::commands::agent::Agent;
 use crate::commands::recording::{Pace, Tape};
 use crate::commands::serve;
 use crate::files::data_folder;
@@ -41,7 +41,9 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         false => Order::new(id, pairs, &args.levels, args.seed),
     });
     let order = order.transpose()?;
-    order.iter().try_for_each(|order| Agent::find(&args.agent, &order.task).map(drop))?;
+    order
+        .iter()
+        .try_for_each(|order| Agent::find_privileged(&args.agent, &order.task).map(drop))?;
     args.recording.check(places.iter().chain([&args.agent]))?;
     if !args.web {
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
@@ -77,7 +79,8 @@ struct Arcade {
 
 impl Arcade {
     fn open(&self, order: Order) -> Result<Box<dyn Cabinet>> {
-        let (bot, game) = (Agent::find(&self.bot, &order.task)?.0, order.task.spec().name());
+        let (bot, game) =
+            (Agent::find_privileged(&self.bot, &order.task)?, order.task.spec().name());
         let session = match order.open(&self.person)? {
             Playing::Levels(session) => *session,
             Playing::Blast(game) => {

@@ -4,13 +4,13 @@ mod reel;
 mod viewer;
 
 use anyhow::{Result, bail};
+use bitgym::agents::Agent;
 use bitgym::replay::{Reader, Selection};
 use bitgym::{Env, Task};
 
 use self::reel::Reel;
 use self::viewer::Viewer;
 use crate::cli::Watch;
-use crate::commands::agent::Agent;
 use crate::commands::replay;
 use crate::human::Feed;
 use crate::output::{Exit, shown};
@@ -29,7 +29,7 @@ pub(crate) fn run(args: Watch) -> Result<Exit> {
             let task =
                 args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
             let (agent, first) =
-                (Agent::searching(name, &task, &args.search)?.0, args.choice.episode.unwrap_or(0));
+                (args.search.agent(name, &task)?, args.choice.episode.unwrap_or(0));
             Box::new(Live { task, agent, name: shown(name), seed: args.seed, first })
         }
         None if !args.source.exists()

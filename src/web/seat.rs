@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use bitgym::Action;
+use bitgym::agents::Agent;
 use bitgym::replay::Writer;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Host, lock, views};
-use crate::commands::agent::Agent;
 use crate::human::blast::Game;
 use crate::human::{ENTRIES, Language, Person, Playing, Scribe, Session, Switch};
 use crate::output::merged;
@@ -151,7 +151,8 @@ impl Seat {
                 session.ask_bot()?.map_or(Command::Poll, |action| Command::Act { action })
             }
             Command::Bot { on: true } => {
-                session.hand_over(Some(Agent::find(&host.bot, session.env().task())?.0))?;
+                session
+                    .hand_over(Some(Agent::find_privileged(&host.bot, session.env().task())?))?;
                 Command::Poll
             }
             command => session.hand_over(None).map(|()| command)?,

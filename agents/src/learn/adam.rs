@@ -13,6 +13,7 @@ const EPSILON: f32 = 1e-6;
 /// Threads take this many parameters at a time. It is fixed, so that sums are too.
 const PIECE: usize = 1 << 14;
 
+#[derive(Clone)]
 pub(super) struct Adam {
     updates: u64,
     /// Running means of the gradient, and of its square.
@@ -23,6 +24,10 @@ pub(super) struct Adam {
 impl Adam {
     pub(super) fn new(parameters: usize) -> Self {
         Self { updates: 0, means: vec![0.0; parameters], squares: vec![0.0; parameters] }
+    }
+
+    pub(super) fn updates(&self) -> u64 {
+        self.updates
     }
 
     pub(super) fn momentum(&self) -> &[f32] {

@@ -27,14 +27,15 @@ impl Learner for Afterstate {
             return Ok(episodes);
         }
         let scale = trainer.rescale(targets.iter().flatten().map(|&(_, target)| target));
-        let minibatches = settings.num_minibatches.min(rollouts[0].len());
+        let (minibatches, stop) = (settings.num_minibatches.min(rollouts[0].len()), trainer.stop);
         for _ in 0..settings.update_epochs {
             targets.iter_mut().for_each(|own| trainer.rng.shuffle(own));
             for minibatch in 0..minibatches {
                 trainer.descend(|worker, network, gradient| {
                     let part =
                         &targets[worker][share(targets[worker].len(), minibatch, minibatches)];
-                    for piece in part.chunks(gradient.piece(&network.model)) {
+                    let pieces = part.chunks(gradient.piece(&network.model));
+                    for piece in pieces.take_while(|_| !stop.is_set()) {
                         let sights =
                             piece.iter().map(|&(step, _)| rollouts[worker].inputs.get(step));
                         gradient.add(&network.model, sights, Context::default(), |values| {
@@ -43,7 +44,7 @@ impl Learner for Afterstate {
                             vec![("losses/value_loss", 1.0, errors.square() * 0.5)]
                         });
                     }
-                });
+                })?;
             }
         }
         Ok(episodes)

@@ -34,7 +34,12 @@ pub(super) struct Sample {
 }
 
 #[derive(Default)]
-pub(super) struct Buffer(VecDeque<Sample>);
+pub(super) struct Buffer {
+    samples: VecDeque<Sample>,
+    /// How many samples there were at the last [`mark`](Self::mark), and those dropped since.
+    marked: usize,
+    dropped: Vec<Sample>,
+}
 
 impl State {
     pub(super) fn new(sight: Sight<'_>, mask: &[bool]) -> Self {
@@ -96,8 +101,23 @@ fn unpair(input: &mut Decoder<'_>) -> bitgym_gym::Result<[u32; 2]> {
 
 impl Buffer {
     pub(super) fn extend(&mut self, samples: impl IntoIterator<Item = Sample>, most: usize) {
-        self.0.extend(samples);
-        self.0.drain(..self.0.len().saturating_sub(most));
+        self.samples.extend(samples);
+        self.dropped.extend(self.samples.drain(..self.samples.len().saturating_sub(most)));
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.samples.is_empty()
+    }
+
+    /// Sets the point that [`undo`](Self::undo) returns to.
+    pub(super) fn mark(&mut self) {
+        self.marked = self.samples.len();
+        self.dropped.clear();
+    }
+
+    pub(super) fn undo(&mut self) {
+        self.samples =
+            self.dropped.drain(..).chain(self.samples.drain(..)).take(self.marked).collect();
     }
 
     /// Takes the gradient steps that so many steps of play have earned. `loss` is given a piece of
@@ -107,16 +127,18 @@ impl Buffer {
         trainer: &mut Trainer<'_>,
         played: usize,
         loss: impl Fn(&Network, &[&'a Sample], &Tensor) -> Vec<Term> + Sync,
-    ) {
-        let weight = trainer.settings.trail_coef as f32;
+    ) -> Result<()> {
+        let (weight, stop) = (trainer.settings.trail_coef as f32, trainer.stop);
         let (size, workers) = (trainer.settings.batch_size, Trainer::workers(trainer.settings));
         let count = (trainer.settings.replay_ratio * played as f64 / size as f64).ceil() as usize;
-        for _ in (0..count).take_while(|_| !self.0.is_empty()) {
-            let batch = Vec::from_iter((0..size).map(|_| &self.0[trainer.rng.below(self.0.len())]));
+        for _ in (0..count).take_while(|_| !self.samples.is_empty()) {
+            let batch = Vec::from_iter(
+                (0..size).map(|_| &self.samples[trainer.rng.below(self.samples.len())]),
+            );
             trainer.descend(|worker, network, gradient| {
-                for piece in
-                    batch[share(size, worker, workers)].chunks(gradient.piece(&network.model))
-                {
+                let pieces =
+                    batch[share(size, worker, workers)].chunks(gradient.piece(&network.model));
+                for piece in pieces.take_while(|_| !stop.is_set()) {
                     let sights = piece.iter().map(|sample| sample.state.sight());
                     let trails =
                         Vec::from_iter(piece.iter().map(|s| {
@@ -129,14 +151,15 @@ impl Buffer {
                         |outputs| loss(network, piece, outputs),
                     );
                 }
-            });
+            })?;
         }
+        Ok(())
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {
         let mut out = Encoder::default();
-        out.number(self.0.len() as u64);
-        for Sample { state, action, earned, discount, next, trail } in &self.0 {
+        out.number(self.samples.len() as u64);
+        for Sample { state, action, earned, discount, next, trail } in &self.samples {
             state.encode(&mut out);
             out.number((*action).into());
             out.raw(&pair(earned.to_bits(), discount.to_bits()));
@@ -156,7 +179,7 @@ impl Buffer {
             if !sample.fits(network) {
                 return Err(archive.damaged("a step in its buffer does not fit its network"));
             }
-            self.0.push_back(sample);
+            self.samples.push_back(sample);
         }
         Ok(())
     }

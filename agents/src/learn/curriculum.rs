@@ -1,10 +1,9 @@
 //! The stages of a run, and which of them to play next.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use bitgym_gym::{Episode, Recorder, Rng, Status, Task, Transcript};
+use bitgym_gym::{Episode, Recorder, Rng, Status, Task};
 use serde::{Deserialize, Serialize};
 
+use super::recorder::SharedRecorder;
 use super::stage::Stage;
 use crate::archive::Archive;
 use crate::run::Stream;
@@ -17,7 +16,7 @@ pub(super) struct Curriculum {
     stages: Vec<Stage>,
     review_share: f32,
     standing: Standing,
-    tape: Option<Tape>,
+    recorder: Option<SharedRecorder>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,50 +27,21 @@ struct Standing {
     wins: u64,
 }
 
-/// One recorder for all stages.
-#[derive(Clone)]
-struct Tape(Arc<Mutex<Reel>>);
-
-struct Reel {
-    recorder: Box<dyn Recorder>,
-    /// The steps of the stages that are not playing, since a batch counts only its own.
-    others: u64,
-}
-
-impl Tape {
-    fn reel(&self) -> MutexGuard<'_, Reel> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Recorder for Tape {
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> std::io::Result<()> {
-        let (mut reel, mut transcript) = (self.reel(), *transcript);
-        transcript.batch_steps += reel.others;
-        reel.recorder.record(task, &transcript)
-    }
-}
-
 impl Curriculum {
-    pub(super) fn new(tasks: &[Task], settings: &Settings, network: &Network) -> Result<Self> {
+    pub(super) fn new(
+        tasks: &[Task],
+        settings: &Settings,
+        network: &Network,
+        recorder: Option<Box<dyn Recorder>>,
+    ) -> Result<Self> {
+        let recorder = recorder.map(SharedRecorder::new);
         let stage = |(index, task)| {
-            Stage::new(task, settings, network, Rng::derive(Stream::Episodes.seed(settings), index))
+            let seed = Rng::derive(Stream::Episodes.seed(settings), index);
+            Stage::new(task, settings, network, seed, recorder.clone())
         };
         let stages = (0..).zip(tasks).map(stage).collect::<Result<_>>()?;
-        Ok(Self {
-            stages,
-            review_share: settings.review_share as f32,
-            standing: Standing::default(),
-            tape: None,
-        })
-    }
-
-    pub(super) fn record(&mut self, recorder: Box<dyn Recorder>) {
-        let tape = Tape(Arc::new(Mutex::new(Reel { recorder, others: 0 })));
-        self.stages
-            .iter_mut()
-            .for_each(|stage| _ = stage.env.set_recorder(Some(Box::new(tape.clone()))));
-        self.tape = Some(tape);
+        let review_share = settings.review_share as f32;
+        Ok(Self { stages, review_share, standing: Standing::default(), recorder })
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {
@@ -100,9 +70,9 @@ impl Curriculum {
     pub(super) fn pick(&mut self, rng: &mut Rng) -> (usize, &mut Stage) {
         let is_review = self.reached() > 0 && rng.unit() < self.review_share;
         let index = if is_review { rng.below(self.reached()) } else { self.reached() };
-        if let Some(tape) = &self.tape {
-            tape.reel().others = self.stages.iter().map(|stage| stage.played).sum::<u64>()
-                - self.stages[index].played;
+        if let Some(recorder) = &self.recorder {
+            let all = self.stages.iter().map(|stage| stage.played).sum::<u64>();
+            recorder.set_other_steps(all - self.stages[index].played);
         }
         (index, &mut self.stages[index])
     }

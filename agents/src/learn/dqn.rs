@@ -77,11 +77,15 @@ impl Learner for Dqn {
         }
         self.buffer.teach(trainer, played, |network, samples, outputs| {
             loss(network, samples, outputs, &self.targets(network, samples, isa, settings))
-        });
+        })?;
         if trainer.network.steps() - self.target.steps() >= settings.target_network_frequency {
             self.target = trainer.network.clone();
         }
         Ok(episodes)
+    }
+
+    fn buffer(&mut self) -> Option<&mut Buffer> {
+        Some(&mut self.buffer)
     }
 
     fn save(&self, archive: &mut Archive) {

@@ -7,7 +7,7 @@ use bitgym_gym::{Episode, Spec};
 use serde_json::json;
 
 use crate::archive::write_atomically;
-use crate::run::folder::{CURVE, EVENTS, Folder, Journal, METRICS};
+use crate::run::folder::{CURVE, Folder, Journal, METRICS};
 use crate::run::{Clock, tensorboard};
 use crate::{Curves, Progress, Result, Settings, Summary};
 
@@ -18,8 +18,11 @@ pub(super) struct Log<'a> {
     folder: &'a Folder,
     settings: &'a Settings,
     spec: &'a Spec,
-    metrics: Journal,
-    events: Journal,
+    /// The metrics and the events. They are opened with the first checkpoint, since the folder may
+    /// hold another run until then.
+    journals: Option<[Journal; 2]>,
+    /// How much of the metrics an earlier part of the run has written.
+    earlier_bytes: u64,
     /// The time spent before `began`, if the run was resumed.
     earlier: Duration,
     began: Instant,
@@ -34,49 +37,53 @@ impl<'a> Log<'a> {
         settings: &'a Settings,
         spec: &'a Spec,
         clock: Clock,
-    ) -> Result<Self> {
-        let mut events = folder.journal(EVENTS, clock.events_bytes)?;
-        if events.len() == 0 {
-            events.append(&tensorboard::heading())?;
-        }
-        Ok(Self {
+    ) -> Self {
+        Self {
             folder,
             settings,
             spec,
-            metrics: folder.journal(METRICS, clock.metrics_bytes)?,
-            events,
+            journals: None,
+            earlier_bytes: clock.metrics_bytes,
             earlier: clock.elapsed,
             began: Instant::now(),
             saved_at: Instant::now(),
             saved_steps: 0,
             recent: VecDeque::new(),
-        })
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.journals.is_some()
     }
 
     pub(super) fn clock(&self) -> Clock {
-        let elapsed = self.earlier.saturating_add(self.began.elapsed());
-        Clock { elapsed, metrics_bytes: self.metrics.len(), events_bytes: self.events.len() }
+        Clock {
+            elapsed: self.earlier.saturating_add(self.began.elapsed()),
+            metrics_bytes: self.journals.as_ref().map_or(self.earlier_bytes, |[it, _]| it.len()),
+        }
     }
 
     pub(super) fn is_save_due(&self) -> bool {
         self.saved_at.elapsed().as_secs_f64() >= self.settings.checkpoint_seconds
     }
 
-    /// Notes that a checkpoint is written, and draws the curve up to it.
-    pub(super) fn mark_saved(&mut self, steps: u64) -> Result<()> {
-        let curves = Curves::new(self.spec.id).with_run(self.settings.algo, self.folder.path())?;
-        write_atomically(&self.folder.file(CURVE), curves.to_svg().as_bytes())?;
+    /// Notes that a checkpoint is written, and draws the curve up to it. After the first, the log
+    /// takes the place of whatever the folder says of `first_step` and later.
+    pub(super) fn mark_saved(&mut self, steps: u64, first_step: u64) -> Result<()> {
         (self.saved_at, self.saved_steps) = (Instant::now(), steps);
-        Ok(())
+        if self.journals.is_none() {
+            let mut events = self.folder.new_events()?;
+            events.append(&tensorboard::heading(first_step))?;
+            self.journals = Some([self.folder.journal(METRICS, self.earlier_bytes)?, events]);
+        }
+        let curves = Curves::new(self.spec.id).with_run(self.settings.algo, self.folder.path())?;
+        write_atomically(&self.folder.file(CURVE), curves.to_svg().as_bytes())
     }
 
     pub(super) fn progress(&self, steps: u64, stage: usize) -> Progress {
         let elapsed = self.clock().elapsed;
         let seconds = elapsed.as_secs_f64().max(1e-9);
-        let fraction = match (self.settings.steps, self.settings.minutes) {
-            (Some(budget), _) => steps as f64 / budget as f64,
-            (None, minutes) => minutes.map_or(1.0, |minutes| seconds / (60.0 * minutes)),
-        };
+        let fraction = self.settings.spent(steps, seconds);
         let time_left = Duration::try_from_secs_f64(seconds * (1.0 - fraction) / fraction);
         Progress {
             steps,
@@ -115,11 +122,12 @@ impl<'a> Log<'a> {
             "charts/win_rate": episodes.and_then(|e| e.win_rate),
         });
         figures.iter().for_each(|&(name, value)| row[name] = value.into());
-        self.metrics.append(format!("{row}\n").as_bytes())?;
+        let [metrics, events] = self.journals.as_mut().expect("a run is saved before it logs");
+        metrics.append(format!("{row}\n").as_bytes())?;
         let scalars = row.as_object().into_iter().flatten().filter(|(name, _)| name.contains('/'));
         let scalars =
             scalars.filter_map(|(name, value)| Some((name.as_str(), value.as_f64()? as f32)));
-        self.events.append(&tensorboard::scalars(steps, scalars))?;
+        events.append(&tensorboard::scalars(steps, scalars))?;
         Ok(progress)
     }
 }

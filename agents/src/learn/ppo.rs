@@ -8,6 +8,7 @@ use super::gae::Sequel;
 use super::graph::Context;
 use super::rollout::{Rollout, sample};
 use super::stage::Stage;
+use super::stop::Stop;
 use super::trainer::{Trainer, moments};
 use super::{Learner, share};
 use crate::network::model::Model;
@@ -32,15 +33,15 @@ impl Learner for Ppo {
         let mut lessons = estimate(trainer, stage.rollouts());
         // The first actor has the fewest steps, and a run's last rollout may be short.
         let minibatches = settings.num_minibatches.min(lessons[0].order.len());
-        let ent_coef = trainer.anneal() * settings.ent_coef;
+        let (ent_coef, stop) = (trainer.anneal() * settings.ent_coef, trainer.stop);
         for _ in 0..settings.update_epochs {
             lessons.iter_mut().for_each(|lesson| trainer.rng.shuffle(&mut lesson.order));
             for minibatch in 0..minibatches {
                 trainer.descend(|worker, network, gradient| {
                     let lesson = &lessons[worker];
                     let part = &lesson.order[share(lesson.order.len(), minibatch, minibatches)];
-                    lesson.teach(part, &network.model, gradient, (settings, ent_coef));
-                });
+                    lesson.teach(part, &network.model, gradient, (settings, ent_coef), stop);
+                })?;
             }
         }
         Ok(episodes)
@@ -78,12 +79,13 @@ impl Lesson<'_> {
         model: &Model,
         gradient: &mut Gradient,
         weights: (&Settings, f64),
+        stop: Stop,
     ) {
         let (rollout, width) = (self.rollout, model.memory_len());
         let times = if width == 0 { 1 } else { rollout.len() / rollout.width };
         // A GRU takes a few operations for every time, which only pay with many environments each.
         let piece = gradient.piece(model) * if width == 0 { 1 } else { 2 };
-        for piece in part.chunks(piece.div_ceil(times)) {
+        for piece in part.chunks(piece.div_ceil(times)).take_while(|_| !stop.is_set()) {
             let at_time = |time| piece.iter().map(move |first| time * rollout.width + first);
             let steps = Vec::from_iter((0..times).flat_map(at_time));
             let memory = Vec::from_iter(

@@ -3,20 +3,25 @@
 use bitgym_gym::{Action, Afterstates, Episode, Rng, Snapshot, Task, VecEnv, VecOptions};
 use rayon::prelude::*;
 
+use super::recorder::SharedRecorder;
 use super::rollout::{Actor, Rollout};
 use super::trainer::Trainer;
 use super::{graph, novelty, share};
 use crate::archive::Archive;
 use crate::network::judge::{Judge, foresee};
-use crate::{Network, Result, Settings};
+use crate::{Algo, Network, Result, Settings};
 
 pub(super) struct Stage {
     pub env: Box<dyn VecEnv>,
     pub actors: Vec<Actor>,
     /// The steps of this batch since it was made.
     pub played: u64,
-    /// For each slot: whether its episode has been reported already, and only goes on to teach.
-    pub is_counted: Vec<bool>,
+    /// In imitation, for each slot: whether the solver may play in its episode, and the actions so
+    /// far. An assisted episode teaches, but is neither counted nor recorded.
+    pub is_assisted: Vec<bool>,
+    pub actions: Vec<Vec<Action>>,
+    /// Imitation records the episodes that count by itself. For the other learners the batch does.
+    pub recorder: Option<SharedRecorder>,
     after: Afterstates,
 }
 
@@ -26,17 +31,24 @@ impl Stage {
         settings: &Settings,
         network: &Network,
         seed: u64,
+        mut recorder: Option<SharedRecorder>,
     ) -> Result<Self> {
         let (mut judge, count) =
             (Judge::new(task.isa(), network.encoder(task)?), Trainer::workers(settings));
         judge.room.tower.convolve = Some(graph::convolver(settings.device));
         let actor =
             |index| Actor::new(share(settings.num_envs, index, count), judge.clone(), network);
+        let mut env = task.vec_env(VecOptions::new(settings.num_envs).seed(seed))?;
+        if let Some(recorder) = recorder.take_if(|_| settings.algo != Algo::Imitation) {
+            env.set_recorder(Some(Box::new(recorder)));
+        }
         Ok(Self {
-            env: task.vec_env(VecOptions::new(settings.num_envs).seed(seed))?,
+            env,
             actors: (0..count).map(actor).collect(),
             played: 0,
-            is_counted: vec![false; settings.num_envs],
+            is_assisted: vec![false; settings.num_envs],
+            actions: vec![Vec::new(); settings.num_envs],
+            recorder,
             after: Afterstates::default(),
         })
     }
@@ -44,7 +56,7 @@ impl Stage {
     pub(super) fn save(&self, index: usize, archive: &mut Archive) {
         let memory = Vec::from_iter(self.actors.iter().flat_map(|actor| &actor.memory).copied());
         archive.put_floats(&format!("stages.{index}.memory"), &[memory.len()], &memory);
-        archive.put_section(&format!("stages.{index}.counted"), &self.is_counted);
+        archive.put_section(&format!("stages.{index}.counted"), &self.is_assisted);
         archive.put_bytes(&format!("stages.{index}.environments"), self.env.snapshot().to_bytes());
     }
 
@@ -52,8 +64,8 @@ impl Stage {
         self.env.restore(&Snapshot::from_bytes(
             archive.bytes(&format!("stages.{index}.environments"))?,
         )?)?;
-        self.is_counted = archive.section(&format!("stages.{index}.counted"))?;
-        self.is_counted.resize(self.env.num_envs(), false);
+        self.is_assisted = archive.section(&format!("stages.{index}.counted"))?;
+        self.is_assisted.resize(self.env.num_envs(), false);
         let len = self.actors.iter().map(|actor| actor.memory.len()).sum();
         let memory = archive.floats(&format!("stages.{index}.memory"), &[len])?;
         self.actors
@@ -85,6 +97,7 @@ impl Stage {
         let (times, mut actions, mut episodes) = (self.begin(trainer), Vec::new(), Vec::new());
         let (Self { env, actors, after, .. }, network) = (&mut *self, &trainer.network);
         for _ in 0..times {
+            trainer.stop.check()?;
             foresee(network, env.as_ref(), after)?;
             let now = env.current();
             actors.par_iter_mut().for_each(|actor| actor.act(network, (&now, after), &choose));

@@ -3,6 +3,7 @@
 use bitgym_gym::{Action, Budget, Env, Rng, Status};
 
 use super::buffer::{Sample, State};
+use super::stop::Stop;
 use crate::network::inputs::Inputs;
 use crate::network::view::Encoder;
 use crate::{Result, Settings};
@@ -28,9 +29,15 @@ pub(super) enum Harm {
 
 impl Plan {
     /// It has no moves if the solver finds none within its budget.
-    pub(super) fn new(env: &dyn Env, settings: &Settings, rng: &mut Rng) -> Result<Self> {
-        let mut actions =
-            env.plan(&Budget::default().states(settings.solver_states), rng.next_u64());
+    pub(super) fn new(
+        env: &dyn Env,
+        settings: &Settings,
+        rng: &mut Rng,
+        stop: Stop,
+    ) -> Result<Self> {
+        let budget = stop.cancels(Budget::default().states(settings.solver_states));
+        let mut actions = env.plan(&budget, rng.next_u64());
+        stop.check()?;
         let mut future = env.imagine(rng.next_u64());
         actions.iter().try_for_each(|&action| future.step(action).map(drop))?;
         actions.reverse();

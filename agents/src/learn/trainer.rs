@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::adam::Adam;
 use super::autograd::Gradient;
+use super::stop::Stop;
 use super::{Figures, device, muon};
 use crate::archive::Archive;
 use crate::network::ties::Ties;
@@ -17,6 +18,7 @@ use crate::{Network, Optimizer, Result, Settings};
 pub(super) struct Trainer<'a> {
     pub settings: &'a Settings,
     pub network: Network,
+    pub stop: Stop,
     /// Each rollout's chance follows from the seed and the step count, so it needs no saving.
     pub rng: Rng,
     /// The share of the budget that was gone as the rollout began.
@@ -35,13 +37,30 @@ impl<'a> Trainer<'a> {
         settings.threads.min(settings.num_envs)
     }
 
-    pub(super) fn new(task: &Task, settings: &'a Settings, network: Network) -> Result<Self> {
+    pub(super) fn new(
+        task: &Task,
+        settings: &'a Settings,
+        network: Network,
+        stop: Stop,
+    ) -> Result<Self> {
         let (ties, isa, device) = (network.ties(task), task.isa(), device::open(settings.device)?);
         let worker = |_| (Gradient::new(&network.model, isa, device), vec![0.0; ties.free()]);
         let (workers, adam) =
             ((0..Self::workers(settings)).map(worker).collect(), Adam::new(ties.free()));
         let (rng, norms, figures) = (Rng::new(0), Vec::new(), Vec::new());
-        Ok(Self { settings, network, rng, spent: 0.0, isa, ties, adam, workers, norms, figures })
+        Ok(Self {
+            settings,
+            network,
+            stop,
+            rng,
+            spent: 0.0,
+            isa,
+            ties,
+            adam,
+            workers,
+            norms,
+            figures,
+        })
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {
@@ -51,6 +70,20 @@ impl<'a> Trainer<'a> {
 
     pub(super) fn restore(&mut self, archive: &Archive) -> Result<()> {
         self.adam.restore(archive)
+    }
+
+    /// A copy of all that learning changes.
+    pub(super) fn weights(&self) -> (Network, Adam) {
+        (self.network.clone(), self.adam.clone())
+    }
+
+    pub(super) fn set_weights(&mut self, weights: (Network, Adam)) {
+        (self.network, self.adam) = weights;
+    }
+
+    /// Whether a gradient step was ever tried.
+    pub(super) fn has_learned(&self) -> bool {
+        self.adam.updates() > 0 || !self.norms.is_empty()
     }
 
     /// Starts a rollout, with the fraction `spent` of the budget gone.
@@ -64,6 +97,11 @@ impl<'a> Trainer<'a> {
     /// What is left of whatever anneals.
     pub(super) fn anneal(&self) -> f64 {
         if self.settings.anneal { 1.0 - self.spent } else { 1.0 }
+    }
+
+    fn learning_rate(&self) -> f64 {
+        let warmth = (self.adam.updates() + 1) as f64 / self.settings.warmup_updates.max(1) as f64;
+        warmth.min(1.0) * self.anneal() * self.settings.learning_rate
     }
 
     /// The chance that a move is not the learner's own.
@@ -90,8 +128,12 @@ impl<'a> Trainer<'a> {
     }
 
     /// Takes one gradient step. `work` is called with each thread's number, and adds its share.
-    pub(super) fn descend(&mut self, work: impl Fn(usize, &Network, &mut Gradient) + Sync) {
-        let rate = (self.anneal() * self.settings.learning_rate) as f32;
+    /// It may leave off once the run is stopped, and the step is then not taken.
+    pub(super) fn descend(
+        &mut self,
+        work: impl Fn(usize, &Network, &mut Gradient) + Sync,
+    ) -> Result<()> {
+        let rate = self.learning_rate() as f32;
         let Self { network, ties, workers, .. } = self;
         let each = workers.par_iter_mut().enumerate().map(|(index, (gradient, folded))| {
             let before = gradient.rows;
@@ -100,6 +142,7 @@ impl<'a> Trainer<'a> {
             gradient.rows - before
         });
         let rows = each.sum::<usize>().max(1) as f32;
+        self.stop.check()?;
         let mut free = ties.pick(&network.model.parameters);
         let mut gradients = Vec::from_iter(workers.iter_mut().map(|(_, folded)| &mut folded[..]));
         let limits = (rate, self.settings.max_grad_norm as f32);
@@ -121,6 +164,7 @@ impl<'a> Trainer<'a> {
             free = ties.pick(&moved);
         }
         ties.spread(&free, &mut model.parameters);
+        Ok(())
     }
 
     /// Ends a rollout. Gives its figures, or `None` if a loss or a gradient was not finite.
@@ -140,7 +184,7 @@ impl<'a> Trainer<'a> {
                 moments(self.norms.drain(..).as_slice().iter().copied()).0.into(),
             ));
         }
-        self.report("charts/learning_rate", self.anneal() * self.settings.learning_rate);
+        self.report("charts/learning_rate", self.learning_rate());
         let is_sound = losses.iter().all(|(_, value)| value.is_finite());
         is_sound.then(|| self.figures.drain(..).chain(losses).collect())
     }

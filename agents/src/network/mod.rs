@@ -31,7 +31,7 @@ use self::view::{Encoder, View};
 use crate::archive::Archive;
 use crate::error::shown;
 use crate::run::folder::CHECKPOINT;
-use crate::{Algo, Error, Result, Settings};
+use crate::{Algo, Architecture, Error, Result, Settings};
 
 /// A network, with what it was trained on.
 #[derive(Clone, PartialEq)]
@@ -56,7 +56,7 @@ pub(crate) struct About {
     pub hidden: Vec<usize>,
     pub actions: usize,
     /// Whether the weights are tied across turns of the board. Only training needs to know.
-    symmetric: bool,
+    pub symmetric: bool,
     /// The discount under which values were learned. A search needs it.
     #[serde(default)]
     pub gamma: f32,
@@ -99,6 +99,10 @@ impl About {
             gamma: settings.gamma as f32,
             value_scale: 1.0,
         }
+    }
+
+    pub(crate) fn architecture(&self) -> Architecture {
+        self.tower.map_or(Architecture::Mlp, TowerPlan::architecture)
     }
 
     /// One for each action, unless afterstates are valued, and then the value.
@@ -179,11 +183,13 @@ impl Network {
         }
     }
 
-    /// Takes the weights of another network, which must have the same layers.
-    pub(crate) fn adopt(&mut self, other: &Self) -> Result<()> {
+    /// Takes the weights of another network, which must have the same layers. This one was made
+    /// with `view_radius`, which a small board may have cut.
+    pub(crate) fn adopt(&mut self, other: &Self, view_radius: usize) -> Result<()> {
         let (own, given) = (&self.about, &other.about);
-        if self.model.layers != other.model.layers
-            || own.view != given.view
+        let about = About { view: given.view.clone(), ..own.clone() };
+        if Model::plan(&about).layers != other.model.layers
+            || ![own.view.radius(), Some(view_radius)].contains(&given.view.radius())
             || own.symmetric && !given.symmetric
         {
             return Err(Error::Invalid(format!(
@@ -192,6 +198,7 @@ impl Network {
                 own.shape()
             )));
         }
+        self.about = about;
         self.about.head_start.steps = given.steps.saturating_add(given.head_start.steps);
         (self.model, self.about.value_scale) = (other.model.clone(), given.value_scale);
         Ok(())

@@ -16,7 +16,7 @@ use super::judge::{Judge, best, foresee};
 pub struct NetworkPolicy {
     pub(crate) network: Arc<Network>,
     pub(crate) judge: Judge,
-    task: Task,
+    pub(crate) task: Task,
     after: Afterstates,
     /// A row for each slot.
     memory: Vec<f32>,

@@ -16,6 +16,18 @@ static CHECKPOINTS: [(&str, &[u8]); 4] = [
 ];
 
 impl Network {
+    /// What users call the network that ships for a game.
+    pub const PRETRAINED: &str = "pretrained";
+
+    /// The network of a run's folder or a checkpoint, or for `pretrained` the one that ships for
+    /// the game with this id.
+    pub fn find(name: impl AsRef<Path>, env_id: &str) -> Result<Self> {
+        match name.as_ref().as_os_str().eq_ignore_ascii_case(Self::PRETRAINED) {
+            true => Self::pretrained(env_id),
+            false => Self::load(name),
+        }
+    }
+
     /// The network that ships for the game with this id, as in `Lava-v0`. It plays boards of any
     /// size.
     pub fn pretrained(env_id: &str) -> Result<Self> {

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use bitgym_gym::text::printable;
 use bitgym_gym::{Action, Decoder, Encoder, Env, Level, Rng, Split, Start, Task};
+use xxhash_rust::xxh3::Xxh3;
 
+use super::levels::split_of;
 use crate::archive::Archive;
 use crate::{Error, Network, Result};
 
@@ -39,10 +42,14 @@ impl Demonstrations {
         actions: &[Action],
     ) -> Result<()> {
         let (own, episode) = (env.task(), env.episode());
+        let level = own.level(episode.level)?;
+        let split = split_of(own, &level)?;
         let refusal = if own.spec().id != task.spec().id {
             format!("it is of {}, not {}", own.spec().id, task.spec().id)
-        } else if own.split() == Split::Test {
-            "it is of split=test, which is kept unseen; record with split=train".into()
+        } else if split != Split::Train {
+            let name = format!("its level `{}`", printable(level.name()));
+            let what = if own.spec().par_kind.is_some() { &name } else { "it" };
+            format!("{what} is of split={split}, which is kept unseen; record with split=train")
         } else if episode.length > 0 {
             "its environment is not at the start".into()
         } else if actions.iter().any(|&action| usize::from(action) >= task.spaces().actions) {
@@ -59,7 +66,7 @@ impl Demonstrations {
         let options = Options::from_iter(options.map(|(name, value)| (name.into(), value.into())));
         let index =
             self.options.iter().position(|known| *known == options).unwrap_or(self.options.len());
-        let level = own.level(episode.level)?.data().to_vec();
+        let level = level.data().to_vec();
         let shown = Shown { options: index, level, seed: episode.seed, actions: actions.into() };
         if index == self.options.len() {
             network.encoder(shown.start(task, &options)?.task())?;
@@ -75,8 +82,18 @@ impl Demonstrations {
         Ok((shown.start(task, &self.options[shown.options])?, &shown.actions))
     }
 
-    /// Writes nothing if there are none.
-    pub(crate) fn write(&self, path: PathBuf) -> Result<()> {
+    /// Their number and a hash of them, if there are any.
+    pub(crate) fn describe(&self) -> Option<String> {
+        let mut hash = Xxh3::new();
+        for Shown { level, actions, .. } in &self.episodes {
+            hash.update(level);
+            actions.iter().for_each(|action| hash.update(&action.to_le_bytes()));
+        }
+        let (count, hash) = (self.episodes.len(), hash.digest() as u32);
+        (count > 0).then(|| format!("{count} episodes ({hash:08x})"))
+    }
+
+    pub(crate) fn to_archive(&self, path: PathBuf) -> Archive {
         let (mut archive, mut out) = (Archive::new(path), Encoder::default());
         out.number(self.episodes.len() as u64);
         for Shown { options, level, seed, actions } in &self.episodes {
@@ -88,7 +105,7 @@ impl Demonstrations {
         }
         archive.put_section("options", &self.options);
         archive.put_bytes("episodes", out.into_bytes());
-        if self.is_empty() { Ok(()) } else { archive.write() }
+        archive
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {

@@ -1,25 +1,37 @@
 //! The files of a run, and the lock that keeps a second run out.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use crate::archive::draft_of;
-use crate::{Error, Result};
+use crate::archive::{draft_of, write_atomically, write_draft};
+use crate::{Error, Network, Result, Settings};
 
 pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
 pub(crate) const CURVE: &str = "curve.svg";
 pub(crate) const DEMONSTRATIONS: &str = "demonstrations.safetensors";
-/// TensorBoard reads the files that have `tfevents` in their name.
-pub(crate) const EVENTS: &str = "events.out.tfevents.bitgym";
+pub(crate) const INFO: &str = "run.json";
 pub(crate) const METRICS: &str = "metrics.jsonl";
 pub(crate) const RESUME: &str = "resume.safetensors";
 pub(crate) const SETTINGS: &str = "settings.toml";
+/// How the names of event files start. TensorBoard reads those with `tfevents`, in their order.
+const EVENTS: &str = "events.out.tfevents.bitgym";
 /// It is never removed: two processes could then each lock a file of this name.
 const LOCK: &str = ".lock";
 
 /// `RESUME` is first, so that a run that is partly removed cannot be resumed.
-const FILES: [&str; 7] = [RESUME, CHECKPOINT, CURVE, DEMONSTRATIONS, EVENTS, METRICS, SETTINGS];
+const FILES: [&str; 7] = [RESUME, CHECKPOINT, CURVE, DEMONSTRATIONS, INFO, METRICS, SETTINGS];
+
+/// The name of the checkpoint that is kept of this step. The names sort as the steps do.
+pub(crate) fn kept_checkpoint(steps: u64) -> String {
+    format!("checkpoint-{steps:012}.safetensors")
+}
+
+fn is_kept_checkpoint(name: &str) -> bool {
+    let steps = name.strip_prefix("checkpoint-").and_then(|rest| rest.strip_suffix(".safetensors"));
+    steps.and_then(|steps| steps.parse().ok()).is_some_and(|steps| kept_checkpoint(steps) == name)
+}
 
 /// A folder that no other run can use until this is dropped, or the process dies.
 #[derive(Debug)]
@@ -32,7 +44,7 @@ impl Folder {
     /// Makes the folder if it is missing.
     pub(crate) fn lock(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).map_err(Error::io("create the folder", path))?;
-        let lock = File::options().append(true).create(true).open(path.join(LOCK));
+        let lock = File::options().write(true).create(true).truncate(false).open(path.join(LOCK));
         let lock = lock.map_err(Error::io("write in", path))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => Err(Error::RunInUse(path.to_owned())),
@@ -49,19 +61,76 @@ impl Folder {
         self.path.join(name)
     }
 
-    pub(crate) fn holds_a_run(&self) -> bool {
-        FILES.iter().any(|name| self.file(name).symlink_metadata().is_ok())
+    /// The names of its files, in order.
+    fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let mut names = Vec::from_iter(entries.filter_map(|it| it.file_name().into_string().ok()));
+        names.sort();
+        names
     }
 
-    /// Removes the files of a run, and nothing else.
-    pub(crate) fn clear(&self) -> Result<()> {
-        let files = FILES.map(|name| self.file(name));
-        files.into_iter().flat_map(|file| [draft_of(&file), file]).try_for_each(|file| {
-            match fs::remove_file(&file) {
-                Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-                removed => removed.map_err(Error::io("remove", &file)),
+    /// A file that a new run with these settings would destroy. What a run leaves that never took a
+    /// step, or crashed before its first checkpoint, is no loss.
+    pub(crate) fn file_at_stake(&self, settings: &Settings) -> Option<String> {
+        let is_ours = self.file(RESUME).exists() || self.has_written_settings();
+        let is_at_stake = |name: &String| match name.as_str() {
+            RESUME | CHECKPOINT => !Network::load(self.file(name)).is_ok_and(|it| it.steps() == 0),
+            METRICS => !self.file(name).metadata().is_ok_and(|file| file.len() == 0),
+            SETTINGS => !self.has_written_settings() && !self.has_settings(settings),
+            CURVE | INFO => !is_ours,
+            name => is_kept_checkpoint(name),
+        };
+        let mut at_stake = self.names().into_iter().filter(is_at_stake);
+        let first = at_stake.next()?;
+        Some(at_stake.find(|name| name == RESUME).unwrap_or(first))
+    }
+
+    /// Whether its file of settings says this. It may then also hold its owner's comments.
+    pub(crate) fn has_settings(&self, settings: &Settings) -> bool {
+        Settings::load(self.file(SETTINGS)).is_ok_and(|own| own.with_a_budget() == *settings)
+    }
+
+    /// Whether its file of settings is a run's: one that sets everything, with at most a heading.
+    fn has_written_settings(&self) -> bool {
+        let text = fs::read_to_string(self.file(SETTINGS)).unwrap_or_default();
+        let has = |name: &&str| text.lines().any(|line| line.starts_with(&format!("{name} = ")));
+        !text.lines().skip(1).any(|line| line.contains('#') || line.is_empty())
+            && ["algo", "checkpoint_seconds", "review_share", "trail_coef"].iter().all(has)
+    }
+
+    /// Writes the files, each of which takes its name only once all of them are whole. With
+    /// `replaces`, the other files of an earlier run then go too, except its settings.
+    pub(crate) fn commit(&self, files: &[(String, Vec<u8>)], replaces: bool) -> Result<()> {
+        let paths = || files.iter().map(|(name, _)| self.file(name));
+        let commit = || {
+            paths().zip(files).try_for_each(|(path, (_, bytes))| write_draft(&path, bytes))?;
+            if replaces {
+                self.clear()?;
             }
-        })
+            paths()
+                .try_for_each(|to| fs::rename(draft_of(&to), &to).map_err(Error::io("write", &to)))
+        };
+        commit().inspect_err(|_| paths().for_each(|path| _ = fs::remove_file(draft_of(&path))))
+    }
+
+    fn clear(&self) -> Result<()> {
+        let (names, own) = (self.names(), FILES.into_iter().filter(|&name| name != SETTINGS));
+        let kept = names.iter().map(String::as_str).filter(|name| is_kept_checkpoint(name));
+        for file in own.chain(kept).map(|name| self.file(name)) {
+            match fs::remove_file(&file) {
+                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+                removed => removed.map_err(Error::io("remove", &file))?,
+            }
+        }
+        // TensorBoard's Python reader never gets past a file that has gone while it was reading it.
+        // So an empty file takes the place of each, and is only removed the next time.
+        for file in names.iter().filter(|name| name.starts_with(EVENTS)).map(|n| self.file(n)) {
+            match file.metadata().is_ok_and(|file| file.len() > 0) {
+                true => write_atomically(&file, &[])?,
+                false => fs::remove_file(&file).map_err(Error::io("remove", &file))?,
+            }
+        }
+        Ok(())
     }
 
     /// Opens a log, and drops what follows its first `keep` bytes: a run that was killed
@@ -69,12 +138,21 @@ impl Folder {
     pub(crate) fn journal(&self, name: &str, keep: u64) -> Result<Journal> {
         let path = self.file(name);
         let open = || {
-            let file = File::options().append(true).create(true).open(&path)?;
+            let mut file = File::options().write(true).create(true).truncate(false).open(&path)?;
             let len = file.metadata()?.len().min(keep);
-            file.set_len(len).map(|()| (file, len))
+            file.set_len(len)?;
+            file.seek(std::io::SeekFrom::Start(len)).map(|_| (file, len))
         };
         let (file, len) = open().map_err(Error::io("write", &path))?;
         Ok(Journal { path, file, len })
+    }
+
+    /// Starts an event file whose name sorts after the others, even if the clock has gone back.
+    pub(crate) fn new_events(&self) -> Result<Journal> {
+        let time = |name: &String| name.strip_prefix(EVENTS)?.strip_prefix('.')?.parse().ok();
+        let latest: u64 = self.names().iter().filter_map(time).max().unwrap_or(0);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        self.journal(&format!("{EVENTS}.{:010}", now.max(latest.saturating_add(1))), 0)
     }
 }
 
@@ -84,8 +162,15 @@ pub(crate) fn owns(folder: &Path, path: &Path) -> bool {
         let path = Path::new(".").join(path);
         path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()
     };
-    path.file_name().is_some_and(|name| FILES.iter().any(|own| name == *own))
-        && real(path.parent().unwrap_or(path)) == real(folder)
+    let is_own = |name: &str| {
+        let name = name.strip_suffix(".partial").unwrap_or(name);
+        FILES.contains(&name) || name.starts_with(EVENTS) || is_kept_checkpoint(name)
+    };
+    // A link may lead to such a file, or be one.
+    [Some(path.to_owned()), real(path)].iter().flatten().any(|path| {
+        path.file_name().and_then(|name| name.to_str()).is_some_and(is_own)
+            && real(path.parent().unwrap_or(path)) == real(folder)
+    })
 }
 
 /// A file that only grows.
@@ -98,8 +183,9 @@ pub(crate) struct Journal {
 impl Journal {
     /// One write a record, so that whoever follows the file sees whole ones.
     pub(crate) fn append(&mut self, record: &[u8]) -> Result<()> {
+        self.file.write_all(record).map_err(Error::io("write", &self.path))?;
         self.len += record.len() as u64;
-        self.file.write_all(record).map_err(Error::io("write", &self.path))
+        Ok(())
     }
 
     /// The bytes so far.

@@ -2,19 +2,21 @@
 
 pub(crate) mod demonstrations;
 pub(crate) mod folder;
+mod info;
+mod levels;
 mod progress;
 pub(crate) mod tensorboard;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bitgym_gym::{
-    Action, Afterstates, Env, Level, Registry, Rng, Split, Task, TaskBuilder, VecOptions,
-};
+use bitgym_gym::text::printable;
+use bitgym_gym::{Action, Afterstates, Env, Registry, Rng, Split, Task, TaskBuilder, VecOptions};
 use serde::{Deserialize, Serialize};
 
+pub use info::{Change, History, LevelsInfo, RunInfo};
 pub use progress::{Hooks, Progress, Report};
 
 use self::demonstrations::Demonstrations;
@@ -24,13 +26,15 @@ use crate::error::shown;
 use crate::network::judge::foresee;
 use crate::{Algo, Error, Network, Result, Settings};
 
+type Options = BTreeMap<String, String>;
+
 /// What a new run does about one that is already in its folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Existing {
     /// Fails with [`Error::RunExists`].
     Refuse,
-    /// Replaces that run's files when training starts. Other files stay.
+    /// Replaces that run's files once the new one has learned from a rollout. Other files stay.
     Overwrite,
 }
 
@@ -53,17 +57,45 @@ impl Stream {
 pub(crate) struct Clock {
     pub elapsed: Duration,
     pub metrics_bytes: u64,
-    pub events_bytes: u64,
 }
 
 /// A run that is ready to train. It has written nothing yet.
 pub struct Run {
     pub(crate) folder: Place,
-    /// One for each stage of the curriculum.
-    pub(crate) tasks: Vec<Task>,
-    pub(crate) settings: Settings,
+    pub(crate) plan: Plan,
     pub(crate) network: Network,
-    pub(crate) demonstrations: Demonstrations,
+}
+
+/// What stays the same while a run trains.
+pub(crate) struct Plan {
+    /// One for each stage of the curriculum.
+    pub tasks: Vec<Task>,
+    /// The levels that were given to validate on.
+    pub validation: Option<Task>,
+    pub settings: Settings,
+    pub demonstrations: Demonstrations,
+    pub history: History,
+}
+
+impl Plan {
+    /// The last stage.
+    pub(crate) fn task(&self) -> &Task {
+        &self.tasks[self.tasks.len() - 1]
+    }
+
+    /// Stores what [`Run::resume`] needs to make it again, but for the demonstrations.
+    pub(crate) fn save(&self, archive: &mut Archive) -> Result<()> {
+        archive.put_section("stages", &Vec::from_iter(self.tasks.iter().map(Task::options)));
+        levels::write(archive, levels::TRAINING, self.task())?;
+        if let Some(task) = &self.validation {
+            archive.put_section("validation_options", task.options());
+            levels::write(archive, levels::VALIDATION, task)?;
+        }
+        archive.put_section("settings", &self.settings);
+        archive.put_section("history", &self.history);
+        archive.put_section("has_demonstrations", &!self.demonstrations.is_empty());
+        Ok(())
+    }
 }
 
 /// A new run's folder is only made when training starts, so that a refusal leaves nothing behind.
@@ -81,16 +113,17 @@ impl Place {
         }
     }
 
-    /// Takes the folder's lock.
-    pub(crate) fn claim(self) -> Result<(Folder, Option<Archive>)> {
-        match self {
-            Self::Resumed(folder, saved) => Ok((folder, Some(saved))),
-            Self::New(path, existing) => match Folder::lock(&path)? {
-                folder if existing == Existing::Refuse && folder.holds_a_run() => {
-                    Err(Error::RunExists(path))
-                }
-                folder => Ok((folder, None)),
-            },
+    /// Takes the folder's lock, for a run with these settings.
+    pub(crate) fn claim(self, settings: &Settings) -> Result<(Folder, Option<Archive>)> {
+        let (path, existing) = match self {
+            Self::Resumed(folder, saved) => return Ok((folder, Some(saved))),
+            Self::New(path, existing) => (path, existing),
+        };
+        let folder = Folder::lock(&path)?;
+        match folder.file_at_stake(settings).filter(|_| existing == Existing::Refuse) {
+            None => Ok((folder, None)),
+            Some(name) if name == RESUME => Err(Error::RunExists(path)),
+            Some(name) => Err(Error::FileExists(path.join(name))),
         }
     }
 }
@@ -118,42 +151,73 @@ impl Run {
             tasks.push(game.build()?);
         }
         let task = &tasks[tasks.len() - 1];
-        if task.split() == Split::Test {
-            return Err(Error::Invalid(
-                "cannot train on split=test: it is kept unseen, for evaluation".into(),
-            ));
-        }
+        levels::check_none_of(&[Split::Test, Split::Validation], task, "train")?;
         let network = Network::new(task, &settings, Stream::Weights.seed(&settings))?;
         tasks.iter().try_for_each(|task| network.encoder(task).map(drop))?;
         foresee(&network, task.vec_env(VecOptions::new(1))?.as_ref(), &mut Afterstates::default())?;
-        let place = || Place::New(folder.as_ref().into(), existing);
+        let (place, settings) =
+            (|| Place::New(folder.as_ref().into(), existing), settings.with_a_budget());
         if folder.as_ref().exists() {
-            place().claim()?;
+            place().claim(&settings)?;
         }
-        let (settings, demonstrations) = (settings.with_a_budget(), Demonstrations::default());
-        Ok(Self { folder: place(), tasks, settings, network, demonstrations })
+        let (demonstrations, history) = Default::default();
+        let plan = Plan { tasks, validation: None, settings, demonstrations, history };
+        Ok(Self { folder: place(), plan, network })
     }
 
     /// Starts a new run from the weights of a network with the same layers, and not from random
-    /// ones. Its learner may have been another.
+    /// ones. Its learner may have been another. [`Settings::fine_tuning`] gives settings for this.
     pub fn start_from(&mut self, network: &Network) -> Result<()> {
         self.check_new("weights")?;
-        network.encoder(self.task())?;
-        self.network.adopt(network)
+        self.plan.tasks.iter().try_for_each(|task| network.encoder(task).map(drop))?;
+        self.network.adopt(network, self.plan.settings.view_radius)?;
+        let options =
+            Vec::from_iter(network.options().map(|(key, value)| format!("{key}={value}")));
+        let (algo, steps) = (network.algo(), self.network.head_start().steps);
+        self.plan.history.from = Some(format!("{algo} for {steps} steps ({})", options.join(" ")));
+        Ok(())
+    }
+
+    /// Has a new run evaluate on the levels of `task`, in place of the game's validation split.
+    /// None of them may be a test level, or one that the run trains on.
+    pub fn validate_on(&mut self, task: Task) -> Result<()> {
+        self.check_new("validation levels")?;
+        self.network.encoder(&task)?;
+        levels::check_none_of(&[Split::Test], &task, "validate")?;
+        let held_out = levels::given(&task)?.unwrap_or_default();
+        let content = HashSet::<&[u8]>::from_iter(held_out.iter().map(|level| level.data()));
+        for (own, index) in
+            self.plan.tasks.iter().flat_map(|t| (0..t.num_levels()).map(move |i| (t, i)))
+        {
+            let level = own.level(index)?;
+            if content.contains(level.data()) {
+                let name = printable(level.name());
+                return Err(Error::Invalid(format!(
+                    "cannot validate on `{name}`: the run trains on it"
+                )));
+            }
+        }
+        self.plan.validation = Some(task);
+        Ok(())
+    }
+
+    /// Notes the files, folders or names that the run's levels were read from.
+    pub fn set_level_sources(&mut self, sources: Vec<String>) {
+        self.plan.history.level_sources = sources;
     }
 
     /// Gives a new imitation run an episode to learn from: an environment at its start, and the
     /// actions. The run keeps its own copy.
     pub fn demonstrate(&mut self, start: &dyn Env, actions: &[Action]) -> Result<()> {
         self.check_new("demonstrations")?;
-        if self.settings.algo != Algo::Imitation {
+        if self.settings().algo != Algo::Imitation {
             return Err(Error::Invalid(format!(
                 "only imitation takes demonstrations, not {}",
-                self.settings.algo
+                self.settings().algo
             )));
         }
-        let task = &self.tasks[self.tasks.len() - 1];
-        self.demonstrations.add((task, &self.network), start, actions)?;
+        let task = self.task().clone();
+        self.plan.demonstrations.add((&task, &self.network), start, actions)?;
         self.network.about.head_start.demonstrations += 1;
         Ok(())
     }
@@ -183,31 +247,39 @@ impl Run {
             return Err(Error::Invalid(format!("{file}: `{name}` cannot change during a run")));
         }
         check(&settings)?;
-        let mut game = registry.task(network.env_id())?;
-        if let Some(levels) = saved.section::<Option<Vec<SavedLevel>>>("levels")? {
-            game = game.levels(levels.into_iter().map(SavedLevel::open).collect::<Result<_>>()?);
-        }
-        let stages: Vec<BTreeMap<String, String>> = saved.section("stages")?;
-        let tasks = stages.iter().map(|options| game.clone().options(options).build());
-        let tasks = tasks.collect::<Result<Vec<_>, _>>()?;
+        let game = registry.task(network.env_id())?;
+        let task = |name, options: &Options| -> Result<Task> {
+            let game =
+                levels::read(&saved, name)?.into_iter().fold(game.clone(), TaskBuilder::levels);
+            Ok(game.options(options).build()?)
+        };
+        let stages: Vec<Options> = saved.section("stages")?;
+        let tasks = stages.iter().map(|options| task(levels::TRAINING, options));
+        let tasks = tasks.collect::<Result<Vec<_>>>()?;
         if tasks.is_empty() {
             return Err(saved.damaged("it has no stages"));
         }
+        let validation = saved.optional_section("validation_options")?;
+        let validation =
+            validation.map(|options| task(levels::VALIDATION, &options)).transpose()?;
         let demonstrations = match saved.section("has_demonstrations")? {
             true => Demonstrations::read(&folder.file(DEMONSTRATIONS))?,
             false => Demonstrations::default(),
         };
-        Ok(Self { folder: Place::Resumed(folder, saved), tasks, settings, network, demonstrations })
+        let history = History::read(&saved, &network)?;
+        let plan = Plan { tasks, validation, settings, demonstrations, history };
+        Ok(Self { folder: Place::Resumed(folder, saved), plan, network })
     }
 
     /// Changes the settings, as editing them in the folder would: to train for longer, say. Those
     /// that shape the network or the batch cannot change.
-    pub fn with_settings(self, settings: Settings) -> Result<Self> {
+    pub fn with_settings(mut self, settings: Settings) -> Result<Self> {
         check(&settings)?;
-        match settings.fixed_change(&self.settings) {
-            Some(name) => Err(Error::Invalid(format!("`{name}` cannot change during a run"))),
-            None => Ok(Self { settings: settings.with_a_budget(), ..self }),
+        if let Some(name) = settings.fixed_change(self.settings()) {
+            return Err(Error::Invalid(format!("`{name}` cannot change during a run")));
         }
+        self.plan.settings = settings.with_a_budget();
+        Ok(self)
     }
 
     /// Whether `path` is one of the files that the run writes.
@@ -229,34 +301,58 @@ impl Run {
         }
     }
 
-    /// Fails if [`train`](Self::train) would have nothing to learn from.
-    #[doc(hidden)]
+    /// Fails if the setting `name` has no effect on this run.
+    pub fn check_uses(&self, name: &str) -> Result<()> {
+        self.plan.settings.check_used(name, &self.network)
+    }
+
+    /// Makes the checks with which [`train`](Self::train) starts: that no setting is ignored, that
+    /// there is something to learn from, and that there is enough memory.
     pub fn check_ready(&self) -> Result<()> {
-        let Settings { algo, corrections, .. } = self.settings;
-        match algo == Algo::Imitation && !corrections && self.demonstrations.is_empty() {
-            true => {
-                Err(Error::Invalid("without `corrections`, imitation needs demonstrations".into()))
-            }
-            false => Ok(()),
+        let (Plan { settings, demonstrations, validation, .. }, network) =
+            (&self.plan, &self.network);
+        let mut usual = vec![Settings::of(settings.algo), Settings::default()];
+        if self.plan.history.from.is_some() {
+            usual.push(Settings::fine_tuning(settings.algo, network));
         }
+        if let Place::Resumed(_, saved) = &self.folder {
+            usual.push(saved.section("settings")?);
+        }
+        settings.check_all_used(&usual, network)?;
+        if settings.algo == Algo::Imitation && !settings.corrections && demonstrations.is_empty() {
+            return Err(Error::Invalid(
+                "without `corrections`, imitation needs demonstrations".into(),
+            ));
+        }
+        if validation.is_some() && settings.eval_episodes == 0 && self.steps() == 0 {
+            return Err(Error::Invalid(
+                "with eval_episodes=0, no validation level is played".into(),
+            ));
+        }
+        #[cfg(feature = "torch")]
+        crate::learn::memory::check(&self.plan.tasks, settings, network)?;
+        Ok(())
     }
 
     /// What is trained on: in a curriculum, its last stage.
     pub fn task(&self) -> &Task {
-        &self.tasks[self.tasks.len() - 1]
+        self.plan.task()
     }
 
     /// The settings, with exactly one of `steps` and `minutes` set.
     pub fn settings(&self) -> &Settings {
-        &self.settings
+        &self.plan.settings
     }
 
     /// Trains until the budget is spent or the stop flag is set, and saves.
     ///
     /// This sets libtorch to one thread an operation, for the whole process.
     #[cfg(feature = "torch")]
-    pub fn train(self, hooks: Hooks<'_>) -> Result<Report> {
+    pub fn train(mut self, hooks: Hooks<'_>) -> Result<Report> {
         self.check_ready()?;
+        if let Place::New(..) = self.folder {
+            self.plan.history.demos = self.plan.demonstrations.describe();
+        }
         crate::learn::train(self, hooks)
     }
 }
@@ -272,33 +368,4 @@ fn check(settings: &Settings) -> Result<()> {
     #[cfg(feature = "torch")]
     crate::learn::device::open(settings.device)?;
     Ok(())
-}
-
-/// Stores what [`Run::resume`] needs to make the tasks. Levels that were given are stored whole,
-/// since their files may move or change.
-pub(crate) fn describe(tasks: &[Task], settings: &Settings, archive: &mut Archive) -> Result<()> {
-    let task = &tasks[0];
-    archive.put_section("stages", &Vec::from_iter(tasks.iter().map(Task::options)));
-    let levels = (0..task.num_levels()).map(|index| Ok(SavedLevel::of(&task.level(index)?)));
-    let levels = task.pool().is_none().then(|| levels.collect::<Result<Vec<_>>>()).transpose()?;
-    archive.put_section("levels", &levels);
-    archive.put_section("settings", settings);
-    Ok(())
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedLevel {
-    name: String,
-    par: Option<u32>,
-    data: Vec<u8>,
-}
-
-impl SavedLevel {
-    fn of(level: &Level) -> Self {
-        Self { name: level.name().to_owned(), par: level.par(), data: level.data().to_vec() }
-    }
-
-    fn open(self) -> Result<Level> {
-        Ok(Level::from_data(self.data)?.with_name(self.name).with_par(self.par))
-    }
 }

@@ -24,8 +24,8 @@ pub struct Progress {
     pub time_left: Duration,
     /// How far a curriculum has got.
     pub difficulty: Option<String>,
-    /// The latest training episodes, once one has ended. Their actions were sampled, so the
-    /// network's best actions usually do better.
+    /// The latest training episodes that the network played alone, once one has ended. Their
+    /// actions were sampled, so the network's best actions usually do better.
     pub recent: Option<Summary>,
 }
 
@@ -41,6 +41,9 @@ pub struct Report {
     pub seconds: f64,
     /// Whether the stop flag ended the run before its budget did.
     pub stopped: bool,
+    /// Whether the folder holds this run. It does not if the run was to replace another, and was
+    /// stopped before it had learned from a rollout.
+    pub saved: bool,
     /// As [`Progress::recent`].
     pub recent: Option<Summary>,
 }
@@ -52,7 +55,7 @@ type OnProgress<'a> = Box<dyn FnMut(&Progress) + 'a>;
 #[must_use]
 pub struct Hooks<'a> {
     pub(crate) on_progress: Option<OnProgress<'a>>,
-    pub(crate) stop: Option<&'a AtomicBool>,
+    pub(crate) stop: Option<&'static AtomicBool>,
     pub(crate) recorder: Option<Box<dyn Recorder>>,
 }
 
@@ -67,8 +70,8 @@ impl<'a> Hooks<'a> {
         Self { on_progress: Some(Box::new(callback)), ..self }
     }
 
-    /// Once `flag` is true, the run learns from its current rollout, saves and returns.
-    pub fn stop_when(self, flag: &'a AtomicBool) -> Self {
+    /// Once `flag` is true, the run drops the rollout that is under way, saves and returns.
+    pub fn stop_when(self, flag: &'static AtomicBool) -> Self {
         Self { stop: Some(flag), ..self }
     }
 

@@ -9,13 +9,19 @@ const WALL_TIME: u64 = 1 << 3 | 1;
 const STEP: u64 = 2 << 3;
 const FILE_VERSION: u64 = 3 << 3 | 2;
 const SUMMARY: u64 = 5 << 3 | 2;
+const SESSION_LOG: u64 = 7 << 3 | 2;
+const STATUS: u8 = 1 << 3;
 const VALUE: u64 = 1 << 3 | 2;
 const TAG: u64 = 1 << 3 | 2;
 const SIMPLE_VALUE: u64 = 2 << 3 | 5;
 
-/// The record that a file starts with.
-pub(crate) fn heading() -> Vec<u8> {
-    event(0, FILE_VERSION, b"brain.Event:2")
+const START: u8 = 1;
+
+/// The records that a file starts with. They have TensorBoard drop what earlier files say of
+/// `first_step` and later. It ignores the first start that it sees of a run, so there are two.
+pub(crate) fn heading(first_step: u64) -> Vec<u8> {
+    let start = event(first_step, SESSION_LOG, &[STATUS, START]);
+    [event(0, FILE_VERSION, b"brain.Event:2"), start.clone(), start].concat()
 }
 
 pub(crate) fn scalars<'a>(step: u64, scalars: impl Iterator<Item = (&'a str, f32)>) -> Vec<u8> {

@@ -53,6 +53,7 @@ impl Settings {
         self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
         within("threads", self.threads, 1..=256)?;
         within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
+        within("eval_episodes", self.eval_episodes, 0..=1_000_000)?;
         if !Self::are_widths(&self.hidden) {
             return Err(Fault("hidden", "must list 1 to 8 multiples of 8, up to 4096".into()));
         }

@@ -3,14 +3,17 @@
 mod choices;
 mod limits;
 mod text;
+mod usage;
 mod whole;
 
 use serde::{Deserialize, Serialize};
 
 pub use choices::{Algo, Architecture, Device, Optimizer};
 
-/// What decides a training run, besides its game. The names are CleanRL's where it has them, and
-/// a learner ignores those that are not for it.
+use crate::Network;
+
+/// What decides a training run, besides its game. The names are CleanRL's where it has them. A
+/// setting that has no effect on a run must be left at its default.
 ///
 /// Start from [`of`](Self::of) or a file. A run checks the values when it is created.
 /// Deserialising needs every field, since only the readers of TOML know each learner's defaults.
@@ -36,6 +39,17 @@ pub struct Settings {
     pub device: Device,
     /// The time between checkpoints.
     pub checkpoint_seconds: f64,
+    /// The steps between checkpoints that are kept under a name of their own. 0 keeps none.
+    #[serde(default, deserialize_with = "whole::number")]
+    pub keep_every: u64,
+    /// The episodes that each evaluation during training plays on the validation levels, and on
+    /// the training levels. 0 turns evaluation off.
+    #[serde(default, deserialize_with = "whole::number")]
+    pub eval_episodes: u64,
+    /// The steps between those evaluations. With 0 there are up to 20 in a run, and fewer if they
+    /// would play more than a fifth as many steps as training does.
+    #[serde(default, deserialize_with = "whole::number")]
+    pub eval_every: u64,
 
     /// Values of the option `difficulty` to train on in turn, the easiest first.
     pub curriculum: Vec<String>,
@@ -72,6 +86,9 @@ pub struct Settings {
     pub optimizer: Optimizer,
     /// Its step size.
     pub learning_rate: f64,
+    /// The gradient steps over which the step size rises from 0.
+    #[serde(default, deserialize_with = "whole::number")]
+    pub warmup_updates: u64,
     /// Whether `learning_rate` and `ent_coef` fall linearly to 0 over the run.
     pub anneal: bool,
     /// A longer gradient is shortened to this.
@@ -142,6 +159,9 @@ impl Default for Settings {
             threads: 2,
             device: Device::Cpu,
             checkpoint_seconds: 30.0,
+            keep_every: 0,
+            eval_episodes: 256,
+            eval_every: 0,
             curriculum: Vec::new(),
             promote_at: 0.7,
             review_share: 0.2,
@@ -155,6 +175,7 @@ impl Default for Settings {
             num_steps: 32,
             optimizer: Optimizer::Adam,
             learning_rate: 0.003,
+            warmup_updates: 0,
             anneal: true,
             max_grad_norm: 0.5,
             gamma: 0.97,
@@ -219,6 +240,28 @@ impl Settings {
         }
     }
 
+    /// The defaults of a learner that starts from the weights of `network`: its layers and its
+    /// discount, a smaller learning rate that warms up, and no first phase of exploration.
+    pub fn fine_tuning(algo: Algo, network: &Network) -> Self {
+        let (usual, about) = (Self::of(algo), &network.about);
+        let (channels, blocks) = about.tower.map_or((usual.channels, usual.blocks), |t| t.size());
+        // The checkpoint has the discount as an `f32`, and this gives the digits that were typed.
+        let gamma = about.gamma.to_string().parse().ok().filter(|&gamma| gamma > 0.0);
+        Self {
+            network: about.architecture(),
+            hidden: about.hidden.clone(),
+            view_radius: about.view.radius().map_or(usual.view_radius, |radius| radius.max(1)),
+            channels,
+            blocks,
+            symmetric: about.symmetric,
+            gamma: gamma.unwrap_or(usual.gamma),
+            learning_rate: usual.learning_rate / 10.0,
+            warmup_updates: 100,
+            start_e: usual.end_e,
+            ..usual
+        }
+    }
+
     /// Sets the seed.
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
@@ -235,6 +278,14 @@ impl Settings {
     #[must_use]
     pub fn with_minutes(self, minutes: f64) -> Self {
         Self { steps: None, minutes: Some(minutes), ..self }
+    }
+
+    /// The share of the budget that so many steps and seconds have spent.
+    pub(crate) fn spent(&self, steps: u64, seconds: f64) -> f64 {
+        match self.steps {
+            Some(budget) => steps as f64 / budget as f64,
+            None => seconds / (60.0 * self.minutes.unwrap_or(Self::DEFAULT_MINUTES)),
+        }
     }
 
     /// Spells out the default budget, so that a saved run shows it.

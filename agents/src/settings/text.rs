@@ -7,13 +7,13 @@ use std::path::Path;
 use bitgym_gym::{ParseError, text};
 use toml::de::DeTable;
 
-use super::Settings;
-use crate::{Error, Result};
+use super::{Algo, Settings};
+use crate::{Error, Network, Result};
 
 impl Settings {
     /// Reads a TOML file. What it leaves out has its learner's default.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::assemble(Some(path.as_ref()), &[])
+        Self::assemble(Some(path.as_ref()), &[], None)
     }
 
     /// Reads TOML text. What it leaves out has its learner's default.
@@ -22,13 +22,22 @@ impl Settings {
     }
 
     /// The learner's defaults, a TOML file over them, and pairs of name and value over that. A
-    /// value is written as in TOML, but words need no quotes and lists no brackets.
+    /// value is written as in TOML, but words need no quotes and lists no brackets. For a run
+    /// that starts `from` a network, the defaults are those of [fine-tuning](Self::fine_tuning).
     #[doc(hidden)]
-    pub fn assemble(file: Option<&Path>, pairs: &[(String, String)]) -> Result<Self> {
+    pub fn assemble(
+        file: Option<&Path>,
+        pairs: &[(String, String)],
+        from: Option<&Network>,
+    ) -> Result<Self> {
         let text = file.map(text::read).transpose()?.unwrap_or_default();
         let in_file = |error: ParseError| error.in_file(file.unwrap_or(Path::new("")).display());
-        let algo = Self::default().under(&text).map_err(in_file)?.with_pairs(pairs)?.algo;
-        let own = Self::of(algo).under(&text).and_then(|own| own.checked(&text));
+        // Only their own learners can train the layers of these two.
+        let is_bound = |algo: &Algo| matches!(algo, Algo::RecurrentPpo | Algo::Afterstate);
+        let algo = from.map(Network::algo).filter(is_bound).unwrap_or_default();
+        let algo = Self::of(algo).under(&text).map_err(in_file)?.with_pairs(pairs)?.algo;
+        let defaults = from.map_or_else(|| Self::of(algo), |from| Self::fine_tuning(algo, from));
+        let own = defaults.under(&text).and_then(|own| own.checked(&text));
         let settings = own.map_err(in_file)?.with_pairs(pairs)?;
         settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
         Ok(settings)
@@ -45,10 +54,15 @@ impl Settings {
         toml::to_string(self).expect("settings are plain data")
     }
 
+    /// The name of a setting, however it was typed.
+    pub(super) fn key(name: &str) -> String {
+        name.trim().to_lowercase().replace('-', "_")
+    }
+
     fn with(&self, name: &str, value: &str) -> Result<Self> {
-        let (name, value) = (name.trim().to_lowercase().replace('-', "_"), value.trim());
+        let (name, value) = (Self::key(name), value.trim());
         let value = &value.to_ascii_lowercase();
-        let fields = Self::fields();
+        let fields = self.to_map();
         let usual = fields
             .get(&name)
             .ok_or_else(|| bitgym_gym::Error::unknown("setting", &name, fields.keys()))?;
@@ -77,7 +91,7 @@ impl Settings {
         // Letter case has no meaning in any name or value, and this moves no byte.
         let lower = text.to_ascii_lowercase();
         let table = DeTable::parse(&lower).map_err(|error| not_toml(text, &error))?.into_inner();
-        let fields = Self::fields();
+        let fields = self.to_map();
         if let Some(key) = table.keys().find(|key| !fields.contains_key(key.get_ref().as_ref())) {
             let unknown = bitgym_gym::Error::unknown("setting", key.get_ref(), fields.keys());
             return Err(at(text, Some(key.span()), &unknown));
@@ -100,11 +114,8 @@ impl Settings {
     }
 
     /// JSON, unlike TOML, keeps the fields that are `None`.
-    fn fields() -> serde_json::Map<String, serde_json::Value> {
-        serde_json::to_value(Self::default())
-            .ok()
-            .and_then(|all| all.as_object().cloned())
-            .unwrap_or_default()
+    pub(crate) fn to_map(&self) -> serde_json::Map<String, serde_json::Value> {
+        serde_json::to_value(self).ok().and_then(|all| all.as_object().cloned()).unwrap_or_default()
     }
 }
 
@@ -154,6 +165,7 @@ mod tests {
             Settings::assemble(
                 Some(file.path()),
                 &Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into()))),
+                None,
             )
         };
         let pairs = [

@@ -14,6 +14,9 @@ pub trait Policy {
 
     /// Writes an action for every slot. That of a finished episode is ignored, but must be in range.
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()>;
+
+    /// Says that `slot` plays another action than the one just chosen, so that a plan is void.
+    fn overruled(&mut self, _slot: usize) {}
 }
 
 /// Picks uniformly among the legal actions, from a stream of its own in each episode.
@@ -78,6 +81,10 @@ impl SolverPolicy {
 impl Policy for SolverPolicy {
     fn begin(&mut self, slot: usize, seed: u64) {
         self.chance.begin(slot, seed);
+    }
+
+    fn overruled(&mut self, slot: usize) {
+        self.minds.get_mut(slot).into_iter().for_each(|mind| mind.plan.clear());
     }
 
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()> {

@@ -4,4 +4,4 @@ mod arrays;
 mod table;
 
 pub use arrays::Shards;
-pub use table::Table;
+pub use table::{Table, csv_cell};

@@ -56,7 +56,7 @@ impl<W: Write> Table<W> {
         let brief = serde_json::to_value(replay.brief()).map_err(failed)?;
         match &mut self.0 {
             Form::Csv(csv) => {
-                csv.write_record(COLUMNS.map(|name| cell(&brief[name]))).map_err(failed)
+                csv.write_record(COLUMNS.map(|name| csv_cell(&brief[name]))).map_err(failed)
             }
             Form::JsonLines(out) => writeln!(out, "{brief}").map_err(failed),
         }
@@ -71,10 +71,13 @@ impl<W: Write> Table<W> {
     }
 }
 
-fn cell(value: &Value) -> String {
-    let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+/// A JSON value as a cell of a CSV file, which a spreadsheet does not run as a formula. A list is
+/// joined by `;`, and the pairs of an object by spaces.
+pub fn csv_cell(value: &Value) -> String {
+    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let text = match value {
-        Value::Null | Value::String(_) => word(value),
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
         Value::Array(tags) => Vec::from_iter(tags.iter().map(word)).join(";"),
         Value::Object(options) => {
             Vec::from_iter(options.iter().map(|(key, value)| format!("{key}={}", word(value))))

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bitgym::Action;
+use bitgym::agents::Agent;
 use bitgym::gym::Dir;
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
@@ -14,7 +15,6 @@ use ratatui::layout::{Position, Rect};
 use self::view::Plan;
 use super::app::Cabinet;
 use super::direction;
-use crate::commands::agent::Agent;
 use crate::human::blast::{ACCEPT, DECLINE, Effects, Game, WORLDS};
 use crate::human::{Language, Person};
 use crate::terminal::{Screen, Style, TICK};

@@ -44,7 +44,7 @@ enum Kind {
 impl fmt::Display for TowerPlan {
     /// As the settings that make it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let network = if self.kind == Kind::Resnet { "resnet" } else { "flood" };
+        let network = self.architecture();
         write!(f, "network={network} channels={} blocks={}", self.channels, self.blocks)
     }
 }
@@ -63,6 +63,15 @@ impl TowerPlan {
             Architecture::Auto | Architecture::Mlp => return None,
         };
         Some(Self { kind, channels: settings.channels, blocks: settings.blocks })
+    }
+
+    pub(crate) fn architecture(self) -> Architecture {
+        if self.kind == Kind::Resnet { Architecture::Resnet } else { Architecture::Flood }
+    }
+
+    /// Its channels and blocks.
+    pub(crate) fn size(self) -> (usize, usize) {
+        (self.channels, self.blocks)
     }
 
     pub(crate) fn can_be_tied(self) -> bool {

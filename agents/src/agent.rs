@@ -1,0 +1,129 @@
+//! The players that users ask for by name.
+
+use std::path::Path;
+
+use bitgym_gym::{Action, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
+
+use crate::error::shown;
+use crate::{Beam, EpsilonGreedy, Error, Evaluation, Network, NetworkPolicy, Result, SearchPolicy};
+
+/// Random play, a game's solver, or a network that may guide a search.
+#[derive(Debug, Clone)]
+pub struct Agent(EpsilonGreedy<Kind>);
+
+#[derive(Debug, Clone)]
+enum Kind {
+    Random(RandomPolicy),
+    Solver(SolverPolicy),
+    Network(Box<NetworkPolicy>),
+    Search(Box<SearchPolicy>),
+}
+
+impl Agent {
+    /// A player for `task`. `name` is `random`, `solver`, `pretrained`, a run's folder or a
+    /// checkpoint. The solver is refused where an option hides part of the state, since its score
+    /// would not be one for that observation.
+    pub fn find(name: impl AsRef<Path>, task: &Task) -> Result<Self> {
+        let agent = Self::find_privileged(name, task)?;
+        if agent.searches() {
+            crate::search::check_fully_observed(task, "the solver")?;
+        }
+        Ok(agent)
+    }
+
+    /// As [`find`](Self::find), for a bot that helps a person and is not scored. The solver may
+    /// use what the observation hides.
+    pub fn find_privileged(name: impl AsRef<Path>, task: &Task) -> Result<Self> {
+        let name = name.as_ref();
+        let kind = match name.to_string_lossy().to_lowercase().as_str() {
+            "random" => Kind::Random(RandomPolicy::default()),
+            "solver" => Kind::Solver(SolverPolicy::new(Evaluation::solver_budget())),
+            word if word == Network::PRETRAINED || name.exists() => {
+                Kind::Network(Network::find(name, task.spec().id)?.policy(task)?.into())
+            }
+            word => {
+                let near = bitgym_gym::nearest(word, ["random", "solver", Network::PRETRAINED]);
+                let advice = near.map(|near| format!("; did you mean `{near}`?"));
+                return Err(Error::Invalid(format!(
+                    "the agent `{}` is not random, solver, pretrained or a training run{}",
+                    shown(name),
+                    advice.unwrap_or_default()
+                )));
+            }
+        };
+        EpsilonGreedy::new(kind, 0.0).map(Self)
+    }
+
+    /// Lets its network guide a beam search.
+    pub fn search(mut self, beam: Beam) -> Result<Self> {
+        let Kind::Network(policy) = self.0.policy else {
+            return Err(Error::Invalid("a beam search needs a network to guide it".into()));
+        };
+        self.0.policy = Kind::Search(policy.search(beam)?.into());
+        Ok(self)
+    }
+
+    /// Plays a random legal action with this probability, as [`EpsilonGreedy`] does.
+    pub fn epsilon(self, epsilon: f64) -> Result<Self> {
+        EpsilonGreedy::new(self.0.policy, epsilon).map(Self)
+    }
+
+    /// Its network, if it has one.
+    pub fn network(&self) -> Option<&Network> {
+        match &self.0.policy {
+            Kind::Random(_) | Kind::Solver(_) => None,
+            Kind::Network(policy) => Some(&policy.network),
+            Kind::Search(policy) => Some(&policy.instinct.network),
+        }
+    }
+
+    /// Whether it looks ahead with the rules.
+    pub fn searches(&self) -> bool {
+        matches!(self.0.policy, Kind::Solver(_) | Kind::Search(_))
+    }
+
+    /// `random`, `solver`, or the learner that trained its network.
+    pub fn name(&self) -> &'static str {
+        let untrained = if self.searches() { "solver" } else { "random" };
+        self.network().map_or(untrained, |network| network.algo().name())
+    }
+}
+
+impl Policy for Agent {
+    fn begin(&mut self, slot: usize, seed: u64) {
+        self.0.begin(slot, seed);
+    }
+
+    fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> bitgym_gym::Result<()> {
+        self.0.act(env, actions)
+    }
+
+    fn overruled(&mut self, slot: usize) {
+        self.0.overruled(slot);
+    }
+}
+
+impl Kind {
+    fn policy(&mut self) -> &mut dyn Policy {
+        match self {
+            Self::Random(policy) => policy,
+            Self::Solver(policy) => policy,
+            Self::Network(policy) => policy.as_mut(),
+            Self::Search(policy) => policy.as_mut(),
+        }
+    }
+}
+
+impl Policy for Kind {
+    fn begin(&mut self, slot: usize, seed: u64) {
+        self.policy().begin(slot, seed);
+    }
+
+    fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> bitgym_gym::Result<()> {
+        self.policy().act(env, actions)
+    }
+
+    fn overruled(&mut self, slot: usize) {
+        self.policy().overruled(slot);
+    }
+}

@@ -1,0 +1,36 @@
+//! One recorder for all the stages of a curriculum.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bitgym_gym::{Recorder, Task, Transcript};
+
+#[derive(Clone)]
+pub(super) struct SharedRecorder(Arc<Mutex<Shared>>);
+
+struct Shared {
+    recorder: Box<dyn Recorder>,
+    other_steps: u64,
+}
+
+impl SharedRecorder {
+    pub(super) fn new(recorder: Box<dyn Recorder>) -> Self {
+        Self(Arc::new(Mutex::new(Shared { recorder, other_steps: 0 })))
+    }
+
+    /// Sets the steps of the stages that are not playing, since a batch counts only its own.
+    pub(super) fn set_other_steps(&self, steps: u64) {
+        self.lock().other_steps = steps;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Shared> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Recorder for SharedRecorder {
+    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> std::io::Result<()> {
+        let (mut shared, mut transcript) = (self.lock(), *transcript);
+        transcript.batch_steps += shared.other_steps;
+        shared.recorder.record(task, &transcript)
+    }
+}

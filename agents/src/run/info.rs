@@ -1,0 +1,183 @@
+//! What a run is and how far it has got, as `run.json` says it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use bitgym_gym::{Level, text};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Clock;
+use super::folder::{INFO, RESUME, SETTINGS};
+use super::levels;
+use crate::archive::Archive;
+use crate::{Error, Network, Result, Settings};
+
+const VERSION: u64 = 1;
+
+type Options = BTreeMap<String, String>;
+
+/// The game, settings and progress of a run, as of its last checkpoint.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunInfo {
+    version: u64,
+    /// The id of its game.
+    pub env: String,
+    /// The game's options, with the defaults filled in. In a curriculum, those of the last stage.
+    pub options: Options,
+    /// The options of each stage that it has trained on. Without a curriculum there is one.
+    pub stages: Vec<Options>,
+    /// The levels that it trains on, unless those are a pool.
+    pub levels: Option<LevelsInfo>,
+    /// The settings that have an effect on it.
+    pub settings: Map<String, Value>,
+    /// The steps so far.
+    pub steps: u64,
+    /// The time that they took.
+    pub seconds: f64,
+    /// Whether it has spent its budget.
+    pub finished: bool,
+    /// What it was given, and what was changed on the way.
+    #[serde(flatten)]
+    pub history: History,
+}
+
+/// A set of levels that a run was given.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LevelsInfo {
+    /// How many there are.
+    pub count: usize,
+    /// A hash of their content, whatever their names and order.
+    pub hash: String,
+}
+
+/// What sets a run apart from others with the same settings.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The files, folders or names that its levels were read from.
+    pub level_sources: Vec<String>,
+    /// The network that it started from, in words.
+    pub from: Option<String>,
+    /// The number of its demonstrations, and a hash of them.
+    pub demos: Option<String>,
+    /// The settings that were changed when it was resumed.
+    pub changes: Vec<Change>,
+}
+
+/// A change of settings in the middle of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The steps before it.
+    pub steps: u64,
+    /// The values that were replaced.
+    pub before: Map<String, Value>,
+}
+
+impl History {
+    /// Version 1 of the file to resume from has no history, but it names its levels.
+    pub(super) fn read(saved: &Archive, network: &Network) -> Result<Self> {
+        if let Some(history) = saved.optional_section("history")? {
+            return Ok(history);
+        }
+        let names = levels::read(saved, levels::TRAINING)?.into_iter().flatten();
+        let names = names.map(|level| level.name().to_owned()).filter(|name| !name.is_empty());
+        Ok(Self { level_sources: names.collect(), ..Self::of_head_start(network) })
+    }
+
+    fn of_head_start(network: &Network) -> Self {
+        let count = |count: u64, what| (count > 0).then(|| format!("{count} {what}"));
+        let start = network.head_start();
+        let (from, demos) = (count(start.steps, "steps"), count(start.demonstrations, "episodes"));
+        Self { from, demos, ..Self::default() }
+    }
+
+    /// Notes which of the settings that bear on the weights differ from `before`.
+    pub(crate) fn note_change(&mut self, steps: u64, before: &Settings, now: &Settings) {
+        let (mut before, now) = (before.to_map(), now.to_map());
+        before.retain(|name, old| !old.is_null() && *old != now[name] && RunInfo::is_method(name));
+        self.changes.extend((steps > 0 && !before.is_empty()).then_some(Change { steps, before }));
+    }
+}
+
+impl RunInfo {
+    /// That of the run in `folder`.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
+        let [info, resume, settings] = [INFO, RESUME, SETTINGS].map(|n| folder.as_ref().join(n));
+        if info.exists() {
+            let json: Value = serde_json::from_str(&text::read(&info)?)
+                .map_err(|error| Error::damaged(&info, error))?;
+            if let Some(version) = json["version"].as_u64().filter(|&version| version > VERSION) {
+                return Err(Error::Newer { path: info, version });
+            }
+            return serde_json::from_value(json).map_err(|error| Error::damaged(&info, error));
+        }
+        // The runs of bitgym 0.1 have the same facts in their other files.
+        if resume.exists() {
+            let saved = Archive::read(&resume)?;
+            return Self::of(&saved, &Network::read(&saved)?);
+        }
+        Ok(Self::new(&Network::load(folder)?, &Settings::load(settings)?))
+    }
+
+    /// The levels that the run in `folder` was given. They are in the file that it resumes from.
+    pub fn given_levels(folder: impl AsRef<Path>) -> Result<Option<Vec<Level>>> {
+        let resume = folder.as_ref().join(RESUME);
+        match resume.exists() {
+            true => levels::read(&Archive::read(&resume)?, levels::TRAINING),
+            false => Ok(None),
+        }
+    }
+
+    /// Whether a setting is part of the method. The others are the seed, and those that only
+    /// decide what is measured and saved.
+    pub fn is_method(setting: &str) -> bool {
+        !["seed", "checkpoint_seconds", "keep_every", "eval_episodes", "eval_every"]
+            .contains(&setting)
+    }
+
+    /// What a checkpoint and its settings tell.
+    fn new(network: &Network, settings: &Settings) -> Self {
+        let options = Options::from_iter(network.options().map(|(k, v)| (k.into(), v.into())));
+        Self {
+            version: VERSION,
+            env: network.env_id().into(),
+            stages: vec![options.clone()],
+            options,
+            levels: None,
+            settings: settings.used(network),
+            steps: network.steps(),
+            seconds: 0.0,
+            finished: settings.steps.is_some_and(|budget| network.steps() >= budget),
+            history: History::of_head_start(network),
+        }
+    }
+
+    /// From the file to resume from, and the network in it.
+    pub(crate) fn of(saved: &Archive, network: &Network) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Standing {
+            reached: usize,
+        }
+        let (settings, mut stages): (Settings, Vec<Options>) =
+            (saved.section("settings")?, saved.section("stages")?);
+        stages.truncate(saved.section::<Standing>("curriculum")?.reached.saturating_add(1));
+        let seconds = saved.section::<Clock>("clock")?.elapsed.as_secs_f64();
+        let levels = levels::read(saved, levels::TRAINING)?.map(|levels| {
+            let hash = levels.iter().map(|level| xxh3_64(level.data())).fold(0, u64::wrapping_add);
+            LevelsInfo { count: levels.len(), hash: format!("{hash:016x}") }
+        });
+        Ok(Self {
+            stages,
+            levels,
+            seconds,
+            finished: settings.spent(network.steps(), seconds) >= 1.0,
+            history: History::read(saved, network)?,
+            ..Self::new(network, &settings)
+        })
+    }
+}

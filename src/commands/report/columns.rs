@@ -1,0 +1,115 @@
+//! The sets of levels that a report has a column for, and one run's figures on them.
+
+use anyhow::Result;
+use bitgym::agents::Scores;
+use bitgym::gym::{OptionKind, Spec};
+use bitgym::{Status, Task, TaskBuilder};
+
+use crate::cli::Environment;
+use crate::commands::chooses_levels;
+
+pub(super) struct Columns {
+    /// The game with the report's options, but for those that choose levels.
+    pub rules: TaskBuilder,
+    pub test: Task,
+    pub train: Task,
+    pub next_difficulty: Option<Task>,
+    pub builtin_levels: Option<Task>,
+}
+
+impl Columns {
+    pub(super) fn new(env: &Environment) -> Result<Self> {
+        let game = env.game()?;
+        let given = game.check_options()?;
+        let rules = given.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
+        let rules = bitgym::registry().task(&env.id)?.options(rules);
+        let [test, train] = ["test", "train"].map(|split| game.clone().option("split", split));
+        let builtin = game.definition().builtin_levels();
+        let builtin = builtin.iter().map(|level| game.builtin_level(level));
+        let builtin = builtin.collect::<Result<Vec<_>, _>>()?;
+        let has_builtin = game.spec().winnable && !builtin.is_empty();
+        Ok(Self {
+            next_difficulty: harder(&test)?,
+            builtin_levels: has_builtin
+                .then(|| rules.clone().levels(builtin).build())
+                .transpose()?,
+            test: test.build()?,
+            train: train.build()?,
+            rules,
+        })
+    }
+}
+
+/// Of some options, those that name a pool.
+pub(super) fn pool_of<'a>(
+    spec: &Spec,
+    options: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Vec<(&'a str, &'a str)> {
+    let names_pool = |name| chooses_levels(spec, name) && !["num_levels", "shard"].contains(&name);
+    options.into_iter().filter(|&(name, _)| names_pool(name)).collect()
+}
+
+/// The game at the difficulty after its own, if there is one.
+fn harder(game: &TaskBuilder) -> Result<Option<Task>> {
+    let (task, name) = (game.clone().build()?, "difficulty");
+    let kind =
+        game.spec().options.iter().find(|option| option.name == name).map(|option| option.kind);
+    let (Some(OptionKind::Choice(all)), Some(own)) = (kind, task.options().get(name)) else {
+        return Ok(None);
+    };
+    let next = all.iter().skip_while(|&&each| each != own).nth(1);
+    Ok(next.map(|next| game.clone().option(name, next).build()).transpose()?)
+}
+
+/// The episodes of one run in one column.
+#[derive(Clone)]
+pub(super) struct Column {
+    /// Wins, or in a game without any the return.
+    pub figure: Scores,
+    pub excess: Scores,
+    pub episodes: u64,
+    is_winnable: bool,
+}
+
+impl Column {
+    fn new(spec: &Spec) -> Self {
+        let figure = if spec.winnable { Scores::rate() } else { Scores::unbounded() };
+        Self { figure, excess: Scores::unbounded(), episodes: 0, is_winnable: spec.winnable }
+    }
+
+    pub(super) fn add(&mut self, level: u64, status: Status, reward: f64, excess: Option<i64>) {
+        let figure = if self.is_winnable { f64::from(status == Status::Won) } else { reward };
+        self.figure.add(level, Some(figure));
+        self.excess.add(level, excess.map(|moves| moves as f64));
+        self.episodes += 1;
+    }
+}
+
+/// The episodes of one run. A column that it has not played is empty.
+pub(super) struct Played {
+    pub test: Column,
+    pub train: Column,
+    /// The test split of the pool that it trained on, where that is not the report's.
+    pub own_test: Column,
+    pub next_difficulty: Column,
+    pub builtin_levels: Column,
+}
+
+impl Played {
+    pub(super) fn new(spec: &Spec) -> Self {
+        let [test, train, own_test, next_difficulty, builtin_levels] =
+            [(); 5].map(|()| Column::new(spec));
+        Self { test, train, own_test, next_difficulty, builtin_levels }
+    }
+
+    /// The two sides of its gap.
+    pub(super) fn gap(&self) -> (&Scores, &Scores) {
+        let test = if self.own_test.episodes > 0 { &self.own_test } else { &self.test };
+        (&self.train.figure, &test.figure)
+    }
+
+    /// The columns that a recording can fill.
+    pub(super) fn recordable(&mut self) -> [&mut Column; 4] {
+        [&mut self.test, &mut self.train, &mut self.next_difficulty, &mut self.builtin_levels]
+    }
+}

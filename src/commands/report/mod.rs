@@ -1,0 +1,90 @@
+//! `bitgym report`
+
+mod columns;
+mod recordings;
+mod rows;
+mod runs;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use bitgym::agents::Curves;
+
+use self::columns::Columns;
+use self::rows::Row;
+use crate::cli::Report;
+use crate::files;
+use crate::output::{Exit, Output, shown};
+
+pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
+    ensure!(!args.env.options.sets("split"), "a report plays both splits, so it takes no `split`");
+    for (path, ending) in [(&args.curves, "svg"), (&args.csv, "csv")] {
+        let Some(path) = path else { continue };
+        ensure!(files::ending(path) == ending, "{} should end in .{ending}", shown(path));
+        files::check_not_input(path, &args.agents)?;
+    }
+    let columns = Columns::new(&args.env)?;
+    let mut entries = Vec::new();
+    for source in distinct(&args.agents) {
+        match recordings::is_recording(source) {
+            true => recordings::add(source, &columns, &mut entries)?,
+            false => entries.push(runs::entry(source, &columns, &args.search)?),
+        }
+    }
+    recordings::drop_untested(&mut entries, &columns)?;
+    check_flags(&args, &entries)?;
+    let mut rows = rows::group(entries);
+    if let Some(path) = &args.curves {
+        draw(&rows, Curves::new(columns.test.spec().id).by_steps(args.by_steps), path)?;
+    }
+
+    out.heading(table::heading(&columns))?;
+    for row in &mut rows {
+        row.entries.iter_mut().try_for_each(|entry| runs::play(entry, &columns, &args))?;
+        let (json, words) = table::row(row, &columns, &args.search);
+        out.result(&json, words)?;
+    }
+    for row in &rows {
+        if let Some(levels) = row.entries[0].other_training_levels() {
+            out.heading(format_args!("\nFor {}, train - test is {levels}.", row.shown_name()))?;
+        }
+    }
+    if let Some(path) = &args.csv {
+        files::write(path, &table::csv(&rows)?)?;
+    }
+    Ok(Exit::Yes)
+}
+
+/// The agents, without those that were named before.
+fn distinct(agents: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    let is_same = |a: &Path, b: &Path| a == b || same_file::is_same_file(a, b).unwrap_or(false);
+    let is_new = move |&(index, agent): &(usize, &PathBuf)| {
+        !agents[..index].iter().any(|earlier| is_same(earlier, agent))
+    };
+    agents.iter().enumerate().filter(is_new).map(|(_, agent)| agent)
+}
+
+/// Refuses the flags that none of the agents would obey.
+fn check_flags(args: &Report, entries: &[rows::Entry]) -> Result<()> {
+    let mut agents = entries.iter().filter_map(|entry| entry.player.as_ref());
+    let sets_play = args.episodes.is_some() || args.seed.is_some() || args.search.epsilon.is_some();
+    ensure!(
+        !sets_play || agents.clone().count() > 0,
+        "--episodes, --seed and --epsilon are for agents that play, and these are all recordings"
+    );
+    ensure!(
+        args.search.beam.is_none() || agents.any(|player| player.agent.network().is_some()),
+        "--beam needs a network to guide it, and none of the agents is one"
+    );
+    Ok(())
+}
+
+fn draw(rows: &[Row], blank: Curves, path: &Path) -> Result<()> {
+    let entries = rows.iter().flat_map(|row| row.entries.iter().map(move |entry| (row, entry)));
+    let mut runs = entries.filter(|(_, entry)| entry.info.is_some()).peekable();
+    ensure!(runs.peek().is_some(), "--curves needs the folder of a run among the agents");
+    let curves =
+        runs.try_fold(blank, |curves, (row, run)| curves.with_run(&row.name, &run.source))?;
+    files::write(path, curves.to_svg().as_bytes())
+}

@@ -1,0 +1,169 @@
+//! The agents of a report that play their episodes now: runs, checkpoints and the built-in ones.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use bitgym::agents::{Agent, Evaluation, Network, RunInfo};
+use bitgym::{Level, Task};
+use serde_json::Value;
+
+use super::columns::{Column, Columns, Played, pool_of};
+use super::rows::Entry;
+use crate::cli::{Guidance, Report};
+use crate::commands::{chooses_levels, cores, hints};
+use crate::output::{count, counter};
+
+type Options = BTreeMap<String, String>;
+
+pub(super) struct Player {
+    /// As it plays the test split.
+    pub agent: Agent,
+    /// The levels that it trained on, if they are known.
+    train: Option<Task>,
+    /// The test split that goes with them, if that is not the report's.
+    own_test: Option<Task>,
+    /// The two in words, if they are not the report's pool.
+    pub remark: Option<String>,
+}
+
+pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Result<Entry> {
+    let agent = search.apply(Agent::find(source, &columns.test)?)?;
+    let is_shipped = source.as_os_str().eq_ignore_ascii_case(Network::PRETRAINED);
+    let own = agent.network().filter(|_| !is_shipped);
+    // A checkpoint that is still in its run's folder has trained on that run's levels.
+    let folder = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
+    let info = match own {
+        Some(_) if source.is_dir() && source.join("settings.toml").exists() => {
+            Some(RunInfo::load(source)?)
+        }
+        Some(network) => RunInfo::load(folder).ok().filter(|info| info.options == options(network)),
+        None => None,
+    };
+    let levels = match &info {
+        Some(info) if info.levels.is_some() => RunInfo::given_levels(folder)?,
+        _ => None,
+    };
+    let steps = agent.network().map(Network::steps);
+    let run = info.clone().filter(|_| source.is_dir());
+    let method = run.as_ref().map(|info| method(info, levels.clone())).transpose()?;
+    let stages = info.map(|info| info.stages).or_else(|| Some(vec![options(own?)]));
+    let player = match stages {
+        Some(stages) => Player::trained(agent, &stages, levels, columns)?,
+        None => Player { agent, train: Some(columns.train.clone()), own_test: None, remark: None },
+    };
+    let setting = |name: &str| Some(text(run.as_ref()?.settings.get(name)?));
+    Ok(Entry {
+        source: source.into(),
+        family: setting("algo").unwrap_or_else(|| source.display().to_string()),
+        method: method.unwrap_or_default(),
+        seed: setting("seed"),
+        steps,
+        info: run,
+        player: Some(player),
+        recorded: None,
+        played: Played::new(columns.test.spec()),
+    })
+}
+
+fn options(network: &Network) -> Options {
+    network.options().map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(text)).join(","),
+        other => other.to_string(),
+    }
+}
+
+/// All that decides a run, but for its seed.
+fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
+    let mut method = hints::chosen_options(info, levels)?;
+    let settings = info.settings.iter().filter(|(name, _)| RunInfo::is_method(name));
+    method.extend(settings.map(|(name, value)| (name.clone(), text(value))));
+    let changes = info.history.changes.iter().flat_map(|change| &change.before);
+    let changes = Vec::from_iter(changes.map(|(name, value)| format!("{name}:{}", text(value))));
+    let others = [
+        ("levels", info.levels.as_ref().map(|it| format!("{} ({})", it.count, it.hash))),
+        ("from", info.history.from.clone()),
+        ("demos", info.history.demos.clone()),
+        ("stopped_at", (!info.finished).then(|| info.steps.to_string())),
+        ("resumed_after", (!changes.is_empty()).then(|| changes.join(","))),
+    ];
+    method.extend(others.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+    Ok(method)
+}
+
+impl Player {
+    /// An agent that trained on these `levels`, or else on the pools of these `stages`.
+    fn trained(
+        agent: Agent,
+        stages: &[Options],
+        levels: Option<Vec<Level>>,
+        Columns { rules, test, .. }: &Columns,
+    ) -> Result<Self> {
+        let (spec, mut player) =
+            (test.spec(), Self { agent, train: None, own_test: None, remark: None });
+        let pool = |stage| pool_of(spec, pairs(stage));
+        let reported = pool_of(spec, test.options().iter().map(|(name, value)| (name, value)));
+        let stage = stages.iter().find(|stage| pool(stage) == reported).or(stages.last());
+        match (levels, stage) {
+            (Some(levels), _) => {
+                let given = count(levels.len() as u64, "given level");
+                player.remark = spec.par_kind.map(|_| format!("its {given} less the test above"));
+                player.train = Some(rules.clone().levels(levels).build()?);
+            }
+            // It was given levels, and the file that had them is gone.
+            (None, Some(stage)) if pool(stage).is_empty() && !reported.is_empty() => {}
+            (None, Some(stage)) => {
+                let own = pairs(stage).filter(|(name, _)| chooses_levels(spec, name));
+                player.train = Some(rules.clone().options(own).build()?);
+                if pool(stage) != reported {
+                    let names = pool(stage).into_iter().map(|(name, it)| format!("{name}={it}"));
+                    let names = Vec::from_iter(names).join(" ");
+                    player.remark = Some(format!("on both splits of {names}, which it trained on"));
+                    let test = rules.clone().options(pool(stage)).option("split", "test");
+                    player.own_test = Some(test.build()?);
+                }
+            }
+            (None, None) => {}
+        }
+        Ok(player)
+    }
+}
+
+fn pairs(options: &Options) -> impl Iterator<Item = (&str, &str)> {
+    options.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+}
+
+/// Plays every column, unless the entry is a recording.
+pub(super) fn play(entry: &mut Entry, columns: &Columns, args: &Report) -> Result<()> {
+    let Entry { source, player: Some(player), played, .. } = entry else { return Ok(()) };
+    let play = |task: Option<&Task>, episodes: u64, column: &mut Column| -> Result<()> {
+        let Some(task) = task else { return Ok(()) };
+        let (bar, has_levels) = (counter("episodes", episodes), task.spec().par_kind.is_some());
+        Evaluation::new(task, episodes)
+            .seed(args.seed.unwrap_or(0))
+            .threads(args.threads.unwrap_or_else(cores))
+            .on_episode(|episode| {
+                let level = if has_levels { episode.level as u64 } else { episode.seed };
+                column.add(level, episode.status, episode.total_reward, episode.excess());
+                bar.inc(1);
+            })
+            .run(args.search.apply(Agent::find(&source, task)?)?)?;
+        Ok(())
+    };
+    let (episodes, levels) =
+        (args.episodes.unwrap_or(1000), |task: &Task| task.num_levels() as u64);
+    // A few training levels are played no more often each than the test levels are.
+    let repeats = episodes.div_ceil(levels(&columns.test));
+    let on_train = player.train.as_ref().map_or(0, |it| levels(it).saturating_mul(repeats));
+    let builtin = columns.builtin_levels.as_ref();
+    play(Some(&columns.test), episodes, &mut played.test)?;
+    play(player.train.as_ref(), episodes.min(on_train), &mut played.train)?;
+    play(player.own_test.as_ref(), episodes, &mut played.own_test)?;
+    play(columns.next_difficulty.as_ref(), episodes, &mut played.next_difficulty)?;
+    play(builtin, builtin.map_or(0, levels), &mut played.builtin_levels)
+}

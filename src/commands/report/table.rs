@@ -1,0 +1,148 @@
+//! A report as Markdown, JSON and CSV.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use bitgym::agents::{Estimate, Scores};
+use bitgym::replay::csv_cell;
+use serde_json::{Map, Value, json};
+
+use super::columns::{Columns, Played};
+use super::rows::{Entry, Row};
+use crate::cli::Guidance;
+use crate::output::rounded;
+
+const HEADINGS: [&str; 9] = [
+    "agent",
+    "runs",
+    "steps",
+    "levels",
+    "test",
+    "over par",
+    "train - test",
+    "next difficulty",
+    "built-in levels",
+];
+
+pub(super) fn heading(Columns { test, .. }: &Columns) -> String {
+    let what = if test.spec().winnable { "Episodes won, in %" } else { "Return" };
+    let sample = if test.spec().par_kind.is_some() { "levels" } else { "episodes" };
+    let headings = HEADINGS.map(|heading| if heading == "levels" { sample } else { heading });
+    format!(
+        "{what}, on {test}.\nEach is the interquartile mean of the runs, with a 95% interval.\n\n| {} |\n{}|",
+        headings.join(" | "),
+        "|---".repeat(HEADINGS.len())
+    )
+}
+
+/// A row as JSON, and as a line of Markdown.
+pub(super) fn row(row: &Row, Columns { test, .. }: &Columns, search: &Guidance) -> (Value, String) {
+    let (spec, played) = (test.spec(), || row.entries.iter().map(|entry| &entry.played));
+    let estimate = |column: fn(&Played) -> &Scores| Estimate::of(played().map(column));
+    let (tested, excess) = (estimate(|it| &it.test.figure), estimate(|it| &it.test.excess));
+    let gap = Estimate::of_gap(played().map(Played::gap));
+    let harder = estimate(|it| &it.next_difficulty.figure);
+    let builtin = estimate(|it| &it.builtin_levels.figure);
+    let steps = span(row.entries.iter().filter_map(|entry| entry.steps), |it| rounded(it as f64));
+    let levels = || played().map(|it| it.test.figure.levels() as u64);
+    let agent = row.entries[0].player.as_ref().map(|player| &player.agent);
+    let json = json!({
+        "env": spec.id, "options": test.options(), "split": "test", "name": row.name,
+        "agents": Vec::from_iter(row.entries.iter().flat_map(sources)),
+        "beam": search.beam.filter(|_| agent.is_some_and(|agent| agent.network().is_some())),
+        "epsilon": search.epsilon.filter(|_| agent.is_some()),
+        "steps": row.entries.iter().filter_map(|entry| entry.steps).min(),
+        "episodes": played().map(|it| it.test.episodes).min(), "levels": levels().min(),
+        "figure": if spec.winnable { "win_rate" } else { "mean_return" },
+        "test": tested, "excess": excess, "train": estimate(|it| &it.train.figure), "gap": gap,
+        "next_difficulty": harder, "builtin_levels": builtin,
+        "runs": Vec::from_iter(row.entries.iter().map(run)),
+    });
+    let unit = if spec.winnable { 100.0 } else { 1.0 };
+    let figures = [(tested, unit), (excess, 1.0), (gap, unit), (harder, unit), (builtin, unit)];
+    let (name, runs, levels) =
+        (row.shown_name(), row.entries.len(), span(levels(), |it| it.to_string()));
+    (json, format!("| {name} | {runs} | {steps} | {levels} | {} |", figures.map(cell).join(" | ")))
+}
+
+fn cell((estimate, unit): (Option<Estimate>, f64)) -> String {
+    let Some(Estimate { iqm, low, high, .. }) = estimate else { return String::new() };
+    match low.zip(high) {
+        Some((low, high)) => format!("{:.1} ({:.1} to {:.1})", unit * iqm, unit * low, unit * high),
+        None => format!("{:.1}", unit * iqm),
+    }
+}
+
+/// The least and the most of some counts, or one of them if they read the same.
+fn span(counts: impl Iterator<Item = u64>, show: fn(u64) -> String) -> String {
+    let counts = BTreeSet::from_iter(counts);
+    let mut ends =
+        Vec::from_iter(counts.first().into_iter().chain(counts.last()).copied().map(show));
+    ends.dedup();
+    ends.join(" to ")
+}
+
+fn sources(entry: &Entry) -> impl Iterator<Item = String> {
+    let own = std::slice::from_ref(&entry.source);
+    let files: &[PathBuf] = entry.recorded.as_ref().map_or(own, |recorded| &recorded.files);
+    files.iter().map(|file| file.to_string_lossy().into_owned())
+}
+
+/// One run's own figures, and what it is.
+fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
+    let (info, recorded, (train, test)) = (info.as_ref(), recorded.as_ref(), played.gap());
+    let options = info.map(|info| &info.options).or(recorded.map(|it| &it.setup.options));
+    json!({
+        "agent": source.to_string_lossy(),
+        "run": recorded.and_then(|recorded| recorded.run.as_ref()),
+        "steps": steps,
+        "seconds": info.map(|info| info.seconds),
+        "finished": info.map(|info| info.finished),
+        "episodes": played.test.episodes,
+        "levels": played.test.figure.levels(),
+        "test": played.test.figure.mean(),
+        "excess": played.test.excess.mean(),
+        "train": train.mean(),
+        "gap": train.mean().zip(test.mean()).map(|(train, test)| train - test),
+        "next_difficulty": played.next_difficulty.figure.mean(),
+        "builtin_levels": played.builtin_levels.figure.mean(),
+        "level_sources": info.map(|info| &info.history.level_sources),
+        "from": info.and_then(|info| info.history.from.as_ref()),
+        "demos": info.and_then(|info| info.history.demos.as_ref()),
+        "options": options,
+        "settings": info.map(|info| &info.settings),
+    })
+}
+
+/// A line for each run, in which each option and setting has a column.
+pub(super) fn csv(rows: &[Row]) -> Result<Vec<u8>> {
+    let lines = rows.iter().flat_map(|row| row.entries.iter().map(|entry| flat(&row.name, entry)));
+    let (lines, mut names) = (Vec::from_iter(lines), Vec::<&String>::new());
+    for name in lines.iter().flat_map(Map::keys) {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    names.sort_by_key(|name| name.split_once('.').map(|(group, _)| group));
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    csv.write_record(&names)?;
+    for line in &lines {
+        csv.write_record(
+            names.iter().map(|&name| line.get(name).map(csv_cell).unwrap_or_default()),
+        )?;
+    }
+    Ok(csv.into_inner()?)
+}
+
+fn flat(name: &str, entry: &Entry) -> Map<String, Value> {
+    let mut line = Map::from_iter([("name".into(), name.into())]);
+    for (name, value) in run(entry).as_object().into_iter().flatten() {
+        match name.as_str() {
+            "options" | "settings" => line.extend(
+                (value.as_object().into_iter().flatten())
+                    .map(|(key, value)| (format!("{name}.{key}"), value.clone())),
+            ),
+            _ => line.extend([(name.clone(), value.clone())]),
+        }
+    }
+    line
+}
