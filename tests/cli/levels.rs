@@ -85,6 +85,52 @@ fn generated_levels_have_their_pars_and_follow_from_the_seed() {
 }
 
 #[test]
+fn validation_levels_can_be_generated_verified_and_built_again() {
+    let sandbox = Sandbox::with(&[]);
+    let [validation, test] = ["validation", "test"].map(|split| {
+        let made = sandbox.json(&format!("generate lava -o split={split} --count 9 --out {split}"));
+        assert_eq!(column(&made, "split"), json!(vec![split; 9]));
+        Vec::from_iter(made.iter().map(|level| sandbox.read(level["path"].as_str().unwrap())))
+    });
+    assert!(validation.iter().all(|level| !test.contains(level)));
+    assert_eq!(sandbox.summary("pool verify lava -o split=validation")["levels"], 1000);
+    sandbox.json("pool build lava -o split=validation --count 1000 --out again.pool");
+    let shipped = include_bytes!("../../levels/lava/pools/easy-validation.pool");
+    assert_eq!(sandbox.read("again.pool"), shipped);
+}
+
+#[test]
+fn an_option_that_would_have_no_effect_is_refused() {
+    let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
+    for (command, option) in [
+        ("generate lava --count 1 --out new", "size=20x20"),
+        ("generate lava --count 1 --out new", "shard=0/2"),
+        ("generate castle --count 1 --out new", "view=3"),
+        ("generate spark --count 1 --out new -o stage=4", "difficulty=easy"),
+        ("pool build lava --count 1 --out new", "num_levels=5"),
+        ("pool verify lava", "max_steps=5"),
+        ("solve lava a.txt", "max_steps=2"),
+        ("solve lava a.txt", "step_cost=0.5"),
+        ("solve castle 03-keep", "view=3"),
+        ("check lava a.txt", "difficulty=hard"),
+        ("check lava a.txt", "split=test"),
+        ("trace lava", "obs=flat"),
+        ("trace lava --level a.txt", "difficulty=hard"),
+        ("trace lava --level easy-350", "difficulty=hard"),
+        ("list spark -o mode=run", "difficulty=easy"),
+        ("bench spark --level 02-corners", "stage=4"),
+    ] {
+        sandbox.refuses(&format!("{command} -o {option}"), &format!("`{option}` has no effect"));
+    }
+    assert!(!sandbox.path("new").exists());
+    sandbox.refuses("solve lava a.txt --boards --json", "does not go with --json");
+    sandbox.run("trace lava --level easy-350 -o difficulty=easy").exits(0);
+    sandbox.run("solve castle 01-gatehouse -o view=3 --boards").exits(0);
+    let ran = sandbox.run("trace lava --level a.txt --actions 1,1,1,3,3").exits(0);
+    assert!(ran.stderr.contains("over with 2 actions unplayed"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_shipped_pool_verifies_and_can_be_built_again() {
     let sandbox = Sandbox::with(&[]);
     assert_eq!(sandbox.summary("pool verify lava -o split=test")["levels"], 1000);

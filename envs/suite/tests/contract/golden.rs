@@ -95,6 +95,17 @@ fn hashes_of_numbered_options() {
     assert_pinned("numbered.txt", &text);
 }
 
+#[test]
+fn hashes_of_the_validation_split() {
+    let mut text = String::new();
+    for (name, game) in variants().into_iter().chain(numbered()) {
+        let task = game.option("split", "validation").build().unwrap();
+        let (play, levels) = (hash_of_play(&task), hash_of_levels(&task));
+        writeln!(text, "{name}: play {play:016x}, levels {levels:016x}").unwrap();
+    }
+    assert_pinned("validation.txt", &text);
+}
+
 /// A few moves of each game, for a person to read. They are the first of the solver's.
 #[test]
 fn playthroughs() {

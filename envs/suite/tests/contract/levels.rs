@@ -15,16 +15,21 @@ fn pools() -> impl Iterator<Item = [Task; 2]> {
     variants().into_iter().map(splits).filter(|[train, _]| train.pool().is_some())
 }
 
+fn validation(task: &Task) -> Task {
+    task.to_builder().option("split", "validation").build().unwrap()
+}
+
 #[test]
 fn no_content_appears_twice_within_or_across_the_splits() {
-    for tasks in pools() {
+    for [train, test] in pools() {
         let mut seen = HashSet::new();
-        for task in tasks {
+        for task in [validation(&train), train, test] {
             let (generator, _) = task.pool().unwrap();
             for index in 0..task.num_levels() {
                 let content = generator.content(&task.level(index).unwrap());
+                let is_train = Split::of(content) == Split::Train;
                 assert!(
-                    Split::of(content) == task.split() && seen.insert(content),
+                    is_train == (task.split() == Split::Train) && seen.insert(content),
                     "{task} {index}"
                 );
             }
@@ -35,7 +40,7 @@ fn no_content_appears_twice_within_or_across_the_splits() {
 /// `bitgym pool verify` proves all of them.
 #[test]
 fn a_sample_of_each_pool_is_proven_again() {
-    for task in pools().flatten() {
+    for task in pools().flat_map(|[train, test]| [validation(&train), train, test]) {
         let (generator, pool) = task.pool().unwrap();
         for &(seed, par) in pool.entries().iter().step_by(task.num_levels() / 40) {
             assert_eq!(

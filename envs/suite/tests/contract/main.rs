@@ -9,6 +9,7 @@ mod levels;
 mod observations;
 mod refusals;
 mod snapshots;
+mod splits;
 
 use bitgym_gym::ndarray::{Array1, Array3, ArrayView1, ArrayView3, Axis};
 use bitgym_gym::{Action, Autoreset, Env, Episode, Observations, OptionKind, Rng, Task};
