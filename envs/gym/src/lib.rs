@@ -40,7 +40,6 @@ mod space;
 mod split;
 mod task;
 pub mod text;
-mod title;
 mod vec_env;
 
 pub use afterstates::Afterstates;

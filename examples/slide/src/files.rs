@@ -9,8 +9,7 @@ const ALPHABET: Alphabet =
     Alphabet::new(|symbol| ".#SF".contains(symbol), "a cell is . ice, # rock, S start or F flag");
 
 pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
-    let drawing = ALPHABET.read(text, text.lines())?;
-    drawing.check_rectangle()?;
+    let drawing = ALPHABET.read_rectangle(text, text.lines())?;
     let (size, grid) = (drawing.size(), Grid::new(drawing.size()));
     let all = |symbol| {
         let cells = size.cells().filter(|&cell| drawing.get(cell) == Some(symbol));

@@ -4,6 +4,7 @@
 //! refused.
 
 use bitgym_gym::ParseError;
+use bitgym_gym::drawing::{Row, cells, check_filled, check_labels, is_separator};
 
 use super::sketch::{self, Hand};
 use super::{DEFAULTS, Fault, KEYS, Picture, meaning, notes, ragged, rows, values};
@@ -16,14 +17,34 @@ use crate::rules::{SLOTS, State};
 const LONGEST_LINE: usize = 1000;
 
 pub(super) fn read(text: &str) -> Result<State, ParseError> {
+    check_sheet(text)?;
     parse(text).map_err(|(part, cause)| ParseError::at(text, part, cause))
+}
+
+/// Refuses a spreadsheet's labels and empty cells in the board. Those cannot stand for `.`, since
+/// nothing would tell where a board with empty first rows begins.
+fn check_sheet(text: &str) -> Result<(), ParseError> {
+    let is_drawn = |line: &&str| {
+        line.contains(|c: char| meaning(c).is_some() || c.is_ascii_digit())
+            && !line.contains(|c: char| c.is_alphabetic() && meaning(c).is_none())
+    };
+    let board = Vec::from_iter(text.lines().filter(is_drawn).take(SIDE));
+    let rows = Vec::from_iter(board.iter().map(|&line| Row { line, cells: cells(line) }));
+    check_labels(text, &rows, |_| None)?;
+    for Row { line, cells } in rows {
+        check_filled(text, line.trim_start_matches(is_separator))?;
+        if cells.concat().chars().count() < SIDE && line.split([',', ';', '\t']).count() >= SIDE {
+            return Err(ParseError::at(text, line, "this row has empty cells: write `.` in each"));
+        }
+    }
+    Ok(())
 }
 
 fn parse(text: &str) -> Result<State, Fault<'_>> {
     let (mut state, mut notes) = (DEFAULTS, notes::Notes::default());
     // The lines that draw something. An empty one stands wherever the drawing is interrupted.
     let (mut lines, mut started) = (Vec::new(), false);
-    for line in text.lines().map(str::trim_end) {
+    for line in text.lines().map(|line| line.trim_end_matches(is_separator)) {
         if line.len() > LONGEST_LINE {
             return Err((line, format!("a line has at most {LONGEST_LINE} characters")));
         }

@@ -58,7 +58,7 @@ fn a_fault_is_named_with_its_line_and_column() {
         ("  ###\n#S.X#".into(), (2, 1), "this row starts in another column than the first"),
         ("#####\nS P X\n#...#".into(), (2, 2), "a gap is no cell"),
         (".ppp.\nS...X".into(), (1, 2), "unknown character `p`"),
-        ("S,,X".into(), (1, 3), "this cell is empty"),
+        ("S,,.,X".into(), (1, 3), "this cell is empty"),
     ];
     for (text, place, cause) in cases {
         let error = Castle.read_level(&text).unwrap_err();

@@ -1,18 +1,39 @@
 //! Boards as people type them: a line a row, with or without something between the cells.
 
-use crate::title::titled;
+mod labels;
+mod rows;
+mod title;
+
+#[doc(hidden)]
+pub use self::labels::{check_labels, find_labels};
+use self::rows::empty_cell;
+#[doc(hidden)]
+pub use self::rows::{Row, Rows, check_filled};
+#[doc(hidden)]
+pub use self::title::first_possible_row;
+use self::title::titled;
 use crate::{Cell, Level, ParseError, Size, json};
 
 /// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
-fn is_separator(c: char) -> bool {
+const FLOOR: &str = ".";
+
+/// Whether a character can stand between two cells.
+#[doc(hidden)]
+pub fn is_separator(c: char) -> bool {
     c == ' ' || DELIMITERS.contains(&c)
 }
 
+/// Whether a line has nothing in any cell.
+#[doc(hidden)]
+pub fn is_blank(line: &str) -> bool {
+    line.chars().all(is_separator)
+}
+
 /// Reads a level with `read`, less what stands around it: a Markdown fence, a spreadsheet's quotes
-/// and empty fields, and a title. `read` skips the titles that it knows for such. One that is
-/// underlined is skipped in any case, and one that could also be a row is refused.
+/// and a title. `read` skips the titles that it knows for such. One that is underlined is skipped
+/// in any case, and one that could also be a row is refused. Empty cells stay, as they may be floor.
 pub fn unwrapped(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
@@ -21,7 +42,7 @@ pub fn unwrapped(
     let bare = |line: &str| match line {
         _ if line.trim_start().starts_with("```") => "\n".into(),
         _ if is_json => format!("{line}\n"),
-        _ => line.replace('"', "").trim_end_matches(is_separator).to_owned() + "\n",
+        _ => line.replace('"', "").trim_end_matches(' ').to_owned() + "\n",
     };
     titled(&String::from_iter(text.lines().map(bare)), read)
 }
@@ -40,17 +61,6 @@ pub fn cells(line: &str) -> Vec<&str> {
         line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
     } else {
         line.trim_matches(is_separator).matches(|_| true).take(Size::MAX_SIDE + 1).collect()
-    }
-}
-
-/// Refuses a row from a spreadsheet with an empty cell. Skipping it would shift the rest of the row.
-/// `line` is a slice of `text`.
-#[doc(hidden)]
-pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
-    let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
-    match fields.find(|field| field.trim().is_empty()) {
-        Some(empty) => Err(ParseError::at(text, empty, "this cell is empty: write `.` for floor")),
-        None => Ok(()),
     }
 }
 
@@ -82,26 +92,65 @@ impl Alphabet {
 
     /// Reads the board in `lines`, which are slices of `text`. Blank lines, a title above the
     /// board and indentation are left out. Rows may differ in length if they start in one column.
+    ///
+    /// A spreadsheet's empty cells are `.` if the board has no other. If it has, they can only be
+    /// where a row has ended.
     pub fn read<'a>(
         &self,
         text: &'a str,
         lines: impl IntoIterator<Item = &'a str>,
     ) -> Result<Drawing<'a>, ParseError> {
-        let (lines, most) = (self.without_title(lines.into_iter().collect()), Size::MAX_SIDE);
-        let rows = lines.iter().take(most).enumerate().map(|(y, line)| self.row(text, line, y));
-        let rows = rows.collect::<Result<Vec<_>, _>>()?;
-        if let Some(extra) = lines.get(most) {
-            return Err(ParseError::at(text, extra, format!("a board has at most {most} rows")));
+        self.read_rows(text, lines.into_iter().collect(), false)
+    }
+
+    /// As [`read`](Self::read), for a board whose rows are all of one length. A spreadsheet's empty
+    /// cells are then always `.`.
+    pub fn read_rectangle<'a>(
+        &self,
+        text: &'a str,
+        lines: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Drawing<'a>, ParseError> {
+        let drawing = self.read_rows(text, lines.into_iter().collect(), true)?;
+        drawing.check_rectangle().map(|()| drawing)
+    }
+
+    fn read_rows<'a>(
+        &self,
+        text: &'a str,
+        lines: Vec<&'a str>,
+        is_rectangle: bool,
+    ) -> Result<Drawing<'a>, ParseError> {
+        let grid = Rows::read(text, &lines, self.first_row(&lines))?;
+        if grid.rows.iter().any(|row| is_spaced(row.line)) {
+            let advice = "if it holds cells, write the rows with nothing between their cells";
+            let could_be_cell = |label: &str| label.chars().all(self.is_symbol);
+            check_labels(text, &grid.rows, |label| could_be_cell(label).then(|| advice.into()))?;
+        }
+        grid.rows.iter().enumerate().try_for_each(|(y, row)| self.check_row(text, row, y))?;
+        grid.check_empty_lines(text)?;
+        let empty_is_floor = (self.is_symbol)('.') && (is_rectangle || !grid.has_dots());
+        let (mut lines, mut rows) = (Vec::new(), Vec::new());
+        for mut row in grid.rows {
+            if !empty_is_floor {
+                if let Some(gap) = row.gap().or(is_blank(row.line).then_some(row.line)) {
+                    return Err(empty_cell(text, gap));
+                }
+                row.cells.retain(|cell| !cell.is_empty());
+            }
+            lines.push(row.line);
+            rows.push(row.cells);
         }
         let width = rows.iter().map(Vec::len).max();
         let width = width.ok_or_else(|| ParseError::new("the file has no board"))?;
-        if !lines.iter().all(|line| is_spaced(line))
+        let is_compact = |y: usize| !is_spaced(lines[y]) && !rows[y].contains(&"");
+        if (0..rows.len()).any(is_compact)
             && let Some(y) = (0..rows.len()).find(|&y| is_spaced(lines[y]) && rows[y].len() < width)
         {
             return Err(ParseError::at(text, first_gap(lines[y]), GAP));
         }
         let indent = |line: &&'a str| &line[..line.len() - line.trim_start().len()];
         if rows.iter().any(|row| row.len() != width)
+            && !rows.iter().any(|row| row.contains(&""))
             && let Some(line) = lines.iter().find(|line| indent(line) != indent(&lines[0]))
         {
             let cause = "this row starts in another column than the first; a space is no cell, \
@@ -111,9 +160,8 @@ impl Alphabet {
         Ok(Drawing { text, size: Size::new(width, rows.len()), rows })
     }
 
-    /// The lines that are not blank, from the first that is no part of a title.
-    fn without_title<'a>(&self, lines: Vec<&'a str>) -> Vec<&'a str> {
-        let is_blank = |line: &str| line.chars().all(is_separator);
+    /// The index of the first line that is not blank and no part of a title.
+    fn first_row(&self, lines: &[&str]) -> usize {
         let count = |line: &str| {
             let marks = || line.chars().filter(|&c| !is_separator(c));
             let known = marks().filter(|&c| (self.is_symbol)(c)).count();
@@ -133,10 +181,11 @@ impl Alphabet {
             }
         };
         let first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
-        lines.into_iter().skip(first).filter(|line| !is_blank(line)).collect()
+        first_possible_row(lines, first, self.is_symbol)
     }
 
-    fn row<'a>(&self, text: &str, line: &'a str, y: usize) -> Result<Vec<&'a str>, ParseError> {
+    fn check_row(&self, text: &str, row: &Row<'_>, y: usize) -> Result<(), ParseError> {
+        let Row { line, cells } = row;
         let fail = |part, cause: String| {
             let advice = match y == 0 && is_prose(line, self.is_symbol) {
                 true => "; if this line is a title, leave a blank line under it",
@@ -152,14 +201,13 @@ impl Alphabet {
             };
             return fail(found, format!("unknown character `{found}`: {advice}"));
         }
-        check_filled(text, line)?;
-        let (row, most) = (cells(line), Size::MAX_SIDE);
-        if row.iter().any(|cell| cell.chars().count() > 1) {
+        let most = Size::MAX_SIDE;
+        if cells.iter().any(|cell| cell.chars().count() > 1) {
             return fail(first_gap(line), GAP.into());
         }
-        match row.get(most) {
+        match cells.get(most) {
             Some(extra) => fail(extra, format!("a board has at most {most} columns")),
-            None => Ok(row),
+            None => Ok(()),
         }
     }
 }
@@ -180,7 +228,7 @@ impl Drawing<'_> {
 
     /// The character in a cell, unless its row ends before it.
     pub fn get(&self, cell: Cell) -> Option<char> {
-        self.rows.get(cell.y)?.get(cell.x)?.chars().next()
+        Some(self.rows.get(cell.y)?.get(cell.x)?.chars().next().unwrap_or('.'))
     }
 
     /// Refuses rows of different lengths. The odd one gets the blame, even if it is first.

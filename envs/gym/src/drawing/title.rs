@@ -1,8 +1,55 @@
-//! A line above a level that stands apart, and that its game cannot tell from a row.
+//! Lines above a level that could be its title or one of its rows.
 
+use super::{DELIMITERS, cells, is_blank, is_separator, is_spaced};
 use crate::{Level, ParseError};
 
 const RULES: [char; 4] = ['=', '-', '~', '_'];
+
+fn is_rule(line: &str) -> bool {
+    let marks = line.trim_matches(is_separator);
+    marks.len() > 1 && marks.chars().all(|mark| RULES.contains(&mark))
+}
+
+/// Whether a line with words in it could be a row like `below`, with slips or a remark.
+fn could_be_row(line: &str, below: &str, is_symbol: fn(char) -> bool) -> bool {
+    let (own, width) = (cells(line), cells(below).len());
+    let is_cell = |cell: &str| cell.chars().count() == 1 && cell.chars().all(is_symbol);
+    let is_drawn = |c: char| is_symbol(c) && !c.is_alphanumeric();
+    if is_rule(line) {
+        return false;
+    }
+    if !is_spaced(line) {
+        let lines_up = own.len() == width && !is_spaced(below);
+        return lines_up || line.matches(is_drawn).count() >= 3;
+    }
+    let fields = |line: &str| line.trim_end_matches(is_separator).split(DELIMITERS).count();
+    if !is_spaced(below) && fields(below) == 1 {
+        let first = own[0];
+        return first.chars().count() == width
+            && first.chars().all(is_symbol)
+            && first.matches(is_drawn).count() >= 3;
+    }
+    let known = own.iter().filter(|cell| is_cell(cell)).count();
+    let has_short_cells = own.concat().chars().count() <= 2 * own.len();
+    fields(line) > 1 && fields(line) == fields(below)
+        || own.len() == width && (has_short_cells || known >= 2)
+        || known >= 3 && 2 * known > width
+}
+
+/// Goes up from `lines[first]`, which is a row, over the lines that could be rows too. They are
+/// then refused for their faults, and not dropped as a title.
+pub fn first_possible_row(lines: &[&str], mut first: usize, is_symbol: fn(char) -> bool) -> usize {
+    // In a grid that has blank lines between its rows, a blank line sets no title apart.
+    let gap = lines.iter().skip(first + 1).position(|line| !is_blank(line)).unwrap_or(0);
+    let row = first;
+    while let Some(above) = lines[..first].iter().rposition(|line| !is_blank(line))
+        && first - above <= gap + 1
+        && could_be_row(lines[above], lines[row], is_symbol)
+    {
+        first = above;
+    }
+    first
+}
 
 /// A first line with a blank one or `===` under it.
 struct Heading<'a> {
@@ -14,34 +61,35 @@ struct Heading<'a> {
 
 impl<'a> Heading<'a> {
     fn of(text: &'a str) -> Option<Self> {
-        let (line, mut rest) = text.trim_start().split_once('\n')?;
-        let line = line.trim_end();
+        let blank = text.split_inclusive('\n').take_while(|line| is_blank(line.trim_end()));
+        let (line, mut rest) = text[blank.map(str::len).sum()..].split_once('\n')?;
+        let line = line.trim_start().trim_end_matches(is_separator);
         let mut is_marked = line.starts_with("==") && line.ends_with("==");
         // Dashes alone may be a row, or stand between two boards.
         let has_double_rule = rest.trim_start().starts_with("==");
         if let Some((under, after)) = rest.split_once('\n')
-            && under.trim().len() > 1
-            && under.trim().chars().all(|mark| RULES.contains(&mark))
+            && is_rule(under)
         {
             (is_marked, rest) = (true, after);
         }
-        let stands_apart =
-            is_marked && has_double_rule || rest.split_once('\n')?.0.trim().is_empty();
-        // With a colon it may be a setting, and with a dot a row.
-        let is_words = line.contains(char::is_alphanumeric) && !line.contains([':', '.', '{']);
+        let stands_apart = is_marked && has_double_rule || is_blank(rest.split_once('\n')?.0);
+        // With a colon it may be a setting, and with a dot a row. So may cells above empty ones.
+        let is_cells = line.contains(DELIMITERS) && cells(line).iter().all(|cell| cell.len() <= 2);
+        let is_words =
+            line.contains(char::is_alphanumeric) && !line.contains([':', '.', '{']) && !is_cells;
         (stands_apart && is_words).then_some(Self { line, is_marked, rest })
     }
 
     /// Whether all the rows stand apart as it does.
     fn is_like_the_rest(&self) -> bool {
-        let filled = Vec::from_iter(self.rest.lines().map(|line| !line.trim().is_empty()));
+        let filled = Vec::from_iter(self.rest.lines().map(|line| !is_blank(line)));
         filled.iter().filter(|&&is| is).count() > 1
             && !filled.windows(2).any(|two| two == [true; 2])
     }
 }
 
-/// The part of [`unwrapped`](crate::drawing::unwrapped) that is about titles.
-pub(crate) fn titled(
+/// The part of [`unwrapped`](super::unwrapped) that is about titles.
+pub(super) fn titled(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
 ) -> Result<Level, ParseError> {

@@ -1,6 +1,7 @@
 //! The text grid: a row a line, with or without spaces between the cells.
 
-use bitgym_gym::drawing::{self, cells, check_filled, is_spaced};
+use bitgym_gym::drawing::{self, Row, Rows, check_labels, find_labels};
+use bitgym_gym::drawing::{first_possible_row, is_blank, is_spaced};
 use bitgym_gym::{Cell, Error, Grid, Level, ParseError, Result, Size};
 
 use super::Draft;
@@ -20,41 +21,37 @@ fn is_prose(line: &str) -> bool {
     drawing::is_prose(line, |symbol| thing(symbol).is_some())
 }
 
-/// The lines of the grid, without blank ones and without a title above it. Rows are all of one
-/// width, so this can skip more titles than `Alphabet` dares to.
-fn rows(text: &str) -> Vec<&str> {
-    let (lines, is_blank) = (Vec::from_iter(text.lines()), |line: &str| cells(line).is_empty());
-    let mut first = lines.iter().position(|line| !is_blank(line) && !is_prose(line)).unwrap_or(0);
-    // Words that line up with the grid right under them may be a row with slips in it.
-    let shape = |line| (cells(line).len(), is_spaced(line));
-    let has_short_cells = |line| cells(line).concat().chars().count() <= 2 * cells(line).len();
-    while first > 0
-        && shape(lines[first - 1]) == shape(lines[first])
-        && has_short_cells(lines[first - 1])
-    {
-        first -= 1;
-    }
-    lines.into_iter().skip(first).filter(|line| !is_blank(line)).collect()
+/// The rows of the grid, without a title above it. Rows are all of one width, so this can skip more
+/// titles than `Alphabet` dares to.
+fn rows(text: &str) -> Result<Vec<Row<'_>>, ParseError> {
+    let lines = Vec::from_iter(text.lines());
+    let first = lines.iter().position(|line| !is_blank(line) && !is_prose(line)).unwrap_or(0);
+    let is_symbol = |c: char| thing(c).is_some() || c == '.' || c.is_ascii_digit();
+    let grid = Rows::read(text, &lines, first_possible_row(&lines, first, is_symbol))?;
+    check_labels(text, &grid.rows, |label| {
+        let is_timer = label.parse::<u8>().is_ok_and(|timer| timer > 0);
+        is_timer.then(|| format!("if these are timed doors, write this one as `0{label}`"))
+    })?;
+    grid.check_empty_lines(text)?;
+    Ok(grid.rows)
 }
 
 pub(super) fn read(text: &str) -> Result<Level, ParseError> {
-    let (lines, most) = (rows(text), Size::MAX_SIDE);
+    let (lines, rows): (Vec<_>, Vec<_>) =
+        rows(text)?.into_iter().map(|row| (row.line, row.cells)).unzip();
     let fail = |part, message: String| ParseError::at(text, part, message);
-    if let Some(extra) = lines.get(most) {
-        return Err(fail(extra, format!("a board has at most {most} rows")));
-    }
-    let rows: Vec<_> = lines.iter().map(|line| cells(line)).collect();
+    let most = Size::MAX_SIDE;
     let widths = || rows.iter().map(Vec::len);
     // The commonest width is the board's, so that the odd row gets the blame even if it is first.
     let width = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
     let width = width.ok_or_else(|| ParseError::new("the file is empty"))?;
 
+    let is_compact = |y: usize| !is_spaced(lines[y]) && !rows[y].contains(&"");
     let mut draft = Draft::new(Size::new(width.min(most), rows.len()));
     for (y, row) in rows.iter().enumerate() {
-        check_filled(text, lines[y])?;
         let advice = match y {
             0 if is_prose(lines[y]) => "; if this line is a title, leave a blank line under it",
-            _ if is_spaced(lines[y]) && !lines.iter().all(|line| is_spaced(line)) => {
+            _ if is_spaced(lines[y]) && (0..rows.len()).any(is_compact) => {
                 "; spaces only separate cells, and floor is `.`"
             }
             _ => "",
@@ -68,7 +65,7 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
         }
         if row.len() != width {
             let cause = format!("this row is {} wide, and the board is {width} wide", row.len());
-            return Err(fail(row[width.min(row.len() - 1)], cause));
+            return Err(fail(row.get(width).or(row.last()).unwrap_or(&lines[y]), cause));
         }
     }
     draft.finish().map_err(|fault| match fault {
@@ -104,6 +101,11 @@ fn place<'a>(draft: &mut Draft, cell: Cell, text: &'a str) -> Result<(), (&'a st
     Ok(())
 }
 
+fn first_label(cells: &[String], width: usize) -> Option<Cell> {
+    let rows = cells.chunks(width).map(|row| row.iter().map(String::as_str).collect());
+    find_labels(&Vec::from_iter(rows.map(|cells| Row { line: "", cells }))).map(|(cell, _)| cell)
+}
+
 pub(super) fn write<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Result<String> {
     let cell = |index| {
         let symbol = |thing| {
@@ -112,8 +114,12 @@ pub(super) fn write<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Result<St
         let symbols: String = plan.board.things_at(index).map(symbol).collect();
         if symbols.is_empty() { FLOOR.to_owned() } else { symbols }
     };
-    let cells: Vec<String> = (0..plan.size.area()).map(cell).collect();
-    let (width, widest) = (grid.size().width, cells.iter().map(String::len).fold(1, usize::max));
+    let (mut cells, width) = (Vec::from_iter((0..plan.size.area()).map(cell)), grid.size().width);
+    // Doors along an edge whose timers count up or down must not read as labels.
+    while let Some(door) = first_label(&cells, width) {
+        cells[grid.index(door)].insert(0, '0');
+    }
+    let widest = cells.iter().map(String::len).fold(1, usize::max);
     if width == 1 && widest > 1 {
         let cause =
             "a text grid one cell wide takes one character a cell; write this level as json";

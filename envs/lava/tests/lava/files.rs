@@ -34,6 +34,28 @@ fn a_grid_as_people_type_it() {
 }
 
 #[test]
+fn an_empty_cell_of_a_spreadsheet_is_floor() {
+    for (sheet, clean) in [
+        ("#,#,#,#,#\n#,U, , ,#\n#, , ,G,#\n#,#,#,#,#", "##### / #U..# / #..G# / #####"),
+        ("U;;G\n#;;L", "U.G / #.L"),
+        ("U,\"\",G\n#,.,L", "U.G / #.L"),
+        ("\tU\t\n\t\t\nG\t\t12", ". U . / . . . / G . 12"),
+        ("U,,\n,,G", "U.. / ..G"),
+        ("U,.,\nG,#,#", "U.. / G##"),
+        ("U,\t.,\tG", "U.G"),
+        (",,,,,\n,#,#,#,#,\n,#,U,,#,\n,#,,G,#,\n,#,#,#,#,\n,,,,,", "#### / #U.# / #.G# / ####"),
+    ] {
+        assert_eq!(Lava.read_level(sheet), Ok(level(clean)), "{sheet}");
+    }
+}
+
+#[test]
+fn doors_that_count_like_labels_can_be_written() {
+    let doors = level("01 2 3 / U . G");
+    assert_eq!(level(&Lava.write_level(&doors, "txt").unwrap()), doors);
+}
+
+#[test]
 fn json_as_real_files_have_it() {
     let loose = r#"{"name": "x", "Width": 5.0, "height": 1, "entities": {"waters": null,
         "players": [{"position": [0, 0]}], "goals": [{"position": [3, 0]}, {"position": [3, 0]}],
@@ -54,9 +76,13 @@ fn a_bad_grid_is_refused_at_its_place() {
     refused("UXG\n...", Some((1, 2)), "unknown symbol `X`");
     refused("U . G .\n. . .\n. . .", Some((1, 7)), "is 4 wide, and the board is 3 wide");
     refused("LWWW.\nU...G", Some((1, 2)), "if this line is a title, leave a blank line");
-    refused("U,,G\n#,,L", Some((1, 3)), "this cell is empty");
-    refused("U,\"\",G\n#,.,L", Some((1, 3)), "this cell is empty");
-    refused("U\t\tG\n#\t\tL", Some((1, 3)), "this cell is empty");
+    refused("#,#,#\nU, ,G,.\n#,#,#", Some((2, 7)), "is 4 wide, and the board is 3 wide");
+    refused("U,,G,\n#,,L,", Some((1, 6)), "this column is empty");
+    refused(",U,,G\n,#,,L", Some((1, 1)), "this column is empty");
+    refused(",,\nU,,G\n#,,L", Some((1, 1)), "this row is empty");
+    refused("U,.,G\n,,\n#,.,L", Some((2, 1)), "this row is empty");
+    refused("12345\nU...G", Some((1, 1)), "write this one as `01`");
+    refused("1,U,.,G\n2,#,#,#", Some((1, 1)), "labels for the rows");
     refused("#####\n#U G#", Some((2, 2)), "floor is `.`");
     refused("// mine\n{\"width\": 3}", Some((1, 1)), "invalid JSON");
     refused("U . G\n. U .", Some((2, 3)), "a second player");

@@ -3,7 +3,7 @@
 
 mod notes;
 
-use bitgym_gym::drawing::{Alphabet, Drawing};
+use bitgym_gym::drawing::{Alphabet, Drawing, is_blank, is_separator};
 use bitgym_gym::{Bits, Cell, Error, Grid, Level, ParseError, Result, Rng};
 
 use self::notes::Notes;
@@ -35,13 +35,12 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
 fn sections(text: &str) -> Result<Vec<Vec<&str>>, ParseError> {
     let (mut sections, mut lines, mut has_row) = (Vec::new(), Vec::new(), false);
     for line in text.lines() {
-        let marks = line.trim();
+        let marks = line.trim_matches(is_separator);
         if sections.len() == STAGES && !marks.is_empty() {
             return Err(ParseError::at(text, marks, format!("a run has at most {STAGES} boards")));
         }
         if marks.len() < 3 || marks.contains(|mark| mark != '-') {
-            has_row |=
-                !marks.is_empty() && marks.chars().all(|c| is_symbol(c) || " ,;\t".contains(c));
+            has_row |= !marks.is_empty() && marks.chars().all(|c| is_symbol(c) || is_separator(c));
             lines.push(line);
         } else if std::mem::take(&mut has_row) {
             sections.push(std::mem::take(&mut lines));
@@ -49,7 +48,7 @@ fn sections(text: &str) -> Result<Vec<Vec<&str>>, ParseError> {
             lines.push(&line[..0]);
         }
     }
-    if sections.is_empty() || lines.iter().any(|line| !line.trim().is_empty()) {
+    if sections.is_empty() || lines.iter().any(|line| !is_blank(line)) {
         sections.push(lines);
     }
     Ok(sections)
@@ -57,8 +56,7 @@ fn sections(text: &str) -> Result<Vec<Vec<&str>>, ParseError> {
 
 fn read_board(text: &str, lines: Vec<&str>) -> Result<(Grid<WORDS>, Board<WORDS>), ParseError> {
     let (notes, lines) = Notes::take(text, lines)?;
-    let drawing = ALPHABET.read(text, lines)?;
-    drawing.check_rectangle()?;
+    let drawing = ALPHABET.read_rectangle(text, lines)?;
     let grid = Grid::new(drawing.size());
     let mut board = Board::bare(&grid, drawing.size(), notes.facts);
     read_cells(&drawing, &grid, &mut board)?;

@@ -1,5 +1,6 @@
 //! The `key: value` lines of a board file.
 
+use bitgym_gym::drawing::is_separator;
 use bitgym_gym::text::whole_number;
 use bitgym_gym::{Bits, Cell, Dir, Error, Grid, ParseError};
 
@@ -30,7 +31,7 @@ pub(super) struct Notes<'a> {
 /// The key and the value of a line that has them. Without a colon, a known key needs a value that
 /// no title would have.
 fn split(line: &str) -> Option<(&str, &str)> {
-    let line = line.split(" # ").next()?.trim();
+    let line = line.split(" # ").next()?.trim_start().trim_end_matches(is_separator);
     let (key, rest) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '_')?);
     let is_key = KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
     match rest.trim_start().strip_prefix([':', '=']) {

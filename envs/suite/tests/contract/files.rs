@@ -91,3 +91,95 @@ fn a_title_is_skipped_or_named_and_never_played() {
         }
     }
 }
+
+/// The built-in levels of the games with levels, each as the lines above its grid and its cells.
+fn grids() -> Vec<(TaskBuilder, Vec<u8>, String, Vec<Vec<String>>)> {
+    let split = |(game, data, text): (_, _, String)| {
+        let (notes, grid) = text.rsplit_once("\n\n").unwrap_or(("", &text));
+        let cells = |line: &str| match line.contains(' ') {
+            true => line.split_whitespace().map(String::from).collect(),
+            false => line.chars().map(String::from).collect(),
+        };
+        (game, data, format!("{notes}\n"), grid.lines().map(cells).collect())
+    };
+    let has_levels = |(game, ..): &(TaskBuilder, _, _)| game.spec().par_kind.is_some();
+    written("txt").into_iter().filter(has_levels).map(split).collect()
+}
+
+fn joined(rows: &[Vec<String>], gap: &str) -> String {
+    rows.iter().map(|row| row.join(gap) + "\n").collect()
+}
+
+#[test]
+fn floor_may_be_left_empty_in_a_spreadsheet() {
+    for (game, data, notes, rows) in grids() {
+        for (gap, floor) in [(",", " "), (",", ""), (";", ""), ("\t", ""), (", ", "\"\"")] {
+            let sheet = notes.clone() + &joined(&rows, gap).replace('.', floor);
+            match read(&game, sheet.as_bytes()) {
+                Ok(level) => assert_eq!(level.data(), data, "{sheet}"),
+                Err(error) => {
+                    let is_floor = |cell: &String| cell == ".";
+                    let (last, right) = (rows.len() - 1, rows[0].len() - 1);
+                    let has_bare_edge = [0, last].iter().any(|&y| rows[y].iter().all(is_floor))
+                        || [0, right].iter().any(|&x| rows.iter().all(|row| is_floor(&row[x])));
+                    assert!(has_bare_edge && error.message().contains("is empty"), "{error}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn labels_of_rows_and_columns_are_never_played() {
+    let blast = games().into_iter().find(|game| game.spec().name() == "Blast").unwrap();
+    let empty = (blast, Vec::new(), String::new(), vec![vec![".".to_owned(); 8]; 8]);
+    for (game, _, notes, rows) in grids().into_iter().chain([empty]) {
+        let count = |from: usize, n: usize| Vec::from_iter((from..from + n).map(|i| i.to_string()));
+        let (width, height) = (rows[0].len(), rows.len());
+        let numbered = |labels: Vec<String>, rows: &[Vec<String>]| {
+            let row = |(label, row): (_, &Vec<_>)| [vec![label], row.clone()].concat();
+            Vec::from_iter(labels.into_iter().zip(rows).map(row))
+        };
+        let headed = |labels| [vec![labels], rows.clone()].concat();
+        let corner = [vec![String::new()], count(0, height)].concat();
+        let mut sheets = vec![
+            headed(count(1, width)),
+            headed(count(0, width)),
+            numbered(count(1, height), &rows),
+            numbered(corner, &headed(count(0, width))),
+        ];
+        if game.spec().par_kind.is_some() {
+            sheets.push([rows.clone(), vec![count(1, width)]].concat());
+            let letter = |x| char::from(b'A' + x as u8 % 26).to_string();
+            sheets.push(headed((0..width).map(letter).collect()));
+        }
+        for (sheet, gap) in sheets.iter().flat_map(|sheet| [(sheet, ","), (sheet, " ")]) {
+            let text = notes.clone() + &joined(sheet, gap);
+            let error = read(&game, text.as_bytes()).expect_err(&text);
+            assert!(error.message().contains("labels") && error.position().is_some(), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_first_row_with_a_remark_or_a_slip_is_not_dropped_as_a_title() {
+    for (game, _, notes, rows) in grids() {
+        let mut texts = Vec::new();
+        for gap in [",", " "] {
+            let mut remarked = rows.clone();
+            remarked[0].push("that is the northern side of the whole thing".into());
+            texts.push(joined(&remarked, gap));
+            texts.push(joined(&remarked, gap).replace('\n', "\n\n"));
+        }
+        let (mut worded, mut misspelt) = (rows.clone(), rows.clone());
+        worded[0].fill("wall".into());
+        misspelt[0].fill("W".into());
+        texts.push(joined(&worded, ","));
+        texts.push(format!("My first one\n{}", joined(&misspelt, " ")));
+        for text in texts.into_iter().map(|text| notes.clone() + &text) {
+            let error = read(&game, text.as_bytes()).expect_err(&text);
+            let causes = ["unknown", "if this line is a title"];
+            assert!(causes.iter().any(|cause| error.message().contains(cause)), "{error}\n{text}");
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Numbers or letters along the edge of a grid, which name its rows or columns and are no cells.
+
+use super::Row;
+use crate::text::whole_number;
+use crate::{Cell, ParseError};
+
+/// Whether cells go 1, 2, 3 (from any number, up or down) or A, B, C. Two are enough if they start
+/// at 0 or 1 and are where labels are `usual`.
+fn is_sequence(cells: &[&str], usual: bool) -> bool {
+    let is_letter = |(cell, letter): (&&str, u8)| cell.as_bytes().eq_ignore_ascii_case(&[letter]);
+    if cells.len() >= 3 && cells.iter().zip(b'a'..=b'z').all(is_letter) {
+        return true;
+    }
+    // Nobody pads only some labels with zeros, which gives a way to write such cells.
+    let is_padded = |cell: &&str| cell.len() > 1 && cell.starts_with('0') && !cell.contains('.');
+    if cells.iter().any(is_padded) && cells.iter().any(|cell| cell.len() != cells[0].len()) {
+        return false;
+    }
+    let numbers = cells.iter().map(|cell| whole_number(cell)).collect::<Option<Vec<_>>>();
+    match numbers.as_deref() {
+        Some([0, 1] | [1, 2]) => usual,
+        Some(numbers @ [_, _, _, ..]) => [1, -1]
+            .into_iter()
+            .any(|step| numbers.windows(2).all(|two| two[1].checked_sub(two[0]) == Some(step))),
+        _ => false,
+    }
+}
+
+/// The first label along any edge, and whether the labels are those of columns.
+pub fn find_labels(rows: &[Row<'_>]) -> Option<(Cell, bool)> {
+    let (top, bottom) = (&rows.first()?.cells, &rows.last()?.cells);
+    let left = rows.iter().map(|row| row.cells.first().copied()).collect::<Option<Vec<_>>>()?;
+    let right = Vec::from_iter(rows.iter().filter_map(|row| row.cells.last().copied()));
+    if rows.len() < 2 || rows.iter().all(|row| row.cells.len() < 2) {
+        return None;
+    }
+    // Where rows and columns both have labels, the corner holds anything.
+    let [across, down] = [top, &left].map(|edge| is_sequence(&edge[1..], true));
+    let has_corner = top[0].is_empty() || across && down;
+    let edges = [
+        (is_sequence(top, true), Cell::new(0, 0), true),
+        (is_sequence(&left, true), Cell::new(0, 0), false),
+        (has_corner && across, Cell::new(1, 0), true),
+        (has_corner && down, Cell::new(0, 1), false),
+        (is_sequence(bottom, false), Cell::new(0, rows.len() - 1), true),
+        (is_sequence(&right, false), Cell::new(top.len() - 1, 0), false),
+    ];
+    edges.into_iter().find(|edge| edge.0).map(|(_, cell, of_columns)| (cell, of_columns))
+}
+
+/// Refuses a grid with labels. `otherwise` says how to write cells that look like the first label,
+/// if the game has any.
+pub fn check_labels(
+    text: &str,
+    rows: &[Row<'_>],
+    otherwise: impl Fn(&str) -> Option<String>,
+) -> Result<(), ParseError> {
+    let Some((cell, of_columns)) = find_labels(rows) else { return Ok(()) };
+    let label = rows[cell.y].cells[cell.x];
+    let (line, named) = if of_columns { ("row", "columns") } else { ("column", "rows") };
+    let advice = otherwise(label).map(|advice| format!("; {advice}")).unwrap_or_default();
+    let cause = format!("this {line} looks like labels for the {named}: delete it{advice}");
+    Err(ParseError::at(text, label, cause))
+}

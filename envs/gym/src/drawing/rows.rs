@@ -1,0 +1,154 @@
+//! The lines of a grid as rows of cells. A spreadsheet's empty cells keep their places.
+
+use std::collections::BTreeSet;
+
+use super::{DELIMITERS, FLOOR, cells, is_blank, is_separator};
+use crate::{ParseError, Size};
+
+const WALL: &str = "#";
+
+/// A line of a grid.
+#[derive(Debug, Clone)]
+pub struct Row<'a> {
+    /// The whole line.
+    pub line: &'a str,
+    /// Its cells, as slices of it. That of an empty cell is empty.
+    pub cells: Vec<&'a str>,
+}
+
+impl<'a> Row<'a> {
+    /// The first empty cell that has a filled one to its right.
+    pub(super) fn gap(&self) -> Option<&'a str> {
+        let last = self.cells.iter().rposition(|cell| !cell.is_empty())?;
+        self.cells[..last].iter().copied().find(|cell| cell.is_empty())
+    }
+}
+
+/// The rows of a grid, and the empty rows and columns that a spreadsheet has around them.
+pub struct Rows<'a> {
+    /// There are at most as many as a board can have, each with at most one cell too many.
+    pub rows: Vec<Row<'a>>,
+    /// A place in each margin, with the side that it is on.
+    margins: Vec<(Side, &'a str)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Top,
+    Bottom,
+    Left,
+    Right,
+}
+
+/// The fields of a line, if `delimiter` is all that stands between its cells.
+fn fields(line: &str, delimiter: char) -> Option<Vec<&str>> {
+    let fields = Vec::from_iter(line.split(delimiter).map(|f| f.trim_matches(is_separator)));
+    (fields.len() > 1 && !fields.iter().any(|field| field.contains(is_separator))).then_some(fields)
+}
+
+fn filled<'a>(fields: &'a [&str]) -> impl Iterator<Item = usize> + 'a {
+    (0..fields.len()).filter(|&x| !fields[x].is_empty())
+}
+
+/// The columns that hold cells. A long field by itself is a whole row, typed into one cell.
+fn columns(lines: &[&str], delimiter: char) -> BTreeSet<usize> {
+    let mut columns = BTreeSet::new();
+    for fields in lines.iter().filter_map(|line| fields(line, delimiter)) {
+        let is_alone = filled(&fields).count() == 1;
+        columns.extend(filled(&fields).filter(|&x| !is_alone || fields[x].chars().count() <= 2));
+    }
+    columns
+}
+
+/// Refuses an empty cell in a line that is no row of a spreadsheet, where its place is not known.
+/// `line` is a slice of `text`.
+pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
+    let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
+    fields.find(|field| field.trim().is_empty()).map_or(Ok(()), |cell| Err(empty_cell(text, cell)))
+}
+
+pub(super) fn empty_cell(text: &str, cell: &str) -> ParseError {
+    ParseError::at(text, cell, "this cell is empty: write `.` in it")
+}
+
+impl<'a> Rows<'a> {
+    /// Reads the grid that starts at `lines[first]`. The lines are slices of `text`.
+    pub fn read(text: &str, lines: &[&'a str], first: usize) -> Result<Self, ParseError> {
+        let mut all = Self { rows: Vec::new(), margins: Vec::new() };
+        let mut drawn = (first..lines.len()).filter(|&i| !is_blank(lines[i]));
+        let Some(first) = drawn.next() else { return Ok(all) };
+        let last = drawn.next_back().unwrap_or(first);
+        let grid = &lines[first..=last];
+        let sheet = DELIMITERS.into_iter().find_map(|delimiter| {
+            let columns = columns(grid, delimiter);
+            let (left, right) = (*columns.first()?, *columns.last()? + 1);
+            (columns.len() > 1).then_some((delimiter, left, right))
+        });
+        let in_sheet = |line: &'a str| {
+            let (delimiter, left, right) = sheet?;
+            let fields = fields(line, delimiter)?;
+            let is_row = match Vec::from_iter(filled(&fields))[..] {
+                // A few tabs are only indentation.
+                [] => delimiter != '\t' || fields.len() >= right,
+                [x] => {
+                    let length = fields[x].chars().count();
+                    (left..right).contains(&x) && (length <= 2 || length != right - left)
+                }
+                _ => true,
+            };
+            is_row.then_some((fields, left, right))
+        };
+        for &line in grid {
+            let cells = match in_sheet(line) {
+                Some((fields, left, right)) => {
+                    all.margins.extend((left > 0).then_some((Side::Left, fields[0])));
+                    all.margins.extend(fields.get(right).map(|&field| (Side::Right, field)));
+                    fields.into_iter().take(right).skip(left).take(Size::MAX_SIDE + 1).collect()
+                }
+                None if is_blank(line) => continue,
+                None => check_filled(text, line).map(|()| cells(line))?,
+            };
+            if all.rows.len() == Size::MAX_SIDE {
+                let cause = format!("a board has at most {} rows", Size::MAX_SIDE);
+                return Err(ParseError::at(text, line, cause));
+            }
+            all.rows.push(Row { line, cells });
+        }
+        let around = [(Side::Top, lines[..first].last()), (Side::Bottom, lines.get(last + 1))];
+        for (side, line) in around {
+            let empty = line.filter(|line| is_blank(line) && in_sheet(line).is_some());
+            all.margins.extend(empty.map(|&line| (side, line)));
+        }
+        Ok(all)
+    }
+
+    /// Whether any floor is written as `.`.
+    pub(super) fn has_dots(&self) -> bool {
+        self.rows.iter().any(|row| row.cells.contains(&FLOOR))
+    }
+
+    /// Refuses an empty row or column that could as well be floor as no part of the board.
+    ///
+    /// Where floor is written as `.`, those around the board are a margin. Where it is left empty,
+    /// those within the board are floor, and those around it only a margin if a wall shuts them out.
+    pub fn check_empty_lines(&self, text: &str) -> Result<(), ParseError> {
+        let rows = &self.rows;
+        let doubtful = if self.has_dots() && rows.iter().all(|row| row.gap().is_none()) {
+            rows.iter().find(|row| is_blank(row.line)).map(|row| ("row", row.line))
+        } else {
+            let is_wall = |side| match side {
+                Side::Top => rows[0].cells.iter().all(|&cell| cell == WALL),
+                Side::Bottom => rows[rows.len() - 1].cells.iter().all(|&cell| cell == WALL),
+                Side::Left => rows.iter().all(|row| row.cells.first() == Some(&WALL)),
+                Side::Right => rows.iter().all(|row| row.cells.last() == Some(&WALL)),
+            };
+            let open = self.margins.iter().find(|&&(side, _)| !is_wall(side));
+            let is_row = |side| [Side::Top, Side::Bottom].contains(&side);
+            open.map(|&(side, place)| (if is_row(side) { "row" } else { "column" }, place))
+        };
+        doubtful.map_or(Ok(()), |(what, place)| {
+            let advice = "write `.` in it if it is floor, and otherwise delete it";
+            Err(ParseError::at(text, place, format!("this {what} is empty: {advice}")))
+        })
+    }
+}
