@@ -1,6 +1,10 @@
 //! A level keeps its split, and a generated one its pool's rules, wherever it came from.
 
-use bitgym_gym::{Generator, Level, Split, Task, TaskBuilder, first_fresh_seed, proven_levels};
+use std::sync::Arc;
+
+use bitgym_gym::{Definition, Generator, Level, Options, Registry, Result, Rules, Setup, Size};
+use bitgym_gym::{Source, Spec, Split, Task, TaskBuilder, first_fresh_seed, proven_levels};
+use bitgym_lava::Lava;
 
 use crate::{games, variants};
 
@@ -145,4 +149,54 @@ fn several_levels_get_the_longest_of_their_limits() {
 fn only_a_view_hides_the_state() {
     assert!(game("castle").option("view", 15).build().unwrap().hides_state());
     assert!(variants().into_iter().all(|(_, game)| !game.build().unwrap().hides_state()));
+}
+
+/// Lava's easy levels, from a generator that only tells test from train.
+struct TwoSplits(Arc<dyn Generator>);
+
+impl Generator for TwoSplits {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn size(&self) -> Size {
+        self.0.size()
+    }
+
+    fn propose(&self, seed: u64) -> Option<Level> {
+        self.0.propose(seed)
+    }
+
+    fn prove(&self, level: &Level) -> Option<u32> {
+        self.0.prove(level)
+    }
+
+    fn content(&self, level: &Level) -> u64 {
+        self.0.content(level)
+    }
+
+    fn pool(&self, split: Split) -> Option<&[u8]> {
+        self.0.pool(if split == Split::Test { split } else { Split::Train })
+    }
+}
+
+impl Definition for TwoSplits {
+    fn spec(&self) -> Spec {
+        Lava.spec()
+    }
+
+    fn source(&self, _: &Options) -> Result<Source> {
+        Ok(Source::pools(Self(self.0.clone()), 64))
+    }
+
+    fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
+        Lava.rules(setup)
+    }
+}
+
+#[test]
+fn a_training_pool_is_never_taken_for_validation() {
+    let registry = Registry::new().with(TwoSplits(game("lava").generator().unwrap().0));
+    let error = registry.task("lava").unwrap().option("split", "validation").build().unwrap_err();
+    assert_eq!(error.to_string(), "no validation pool ships for easy");
 }
