@@ -130,7 +130,7 @@ fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Picture, Fault<'a>> 
     if rows.len() < SIDE {
         return Err((
             rows.last().unwrap_or(&end),
-            format!("the board has {} rows, not {SIDE}", rows.len()),
+            format!("the board has {} rows, not {SIDE}; a blank line ends it", rows.len()),
         ));
     }
     if let Some(ninth) = rows.get(SIDE).filter(|row| {

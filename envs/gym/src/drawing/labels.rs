@@ -26,6 +26,13 @@ fn is_sequence(cells: &[&str], usual: bool) -> bool {
     }
 }
 
+/// Where the labels of an edge start, if it has nothing else but empty cells at its ends.
+fn labels_start(edge: &[&str], usual: bool) -> Option<usize> {
+    let start = edge.iter().position(|cell| !cell.is_empty())?;
+    let end = edge.iter().rposition(|cell| !cell.is_empty())? + 1;
+    is_sequence(&edge[start..end], usual && start <= 1 && end == edge.len()).then_some(start)
+}
+
 /// The first label along any edge, and whether the labels are those of columns.
 pub fn find_labels(rows: &[Row<'_>]) -> Option<(Cell, bool)> {
     let (top, bottom) = (&rows.first()?.cells, &rows.last()?.cells);
@@ -35,17 +42,15 @@ pub fn find_labels(rows: &[Row<'_>]) -> Option<(Cell, bool)> {
         return None;
     }
     // Where rows and columns both have labels, the corner holds anything.
-    let [across, down] = [top, &left].map(|edge| is_sequence(&edge[1..], true));
-    let has_corner = top[0].is_empty() || across && down;
+    let has_corner = [top, &left].iter().all(|edge| labels_start(&edge[1..], true) == Some(0));
     let edges = [
-        (is_sequence(top, true), Cell::new(0, 0), true),
-        (is_sequence(&left, true), Cell::new(0, 0), false),
-        (has_corner && across, Cell::new(1, 0), true),
-        (has_corner && down, Cell::new(0, 1), false),
-        (is_sequence(bottom, false), Cell::new(0, rows.len() - 1), true),
-        (is_sequence(&right, false), Cell::new(top.len() - 1, 0), false),
+        (has_corner.then_some(Cell::new(1, 0)), true),
+        (labels_start(top, true).map(|x| Cell::new(x, 0)), true),
+        (labels_start(&left, true).map(|y| Cell::new(0, y)), false),
+        (labels_start(bottom, false).map(|x| Cell::new(x, rows.len() - 1)), true),
+        (labels_start(&right, false).map(|y| Cell::new(rows[y].cells.len() - 1, y)), false),
     ];
-    edges.into_iter().find(|edge| edge.0).map(|(_, cell, of_columns)| (cell, of_columns))
+    edges.into_iter().find_map(|(cell, of_columns)| Some((cell?, of_columns)))
 }
 
 /// Refuses a grid with labels. `otherwise` says how to write cells that look like the first label,

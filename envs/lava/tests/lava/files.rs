@@ -82,6 +82,7 @@ fn a_bad_grid_is_refused_at_its_place() {
     refused(",,\nU,,G\n#,,L", Some((1, 1)), "this row is empty");
     refused("U,.,G\n,,\n#,.,L", Some((2, 1)), "this row is empty");
     refused("12345\nU...G", Some((1, 1)), "write this one as `01`");
+    refused("1,2,3,,\nU,.,.,.,G", Some((1, 1)), "labels for the columns");
     refused("1,U,.,G\n2,#,#,#", Some((1, 1)), "labels for the rows");
     refused("#####\n#U G#", Some((2, 2)), "floor is `.`");
     refused("// mine\n{\"width\": 3}", Some((1, 1)), "invalid JSON");
