@@ -42,6 +42,12 @@ impl Output {
         Self { json }
     }
 
+    /// Refuses --json for a command that has no results.
+    pub(crate) fn refuse_json(&self, command: &str) -> anyhow::Result<()> {
+        anyhow::ensure!(!self.json, "{command} has no results to print as JSON; leave out --json");
+        Ok(())
+    }
+
     /// If the reader has gone, as `head` does, the command still finishes its files and its verdict.
     pub(crate) fn result(&self, json: &Value, words: impl Display) -> io::Result<()> {
         unless_closed(self.item(json, words))

@@ -49,11 +49,11 @@ mod writer;
 
 pub use about::{About, Class, Help, Setup};
 pub use error::{Error, Result};
-pub use export::{Shards, Table, csv_cell};
+pub use export::{Labeller, Shards, StepLabel, Table, csv_cell};
 #[cfg(feature = "push")]
 pub use push::{Client, Pushed};
 pub use reader::Reader;
-pub use recover::{Recovery, recover};
+pub use recover::{Recovery, recover, recover_all};
 pub use render::{Image, Renderer};
 pub use replay::{Brief, Ending, Replay};
 pub use select::{Order, Selection};

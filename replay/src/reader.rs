@@ -1,5 +1,6 @@
 //! Reading a file, a segment at a time.
 
+use std::borrow::BorrowMut;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -81,11 +82,17 @@ impl<R: Read + Seek> Reader<R> {
     /// The [`summary`](Self::summary) of what lies before any cut or damage, and that trouble.
     #[doc(hidden)]
     pub fn summary_so_far(&mut self) -> (Summary, Result<()>) {
-        let mut summary = Summary { bytes: self.len, ..Summary::default() };
-        let mut segments = self.segments(Place::START);
-        let end = segments
-            .try_for_each(|packed| packed?.unpack().map(|(_, segment)| summary.add(&segment)));
+        let mut summary = Summary::default();
+        let end = self.add_to(&mut summary);
         (summary, end)
+    }
+
+    /// Adds this file to a summary of several. After an error, what lies before the cut or the
+    /// damage has been added.
+    pub fn add_to(&mut self, summary: &mut Summary) -> Result<()> {
+        summary.bytes += self.len;
+        let mut segments = self.segments(Place::START);
+        segments.try_for_each(|packed| packed?.unpack().map(|(_, segment)| summary.add(&segment)))
     }
 
     /// Plays every episode again and counts them, or stops at the first thing that is wrong.
@@ -131,14 +138,25 @@ impl<R: Read + Seek> Reader<R> {
 
     /// Every episode in order. An error is the last item.
     pub fn episodes(&mut self) -> impl Iterator<Item = Result<Replay>> {
-        self.episodes_from(0)
+        Self::episodes_from(self, 0)
     }
 
-    /// As [`episodes`](Self::episodes), from the one with this number on.
-    pub(crate) fn episodes_from(&mut self, number: u64) -> impl Iterator<Item = Result<Replay>> {
-        let start = if number == 0 { Ok(Place::START) } else { self.locate(number).map(|at| at.0) };
+    /// As [`episodes`](Self::episodes), from the one with the number `first` on. The iterator owns
+    /// the reader, so those of several files can be chained.
+    pub fn into_episodes(self, first: u64) -> impl Iterator<Item = Result<Replay>> {
+        Self::episodes_from(self, first)
+    }
+
+    pub(crate) fn episodes_from(
+        mut reader: impl BorrowMut<Self>,
+        number: u64,
+    ) -> impl Iterator<Item = Result<Replay>> {
+        let start = match number {
+            0 => Ok(Place::START),
+            _ => reader.borrow_mut().locate(number).map(|(place, _)| place),
+        };
         let (segments, mut failed) = match start {
-            Ok(place) => (Some(self.segments(place)), None),
+            Ok(place) => (Some(Self::segments_from(reader, place)), None),
             Err(error) => (None, Some(error)),
         };
         let mut segments = segments.into_iter().flatten();
@@ -192,13 +210,22 @@ impl<R: Read + Seek> Reader<R> {
 
     /// Every segment from `start` on, checking all the bytes on the way and then the index.
     pub(crate) fn segments(&mut self, start: Place) -> impl Iterator<Item = Result<Packed>> {
-        let before = self.index.places.iter().take_while(|place| place.offset < start.offset);
+        Self::segments_from(self, start)
+    }
+
+    fn segments_from(
+        mut reader: impl BorrowMut<Self>,
+        start: Place,
+    ) -> impl Iterator<Item = Result<Packed>> {
+        let places = &reader.borrow_mut().index.places;
+        let before = places.iter().take_while(|place| place.offset < start.offset);
         let (mut next, mut confirmed) =
             (Some(start), if start == Place::START { 0 } else { before.count() });
         iter::from_fn(move || {
-            let found = self.next_segment(next.take()?, confirmed).transpose()?;
+            let reader: &mut Self = reader.borrow_mut();
+            let found = reader.next_segment(next.take()?, confirmed).transpose()?;
             Some(found.inspect(|Packed { place, episodes, body }| {
-                confirmed += usize::from(self.index.places.get(confirmed) == Some(place));
+                confirmed += usize::from(reader.index.places.get(confirmed) == Some(place));
                 next = Some(place.after(body.len() as u32, *episodes));
             }))
         })

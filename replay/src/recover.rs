@@ -27,14 +27,34 @@ pub struct Recovery {
 
 /// Copies every whole segment of `source`, also those after any damage, into a new file with a new
 /// index. Files that were joined end to end come out as one.
-pub fn recover(mut source: impl Read + Seek, mut out: impl Write) -> Result<Recovery> {
+pub fn recover(source: impl Read + Seek, out: impl Write) -> Result<Recovery> {
+    Ok(recover_all([Ok(source)], out)?.remove(0))
+}
+
+/// As [`recover`], from several sources into one file. It gives a [`Recovery`] for each.
+pub fn recover_all(
+    sources: impl IntoIterator<Item = Result<impl Read + Seek>>,
+    mut out: impl Write,
+) -> Result<Vec<Recovery>> {
+    let (mut framer, preamble) = Framer::start();
+    out.write_all(&preamble).map_err(Error::Write)?;
+    let each = sources.into_iter().map(|source| copy_segments(source?, &mut framer, &mut out));
+    let each = each.collect::<Result<_>>()?;
+    out.write_all(&framer.close()).and_then(|()| out.flush()).map_err(Error::Write)?;
+    Ok(each)
+}
+
+fn copy_segments(
+    mut source: impl Read + Seek,
+    framer: &mut Framer,
+    out: &mut impl Write,
+) -> Result<Recovery> {
     let len = source.seek(SeekFrom::End(0)).map_err(Error::Read)?;
     let start = format::check_preamble(&read(&mut source, 0..PREAMBLE_LEN as u64)?);
     if let Err(newer @ Error::Newer { .. }) = start {
         return Err(newer);
     }
-    let ((mut framer, preamble), mut recovery) = (Framer::start(), Recovery::default());
-    out.write_all(&preamble).map_err(Error::Write)?;
+    let mut recovery = Recovery::default();
     let mut offset = if start.is_ok() { PREAMBLE_LEN as u64 } else { 0 };
     // The number that the next record should have, and how far checks that failed have read.
     let (mut expected, mut wasted) = (0, 0);
@@ -80,7 +100,6 @@ pub fn recover(mut source: impl Read + Seek, mut out: impl Write) -> Result<Reco
     if matches!(start, Err(Error::NotAReplay)) && recovery.saved.episodes == 0 {
         return Err(Error::NotAReplay);
     }
-    out.write_all(&framer.close()).and_then(|()| out.flush()).map_err(Error::Write)?;
     Ok(recovery)
 }
 

@@ -1,5 +1,6 @@
 //! Finding the episodes of interest.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::io::{Read, Seek};
 
@@ -81,11 +82,8 @@ impl Selection {
     pub fn matches(&self, replay: &Replay) -> bool {
         let setup = &replay.setup;
         let is = |wanted: &Option<String>, found: &str| wanted.as_ref().is_none_or(|w| w == found);
-        let bare = setup.env.rsplit_once("-v").map_or("", |(name, _)| name);
-        let is_game =
-            |game: &String| [&setup.env, bare].iter().any(|n| n.eq_ignore_ascii_case(game));
         (self.statuses.is_empty() || self.statuses.contains(&replay.ending.status))
-            && self.game.as_ref().is_none_or(is_game)
+            && self.game.as_ref().is_none_or(|game| Self::is_game(game, &setup.env))
             && is(&self.level, replay.level.name())
             && is(&self.player, &setup.player)
             && (self.run.is_none() || self.run == setup.run)
@@ -93,16 +91,27 @@ impl Selection {
             && (self.order != Order::OverPar || replay.excess().is_some())
     }
 
-    /// The first of `replays` in this order, and then any error that ended them.
-    fn sort(&self, replays: impl Iterator<Item = Result<Replay>>) -> Vec<Result<Replay>> {
-        let (mut kept, mut error) = (Vec::new(), None);
+    /// Whether `name` means the game with this `id`, as it does for [`game`](Self::game).
+    #[doc(hidden)]
+    pub fn is_game(name: &str, id: &str) -> bool {
+        let bare = id.rsplit_once("-v").map_or(id, |(bare, _)| bare);
+        name.eq_ignore_ascii_case(id) || name.eq_ignore_ascii_case(bare)
+    }
+
+    /// The first of `episodes` in this order, up to the limit. They may come from several files, and
+    /// are not filtered.
+    pub fn sorted<T: Borrow<Replay>>(
+        &self,
+        episodes: impl IntoIterator<Item = T>,
+    ) -> Result<Vec<T>> {
         let limit = self.limit.unwrap_or(u64::MAX).min(Self::MAX_SORTED + 1) as usize;
-        let trim = |kept: &mut Vec<Replay>| {
-            kept.sort_by(|a, b| self.order.compare(a, b));
+        let trim = |kept: &mut Vec<T>| {
+            kept.sort_by(|a, b| self.order.compare(a.borrow(), b.borrow()));
             kept.truncate(limit);
         };
-        for replay in replays {
-            kept.extend(replay.map_err(|cause| error = Some(cause)));
+        let mut kept = Vec::new();
+        for episode in episodes {
+            kept.push(episode);
             if kept.len() > 2 * limit + 64 {
                 trim(&mut kept);
             }
@@ -110,9 +119,9 @@ impl Selection {
         trim(&mut kept);
         if kept.len() as u64 > Self::MAX_SORTED {
             let most = Self::MAX_SORTED;
-            return vec![Err(Error::Invalid(format!("at most {most} episodes can be sorted")))];
+            return Err(Error::Invalid(format!("at most {most} episodes can be sorted")));
         }
-        kept.into_iter().map(Ok).chain(error.map(Err)).collect()
+        Ok(kept)
     }
 }
 
@@ -123,11 +132,18 @@ impl<R: Read + Seek> Reader<R> {
         &'a mut self,
         selection: &'a Selection,
     ) -> Box<dyn Iterator<Item = Result<Replay>> + 'a> {
-        let replays = self.episodes_from(selection.first);
+        let replays = Self::episodes_from(self, selection.first);
         let replays = replays.filter(|found| found.as_ref().map_or(true, |r| selection.matches(r)));
         match selection.order {
             Order::File => Box::new(replays.take(selection.limit.unwrap_or(u64::MAX) as usize)),
-            _ => Box::new(selection.sort(replays).into_iter()),
+            _ => {
+                let mut error = None;
+                match selection.sorted(replays.filter_map(|r| r.map_err(|e| error = Some(e)).ok()))
+                {
+                    Ok(sorted) => Box::new(sorted.into_iter().map(Ok).chain(error.map(Err))),
+                    Err(too_many) => Box::new([Err(too_many)].into_iter()),
+                }
+            }
         }
     }
 }

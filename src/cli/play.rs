@@ -33,7 +33,7 @@ pub(crate) struct Play {
     #[arg(long)]
     pub seed: Option<u64>,
     /// Draw with plain characters, for a terminal without emoji
-    #[arg(long)]
+    #[arg(long, conflicts_with = "web")]
     pub plain: bool,
     #[command(flatten)]
     pub recording: Recording,

@@ -8,11 +8,11 @@ use super::{EnvOptions, Levels, Push, values};
 
 #[derive(Subcommand)]
 pub(crate) enum Replay {
-    /// Summarise a replay file, list its episodes, or describe one
+    /// Summarise replay files, list their episodes, or describe one
     #[command(after_help = "\
 Examples:
   bitgym replay info eval.bgr
-  bitgym replay info eval.bgr --status lost
+  bitgym replay info runs/*/test.bgr --status lost
   bitgym replay info eval.bgr --sort over-par --count 5")]
     Info(Info),
     /// Play the episodes again and check that they end as recorded
@@ -30,12 +30,13 @@ Examples:
     #[command(after_help = "\
 Examples:
   bitgym replay export eval.bgr --status won --out data/
+  bitgym replay export random.bgr ppo.bgr --labels --out data/
   bitgym replay export eval.bgr --out episodes.csv")]
     Export(Export),
-    /// Save all that is whole from a cut or damaged file, into a new one
+    /// Save all that is whole from cut or damaged files, into a new one
     #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
     Recover(Recover),
-    /// Send a replay file to a replay service; sent twice, it is stored once
+    /// Send replay files to a replay service; what is sent twice is stored once
     #[command(after_help = "Example:\n  bitgym replay push eval.bgr --to http://localhost:7474")]
     Push(Push),
 }
@@ -63,11 +64,11 @@ pub(crate) enum Sort {
     Latest,
 }
 
-/// Which episodes of a file a command takes.
+/// Which episodes of its files a command takes.
 #[derive(Args)]
 #[command(next_help_heading = "Choosing episodes")]
 pub(crate) struct Choice {
-    /// This episode, counting from 0; with --count, it is the first
+    /// This episode of one file, counting from 0; with --count, it is the first
     #[arg(long, value_name = "N", conflicts_with_all = ["status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub episode: Option<u64>,
     /// At most this many
@@ -91,15 +92,16 @@ pub(crate) struct Choice {
     /// Only those with this tag; it can be repeated
     #[arg(long = "tag", value_name = "TAG")]
     pub tags: Vec<String>,
-    /// Which come first; by default as in the file
+    /// Which come first; by default as in the files
     #[arg(long, ignore_case = true)]
     pub sort: Option<Sort>,
 }
 
 #[derive(Args)]
 pub(crate) struct Info {
-    /// The replay file
-    pub file: PathBuf,
+    /// The replay files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// A line for each episode; a filter implies it, and so does --sort for the first 20
     #[arg(long)]
     pub list: bool,
@@ -109,9 +111,10 @@ pub(crate) struct Info {
 
 #[derive(Args)]
 pub(crate) struct Verify {
-    /// The replay file
-    pub file: PathBuf,
-    /// Only this episode, counting from 0
+    /// The replay files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Only this episode of one file, counting from 0
     #[arg(long, value_name = "N")]
     pub episode: Option<u64>,
     /// How many threads play; by default one a core. The answer does not depend on it
@@ -121,8 +124,9 @@ pub(crate) struct Verify {
 
 #[derive(Args)]
 pub(crate) struct Render {
-    /// The replay file
-    pub file: PathBuf,
+    /// The replay files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// A .gif, .apng, .png or .html to write; by default a GIF beside the replay file
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
@@ -157,17 +161,27 @@ pub(crate) struct Render {
 
 #[derive(Args)]
 pub(crate) struct Export {
-    /// The replay file
-    pub file: PathBuf,
+    /// The replay files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// A .npz, .csv, .jsonl or .bgr, or a folder for the first three; by default one beside the file
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
     /// The form of the observations; by default as they were recorded
     #[arg(long, value_parser = ["planes", "packed", "flat"])]
     pub obs: Option<String>,
-    /// How large a shard of arrays is, unpacked
-    #[arg(long, value_name = "SIZE", default_value = "128MB", value_parser = values::bytes)]
-    pub shard_size: u64,
+    /// How large a shard of arrays is, unpacked; 128MB by default
+    #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
+    pub shard_size: Option<u64>,
+    /// Add the solver's labels to each step: whether it can still win, how fast, and by which actions
+    #[arg(long)]
+    pub labels: bool,
+    /// The states that one search for a label may visit
+    #[arg(long, default_value = "1M", value_parser = values::count, requires = "labels")]
+    pub states: u64,
+    /// How many threads search for labels; by default one a core. The labels do not depend on it
+    #[arg(long, value_parser = value_parser!(u16).range(1..=256), requires = "labels")]
+    pub threads: Option<u16>,
     /// Replace an earlier export
     #[arg(long)]
     pub overwrite: bool,
@@ -177,8 +191,9 @@ pub(crate) struct Export {
 
 #[derive(Args)]
 pub(crate) struct Recover {
-    /// The cut or damaged file, which is left as it is
-    pub file: PathBuf,
+    /// The cut or damaged files, which are left as they are; several are joined
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// The file to write; by default NAME-recovered.bgr beside it
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
@@ -190,9 +205,9 @@ pub(crate) struct Recover {
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("guided").arg("beam").requires("agent"))]
 pub(crate) struct Watch {
-    /// A replay file, or with --agent a game
-    #[arg(value_name = "FILE|ENV")]
-    pub source: PathBuf,
+    /// Replay files, or with --agent a game
+    #[arg(required = true, value_name = "FILE|ENV")]
+    pub sources: Vec<PathBuf>,
     /// Who plays: random, solver, pretrained, or the folder of a training run
     #[arg(long, conflicts_with_all = ["count", "status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub agent: Option<PathBuf>,

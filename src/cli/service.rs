@@ -38,12 +38,13 @@ pub(crate) struct Serve {
 
 #[derive(Args)]
 pub(crate) struct Push {
-    /// The replay file
-    pub file: PathBuf,
+    /// The replay files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// The service's address
     #[arg(long, value_name = "URL", default_value_t = format!("http://127.0.0.1:{}", Config::PORT))]
     pub to: String,
-    /// Only this episode, counting from 0
+    /// Only this episode of one file, counting from 0
     #[arg(long, value_name = "N")]
     pub episode: Option<u64>,
     #[command(flatten)]

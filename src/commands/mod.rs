@@ -47,9 +47,11 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),
         Command::Play(args) => crate::play::run(args, out),
-        Command::Watch(args) => crate::watch::run(args),
+        Command::Watch(args) => out.refuse_json("watch").and_then(|()| crate::watch::run(args)),
         Command::Serve(args) => serve::run(args, out),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => {
+            out.refuse_json("completions").and_then(|()| completions::run(&args))
+        }
     }
 }
 

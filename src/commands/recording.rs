@@ -52,7 +52,7 @@ impl Recording {
     }
 
     fn client(&self) -> Result<Option<Client>> {
-        self.push.as_ref().map(|url| Ok(Client::new(url, self.token.read()?)?)).transpose()
+        self.push.as_ref().map(|url| self.token.client(url)).transpose()
     }
 
     /// Starts the recording, if the flags ask for one. Call [`check`](Self::check) first with the

@@ -1,9 +1,9 @@
 //! `bitgym serve`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use bitgym::gym::text;
-use bitgym::replay::Error;
 use bitgym::replay::service::{Config, Service};
+use bitgym::replay::{Client, Error};
 use serde_json::json;
 
 use crate::cli::{Serve, Token};
@@ -52,7 +52,20 @@ pub(crate) fn for_play(host: Host, port: u16, query: &str, out: &Output) -> Resu
 }
 
 impl Token {
-    pub(super) fn read(&self) -> Result<Option<String>> {
+    /// A client of the service at `url`, with this token.
+    pub(super) fn client(&self, url: &str) -> Result<Client> {
+        let token = self.read()?;
+        let is_word =
+            |token: &String| !token.is_empty() && token.bytes().all(|b| b.is_ascii_graphic());
+        let source = self.token_file.as_deref().map_or("BITGYM_TOKEN".into(), shown);
+        ensure!(
+            token.iter().all(is_word),
+            "{source}: the token must be one word of ASCII letters, digits and signs"
+        );
+        Ok(Client::new(url, token)?)
+    }
+
+    fn read(&self) -> Result<Option<String>> {
         let from_file = self.token_file.as_deref().map(text::read).transpose()?;
         let token = from_file
             .or_else(|| std::env::var("BITGYM_TOKEN").ok().filter(|token| !token.is_empty()));

@@ -8,7 +8,7 @@ mod menu;
 mod pads;
 mod turns;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -41,11 +41,13 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         false => Order::new(id, pairs, &args.levels, args.seed),
     });
     let order = order.transpose()?;
-    order
-        .iter()
-        .try_for_each(|order| Agent::find_privileged(&args.agent, &order.task).map(drop))?;
+    match &order {
+        Some(order) => _ = Agent::find_privileged(&args.agent, &order.task)?,
+        None => check_plays_some_game(&args.agent)?,
+    }
     args.recording.check(places.iter().chain([&args.agent]))?;
     if !args.web {
+        out.refuse_json("play without --web")?;
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
     }
 
@@ -68,6 +70,18 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
     played?;
     tape.map(Tape::finish).transpose()?;
     Ok(Exit::Yes)
+}
+
+/// With a menu the game is not known yet, and a network plays only its own.
+fn check_plays_some_game(agent: &Path) -> Result<()> {
+    let (registry, mut found) = (bitgym::registry(), Ok(()));
+    for spec in registry.specs() {
+        found = Agent::find_privileged(agent, &registry.task(spec.id)?.build()?).map(drop);
+        if found.is_ok() {
+            break;
+        }
+    }
+    Ok(found?)
 }
 
 /// What all the games of one `play` share.

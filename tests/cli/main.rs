@@ -7,11 +7,13 @@ mod agents;
 mod blast;
 mod castle;
 mod episodes;
+mod exports;
 mod hardship;
 mod levels;
 mod manual;
 mod overwriting;
 mod play;
+mod several;
 mod spark;
 #[cfg(unix)]
 mod stopping;

@@ -89,14 +89,12 @@ fn an_export_that_is_stopped_leaves_no_draft_and_all_of_the_old_export() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval lava --agent random --episodes 100k --record a.bgr");
     sandbox.json("replay export a.bgr --count 30 --out data --shard-size 100kB");
-    let files =
-        || Vec::from_iter(sandbox.names("data").iter().map(|n| sandbox.read(&format!("data/{n}"))));
-    let old = files();
+    let old = sandbox.contents("data");
     for number in [SIGINT, SIGTERM, SIGHUP] {
         let export = "replay export a.bgr --out data --shard-size 100kB --overwrite";
         let process = start(&sandbox, export, None);
         assert!(eventually(|| sandbox.names("data").len() > old.len() + 4));
         assert_eq!(stop(process, &[number]).0, Some(number));
-        assert!(files() == old);
+        assert!(sandbox.contents("data") == old);
     }
 }

@@ -43,6 +43,55 @@ fn slips_are_refused_with_the_nearest_name() {
 }
 
 #[test]
+fn a_flag_that_would_do_nothing_is_refused() {
+    let sandbox = Sandbox::with(&[("token", "two words")]);
+    sandbox.json("eval lava --agent random --episodes 3 --record a.bgr --player ada");
+    for (arguments, words) in [
+        ("replay info a.bgr --game lavaa", "did you mean `Lava`?"),
+        ("replay export a.bgr --game lavaa", "did you mean `Lava`?"),
+        ("replay render a.bgr --player adda", "did you mean `ada`?"),
+        ("watch a.bgr --game lavaa", "did you mean `Lava`?"),
+        ("replay render a.bgr --out a.png --fps 9", "--fps"),
+        ("replay render a.bgr --out a.html --fps 9", "--fps"),
+        ("replay render a.bgr --out a.html --cell 20", "--cell"),
+        ("replay export a.bgr --out a.csv --obs flat", "--obs is for arrays"),
+        ("replay export a.bgr --out b.bgr --shard-size 1MB", "--shard-size is for arrays"),
+        ("replay export a.bgr --out a.jsonl --labels", "--labels is for arrays"),
+        ("replay export a.bgr --states 5", "--labels"),
+        ("replay push a.bgr --to 127.0.0.1:0 --token-file token", "token: the token must be"),
+        ("watch a.bgr -o difficulty=hard", "a recording has its own"),
+        ("watch a.bgr --level 01-run", "a recording has its own"),
+        ("watch a.bgr --json", "leave out --json"),
+        ("watch lava a.bgr --agent random", "one game"),
+        ("play --json", "leave out --json"),
+        ("play --web --plain", "--plain"),
+        ("play --agent solvr", "did you mean `solver`?"),
+        ("play --overwrite", "--record"),
+        ("eval lava --agent random --overwrite", "--record"),
+        ("eval lava --agent random --token-file token", "add --push"),
+        ("serve --port 0 --allow-host https://lab.example", "is no host name"),
+        ("serve --port 0 --allow-host *.example", "is no host name"),
+    ] {
+        sandbox.refuses(arguments, words);
+    }
+    assert!(sandbox.json("replay info a.bgr --game blast").is_empty());
+    assert_eq!(
+        column(&sandbox.json("replay info a.bgr --episode 1 --list"), "episode"),
+        json!([1])
+    );
+}
+
+#[test]
+fn a_game_that_only_the_file_knows_can_be_asked_for() {
+    let sandbox = Sandbox::with(&[]);
+    let fixture = include_bytes!("../../replay/tests/fixtures/v1.bgr");
+    std::fs::write(sandbox.path("a.bgr"), fixture).unwrap();
+    assert!(!sandbox.json("replay info a.bgr --game trek").is_empty());
+    assert!(sandbox.json("replay info a.bgr --game trek --tag absent").is_empty());
+    sandbox.refuses("replay info a.bgr --game trec", "did you mean `Trek`?");
+}
+
+#[test]
 fn bench_reports_both_rates_on_the_forced_instruction_set() {
     let mut command = Sandbox::with(&[])
         .command("bench lava -o split=test --envs 200,3 --threads 2 --seconds 0.1 --json");

@@ -19,6 +19,17 @@ fn a_recording_plays_pauses_steps_both_ways_and_seeks() {
 }
 
 #[test]
+fn several_recordings_play_one_after_another() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json("eval castle --agent solver --episodes 1 --record a.bgr");
+    sandbox.json("eval lava --agent solver --episodes 1 --record b.bgr");
+    let Some(terminal) = Terminal::start(&sandbox, "watch a.bgr b.bgr") else { return };
+    terminal.press("", "episode 0 of a.bgr");
+    terminal.press("n", "episode 0 of b.bgr");
+    terminal.press("q", "restored, exit 0");
+}
+
+#[test]
 fn a_live_agent_plays_the_episodes_of_eval() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval castle --agent random --episodes 3 --record a.bgr");

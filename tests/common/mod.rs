@@ -53,6 +53,11 @@ impl Sandbox {
         names
     }
 
+    /// The bytes of each file of a folder.
+    pub fn contents(&self, folder: &str) -> Vec<Vec<u8>> {
+        self.names(folder).iter().map(|name| self.read(&format!("{folder}/{name}"))).collect()
+    }
+
     /// The binary with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);

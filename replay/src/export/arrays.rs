@@ -8,14 +8,16 @@ use bitgym_gym::ndarray::{ArrayView, IxDyn};
 use bitgym_gym::{Env, Registry, Spaces};
 use ndarray_npy::{NpzWriter, WritableElement};
 
+use super::labels::{LabelColumns, Labeller, StepLabel};
 use crate::{Error, Replay, Result};
 
 /// Plays episodes again, and writes what the environment gave as compressed NumPy archives.
 ///
 /// A shard holds one shape of observation. An episode that does not fit goes on in the next.
 /// `docs/replays.md` lists the arrays.
-pub struct Shards<F> {
+pub struct Shards<F, L = fn(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel>>> {
     create: F,
+    labeller: Option<L>,
     most_bytes: usize,
     written: usize,
     shard: Shard,
@@ -52,15 +54,32 @@ struct Shard {
     rewards: Vec<f32>,
     /// Terminated, truncated and illegal.
     flags: [Vec<bool>; 3],
+    labels: LabelColumns,
 }
 
 impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
     /// `create` opens the file of the shard with a number, from 0. Unpacked, a shard has about
     /// 128 MB at most.
     pub fn new(create: F) -> Self {
-        Self { create, most_bytes: 128_000_000, written: 0, shard: Shard::default() }
+        Self {
+            create,
+            labeller: None,
+            most_bytes: 128_000_000,
+            written: 0,
+            shard: Shard::default(),
+        }
     }
 
+    /// With a labeller, each step gets the arrays `winnable`, `moves_to_win` and `best_actions`
+    /// too. Set it before the first episode.
+    #[must_use]
+    pub fn labeller<L: Labeller>(self, labeller: Option<L>) -> Shards<F, L> {
+        let Self { create, most_bytes, written, shard, .. } = self;
+        Shards { create, labeller, most_bytes, written, shard }
+    }
+}
+
+impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
     /// Sets the size of a shard, unpacked. One is held in memory.
     #[must_use]
     pub fn most_bytes(self, most_bytes: usize) -> Self {
@@ -82,6 +101,9 @@ impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
             }
             let shard = &mut self.shard;
             shard.masks.extend_from_slice(shard.before.add(replay.number, env.as_mut()));
+            if let Some(labeller) = &mut self.labeller {
+                shard.labels.add(env.as_ref(), labeller).map_err(Error::Export)?;
+            }
             let done = env
                 .step(action)
                 .map_err(|cause| Error::Unplayable { episode: replay.number, cause })?;
@@ -101,11 +123,14 @@ impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
     }
 
     fn turn(&mut self, next: Option<&Spaces>) -> Result<()> {
-        let shard =
+        let mut shard =
             mem::replace(&mut self.shard, Shard { spaces: next.cloned(), ..Shard::default() });
         if let Some(spaces) = &shard.spaces {
-            let file = (self.create)(self.written);
-            file.and_then(|file| shard.write(spaces, file)).map_err(Error::Export)?;
+            if let Some(labeller) = &mut self.labeller {
+                shard.labels.flush(labeller).map_err(Error::Export)?;
+            }
+            let (file, has_labels) = ((self.create)(self.written), self.labeller.is_some());
+            file.and_then(|file| shard.write(spaces, has_labels, file)).map_err(Error::Export)?;
             self.written += 1;
         }
         Ok(())
@@ -130,7 +155,7 @@ impl Archive {
 }
 
 impl Shard {
-    fn write(&self, spaces: &Spaces, mut file: File) -> io::Result<()> {
+    fn write(&self, spaces: &Spaces, has_labels: bool, mut file: File) -> io::Result<()> {
         let (mut out, rows) =
             (Archive(NpzWriter::new_compressed(Cursor::default())), self.steps.len());
         for (prefix, seen) in [("", &self.before), ("final_", &self.last)] {
@@ -145,6 +170,11 @@ impl Shard {
         out.add("rewards", rows, &[], &self.rewards)?;
         for (name, flags) in ["terminated", "truncated", "illegal"].into_iter().zip(&self.flags) {
             out.add(name, rows, &[], flags)?;
+        }
+        if has_labels {
+            out.add("winnable", rows, &[], &self.labels.winnable)?;
+            out.add("moves_to_win", rows, &[], &self.labels.moves_to_win)?;
+            out.add("best_actions", rows, &[spaces.actions], &self.labels.best_actions)?;
         }
         file.write_all(out.0.finish().map_err(io::Error::other)?.get_ref())
     }

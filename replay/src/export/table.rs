@@ -41,8 +41,13 @@ enum Form<W: Write> {
 impl<W: Write> Table<W> {
     /// CSV with a header. Text that a spreadsheet would run as a formula gets a `'` before it.
     pub fn csv(out: W) -> Result<Self> {
+        Self::csv_with(out, &[])
+    }
+
+    /// As [`csv`](Self::csv), with `more` columns at the end for [`add_with`](Self::add_with).
+    pub fn csv_with(out: W, more: &[&str]) -> Result<Self> {
         let mut csv = csv::Writer::from_writer(out);
-        csv.write_record(COLUMNS).map_err(failed)?;
+        csv.write_record(COLUMNS.iter().chain(more)).map_err(failed)?;
         Ok(Self(Form::Csv(Box::new(csv))))
     }
 
@@ -53,10 +58,17 @@ impl<W: Write> Table<W> {
 
     /// Adds an episode's row.
     pub fn add(&mut self, replay: &Replay) -> Result<()> {
-        let brief = serde_json::to_value(replay.brief()).map_err(failed)?;
+        self.add_with(replay, &[])
+    }
+
+    /// Adds an episode's row with `more` fields, in the order of their columns.
+    pub fn add_with(&mut self, replay: &Replay, more: &[(&str, Value)]) -> Result<()> {
+        let mut brief = serde_json::to_value(replay.brief()).map_err(failed)?;
+        more.iter().for_each(|(name, value)| brief[name] = value.clone());
+        let names = COLUMNS.into_iter().chain(more.iter().map(|&(name, _)| name));
         match &mut self.0 {
             Form::Csv(csv) => {
-                csv.write_record(COLUMNS.map(|name| csv_cell(&brief[name]))).map_err(failed)
+                csv.write_record(names.map(|name| csv_cell(&brief[name]))).map_err(failed)
             }
             Form::JsonLines(out) => writeln!(out, "{brief}").map_err(failed),
         }

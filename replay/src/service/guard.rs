@@ -42,6 +42,13 @@ impl Guard {
         if !fault.is_empty() {
             return Err(Error::Invalid(fault.into()));
         }
+        let is_plain = |name: String| {
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._[:]".contains(&byte))
+        };
+        if let Some(host) = config.hosts.iter().find(|host| !name_of(host).is_some_and(is_plain)) {
+            let host = bitgym_gym::text::printable(host);
+            return Err(Error::Invalid(format!("`{host}` is no host name such as lab.example")));
+        }
         let hosts = config
             .hosts
             .iter()

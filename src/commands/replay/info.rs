@@ -1,12 +1,14 @@
 //! `bitgym replay info`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use bitgym::Status;
 use bitgym::gym::text::printable;
-use bitgym::replay::{Group, Reader, Replay, Selection, Tally};
+use bitgym::replay::{Group, Replay, Selection, Summary, Tally};
 use serde_json::json;
 
-use super::amount;
+use super::{Episode, Recordings, amount, fail_on_any, in_file, open};
 use crate::cli::Info;
 use crate::output::{Exit, Output, count, merged, note, shown};
 
@@ -14,60 +16,69 @@ use crate::output::{Exit, Output, count, merged, note, shown};
 const TOP: u64 = 20;
 
 pub(super) fn run(args: &Info, out: &Output) -> Result<Exit> {
-    let (mut reader, file) = (Reader::open(&args.file)?, shown(&args.file));
-    let selection = args.choice.selection(args.choice.sort.filter(|_| !args.list).map(|_| TOP));
+    let (recordings, choice) = (Recordings::open(&args.files)?, &args.choice);
+    let mut selection = choice.selection(&args.files, None)?;
     let mut plain = Selection::default();
     plain.first = selection.first;
     if args.list || selection != plain {
-        return list(&mut reader, &selection, out);
-    }
-    if let Some(number) = args.choice.episode {
-        let replay = reader.episode(number)?;
+        let is_top = choice.sort.is_some() && choice.count.is_none() && !args.list;
+        selection.limit = choice.count.or(choice.episode.map(|_| 1)).or(is_top.then_some(TOP));
+        if list(&recordings, &selection, out)? == TOP && is_top {
+            note(format_args!("These are the first {TOP}; --count or --list gives more."));
+        }
+    } else if let Some(number) = choice.episode {
+        let file = recordings.path(0);
+        let replay = open(file)?.episode(number).map_err(|error| in_file(error.into(), file))?;
         let line = merged(json!({"episodes": 1}), replay.brief());
         let line = merged(line, json!({"actions": replay.actions}));
-        out.result(&line, format_args!("{file}: {}", describe(&replay)))?;
-        return Ok(Exit::Yes);
+        out.result(&line, format_args!("{}: {}", shown(file), describe(&replay)))?;
+    } else {
+        summarise(&args.files, &recordings.name(), out)?;
     }
-    let (summary, end) = reader.summary_so_far();
-    if end.is_ok() || summary.tally.episodes > 0 {
-        let groups = String::from_iter(summary.groups.iter().map(group));
-        let words = format!(
-            "{file}: {}, {}{groups}",
-            in_words(&summary.tally),
-            count(summary.bytes, "byte")
-        );
-        out.result(&merged(json!({"whole": end.is_ok()}), &summary), words)?;
-    }
-    Ok(end.map(|()| Exit::Yes)?)
+    Ok(Exit::Yes)
 }
 
-fn list(reader: &mut Reader, selection: &Selection, out: &Output) -> Result<Exit> {
+fn summarise(files: &[PathBuf], name: &str, out: &Output) -> Result<()> {
+    let (mut summary, mut errors) = (Summary::default(), Vec::new());
+    for file in files {
+        errors.extend(open(file)?.add_to(&mut summary).err().map(|e| in_file(e.into(), file)));
+    }
+    if errors.is_empty() || summary.tally.episodes > 0 {
+        let (tally, groups) = (&summary.tally, String::from_iter(summary.groups.iter().map(group)));
+        let words =
+            format!("{name}: {}, {}{groups}", in_words(tally), count(summary.bytes, "byte"));
+        out.result(&merged(json!({"whole": errors.is_empty()}), &summary), words)?;
+        if summary.groups.iter().map(|group| group.tally.episodes).sum::<u64>() < tally.episodes {
+            let most = Summary::MAX_GROUPS;
+            note(format_args!("These are the first {most} groups; the totals count all episodes."));
+        }
+    }
+    fail_on_any(errors)
+}
+
+/// Returns how many episodes it has listed.
+fn list(recordings: &Recordings, selection: &Selection, out: &Output) -> Result<u64> {
+    let names = if recordings.are_several() { "file, game" } else { "game" };
+    let names = format!("{names}, level and player");
+    let header =
+        row(["episode", "outcome", "steps", "par", "over", "return", "score", &names]) + "\n";
     let mut listed = 0;
-    for replay in reader.select(selection) {
-        let replay = replay?;
-        let header = format!(
-            "{}\n",
-            row([
-                "episode",
-                "outcome",
-                "steps",
-                "par",
-                "over",
-                "return",
-                "score",
-                "game, level and player"
-            ])
-        );
+    for Episode { file, replay } in recordings.select(selection)? {
+        let (mut line, mut cells) = (json!(replay.brief()), cells(&replay));
+        if recordings.are_several() {
+            let (file, [.., names]) = (recordings.path(file), &mut cells);
+            line["file"] = file.to_string_lossy().into();
+            *names = format!("{} {names}", shown(file));
+        }
         let header = if listed == 0 { header.as_str() } else { "" };
-        out.item(&json!(replay.brief()), format_args!("{header}{}", row(cells(&replay))))?;
+        out.item(&line, format_args!("{header}{}", row(cells)))?;
         listed += 1;
     }
     if listed == 0 {
-        note("No episode matches.");
-    } else if selection.limit == Some(TOP) && listed == TOP {
-        note(format_args!("These are the first {TOP}; --count or --list gives more."));
+        let why = recordings.why_no_match(selection)?;
+        note(format_args!("No episode matches{why}{}", if why.ends_with('?') { "" } else { "." }));
     }
-    Ok(Exit::Yes)
+    recordings.check_whole().map(|()| listed)
 }
 
 fn row([episode, outcome, steps, par, over, total, score, rest]: [impl AsRef<str>; 8]) -> String {

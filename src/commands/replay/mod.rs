@@ -3,30 +3,33 @@
 mod export;
 mod info;
 mod push;
+mod recordings;
 mod recover;
 mod render;
+mod results;
 mod verify;
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail, ensure};
 use bitgym::Status;
 use bitgym::replay::{Error, Order, Reader, Selection};
 
+pub(crate) use self::recordings::{Episode, Recordings};
 use crate::cli::{Choice, Outcome, Replay, Sort};
 use crate::files::cannot_write;
 use crate::output::{Exit, Output, count, shown};
 
 pub(super) fn run(command: Replay, out: &Output) -> Result<Exit> {
-    let (file, result) = match &command {
-        Replay::Info(args) => (&args.file, info::run(args, out)),
-        Replay::Verify(args) => (&args.file, verify::run(args, out)),
-        Replay::Render(args) => (&args.file, render::run(args, out)),
-        Replay::Export(args) => (&args.file, export::run(args, out)),
-        Replay::Push(args) => (&args.file, push::run(args, out)),
-        Replay::Recover(args) => (&args.file, recover::run(args, out)),
-    };
-    result.map_err(|error| in_file(error, file))
+    match &command {
+        Replay::Info(args) => info::run(args, out),
+        Replay::Verify(args) => verify::run(args, out),
+        Replay::Render(args) => render::run(args, out),
+        Replay::Export(args) => export::run(args, out),
+        Replay::Push(args) => push::run(args, out),
+        Replay::Recover(args) => recover::run(args, out),
+    }
 }
 
 pub(crate) fn open(path: &Path) -> Result<Reader> {
@@ -55,13 +58,57 @@ fn writing(path: &Path) -> impl Fn(Error) -> anyhow::Error {
     }
 }
 
+/// Joins the errors of several files into one, with a line for each.
+fn fail_on_any(errors: Vec<anyhow::Error>) -> Result<()> {
+    let lines = Vec::from_iter(errors.iter().map(|error| format!("{error:#}")));
+    ensure!(lines.is_empty(), "{}", lines.join("\n"));
+    Ok(())
+}
+
+/// Refuses a file that is given twice, whose episodes would count twice.
+fn check_distinct(files: &[PathBuf]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for file in files {
+        if let Some(first) = file.canonicalize().ok().and_then(|real| seen.insert(real, file)) {
+            bail!("{} and {} are the same file; give it once", shown(first), shown(file));
+        }
+    }
+    Ok(())
+}
+
+fn check_episode(files: &[PathBuf], episode: Option<u64>) -> Result<()> {
+    ensure!(files.len() == 1 || episode.is_none(), "--episode counts within a file; give only one");
+    Ok(())
+}
+
+/// What --out has `given`, or else the `default` for the only file.
+fn output(
+    files: &[PathBuf],
+    given: &Option<PathBuf>,
+    default: impl FnOnce(&Path) -> PathBuf,
+) -> Result<PathBuf> {
+    match (given, files) {
+        (Some(given), _) => Ok(given.clone()),
+        (None, [only]) => Ok(default(only)),
+        (None, _) => bail!("with several files, give --out"),
+    }
+}
+
+/// The name of `file` with `tail` in place of its ending.
+fn beside(file: &Path, tail: &str) -> PathBuf {
+    let mut name = file.with_extension("").into_os_string();
+    name.push(tail);
+    name.into()
+}
+
 pub(super) fn amount(episodes: u64, steps: u64) -> String {
     format!("{}, {}", count(episodes, "episode"), count(steps, "step"))
 }
 
 impl Choice {
     /// `limit` holds if --count does not say.
-    pub(crate) fn selection(&self, limit: Option<u64>) -> Selection {
+    pub(crate) fn selection(&self, files: &[PathBuf], limit: Option<u64>) -> Result<Selection> {
+        check_episode(files, self.episode)?;
         let mut selection = Selection::default();
         (selection.first, selection.limit) = (self.episode.unwrap_or(0), self.count.or(limit));
         selection.statuses = Vec::from_iter(self.status.iter().map(|outcome| match outcome {
@@ -81,6 +128,6 @@ impl Choice {
             Sort::Shortest => Order::Shortest,
             Sort::Latest => Order::Latest,
         });
-        selection
+        Ok(selection)
     }
 }

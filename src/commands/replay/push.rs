@@ -1,35 +1,69 @@
 //! `bitgym replay push`
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::Result;
-use bitgym::replay::{Client, Error, Reader};
+use bitgym::replay::{Client, Error};
 use serde_json::json;
+use tempfile::NamedTempFile;
 
+use super::results::Results;
+use super::{amount, check_distinct, check_episode, in_file, open};
 use crate::cli::Push;
-use crate::commands::courier::in_words;
+use crate::commands::courier::{self, in_words};
 use crate::output::{Exit, Output, merged, note, shown};
+use crate::signals;
 
 pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
-    let mut client = Client::new(&args.to, args.token.read()?)?;
-    let end = match args.episode {
-        None => client.push(&args.file),
-        Some(number) => {
-            let mut part = tempfile::NamedTempFile::new()?;
-            part.write_all(&Reader::open(&args.file)?.episode(number)?.to_bytes()?)?;
-            client.push(part.path())
+    check_distinct(&args.files)?;
+    check_episode(&args.files, args.episode)?;
+    let (client, mut results) = (args.token.client(&args.to)?, Results::new(&args.files, out));
+    signals::on_signal()?;
+    for file in &args.files {
+        let part = args.episode.map(|number| one_episode(file, number)).transpose()?;
+        let source = part.as_ref().map_or(file.as_path(), NamedTempFile::path);
+        let Some((client, end)) = push(&client, source)? else {
+            let again = "The same command sends the rest, and what comes twice is stored once.";
+            note(format_args!("Stopped before {} was pushed whole. {again}", shown(file)));
+            return Ok(Exit::Stopped);
+        };
+        if end.is_ok() || client.pushed().episodes > 0 {
+            let line = merged(json!({"url": client.url(), "whole": end.is_ok()}), client.pushed());
+            results.add(file, line, in_words(&client))?;
         }
-    };
-    if end.is_ok() || client.pushed().episodes > 0 {
-        let line = merged(json!({"url": client.url(), "whole": end.is_ok()}), client.pushed());
-        out.result(&line, format_args!("{}: {}", shown(&args.file), in_words(&client)))?;
-    }
-    match end {
-        // The service has played the episodes, and found against them.
-        Err(error @ Error::Refused { status: 422, .. }) => {
-            note(format_args!("error: {error}"));
-            Ok(Exit::No)
+        match end {
+            Ok(()) => {}
+            // The service has played the episodes, and found against them.
+            Err(error @ Error::Refused { status: 422, .. }) => results.fail(file, error, Exit::No),
+            // The other files would fare no better.
+            Err(error @ (Error::Unreachable(_) | Error::Refused { status: 401 | 403, .. })) => {
+                results.fail(file, error, Exit::BadInput);
+                break;
+            }
+            Err(error) => results.fail(file, error, Exit::BadInput),
         }
-        end => Ok(end.map(|()| Exit::Yes)?),
     }
+    let mut total = json!({"url": client.url(), "whole": results.is_fine()});
+    for field in ["episodes", "steps", "stored", "ranked"] {
+        total[field] = results.sum(field).into();
+    }
+    let pushed = amount(results.sum("episodes"), results.sum("steps"));
+    results.finish(total, format_args!("pushed {pushed} to {}", client.url()))
+}
+
+/// `None` if a signal has stopped it.
+fn push(client: &Client, file: &Path) -> Result<Option<(Client, Result<(), Error>)>> {
+    if signals::is_stopped() {
+        return Ok(None);
+    }
+    let file = file.to_owned();
+    courier::Push::start(client.clone(), |client| client.push(file))?.wait()
+}
+
+fn one_episode(file: &Path, number: u64) -> Result<NamedTempFile> {
+    let bytes = open(file)?.episode(number).and_then(|replay| replay.to_bytes());
+    let mut part = NamedTempFile::new()?;
+    part.write_all(&bytes.map_err(|error| in_file(error.into(), file))?)?;
+    Ok(part)
 }

@@ -2,57 +2,90 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter};
+use std::path::Path;
 
-use anyhow::{Result, bail};
-use bitgym::replay::{Error, Reader, Recovery, recover};
+use anyhow::Result;
+use bitgym::replay::{Error, Reader, Recovery, recover_all};
 use serde_json::{Value, json};
 
-use super::{amount, writing};
+use super::{amount, beside, check_distinct, in_file, output, writing};
 use crate::cli::Recover;
 use crate::files::{Draft, check_for_recording, check_not_input};
 use crate::output::{Exit, Output, count, merged, shown};
 
 pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
-    let path = args.out.clone().unwrap_or_else(|| {
-        let mut name = args.file.with_extension("").into_os_string();
-        name.push("-recovered.bgr");
-        name.into()
-    });
-    check_not_input(&path, [&args.file])?;
-    if let Err(error @ Error::Open { .. }) = Reader::open(&args.file) {
-        bail!(error);
-    }
+    check_distinct(&args.files)?;
+    let path = output(&args.files, &args.out, |file| beside(file, "-recovered.bgr"))?;
+    check_not_input(&path, &args.files)?;
     // A dry run first, so that a file that is no replay does not cost what is at --out.
-    let dry = recover(File::open(&args.file)?, io::sink())?;
-    if dry.saved.episodes == 0 {
-        out.result(&line(&dry), format_args!("{}: no segment of it is whole", shown(&args.file)))?;
+    let dry =
+        |file: &Path| recover_all([open(file)], io::sink()).map_err(|e| in_file(e.into(), file));
+    let mut each = args.files.iter().map(|file| dry(file)).collect::<Result<Vec<_>>>()?.concat();
+    let has_episodes = each.iter().any(|recovery| recovery.saved.episodes > 0);
+    if has_episodes {
+        check_for_recording(&path, args.overwrite)?;
+        let (draft, file) = Draft::new(&path)?;
+        each = recover_all(args.files.iter().map(|file| open(file)), BufWriter::new(file))
+            .map_err(writing(&path))?;
+        draft.keep()?;
+    }
+
+    let total = sum(&each);
+    let mut line = line(&total);
+    if args.files.len() > 1 {
+        let mut files = Vec::new();
+        for (file, recovery) in args.files.iter().zip(&each) {
+            out.heading(format_args!("{}: {}", shown(file), in_words(recovery)))?;
+            files.push(merged(json!({"file": file.to_string_lossy()}), self::line(recovery)));
+        }
+        line["files"] = files.into();
+    }
+    if !has_episodes {
+        let words = match &args.files[..] {
+            [only] => format!("{}: no segment of it is whole", shown(only)),
+            _ => "No segment of any file is whole.".into(),
+        };
+        out.result(&line, words)?;
         return Ok(Exit::No);
     }
-    check_for_recording(&path, args.overwrite)?;
-    let (draft, file) = Draft::new(&path)?;
-    let recovery =
-        recover(File::open(&args.file)?, BufWriter::new(file)).map_err(writing(&path))?;
-    draft.keep()?;
+    let line = merged(json!({"path": path.to_string_lossy()}), line);
+    out.result(&line, format_args!("{}: {}", shown(&path), in_words(&total)))?;
+    Ok(Exit::Yes)
+}
 
+/// A file whose start is damaged is opened too.
+fn open(path: &Path) -> Result<File, Error> {
+    match Reader::open(path) {
+        Err(error @ Error::Open { .. }) => Err(error),
+        _ => File::open(path).map_err(Error::Read),
+    }
+}
+
+fn sum(each: &[Recovery]) -> Recovery {
+    let mut total = Recovery::default();
+    for recovery in each {
+        total.saved += recovery.saved;
+        total.missing = total.missing.saturating_add(recovery.missing);
+        total.skipped_bytes += recovery.skipped_bytes;
+    }
+    total.closed = each.iter().all(|recovery| recovery.closed);
+    total
+}
+
+fn line(recovery: &Recovery) -> Value {
+    merged(json!({"episodes": recovery.saved.episodes, "steps": recovery.saved.steps}), recovery)
+}
+
+fn in_words(recovery: &Recovery) -> String {
     let losses = [
         (recovery.missing > 0, format!("; {} missing", count(recovery.missing, "episode"))),
         (
             recovery.skipped_bytes > 0,
             format!("; {} skipped", count(recovery.skipped_bytes, "byte")),
         ),
-        (!recovery.closed, "; the file had no end, so more may have followed".into()),
+        (!recovery.closed, "; a recording had no end, so more may have followed".into()),
     ];
     let losses =
         String::from_iter(losses.into_iter().filter_map(|(is, words)| is.then_some(words)));
-    let words = format!(
-        "{}: saved {}{losses}",
-        shown(&path),
-        amount(recovery.saved.episodes, recovery.saved.steps)
-    );
-    out.result(&merged(json!({"path": path.to_string_lossy()}), line(&recovery)), words)?;
-    Ok(Exit::Yes)
-}
-
-fn line(recovery: &Recovery) -> Value {
-    merged(json!({"episodes": recovery.saved.episodes, "steps": recovery.saved.steps}), recovery)
+    format!("saved {}{losses}", amount(recovery.saved.episodes, recovery.saved.steps))
 }

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use bitgym::Budget;
-use bitgym::replay::{Error, Reader, Renderer, Replay};
+use anyhow::{Result, ensure};
+use bitgym::replay::{Error, Renderer, Replay};
+use bitgym::{Budget, Registry};
 use serde_json::json;
 
-use super::amount;
+use super::{Recordings, amount, output};
 use crate::cli::Render;
 use crate::files::{self, check_not_input, ending};
-use crate::output::{Exit, Output, note, shown};
+use crate::output::{Exit, Output, shown};
 
 /// How many episodes a grid has, unless --count says.
 const GRID: u64 = 16;
@@ -19,24 +19,23 @@ const SOLVER_STATES: u64 = 20_000_000;
 const SOLVER_LEAD: usize = 3000;
 
 pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
-    let path = args.out.clone().unwrap_or_else(|| {
-        args.file.with_extension(if args.sheet.is_some() || args.step.is_some() {
-            "png"
-        } else {
-            "gif"
-        })
-    });
+    let is_still = args.step.is_some() || args.sheet.is_some();
+    let default = if is_still { "png" } else { "gif" };
+    let path = output(&args.files, &args.out, |file| file.with_extension(default))?;
     let format = ending(&path);
     ensure!(
         ["gif", "apng", "png", "html", "htm"].contains(&format.as_str()),
         "cannot tell the format of {}: end its name with .gif, .apng, .png or .html",
         shown(&path)
     );
-    let is_still = args.step.is_some() || args.sheet.is_some();
     ensure!(format == "png" || !is_still, "--step and --sheet pick the frames of a .png");
-    check_not_input(&path, [&args.file])?;
+    let (is_animation, is_page) = (format == "gif" || format == "apng", format.starts_with("htm"));
+    ensure!(args.fps.is_none() || is_animation, "--fps sets the pace of a .gif or an .apng");
+    ensure!(args.cell.is_none() || !is_page, "--cell is for pictures; a page fits its window");
+    check_not_input(&path, &args.files)?;
 
-    let (registry, mut replays) = (bitgym::registry(), choose(args)?);
+    let registry = bitgym::registry();
+    let mut replays = choose(args, &registry)?;
     let (episodes, steps) =
         (replays.len() as u64, replays.iter().map(|r| r.actions.len() as u64).sum());
     if args.solver {
@@ -71,22 +70,18 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-fn choose(args: &Render) -> Result<Vec<Replay>> {
-    let selection = args.choice.selection(Some(if args.grid { GRID } else { 1 }));
+/// The episodes to draw, verified.
+fn choose(args: &Render, registry: &Registry) -> Result<Vec<Replay>> {
+    let selection = args.choice.selection(&args.files, Some(if args.grid { GRID } else { 1 }))?;
     let most = Renderer::MAX_EPISODES as u64 / (1 + u64::from(args.solver));
     ensure!(selection.limit <= Some(most), "a picture has room for --count {most} at most");
-    let (mut reader, mut replays) = (Reader::open(&args.file)?, Vec::new());
-    for replay in reader.select(&selection) {
-        match replay {
-            // A file that is still being written reads as cut.
-            Err(cut @ Error::Cut { .. }) if !replays.is_empty() => {
-                note(format_args!("warning: {}: {cut}", shown(&args.file)));
-            }
-            replay => replays.push(replay?),
-        }
+    let recordings = Recordings::open(&args.files)?;
+    let episodes = Vec::from_iter(recordings.select(&selection)?);
+    if episodes.is_empty() {
+        return Err(recordings.no_match(&selection));
     }
-    if replays.is_empty() {
-        bail!("{}: no episode matches", shown(&args.file));
-    }
-    Ok(replays)
+    recordings.excuse_cuts();
+    recordings.check_whole()?;
+    episodes.iter().try_for_each(|episode| recordings.verify(episode, registry))?;
+    Ok(episodes.into_iter().map(|episode| episode.replay).collect())
 }

@@ -4,33 +4,42 @@ use anyhow::Result;
 use bitgym::replay::Reader;
 use serde_json::json;
 
-use super::amount;
+use super::results::Results;
+use super::{amount, check_distinct, check_episode};
 use crate::cli::Verify;
 use crate::commands::cores;
-use crate::output::{Exit, Output, shown};
+use crate::output::{Exit, Output, count};
 
 pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
+    check_distinct(&args.files)?;
+    check_episode(&args.files, args.episode)?;
     let (registry, threads) = (bitgym::registry(), args.threads.map_or_else(cores, usize::from));
-    let verdict = Reader::open(&args.file).and_then(|mut reader| match args.episode {
-        Some(number) => {
-            let replay = reader.episode(number)?;
-            replay.verify(&registry).map(|()| (1, replay.actions.len() as u64))
+    let (mut results, mut failed) = (Results::new(&args.files, out), args.files.len() as u64);
+    for file in &args.files {
+        let verdict = Reader::open(file).and_then(|mut reader| match args.episode {
+            Some(number) => {
+                let replay = reader.episode(number)?;
+                replay.verify(&registry).map(|()| (1, replay.actions.len() as u64))
+            }
+            None => reader.verify_on(threads, &registry).map(|tally| (tally.episodes, tally.steps)),
+        });
+        match verdict {
+            Ok((episodes, steps)) => {
+                let line = json!({"ok": true, "episodes": episodes, "steps": steps});
+                results.add(file, line, format_args!("verified {}", amount(episodes, steps)))?;
+                failed -= 1;
+            }
+            Err(error) if error.is_failed_verification() => {
+                let reason = error.to_string();
+                let line = json!({"ok": false, "episodes": null, "steps": null, "reason": reason});
+                results.add(file, line, format_args!("verification failed: {reason}"))?;
+                results.count(Exit::No);
+            }
+            Err(error) => results.fail(file, error, Exit::BadInput),
         }
-        None => reader.verify_on(threads, &registry).map(|tally| (tally.episodes, tally.steps)),
-    });
-    let file = shown(&args.file);
-    match verdict {
-        Ok((episodes, steps)) => {
-            let line = json!({"ok": true, "episodes": episodes, "steps": steps});
-            out.result(&line, format_args!("{file}: verified {}", amount(episodes, steps)))?;
-            Ok(Exit::Yes)
-        }
-        Err(error) if error.is_failed_verification() => {
-            let line =
-                json!({"ok": false, "episodes": null, "steps": null, "reason": error.to_string()});
-            out.result(&line, format_args!("{file}: verification failed: {error}"))?;
-            Ok(Exit::No)
-        }
-        Err(error) => Err(error.into()),
     }
+    let (episodes, steps) = (results.sum("episodes"), results.sum("steps"));
+    let total = json!({"ok": failed == 0, "episodes": episodes, "steps": steps});
+    let failed = if failed > 0 { format!("; {} failed", count(failed, "file")) } else { "".into() };
+    results.finish(total, format_args!("verified {}{failed}", amount(episodes, steps)))
 }

@@ -1,0 +1,71 @@
+//! The solver's labels for the states of an export.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+use anyhow::Result;
+use bitgym::agents::Label;
+use bitgym::replay::StepLabel;
+use bitgym::{Budget, Env};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// With so many labels remembered, all are forgotten.
+const MOST_REMEMBERED: usize = 1_000_000;
+
+/// It stands in for the hidden chance of every state, so that a label follows from the state alone.
+const SEED: u64 = 0;
+
+/// Hashes of the game with its options and level, and of the state.
+type Key = (u64, u64);
+
+pub(super) struct Labeller {
+    budget: Budget,
+    pool: ThreadPool,
+    /// Episodes come back to the same states, within one and on the same level.
+    known: HashMap<Key, Label>,
+    hasher: RandomState,
+    /// The steps so far on which the solver had no answer.
+    pub unknown: u64,
+}
+
+impl Labeller {
+    /// Each search may visit so many `states`.
+    pub(super) fn new(states: u64, threads: usize) -> Result<Self> {
+        Ok(Self {
+            budget: Budget::default().states(states),
+            pool: ThreadPoolBuilder::new().num_threads(threads).build()?,
+            known: HashMap::new(),
+            hasher: RandomState::new(),
+            unknown: 0,
+        })
+    }
+
+    pub(super) fn label(&mut self, envs: &[Box<dyn Env>]) -> bitgym::Result<Vec<StepLabel>> {
+        if self.known.len() > MOST_REMEMBERED {
+            self.known.clear();
+        }
+        let keys = envs.iter().map(|env| self.key(env.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        let new = keys.iter().zip(envs).filter(|(key, _)| !self.known.contains_key(key));
+        let new = Vec::from_iter(HashMap::<_, _>::from_iter(new));
+        // One search may take a thousand times as long as the next, so each is a job of its own.
+        let found = new.into_par_iter().with_max_len(1);
+        let found =
+            found.map(|(&key, env)| Ok((key, Label::of(env.as_ref(), &self.budget, SEED)?)));
+        let found = self.pool.install(|| found.collect::<bitgym::Result<Vec<_>>>())?;
+        self.known.extend(found);
+
+        let labels = keys.iter().map(|key| &self.known[key]);
+        self.unknown += labels.clone().filter(|&label| *label == Label::default()).count() as u64;
+        let convert = |label: &Label| {
+            StepLabel::new(label.winnable, label.moves_to_win, label.best_actions.clone())
+        };
+        Ok(labels.map(convert).collect())
+    }
+
+    fn key(&self, env: &dyn Env) -> bitgym::Result<Key> {
+        let (task, level) = (env.task(), env.task().level(env.episode().level)?);
+        let rules = (task.spec().id, Vec::from_iter(task.options().iter()), level.data());
+        Ok((self.hasher.hash_one(rules), env.state_hash()))
+    }
+}

@@ -1,0 +1,167 @@
+//! The episodes of one or several replay files, read as one list.
+
+use std::borrow::Borrow;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use bitgym::gym::nearest;
+use bitgym::gym::text::printable;
+use bitgym::replay::{Error, Order, Reader, Replay, Selection};
+
+use super::{check_distinct, fail_on_any, in_file, open};
+use crate::output::{count, note, shown};
+
+/// How many of the names in the files are looked at for a suggestion.
+const MOST_NAMES: usize = 10_000;
+
+/// Replay files, of which one is open at a time. A file that is cut or damaged gives the episodes
+/// before that place and does not stop the others, so call [`check_whole`](Self::check_whole) last.
+pub(crate) struct Recordings {
+    paths: Vec<PathBuf>,
+    /// What ended a file early in the last selection, with the index of the file.
+    errors: RefCell<Vec<(usize, Error)>>,
+}
+
+pub(crate) struct Episode {
+    /// The index of its file.
+    pub file: usize,
+    /// Its number counts within that file.
+    pub replay: Replay,
+}
+
+impl Borrow<Replay> for Episode {
+    fn borrow(&self) -> &Replay {
+        &self.replay
+    }
+}
+
+impl Recordings {
+    /// Checks that each is a replay file, and that none is given twice.
+    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
+        check_distinct(paths)?;
+        paths.iter().try_for_each(|path| open(path).map(drop))?;
+        Ok(Self { paths: paths.into(), errors: RefCell::default() })
+    }
+
+    pub(crate) fn path(&self, file: usize) -> &Path {
+        &self.paths[file]
+    }
+
+    pub(crate) fn are_several(&self) -> bool {
+        self.paths.len() > 1
+    }
+
+    /// The name of the file, or how many there are.
+    pub(crate) fn name(&self) -> String {
+        match &self.paths[..] {
+            [only] => shown(only),
+            all => count(all.len() as u64, "file"),
+        }
+    }
+
+    /// Filters, sorts and limits the episodes of all the files together.
+    pub(crate) fn select<'a>(
+        &'a self,
+        selection: &'a Selection,
+    ) -> Result<Box<dyn Iterator<Item = Episode> + 'a>> {
+        self.errors.take();
+        let found = self.episodes(selection.first).filter(|found| selection.matches(&found.replay));
+        Ok(match selection.order {
+            Order::File => Box::new(found.take(selection.limit.unwrap_or(u64::MAX) as usize)),
+            _ => Box::new(selection.sorted(found)?.into_iter()),
+        })
+    }
+
+    fn episodes(&self, first: u64) -> impl Iterator<Item = Episode> {
+        self.paths.iter().enumerate().flat_map(move |(file, path)| {
+            let keep = move |error| self.errors.borrow_mut().push((file, error));
+            let replays = Reader::open(path).map_err(keep).map(|all| all.into_episodes(first));
+            let replays = replays.into_iter().flatten();
+            replays.filter_map(move |replay| {
+                Some(Episode { file, replay: replay.map_err(keep).ok()? })
+            })
+        })
+    }
+
+    /// Fails if the last selection met a cut or damage, and names each file that has one.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        let named = |(file, error): (_, Error)| in_file(error.into(), self.path(file));
+        fail_on_any(self.errors.take().into_iter().map(named).collect())
+    }
+
+    /// Turns the cuts that were met into warnings, since a file that is being written has one.
+    pub(super) fn excuse_cuts(&self) {
+        let is_cut = |(_, error): &mut (_, Error)| matches!(error, Error::Cut { .. });
+        for (file, cut) in self.errors.borrow_mut().extract_if(.., is_cut) {
+            note(format_args!("warning: {}: {cut}", shown(self.path(file))));
+        }
+    }
+
+    /// The error for a selection that gave no episode.
+    pub(crate) fn no_match(&self, selection: &Selection) -> anyhow::Error {
+        match self.why_no_match(selection) {
+            Ok(why) => anyhow!("{}: no episode matches{why}", self.name()),
+            Err(error) => error,
+        }
+    }
+
+    /// Words to follow "no episode matches", if a filter has a name that no episode has. A game
+    /// that neither this bitgym nor a file knows is an error.
+    pub(super) fn why_no_match(&self, selection: &Selection) -> Result<String> {
+        let whole = self.check_whole();
+        if let Some(game) = &selection.game {
+            let mut games = self.names(game, |replay| vec![&replay.setup.env]);
+            games.extend(bitgym::registry().specs().map(|spec| spec.id.to_owned()));
+            if !games.iter().any(|id| Selection::is_game(game, id)) {
+                let bare =
+                    games.iter().map(|id| id.rsplit_once("-v").map_or(&**id, |(name, _)| name));
+                bail!(bitgym::Error::unknown("game", game, bare.map(printable)));
+            }
+        }
+        whole?;
+        type Field = fn(&Replay) -> Vec<&str>;
+        let filters: [(_, _, Field); 4] = [
+            ("level", selection.level.as_slice(), |replay| vec![replay.level.name()]),
+            ("player", selection.player.as_slice(), |replay| vec![&replay.setup.player]),
+            ("run", selection.run.as_slice(), |replay| Vec::from_iter(replay.setup.run.as_deref())),
+            ("tag", &selection.tags, |replay| replay.setup.tags.iter().map(|tag| &**tag).collect()),
+        ];
+        for (what, wanted, field) in filters {
+            for wanted in wanted {
+                let names = self.names(wanted, field);
+                if !names.contains(wanted) {
+                    let near = nearest(wanted, names.iter().map(|name| &**name));
+                    let advice = near.map(|near| format!("; did you mean `{near}`?"));
+                    let why = format!(
+                        ", as none has the {what} `{wanted}`{}",
+                        advice.unwrap_or_default()
+                    );
+                    return Ok(printable(&why).into_owned());
+                }
+            }
+        }
+        Ok(String::new())
+    }
+
+    /// The values of a field in the files. If `wanted` is one of them, it is never left out.
+    fn names(&self, wanted: &str, field: fn(&Replay) -> Vec<&str>) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for Episode { replay, .. } in self.episodes(0) {
+            for name in field(&replay) {
+                if !names.contains(name) && (names.len() < MOST_NAMES || name == wanted) {
+                    names.insert(name.to_owned());
+                }
+            }
+        }
+        // The selection has met the same errors.
+        self.errors.take();
+        names
+    }
+
+    /// Plays an episode again, so that an error can name its file.
+    pub(super) fn verify(&self, episode: &Episode, registry: &bitgym::Registry) -> Result<()> {
+        episode.replay.verify(registry).map_err(|e| in_file(e.into(), self.path(episode.file)))
+    }
+}
