@@ -62,14 +62,15 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
     let played = if args.web {
         let query = args.lang.and_then(|language| language.to_possible_value());
         let query = query.map_or(String::new(), |tag| format!("?lang={}", tag.get_name()));
-        serve::for_play(web::Host::for_one(person, args.agent, order), args.port, &query, out)
+        serve::for_play(web::Host::for_one(person, args.agent, order), args.port, &query, out)?;
+        Ok(())
     } else {
         let mut app = App::new(Arcade { person, bot: args.agent, language: args.lang }, order)?;
         terminal::show(&mut app, args.plain).and(app.leave())
     };
-    played?;
+    // A window that is closed ends in an error too, and its games are complete.
     tape.map(Tape::finish).transpose()?;
-    Ok(Exit::Yes)
+    played.map(|()| Exit::Yes)
 }
 
 /// With a menu the game is not known yet, and a network plays only its own.

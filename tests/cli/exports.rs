@@ -44,6 +44,8 @@ fn labels_count_down_to_a_win_and_tell_lost_from_unknown() {
     let winnable = array::<i8>(&sandbox, "b.npz", "winnable");
     assert_eq!(winnable[0], -1);
     assert_eq!(starved["unknown_labels"], winnable.iter().filter(|&&label| label == -1).count());
+    sandbox.json("eval blast --agent random --episodes 3 --record c.bgr");
+    assert_eq!(sandbox.summary("replay export c.bgr --labels --out c.npz")["unknown_labels"], 0);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use anyhow::Result;
 use bitgym::agents::Label;
 use bitgym::replay::StepLabel;
-use bitgym::{Budget, Env};
+use bitgym::{Budget, Env, Verdict};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -23,7 +23,7 @@ pub(super) struct Labeller {
     budget: Budget,
     pool: ThreadPool,
     /// Episodes come back to the same states, within one and on the same level.
-    known: HashMap<Key, Label>,
+    known: HashMap<Key, Option<StepLabel>>,
     hasher: RandomState,
     /// The steps so far on which the solver had no answer.
     pub unknown: u64,
@@ -50,17 +50,13 @@ impl Labeller {
         let new = Vec::from_iter(HashMap::<_, _>::from_iter(new));
         // One search may take a thousand times as long as the next, so each is a job of its own.
         let found = new.into_par_iter().with_max_len(1);
-        let found =
-            found.map(|(&key, env)| Ok((key, Label::of(env.as_ref(), &self.budget, SEED)?)));
+        let found = found.map(|(&key, env)| Ok((key, search(env.as_ref(), &self.budget)?)));
         let found = self.pool.install(|| found.collect::<bitgym::Result<Vec<_>>>())?;
         self.known.extend(found);
 
         let labels = keys.iter().map(|key| &self.known[key]);
-        self.unknown += labels.clone().filter(|&label| *label == Label::default()).count() as u64;
-        let convert = |label: &Label| {
-            StepLabel::new(label.winnable, label.moves_to_win, label.best_actions.clone())
-        };
-        Ok(labels.map(convert).collect())
+        self.unknown += labels.clone().filter(|label| label.is_none()).count() as u64;
+        Ok(labels.map(|label| label.clone().unwrap_or_default()).collect())
     }
 
     fn key(&self, env: &dyn Env) -> bitgym::Result<Key> {
@@ -68,4 +64,13 @@ impl Labeller {
         let rules = (task.spec().id, Vec::from_iter(task.options().iter()), level.data());
         Ok((self.hasher.hash_one(rules), env.state_hash()))
     }
+}
+
+/// `None` if the solver does not know.
+fn search(env: &dyn Env, budget: &Budget) -> bitgym::Result<Option<StepLabel>> {
+    let label = Label::of(env, budget, SEED)?;
+    // In a game with no win, the label is just as empty when every move is known to lose.
+    let is_unknown = label == Label::default()
+        && (env.task().spec().winnable || env.solve(budget, SEED).verdict == Verdict::Unknown);
+    Ok((!is_unknown).then(|| StepLabel::new(label.winnable, label.moves_to_win, label.best_actions)))
 }
