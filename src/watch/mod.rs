@@ -46,8 +46,7 @@ impl Live {
         let [id] = &args.sources[..] else { bail!("with --agent, name one game and no files") };
         let game = bitgym::registry().task(&id.to_string_lossy())?.option("split", "test");
         let task = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
-        let (agent, first) =
-            (args.search.agent(name, &task)?, args.choice.episode.unwrap_or(0));
+        let (agent, first) = (args.search.agent(name, &task)?, args.choice.episode.unwrap_or(0));
         Ok(Self { task, agent, name: shown(name), seed: args.seed, first })
     }
 }

@@ -72,5 +72,6 @@ fn search(env: &dyn Env, budget: &Budget) -> bitgym::Result<Option<StepLabel>> {
     // In a game with no win, the label is just as empty when every move is known to lose.
     let is_unknown = label == Label::default()
         && (env.task().spec().winnable || env.solve(budget, SEED).verdict == Verdict::Unknown);
-    Ok((!is_unknown).then(|| StepLabel::new(label.winnable, label.moves_to_win, label.best_actions)))
+    Ok((!is_unknown)
+        .then(|| StepLabel::new(label.winnable, label.moves_to_win, label.best_actions)))
 }
