@@ -16,8 +16,12 @@ fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload()
     let (sandbox, mut rng) = (Sandbox::with(&[]), Rng::new(0));
     let mut replays = evaluated(&sandbox, "lava --agent solver --episodes 600");
     let (mut acknowledged, mut sent) = (Vec::new(), 0);
+    // The longest wait grows until uploads get through, so that a slow machine has some too.
+    let mut longest = 60_000;
     for _ in 0..100 {
-        let (server, wait) = (serve(&sandbox, ""), Duration::from_micros(rng.below(60_000) as u64));
+        longest += if acknowledged.is_empty() { 10_000 } else { 0 };
+        let (server, wait) =
+            (serve(&sandbox, ""), Duration::from_micros(rng.below(longest) as u64));
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 std::thread::sleep(wait);
