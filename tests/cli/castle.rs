@@ -60,8 +60,11 @@ fn a_plan_is_ok_even_if_its_par_is_out_of_reach() {
 #[test]
 fn raids_under_a_view_are_scored_recorded_verified_and_drawn() {
     let sandbox = Sandbox::with(&[]);
-    let line = sandbox.summary("eval castle -o view=3 --agent solver --episodes 20 --record a.bgr");
+    let line = sandbox.summary("eval castle --agent solver --episodes 20");
     assert!(line["win_rate"] == 1.0 && line["mean_excess"].as_f64() > Some(0.0));
+    sandbox.refuses("eval castle -o view=3 --agent solver", "the solver uses the whole state");
+    let line = sandbox.summary("eval castle -o view=3 --agent random --episodes 20 --record a.bgr");
+    assert_eq!(line["options"]["view"], "3");
     assert_eq!(sandbox.summary("replay verify a.bgr")["episodes"], 20);
     sandbox.json("replay render a.bgr");
 }

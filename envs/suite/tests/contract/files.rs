@@ -92,8 +92,10 @@ fn a_title_is_skipped_or_named_and_never_played() {
     }
 }
 
+type Cells = Vec<Vec<String>>;
+
 /// The built-in levels of the games with levels, each as the lines above its grid and its cells.
-fn grids() -> Vec<(TaskBuilder, Vec<u8>, String, Vec<Vec<String>>)> {
+fn grids() -> Vec<(TaskBuilder, Vec<u8>, String, Cells)> {
     let split = |(game, data, text): (_, _, String)| {
         let (notes, grid) = text.rsplit_once("\n\n").unwrap_or(("", &text));
         let cells = |line: &str| match line.contains(' ') {
