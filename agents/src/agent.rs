@@ -1,8 +1,9 @@
 //! The players that users ask for by name.
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
-use bitgym_gym::{Action, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
+use bitgym_gym::{Action, CancelFlag, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
 
 use crate::error::shown;
 use crate::{Beam, EpsilonGreedy, Error, Evaluation, Network, NetworkPolicy, Result, SearchPolicy};
@@ -66,6 +67,20 @@ impl Agent {
     /// Plays a random legal action with this probability, as [`EpsilonGreedy`] does.
     pub fn epsilon(self, epsilon: f64) -> Result<Self> {
         EpsilonGreedy::new(self.0.policy, epsilon).map(Self)
+    }
+
+    /// Makes the solver, or a [`search`](Self::search) that it has been given, fail soon after
+    /// another thread sets `flag`.
+    #[must_use]
+    pub fn cancel_on(mut self, flag: &'static AtomicBool) -> Self {
+        match &mut self.0.policy {
+            Kind::Solver(policy) => {
+                *policy = SolverPolicy::new(Evaluation::solver_budget().cancel_on(flag));
+            }
+            Kind::Search(policy) => policy.cancel = CancelFlag::new(flag),
+            Kind::Random(_) | Kind::Network(_) => {}
+        }
+        self
     }
 
     /// Its network, if it has one.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use bitgym_gym::ndarray::Axis;
 use bitgym_gym::{Action, Afterstates, Autoreset, Env, Observations, Policy, Result, Rng, Status};
-use bitgym_gym::{Error, Task, VecEnv, VecOptions};
+use bitgym_gym::{CancelFlag, Error, Task, VecEnv, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::network::judge::foresee;
@@ -47,6 +47,7 @@ pub struct SearchPolicy {
     pub(crate) instinct: NetworkPolicy,
     beam: Beam,
     minds: Vec<Mind>,
+    pub(crate) cancel: CancelFlag,
 }
 
 #[derive(Clone)]
@@ -79,7 +80,7 @@ impl NetworkPolicy {
             ))
             .into());
         }
-        Ok(SearchPolicy { instinct: self, beam, minds: Vec::new() })
+        Ok(SearchPolicy { instinct: self, beam, minds: Vec::new(), cancel: CancelFlag::default() })
     }
 }
 
@@ -123,6 +124,7 @@ impl SearchPolicy {
         // The lines that have ended without a win, and the best of the last that went on.
         let (mut ended, mut longest) = (Vec::<Line>::new(), Vec::new());
         while !lines.is_empty() && states > 0 {
+            self.cancel.check()?;
             lines.truncate(states);
             states -= lines.len();
             lines
