@@ -19,13 +19,15 @@ MOST_THREADS = 1024
 _INT64 = np.dtype(np.int64)
 
 
-def whole(name: str, value: Any, low: int = 0, high: int = LAST_SEED) -> int:
+def whole(name: str, value: Any, low: int = 0, high: int | None = LAST_SEED) -> int:
     """Return an integer of any type as an `int`, if it is from `low` to `high`."""
     try:
         number = operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {value!r}") from None
-    if not low <= number <= high:
+    if high is None and number < low:
+        raise ValueError(f"{name} must be {low} or more, not {number}")
+    if high is not None and not low <= number <= high:
         raise ValueError(f"{name} must be from {low} to {high}, not {number}")
     return number
 
@@ -101,7 +103,8 @@ def reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str
     if not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict, not {options!r}")
     for name in options:
-        if name not in known:
+        # Minari's `DataCollector` obeys this option itself, and then passes it on.
+        if name not in known and name != "minari_autoseed":
             raise ValueError(f"unknown reset option {name!r}; expected: {', '.join(known)}")
     return options
 

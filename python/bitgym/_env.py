@@ -1,16 +1,21 @@
 """One environment."""
 
+import dataclasses
 import json
 import secrets
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from . import _checks, _info, _native, _spaces
+from . import _checks, _info, _native, _seeding, _spaces, _time_limit
 from ._results import Episode, Label, Solution, episode_of
 from ._task import Task, task_of
+
+if TYPE_CHECKING:
+    from ._recording import Recording
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "ansi"], "render_fps": 5}
 
@@ -19,25 +24,50 @@ class Env(gymnasium.Env[Any, Any]):
     """A game as a Gymnasium environment, which `gymnasium.make("bitgym/Lava-v0")` gives.
 
     An observation is a dict of `planes` and, in a game that has any, `features`; with
-    `obs="flat"` it is one vector. `info` has `action_mask` and `illegal`, and at an episode's
-    end `level` and, where they apply, `is_success`, `par` and `score`.
+    `obs="flat"` it is one vector. `info` has the same keys at every step and reset: `action_mask`,
+    `illegal`, `level` and, where they apply, `is_success`, `par` and `score`.
 
     Args:
         game: A game's id or name, or a `Task`.
         render_mode: `rgb_array`, `ansi` or None.
+        max_episode_steps: Gymnasium's name for the option `max_steps`.
         **options: As for `Task`.
     """
 
     metadata = METADATA
 
-    def __init__(self, game: str | Task, *, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        game: str | Task,
+        *,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        self._limit_of_make = _time_limit.take_from_make(self)
+        for limit in (max_episode_steps, self._limit_of_make):
+            options = _time_limit.with_limit(options, limit)
         self.task = task_of(game, options)
+        self._spec: EnvSpec | None = None
         self.render_mode = _checks.render_mode(render_mode)
         self.observation_space = self.task.observation_space()
         self.action_space = self.task.action_space()
         self._single = _native.Single(self.task._native, secrets.randbits(64))
         self._is_seeded = False
+        self._recording: Recording | None = None
         self.metadata = metadata_of(self._single)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How `gymnasium.make` made the environment, which it can do again from this."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # `make` leaves it to a `TimeLimit` to add the limit to the spec.
+        if spec is not None and self._limit_of_make is not None:
+            spec = dataclasses.replace(spec, max_episode_steps=int(self._limit_of_make))
+        self._spec = spec
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -45,17 +75,20 @@ class Env(gymnasium.Env[Any, Any]):
         """Start an episode.
 
         Args:
-            seed: It fixes this episode and every later one, as the same seed does in Rust.
+            seed: It fixes this episode and every later one, as the same seed does in Rust. A first
+                reset without one uses `np_random_seed`.
             options: `{"level": ...}` plays the task's level with that index or name.
         """
-        seed = _checks.optional_whole("seed", seed)
+        seed = _seeding.checked(seed)
         level = _checks.reset_options(options, "level").get("level")
         level = None if level is None else self.task.level_index(level)
         super().reset(seed=seed)
-        if seed is None and not self._is_seeded:
+        if seed is None and self._np_random_seed == _seeding.ASSIGNED:
+            seed = _seeding.drawn(self.np_random)
+        elif seed is None and not self._is_seeded:
             # Drawn only now, so that copies of a new environment do not all play alike.
-            seed = int(self.np_random.integers(2**64, dtype=np.uint64))
-        self._single.reset(seed, level)
+            seed = self.np_random_seed
+        self._single.reset(None if seed is None else _seeding.narrowed(seed), level)
         self._is_seeded = True
         return self.observe()
 
@@ -65,14 +98,13 @@ class Env(gymnasium.Env[Any, Any]):
         reward, terminated, truncated, illegal = self._single.step(action)
         observation, info = self.observe()
         info["illegal"] = illegal
-        if terminated or truncated:
-            info.update(_info.ending(self.task, self.episode))
         return observation, reward, terminated, truncated, info
 
     def observe(self) -> tuple[Any, dict[str, Any]]:
         """Return the observation and `info` of the state as it is now, as a reset does."""
         planes, features, mask = self._single.observe()
-        return _spaces.observation(planes, features), {"action_mask": mask, "illegal": False}
+        info = {"action_mask": mask, "illegal": False, **_info.of_episode(self.task, self._single)}
+        return _spaces.observation(planes, features), info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return which actions are legal. All are, once the episode is over."""
@@ -103,6 +135,8 @@ class Env(gymnasium.Env[Any, Any]):
     ) -> Solution:
         """Search for best play from the current state. The time limit is not considered.
 
+        The search is privileged: it uses the whole state, also what `view=R` hides from a player.
+
         Args:
             seconds: The most time to spend.
             states: The most states to visit. Unlike time, this gives one answer on all machines.
@@ -122,11 +156,17 @@ class Env(gymnasium.Env[Any, Any]):
         memory: int | None = None,
         seed: int = 0,
     ) -> Label:
-        """Find every best action, by a search for each legal one. Arguments are as for `solve`."""
+        """Find every best action, by a search for each legal one.
+
+        The arguments are as for `solve`, and like it this is privileged under `view=R`.
+        """
         return labels_of([self._single], _checks.limits(seconds, states, memory), seed, None)[0]
 
     def imagine(self, seed: int) -> "Env":
-        """Return a copy whose hidden chance is that of `seed`, for a search of your own to step."""
+        """Return a copy whose hidden chance is that of `seed`, for a search of your own to step.
+
+        The copy has the whole state, so under `view=R` a search on it is privileged.
+        """
         return env_around(self._single.imagine(_checks.whole("seed", seed)), self)
 
     def snapshot(self) -> bytes:
@@ -139,11 +179,22 @@ class Env(gymnasium.Env[Any, Any]):
         self._is_seeded = True
         return self.observe()
 
-    def _record_to(self, writer: _native.Writer) -> None:
-        self._single.record_to(writer)
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Set an attribute, but refuse one of the game's options, which would have no effect."""
+        if name in self.task._option_names:
+            raise AttributeError(f"cannot set {name!r}: options are fixed when a game is made")
+        return super().set_wrapper_attr(name, value, force=force)
+
+    def close(self) -> None:
+        """Let go of the recording, which is finished if nothing else refers to it."""
+        self._recording = None
+
+    def _record_to(self, recording: "Recording") -> None:
+        self._single.record_to(recording._writer)
+        self._recording = recording
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_single": self.snapshot()}
+        return {**vars(self), "_single": self.snapshot(), "_recording": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _single=_native.Single(state["task"]._native, 0))

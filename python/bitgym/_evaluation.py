@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ from ._checks import Place
 from ._level import Level
 from ._recording import Recording
 from ._results import Episode, episode_of
-from ._task import Task, arguments_of
+from ._task import Task, task_of
 from ._vector import VectorEnv
 
 Policy: TypeAlias = Callable[[Any, NDArray[np.bool_]], ArrayLike]
@@ -28,6 +29,8 @@ class Evaluation:
     """How a player did. A figure is None where the game has no such thing."""
 
     episodes: int
+    split: str
+    """That of the levels, by their content: `train`, `validation`, `test` or `mixed`."""
     win_rate: float | None
     mean_return: float
     mean_length: float
@@ -46,6 +49,8 @@ def evaluate(
     episodes: int = 1000,
     seed: int = 0,
     batch_size: int = 125,
+    beam: int | None = None,
+    epsilon: float = 0.0,
     record: Recording | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -59,14 +64,18 @@ def evaluate(
             can clear its memory and seed its own chance. The rows of finished episodes stay in
             the batch, and their actions are ignored. It may also be one of the agents `random`,
             `solver` and `pretrained`, or the folder of a `bitgym train` run.
-        game: A game's id or name, or a `Task`, which keeps its own split.
+        game: A game's id or name, or a `Task`. Either is played on the test split, unless
+            another was chosen or levels were given.
         episodes: How many. A leaderboard takes the default, with the default `seed`.
         seed: It sets all chance.
         batch_size: How many episodes are played side by side.
+        beam: The width of a beam search that a trained network guides. Like `solver`, it is
+            refused where `view=R` hides part of the state.
+        epsilon: The probability that a random legal action is played in place of the policy's.
         record: A recording that gets every episode, in order.
         **options: As for `Task`.
     """
-    trial = Trial.of(game, options, episodes, seed, batch_size, record)
+    trial = Trial.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
     return trial.score((trial.play(policy, first) for first in trial.batches()), record)
 
 
@@ -78,15 +87,20 @@ class Trial:
     episodes: int
     seed: int
     batch_size: int
+    beam: int | None
+    epsilon: float
 
     @classmethod
     def of(
         cls,
+        policy: Policy | Place,
         game: str | Task,
         options: dict[str, Any],
         episodes: int,
         seed: int,
         batch_size: int,
+        beam: int | None,
+        epsilon: float,
         record: Recording | None,
     ) -> "Trial":
         """Check the arguments of `evaluate`, and find the pars of given levels."""
@@ -97,14 +111,25 @@ class Trial:
             record.flush()
         episodes = _checks.whole("episodes", episodes, 1, MOST_EPISODES)
         seed, batch_size = _checks.whole("seed", seed), _checks.whole("batch_size", batch_size, 1)
-        game, options = arguments_of(game, options)
-        options = options | {"split": options.get("split") or "test"}
-        task = Task(game, **options)
-        if options.get("level") is not None:
+        beam = _checks.optional_whole("beam", beam, 1)
+        epsilon = _checks.real("epsilon", epsilon, 0, 1)
+        if not (isinstance(policy, str | os.PathLike) or callable(policy)):
+            raise TypeError(f"policy must be a function of observations and masks, not {policy!r}")
+        if callable(policy) and beam is not None:
+            raise ValueError("a beam search needs a network of `bitgym train` to guide it")
+        task = task_of(game, options)
+        if record is not None:
+            record._check_apart(_files_read(policy, task))
+        if task._again.keywords["level"] is not None and task.par_kind is not None:
+            if isinstance(policy, str | os.PathLike):
+                # Pars can take a while to find, so an agent that is refused should say so first.
+                _native.Agent(policy, task._native, beam, epsilon, [])
             levels = [Level(task.id, *row) for row in task._native.levels_with_pars()]
-            options |= {"level": levels, "shard": None, "size": task.options.get("size")}
-            task = Task(game, **options)
-        return cls(task, episodes, seed, batch_size)
+            settled = {name: task.options.get(name) for name in ("size", "max_steps", "split")}
+            task = task._again(level=levels, shard=None, **settled)
+        elif "split" not in task._again.keywords:
+            task = task._again(split="test")
+        return cls(task, episodes, seed, batch_size, beam, epsilon)
 
     def batches(self) -> range:
         """Return the number of each batch's first episode."""
@@ -114,14 +139,12 @@ class Trial:
         """Play a batch, and return the actions of each of its episodes."""
         size = min(self.batch_size, self.episodes - first)
         envs = VectorEnv(self.task, size, autoreset_mode="disabled")
-        act = _seated(policy, envs, envs._batch.reset_to_listed(self.seed, first))
+        act = self._start(policy, envs, envs._batch.reset_to_listed(self.seed, first))
         # A position that a user has written can be over from the start.
         observations, playing = envs.observe()[0], ~envs._outputs.terminated
         steps, lengths = [], np.zeros(size, np.int64)
         while playing.any():
-            actions = np.where(
-                playing, _checks.actions(act(observations, envs.action_masks()), size), 0
-            )
+            actions = act(observations, playing)
             observations, _, terminated, truncated, _ = envs.step(actions)
             steps.append(actions.astype(np.uint16))
             lengths += playing
@@ -136,15 +159,32 @@ class Trial:
         summary, rows = _native.score(self.task._native, self.seed, logs, writer)
         return Evaluation(**json.loads(summary), played=[episode_of(row) for row in rows])
 
+    def _start(
+        self, policy: Policy | Place, envs: VectorEnv, seeds: list[int]
+    ) -> Callable[[Any, NDArray[np.bool_]], NDArray[np.int64]]:
+        """Begin the policy's episodes. The result maps observations and live slots to actions."""
+        if isinstance(policy, str | os.PathLike):
+            agent = _native.Agent(policy, self.task._native, self.beam, self.epsilon, seeds)
+            return lambda observations, playing: np.array(agent.act(envs._batch), np.int64)
+        if hasattr(policy, "begin"):
+            policy.begin(np.array(seeds, np.uint64))
+        exploration = _native.Exploration(self.epsilon, seeds)
 
-def _seated(policy: Policy | Place, envs: VectorEnv, seeds: list[int]) -> Policy:
-    """Return a policy that is ready for a new episode in each slot."""
-    if isinstance(policy, str | os.PathLike):
-        player = _native.Player(policy, envs.task._native)
-        player.begin(seeds)
-        return lambda observations, masks: player.act(envs._batch)
-    if not callable(policy):
-        raise TypeError(f"policy must be a function of observations and masks, not {policy!r}")
-    if hasattr(policy, "begin"):
-        policy.begin(np.array(seeds, np.uint64))
-    return policy
+        def act(observations: Any, playing: NDArray[np.bool_]) -> NDArray[np.int64]:
+            chosen = _checks.actions(policy(observations, envs.action_masks()), envs.num_envs)
+            actions = np.where(playing, chosen, 0)
+            return np.array(exploration.act(envs._batch, actions)) if self.epsilon else actions
+
+        return act
+
+
+def _files_read(policy: Policy | Place, task: Task) -> Iterable[Path]:
+    """Return the checkpoint and the level files that an evaluation reads."""
+    endings = ["safetensors", *task._facts["spec"]["formats"]]
+    for place in [
+        *task._places,
+        *([Path(policy)] if isinstance(policy, str | os.PathLike) else []),
+    ]:
+        yield place
+        for ending in endings if place.is_dir() else ():
+            yield from place.glob(f"*.{ending}")

@@ -24,7 +24,7 @@ def generate(
         count: How many.
         seed: It fixes the levels, and a longer list begins with a shorter one.
         threads: One a core by default. The levels do not depend on it.
-        **options: Those that choose a pool, such as `difficulty` and `split`.
+        **options: Those that choose a pool, such as `difficulty` and `split`. Others are refused.
     """
     search = Search.of(game, seed, options, span=256)
     return first_levels((search.prove(first, threads) for first in search.spans()), count)
@@ -44,8 +44,7 @@ class Search:
         if "level" in options or "shard" in options:
             raise ValueError("new levels come from a pool's generator, and take no level or shard")
         search = cls(Task(game, **options), _checks.whole("seed", seed), span)
-        # An empty span fails at once for a game that has no generator.
-        _native.prove_seeds(search.task._native, search.seed, 0, 0, 1)
+        _native.check_generator(search.task.id, search.task._given)
         return search
 
     def spans(self) -> Iterator[int]:

@@ -1,26 +1,20 @@
-"""What `info` says of an episode that has ended."""
+"""What `info` says of an episode. The keys and their types depend only on the task."""
 
-from ._results import Episode
+import math
+
+from . import _native
 from ._task import Task
 
 
-def ending_keys(task: Task, episode: Episode) -> list[str]:
-    """Return the keys, which are the same for every episode of a task."""
-    applies = {
-        "is_success": task.winnable,
-        "level": True,
-        "par": task.par_kind is not None,
-        "score": episode.score is not None,
-    }
-    return [key for key in applies if applies[key]]
-
-
-def ending(task: Task, episode: Episode) -> dict[str, int | None]:
-    """Return the keys with their values. A par that is not known is 0, as in a batch's array."""
-    values = {
-        "is_success": episode.status == "won",
-        "level": episode.level,
-        "par": episode.par or 0,
-        "score": episode.score,
-    }
-    return {key: values[key] for key in ending_keys(task, episode)}
+def of_episode(task: Task, single: _native.Single) -> dict[str, float]:
+    """Return the part of `info` that describes the episode so far."""
+    _, level, par, status, _, _, score, _ = single.episode()
+    info: dict[str, float] = {"level": level}
+    if task.winnable:
+        info["is_success"] = status == "won"
+    # Gymnasium's checker fails on a NaN, so a task that knows no par at all has no such key.
+    if task._facts["has_par"]:
+        info["par"] = math.nan if par is None else float(par)
+    if score is not None:
+        info["score"] = score
+    return info

@@ -14,9 +14,9 @@ class Outputs:
     A step at full speed lasts some tens of microseconds, so all that can be is arranged once.
     """
 
-    def __init__(self, batch: _native.Batch, ending_keys: list[str], is_same_step: bool) -> None:
+    def __init__(self, batch: _native.Batch, episode_keys: list[str], is_same_step: bool) -> None:
         views = batch.buffers()
-        for name in ("illegal", "ended", "final_illegal", "is_success"):
+        for name in ("ended", "illegal", "final_illegal", "is_success", "final_is_success"):
             views[name] = views[name].view(np.bool_)
         self.observation = _spaces.observation(views["planes"], views["features"])
         self.masks: NDArray[np.bool_] = views["masks"]
@@ -27,22 +27,22 @@ class Outputs:
         self._finals = views["final_planes"], views["final_features"]
         self._is_same_step = is_same_step
 
-        usual = {"action_mask": self.masks.view(np.int8), "illegal": views["illegal"]}
+        keys = ["illegal", *episode_keys]
+        usual = {"action_mask": self.masks.view(np.int8)} | {key: views[key] for key in keys}
         self._usual = _with_marks(usual, np.ones_like(self._ended))
-        ending: dict[str, Any] = {key: views[key] for key in ending_keys}
-        if is_same_step:
-            # A finished episode's mask is all true.
-            mask = np.broadcast_to(self._ended.view(np.int8)[:, None], self.masks.shape)
-            ending |= {"action_mask": mask, "illegal": views["final_illegal"]}
-            ending = {"final_obs": None, "final_info": _with_marks(ending, self._ended)}
-        self._at_ends = self._usual | _with_marks(ending, self._ended)
+        # A finished episode's mask is all true.
+        mask = np.broadcast_to(self._ended.view(np.int8)[:, None], self.masks.shape)
+        final = {"action_mask": mask} | {key: views[f"final_{key}"] for key in keys}
+        finals = {"final_obs": None, "final_info": _with_marks(final, self._ended)}
+        self._with_finals = self._usual | _with_marks(finals, self._ended)
         self._final_views: NDArray[np.object_] | None = None
 
     def info(self, any_ended: bool, copy: bool) -> dict[str, Any]:
         """Return a step's `info`. The dicts are new in any case, since wrappers add to them."""
-        info = self._at_ends if any_ended else self._usual
+        has_finals = any_ended and self._is_same_step
+        info = self._with_finals if has_finals else self._usual
         info = copied(info) if copy else info.copy()
-        if any_ended and self._is_same_step:
+        if has_finals:
             info["final_info"] = info["final_info"].copy()
             info["final_obs"] = self._final_copies() if copy else self._finals_in_place()
         return info

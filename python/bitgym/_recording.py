@@ -1,13 +1,13 @@
 """Writing replay files, and sending them to a service."""
 
-import atexit
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from . import _checks, _native
+from . import _checks, _exit, _files, _native
 from ._checks import Place
 from ._replay import Replay
 
@@ -21,6 +21,9 @@ class Recording:
             recording.attach(envs)
             ...
 
+    The file is finished by `close`, or else when the process ends, a worker's too. A recording that
+    only environments refer to is finished when they are closed.
+
     Args:
         path: The file, whose folder is made if need be.
         player: Who plays.
@@ -31,7 +34,8 @@ class Recording:
         training_from: The steps that a player in training has had. Each episode then gets the
             step at which it ended, from which the service draws a learning curve.
         share: The share of episodes to keep, from 0 to 1. An episode's seed decides.
-        overwrite: Whether to replace a file that exists.
+        overwrite: Whether to replace a file that exists. The episodes go to `NAME.partial` until
+            `close` puts that in its place. After an exception both files stay.
     """
 
     def __init__(
@@ -60,7 +64,8 @@ class Recording:
         self.path, share = Path(path), _checks.real("share", share, 0, 1)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._writer = _native.Writer(self.path, overwrite, share, labels)
-        atexit.register(self.close)
+        self._absolute = self.path.absolute()
+        _exit.register(self)
 
     def attach(self, env: AnyEnv) -> AnyEnv:
         """Record each episode that `env` plays from its first step to its end, and return `env`.
@@ -71,7 +76,7 @@ class Recording:
         """
         inner: Any = getattr(env, "unwrapped", env)
         if hasattr(inner, "_record_to"):
-            inner._record_to(self._writer)
+            inner._record_to(self)
         elif hasattr(inner, "envs"):
             for each in inner.envs:
                 self.attach(each)
@@ -80,7 +85,7 @@ class Recording:
         return env
 
     def add(self, replay: Replay) -> None:
-        """Copy an episode from another file, with the labels that it has there."""
+        """Copy an episode from another file, with the labels that it has there, at any `share`."""
         if not isinstance(replay, Replay):
             raise TypeError(f"replay must be a bitgym.Replay, not {replay!r}")
         self._writer.add(replay._native)
@@ -91,14 +96,34 @@ class Recording:
 
     def close(self) -> None:
         """Finish the file, as Python's exit also does. Attached environments go on, unrecorded."""
-        atexit.unregister(self.close)
-        self._writer.close()
+        self._finish(has_failed=False)
+
+    def _finish(self, has_failed: bool) -> None:
+        if not has_failed:
+            self._writer.close()
+        elif (partial := self._writer.abandon()) is not None:
+            warnings.warn(f"{self.path} is kept; the new episodes are in {partial}", stacklevel=3)
+
+    def _check_apart(self, inputs: Iterable[Path]) -> None:
+        """Refuse to replace a file that is read, now and when the recording is closed."""
+        try:
+            _files.check_apart(self._absolute, inputs)
+        except ValueError:
+            self._finish(has_failed=True)
+            raise
 
     def __enter__(self) -> "Recording":
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        is_clean_exit = isinstance(error, SystemExit) and not error.code
+        self._finish(has_failed=error is not None and not is_clean_exit)
+
+    def __del__(self) -> None:
+        # `AsyncVectorEnv` makes and closes one more environment than it plays, and the recording of
+        # that one must leave its name to the worker's.
+        if hasattr(self, "_writer"):
+            self._finish(has_failed=not self._writer.is_used())
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(

@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 
 from . import _checks, _files, _native
 from ._checks import Place
-from ._env import Env
+from ._env import Env, labels_of
 from ._level import Level
 from ._results import Status
 
 MOST_IN_A_PICTURE = 100
+# The budget of each search, as in `bitgym replay export --labels`.
+_LABEL_STATES = 1_000_000
+_WITHOUT_EFFECT = {"png": ("together", "fps"), "html": ("cell_size", "fps")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +38,20 @@ class Trajectory:
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     illegal: NDArray[np.bool_]
+    best_actions: NDArray[np.bool_] | None = None
+    """With `labels=True`, `[T + 1, actions]`: those of each state's `Label`, as a mask."""
+    moves_to_win: NDArray[np.float32] | None = None
+    """With `labels=True`, `[T + 1]`. It is NaN where no win was found."""
+    winnable: NDArray[np.float32] | None = None
+    """With `labels=True`, `[T + 1]`: 1 or 0, or NaN where that is not known."""
 
 
 class Replay:
     """An episode from `Replays`, with all that it takes to play it again. A notebook animates it.
 
     Attributes:
-        number: Its place in the file, from 0.
+        path: The file that it is from.
+        number: Its place in that file, from 0.
         game: The game's id.
         options: The game's options, as text.
         level: The level, with its name and par.
@@ -55,7 +65,8 @@ class Replay:
         about: All but the level's content and the actions, as `bitgym replay info` lists it.
     """
 
-    def __init__(self, _episode: _native.Replay) -> None:
+    def __init__(self, _episode: _native.Replay, _path: Path) -> None:
+        self.path = _path
         self._native = native = _episode
         self.about: dict[str, Any] = json.loads(native.brief())
         self.number: int = self.about["episode"]
@@ -91,13 +102,29 @@ class Replay:
         return env
 
     def trajectory(
-        self, *, obs: str | None = None, size: str | tuple[int, int] | None = None
+        self,
+        *,
+        obs: str | None = None,
+        size: str | tuple[int, int] | None = None,
+        labels: bool = False,
     ) -> Trajectory:
-        """Verify the episode and return its steps as arrays. The arguments are as for `env`."""
+        """Verify the episode and return its steps as arrays.
+
+        Args:
+            obs: The form of the observations, by default the recorded one.
+            size: What boards are padded to, by default as recorded.
+            labels: Whether to add `Env.label` of every state, which is privileged under `view=R`.
+                Each search may visit a million states.
+        """
         self.verify()
         env = self.env(obs=obs, size=size)
         first, info = env.observe()
-        steps: list[Any] = [env.step(action) for action in self.actions]
+        steps: list[Any] = []
+        states = [env._single.copy()] if labels else []
+        for action in self.actions:
+            steps.append(env.step(action))
+            if labels:
+                states.append(env._single.copy())
         observations, rewards, terminated, truncated, infos = (
             [step[i] for step in steps] for i in range(5)
         )
@@ -109,6 +136,7 @@ class Replay:
             terminated=np.array(terminated, np.bool_),
             truncated=np.array(truncated, np.bool_),
             illegal=np.array([each["illegal"] for each in infos], np.bool_),
+            **(_label_columns(states, env.task.num_actions) if labels else {}),
         )
 
     def frame(self, step: int) -> NDArray[np.uint8]:
@@ -125,16 +153,16 @@ class Replay:
         return f"<Replay {self.number}: {played}, {self.status} after {len(self.actions)} steps>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Replay) and self.__getstate__() == other.__getstate__()
+        return isinstance(other, Replay) and self.__getstate__()[:2] == other.__getstate__()[:2]
 
     def __hash__(self) -> int:
         return hash((self.number, self.seed))
 
-    def __getstate__(self) -> tuple[bytes, int]:
-        return self._native.to_bytes(), self.number
+    def __getstate__(self) -> tuple[bytes, int, Path]:
+        return self._native.to_bytes(), self.number, self.path
 
-    def __setstate__(self, state: tuple[bytes, int]) -> None:
-        Replay.__init__(self, _native.Replay(*state))
+    def __setstate__(self, state: tuple[bytes, int, Path]) -> None:
+        Replay.__init__(self, _native.Replay(*state[:2]), state[2])
 
 
 def render(
@@ -151,9 +179,9 @@ def render(
         replays: The episodes.
         path: A `.gif` or `.apng` animation, an `.html` player that needs no network, or a `.png`
             of their last frames.
-        together: How many play side by side.
-        cell_size: The side of a cell, from 16 to 128 pixels.
-        fps: Steps a second, up to 50. The default is the game's own pace.
+        together: How many play side by side. A `.png` always shows them all.
+        cell_size: The side of a cell, from 16 to 128 pixels. A page fits its window instead.
+        fps: Steps a second in an animation, up to 50. The default is the game's own pace.
     """
     chosen = (
         [replays] if isinstance(replays, Replay) else list(islice(replays, MOST_IN_A_PICTURE + 1))
@@ -162,14 +190,33 @@ def render(
         raise TypeError(f"replays must be episodes from bitgym.Replays, not {replays!r}")
     if len(chosen) > MOST_IN_A_PICTURE:
         raise ValueError(f"a picture shows {MOST_IN_A_PICTURE} episodes at most; take a slice")
+    ending = Path(path).suffix.removeprefix(".").lower()
+    given = {"together": together not in (1, len(chosen)), "cell_size": cell_size, "fps": fps}
+    for name in _WITHOUT_EFFECT.get(ending, ()):
+        if given[name]:
+            raise ValueError(f"{name} has no effect on a .{ending}; leave it out")
+    _files.check_apart(path, {replay.path for replay in chosen})
     picture = _native.render(
         [replay._native for replay in chosen],
-        Path(path).suffix.removeprefix(".").lower(),
+        ending,
         _checks.whole("together", together, 1, MOST_IN_A_PICTURE),
         _checks.optional_whole("cell_size", cell_size, 16, 128),
         None if fps is None else 1 / _checks.real("fps", fps, 0.1, 50),
     )
     _files.write(path, picture)
+
+
+def _label_columns(states: list[_native.Single], num_actions: int) -> dict[str, Any]:
+    found = labels_of(states, (None, _LABEL_STATES, None), 0, None)
+    best = np.zeros((len(found), num_actions), np.bool_)
+    for row, label in zip(best, found, strict=True):
+        row[label.best_actions] = True
+    # NumPy turns None into NaN.
+    return {
+        "best_actions": best,
+        "moves_to_win": np.array([label.moves_to_win for label in found], np.float32),
+        "winnable": np.array([label.winnable for label in found], np.float32),
+    }
 
 
 def _stacked(observations: list[Any]) -> Any:

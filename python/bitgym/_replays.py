@@ -1,48 +1,91 @@
-"""Reading a replay file."""
+"""Reading replay files."""
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from . import _checks, _native
 from ._checks import Place
+from ._native import ReplayError
 from ._replay import Replay
 
 Order = Literal["file", "best", "worst", "over_par", "longest", "shortest", "latest"]
 
 
 class Replays(Sequence[Replay]):
-    """The episodes of a replay file, read as they are asked for.
+    """The episodes of one or more replay files, in order and read as they are asked for.
 
-    In a file that is cut or damaged, `len` counts the episodes before the trouble. Those can be
-    read, and going past them raises `ReplayError`. A file that is still being written reads as cut.
+    If a file is cut or damaged, `len` counts the episodes before the trouble. Those can be read,
+    and going past them raises `ReplayError`. A file that is still being written reads as cut.
+
+    Args:
+        path: A file, or a list of them.
+        *more: Further files.
+
+    Attributes:
+        paths: The files.
+        path: The first of them.
     """
 
-    def __init__(self, path: Place) -> None:
-        self.path = Path(path).absolute()
-        self._opened = os.getpid(), _native.Reader(self.path)
+    def __init__(self, path: Place | Iterable[Place], *more: Place) -> None:
+        given = [path] if isinstance(path, str | os.PathLike) else list(path)
+        self.paths = [Path(each).absolute() for each in (*given, *more)]
+        if not self.paths:
+            raise ValueError("the list of replay files is empty")
+        self.path = self.paths[0]
+        self._open()
+
+    def _open(self) -> None:
+        readers = []
+        for path in self.paths:
+            with self._naming(path):
+                readers.append(_native.Reader(path))
+        self._opened = os.getpid(), readers
 
     @property
-    def _reader(self) -> _native.Reader:
-        # A fork, such as a DataLoader's worker, would share its place in the file with the others.
+    def _readers(self) -> list[_native.Reader]:
+        # A fork, such as a DataLoader's worker, would share its place in a file with the others.
         if self._opened[0] != os.getpid():
-            self._opened = os.getpid(), _native.Reader(self.path)
+            self._open()
         return self._opened[1]
 
+    @contextmanager
+    def _naming(self, path: Path) -> Iterator[None]:
+        """Say in a `ReplayError` which of several files it is about."""
+        try:
+            yield
+        except ReplayError as error:
+            if len(self.paths) == 1:
+                raise
+            raise ReplayError(f"{path}: {error}") from None
+
     @cached_property
+    def _scan(self) -> tuple[dict[str, Any], list[int]]:
+        """The summary, and the index of the first episode of each file up to any trouble."""
+        summary, counts, trouble = _native.summarize(self._readers)
+        if trouble is not None and len(self.paths) > 1:
+            trouble = f"{self.paths[len(counts) - 1]}: {trouble}"
+        return {**json.loads(summary), "trouble": trouble}, [0, *accumulate(counts[:-1])]
+
+    @property
     def summary(self) -> dict[str, Any]:
         """Counts of `episodes`, `steps` and outcomes, the `groups` by player, and any `trouble`."""
-        summary, trouble = self._reader.summary()
-        return {**json.loads(summary), "trouble": trouble}
+        return self._scan[0]
 
     def verify(self, *, threads: int | None = None) -> dict[str, int]:
         """Play every episode again and count them, or raise `ReplayError` at the first fault."""
-        threads = _checks.threads_or_cores(threads)
-        counts: dict[str, int] = json.loads(self._reader.verify(threads))
-        return counts
+        threads, counts = _checks.threads_or_cores(threads), Counter[str]()
+        for path, reader in zip(self.paths, self._readers, strict=True):
+            with self._naming(path):
+                counts.update(json.loads(reader.verify(threads)))
+        return dict(counts)
 
     def select(
         self,
@@ -78,7 +121,14 @@ class Replays(Sequence[Replay]):
             "order": order,
             "limit": _checks.optional_whole("limit", limit),
         }
-        return [Replay(native) for native in self._reader.select(wishes)]
+        found: list[tuple[_native.Replay, Path]] = []
+        for path, reader in zip(self.paths, self._readers, strict=True):
+            if order.lower() == "file" and len(found) == limit and found:
+                break
+            with self._naming(path):
+                found += [(native, path) for native in reader.select(wishes)]
+            found = [found[i] for i in _native.first_of([native for native, _ in found], wishes)]
+        return [Replay(*each) for each in found]
 
     def __len__(self) -> int:
         return int(self.summary["episodes"])
@@ -91,12 +141,19 @@ class Replays(Sequence[Replay]):
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
         number = _checks.whole("an episode's number", index, -_checks.LAST_SEED)
-        if number < 0 and number < -len(self):
-            raise IndexError(f"no episode {number}: the file has {len(self)}")
-        return Replay(self._reader.episode(number + len(self) if number < 0 else number))
+        is_single = len(self.paths) == 1
+        # One file needs no scan to find an episode, and itself says what lies past its last.
+        if number < 0 or not (is_single or self.summary["trouble"]):
+            if not -len(self) <= number < len(self):
+                raise IndexError(f"no episode {number}: there are {len(self)}")
+            number %= len(self)
+        starts = [0] if is_single else self._scan[1]
+        file = bisect_right(starts, number) - 1
+        with self._naming(self.paths[file]):
+            return Replay(self._readers[file].episode(number - starts[file]), self.paths[file])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Replays, (self.path,)
+        return Replays, (self.paths,)
 
     def __repr__(self) -> str:
-        return f"Replays({str(self.path)!r})"
+        return f"Replays({', '.join(repr(str(path)) for path in self.paths)})"

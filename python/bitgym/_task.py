@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -59,13 +60,19 @@ class Task:
         **options: Any,
     ) -> None:
         game = _checks.game_id(game)
-        levels = None if level is None else tuple(_gather(game, level))
+        items = None if level is None else _listed(level)
+        levels = None if items is None else tuple(_gather(game, items))
+        self._places = [
+            Path(item).absolute() for item in items or () if not isinstance(item, Level)
+        ]
         given = {name: _spell(value) for name, value in options.items() if value is not None}
         if shard is not None:
             given["shard"] = _spell(shard, "/")
-        key = (game, levels, tuple(given.items()))
+        self._given = tuple(given.items())
+        key = (game, levels, self._given)
         self._native = _in_use.get(key) or _in_use.setdefault(key, _build(*key))
         self._facts: dict[str, Any] = json.loads(self._native.facts())
+        # It makes the task again, and takes any arguments that are to differ.
         self._again = partial(Task, game, level=levels, **given)
 
         spec, layout = self._facts["spec"], self._facts["spaces"]["layout"]
@@ -79,6 +86,7 @@ class Task:
         self.winnable: bool = spec["winnable"]
         self.par_kind: str | None = spec["par_kind"]
         self.builtin_levels: list[str] = self._facts["builtin_levels"]
+        self._option_names = {"level", *(option["name"] for option in spec["options"])}
 
     def observation_space(self) -> spaces.Space[Any]:
         """Make the observation space of one environment."""
@@ -124,22 +132,17 @@ def task_of(game: str | Task, options: dict[str, Any]) -> Task:
     return game
 
 
-def arguments_of(game: str | Task, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Return the game and the keywords that `Task` would take, with a task's own split."""
-    if not isinstance(game, Task):
-        return game, options
-    task = task_of(game, options)
-    return task.id, task._again.keywords | {"split": task.options["split"]}
-
-
 def _spell(value: Any, between: str = "x") -> str:
     """Write an option's value as the command line does. A size may be `(width, height)`."""
     return between.join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
-def _gather(game: str, given: Levels) -> Iterable[Level]:
+def _listed(given: Any) -> list[Any]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    items: Any = given if is_list else [given]
+    return list(given) if is_list else [given]
+
+
+def _gather(game: str, items: list[Any]) -> Iterable[Level]:
     for item in items:
         if isinstance(item, str) and "\n" in item.strip():
             raise ValueError("level takes a path or a name; `Level.from_text` reads a level's text")

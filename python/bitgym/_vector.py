@@ -11,10 +11,12 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from . import _checks, _info, _native
+from . import _checks, _info, _native, _seeding, _time_limit
 from ._env import METADATA, Env, env_around, labels_of, metadata_of, picture
 from ._outputs import Outputs, copied
+from ._recording import Recording
 from ._results import Episode, Label, episode_of
+from ._slots import Slot
 from ._task import Task, task_of
 
 
@@ -49,11 +51,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        if max_episode_steps is not None:
-            if options.get("max_steps") not in (None, max_episode_steps):
-                raise ValueError("max_steps and max_episode_steps are one option; give it once")
-            options["max_steps"] = max_episode_steps
-        self.task = task_of(game, options)
+        self.task = task_of(game, _time_limit.with_limit(options, max_episode_steps))
         self.num_envs = _checks.whole("num_envs", num_envs, 1)
         self.autoreset_mode = _mode(autoreset_mode)
         self.copy = copy
@@ -62,6 +60,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = self.task.action_space()
         self._threads = _checks.whole("threads", threads, 1, _checks.MOST_THREADS)
         self._is_seeded = False
+        self._recording: Recording | None = None
+        # The last seed of each slot, unless they all follow from the batch's own.
+        self._own_seeds: list[int] | None = None
         self._make_batch()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata = metadata_of(self._batch.single(0)) | {"autoreset_mode": self.autoreset_mode}
@@ -71,13 +72,18 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._batch = _native.Batch(
             self.task._native, self.num_envs, mode.value, self._threads, seed
         )
-        keys = _info.ending_keys(self.task, episode_of(self._batch.single(0).episode()))
+        keys = list(_info.of_episode(self.task, self._batch.single(0)))
         self._outputs = Outputs(self._batch, keys, mode is AutoresetMode.SAME_STEP)
 
     @cached_property
     def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
         """The space of a whole batch. Its bounds outweigh the batch, so it is made on first use."""
         return batch_space(self.single_observation_space, self.num_envs)
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed that the slots were last given: an `int`, or a tuple with one for each slot."""
+        return super().np_random_seed if self._own_seeds is None else tuple(self._own_seeds)
 
     def reset(
         self,
@@ -88,7 +94,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         """Start an episode in every slot.
 
         Args:
-            seed: Slot `i` gets `seed + i`. A list has a seed, or None, for each slot.
+            seed: Slot `i` gets `seed + i`. A list has a seed, or None, for each slot. A first
+                reset without one uses `np_random_seed`.
             options: `reset_mask` is a boolean array of the slots to reset, and the others go on.
                 `level` is the index or name of a level of the task, or a list with one, or None,
                 for each slot.
@@ -97,12 +104,17 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         slots, seeds = self._slots(given.get("reset_mask")), self._seeds(seed)
         levels = self._for_each("level", given.get("level"))
         levels = [None if level is None else self.task.level_index(level) for level in levels]
-        if seed is not None and not _is_list(seed):
+        if seed is not None and not _is_list(seed) and len(slots) == self.num_envs:
             super().reset(seed=seeds[0])
-        if not self._is_seeded:
+            self._own_seeds = None
+        elif given_seeds := {slot: own for slot in slots if (own := seeds[slot]) is not None}:
+            self._own_seeds = [given_seeds.get(*pair) for pair in enumerate(self._slot_seeds())]
+        if self._np_random_seed == _seeding.ASSIGNED:
+            seeds = [_seeding.drawn(self.np_random) if own is None else own for own in seeds]
+        elif not self._is_seeded:
             # Drawn only now, so that copies of a new batch do not all play alike.
-            drawn = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64).tolist()
-            seeds = [drawn[slot] if own is None else own for slot, own in enumerate(seeds)]
+            seeds = list(self._slot_seeds())
+        seeds = [None if own is None else _seeding.narrowed(own) for own in seeds]
         self._batch.reset([(slot, seeds[slot], levels[slot]) for slot in slots])
         self._is_seeded = True
         return self.observe()
@@ -142,17 +154,16 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Return an attribute of `Env` for each slot, or call a method that changes nothing."""
-        return tuple(self._call(slot, name, *args, **kwargs) for slot in range(self.num_envs))
+        found = [Slot(self, slot).get_wrapper_attr(name) for slot in range(self.num_envs)]
+        if callable(found[0]):
+            return tuple(method(*args, **kwargs) for method in found)
+        if args or kwargs:
+            raise TypeError(f"{name!r} is no method, and takes no arguments")
+        return tuple(found)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """As `call`, with no arguments."""
         return self.call(name)
-
-    def _call(self, slot: int, name: str, *args: Any, **kwargs: Any) -> Any:
-        if name in ("reset", "restore", "step"):
-            raise AttributeError(f"a slot is only lent as a copy; call the batch's own `{name}`")
-        found = getattr(self.env(slot), name)
-        return found(*args, **kwargs) if callable(found) else found
 
     def labels(
         self,
@@ -177,6 +188,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._is_seeded = True
         return self.observe()
 
+    def close_extras(self, **kwargs: Any) -> None:
+        """Let go of the recording, which is finished if nothing else refers to it."""
+        self._recording = None
+
     def _singles(self) -> list[_native.Single]:
         return [self._batch.single(slot) for slot in range(self.num_envs)]
 
@@ -195,10 +210,19 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         return slots
 
     def _seeds(self, seed: Any) -> list[int | None]:
-        if seed is None or _is_list(seed):
-            return [_checks.optional_whole("seed", own) for own in self._for_each("seed", seed)]
-        first = _checks.whole("seed", seed)
-        return [(first + slot) & _checks.LAST_SEED for slot in range(self.num_envs)]
+        if _is_list(seed):
+            return [_seeding.checked(own) for own in self._for_each("seed", seed)]
+        first = _seeding.checked(seed)
+        return (
+            [None] * self.num_envs if first is None else [*_seeding.for_slots(first, self.num_envs)]
+        )
+
+    def _slot_seeds(self) -> list[int]:
+        if self._own_seeds is not None:
+            return self._own_seeds
+        if self.np_random_seed == _seeding.ASSIGNED:
+            return [_seeding.ASSIGNED] * self.num_envs
+        return _seeding.for_slots(self.np_random_seed, self.num_envs)
 
     def _for_each(self, name: str, value: Any) -> list[Any]:
         if not _is_list(value):
@@ -207,11 +231,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise ValueError(f"got {len(value)} {name}s for {self.num_envs} environments")
         return list(value)
 
-    def _record_to(self, writer: _native.Writer) -> None:
-        self._batch.record_to(writer)
+    def _record_to(self, recording: Recording) -> None:
+        self._batch.record_to(recording._writer)
+        self._recording = recording
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "_batch": self.snapshot(), "_outputs": None}
+        state = {**vars(self), "_batch": self.snapshot(), "_outputs": None, "_recording": None}
         state.pop("observation_space", None)
         return state
 

@@ -1,6 +1,7 @@
 """Replays as a Minari data set. It needs `pip install 'bitgym[minari]'`."""
 
 import dataclasses
+import shutil
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -9,6 +10,8 @@ import gymnasium
 import minari
 import numpy as np
 from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_dataset import parse_dataset_id
+from minari.storage.datasets_root_dir import get_dataset_path
 
 from ._replay import Replay
 from ._task import Task
@@ -17,6 +20,7 @@ __all__ = ["export"]
 
 # How many episodes are held in memory on their way to the disk.
 _AT_ONCE = 100
+_LABELS = ("best_actions", "moves_to_win", "winnable")
 
 
 def export(
@@ -25,6 +29,7 @@ def export(
     *,
     obs: str | None = None,
     size: str | tuple[int, int] | None = None,
+    labels: bool = False,
     **metadata: Any,
 ) -> minari.MinariDataset:
     """Verify episodes of one game and one set of options, and store them as a local data set.
@@ -35,11 +40,17 @@ def export(
 
     Args:
         replays: The episodes, such as a `bitgym.Replays`.
-        dataset_id: Minari's name for it, as in `bitgym/lava/solver-v0`.
+        dataset_id: Minari's name for it, as in `bitgym/lava/solver-v0`. It must be a new one.
         obs: The form of the observations. The default is that of the first episode.
         size: What boards are padded to. The default is that of the first episode.
+        labels: Whether to add the solver's `best_actions`, `moves_to_win` and `winnable` to the
+            infos, as `Replay.trajectory` gives them.
         **metadata: Passed to `minari.create_dataset_from_buffers`, as `author` or `description`.
     """
+    parse_dataset_id(dataset_id)
+    folder = get_dataset_path(dataset_id)
+    if folder.exists():
+        raise ValueError(f"{dataset_id} already exists; delete it or choose another version")
     episodes = filter(_has_steps, replays)
     first = next(episodes, None)
     if first is None:
@@ -51,22 +62,22 @@ def export(
     if pool is not None:
         registered = gymnasium.spec(f"bitgym/{pool.id}")
         spec = dataclasses.replace(registered, kwargs=registered.kwargs | pool.options)
-    dataset: minari.MinariDataset = minari.create_dataset_from_buffers(
-        dataset_id,
-        [],
-        env=spec,
-        observation_space=env.observation_space,
-        action_space=env.action_space,
-        jpeg_encoding=False,
-        **{"algorithm_name": first.player, "eval_env": spec, **metadata},
-    )
     try:
-        buffers = _buffers(first, episodes, form, pool)
+        dataset = minari.create_dataset_from_buffers(
+            dataset_id,
+            [],
+            env=spec,
+            observation_space=env.observation_space,
+            action_space=env.action_space,
+            jpeg_encoding=False,
+            **{"algorithm_name": first.player, "eval_env": spec, **metadata},
+        )
+        buffers = _buffers(first, episodes, form, pool, labels)
         while some := list(islice(buffers, _AT_ONCE)):
             dataset.update_dataset_from_buffer(some)
     except BaseException:
         # Half a data set would pass for a whole one, and block its name.
-        minari.delete_dataset(dataset_id)
+        shutil.rmtree(folder, ignore_errors=True)
         raise
     return minari.load_dataset(dataset_id)
 
@@ -95,14 +106,14 @@ def _pool_of(replay: Replay, form: dict[str, str]) -> Task | None:
 
 
 def _buffers(
-    first: Replay, others: Iterator[Replay], form: dict[str, str], pool: Task | None
+    first: Replay, others: Iterator[Replay], form: dict[str, str], pool: Task | None, labels: bool
 ) -> Iterator[EpisodeBuffer]:
     for replay in chain([first], others):
         if (replay.game, replay.options | form) != (first.game, first.options | form):
             raise ValueError(f"{replay} has other options than {first}; `select` one kind")
         if pool is not None and not _is_in(pool, replay):
             raise ValueError(f"{replay} is not from the pool of {first}; `select` one kind")
-        steps = replay.trajectory(**form)
+        steps = replay.trajectory(obs=form.get("obs"), size=form.get("size"), labels=labels)
         steps.truncated[-1] |= replay.status == "playing"
         columns: dict[str, Any] = {
             "observations": steps.observations,
@@ -117,6 +128,7 @@ def _buffers(
             infos={
                 "action_mask": steps.action_masks.view(np.int8),
                 "illegal": np.insert(steps.illegal, 0, False),
+                **{name: getattr(steps, name) for name in _LABELS if labels},
             },
             **columns,
         )

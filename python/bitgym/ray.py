@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import ray
 
-from . import _checks, _native
+from . import _native, _seeding
 from ._checks import Place
 from ._env import Env
 from ._evaluation import Evaluation, Policy, Trial
@@ -52,6 +52,8 @@ def evaluate(
     episodes: int = 1000,
     seed: int = 0,
     batch_size: int = 125,
+    beam: int | None = None,
+    epsilon: float = 0.0,
     record: Recording | None = None,
     remote_options: dict[str, Any] | None = None,
     **options: Any,
@@ -61,10 +63,16 @@ def evaluate(
     Each task gets a copy of the policy, and a run's folder must be at the same path on every node.
     The recording is written here. `remote_options` go to Ray, as in `{"num_gpus": 1}`.
     """
-    trial = Trial.of(game, options, episodes, seed, batch_size, record)
+    trial = Trial.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
     play = ray.remote(Trial.play).options(**(remote_options or {}))
     shared = ray.put(trial), ray.put(policy)
-    return trial.score(ray.get([play.remote(*shared, first) for first in trial.batches()]), record)
+    pending = [play.remote(*shared, first) for first in trial.batches()]
+    try:
+        return trial.score(ray.get(pending), record)
+    except BaseException:
+        for task in pending:
+            ray.cancel(task)
+        raise
 
 
 def make_env(config: Any) -> gymnasium.Env[Any, Any]:
@@ -74,7 +82,8 @@ def make_env(config: Any) -> gymnasium.Env[Any, Any]:
         PPOConfig().environment("bitgym", env_config={"game": "Lava-v0", "obs": "flat"})
 
     Args:
-        config: RLlib's `EnvContext`, with `game` and the keywords of `bitgym.Env`.
+        config: RLlib's `EnvContext`, with `game` and the keywords of `bitgym.Env`. The runners
+            divide a `shard` that is among them.
     """
     if not hasattr(config, "worker_index"):
         raise TypeError(
@@ -84,16 +93,18 @@ def make_env(config: Any) -> gymnasium.Env[Any, Any]:
     options = dict(config)
     if "game" not in options:
         raise ValueError("env_config needs a game, as in {'game': 'Lava-v0'}")
-    game = options.pop("game")
+    env = Env(**options)
     # Runner 0 is the driver's own, which samples only when there is no other.
-    if config.worker_index > 0 and _has_levels_for_all(game, options, config.num_workers):
-        options["shard"] = (config.worker_index - 1, config.num_workers)
-    return _OwnSeeds(Env(game, **options), config.worker_index)
+    if config.worker_index > 0 and env.task.num_levels >= config.num_workers:
+        task = _share(env.task, config.worker_index - 1, config.num_workers)
+        env = Env(task, render_mode=env.render_mode)
+    return _OwnSeeds(env, config.worker_index)
 
 
-def _has_levels_for_all(game: str, options: dict[str, Any], runners: int) -> bool:
-    settled = {name: value for name, value in options.items() if name != "render_mode"}
-    return Task(game, **settled).num_levels >= runners
+def _share(task: Task, runner: int, runners: int) -> Task:
+    """Return every `runners`-th level of a task, which may itself be a shard."""
+    index, count = map(int, task.options.get("shard", "0/1").split("/"))
+    return task._again(shard=(index + count * runner, count * runners))
 
 
 class _OwnSeeds(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -106,6 +117,7 @@ class _OwnSeeds(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        seed = _seeding.checked(seed)
         if seed is not None:
-            seed = _native.derive_seed(_checks.whole("seed", seed), self._runner)
+            seed = _native.derive_seed(_seeding.narrowed(seed), self._runner)
         return self.env.reset(seed=seed, options=options)

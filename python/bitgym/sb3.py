@@ -10,7 +10,9 @@ from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from . import _checks, _info, _native
+from . import _checks, _seeding
+from ._recording import Recording
+from ._slots import Slot
 from ._task import Task
 from ._vector import VectorEnv
 
@@ -27,8 +29,8 @@ class VecEnv(vec_env.VecEnv):
     Args:
         game: A game's id or name, or a `Task`.
         n_envs: The number of slots.
-        seed: That of the first reset.
-        **options: `threads`, `render_mode`, and those of `Task`.
+        seed: That of the first reset, and of `action_space`.
+        **options: `threads`, `render_mode`, `max_episode_steps`, and those of `Task`.
 
     Attributes:
         vector_env: The `bitgym.VectorEnv` inside.
@@ -42,6 +44,8 @@ class VecEnv(vec_env.VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
         if seed is not None:
+            seed = _seeding.checked(seed)
+            self.action_space.seed(seed)
             self.seed(seed)
 
     def reset(self) -> Any:
@@ -61,16 +65,16 @@ class VecEnv(vec_env.VecEnv):
         """Play them. A slot whose episode ends shows the next one, and has the last in `info`."""
         observations, rewards, terminated, truncated, info = self.vector_env.step(self._actions)
         infos, seconds = _rows(info), round(time.time() - self._began, 6)
-        for slot, episode in self.vector_env.finished().items():
+        finished = self.vector_env.finished()
+        finals = _rows(info["final_info"], list(finished)) if finished else []
+        for (slot, episode), final in zip(finished.items(), finals, strict=True):
             self.reset_infos[slot] = infos[slot]
-            infos[slot] = {
-                "action_mask": info["final_info"]["action_mask"][slot],
-                "illegal": bool(info["final_info"]["illegal"][slot]),
-                **_info.ending(self.vector_env.task, episode),
+            infos[slot] = final | {
                 "episode": {"r": episode.total_reward, "l": episode.length, "t": seconds},
-                "TimeLimit.truncated": episode.status == "truncated",
                 "terminal_observation": info["final_obs"][slot],
             }
+        for row, is_truncated in zip(infos, truncated.tolist(), strict=True):
+            row["TimeLimit.truncated"] = is_truncated
         return observations, rewards, terminated | truncated, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -83,25 +87,29 @@ class VecEnv(vec_env.VecEnv):
             raise ValueError(f"images need render_mode='rgb_array', not {self.render_mode!r}")
         return list(self.vector_env.render())
 
+    def render(self, mode: str | None = None) -> Any:
+        """Return all boards as one picture, or as one text if `render_mode` is `ansi`."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n".join(self.vector_env.render())
+        return super().render(mode)
+
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call a method of `bitgym.Env` that changes nothing, for each slot."""
-        slots = list(self._get_indices(indices))
-        if method_name == "action_masks":
-            return list(self.action_masks()[slots])
-        return [self.vector_env._call(slot, method_name, *args, **kwargs) for slot in slots]
+        # `MaskablePPO` asks for these at every step.
+        if method_name == "action_masks" and not args and not kwargs:
+            return list(self.action_masks()[list(self._get_indices(indices))])
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Return an attribute of `bitgym.Env`, such as `episode`, for each slot."""
-        slots = list(self._get_indices(indices))
-        if attr_name in ("metadata", "render_mode", "task"):
-            return [getattr(self.vector_env, attr_name)] * len(slots)
-        return [getattr(self.vector_env.env(slot), attr_name) for slot in slots]
+        slots = [range(self.num_envs)[index] for index in self._get_indices(indices)]
+        return [Slot(self.vector_env, slot).get_wrapper_attr(attr_name) for slot in slots]
 
     def has_attr(self, attr_name: str) -> bool:
         """Return whether `get_attr` knows a name."""
-        return hasattr(self.vector_env.env(0), attr_name)
+        return Slot(self.vector_env, 0).has_wrapper_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Refuse, since a slot has nothing that can be set."""
@@ -119,10 +127,15 @@ class VecEnv(vec_env.VecEnv):
         """Close the batch."""
         self.vector_env.close()
 
-    def _record_to(self, writer: _native.Writer) -> None:
-        self.vector_env._record_to(writer)
+    def _record_to(self, recording: Recording) -> None:
+        self.vector_env._record_to(recording)
 
 
-def _rows(info: dict[str, Any]) -> list[dict[str, Any]]:
-    rows = zip(info["action_mask"], info["illegal"].tolist(), strict=True)
-    return [{"action_mask": mask, "illegal": illegal} for mask, illegal in rows]
+def _rows(info: dict[str, Any], slots: list[int] | slice = slice(None)) -> list[dict[str, Any]]:
+    """Turn the columns of a batch's `info` into the `info` of each slot."""
+    rows = [{"action_mask": mask} for mask in info["action_mask"][slots]]
+    for key in ("illegal", "level", "is_success", "par", "score"):
+        if key in info:
+            for row, value in zip(rows, info[key][slots].tolist(), strict=True):
+                row[key] = value
+    return rows

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::convert::{EpisodeRow, episode_row, start};
-use crate::endings::Endings;
 use crate::errors::{Result, invalid};
+use crate::info::Info;
 use crate::recording::Writer;
 use crate::single::Single;
 use crate::task::Task;
@@ -17,7 +17,7 @@ use crate::task::Task;
 pub(crate) struct Batch {
     pub envs: Box<dyn VecEnv>,
     actions: Vec<Action>,
-    endings: Endings,
+    info: Info,
 }
 
 #[pymethods]
@@ -33,13 +33,13 @@ impl Batch {
         };
         let options = VecOptions::new(num_envs).autoreset(autoreset).threads(threads).seed(seed);
         let envs = task.0.vec_env(options)?;
-        Ok(Self { envs, actions: vec![0; num_envs], endings: Endings::new(num_envs) })
+        Ok(Self { info: Info::new(envs.as_ref())?, envs, actions: vec![0; num_envs] })
     }
 
     /// Views of all that a step writes, by name.
     fn buffers<'py>(owner: &Bound<'py, Self>) -> PyResult<Bound<'py, PyDict>> {
         let (batch, views) = (owner.try_borrow()?, Views { owner, all: PyDict::new(owner.py()) });
-        let (step, endings) = (batch.envs.current(), &batch.endings);
+        let (step, info) = (batch.envs.current(), &batch.info);
         views.add("planes", step.obs.planes)?;
         views.add("features", step.obs.features)?;
         views.add("final_planes", step.final_obs.planes)?;
@@ -48,22 +48,24 @@ impl Batch {
         views.add("rewards", step.rewards)?;
         views.add("terminated", step.terminated)?;
         views.add("truncated", step.truncated)?;
-        views.add_column("illegal", &endings.illegal)?;
-        views.add_column("ended", &endings.ended)?;
-        views.add_column("final_illegal", &endings.final_illegal)?;
-        views.add_column("is_success", &endings.success)?;
-        views.add_column("level", &endings.level)?;
-        views.add_column("par", &endings.par)?;
-        views.add_column("score", &endings.score)?;
+        views.add_column("ended", &info.ended)?;
+        for (prefix, columns) in [("", &info.current), ("final_", &info.last)] {
+            views.add_column(&format!("{prefix}illegal"), &columns.illegal)?;
+            views.add_column(&format!("{prefix}is_success"), &columns.success)?;
+            views.add_column(&format!("{prefix}level"), &columns.level)?;
+            views.add_column(&format!("{prefix}par"), &columns.par)?;
+            views.add_column(&format!("{prefix}score"), &columns.score)?;
+        }
         Ok(views.all)
     }
 
     /// Returns how many episodes ended.
     fn step(&mut self, py: Python<'_>, actions: PyReadonlyArray1<'_, i64>) -> Result<usize> {
-        self.take_actions(actions.as_slice().map_err(invalid)?)?;
+        let last = self.envs.task().spaces().actions - 1;
+        narrow(actions.as_slice().map_err(invalid)?, last, &mut self.actions)?;
         py.detach(|| {
             let stepped = self.envs.step(&self.actions).map(drop);
-            let ended = self.note_endings();
+            let ended = self.info.after_step(self.envs.as_ref())?;
             Ok(stepped.map(|()| ended)?)
         })
     }
@@ -94,8 +96,7 @@ impl Batch {
             for (slot, seed, level) in starts {
                 self.envs.reset_slot(slot, start(seed, level))?;
             }
-            self.note_endings();
-            Ok(())
+            Ok(self.info.after_reset(self.envs.as_ref())?)
         })
     }
 
@@ -105,7 +106,7 @@ impl Batch {
         let (starts, seeds): (Vec<_>, _) =
             numbers.map(|number| self.envs.task().listed_episode(seed, number)).unzip();
         self.envs.reset_each(&starts)?;
-        self.note_endings();
+        self.info.after_reset(self.envs.as_ref())?;
         Ok(seeds)
     }
 
@@ -128,8 +129,7 @@ impl Batch {
             Some(slot) => self.envs.restore_slot(slot, &snapshot)?,
             None => self.envs.restore(&snapshot)?,
         }
-        self.note_endings();
-        Ok(())
+        Ok(self.info.after_reset(self.envs.as_ref())?)
     }
 
     fn record_to(&mut self, writer: &Writer) -> Result<()> {
@@ -138,30 +138,23 @@ impl Batch {
     }
 }
 
-impl Batch {
-    /// Narrowing an action would wrap it into range, so the range is checked here.
-    fn take_actions(&mut self, actions: &[i64]) -> Result<()> {
-        let last = self.envs.task().spaces().actions as i64 - 1;
-        // An action out of range makes itself or its distance to the last one negative.
-        let signs = |&action: &i64| action | last.wrapping_sub(action);
-        if actions.iter().fold(0, |all, action| all | signs(action)) < 0 {
-            let slot = actions.iter().position(|action| signs(action) < 0).unwrap_or(0);
-            let action = actions[slot];
-            return Err(invalid(format!(
-                "action {action} for slot {slot} is out of range: actions are 0 to {last}"
-            )));
-        }
-        if actions.len() != self.actions.len() {
-            let (got, expected) = (actions.len(), self.actions.len());
-            return Err(invalid(format!("got {got} actions for {expected} environments")));
-        }
-        self.actions.iter_mut().zip(actions).for_each(|(narrow, &wide)| *narrow = wide as Action);
-        Ok(())
+/// Casting would wrap an action into range, so that from 0 to `last` is checked here.
+pub(crate) fn narrow(actions: &[i64], last: usize, out: &mut [Action]) -> Result<()> {
+    // An action out of range makes itself or its distance to the last one negative.
+    let signs = |&action: &i64| action | (last as i64).wrapping_sub(action);
+    if actions.iter().fold(0, |all, action| all | signs(action)) < 0 {
+        let slot = actions.iter().position(|action| signs(action) < 0).unwrap_or(0);
+        let action = actions[slot];
+        return Err(invalid(format!(
+            "action {action} for slot {slot} is out of range: actions are 0 to {last}"
+        )));
     }
-
-    fn note_endings(&mut self) -> usize {
-        self.endings.update(&self.envs.current(), self.envs.autoreset() == Autoreset::SameStep)
+    if actions.len() != out.len() {
+        let (got, expected) = (actions.len(), out.len());
+        return Err(invalid(format!("got {got} actions for {expected} environments")));
     }
+    out.iter_mut().zip(actions).for_each(|(narrow, &wide)| *narrow = wide as Action);
+    Ok(())
 }
 
 struct Views<'a, 'py> {

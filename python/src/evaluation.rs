@@ -1,45 +1,14 @@
-//! The built-in players, and scoring what any player did in an evaluation.
+//! Scoring what any player did in an evaluation.
 
-use std::path::PathBuf;
-
-use bitgym_agents::{Evaluation, Network, Summary};
-use bitgym_gym::{Action, Error, Policy, RandomPolicy, SolverPolicy, Transcript};
+use bitgym_agents::Summary;
+use bitgym_gym::{Action, Error, Transcript};
 use pyo3::prelude::*;
 
-use crate::batch::Batch;
-use crate::convert::{EpisodeRow, episode_row, json};
+use crate::convert::{EpisodeRow, episode_row};
 use crate::errors::{Result, invalid};
 use crate::recording::Writer;
 use crate::task::Task;
-
-#[pyclass]
-pub(crate) struct Player(Box<dyn Policy + Send + Sync>);
-
-#[pymethods]
-impl Player {
-    /// `name` is as for `bitgym eval --agent`.
-    #[new]
-    fn new(name: PathBuf, task: &Task) -> Result<Self> {
-        let task = &task.0;
-        Ok(Self(match name.to_string_lossy().to_lowercase().as_str() {
-            "random" => Box::new(RandomPolicy::default()),
-            "solver" => Box::new(SolverPolicy::new(Evaluation::solver_budget())),
-            "pretrained" => Box::new(Network::pretrained(task.spec().id)?.policy(task)?),
-            _ if name.exists() => Box::new(Network::load(&name)?.policy(task)?),
-            word => Err(Error::unknown("agent or run", word, ["random", "solver", "pretrained"]))?,
-        }))
-    }
-
-    fn begin(&mut self, seeds: Vec<u64>) {
-        seeds.into_iter().enumerate().for_each(|(slot, seed)| self.0.begin(slot, seed));
-    }
-
-    fn act(&mut self, py: Python<'_>, batch: &Batch) -> Result<Vec<Action>> {
-        let mut actions = vec![0; batch.envs.num_envs()];
-        py.detach(|| self.0.act(batch.envs.as_ref(), &mut actions))?;
-        Ok(actions)
-    }
-}
+use crate::work::{apart, check_cancelled};
 
 /// Plays the actions of each listed episode again, and returns the summary and the episodes. So the
 /// figures and the recording come from one process, wherever the actions were chosen.
@@ -52,9 +21,10 @@ pub(crate) fn score(
     writer: Option<&Writer>,
 ) -> Result<(String, Vec<EpisodeRow>)> {
     let (task, mut recorder) = (&task.0, writer.map(Writer::recorder).transpose()?);
-    py.detach(|| {
+    apart(py, 0, || {
         let (mut env, mut episodes) = (task.env(0), Vec::new());
         for (number, actions) in (0..).zip(&logs) {
+            check_cancelled()?;
             env.reset(task.listed_episode(seed, number).0)?;
             actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
             if let Some(recorder) = &mut recorder {
@@ -65,6 +35,9 @@ pub(crate) fn score(
         }
         let summary = Summary::of(task.spec(), episodes.iter().copied());
         let summary = summary.ok_or_else(|| invalid("there are no episodes to score"))?;
-        Ok((json(summary), episodes.iter().map(episode_row).collect()))
+        let split = task.levels_split()?.map_or("mixed".into(), |split| split.to_string());
+        let mut summary = serde_json::json!(summary);
+        summary["split"] = split.into();
+        Ok((summary.to_string(), episodes.iter().map(episode_row).collect()))
     })
 }

@@ -6,11 +6,12 @@
 // `cargo test --lib` overrides `test = false`, and its program would need libpython to start.
 #![cfg(not(test))]
 
+mod agent;
 mod batch;
 mod convert;
-mod endings;
 mod errors;
 mod evaluation;
+mod info;
 mod picture;
 mod recording;
 mod replays;
@@ -23,13 +24,14 @@ mod work;
 mod _native {
     #[pymodule_export]
     use crate::{
+        agent::{Agent, Exploration},
         batch::Batch,
         errors::ReplayError,
-        evaluation::{Player, score},
+        evaluation::score,
         picture::render,
         recording::{Writer, push},
-        replays::{Reader, Replay},
-        search::{label, prove_seeds, solve},
+        replays::{Reader, Replay, first_of, summarize},
+        search::{check_generator, label, prove_seeds, solve},
         single::Single,
         task::{Task, derive_seed, game_id, games, parse_level, read_levels, write_level},
     };

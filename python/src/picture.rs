@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{Result, invalid};
 use crate::replays::Replay;
-use crate::work::apart;
+use crate::work::{apart, cancel_flag};
 
 pub(crate) type Pixels<'py> = Bound<'py, PyArray3<u8>>;
 
@@ -46,7 +46,7 @@ pub(crate) fn render(
     step_seconds: Option<f64>,
 ) -> Result<Vec<u8>> {
     let replays = Vec::from_iter(replays.iter().map(|replay| replay.0.clone()));
-    let mut renderer = Renderer::new().together(together);
+    let mut renderer = Renderer::new().together(together).cancel_on(cancel_flag());
     if let Some(pixels) = cell_size {
         renderer = renderer.cell_size(pixels);
     }

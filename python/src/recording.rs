@@ -1,6 +1,7 @@
 //! Writing replay files, and pushing them.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, process};
 
@@ -11,7 +12,7 @@ use pyo3::prelude::*;
 use crate::convert::json;
 use crate::errors::{Result, invalid};
 use crate::replays::Replay;
-use crate::work::apart;
+use crate::work::{cancel_flag, detached};
 
 const FORKED: &str = "a recording belongs to the process that opened it; open one in each worker";
 
@@ -44,6 +45,8 @@ struct Tape {
     file: Mutex<Option<bitgym_replay::Writer>>,
     /// A fork inherits the descriptor, and whatever it wrote would damage the file.
     process: u32,
+    /// Whether it has been handed an episode.
+    is_used: AtomicBool,
 }
 
 impl Tape {
@@ -71,6 +74,7 @@ struct Tap {
 
 impl Recorder for Tap {
     fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
+        self.tape.is_used.store(true, Ordering::Relaxed);
         match &*self.tape.file()? {
             Some(_) => self.recorder.record(task, transcript),
             None => Ok(()),
@@ -81,6 +85,7 @@ impl Recorder for Tap {
 #[pyclass(frozen)]
 pub(crate) struct Writer {
     tape: Arc<Tape>,
+    path: PathBuf,
     about: About,
     share: f64,
 }
@@ -91,13 +96,22 @@ impl Writer {
     fn new(path: PathBuf, overwrite: bool, share: f64, labels: Labels) -> Result<Self> {
         use bitgym_replay::Writer as File;
         let about = labels.into_about()?;
-        let file = if overwrite { File::overwrite(path) } else { File::create(path) }?;
-        let tape = Arc::new(Tape { file: Mutex::new(Some(file)), process: process::id() });
-        Ok(Self { tape, about, share })
+        let file = if overwrite { File::overwrite(&path) } else { File::create(&path) }?;
+        let tape = Arc::new(Tape {
+            file: Mutex::new(Some(file)),
+            process: process::id(),
+            is_used: false.into(),
+        });
+        Ok(Self { tape, path, about, share })
     }
 
     fn add(&self, replay: &Replay) -> Result<()> {
+        self.tape.is_used.store(true, Ordering::Relaxed);
         self.with_file(|file| file.copy(&replay.0))
+    }
+
+    fn is_used(&self) -> bool {
+        self.tape.is_used.load(Ordering::Relaxed)
     }
 
     fn flush(&self) -> Result<()> {
@@ -110,6 +124,15 @@ impl Writer {
             file.finish()?;
         }
         Ok(())
+    }
+
+    /// Closes the file, but replaces no old one with it. If that leaves its episodes under another
+    /// name than the one that was asked for, it returns that name.
+    fn abandon(&self) -> Option<PathBuf> {
+        let file = self.tape.file().ok()?.take()?;
+        let written = file.path().filter(|&written| written != self.path).map(PathBuf::from);
+        drop(file);
+        written.filter(|written| written.exists())
     }
 }
 
@@ -135,8 +158,8 @@ pub(crate) fn push(
     url: &str,
     token: Option<String>,
 ) -> Result<String> {
-    let mut client = Client::new(url, token)?;
-    apart(py, 1, move || {
+    let mut client = Client::new(url, token)?.cancel_on(cancel_flag());
+    detached(py, move || {
         client.push(path)?;
         Ok(json(client.pushed()))
     })

@@ -1,17 +1,19 @@
 //! Reading replay files.
 
-use std::io::Cursor;
-use std::path::PathBuf;
+use std::borrow::Borrow;
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use bitgym_gym::{Action, Error, Status};
-use bitgym_replay::{Order, Renderer, Selection};
+use bitgym_replay::{Order, Renderer, Selection, Summary};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
 
 use crate::convert::{LevelRow, json, level_row};
 use crate::errors::Result;
 use crate::picture::{Pixels, pixels};
-use crate::work::apart;
+use crate::work::{apart, check_cancelled};
 
 #[pyclass(frozen)]
 pub(crate) struct Replay(pub bitgym_replay::Replay);
@@ -54,7 +56,7 @@ impl Replay {
 /// The keywords of Python's `Replays.select`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Wishes {
+pub(crate) struct Wishes {
     status: Vec<String>,
     game: Option<String>,
     level: Option<String>,
@@ -99,36 +101,90 @@ impl Wishes {
     }
 }
 
+/// A file whose reads fail once the work is cancelled, which ends any pass over it.
+struct Cancellable(File);
+
+impl Read for Cancellable {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        check_cancelled().map_err(io::Error::other)?;
+        self.0.read(bytes)
+    }
+}
+
+impl Seek for Cancellable {
+    fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
+        self.0.seek(place)
+    }
+}
+
+fn open(path: &Path) -> Result<bitgym_replay::Reader<Cancellable>> {
+    // This names the file in its errors.
+    bitgym_replay::Reader::open(path)?;
+    let file = File::open(path).map_err(PyErr::from)?;
+    Ok(bitgym_replay::Reader::new(Cancellable(file))?)
+}
+
 #[pyclass]
 pub(crate) struct Reader {
     path: PathBuf,
-    file: bitgym_replay::Reader,
+    file: bitgym_replay::Reader<Cancellable>,
 }
 
 #[pymethods]
 impl Reader {
     #[new]
     fn new(path: PathBuf) -> Result<Self> {
-        Ok(Self { file: bitgym_replay::Reader::open(&path)?, path })
+        Ok(Self { file: open(&path)?, path })
     }
 
     fn episode(&mut self, number: u64) -> Result<Replay> {
         Ok(Replay(self.file.episode(number)?))
     }
 
-    /// The summary of what can be read, and the trouble after that, if any.
-    fn summary(&mut self, py: Python<'_>) -> (String, Option<String>) {
-        let (summary, end) = py.detach(|| self.file.summary_so_far());
-        (json(summary), end.err().map(|error| error.to_string()))
-    }
-
     fn select(&mut self, py: Python<'_>, wishes: Wishes) -> Result<Vec<Replay>> {
         let selection = wishes.into_selection()?;
-        py.detach(|| self.file.select(&selection).map(|replay| Ok(Replay(replay?))).collect())
+        apart(py, 1, || self.file.select(&selection).map(|replay| Ok(Replay(replay?))).collect())
     }
 
     fn verify(&self, py: Python<'_>, threads: usize) -> Result<String> {
-        let mut file = bitgym_replay::Reader::open(&self.path)?;
+        let mut file = open(&self.path)?;
         apart(py, 1, move || Ok(json(file.verify_on(threads, &registry())?)))
     }
+}
+
+/// The summary of the files up to any trouble, the episodes of each in it, and that trouble.
+#[pyfunction]
+pub(crate) fn summarize(
+    py: Python<'_>,
+    mut readers: Vec<PyRefMut<'_, Reader>>,
+) -> Result<(String, Vec<u64>, Option<String>)> {
+    let files = Vec::from_iter(readers.iter_mut().map(|reader| &mut reader.file));
+    apart(py, 1, || {
+        let (mut summary, mut counts) = (Summary::default(), Vec::new());
+        let end = files.into_iter().try_for_each(|file| {
+            let (before, end) = (summary.tally.episodes, file.add_to(&mut summary));
+            counts.push(summary.tally.episodes - before);
+            end
+        });
+        Ok((json(summary), counts, end.err().map(|error| error.to_string())))
+    })
+}
+
+struct Indexed<'a>(usize, &'a bitgym_replay::Replay);
+
+impl Borrow<bitgym_replay::Replay> for Indexed<'_> {
+    fn borrow(&self) -> &bitgym_replay::Replay {
+        self.1
+    }
+}
+
+/// The indices of the episodes that come first in the wished order, up to the limit.
+#[pyfunction]
+pub(crate) fn first_of(replays: Vec<PyRef<'_, Replay>>, wishes: Wishes) -> Result<Vec<usize>> {
+    let selection = wishes.into_selection()?;
+    if selection.order == Order::File {
+        return Ok((0..replays.len()).take(selection.limit.unwrap_or(u64::MAX) as usize).collect());
+    }
+    let indexed = replays.iter().enumerate().map(|(index, replay)| Indexed(index, &replay.0));
+    Ok(selection.sorted(indexed)?.into_iter().map(|Indexed(index, _)| index).collect())
 }

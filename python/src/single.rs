@@ -94,6 +94,10 @@ impl Single {
         Ok(())
     }
 
+    fn copy(&self) -> Self {
+        self.env.clone().into()
+    }
+
     fn imagine(&self, seed: u64) -> Self {
         self.env.imagine(seed).into()
     }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use bitgym_agents::Evaluation;
-use bitgym_gym::{Rng, text};
+use bitgym_gym::{Env, Rng, Start, text};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::convert::{LevelRow, level, level_row};
 use crate::errors::{Result, invalid};
-use crate::work::apart;
+use crate::work::{apart, cancel_flag, check_cancelled};
 
 #[pyfunction]
 pub(crate) fn games() -> Vec<&'static str> {
@@ -61,6 +62,7 @@ impl Task {
         if let Some(rows) = levels {
             game = game.levels(rows.into_iter().map(level).collect::<Result<_>>()?);
         }
+        game.refuse_unplayed_pool()?;
         Ok(Self(game.build()?))
     }
 
@@ -68,7 +70,8 @@ impl Task {
     fn levels_with_pars(&self, py: Python<'_>) -> Result<Vec<LevelRow>> {
         let game = self.0.to_builder();
         apart(py, 0, move || {
-            let task = Self(game.find_pars(&Evaluation::solver_budget())?.build()?);
+            let budget = Evaluation::solver_budget().cancel_on(cancel_flag());
+            let task = Self(game.find_pars(&budget)?.build()?);
             (0..task.0.num_levels()).map(|index| task.level(index)).collect()
         })
     }
@@ -76,12 +79,17 @@ impl Task {
     fn facts(&self) -> String {
         let task = &self.0;
         let builtin = task.to_builder().definition().builtin_levels();
+        let has_par = match task.pool() {
+            Some((_, pool)) => pool.entries().iter().any(|&(_, par)| par > 0),
+            None => (0..task.num_levels()).any(|i| task.level(i).is_ok_and(|l| l.par().is_some())),
+        };
         let facts = json!({
             "spec": task.spec(),
             "options": task.options(),
             "spaces": task.spaces(),
             "planes_shape": task.spaces().planes_shape(),
             "num_levels": task.num_levels(),
+            "has_par": has_par,
             "builtin_levels": Vec::from_iter(builtin.iter().map(|level| level.name)),
         });
         facts.to_string()
@@ -101,10 +109,11 @@ impl Task {
     }
 
     fn warm(&self, py: Python<'_>) -> Result<()> {
-        let task = self.0.clone();
-        apart(py, 0, move || {
-            task.warm();
-            Ok(())
-        })
+        // A reset builds its level. Unlike `Task::warm`, this can stop between two levels.
+        let build = |env: &mut Box<dyn Env>, index| {
+            check_cancelled().and_then(|()| env.reset(Start::next().on_level(index)))
+        };
+        let indices = (0..self.0.num_levels()).into_par_iter();
+        apart(py, 0, || Ok(indices.try_for_each_init(|| self.0.env(0), build)?))
     }
 }

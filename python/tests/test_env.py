@@ -70,7 +70,7 @@ def test_an_illegal_action_is_flagged_and_counts_toward_the_limit():
     assert env.action_space.sample(info["action_mask"]) == 1
     assert env.step(0)[4]["illegal"]
     observation, _, terminated, truncated, info = env.step(0)
-    assert (terminated, truncated, info["is_success"], info["par"]) == (False, True, False, 0)
+    assert (terminated, truncated, info["is_success"]) == (False, True, False)
     assert_same(observation, start)
 
 

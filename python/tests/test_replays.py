@@ -64,6 +64,21 @@ def test_a_trajectory_is_what_the_environment_gave(game):
     assert steps.illegal.tolist() == [result[4]["illegal"] for result in results[1:]]
 
 
+def test_a_trajectory_has_the_solvers_labels():
+    with bitgym.Recording("a.bgr") as recording:
+        bitgym.evaluate("solver", "lava", episodes=1, record=recording)
+        env = recording.attach(bitgym.Env("lava", level=bitgym.Level.from_text("lava", "U B G")))
+        env.step(1), env.reset()
+        bitgym.evaluate("solver", "blast", episodes=1, max_steps=4, record=recording)
+    won, hopeless, endless = (each.trajectory(labels=True) for each in bitgym.Replays("a.bgr"))
+    steps = len(won.actions)
+    assert won.moves_to_win.tolist() == list(range(steps, -1, -1)) and won.winnable.all()
+    assert won.best_actions[range(steps), won.actions].all()
+    assert np.isnan(hopeless.moves_to_win).all() and not hopeless.best_actions.any()
+    assert not hopeless.winnable.any() and np.isnan(endless.winnable).all()
+    assert endless.best_actions[:-1].any(axis=1).all()
+
+
 def test_a_file_is_a_sequence_that_can_be_searched():
     replays, result = recorded(episodes=200)
     assert len(replays) == replays.verify()["episodes"] == 200
@@ -78,6 +93,33 @@ def test_a_file_is_a_sequence_that_can_be_searched():
     for number in (200, -201):
         with pytest.raises(IndexError):
             replays[number]
+
+
+def test_several_files_read_as_one():
+    whole, _ = recorded()
+    parts = {"one.bgr": whole[:12], "none.bgr": [], "two.bgr": whole[12:]}
+    for name, episodes in parts.items():
+        with bitgym.Recording(name) as recording:
+            for replay in episodes:
+                recording.add(replay)
+
+    def seeds(replays):
+        return [replay.seed for replay in replays]
+
+    replays = pickle.loads(pickle.dumps(bitgym.Replays(*parts)))
+    assert seeds(replays) == seeds(bitgym.Replays(list(parts))) == seeds(whole)
+    assert (replays[-1].path.name, replays[-1].number, len(replays)) == ("two.bgr", 17, 30)
+    assert replays.verify() == whole.verify()
+    assert replays.summary["groups"] == whole.summary["groups"]
+    for wishes in ({"order": "shortest", "limit": 7}, {"limit": 14}, {"status": "lost"}):
+        assert seeds(replays.select(**wishes)) == seeds(whole.select(**wishes))
+
+    Path("one.bgr").write_bytes(Path("one.bgr").read_bytes()[:-3])
+    replays = bitgym.Replays("two.bgr", "one.bgr", "a.bgr")
+    assert len(replays) == 30 and "one.bgr" in replays.summary["trouble"]
+    for read in (lambda: list(replays), replays.verify, replays.select):
+        with pytest.raises(bitgym.ReplayError, match="one.bgr.*cut short"):
+            read()
 
 
 def test_the_stored_format_opens():
@@ -131,6 +173,15 @@ def test_pictures_are_those_of_the_command():
     assert not np.array_equal(replays[0].frame(0), replays[0].frame(1))
 
 
+@pytest.mark.parametrize(
+    ("name", "keyword"),
+    [("a.png", "fps"), ("a.png", "together"), ("a.html", "fps"), ("a.html", "cell_size")],
+)
+def test_a_keyword_that_a_picture_has_no_use_for_is_refused(name, keyword):
+    with pytest.raises(ValueError, match=f"{keyword} has no effect"):
+        bitgym.render(recorded(episodes=2)[0], name, **{keyword: 20})
+
+
 def test_a_notebook_shows_an_animation_and_names_as_text():
     with bitgym.Recording("a.bgr", player='"><script>') as recording:
         bitgym.evaluate("solver", "lava", episodes=1, record=recording)
@@ -163,7 +214,7 @@ def test_a_python_policy_enters_a_leaderboard(monkeypatch):
 
 def test_episodes_that_a_wrapper_cuts_short_are_recorded():
     with bitgym.Recording("cut.bgr") as recording:
-        env = recording.attach(gym.make("bitgym/Blast-v0", max_episode_steps=3))
+        env = recording.attach(gym.wrappers.TimeLimit(bitgym.Env("blast"), 3))
         env.reset(seed=0)
         play(env, 12)
     replays = bitgym.Replays("cut.bgr")
@@ -172,7 +223,7 @@ def test_episodes_that_a_wrapper_cuts_short_are_recorded():
 
 
 def test_a_shards_episodes_verify_and_play_again():
-    task = bitgym.Task("lava", difficulty="medium", shard=(1, 3))
+    task = bitgym.Task("lava", difficulty="medium", split="train", shard=(1, 3))
     with bitgym.Recording("shard.bgr") as recording:
         assert bitgym.evaluate("solver", task, episodes=2, record=recording).win_rate == 1
     replay = bitgym.Replays("shard.bgr")[1]

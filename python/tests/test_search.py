@@ -1,6 +1,7 @@
 import dataclasses
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import Dice, command
 
@@ -59,7 +60,54 @@ def test_an_evaluation_equals_that_of_the_command(game, agent):
     assert ours == {key: line[key] for key in ours}
 
 
+@pytest.mark.parametrize("keywords", [{"epsilon": 0.3}, {"beam": 4}])
+def test_epsilon_and_a_beam_play_as_in_the_command(keywords):
+    [(name, value)] = keywords.items()
+    [line] = command(f"eval blast -o max_steps=20 --agent pretrained --episodes 3 --{name} {value}")
+    ours, plain = (
+        figures(bitgym.evaluate("pretrained", "blast", max_steps=20, episodes=3, **given))
+        for given in (keywords, {})
+    )
+    assert plain != ours == {key: line[key] for key in ours}
+
+
+def test_epsilon_replaces_that_share_of_a_functions_actions():
+    def wait(observations, masks):
+        return [masks.shape[1] - 1] * len(masks)
+
+    with bitgym.Recording("a.bgr") as recording:
+        options = {"episodes": 100, "max_steps": 20, "epsilon": 0.5}
+        result = bitgym.evaluate(wait, "castle", record=recording, **options)
+    assert result == bitgym.evaluate(wait, "castle", batch_size=7, **options)
+    steps = [replay.trajectory() for replay in bitgym.Replays("a.bgr")]
+    masks = np.concatenate([each.action_masks[:-1] for each in steps])
+    actions = np.concatenate([each.actions for each in steps])
+    expected = np.mean(0.5 * (1 - 1 / masks.sum(axis=1)))
+    assert np.mean(actions != masks.shape[1] - 1) == pytest.approx(expected, abs=0.04)
+    assert not any(each.illegal.any() for each in steps)
+
+
+def test_a_task_is_scored_on_the_test_split_unless_it_has_chosen_one(game):
+    options = {"episodes": 5}
+    by_name = bitgym.evaluate("random", game, max_steps=20, **options)
+    assert bitgym.evaluate("random", bitgym.Task(game, max_steps=20), **options) == by_name
+    assert by_name.split == "test" and "split='test'" in repr(by_name)
+    for split in ("train", "validation"):
+        task = bitgym.Task(game, max_steps=20, split=split)
+        assert bitgym.evaluate("random", task, **options).split == split
+
+
+def test_the_split_of_given_levels_follows_from_their_content():
+    train, test = (bitgym.Task("lava", split=split).level(0) for split in ("train", "test"))
+    for levels, split in (([train], "train"), ([test], "test"), ([train, test], "mixed")):
+        copies = [bitgym.Level.from_text("lava", level.to_text()) for level in levels]
+        assert bitgym.evaluate("random", "lava", level=copies, episodes=2).split == split
+
+
 def test_given_levels_get_their_pars():
+    [line] = command("eval castle --level easy-1 --agent random --episodes 3")
+    ours = figures(bitgym.evaluate("random", "castle", level="easy-1", episodes=3))
+    assert ours == {key: line[key] for key in ours}
     result = bitgym.evaluate("solver", "lava", level="03-plug", episodes=2)
     assert (result.win_rate, result.mean_excess) == (1, 0)
 

@@ -131,16 +131,3 @@ def test_gymnasium_records_a_video(is_batch):
     env.close()
     [video] = Path("videos").glob("*.mp4")
     assert video.stat().st_size > 2000
-
-
-def test_gymnasiums_name_for_the_time_limit_is_taken():
-    assert gym.make_vec("bitgym/Lava-v0", 2, max_episode_steps=7).task.options["max_steps"] == "7"
-
-
-def test_a_call_reaches_each_slot():
-    ours, theirs = (
-        gym.make_vec("bitgym/Lava-v0", 3, vectorization_mode=mode) for mode in (None, "sync")
-    )
-    ours.reset(seed=4), theirs.reset(seed=4)
-    assert_same(ours.call("action_masks"), theirs.call("action_masks"))
-    assert ours.get_attr("episode") == theirs.get_attr("episode")

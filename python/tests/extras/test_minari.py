@@ -1,7 +1,8 @@
+import gymnasium as gym
 import minari
 import numpy as np
 import pytest
-from conftest import assert_same
+from conftest import assert_same, play
 
 import bitgym
 import bitgym.minari
@@ -37,6 +38,36 @@ def test_minari_loads_the_export_and_its_environment_plays_it_again(game, obs):
             assert_same(episode.infos["action_mask"][step], result[-1]["action_mask"])
         assert episode.rewards.tolist() == [result[1] for result in results[1:]]
         assert (episode.terminations[-1], episode.truncations[-1]) == results[-1][2:4]
+
+
+def test_minaris_collector_records_the_infos(game):
+    env = minari.DataCollector(gym.make(f"bitgym/{game}", max_episode_steps=5), record_infos=True)
+    _, info = env.reset(seed=0, options={"minari_autoseed": False})
+    play(env, 20)
+    dataset = env.create_dataset("collected-v0")
+    assert dataset.total_steps == 20 and dataset.recover_environment().spec.max_episode_steps == 5
+    for episode in dataset:
+        lengths = {key: len(column) for key, column in episode.infos.items()}
+        assert lengths == dict.fromkeys(info, len(episode) + 1)
+
+
+def test_labels_are_among_the_infos():
+    replays = recorded({"game": "lava", "episodes": 3})
+    dataset = bitgym.minari.export(replays, "labelled-v0", labels=True)
+    steps = replays[2].trajectory(labels=True)
+    for name in ("best_actions", "moves_to_win", "winnable"):
+        assert np.array_equal(dataset[2].infos[name], getattr(steps, name), equal_nan=True)
+    assert steps.moves_to_win[0] == replays[2].level.par
+
+
+def test_a_refused_export_keeps_the_old_data_set_and_blocks_no_name():
+    replays = recorded({"game": "lava", "episodes": 3})
+    with pytest.raises(ValueError, match="eval_env"):
+        bitgym.minari.export(replays, "one-v0", eval_env=3)
+    bitgym.minari.export(replays, "one-v0")
+    with pytest.raises(ValueError, match="already exists"):
+        bitgym.minari.export(replays[:1], "one-v0")
+    assert minari.load_dataset("one-v0").total_episodes == 3
 
 
 def test_many_episodes_on_given_levels():

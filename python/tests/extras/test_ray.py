@@ -8,6 +8,7 @@ import pytest
 import ray
 from conftest import ROOT, Dice
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.env.env_context import EnvContext
 from ray.tune.registry import register_env
 
 import bitgym
@@ -42,7 +43,7 @@ def test_an_evaluation_on_two_workers_equals_that_of_one_process(game, tmp_path)
                     break
                 time.sleep(0.1)
 
-    options = {"episodes": 50, "batch_size": 8, "max_steps": 40, "seed": 2}
+    options = {"episodes": 50, "batch_size": 8, "max_steps": 40, "seed": 2, "epsilon": 0.1}
     with bitgym.Recording("ray.bgr") as theirs, bitgym.Recording("one.bgr") as ours:
         spread = bitgym.ray.evaluate(Signing(), game, record=theirs, **options)
         assert spread == bitgym.evaluate(Dice(), game, record=ours, **options)
@@ -77,6 +78,25 @@ def test_rllibs_runners_share_no_level_and_no_seed(game):
     assert len(one[1] | other[1]) == 8
     if game == "lava":
         assert len(one[0] | other[0]) == len(one[0]) + len(other[0]) == 41
+
+
+def test_an_evaluation_of_a_task_is_on_the_test_split_and_says_so():
+    result = bitgym.ray.evaluate("solver", bitgym.Task("lava"), episodes=4)
+    assert result.split == "test" and result == bitgym.evaluate("solver", "lava", episodes=4)
+
+
+@pytest.mark.parametrize("num_levels", [40, 4])
+def test_runners_stay_within_a_shard_of_the_config(num_levels):
+    def names(task):
+        return {task.level(index).name for index in range(task.num_levels)}
+
+    config = {"game": "lava", "num_levels": num_levels, "shard": (1, 3)}
+    one, other = (
+        names(bitgym.ray.make_env(EnvContext(config, runner, num_workers=2)).unwrapped.task)
+        for runner in (1, 2)
+    )
+    assert one | other == names(bitgym.Task(**config))
+    assert one == other if num_levels == 4 else not one & other
 
 
 def test_the_example_trains_and_evaluates(monkeypatch, capsys):
