@@ -1,10 +1,16 @@
-"""Prints the scalars that TensorBoard finds in a folder, as JSON."""
+"""Follows a folder as TensorBoard does, and prints its scalars as JSON for each line of input."""
 
 import json
 import sys
 
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 
-events = EventAccumulator(sys.argv[1]).Reload()
-tags = events.Tags()["scalars"]
-print(json.dumps({tag: [(e.step, e.value) for e in events.Scalars(tag)] for tag in tags}))
+events = EventAccumulator(sys.argv[1])
+for _ in sys.stdin:
+    events.Reload()
+    scalars = {
+        tag: [(event.step, make_ndarray(event.tensor_proto).item()) for event in events.Tensors(tag)]
+        for tag in events.Tags()["tensors"]
+    }
+    print(json.dumps(scalars), flush=True)

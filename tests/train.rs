@@ -4,9 +4,12 @@ mod common;
 #[path = "promises/pinned.rs"]
 mod pinned;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use bitgym::agents::{Existing, Hooks, Run, Settings};
 use common::server::Server;
 use common::{Ran, Sandbox, column, eventually, field_paths, signal};
 use serde_json::json;
@@ -35,12 +38,23 @@ fn a_run_is_only_replaced_on_request() {
     let first = weights();
     sandbox.refuses("train lava --steps 10k --seed 2 --out run", "--overwrite");
     sandbox.refuses(
-        "train --resume run --record ./run/checkpoint.safetensors --overwrite",
+        "train lava --out run --record ./run/checkpoint.safetensors --overwrite",
         "own files",
     );
     sandbox.refuses("train --resume run --minutes 0.0000001", "--minutes counts the whole run");
     sandbox.refuses("train --resume run --set seed=9", "`seed` cannot change");
     sandbox.refuses("train lava --from run --set hidden=64 --out other", "hidden=128,128");
+    sandbox.refuses("train lava --from run --out run --overwrite", "would replace it");
+    sandbox.refuses(
+        "train lava --config run/settings.toml --seed 2 --out run --overwrite",
+        "would replace",
+    );
+    sandbox.refuses("train lava --set n_step=2 --out run --overwrite", "no effect");
+    sandbox.refuses(
+        "eval lava --agent run --record run/checkpoint.safetensors --overwrite",
+        "belongs to run",
+    );
+    sandbox.json("train lava --config run/settings.toml --out run --overwrite");
     assert!(weights() == first);
     sandbox.json("train lava --steps 10k --seed 2 --out run --overwrite");
     assert!(weights() != first && sandbox.read("run/notes.txt") == b"mine");
@@ -48,7 +62,7 @@ fn a_run_is_only_replaced_on_request() {
 
 #[test]
 fn bad_settings_are_refused_before_anything_is_written() {
-    let sandbox = Sandbox::with(&[("a.toml", "\nlearning_rat = 0.1\n")]);
+    let sandbox = Sandbox::with(&[("a.toml", "\nlearning_rat = 0.1\n"), ("b.toml", "n_step = 2")]);
     sandbox.refuses("train lava --config a.toml --out run", "a.toml:2:1: unknown setting");
     sandbox.refuses("train lava -o split=test --out run", "split=test");
     sandbox.refuses("train lava --minutes 0 --out run", "minutes");
@@ -59,20 +73,38 @@ fn bad_settings_are_refused_before_anything_is_written() {
     sandbox.refuses("train lava -o difficulty=hard --set curriculum=easy --out run", "leave out");
     sandbox.refuses("train lava --from a.toml --out run", "not a bitgym checkpoint");
     sandbox.refuses("train --resume run", "holds no run");
+    sandbox.refuses("train lava --sample 1% --out run", "add --record or --push");
+    sandbox.refuses("train lava --config b.toml --out run", "`n_step` has no effect");
+    for unused in [
+        "--set buffer_size=5",
+        "--set Buffer-Size=50000",
+        "--set channels=64",
+        "--set promote_at=0.5",
+        "--algo dqn --set clip_coef=0.1",
+        "--algo imitation --set network=mlp --set trail_coef=1",
+    ] {
+        sandbox.refuses(&format!("train lava {unused} --out run"), "has no effect on this run");
+    }
     assert!(!sandbox.path("run").exists());
 }
 
 #[test]
-fn ctrl_c_saves_and_the_run_goes_on_from_there() {
+fn a_signal_saves_and_ends_the_process_and_the_run_goes_on_from_there() {
+    for (name, number) in [("INT", 2), ("TERM", 15), ("HUP", 1)] {
+        stop_and_resume(name, number);
+    }
+}
+
+fn stop_and_resume(signal_name: &str, number: i32) {
     let sandbox = Sandbox::with(&[]);
     let mut command = sandbox.command("train lava --minutes 2 --out run --json");
     let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let logged = eventually(|| {
         sandbox.path("run/metrics.jsonl").metadata().is_ok_and(|file| file.len() > 0)
     });
-    signal("INT", child.id());
+    signal(signal_name, child.id());
     let output = child.wait_with_output().unwrap();
-    assert!(logged && output.status.success());
+    assert!(logged && output.status.signal() == Some(number));
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(report["stopped"], true);
 
@@ -94,13 +126,16 @@ fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
         Server::start(&sandbox.path(""), &format!("--port {}", url.rsplit(':').next().unwrap()));
     assert!(eventually(|| server.get("summary")["episodes"] != 0));
     signal("INT", training.id());
-    assert!(said.any(|line| line.starts_with("pushed")) && training.wait().unwrap().success());
+    assert!(
+        said.any(|line| line.starts_with("pushed")) && training.wait().unwrap().signal() == Some(2)
+    );
     assert_eq!(
         server.get("runs/run")["episodes"],
         sandbox.summary("replay info a.bgr")["episodes"]
     );
 }
 
+const SMALL: &str = "--set num_envs=16 --set hidden=16";
 const TINY: &str = "--set channels=16 --set blocks=1 --set num_envs=16 --set hidden=16";
 
 fn metrics(sandbox: &Sandbox, run: &str) -> Vec<serde_json::Value> {
@@ -145,8 +180,16 @@ fn a_replay_file_is_imitated_unless_it_is_of_the_test_split() {
     sandbox.refuses(&format!("{train} --record no.bgr"), "needs demonstrations");
     assert!(!sandbox.path("run").exists() && !sandbox.path("no.bgr").exists());
 
+    sandbox.json(
+        "eval lava --level easy-350 -o split=train --agent solver --episodes 1 --record b.bgr",
+    );
+    sandbox.refuses(&format!("{train} --demos b.bgr"), "`easy-350` is of split=test");
+
     sandbox
-        .json("eval lava --level a.txt -o split=train --agent solver --episodes 1 --record a.bgr");
+        .json("eval lava --level a.txt -o split=test --agent solver --episodes 1 --record a.bgr");
+    let demos = sandbox.read("a.bgr");
+    sandbox.refuses(&format!("{train} --demos a.bgr --record a.bgr --overwrite"), "is read by");
+    assert!(sandbox.read("a.bgr") == demos);
     sandbox.json(&format!("{train} --demos a.bgr --steps 1k"));
     std::fs::remove_file(sandbox.path("a.bgr")).unwrap();
     sandbox.json("train --resume run --steps 12k");
@@ -157,65 +200,235 @@ fn a_replay_file_is_imitated_unless_it_is_of_the_test_split() {
 }
 
 #[test]
-fn seeds_share_a_row_of_a_report_and_their_curves_are_drawn() {
+fn held_out_levels_are_refused_wherever_they_come_from() {
+    let sandbox = Sandbox::with(&[("a.txt", DETOUR)]);
+    sandbox.json("generate lava -o split=test --count 3 --out fresh");
+    for levels in ["easy-350", "fresh", "a.txt --level easy-350", "easy-350 -o split=train"] {
+        sandbox.refuses(&format!("train lava --level {levels} --out run"), "a level of split=test");
+    }
+    sandbox.refuses("train lava -o split=validation --out run", "split=validation");
+    let own = "train lava --level a.txt --out run --validation-level";
+    sandbox.refuses(&format!("{own} easy-350"), "cannot validate on `easy-350`");
+    sandbox.refuses(&format!("{own} a.txt"), "the run trains on it");
+    assert!(!sandbox.path("run").exists());
+}
+
+#[test]
+fn training_evaluates_as_eval_does_and_keeps_checkpoints() {
+    let sandbox = Sandbox::with(&[("a.txt", DETOUR), ("b.txt", common::CORRIDOR)]);
+    sandbox.json(
+        "train lava -o num_levels=20 --steps 65536 --set keep_every=32768 --set eval_every=32768 --out run",
+    );
+    let (rows, kept) = (metrics(&sandbox, "run"), "run/checkpoint-000000032768.safetensors");
+    for (split, episodes) in [("validation", 256), ("train", 20)] {
+        let eval = format!("eval lava -o split={split} --episodes {episodes} --agent");
+        for (row, agent) in [(&rows[1], kept), (&rows[3], "run")] {
+            let length = &sandbox.summary(&format!("{eval} {agent}"))["mean_length"];
+            assert_eq!(&row[format!("eval/{split}_length")], length, "{split} {agent}");
+        }
+    }
+    assert!(String::from_utf8(sandbox.read("run/curve.svg")).unwrap().contains("dasharray"));
+
+    // The run keeps its own copy of levels that it is given to validate on.
+    sandbox.json(&format!("train lava --level a.txt --validation-level b.txt {SMALL} --steps 512 --out run --overwrite"));
+    assert!(!sandbox.path(kept).exists());
+    std::fs::rename(sandbox.path("b.txt"), sandbox.path("c.txt")).unwrap();
+    sandbox.json("train --resume run --steps 4096");
+    let length =
+        &sandbox.summary("eval lava --level c.txt --agent run --episodes 1")["mean_length"];
+    assert_eq!(&metrics(&sandbox, "run").pop().unwrap()["eval/validation_length"], length);
+}
+
+#[test]
+fn imitation_of_a_level_without_a_win_fails_and_leaves_the_folder_free() {
+    let sandbox = Sandbox::with(&[("a.txt", common::HOPELESS)]);
+    let train = "train lava --level a.txt --algo imitation --steps 10k --out run";
+    sandbox.refuses(train, "nothing could be learned");
+    sandbox.json("train lava --steps 1 --out run");
+}
+
+#[test]
+fn a_rollout_that_does_not_fit_in_memory_is_refused() {
     let sandbox = Sandbox::with(&[]);
+    let train = "train blast --set num_envs=65536 --set num_steps=64 --out run";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("ulimit -v 4000000; exec '{}' {train}", common::BINARY)]);
+    let ran = Ran::of(shell.current_dir(sandbox.path(""))).exits(2);
+    assert!(ran.stderr.contains("lower `num_envs`") && !sandbox.path("run").exists());
+}
+
+#[test]
+fn a_run_starts_from_each_pretrained_network_with_its_settings() {
+    let sandbox = Sandbox::with(&[]);
+    for game in ["lava", "blast", "castle", "spark"] {
+        sandbox.json(&format!(
+            "train {game} --from pretrained --set num_envs=4 --steps 4 --out {game}"
+        ));
+    }
+    let settings = |run| bitgym::agents::RunInfo::load(sandbox.path(run)).unwrap().settings;
+    let (lava, blast) = (settings("lava"), settings("blast"));
+    assert_eq!((&lava["algo"], &lava["channels"]), (&json!("ppo"), &json!(48)));
+    assert_eq!((&blast["algo"], &blast["hidden"]), (&json!("afterstate"), &json!([256, 32])));
+}
+
+#[test]
+fn fine_tuning_keeps_what_the_network_could_do() {
+    let sandbox = Sandbox::with(&[]);
+    let score = |agent| {
+        let eval = format!("eval lava -o difficulty=medium -o split=validation --agent {agent}");
+        sandbox.summary(&format!("{eval} --episodes 60"))["win_rate"].as_f64().unwrap()
+    };
+    let train = "train lava -o difficulty=medium --from pretrained --set num_envs=32";
+    sandbox.json(&format!("{train} --steps 1024 --out run"));
+    assert!(score("run") > score("pretrained") - 0.04);
+}
+
+#[test]
+fn the_hint_after_a_resume_has_the_levels_and_options_of_the_run() {
+    let sandbox = Sandbox::with(&[("it's.txt", DETOUR)]);
+    let flags = "--level it's.txt -o max_steps=30 -o step_cost=0.01";
+    sandbox.json(&format!("train lava {flags} {SMALL} --steps 1 --out run"));
+    let said = sandbox.run("train --resume run --steps 100").exits(0).stdout;
+    let hint =
+        "bitgym eval Lava-v0 --agent run -o max_steps=30 -o step_cost=0.01 --level \"it's.txt\"\n";
+    assert!(said.ends_with(hint), "{said}");
+}
+
+#[test]
+fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
+    let sandbox = Sandbox::with(&[("a.txt", DETOUR), ("b.txt", common::CORRIDOR)]);
     for (name, flags) in [
         ("a", "--seed 1"),
         ("b", "--seed 2 --set checkpoint_seconds=9"),
         ("c", "--algo dqn"),
-        ("d", "--seed 3 --from a"),
-        ("e", "--seed 1"),
+        ("d", "--seed 3 --from a --set learning_rate=0.003 --set warmup_updates=0"),
+        ("e", "--seed 4 --set gamma=0.9"),
+        ("f", "--seed 5 --level a.txt"),
+        ("g", "--seed 6 --level b.txt"),
+        ("twin", "--seed 1"),
     ] {
-        sandbox.json(&format!("train lava --steps 40k {flags} --out {name}"));
+        sandbox.json(&format!("train lava {SMALL} --steps 4096 {flags} --out {name}"));
     }
-    let rows =
-        sandbox.json("report lava a c b ./a d e random --episodes 50 --curves all.svg --by-steps");
-    assert_eq!(column(&rows, "agents"), json!([["a", "b"], ["c"], ["d"], ["e"], ["random"]]));
-    assert_eq!(column(&rows, "name"), json!(["a", "dqn", "d", "e", "random"]));
-    assert!(String::from_utf8(sandbox.read("all.svg")).unwrap().contains(">million steps<"));
+    let stop = &*Box::leak(Box::new(AtomicBool::new(false)));
+    let settings = Settings::load(sandbox.path("a/settings.toml")).unwrap().with_seed(7);
+    let game = bitgym::registry().task("lava").unwrap();
+    let run = Run::create(sandbox.path("h"), game, settings, Existing::Refuse).unwrap();
+    let hooks = Hooks::new().on_progress(|now| stop.store(now.steps == 1024, Ordering::Relaxed));
+    run.train(hooks.stop_when(stop)).unwrap();
+
+    let report = |agents| sandbox.json(&format!("report lava {agents} --episodes 50"));
+    let names = |agents| column(&report(agents), "name");
+    assert_eq!(names("a e"), json!(["ppo gamma=0.97", "ppo gamma=0.9"]));
+    assert_eq!(names("f g"), json!(["ppo levels=a.txt", "ppo levels=b.txt"]));
+    assert_eq!(names("a h"), json!(["ppo", "ppo stopped_at=1024"]));
+    assert_eq!(names("a d"), json!(["ppo", "ppo from=ppo for 4096 steps"]));
+    assert_eq!(names("a twin"), json!(["ppo (a)", "ppo (twin)"]));
+
+    let rows = report("a c b ./a random --curves all.svg --by-steps --csv all.csv");
+    assert_eq!(column(&rows, "agents"), json!([["a", "b"], ["c"], ["random"]]));
+    assert_eq!(column(&rows, "name"), json!(["ppo", "dqn", "random"]));
+    assert_eq!(column(&rows, "steps"), json!([4096, 4096, null]));
     let rate = |run| {
-        sandbox.summary(&format!("eval lava --agent {run} --episodes 50"))["win_rate"]
-            .as_f64()
-            .unwrap()
+        let eval = sandbox.summary(&format!("eval lava --agent {run} --episodes 50"));
+        eval["win_rate"].as_f64().unwrap()
     };
-    assert!(
-        (rows[0]["test"]["iqm"].as_f64().unwrap() - (rate("a") + rate("b")) / 2.0).abs() < 1e-9
-    );
-    let curves = |name| String::from_utf8(sandbox.read(name)).unwrap().matches("<polyline").count();
-    assert_eq!((curves("all.svg"), curves("a/curve.svg")), (5, 1));
+    assert_eq!(rows[0]["test"]["iqm"], (rate("a") + rate("b")) / 2.0);
+    let b = &rows[0]["runs"][1];
+    assert_eq!((&b["test"], &b["settings"]["seed"]), (&json!(rate("b")), &json!(2)));
+    let csv = String::from_utf8(sandbox.read("all.csv")).unwrap();
+    let lines = Vec::from_iter(csv.lines().map(|line| Vec::from_iter(line.split(','))));
+    let cells = |name| {
+        let index = lines[0].iter().position(|&heading| heading == name).unwrap();
+        Vec::from_iter(lines[1..].iter().map(|line| line[index]))
+    };
+    assert_eq!(cells("settings.seed"), ["1", "2", "0", ""]);
+    assert_eq!(cells("options.difficulty"), ["easy", "easy", "easy", ""]);
+    let svg = String::from_utf8(sandbox.read("all.svg")).unwrap();
+    assert!(svg.contains(">million steps<") && svg.matches("<polyline").count() == 6);
+}
+
+#[test]
+fn the_gap_is_measured_on_the_levels_that_a_run_trained_on() {
+    let sandbox = Sandbox::with(&[("a.txt", DETOUR)]);
+    let rate = |flags: &str| {
+        let eval = sandbox.summary(&format!("eval lava --agent run {flags}"));
+        eval["win_rate"].as_f64().unwrap()
+    };
+    for (own, levels, pool) in [
+        ("-o num_levels=3", 3, "easy"),
+        ("-o difficulty=medium -o num_levels=4 -o shard=1/2", 2, "medium"),
+        ("--level a.txt", 1, "easy"),
+    ] {
+        let train = format!("train lava {own} --set num_envs=64 --steps 60k --out run --overwrite");
+        sandbox.json(&train);
+        let row = sandbox.summary("report lava run --episodes 100");
+        let known = rate(&format!("{own} -o split=train --episodes {levels}"));
+        let unseen = rate(&format!("-o difficulty={pool} --episodes 100"));
+        assert_eq!(
+            (&row["train"]["iqm"], &row["gap"]["iqm"]),
+            (&json!(known), &json!(known - unseen))
+        );
+        assert!(known > 0.5 || pool == "medium", "{own}: {known}");
+    }
 }
 
 /// `make test` names a Python that has TensorBoard.
 #[test]
-fn tensorboards_own_reader_finds_every_metric_once() {
+fn a_running_tensorboard_follows_a_run_through_a_kill_and_an_overwrite() {
     let Some(python) = std::env::var_os("BITGYM_PYTHON") else {
         return assert!(std::env::var_os("CI").is_none(), "BITGYM_PYTHON is not set");
     };
-    let sandbox = Sandbox::with(&[]);
-    sandbox.json("train lava --steps 32768 --out run");
-    sandbox.json("train --resume run --steps 65536");
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read_events.py");
-    let read = Ran::of(Command::new(python).arg(script).arg(sandbox.path("run")))
-        .exits(0)
-        .lines()
-        .remove(0);
-    let rows = metrics(&sandbox, "run");
-    for name in ["charts/episodic_return", "charts/SPS", "losses/policy_loss", "losses/approx_kl"] {
-        let point = |row: &serde_json::Value| {
-            (row["global_step"].as_u64().unwrap(), row[name].as_f64().unwrap() as f32)
-        };
-        let found: Vec<(u64, f32)> = serde_json::from_value(read[name].clone()).unwrap();
-        assert!(found.len() == 4 && found.into_iter().eq(rows.iter().map(point)), "{name}: {read}");
+    let (sandbox, script) =
+        (Sandbox::with(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read_events.py"));
+    let mut reader = Command::new(python);
+    reader.arg(script).arg(sandbox.path("run")).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut reader = reader.stderr(Stdio::null()).spawn().unwrap();
+    let mut answers = BufReader::new(reader.stdout.take().unwrap()).lines();
+    let mut assert_shows = |rollouts: usize| {
+        writeln!(reader.stdin.as_mut().unwrap()).unwrap();
+        let read: serde_json::Value =
+            serde_json::from_str(&answers.next().unwrap().unwrap()).unwrap();
+        let rows = metrics(&sandbox, "run");
+        for name in ["charts/SPS", "losses/policy_loss", "losses/approx_kl"] {
+            let point = |row: &serde_json::Value| {
+                (row["global_step"].as_u64().unwrap(), row[name].as_f64().unwrap() as f32)
+            };
+            let found: Vec<(u64, f32)> = serde_json::from_value(read[name].clone()).unwrap();
+            assert!(
+                found.len() == rollouts && found.into_iter().eq(rows.iter().map(point)),
+                "{read}"
+            );
+        }
+    };
+    sandbox.json(&format!("train lava {SMALL} --steps 1024 --out run"));
+    let early = sandbox.read("run/resume.safetensors");
+    sandbox.json("train --resume run --steps 3072");
+    assert_shows(6);
+    // A killed run has logged more than it has saved.
+    std::fs::write(sandbox.path("run/resume.safetensors"), early).unwrap();
+    sandbox.json("train --resume run --steps 2048");
+    assert_shows(4);
+    for (seed, rollouts) in [(1, 3), (2, 1)] {
+        let steps = 512 * rollouts;
+        sandbox.json(&format!(
+            "train lava {SMALL} --seed {seed} --steps {steps} --out run --overwrite"
+        ));
+        assert_shows(rollouts);
     }
+    assert!(reader.wait().unwrap().success());
 }
 
 #[test]
 fn a_network_names_the_options_that_it_needs() {
     let sandbox = Sandbox::with(&[]);
-    let said = sandbox.run(&format!("train castle -o view=3 {TINY} --steps 1 --out run")).exits(0);
+    let said = sandbox.run(&format!("train castle -o view=3 {SMALL} --steps 1 --out run")).exits(0);
     assert!(said.stdout.contains("eval Castle-v0 --agent run -o view=3\n"), "{}", said.stdout);
     assert!(sandbox.run("train --resume run").exits(0).stdout.contains("had finished"));
     sandbox.refuses("eval castle --agent run", "it was trained with view=3");
+    sandbox.refuses(
+        "eval castle -o view=3 --agent run --beam 4",
+        "a beam search uses the whole state",
+    );
 }
 
 #[test]
@@ -223,7 +436,9 @@ fn the_fields_of_training_stay() {
     let (sandbox, mut found) = (Sandbox::with(&[]), Vec::new());
     for algo in ["ppo", "recurrent-ppo", "dqn", "imitation", "afterstate"] {
         let game = if algo == "afterstate" { "blast -o dealer=blind" } else { "lava" };
-        let flags = format!("-o max_steps=24 --algo {algo} {TINY} --steps 512 --out {algo}");
+        let flags = format!(
+            "-o max_steps=24 --algo {algo} {SMALL} --set eval_every=512 --set eval_episodes=4 --steps 512 --out {algo}"
+        );
         let report = sandbox.summary(&format!("train {game} {flags}"));
         let log = String::from_utf8(sandbox.read(&format!("{algo}/metrics.jsonl"))).unwrap();
         let metrics = serde_json::from_str(log.lines().last().unwrap()).unwrap();

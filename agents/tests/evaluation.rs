@@ -2,7 +2,7 @@
 
 mod common;
 
-use bitgym_agents::Evaluation;
+use bitgym_agents::{Agent, Evaluation};
 use bitgym_gym::{Budget, RandomPolicy, Recorder, SolverPolicy, Start, Task, Transcript};
 use common::{Recorded, Tape, game, walk};
 use serde_json::json;
@@ -71,4 +71,19 @@ fn bad_counts_and_a_failing_recorder_are_errors() {
     assert!(error(Evaluation::new(&task, 1).threads(0)).starts_with("threads must be from 1"));
     let endless = Evaluation::new(&task, u64::MAX).threads(2).recorder(Box::new(Full));
     assert_eq!(error(endless), "cannot record: the disk is full");
+}
+
+#[test]
+fn with_epsilon_the_solver_plans_again_after_each_random_move() {
+    let task = walk(&[6]);
+    let play = |epsilon, threads| {
+        let agent = Agent::find("solver", &task).unwrap().epsilon(epsilon).unwrap();
+        Evaluation::new(&task, 300).threads(threads).run(agent).unwrap()
+    };
+    let noisy = play(0.3, 1);
+    assert_eq!((play(0.0, 1).mean_excess, noisy.win_rate), (Some(0.0), Some(1.0)));
+    assert!((1.0..4.0).contains(&noisy.mean_excess.unwrap()), "{noisy:?}");
+    assert_eq!(play(0.3, 3), noisy);
+    assert!(play(1.0, 1).win_rate < Some(0.6));
+    assert!(Agent::find("random", &task).unwrap().epsilon(f64::NAN).is_err());
 }

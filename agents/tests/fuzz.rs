@@ -40,7 +40,7 @@ fn forge(file: &[u8], edit: &mut dyn FnMut(&mut Value, &mut [u8])) -> Vec<u8> {
     let (_, index) = SafeTensors::read_metadata(file).unwrap();
     let mut header = serde_json::from_str(&index.metadata().as_ref().unwrap()["bitgym"]).unwrap();
     let mut tensors = BTreeMap::from_iter(SafeTensors::deserialize(file).unwrap().tensors());
-    let own = ["buffer", "episodes"].into_iter().find(|&name| tensors.contains_key(name));
+    let own = ["buffer", "episodes", "levels"].into_iter().find(|&name| tensors.contains_key(name));
     let mut bytes = own.map_or(Vec::new(), |name| tensors[name].data().into());
     edit(&mut header, &mut bytes);
     let edited = TensorView::new(Dtype::U8, vec![bytes.len()], &bytes).unwrap();
@@ -59,9 +59,9 @@ fn forge(file: &[u8], edit: &mut dyn FnMut(&mut Value, &mut [u8])) -> Vec<u8> {
         .unwrap()
 }
 
-/// Resumes a learner's fixture, with the file `target` forged.
-fn resume(algo: &str, target: &str, mut edit: impl FnMut(&mut Value, &mut [u8])) -> Result<()> {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(algo);
+/// Resumes a stored run, with the file `target` forged.
+fn resume(run: &str, target: &str, mut edit: impl FnMut(&mut Value, &mut [u8])) -> Result<()> {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(run);
     let copy = tempfile::tempdir().unwrap();
     for path in fs::read_dir(fixture).unwrap().map(|file| file.unwrap().path()) {
         let (file, is_target) = (fs::read(&path).unwrap(), path.file_stem().unwrap() == target);
@@ -75,13 +75,14 @@ fn resume(algo: &str, target: &str, mut edit: impl FnMut(&mut Value, &mut [u8]))
 
 fn is_accepted(case: u64) -> bool {
     let rng = &mut Rng::new(case);
-    let algo = pick(rng, &["recurrent-ppo", "dqn", "imitation", "afterstate"]);
-    let target = if algo == "imitation" && rng.below(3) == 0 { "demonstrations" } else { "resume" };
+    let run = pick(rng, &["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo"]);
+    let target =
+        if run == "v1/imitation" && rng.below(3) == 0 { "demonstrations" } else { "resume" };
     let edit = |header: &mut Value, bytes: &mut [u8]| match bytes.is_empty() || rng.below(3) == 0 {
         true => mutate(header, rng),
         false => bytes[rng.below(bytes.len())] ^= pick(rng, &[1, 2, 4, 0x20, 0x7f, 0x80, 0xff]),
     };
-    resume(algo, target, edit).is_ok()
+    resume(run, target, edit).is_ok()
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn counts_that_would_overflow_are_refused() {
         let edit = |header: &mut Value, _: &mut [u8]| {
             *header.pointer_mut(place).unwrap() = u64::MAX.into()
         };
-        assert!(matches!(resume("dqn", "resume", edit), Err(Error::Damaged { .. })), "{place}");
+        assert!(matches!(resume("v1/dqn", "resume", edit), Err(Error::Damaged { .. })), "{place}");
     }
 }
 

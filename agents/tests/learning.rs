@@ -6,12 +6,12 @@ mod common;
 
 use std::collections::BTreeMap;
 
-use bitgym_agents::{Algo, Beam, Evaluation, Existing, Hooks, Network, Run, Settings, Summary};
+use bitgym_agents::{Algo, Beam, Evaluation, Hooks, Network, Run, Summary};
 use bitgym_gym::{Start, Status, Task};
 use common::{Tape, game, walk};
 
 const SMALL: &str = "hidden = [32, 32]\nnum_envs = 32\nnum_steps = 16\nnum_minibatches = 4\n\
-                     learning_rate = 0.005\ngamma = 0.9\nthreads = 1\nchannels = 16\nblocks = 1\n\
+                     learning_rate = 0.005\ngamma = 0.9\nthreads = 1\neval_episodes = 0\nchannels = 16\nblocks = 1\n\
                      batch_size = 128\ntarget_network_frequency = 512\nbuffer_size = 4000";
 
 fn cases() -> impl Iterator<Item = (Algo, u64)> {
@@ -27,9 +27,9 @@ fn train_with(
 ) -> Network {
     let lines = SMALL.lines().chain(text.lines());
     let lines = BTreeMap::from_iter(lines.map(|line| (line.split(' ').next(), line)));
-    let settings = Settings::from_toml(&Vec::from_iter(lines.into_values()).join("\n")).unwrap();
+    let text = Vec::from_iter(lines.into_values()).join("\n");
     let folder = tempfile::tempdir().unwrap();
-    let mut run = Run::create(&folder, task.to_builder(), settings, Existing::Refuse).unwrap();
+    let mut run = common::create(&folder, task.to_builder(), &text);
     prepare(&mut run);
     run.train(hooks).unwrap();
     Network::load(&folder).unwrap()

@@ -8,8 +8,11 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bitgym_agents::{Algo, Error, Evaluation, Existing, Hooks, Network, Report, Run, Settings};
-use common::{game, registry, walk};
+use bitgym_agents::{
+    Algo, Error, Evaluation, Existing, Hooks, Network, Report, Run, RunInfo, Settings,
+};
+use bitgym_gym::{Recorder, Task, Transcript};
+use common::{Tape, game, registry, walk};
 use serde_json::Value;
 use tempfile::tempdir;
 
@@ -81,27 +84,55 @@ fn odd_shapes_of_work_are_shared_out() {
         "num_envs = 7\nthreads = 3\nhidden = [8, 72, 8]\nview_radius = 1\nsteps = 7",
     ] {
         for algo in Algo::ALL {
-            let settings =
-                Settings::from_toml(&format!("algo = '{algo}'\nbatch_size = 2\n{text}")).unwrap();
-            let report =
-                create(tempdir().unwrap().path(), settings.clone()).train(Hooks::new()).unwrap();
-            assert_eq!(Some(report.steps), settings.steps);
+            let (folder, text) =
+                (tempdir().unwrap(), format!("algo = '{algo}'\nbatch_size = 2\n{text}"));
+            let run = common::create(&folder, walk(&[3, 6]).to_builder(), &text);
+            let steps = run.settings().steps;
+            assert_eq!(Some(run.train(Hooks::new()).unwrap().steps), steps);
         }
     }
 }
 
+/// Calls a function as the so-manieth episode ends, which is in the middle of a rollout.
+struct AtEpisode<F>(u32, F);
+
+impl<F: FnMut() -> std::io::Result<()> + Send + Sync> Recorder for AtEpisode<F> {
+    fn record(&mut self, _: &Task, _: &Transcript<'_>) -> std::io::Result<()> {
+        self.0 = self.0.saturating_sub(1);
+        if self.0 == 0 { self.1() } else { Ok(()) }
+    }
+}
+
+fn flag() -> &'static AtomicBool {
+    Box::leak(Box::default())
+}
+
+/// Its buffer is full after three rollouts.
+fn settings_of(algo: Algo) -> Settings {
+    let text = format!(
+        "algo = '{algo}'\n{SHORT}\nbatch_size = 20\nbuffer_size = 100\ntarget_network_frequency = 160"
+    );
+    common::create(tempdir().unwrap(), walk(&[3]).to_builder(), &text).settings().clone()
+}
+
 #[test]
-fn a_stopped_run_of_each_learner_resumes_to_the_very_same_weights() {
+fn a_run_of_each_learner_that_is_stopped_in_a_rollout_resumes_to_the_very_same_weights() {
     for &algo in Algo::ALL {
-        let text = format!(
-            "algo = '{algo}'\n{SHORT}\nbatch_size = 20\nbuffer_size = 200\ntarget_network_frequency = 160"
-        );
-        let (folder, stop, settings) =
-            (tempdir().unwrap(), AtomicBool::new(false), Settings::from_toml(&text).unwrap());
-        let hooks = Hooks::new().on_progress(|now| stop.store(now.steps == 240, Ordering::Relaxed));
-        let report = create(folder.path(), settings.clone()).train(hooks.stop_when(&stop)).unwrap();
-        assert_eq!((report.steps, report.stopped), (240, true));
-        assert_eq!(Network::load(&folder).unwrap().steps(), 240);
+        let (folder, stop, settings) = (tempdir().unwrap(), flag(), settings_of(algo));
+        let (mut logged, is_armed) = (0, flag());
+        let recorder = AtEpisode(1, || {
+            stop.store(is_armed.load(Ordering::Relaxed), Ordering::Relaxed);
+            Ok(())
+        });
+        let hooks = Hooks::new().recorder(Box::new(recorder)).stop_when(stop).on_progress(|now| {
+            assert!(!stop.load(Ordering::Relaxed), "{algo} finished its rollout");
+            is_armed.store(now.steps >= 240, Ordering::Relaxed);
+            logged = now.steps;
+        });
+        let report = create(folder.path(), settings.clone()).train(hooks).unwrap();
+        assert_eq!((report.steps, report.stopped), (logged, true), "{algo}");
+        let info = RunInfo::load(&folder).unwrap();
+        assert_eq!((Network::load(&folder).unwrap().steps(), info.finished), (logged, false));
 
         // The second time, nothing is left to do.
         for _ in 0..2 {
@@ -109,6 +140,97 @@ fn a_stopped_run_of_each_learner_resumes_to_the_very_same_weights() {
             assert!(checkpoint(folder.path()) == trained(settings.clone()), "{algo}");
         }
     }
+}
+
+#[test]
+fn a_recording_that_fails_ends_a_run_with_a_save() {
+    for &algo in Algo::ALL {
+        let (folder, settings, mut logged) = (tempdir().unwrap(), settings_of(algo), 0);
+        let recorder = AtEpisode(25, || Err(std::io::Error::other("the disk is full")));
+        let hooks = Hooks::new().recorder(Box::new(recorder)).on_progress(|now| logged = now.steps);
+        let error = create(folder.path(), settings.clone()).train(hooks).unwrap_err();
+        let expected =
+            format!("cannot record: the disk is full; the run is saved at step {logged}");
+        assert_eq!((error.to_string(), logged > 0), (expected, true), "{algo}");
+        assert_eq!(Network::load(&folder).unwrap().steps(), logged);
+        resume(folder.path());
+        assert!(checkpoint(folder.path()) == trained(settings), "{algo}");
+    }
+}
+
+#[test]
+fn imitation_counts_and_records_only_what_the_learner_played_alone() {
+    // The solver plays whenever it may, and the learner is too slow to get beyond chance.
+    let text = "algo = 'imitation'\nstart_e = 1\nend_e = 1\nlearning_rate = 1e-9\nsteps = 8192";
+    let (folder, tape) = (tempdir().unwrap(), Tape::default());
+    let run = common::create(&folder, game("lock"), text);
+    let recent = run.train(Hooks::new().recorder(Box::new(tape.clone()))).unwrap().recent.unwrap();
+    assert!((0.15..0.35).contains(&recent.win_rate.unwrap()), "{recent:?}");
+    let recorded = tape.take();
+    let wins = recorded.iter().filter(|(it, ..)| it.status == bitgym_gym::Status::Won).count();
+    assert_eq!(recorded.len() as u64, recent.episodes);
+    assert_eq!(Some(wins as f64 / recorded.len() as f64), recent.win_rate);
+}
+
+#[test]
+fn evaluating_and_keeping_checkpoints_change_no_weight() {
+    let (folder, text) = (tempdir().unwrap(), format!("{SHORT}\neval_episodes = 20"));
+    let run =
+        common::create(&folder, game("lock"), &(text + "\neval_every = 300\nkeep_every = 400"));
+    run.train(Hooks::new()).unwrap();
+    let text = fs::read_to_string(folder.path().join("metrics.jsonl")).unwrap();
+    let rows = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let rows = rows.filter(|row| row["eval/validation_win_rate"].is_f64());
+    assert!(rows.map(|row| row["global_step"].as_u64().unwrap()).eq([320, 640, 800]));
+    let kept = Network::load(folder.path().join("checkpoint-000000000400.safetensors")).unwrap();
+    assert_eq!(kept.steps(), 400);
+
+    let plain = tempdir().unwrap();
+    let run = common::create(&plain, game("lock"), &format!("{SHORT}\neval_episodes = 0"));
+    run.train(Hooks::new()).unwrap();
+    assert!(checkpoint(plain.path()) == checkpoint(folder.path()));
+}
+
+#[test]
+fn a_run_that_can_take_no_gradient_step_fails() {
+    let (folder, text) = (tempdir().unwrap(), format!("algo = 'afterstate'\n{SHORT}"));
+    let run = common::create(&folder, game("lock").option("max_steps", 1), &text);
+    let error = run.train(Hooks::new()).unwrap_err().to_string();
+    assert!(error.starts_with("nothing could be learned from 800 steps"), "{error}");
+}
+
+#[test]
+fn a_run_that_is_stopped_before_it_has_learned_replaces_nothing() {
+    let (folder, stop) = (tempdir().unwrap(), flag());
+    create(folder.path(), settings()).train(Hooks::new()).unwrap();
+    let files = || {
+        let paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
+        std::collections::BTreeMap::from_iter(paths.map(|it| (it.clone(), fs::read(it).unwrap())))
+    };
+    let (before, other) = (files(), settings().with_seed(5));
+    let recorder = AtEpisode(1, || {
+        stop.store(true, Ordering::Relaxed);
+        Ok(())
+    });
+    let run = Run::create(&folder, walk(&[2]).to_builder(), other, Existing::Overwrite).unwrap();
+    let report = run.train(Hooks::new().recorder(Box::new(recorder)).stop_when(stop)).unwrap();
+    assert!(report.stopped && !report.saved && files() == before);
+}
+
+#[test]
+fn what_a_crash_leaves_before_the_first_checkpoint_is_not_in_the_way_but_a_users_file_is() {
+    let (folder, other) = (tempdir().unwrap(), settings().with_seed(9));
+    let file = |name| folder.path().join(name);
+    fs::write(file("settings.toml"), "seed = 4 # mine").unwrap();
+    let refusal = Run::create(&folder, game("lock"), settings(), Existing::Refuse).unwrap_err();
+    assert!(matches!(refusal, Error::FileExists(path) if path == file("settings.toml")));
+
+    fs::write(file("settings.toml"), format!("# Walk-v0\n{}", other.to_toml())).unwrap();
+    for name in ["metrics.jsonl", "events.out.tfevents.bitgym", "resume.safetensors.partial"] {
+        fs::write(file(name), "").unwrap();
+    }
+    assert_eq!(create(folder.path(), settings()).train(Hooks::new()).unwrap().steps, 800);
+    assert_eq!(Settings::load(file("settings.toml")).unwrap(), settings());
 }
 
 #[test]
@@ -138,6 +260,12 @@ fn a_resumed_run_may_get_a_larger_budget_but_not_another_network() {
     let (file, mut edited) = (folder.path().join("settings.toml"), settings().with_steps(900));
     fs::write(&file, edited.to_toml()).unwrap();
     assert_eq!(resume(folder.path()).steps, 900);
+    let changes = serde_json::to_value(RunInfo::load(&folder).unwrap().history.changes).unwrap();
+    assert_eq!(changes, serde_json::json!([{"steps": 800, "before": {"steps": 800}}]));
+
+    fs::write(&file, edited.to_toml().replace("n_step = 3", "n_step = 5")).unwrap();
+    let error = Run::resume(&folder, &registry()).unwrap().train(Hooks::new()).unwrap_err();
+    assert!(matches!(error, Error::UnusedSetting { name, .. } if name == "n_step"));
 
     edited.hidden = vec![24];
     fs::write(&file, edited.to_toml()).unwrap();
@@ -209,56 +337,41 @@ fn a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint() 
     }
 }
 
-/// Run folders of format version 1, one for each learner and kind of network. Every later version
-/// must play them and go on with them. `BITGYM_BLESS=1` trains one that is missing.
+/// Run folders in each version of the format, for each learner and kind of network. Every later
+/// version must play them and go on with them. `BITGYM_BLESS=1` trains the one of today's version.
 #[test]
-fn runs_of_version_1_play_well_and_resume() {
+fn stored_runs_play_well_and_resume() {
     let task = walk(&[3]);
-    for (algo, network) in
-        [("recurrent-ppo", "mlp"), ("dqn", "resnet"), ("imitation", "flood"), ("afterstate", "mlp")]
-    {
-        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(algo);
-        let copy = tempdir().unwrap();
+    for name in ["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo"] {
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
         if !fixture.exists() && std::env::var_os("BITGYM_BLESS").is_some() {
-            let text = format!(
-                "algo = '{algo}'\nnetwork = '{network}'\nhidden = [16]\nchannels = 16\nblocks = 1\n\
-                 num_envs = 8\nnum_steps = 16\nnum_minibatches = 2\nbatch_size = 32\nbuffer_size = 128\n\
-                 target_network_frequency = 256\ngamma = 0.8\nlearning_rate = 0.01\nsteps = 32000"
-            );
-            let mut run = Run::create(
-                &fixture,
-                task.to_builder(),
-                Settings::from_toml(&text).unwrap(),
-                Existing::Refuse,
-            )
-            .unwrap();
-            let env = task.env(0);
-            if algo == "imitation" {
-                run.demonstrate(env.as_ref(), &env.solve(&Default::default(), 0).actions).unwrap();
-            }
+            let text = "hidden = [16]\nnum_envs = 8\nnum_steps = 16\nnum_minibatches = 2\n\
+                        gamma = 0.8\nlearning_rate = 0.01\nsteps = 32000";
+            let folder = tempdir().unwrap();
+            let mut run = common::create(&folder, task.to_builder(), text);
+            run.validate_on(walk(&[4])).unwrap();
             run.train(Hooks::new()).unwrap();
-            for name in [
-                ".lock",
-                "checkpoint.safetensors",
-                "curve.svg",
-                "events.out.tfevents.bitgym",
-                "metrics.jsonl",
-            ] {
-                fs::remove_file(fixture.join(name)).unwrap();
+            fs::create_dir_all(&fixture).unwrap();
+            for name in ["resume.safetensors", "run.json", "settings.toml"] {
+                fs::copy(folder.path().join(name), fixture.join(name)).unwrap();
             }
         }
+        let copy = tempdir().unwrap();
         for file in fs::read_dir(&fixture).unwrap().map(Result::unwrap) {
             fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
         }
-        let plays_well = || {
+        let plays_well = |steps| {
             let network = Network::load(copy.path().join("resume.safetensors")).unwrap();
             let summary = Evaluation::new(&task, 100).run(network.policy(&task).unwrap()).unwrap();
-            assert!(summary.win_rate > Some(0.9) && summary.mean_excess < Some(0.3), "{algo}");
+            assert!(summary.win_rate > Some(0.9) && summary.mean_excess < Some(0.3), "{name}");
+            let info = RunInfo::load(&copy).unwrap();
+            assert_eq!((&*info.env, info.steps, info.finished), ("Walk-v0", steps, true));
+            assert_eq!(RunInfo::given_levels(&copy).unwrap(), Some(vec![task.level(0).unwrap()]));
         };
-        plays_well();
+        plays_well(32_000);
         let run = Run::resume(&copy, &registry()).unwrap();
         let longer = run.settings().clone().with_steps(run.steps() + 256);
         assert_eq!(run.with_settings(longer).unwrap().train(Hooks::new()).unwrap().steps, 32_256);
-        plays_well();
+        plays_well(32_256);
     }
 }

@@ -1,6 +1,6 @@
 //! `bitgym eval`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bitgym::agents::{Evaluation, Summary};
 use serde_json::json;
 
@@ -18,10 +18,6 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let agent = args.search.agent(&args.agent, &game.clone().build()?)?;
     let threads = args.threads.unwrap_or_else(super::cores);
     Evaluation::check_threads(threads)?;
-    ensure!(
-        !args.recording.overwrite || args.recording.record.is_some(),
-        "--overwrite replaces a recording; add --record"
-    );
     args.recording.check(places.iter().chain([&args.agent]))?;
     let task = game.find_pars(&Evaluation::solver_budget())?.build()?;
 

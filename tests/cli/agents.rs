@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use bitgym::agents::{Beam, Network};
 use bitgym::{Autoreset, Policy, Start, VecOptions};
+use serde_json::json;
 
-use crate::common::Sandbox;
+use crate::common::{CORRIDOR, Sandbox, column};
 
 #[test]
 fn each_game_has_a_small_pretrained_network_that_plays_it_well() {
@@ -88,5 +89,94 @@ fn a_report_guides_only_networks_and_refuses_what_it_would_ignore() {
     assert!(rows[1]["test"]["iqm"].as_f64() > rows[0]["test"]["iqm"].as_f64(), "{rows:?}");
     sandbox.refuses("report lava -o split=train random", "takes no `split`");
     sandbox.refuses("report lava random --curves a.svg", "needs the folder of a run");
+    sandbox.refuses("report lava random solver --beam 2", "--beam needs a network");
     assert_eq!(sandbox.read("a.svg"), b"mine");
+}
+
+#[test]
+fn nothing_that_is_scored_searches_through_what_a_view_hides() {
+    let sandbox = Sandbox::with(&[]);
+    for command in
+        ["eval castle --agent solver", "report castle solver", "watch castle --agent solver"]
+    {
+        sandbox.refuses(&format!("{command} -o view=3"), "the solver uses the whole state");
+    }
+    sandbox.json("eval castle -o view=3 --agent random --episodes 1");
+}
+
+#[test]
+fn a_result_names_the_split_of_its_levels() {
+    let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
+    for (flags, split) in [
+        ("lava", "test"),
+        ("blast -o split=validation", "validation"),
+        ("lava --level easy-350 -o split=train", "test"),
+        ("lava --level a.txt", "train"),
+        ("lava --level a.txt --level easy-350", "mixed"),
+    ] {
+        let summary = sandbox.summary(&format!("eval {flags} --agent random --episodes 2"));
+        assert_eq!(summary["split"], split, "{flags}");
+    }
+}
+
+#[test]
+fn a_refused_evaluation_keeps_the_old_recording() {
+    let sandbox = Sandbox::with(&[]);
+    let eval = "eval lava --agent random --episodes 3 --record keep.bgr --overwrite";
+    sandbox.json(eval);
+    let before = sandbox.read("keep.bgr");
+    sandbox.refuses(&format!("{eval} --threads 0"), "threads must be from 1");
+    assert!(sandbox.read("keep.bgr") == before);
+}
+
+#[test]
+fn an_interval_counts_levels_and_not_episodes() {
+    let sandbox = Sandbox::with(&[]);
+    let [once, often] = [3, 30].map(|episodes| {
+        sandbox.summary(&format!("report lava -o num_levels=3 -o max_steps=20 pretrained --episodes {episodes}"))
+    });
+    assert_eq!((&once["test"], &once["levels"]), (&often["test"], &json!(3)));
+    assert!((0.27..0.32).contains(&once["test"]["low"].as_f64().unwrap()), "{once}");
+}
+
+#[test]
+fn a_report_of_recordings_equals_one_of_their_agent() {
+    let sandbox = Sandbox::with(&[]);
+    let eval = |flags: &str| {
+        sandbox.json(&format!("eval lava --agent solver --epsilon 50% --episodes 40 {flags}"))
+    };
+    eval("--record test.bgr");
+    eval("-o split=train --record train.bgr");
+    eval("-o difficulty=medium --record next.bgr");
+    let played = sandbox.summary("report lava solver --epsilon 0.5 --episodes 40");
+    let recorded = sandbox.summary("report lava test.bgr train.bgr next.bgr");
+    assert!((0.2..0.99).contains(&played["test"]["iqm"].as_f64().unwrap()), "{played}");
+    for name in ["test", "excess", "gap", "next_difficulty"] {
+        let [a, b] = [&played, &recorded].map(|row| row[name]["iqm"].as_f64().unwrap());
+        assert!((a - b).abs() < 1e-9, "{name}: {a} and {b}");
+    }
+    assert_eq!(sandbox.summary("replay info test.bgr --episode 0")["tags"], json!(["epsilon=0.5"]));
+
+    for (file, labels) in
+        [("a", "mine --run 1"), ("b", "mine --run 2"), ("c", "ppo --run 1"), ("d", "ppo --run 2")]
+    {
+        eval(&format!("--player {labels} --record {file}.bgr"));
+    }
+    let rows = sandbox.json("report lava a.bgr b.bgr c.bgr d.bgr");
+    assert_eq!(column(&rows, "name"), json!(["mine", "ppo (1 in c.bgr)", "ppo (2 in d.bgr)"]));
+    assert_eq!(rows[0]["agents"], json!(["a.bgr", "b.bgr"]));
+    sandbox.refuses("report lava train.bgr", "train.bgr has no episode of Lava-v0");
+    sandbox.refuses("report lava -o max_steps=9 test.bgr", "max_steps=64");
+    sandbox.refuses("report lava test.bgr --episodes 5", "these are all recordings");
+}
+
+#[test]
+fn recordings_of_a_game_without_levels_count_each_episode() {
+    let (sandbox, game) = (Sandbox::with(&[]), "blast -o dealer=blind");
+    let mean = &sandbox
+        .summary(&format!("eval {game} --agent random --episodes 30 --record a.bgr"))["mean_return"];
+    let row = sandbox.summary(&format!("report {game} a.bgr"));
+    let [iqm, low, mean] =
+        [&row["test"]["iqm"], &row["test"]["low"], mean].map(|it| it.as_f64().unwrap());
+    assert!((iqm - mean).abs() < 1e-9 && low < mean && row["levels"] == 30, "{row}");
 }

@@ -5,8 +5,10 @@
 
 mod toy;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use bitgym_agents::{Existing, Run, Settings};
 use bitgym_gym::{Action, Bits, Canvas, Episode, Feature, Layout, Level, Outcome, ParKind, Plane};
 use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder, Transcript};
 
@@ -22,6 +24,18 @@ pub(crate) fn registry() -> Registry {
         .with(Wrapped::<Recall>::new())
         .with(Wrapped::<Ladder>::new())
         .with(Wrapped::<Broken>::new())
+}
+
+/// A new run with the settings of `text`, less those that would have no effect on it. So the tests
+/// can give one text to every learner.
+pub(crate) fn create(folder: impl AsRef<Path>, game: TaskBuilder, text: &str) -> Run {
+    let create = |text: &str| {
+        let settings = Settings::from_toml(text).unwrap();
+        Run::create(&folder, game.clone(), settings, Existing::Refuse).unwrap()
+    };
+    let run = create(text);
+    let is_used = |line: &&str| run.check_uses(line.split(' ').next().unwrap()).is_ok();
+    create(&Vec::from_iter(text.lines().filter(is_used)).join("\n"))
 }
 
 pub(crate) fn game(name: &str) -> TaskBuilder {
