@@ -18,7 +18,7 @@ root=$scratch/$name
 mkdir -p "$root"/{bin,lib,completions}
 cp bin/bitgym "$root/bin"
 cp -R "$libtorch/lib" "$root/lib/bitgym"
-cp -R README.md LICENSE docs "$libtorch/licenses" "$root"
+cp -R README.md CHANGELOG.md LICENSE docs "$libtorch/licenses" "$root"
 bin/bitgym completions bash >"$root/completions/bitgym.bash"
 bin/bitgym completions zsh >"$root/completions/_bitgym"
 bin/bitgym completions fish >"$root/completions/bitgym.fish"

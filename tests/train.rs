@@ -301,7 +301,10 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
         ("a", "--seed 1"),
         ("b", "--seed 2 --set checkpoint_seconds=9"),
         ("c", "--algo dqn"),
-        ("d", "--seed 3 --from a --set learning_rate=0.003 --set warmup_updates=0"),
+        (
+            "d",
+            "--seed 3 --from a --set learning_rate=0.003 --set warmup_updates=0 --set ent_coef=0.05",
+        ),
         ("e", "--seed 4 --set gamma=0.9"),
         ("f", "--seed 5 --level a.txt"),
         ("g", "--seed 6 --level b.txt"),

@@ -43,7 +43,7 @@ def take_from_make(env: object) -> int | None:
         return None
     variables = frame.f_locals
     # Another entry point may wrap the environment, and then its steps are not the game's.
-    if variables["env_creator"] is not type(env):
+    if variables.get("env_creator") is not type(env):
         return None
     limit: int | None = variables["max_episode_steps"]
     if limit is None:

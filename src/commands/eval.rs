@@ -48,7 +48,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let words =
         format!("{} on {}, {levels}: {}", shown(&args.agent), task.spec().id, in_words(&summary));
     out.result(&merged(played, &summary), words)?;
-    Ok(if crate::signals::is_stopped() { Exit::Stopped } else { Exit::Yes })
+    Ok(Exit::Yes)
 }
 
 fn in_words(summary: &Summary) -> String {

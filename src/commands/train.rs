@@ -51,7 +51,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     // SIGHUP there may be no terminal to hear it.
     let said = out.result(&merged(played, &report), in_words(&report, before, &folder)?);
     finished?;
-    match report.stopped || signals::is_stopped() {
+    match report.stopped {
         true => Ok(Exit::Stopped),
         false => Ok(said.map(|()| Exit::Yes)?),
     }

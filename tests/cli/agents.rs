@@ -133,7 +133,9 @@ fn a_refused_evaluation_keeps_the_old_recording() {
 fn an_interval_counts_levels_and_not_episodes() {
     let sandbox = Sandbox::with(&[]);
     let [once, often] = [3, 30].map(|episodes| {
-        sandbox.summary(&format!("report lava -o num_levels=3 -o max_steps=20 pretrained --episodes {episodes}"))
+        sandbox.summary(&format!(
+            "report lava -o num_levels=3 -o max_steps=20 pretrained --episodes {episodes}"
+        ))
     });
     assert_eq!((&once["test"], &once["levels"]), (&often["test"], &json!(3)));
     assert!((0.27..0.32).contains(&once["test"]["low"].as_f64().unwrap()), "{once}");

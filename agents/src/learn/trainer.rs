@@ -122,7 +122,7 @@ impl<'a> Trainer<'a> {
     pub(super) fn rescale(&mut self, returns: impl Iterator<Item = f32> + Clone) -> f32 {
         let ((mean, deviation), old) = (moments(returns), self.network.about.value_scale);
         let scale = (0.9 * old + 0.1 * mean.hypot(deviation)).max(1.0);
-        self.network.model.scale_last_output(old / scale);
+        self.network.model.scale_outputs([1.0, old / scale]);
         self.network.about.value_scale = scale;
         scale
     }

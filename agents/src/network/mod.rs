@@ -143,6 +143,9 @@ impl Network {
     /// The most numbers that training may hold in copies of the parameters: 4 GB of them.
     const MAX_NUMBERS: usize = 1_000_000_000;
 
+    /// About how much of the return one unit of a trained policy's logits stands for.
+    const ADVANTAGE_PER_LOGIT: f32 = 0.02;
+
     /// An untrained network for `task`.
     pub(crate) fn new(task: &Task, settings: &Settings, seed: u64) -> Result<Self> {
         let (layout, id) = (&task.spaces().layout, task.spec().id);
@@ -201,6 +204,9 @@ impl Network {
         self.about = about;
         self.about.head_start.steps = given.steps.saturating_add(given.head_start.steps);
         (self.model, self.about.value_scale) = (other.model.clone(), given.value_scale);
+        // Logits and advantages rank the actions alike, but on scales that are far apart.
+        let unit = |algo| if algo == Algo::Dqn { Self::ADVANTAGE_PER_LOGIT } else { 1.0 };
+        self.model.scale_outputs([unit(self.about.algo) / unit(given.algo), 1.0]);
         Ok(())
     }
 

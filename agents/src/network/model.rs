@@ -110,13 +110,17 @@ impl Model {
         self.gru.as_ref().map_or(0, |[input, _]| input.shape[0])
     }
 
-    /// Multiplies the last output by `factor`, whatever the input.
-    pub(crate) fn scale_last_output(&mut self, factor: f32) {
+    /// Multiplies the outputs of the actions and the last output, which is the value, by a factor
+    /// each, whatever the input.
+    pub(crate) fn scale_outputs(&mut self, [actions, value]: [f32; 2]) {
         let Some(Layer { shape: [_, outputs], weights, bias, .. }) = self.dense.last() else {
             return;
         };
         let rows = self.parameters[weights.start..bias.end].chunks_exact_mut(*outputs);
-        rows.for_each(|row| row[outputs - 1] *= factor);
+        for row in rows {
+            row[..outputs - 1].iter_mut().for_each(|weight| *weight *= actions);
+            row[outputs - 1] *= value;
+        }
     }
 
     /// The outputs, a row an observation. A row does not depend on the others, to the last bit.

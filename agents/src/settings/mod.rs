@@ -241,7 +241,7 @@ impl Settings {
     }
 
     /// The defaults of a learner that starts from the weights of `network`: its layers and its
-    /// discount, a smaller learning rate that warms up, and no first phase of exploration.
+    /// discount, a smaller learning rate that warms up, and less exploration.
     pub fn fine_tuning(algo: Algo, network: &Network) -> Self {
         let (usual, about) = (Self::of(algo), &network.about);
         let (channels, blocks) = about.tower.map_or((usual.channels, usual.blocks), |t| t.size());
@@ -255,7 +255,8 @@ impl Settings {
             blocks,
             symmetric: about.symmetric,
             gamma: gamma.unwrap_or(usual.gamma),
-            learning_rate: usual.learning_rate / 10.0,
+            learning_rate: usual.learning_rate / 30.0,
+            ent_coef: usual.ent_coef / 10.0,
             warmup_updates: 100,
             start_e: usual.end_e,
             ..usual

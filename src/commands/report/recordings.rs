@@ -175,7 +175,7 @@ impl<'a> Sorter<'a> {
         let options = || replay.setup.options.iter().map(|(k, v)| (k.as_str(), v.as_str()));
         self.tasks.iter().enumerate().find_map(|(index, column)| {
             let (task, levels) = column.as_ref()?;
-            let (spec, own) = (task.spec(), || task.options().iter().map(|(k, v)| (k, v)));
+            let (spec, own) = (task.spec(), || task.options().iter());
             // Where the level itself tells the split, the option only picks the stream of chance.
             let is_told = levels.is_some() && spec.par_kind.is_some();
             let matters = |&(name, _): &(&str, &str)| match name {

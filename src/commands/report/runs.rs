@@ -107,7 +107,7 @@ impl Player {
         let (spec, mut player) =
             (test.spec(), Self { agent, train: None, own_test: None, remark: None });
         let pool = |stage| pool_of(spec, pairs(stage));
-        let reported = pool_of(spec, test.options().iter().map(|(name, value)| (name, value)));
+        let reported = pool_of(spec, test.options().iter());
         let stage = stages.iter().find(|stage| pool(stage) == reported).or(stages.last());
         match (levels, stage) {
             (Some(levels), _) => {
