@@ -44,6 +44,8 @@ fn a_run_is_only_replaced_on_request() {
     sandbox.refuses("train --resume run --minutes 0.0000001", "--minutes counts the whole run");
     sandbox.refuses("train --resume run --set seed=9", "`seed` cannot change");
     sandbox.refuses("train lava --from run --set hidden=64 --out other", "hidden=128,128");
+    sandbox
+        .refuses("train lava --out run --overwrite --record no/../run/metrics.jsonl", "own files");
     sandbox.refuses("train lava --from run --out run --overwrite", "would replace it");
     sandbox.refuses(
         "train lava --config run/settings.toml --seed 2 --out run --overwrite",
@@ -210,6 +212,9 @@ fn held_out_levels_are_refused_wherever_they_come_from() {
     let own = "train lava --level a.txt --out run --validation-level";
     sandbox.refuses(&format!("{own} easy-350"), "cannot validate on `easy-350`");
     sandbox.refuses(&format!("{own} a.txt"), "the run trains on it");
+    sandbox.json("eval lava --level a.txt --agent solver --episodes 1 --record a.bgr");
+    let imitation = "train lava -o num_levels=9 --algo imitation --demos a.bgr --out run";
+    sandbox.refuses(&format!("{imitation} --validation-level a.txt"), "the run trains on it");
     assert!(!sandbox.path("run").exists());
 }
 
@@ -306,6 +311,9 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
             "--seed 3 --from a --set learning_rate=0.003 --set warmup_updates=0 --set ent_coef=0.05",
         ),
         ("e", "--seed 4 --set gamma=0.9"),
+        ("from-b", "--seed 8 --from b"),
+        ("from-e", "--seed 9 --from e --set gamma=0.97"),
+        ("from-a", "--seed 10 --from a/checkpoint.safetensors"),
         ("f", "--seed 5 --level a.txt"),
         ("g", "--seed 6 --level b.txt"),
         ("twin", "--seed 1"),
@@ -325,6 +333,8 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
     assert_eq!(names("f g"), json!(["ppo levels=a.txt", "ppo levels=b.txt"]));
     assert_eq!(names("a h"), json!(["ppo", "ppo stopped_at=1024"]));
     assert_eq!(names("a d"), json!(["ppo", "ppo from=ppo for 4096 steps"]));
+    let agents = column(&report("from-a from-e from-b"), "agents");
+    assert_eq!(agents, json!([["from-a", "from-b"], ["from-e"]]));
     assert_eq!(names("a twin"), json!(["ppo (a)", "ppo (twin)"]));
 
     let rows = report("a c b ./a random --curves all.svg --by-steps --csv all.csv");
@@ -346,6 +356,8 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
     };
     assert_eq!(cells("settings.seed"), ["1", "2", "0", ""]);
     assert_eq!(cells("options.difficulty"), ["easy", "easy", "easy", ""]);
+    assert_eq!(cells("played.options.split"), ["test"; 4]);
+    sandbox.refuses("report lava a --csv all.csv", "--overwrite");
     let svg = String::from_utf8(sandbox.read("all.svg")).unwrap();
     assert!(svg.contains(">million steps<") && svg.matches("<polyline").count() == 6);
 }
@@ -373,6 +385,29 @@ fn the_gap_is_measured_on_the_levels_that_a_run_trained_on() {
         );
         assert!(known > 0.5 || pool == "medium", "{own}: {known}");
     }
+}
+
+#[test]
+fn the_gap_of_a_clone_is_measured_on_the_levels_of_its_demonstrations() {
+    let (sandbox, shown) = (Sandbox::with(&[]), "eval lava -o split=train --episodes 5 --agent");
+    sandbox.json(&format!("{shown} solver --record a.bgr"));
+    sandbox.json(
+        "train lava --algo imitation --set network=mlp --set corrections=false --demos a.bgr \
+         --steps 12k --out run",
+    );
+    let rate = &sandbox.summary(&format!("{shown} run"))["win_rate"];
+    let row = sandbox.summary("report lava run -o step_cost=0.01 --episodes 50");
+    assert!(row["train"]["iqm"] == *rate && row["gap"]["iqm"].as_f64() > Some(0.4), "{row}");
+    assert_eq!(
+        row["remarks"][0],
+        "it trained with step_cost=0, and played here with step_cost=0.01"
+    );
+    assert_eq!(metrics(&sandbox, "run").pop().unwrap()["eval/train_win_rate"], *rate);
+
+    sandbox
+        .json("eval lava --agent run/checkpoint.safetensors --beam 2 --episodes 1 --record b.bgr");
+    let episode = sandbox.summary("replay info b.bgr --episode 0");
+    assert_eq!((&episode["run"], &episode["tags"]), (&json!("run"), &json!(["beam=2"])));
 }
 
 /// `make test` names a Python that has TensorBoard.

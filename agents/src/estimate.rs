@@ -50,6 +50,21 @@ impl Scores {
         scores.episodes += 1.0;
     }
 
+    /// Whether both have an episode on one level.
+    pub fn shares_a_level_with(&self, other: &Self) -> bool {
+        other.levels.keys().any(|level| self.levels.contains_key(level))
+    }
+
+    /// Adds the episodes of `more`.
+    pub fn extend(&mut self, more: &Self) {
+        for (&level, more) in &more.levels {
+            let scores = self.levels.entry(level).or_default();
+            scores.sum += more.sum;
+            scores.scored += more.scored;
+            scores.episodes += more.episodes;
+        }
+    }
+
     /// How many levels were played.
     pub fn levels(&self) -> usize {
         self.levels.len()

@@ -116,6 +116,9 @@ pub(crate) struct Report {
     /// Write each run's figures, options and settings into this CSV file
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "csv")]
+    pub overwrite: bool,
     /// Draw the runs' learning curves into this SVG file
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,

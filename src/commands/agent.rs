@@ -41,7 +41,23 @@ impl Guidance {
         if agent.searches() {
             about = about.class(Class::Search);
         }
+        self.tags().fold(about, About::tag)
+    }
+
+    /// The flags that are set, as in `beam=16`.
+    fn tags(&self) -> impl Iterator<Item = String> {
         let epsilon = self.epsilon.filter(|&epsilon| epsilon > 0.0);
-        epsilon.into_iter().fold(about, |about, epsilon| about.tag(format!("epsilon={epsilon}")))
+        let tags = [
+            self.beam.map(|width| format!("beam={width}")),
+            self.states.map(|states| format!("states={states}")),
+            epsilon.map(|epsilon| format!("epsilon={epsilon}")),
+        ];
+        tags.into_iter().flatten()
+    }
+
+    /// The same as the end of a sentence, if any is set.
+    pub(super) fn in_words(&self) -> String {
+        let tags = Vec::from_iter(self.tags()).join(" ");
+        if tags.is_empty() { tags } else { format!(", with {tags}") }
     }
 }

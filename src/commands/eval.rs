@@ -45,8 +45,13 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
         None if places.is_empty() => format!("{split} split"),
         None => format!("{} ({split} split)", count(task.num_levels() as u64, "given level")),
     };
-    let words =
-        format!("{} on {}, {levels}: {}", shown(&args.agent), task.spec().id, in_words(&summary));
+    let words = format!(
+        "{} on {}, {levels}{}: {}",
+        shown(&args.agent),
+        task.spec().id,
+        args.search.in_words(),
+        in_words(&summary)
+    );
     out.result(&merged(played, &summary), words)?;
     Ok(Exit::Yes)
 }

@@ -93,8 +93,11 @@ impl Levels {
     }
 }
 
-/// What a replay calls the run in a folder. It is only the last part, since replays get shared.
-fn run_name(folder: &Path) -> String {
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+/// What a replay calls the run in a folder, or the run of a checkpoint that is still in its folder.
+/// It is only the last part, since replays get shared.
+fn run_name(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let run =
+        path.parent().filter(|folder| path.is_file() && folder.join("settings.toml").exists());
+    run.unwrap_or(&path).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use bitgym::Status;
-use bitgym::agents::{Error, Existing, Hooks, Network, Progress, Report, Run, Settings, Summary};
+use bitgym::agents::{
+    Error, Existing, Hooks, Network, Progress, Report, Run, RunInfo, Settings, Summary,
+};
 use bitgym::replay::{About, Class};
 use serde_json::json;
 
@@ -137,7 +139,11 @@ fn create(args: &Train, folder: &Path) -> Result<Run> {
         run => run?,
     };
     run.set_level_sources(args.levels.places.iter().map(source).collect());
-    from.iter().try_for_each(|from| run.start_from(from))?;
+    if let Some((network, path)) = from.as_ref().zip(args.from.as_ref()) {
+        run.start_from(network)?;
+        let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
+        RunInfo::load(folder).into_iter().for_each(|origin| run.set_origin(&origin));
+    }
     if !args.validation_level.is_empty() {
         let options = own.check_options()?;
         let rules = options.iter().filter(|(name, _)| !super::chooses_levels(game.spec(), name));

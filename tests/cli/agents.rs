@@ -167,6 +167,10 @@ fn a_report_of_recordings_equals_one_of_their_agent() {
     let rows = sandbox.json("report lava a.bgr b.bgr c.bgr d.bgr");
     assert_eq!(column(&rows, "name"), json!(["mine", "ppo (1 in c.bgr)", "ppo (2 in d.bgr)"]));
     assert_eq!(rows[0]["agents"], json!(["a.bgr", "b.bgr"]));
+    for shard in 0..2 {
+        eval(&format!("-o shard={shard}/2 --record {shard}.bgr"));
+    }
+    assert_eq!(column(&sandbox.json("report lava 0.bgr 1.bgr"), "levels"), json!([80]));
     sandbox.refuses("report lava train.bgr", "train.bgr has no episode of Lava-v0");
     sandbox.refuses("report lava -o max_steps=9 test.bgr", "max_steps=64");
     sandbox.refuses("report lava test.bgr --episodes 5", "these are all recordings");

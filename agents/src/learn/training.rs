@@ -56,7 +56,7 @@ pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
             Algo::Afterstate => Box::new(afterstate::Afterstate),
         },
         curriculum: Curriculum::new(&plan.tasks, settings, &network, hooks.recorder.take())?,
-        validation: Validation::new(&plan.tasks, plan.validation.as_ref(), settings)?,
+        validation: Validation::new(plan)?,
         trainer: Trainer::new(task, settings, network, stop)?,
         log: Log::new(&folder, settings, task.spec(), clock),
         is_new: saved.is_none(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Figures;
 use super::stop::Stop;
 use crate::archive::Archive;
+use crate::run::Plan;
 use crate::{Evaluation, Network, NetworkPolicy, Result, Settings};
 
 /// Without `eval_every`: the most evaluations in a run, and the steps of training that must pass
@@ -21,8 +22,9 @@ const VALIDATION: [&str; 3] =
 
 pub(super) struct Validation<'a> {
     settings: &'a Settings,
-    /// For each stage: its own task, and the held-out one if there is one.
-    tasks: Vec<(&'a Task, Option<Task>)>,
+    /// For each stage: the task that is learned from, and the held-out one if there is one.
+    tasks: Vec<(Task, Option<Task>)>,
+    has_given_levels: bool,
     last: Last,
 }
 
@@ -35,17 +37,21 @@ struct Last {
 }
 
 impl<'a> Validation<'a> {
-    /// `given` has the levels to use in place of the game's validation split.
-    pub(super) fn new(
-        tasks: &'a [Task],
-        given: Option<&Task>,
-        settings: &'a Settings,
-    ) -> Result<Self> {
-        let stage =
-            |task| Ok((task, given.map_or_else(|| held_out(task), |t| Ok(Some(t.clone())))?));
-        let tasks = tasks.iter().map(stage).collect::<Result<_>>()?;
-        let last = Last { cost: SHORT_EPISODE * settings.eval_episodes, ..Last::default() };
-        Ok(Self { settings, tasks, last })
+    pub(super) fn new(plan: &'a Plan) -> Result<Self> {
+        let demonstrated = plan.demonstrated()?;
+        let stage = |task: &Task| {
+            let held_out =
+                if plan.validation.is_some() { plan.validation.clone() } else { held_out(task)? };
+            Ok((demonstrated.as_ref().unwrap_or(task).clone(), held_out))
+        };
+        let tasks = plan.tasks.iter().map(stage).collect::<Result<_>>()?;
+        let last = Last { cost: SHORT_EPISODE * plan.settings.eval_episodes, ..Last::default() };
+        Ok(Self {
+            settings: &plan.settings,
+            has_given_levels: plan.validation.is_some(),
+            tasks,
+            last,
+        })
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {
@@ -61,7 +67,7 @@ impl<'a> Validation<'a> {
         let (Settings { eval_episodes, eval_every, .. }, last) = (self.settings, &self.last);
         match eval_every {
             _ if *eval_episodes == 0 => false,
-            0 if fraction >= 1.0 => steps >= SHORT_EPISODE * eval_episodes,
+            0 if fraction >= 1.0 => self.has_given_levels || steps >= SHORT_EPISODE * eval_episodes,
             0 => {
                 (MOST * fraction).floor() != (MOST * last.fraction).floor()
                     && steps.saturating_sub(last.steps) / TRAINING_STEPS_PER_STEP >= last.cost
@@ -83,7 +89,7 @@ impl<'a> Validation<'a> {
             return Ok(figures);
         }
         let (own, held_out) = &self.tasks[stage];
-        for (task, names) in [(Some(*own), TRAIN), (held_out.as_ref(), VALIDATION)] {
+        for (task, names) in [(Some(own), TRAIN), (held_out.as_ref(), VALIDATION)] {
             let Some(task) = task else { continue };
             let levels = task.spec().par_kind.map_or(u64::MAX, |_| task.num_levels() as u64);
             let summary = Evaluation::new(task, self.settings.eval_episodes.min(levels))

@@ -1,6 +1,6 @@
 //! Episodes to imitate. They are kept as levels and actions, and played when they are needed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use bitgym_gym::text::printable;
@@ -80,6 +80,13 @@ impl Demonstrations {
     pub(crate) fn draw(&self, task: &Task, rng: &mut Rng) -> Result<(Box<dyn Env>, &[Action])> {
         let shown = &self.episodes[rng.below(self.episodes.len())];
         Ok((shown.start(task, &self.options[shown.options])?, &shown.actions))
+    }
+
+    /// Their levels, each once.
+    pub(crate) fn levels(&self) -> Result<Vec<Level>> {
+        let mut seen = HashSet::new();
+        let distinct = self.episodes.iter().filter(|shown| seen.insert(&shown.level));
+        distinct.map(|shown| Ok(Level::from_data(shown.level.clone())?)).collect()
     }
 
     /// Their number and a hash of them, if there are any.

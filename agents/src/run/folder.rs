@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::archive::{draft_of, write_atomically, write_draft};
@@ -158,18 +158,25 @@ impl Folder {
 
 /// Whether `path` is one of the files of a run in `folder`, which need not exist yet.
 pub(crate) fn owns(folder: &Path, path: &Path) -> bool {
-    let real = |path: &Path| {
-        let path = Path::new(".").join(path);
-        path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()
-    };
     let is_own = |name: &str| {
         let name = name.strip_suffix(".partial").unwrap_or(name);
         FILES.contains(&name) || name.starts_with(EVENTS) || is_kept_checkpoint(name)
     };
     // A link may lead to such a file, or be one.
-    [Some(path.to_owned()), real(path)].iter().flatten().any(|path| {
+    [path, &resolved(path)].iter().any(|path| {
         path.file_name().and_then(|name| name.to_str()).is_some_and(is_own)
-            && real(path.parent().unwrap_or(path)) == real(folder)
+            && resolved(path.parent().unwrap_or(path)) == resolved(folder)
+    })
+}
+
+/// Where a path will lead once its missing folders are made.
+fn resolved(path: &Path) -> PathBuf {
+    path.components().fold(std::env::current_dir().unwrap_or_default(), |mut resolved, part| {
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            part => resolved.push(part),
+        }
+        resolved.canonicalize().unwrap_or(resolved)
     })
 }
 

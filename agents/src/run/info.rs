@@ -5,11 +5,12 @@ use std::path::Path;
 
 use bitgym_gym::{Level, text};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Clock;
-use super::folder::{INFO, RESUME, SETTINGS};
+use super::demonstrations::Demonstrations;
+use super::folder::{DEMONSTRATIONS, INFO, RESUME, SETTINGS};
 use super::levels;
 use crate::archive::Archive;
 use crate::{Error, Network, Result, Settings};
@@ -31,6 +32,8 @@ pub struct RunInfo {
     pub stages: Vec<Options>,
     /// The levels that it trains on, unless those are a pool.
     pub levels: Option<LevelsInfo>,
+    /// The levels that it was given to validate on.
+    pub validation_levels: Option<LevelsInfo>,
     /// The settings that have an effect on it.
     pub settings: Map<String, Value>,
     /// The steps so far.
@@ -133,6 +136,25 @@ impl RunInfo {
         }
     }
 
+    /// Whether it learns from its demonstrations alone.
+    pub fn only_imitates(&self) -> bool {
+        self.settings.get("corrections") == Some(&false.into())
+    }
+
+    /// The levels of the demonstrations of the run in `folder`, each once.
+    pub fn demonstrated_levels(folder: impl AsRef<Path>) -> Result<Vec<Level>> {
+        Demonstrations::read(&folder.as_ref().join(DEMONSTRATIONS))?.levels()
+    }
+
+    /// A hash that the seeds of one method share.
+    pub(super) fn method_hash(&self) -> u32 {
+        let Self { options, levels, history: History { from, demos, changes, .. }, .. } = self;
+        let settings =
+            Vec::from_iter(self.settings.iter().filter(|(name, _)| Self::is_method(name)));
+        xxh3_64(json!([options, levels, settings, from, demos, changes]).to_string().as_bytes())
+            as u32
+    }
+
     /// Whether a setting is part of the method. The others are the seed, and those that only
     /// decide what is measured and saved.
     pub fn is_method(setting: &str) -> bool {
@@ -149,6 +171,7 @@ impl RunInfo {
             stages: vec![options.clone()],
             options,
             levels: None,
+            validation_levels: None,
             settings: settings.used(network),
             steps: network.steps(),
             seconds: 0.0,
@@ -167,13 +190,14 @@ impl RunInfo {
             (saved.section("settings")?, saved.section("stages")?);
         stages.truncate(saved.section::<Standing>("curriculum")?.reached.saturating_add(1));
         let seconds = saved.section::<Clock>("clock")?.elapsed.as_secs_f64();
-        let levels = levels::read(saved, levels::TRAINING)?.map(|levels| {
+        let describe = |levels: Vec<Level>| {
             let hash = levels.iter().map(|level| xxh3_64(level.data())).fold(0, u64::wrapping_add);
             LevelsInfo { count: levels.len(), hash: format!("{hash:016x}") }
-        });
+        };
         Ok(Self {
             stages,
-            levels,
+            levels: levels::read(saved, levels::TRAINING)?.map(describe),
+            validation_levels: levels::read(saved, levels::VALIDATION)?.map(describe),
             seconds,
             finished: settings.spent(network.steps(), seconds) >= 1.0,
             history: History::read(saved, network)?,

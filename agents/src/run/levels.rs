@@ -1,9 +1,12 @@
 //! The levels of a run: which it may use, and how those that were given are stored.
 
+use std::collections::HashMap;
+
 use bitgym_gym::text::printable;
 use bitgym_gym::{Decoder, Encoder, Level, Split, Task};
 use serde::Deserialize;
 
+use super::demonstrations::Demonstrations;
 use crate::archive::Archive;
 use crate::{Error, Result};
 
@@ -36,6 +39,27 @@ pub(super) fn check_none_of(held_out: &[Split], task: &Task, verb: &str) -> Resu
     found.or(split).map_or(Ok(()), |what| {
         Err(Error::Invalid(format!("cannot {verb} on {what}: it is kept unseen, for evaluation")))
     })
+}
+
+/// Refuses validation levels that a run trains on, in one of its stages or its demonstrations.
+pub(super) fn check_unseen(
+    validation: &Task,
+    stages: &[Task],
+    demos: &Demonstrations,
+) -> Result<()> {
+    let held_out = given(validation)?.unwrap_or_default();
+    let names =
+        HashMap::<_, _>::from_iter(held_out.iter().map(|level| (level.data(), level.name())));
+    let own = stages.iter().flat_map(|task| (0..task.num_levels()).map(|index| task.level(index)));
+    for level in own.chain(demos.levels()?.into_iter().map(Ok)) {
+        if let Some(name) = names.get(level?.data()) {
+            let name = printable(name);
+            return Err(Error::Invalid(format!(
+                "cannot validate on `{name}`: the run trains on it"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Levels that were given are stored whole, since their files may move or change.

@@ -7,13 +7,14 @@ mod levels;
 mod progress;
 pub(crate) mod tensorboard;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bitgym_gym::text::printable;
-use bitgym_gym::{Action, Afterstates, Env, Registry, Rng, Split, Task, TaskBuilder, VecOptions};
+use bitgym_gym::{
+    Action, Afterstates, Env, Level, Registry, Rng, Size, Split, Task, TaskBuilder, VecOptions,
+};
 use serde::{Deserialize, Serialize};
 
 pub use info::{Change, History, LevelsInfo, RunInfo};
@@ -81,6 +82,21 @@ impl Plan {
     /// The last stage.
     pub(crate) fn task(&self) -> &Task {
         &self.tasks[self.tasks.len() - 1]
+    }
+
+    /// The levels of the demonstrations, if nothing else is learned from and the game has levels.
+    pub(crate) fn demonstrated(&self) -> Result<Option<Task>> {
+        let task = self.task();
+        if self.settings.corrections
+            || self.demonstrations.is_empty()
+            || task.spec().par_kind.is_none()
+        {
+            return Ok(None);
+        }
+        let levels = self.demonstrations.levels()?;
+        let sizes = levels.iter().map(Level::size).chain(task.options().parse("size"));
+        let game = task.to_builder().option("size", Size::around(sizes));
+        Ok(Some(game.option("num_levels", u32::MAX).levels(levels).build()?))
     }
 
     /// Stores what [`Run::resume`] needs to make it again, but for the demonstrations.
@@ -184,21 +200,15 @@ impl Run {
         self.check_new("validation levels")?;
         self.network.encoder(&task)?;
         levels::check_none_of(&[Split::Test], &task, "validate")?;
-        let held_out = levels::given(&task)?.unwrap_or_default();
-        let content = HashSet::<&[u8]>::from_iter(held_out.iter().map(|level| level.data()));
-        for (own, index) in
-            self.plan.tasks.iter().flat_map(|t| (0..t.num_levels()).map(move |i| (t, i)))
-        {
-            let level = own.level(index)?;
-            if content.contains(level.data()) {
-                let name = printable(level.name());
-                return Err(Error::Invalid(format!(
-                    "cannot validate on `{name}`: the run trains on it"
-                )));
-            }
-        }
         self.plan.validation = Some(task);
         Ok(())
+    }
+
+    /// Notes the run whose network [`start_from`](Self::start_from) was given, so that runs from
+    /// different methods are not taken for seeds of one.
+    pub fn set_origin(&mut self, origin: &RunInfo) {
+        let hash = origin.method_hash();
+        self.plan.history.from.iter_mut().for_each(|from| *from += &format!(" method {hash:08x}"));
     }
 
     /// Notes the files, folders or names that the run's levels were read from.
@@ -328,6 +338,9 @@ impl Run {
             return Err(Error::Invalid(
                 "with eval_episodes=0, no validation level is played".into(),
             ));
+        }
+        if let Some(validation) = validation.as_ref().filter(|_| self.steps() == 0) {
+            levels::check_unseen(validation, &self.plan.tasks, demonstrations)?;
         }
         #[cfg(feature = "torch")]
         crate::learn::memory::check(&self.plan.tasks, settings, network)?;

@@ -255,8 +255,12 @@ impl Settings {
             blocks,
             symmetric: about.symmetric,
             gamma: gamma.unwrap_or(usual.gamma),
-            learning_rate: usual.learning_rate / 30.0,
-            ent_coef: usual.ent_coef / 10.0,
+            learning_rate: match algo {
+                Algo::Ppo | Algo::RecurrentPpo => 1e-4,
+                Algo::Imitation => 3e-4,
+                Algo::Dqn | Algo::Afterstate => 3e-5,
+            },
+            ent_coef: 0.005,
             warmup_updates: 100,
             start_e: usual.end_e,
             ..usual

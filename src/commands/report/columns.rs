@@ -83,6 +83,12 @@ impl Column {
         self.excess.add(level, excess.map(|moves| moves as f64));
         self.episodes += 1;
     }
+
+    pub(super) fn extend(&mut self, more: &Self) {
+        self.figure.extend(&more.figure);
+        self.excess.extend(&more.excess);
+        self.episodes += more.episodes;
+    }
 }
 
 /// The episodes of one run. A column that it has not played is empty.

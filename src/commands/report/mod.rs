@@ -9,7 +9,7 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use bitgym::agents::Curves;
+use bitgym::agents::{Curves, Evaluation};
 
 use self::columns::Columns;
 use self::rows::Row;
@@ -18,7 +18,12 @@ use crate::files;
 use crate::output::{Exit, Output, shown};
 
 pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
-    ensure!(!args.env.options.sets("split"), "a report plays both splits, so it takes no `split`");
+    ensure!(
+        !args.env.options.sets("split"),
+        "a report plays the test and the training split, so it takes no `split`"
+    );
+    args.threads.into_iter().try_for_each(Evaluation::check_threads)?;
+    args.csv.iter().try_for_each(|path| files::check_free(path, args.overwrite))?;
     for (path, ending) in [(&args.curves, "svg"), (&args.csv, "csv")] {
         let Some(path) = path else { continue };
         ensure!(files::ending(path) == ending, "{} should end in .{ending}", shown(path));
@@ -39,19 +44,19 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
         draw(&rows, Curves::new(columns.test.spec().id).by_steps(args.by_steps), path)?;
     }
 
-    out.heading(table::heading(&columns))?;
+    out.heading(table::heading(&columns, &args.search))?;
     for row in &mut rows {
         row.entries.iter_mut().try_for_each(|entry| runs::play(entry, &columns, &args))?;
         let (json, words) = table::row(row, &columns, &args.search);
         out.result(&json, words)?;
     }
     for row in &rows {
-        if let Some(levels) = row.entries[0].other_training_levels() {
-            out.heading(format_args!("\nFor {}, train - test is {levels}.", row.shown_name()))?;
+        if let Some(player) = row.entries[0].player.as_ref().filter(|it| !it.remarks.is_empty()) {
+            out.heading(format_args!("\n{}: {}.", row.shown_name(), player.remarks.join("; ")))?;
         }
     }
     if let Some(path) = &args.csv {
-        files::write(path, &table::csv(&rows)?)?;
+        files::write(path, &table::csv(&rows, &columns, &args.search)?)?;
     }
     Ok(Exit::Yes)
 }

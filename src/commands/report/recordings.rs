@@ -28,7 +28,7 @@ pub(super) fn is_recording(path: &Path) -> bool {
 }
 
 /// Verifies a file, and adds each run in it. One that is known from another file is completed, if
-/// the two have different columns.
+/// the two have different levels.
 pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> Result<()> {
     let in_file = |error: Error| replay::in_file(error.into(), file);
     replay::open(file)?.verify_on(cores(), &bitgym::registry()).map_err(in_file)?;
@@ -63,7 +63,8 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
     }
     match stray {
         Some(setup) if taken == 0 => bail!(
-            "{} has no episode of {}. Its first is of {setup}; give the options of that with -o",
+            "{} has no episode of {}. Its first is of {setup}; a report needs the test split, \
+             and takes other options with -o",
             shown(file),
             columns.test
         ),
@@ -131,16 +132,16 @@ fn entry(file: &Path, replay: &Replay, columns: &Columns) -> Entry {
     }
 }
 
-/// Moves the columns of `more` into `known`, if it is the same run and has none of them.
+/// Moves the columns of `more` into `known`, if it is the same run on other levels.
 fn complete(known: &mut Entry, more: &mut Entry) -> bool {
     let (Some(own), Some(other)) = (&mut known.recorded, &more.recorded) else { return false };
     let pairs = Vec::from_iter(known.played.recordable().into_iter().zip(more.played.recordable()));
     if (&known.family, &known.method, &own.run) != (&more.family, &more.method, &other.run)
-        || pairs.iter().any(|(a, b)| a.episodes > 0 && b.episodes > 0)
+        || pairs.iter().any(|(a, b)| a.figure.shares_a_level_with(&b.figure))
     {
         return false;
     }
-    pairs.into_iter().filter(|(_, b)| b.episodes > 0).for_each(|(a, b)| std::mem::swap(a, b));
+    pairs.into_iter().for_each(|(a, b)| a.extend(b));
     own.files.push(more.source.clone());
     true
 }
@@ -175,7 +176,7 @@ impl<'a> Sorter<'a> {
         let options = || replay.setup.options.iter().map(|(k, v)| (k.as_str(), v.as_str()));
         self.tasks.iter().enumerate().find_map(|(index, column)| {
             let (task, levels) = column.as_ref()?;
-            let (spec, own) = (task.spec(), || task.options().iter());
+            let (spec, own) = (task.spec(), Vec::from_iter(task.options().iter()));
             // Where the level itself tells the split, the option only picks the stream of chance.
             let is_told = levels.is_some() && spec.par_kind.is_some();
             let matters = |&(name, _): &(&str, &str)| match name {
@@ -183,12 +184,14 @@ impl<'a> Sorter<'a> {
                 "split" => !is_told,
                 name => !chooses_levels(spec, name),
             };
-            if replay.setup.env != spec.id || !options().filter(matters).eq(own().filter(matters)) {
+            if replay.setup.env != spec.id
+                || !options().filter(matters).eq(own.clone().into_iter().filter(matters))
+            {
                 return None;
             }
             match levels {
                 Some(levels) => levels.get(replay.level.data()).map(|&par| (index, par)),
-                None => (pool_of(spec, options()) == pool_of(spec, own())).then_some((index, None)),
+                None => (pool_of(spec, options()) == pool_of(spec, own)).then_some((index, None)),
             }
         })
     }

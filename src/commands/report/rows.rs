@@ -27,11 +27,6 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// What its gap is on, if not on the report's pool.
-    pub(super) fn other_training_levels(&self) -> Option<&str> {
-        self.player.as_ref()?.remark.as_deref()
-    }
-
     /// A part of its method, as a row's name shows it.
     fn label(&self, key: &str) -> Option<String> {
         let (value, sources) = (self.method.get(key)?, self.info.as_ref());

@@ -23,8 +23,8 @@ pub(super) struct Player {
     train: Option<Task>,
     /// The test split that goes with them, if that is not the report's.
     own_test: Option<Task>,
-    /// The two in words, if they are not the report's pool.
-    pub remark: Option<String>,
+    /// What a reader must know to understand its figures.
+    pub remarks: Vec<String>,
 }
 
 pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Result<Entry> {
@@ -47,11 +47,16 @@ pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Resu
     let steps = agent.network().map(Network::steps);
     let run = info.clone().filter(|_| source.is_dir());
     let method = run.as_ref().map(|info| method(info, levels.clone())).transpose()?;
+    let is_cloned = info.as_ref().is_some_and(|info| info.only_imitates());
+    let cloned = is_cloned.then(|| RunInfo::demonstrated_levels(folder)).transpose()?;
     let stages = info.map(|info| info.stages).or_else(|| Some(vec![options(own?)]));
-    let player = match stages {
-        Some(stages) => Player::trained(agent, &stages, levels, columns)?,
-        None => Player { agent, train: Some(columns.train.clone()), own_test: None, remark: None },
-    };
+    let remarks = own.map(|network| remarks(network, &columns.test)).unwrap_or_default();
+    let mut player = Player { agent, train: None, own_test: None, remarks };
+    match (cloned.filter(|_| columns.test.spec().par_kind.is_some()), stages) {
+        (Some(levels), _) => player.trained_on_demonstrations(levels, columns)?,
+        (None, Some(stages)) => player.trained_on(&stages, levels, columns)?,
+        (None, None) => player.train = Some(columns.train.clone()),
+    }
     let setting = |name: &str| Some(text(run.as_ref()?.settings.get(name)?));
     Ok(Entry {
         source: source.into(),
@@ -70,6 +75,21 @@ fn options(network: &Network) -> Options {
     network.options().map(|(name, value)| (name.into(), value.into())).collect()
 }
 
+fn remarks(network: &Network, test: &Task) -> Vec<String> {
+    let (own, spec) = (options(network), test.spec());
+    // The size and the time limit mostly follow from the levels.
+    let is_a_rule =
+        |name: &&str| !chooses_levels(spec, name) && !["split", "size", "max_steps"].contains(name);
+    let rules = spec.options.iter().map(|option| option.name).filter(is_a_rule);
+    let changed = rules.filter_map(|name| {
+        let [then, now] = [own.get(name).map(String::as_str), test.options().get(name)]
+            .map(|value| value.map_or(format!("no {name}"), |value| format!("{name}={value}")));
+        (then != now).then(|| format!("it trained with {then}, and played here with {now}"))
+    });
+    let started = "it started from another network, whose training levels are not in train - test";
+    changed.chain((network.head_start().steps > 0).then(|| started.into())).collect()
+}
+
 fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -83,8 +103,16 @@ fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
     let mut method = hints::chosen_options(info, levels)?;
     let settings = info.settings.iter().filter(|(name, _)| RunInfo::is_method(name));
     method.extend(settings.map(|(name, value)| (name.clone(), text(value))));
-    let changes = info.history.changes.iter().flat_map(|change| &change.before);
-    let changes = Vec::from_iter(changes.map(|(name, value)| format!("{name}:{}", text(value))));
+    let changes = Vec::from_iter(info.history.changes.iter().map(|change| {
+        let before = change.before.iter().map(|(name, value)| format!("{name}:{}", text(value)));
+        let before = Vec::from_iter(before).join(",");
+        // Seeds that were given more time once theirs was spent have had different steps by then.
+        if change.before.keys().eq(["minutes"]) {
+            before
+        } else {
+            format!("{before}@{}", change.steps)
+        }
+    }));
     let others = [
         ("levels", info.levels.as_ref().map(|it| format!("{} ({})", it.count, it.hash))),
         ("from", info.history.from.clone()),
@@ -97,40 +125,49 @@ fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
 }
 
 impl Player {
-    /// An agent that trained on these `levels`, or else on the pools of these `stages`.
-    fn trained(
-        agent: Agent,
+    fn trained_on_demonstrations(&mut self, levels: Vec<Level>, columns: &Columns) -> Result<()> {
+        let shown = count(levels.len() as u64, "level");
+        self.remarks
+            .push(format!("train - test compares the {shown} of its demonstrations with the test"));
+        let rules = columns.rules.clone().option("max_steps", columns.test.max_steps());
+        self.train = Some(rules.levels(levels).build()?);
+        Ok(())
+    }
+
+    /// It trained on these `levels`, or else on the pools of these `stages`.
+    fn trained_on(
+        &mut self,
         stages: &[Options],
         levels: Option<Vec<Level>>,
         Columns { rules, test, .. }: &Columns,
-    ) -> Result<Self> {
-        let (spec, mut player) =
-            (test.spec(), Self { agent, train: None, own_test: None, remark: None });
+    ) -> Result<()> {
+        let spec = test.spec();
         let pool = |stage| pool_of(spec, pairs(stage));
-        let reported = pool_of(spec, test.options().iter());
+        let reported = pool_of(spec, Vec::from_iter(test.options().iter()));
         let stage = stages.iter().find(|stage| pool(stage) == reported).or(stages.last());
         match (levels, stage) {
             (Some(levels), _) => {
                 let given = count(levels.len() as u64, "given level");
-                player.remark = spec.par_kind.map(|_| format!("its {given} less the test above"));
-                player.train = Some(rules.clone().levels(levels).build()?);
+                let remark = format!("train - test compares its {given} with the test");
+                self.remarks.extend(spec.par_kind.map(|_| remark));
+                self.train = Some(rules.clone().levels(levels).build()?);
             }
             // It was given levels, and the file that had them is gone.
             (None, Some(stage)) if pool(stage).is_empty() && !reported.is_empty() => {}
             (None, Some(stage)) => {
                 let own = pairs(stage).filter(|(name, _)| chooses_levels(spec, name));
-                player.train = Some(rules.clone().options(own).build()?);
+                self.train = Some(rules.clone().options(own).build()?);
                 if pool(stage) != reported {
                     let names = pool(stage).into_iter().map(|(name, it)| format!("{name}={it}"));
                     let names = Vec::from_iter(names).join(" ");
-                    player.remark = Some(format!("on both splits of {names}, which it trained on"));
+                    self.remarks.push(format!("train - test is on {names}, which it trained on"));
                     let test = rules.clone().options(pool(stage)).option("split", "test");
-                    player.own_test = Some(test.build()?);
+                    self.own_test = Some(test.build()?);
                 }
             }
             (None, None) => {}
         }
-        Ok(player)
+        Ok(())
     }
 }
 

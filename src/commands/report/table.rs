@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use bitgym::Task;
 use bitgym::agents::{Estimate, Scores};
 use bitgym::replay::csv_cell;
 use serde_json::{Map, Value, json};
@@ -11,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::columns::{Columns, Played};
 use super::rows::{Entry, Row};
 use crate::cli::Guidance;
-use crate::output::rounded;
+use crate::output::{merged, rounded};
 
 const HEADINGS: [&str; 9] = [
     "agent",
@@ -25,12 +26,13 @@ const HEADINGS: [&str; 9] = [
     "built-in levels",
 ];
 
-pub(super) fn heading(Columns { test, .. }: &Columns) -> String {
+pub(super) fn heading(Columns { test, .. }: &Columns, search: &Guidance) -> String {
     let what = if test.spec().winnable { "Episodes won, in %" } else { "Return" };
     let sample = if test.spec().par_kind.is_some() { "levels" } else { "episodes" };
     let headings = HEADINGS.map(|heading| if heading == "levels" { sample } else { heading });
     format!(
-        "{what}, on {test}.\nEach is the interquartile mean of the runs, with a 95% interval.\n\n| {} |\n{}|",
+        "{what}, on {test}{}.\nEach is the interquartile mean of the runs, with a 95% interval.\n\n| {} |\n{}|",
+        search.in_words(),
         headings.join(" | "),
         "|---".repeat(HEADINGS.len())
     )
@@ -46,15 +48,12 @@ pub(super) fn row(row: &Row, Columns { test, .. }: &Columns, search: &Guidance) 
     let builtin = estimate(|it| &it.builtin_levels.figure);
     let steps = span(row.entries.iter().filter_map(|entry| entry.steps), |it| rounded(it as f64));
     let levels = || played().map(|it| it.test.figure.levels() as u64);
-    let agent = row.entries[0].player.as_ref().map(|player| &player.agent);
     let json = json!({
-        "env": spec.id, "options": test.options(), "split": "test", "name": row.name,
+        "name": row.name,
         "agents": Vec::from_iter(row.entries.iter().flat_map(sources)),
-        "beam": search.beam.filter(|_| agent.is_some_and(|agent| agent.network().is_some())),
-        "epsilon": search.epsilon.filter(|_| agent.is_some()),
+        "remarks": row.entries[0].player.as_ref().map_or(&[][..], |player| &player.remarks),
         "steps": row.entries.iter().filter_map(|entry| entry.steps).min(),
         "episodes": played().map(|it| it.test.episodes).min(), "levels": levels().min(),
-        "figure": if spec.winnable { "win_rate" } else { "mean_return" },
         "test": tested, "excess": excess, "train": estimate(|it| &it.train.figure), "gap": gap,
         "next_difficulty": harder, "builtin_levels": builtin,
         "runs": Vec::from_iter(row.entries.iter().map(run)),
@@ -63,7 +62,21 @@ pub(super) fn row(row: &Row, Columns { test, .. }: &Columns, search: &Guidance) 
     let figures = [(tested, unit), (excess, 1.0), (gap, unit), (harder, unit), (builtin, unit)];
     let (name, runs, levels) =
         (row.shown_name(), row.entries.len(), span(levels(), |it| it.to_string()));
-    (json, format!("| {name} | {runs} | {steps} | {levels} | {} |", figures.map(cell).join(" | ")))
+    (
+        merged(conditions(row, test, search), json),
+        format!("| {name} | {runs} | {steps} | {levels} | {} |", figures.map(cell).join(" | ")),
+    )
+}
+
+/// How a row's figures were played.
+fn conditions(row: &Row, test: &Task, search: &Guidance) -> Value {
+    let (spec, agent) = (test.spec(), row.entries[0].player.as_ref().map(|player| &player.agent));
+    json!({
+        "env": spec.id, "options": test.options(), "split": "test",
+        "beam": search.beam.filter(|_| agent.is_some_and(|agent| agent.network().is_some())),
+        "epsilon": search.epsilon.filter(|_| agent.is_some()),
+        "figure": if spec.winnable { "win_rate" } else { "mean_return" },
+    })
 }
 
 fn cell((estimate, unit): (Option<Estimate>, f64)) -> String {
@@ -116,12 +129,21 @@ fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
 }
 
 /// A line for each run, in which each option and setting has a column.
-pub(super) fn csv(rows: &[Row]) -> Result<Vec<u8>> {
-    let lines = rows.iter().flat_map(|row| row.entries.iter().map(|entry| flat(&row.name, entry)));
+pub(super) fn csv(rows: &[Row], columns: &Columns, search: &Guidance) -> Result<Vec<u8>> {
+    let lines = rows.iter().flat_map(|row| {
+        let played = json!({"name": row.name, "played": conditions(row, &columns.test, search)});
+        row.entries.iter().map(move |entry| {
+            let mut line = Map::new();
+            flatten("", merged(played.clone(), run(entry)), &mut line);
+            line
+        })
+    });
     let (lines, mut names) = (Vec::from_iter(lines), Vec::<&String>::new());
     for name in lines.iter().flat_map(Map::keys) {
         names.extend((!names.contains(&name)).then_some(name));
     }
+    // A run without settings has a `null` in their place, which needs no column.
+    names.retain(|name| !["options", "settings"].contains(&name.as_str()));
     names.sort_by_key(|name| name.split_once('.').map(|(group, _)| group));
     let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(&names)?;
@@ -133,16 +155,12 @@ pub(super) fn csv(rows: &[Row]) -> Result<Vec<u8>> {
     Ok(csv.into_inner()?)
 }
 
-fn flat(name: &str, entry: &Entry) -> Map<String, Value> {
-    let mut line = Map::from_iter([("name".into(), name.into())]);
-    for (name, value) in run(entry).as_object().into_iter().flatten() {
-        match name.as_str() {
-            "options" | "settings" => line.extend(
-                (value.as_object().into_iter().flatten())
-                    .map(|(key, value)| (format!("{name}.{key}"), value.clone())),
-            ),
-            _ => line.extend([(name.clone(), value.clone())]),
-        }
+/// Names each value within objects by its path, as in `settings.seed`.
+fn flatten(path: &str, value: Value, line: &mut Map<String, Value>) {
+    match value {
+        Value::Object(fields) => fields.into_iter().for_each(|(name, value)| {
+            flatten(format!("{path}.{name}").trim_start_matches('.'), value, line);
+        }),
+        value => _ = line.insert(path.into(), value),
     }
-    line
 }
