@@ -257,10 +257,7 @@ mod tests {
 
     #[test]
     fn equal_runs_on_the_same_levels_are_no_surer_than_one() {
-        assert_eq!(
-            Estimate::of(&vec![wins(27, 100, 1); 2]).map(|it| (100.0 * it.low.unwrap()).round()),
-            Some(19.0)
-        );
+        assert_near(Estimate::of(&vec![wins(27, 100, 1); 3]), [0.27, 0.186, 0.368], 0.006);
     }
 
     #[test]
