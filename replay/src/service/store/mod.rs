@@ -122,6 +122,12 @@ fn joined(mut base: serde_json::Value, more: serde_json::Value) -> serde_json::V
 mod tests {
     use super::*;
 
+    /// Earlier versions can corrupt a database when two processes write and checkpoint at once.
+    #[test]
+    fn sqlite_has_the_fix_for_the_wal_reset_bug() {
+        assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
+    }
+
     #[test]
     fn migrations_run_once_and_in_full_and_a_newer_or_foreign_database_is_left_alone() {
         let mut db = Connection::open_in_memory().unwrap();
