@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,6 +30,8 @@ class Recording:
         player: Who plays.
         player_class: What kind of player that is. A leaderboard ranks only those that say.
         run: The run that the episodes belong to.
+        run_id: What tells that run from others of the same name: 1 to 64 ASCII letters, digits,
+            `-` and `_`. A run that is resumed gives the same one again.
         tags: Free labels.
         trained_for: The steps that the player was trained for, if it learns no more.
         training_from: The steps that a player in training has had. Each episode then gets the
@@ -45,6 +48,7 @@ class Recording:
         player: str = "python",
         player_class: Literal["network", "search", "person"] | None = None,
         run: str | None = None,
+        run_id: str | None = None,
         tags: str | Iterable[str] = (),
         trained_for: int | None = None,
         training_from: int | None = None,
@@ -53,10 +57,13 @@ class Recording:
     ) -> None:
         if trained_for is not None and training_from is not None:
             raise ValueError("give trained_for or training_from, but not both")
+        if isinstance(run_id, str) and not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", run_id):
+            raise ValueError("run_id must have 1 to 64 ASCII letters, digits, - and _")
         labels = {
             "player": _checks.optional_text("player", player),
             "player_class": player_class,
             "run": _checks.optional_text("run", run),
+            "run_id": _checks.optional_text("run_id", run_id),
             "tags": _checks.words(tags),
             "trained_for": _checks.optional_whole("trained_for", trained_for),
             "training_from": _checks.optional_whole("training_from", training_from),

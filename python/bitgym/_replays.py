@@ -106,7 +106,7 @@ class Replays(Sequence[Replay]):
             game: A game's id or name.
             level: A level's name.
             player: Who played.
-            run: A run's name.
+            run: A run's name or id.
             tags: All of these.
             order: Which come first. At most 100,000 can be sorted.
             limit: The most to return.

@@ -23,6 +23,7 @@ struct Labels {
     player: String,
     player_class: Option<String>,
     run: Option<String>,
+    run_id: Option<String>,
     tags: Vec<String>,
     trained_for: Option<u64>,
     training_from: Option<u64>,
@@ -33,6 +34,7 @@ impl Labels {
         let class = self.player_class.map(|name| name.parse()).transpose()?;
         let about = class.into_iter().fold(About::new(self.player), About::class);
         let about = self.run.into_iter().fold(about, About::run);
+        let about = self.run_id.into_iter().fold(about, About::run_id);
         let about = self.trained_for.into_iter().fold(about, About::trained_for);
         let about = self.training_from.into_iter().fold(about, About::training_from);
         Ok(self.tags.into_iter().fold(about, About::tag))

@@ -68,6 +68,7 @@ def test_a_batch_names_the_cause_and_stays_as_it_was(call, error, cause):
         (lambda: bitgym.Task("lava", level=LAVA, shard=(0, 2)), ValueError, "levels is 1"),
         (lambda: bitgym.Task("lava", shard=(2, 2)), ValueError, "`shard` must be I/N"),
         (lambda: bitgym.Env("lava", level="U G\n. ."), ValueError, "Level.from_text"),
+        (lambda: bitgym.Recording("a.bgr", run_id="a/b"), ValueError, "run_id must have"),
         (lambda: bitgym.Recording("a.bgr", run=3), TypeError, "run must be a str"),
         (lambda: bitgym.VectorEnv("lava", 0), ValueError, "num_envs"),
         (lambda: bitgym.VectorEnv("lava", 10**12), ValueError, "number of environments"),

@@ -15,6 +15,7 @@ pub struct About {
     player: String,
     class: Option<Class>,
     run: Option<String>,
+    run_id: Option<String>,
     tags: Vec<String>,
     training: Training,
     pub(crate) help: Help,
@@ -31,7 +32,8 @@ impl About {
     /// Episodes by `player`, such as `solver`, `ppo` or a person's name.
     pub fn new(player: impl Into<String>) -> Self {
         let (player, help) = (player.into(), Help::default());
-        Self { player, class: None, run: None, tags: Vec::new(), training: Training::None, help }
+        let (run, run_id, tags) = Default::default();
+        Self { player, class: None, run, run_id, tags, training: Training::None, help }
     }
 
     /// Gives the player another name.
@@ -47,6 +49,12 @@ impl About {
     /// Names the run that they belong to.
     pub fn run(self, run: impl Into<String>) -> Self {
         Self { run: Some(run.into()), ..self }
+    }
+
+    /// Gives the run an identity, which tells it from others of the same name. It has 1 to 64
+    /// ASCII letters, digits, `-` and `_`, and a writer refuses any other.
+    pub fn run_id(self, id: impl Into<String>) -> Self {
+        Self { run_id: Some(id.into()), ..self }
     }
 
     /// Adds a tag.
@@ -163,8 +171,12 @@ pub struct Setup {
     pub class: Option<Class>,
     /// The run that the episodes belong to.
     pub run: Option<String>,
+    /// The run's identity, which tells it from others of the same name.
+    pub run_id: Option<String>,
     /// Free labels.
     pub tags: Vec<String>,
+    /// Whether the player was learning from these episodes.
+    pub training: bool,
 }
 
 impl Setup {
@@ -179,7 +191,9 @@ impl Setup {
             player: about.player.clone(),
             class: about.class,
             run: about.run.clone(),
+            run_id: about.run_id.clone(),
             tags: about.tags.clone(),
+            training: matches!(about.training, Training::Running(_)),
         }
     }
 }

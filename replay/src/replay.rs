@@ -97,8 +97,9 @@ impl Replay {
             actions.push(action);
         }
         let (player, class) = ("solver".into(), Some(Class::Search));
-        let setup =
-            Setup { player, class, run: None, tags: Vec::new(), ..Setup::clone(&self.setup) };
+        let Setup { env: game, options, .. } = Setup::clone(&self.setup);
+        let (run, run_id, tags, training) = Default::default();
+        let setup = Setup { env: game, options, player, class, run, run_id, tags, training };
         Ok(Self {
             setup: Arc::new(setup),
             actions,

@@ -64,7 +64,7 @@ pub struct Selection {
     pub level: Option<String>,
     /// Who played.
     pub player: Option<String>,
-    /// The run's name.
+    /// The run's name or id.
     pub run: Option<String>,
     /// All of these tags.
     pub tags: Vec<String>,
@@ -86,7 +86,7 @@ impl Selection {
             && self.game.as_ref().is_none_or(|game| Self::is_game(game, &setup.env))
             && is(&self.level, replay.level.name())
             && is(&self.player, &setup.player)
-            && (self.run.is_none() || self.run == setup.run)
+            && (self.run.is_none() || self.run == setup.run || self.run == setup.run_id)
             && self.tags.iter().all(|tag| setup.tags.contains(tag))
             && (self.order != Order::OverPar || replay.excess().is_some())
     }

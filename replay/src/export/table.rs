@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{Error, Replay, Result};
 
 /// The fields of a [`Brief`](crate::Brief).
-const COLUMNS: [&str; 20] = [
+const COLUMNS: [&str; 22] = [
     "episode",
     "env",
     "options",
@@ -28,6 +28,8 @@ const COLUMNS: [&str; 20] = [
     "undo",
     "hints",
     "bot",
+    "run_id",
+    "training",
 ];
 
 /// Writes the [`brief`](Replay::brief) of each episode, as CSV or as JSON Lines.

@@ -88,6 +88,11 @@ impl Unpacker {
         }
     }
 
+    /// Whether nothing is left to read.
+    pub(super) fn is_empty(&self) -> bool {
+        self.at == self.content.len()
+    }
+
     /// The next column, which has at most `most` values.
     pub(super) fn up_to<T: DeserializeOwned>(
         &mut self,

@@ -29,6 +29,8 @@ pub(crate) const STATUSES: [Status; 4] =
 /// The end of the year 9999, in milliseconds. Every system's clock type reaches this far.
 const MAX_TIME: u64 = 253_402_300_799_999;
 
+const MAX_RUN_ID: usize = 64;
+
 /// Game id, options, player, class, run and tags.
 type StoredSetup = (String, BTreeMap<String, String>, String, u8, Option<String>, Vec<String>);
 
@@ -77,6 +79,7 @@ impl Segment {
 
     /// Returns the new setup's index.
     pub(crate) fn add_setup(&mut self, setup: Setup) -> Result<usize> {
+        check_run_id(setup.run_id.as_deref()).map_err(Error::Invalid)?;
         self.weight += columns::readable_len(&store_setup(&setup))
             .ok_or_else(|| too_large("the options, player, run and tags are"))?;
         self.setups.push(Arc::new(setup));
@@ -176,6 +179,10 @@ impl Segment {
         out.column(differences(rows().map(|row| row.time)));
 
         out.column(self.actions.iter());
+
+        if self.setups.iter().any(|setup| setup.run_id.is_some() || setup.training) {
+            out.column(self.setups.iter().map(|setup| (&setup.run_id, setup.training)));
+        }
         out.finish()
     }
 
@@ -192,11 +199,19 @@ impl Segment {
             return Err(format!("a segment of {count} episodes is over the limit"));
         }
         let mut input = Unpacker::new(body)?;
-        let setups: Vec<_> =
+        let mut setups: Vec<_> =
             input.up_to(Self::MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
         let levels = decode_levels(&mut input, count, setups.len())?;
         let rows = decode_rows(&mut input, count, levels.len())?;
         let actions = input.exactly(rows.last().map_or(0, |row| row.actions.end), "actions")?;
+        if !input.is_empty() {
+            let runs: Vec<(Option<String>, bool)> = input.exactly(setups.len(), "runs")?;
+            for (setup, (run_id, training)) in setups.iter_mut().zip(runs) {
+                check_run_id(run_id.as_deref())?;
+                (setup.run_id, setup.training) = (run_id, training);
+            }
+        }
+        let setups = setups.into_iter().map(Arc::new).collect();
         Ok(Self { setups, levels, rows, actions, weight: 0 })
     }
 }
@@ -278,13 +293,24 @@ fn sums(differences: Vec<i64>) -> Vec<u64> {
 }
 
 fn store_setup(setup: &Setup) -> StoredSetup {
-    let Setup { env, options, player, class, run, tags } = setup.clone();
+    let Setup { env, options, player, class, run, tags, .. } = setup.clone();
     (env, options, player, class.map_or(0, |class| class as u8 + 1), run, tags)
 }
 
-fn load_setup((env, options, player, class, run, tags): StoredSetup) -> Arc<Setup> {
+fn load_setup((env, options, player, class, run, tags): StoredSetup) -> Setup {
     let class = Class::ALL.into_iter().find(|&known| known as u8 + 1 == class);
-    Arc::new(Setup { env, options, player, class, run, tags })
+    Setup { env, options, player, class, run, run_id: None, tags, training: false }
+}
+
+/// An id goes into addresses as it is.
+fn check_run_id(id: Option<&str>) -> Result<(), Fault> {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    match id {
+        Some(id) if !(1..=MAX_RUN_ID).contains(&id.len()) || !id.bytes().all(is_safe) => {
+            Err(format!("a run's id has 1 to {MAX_RUN_ID} ASCII letters, digits, `-` and `_`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn too_large(subject: &str) -> Error {

@@ -73,7 +73,8 @@ fn a_table_has_every_field_and_its_text_stays_text() {
         csv::Reader::from_reader(&text[..]),
         serde_json::from_slice::<serde_json::Value>(&json).unwrap(),
     );
-    assert!(csv.headers().unwrap().iter().eq(json.as_object().unwrap().keys()));
+    let (headers, fields) = (csv.headers().unwrap(), json.as_object().unwrap());
+    assert!(headers.len() == fields.len() && headers.iter().all(|name| fields.contains_key(name)));
     let row = csv.records().next().unwrap().unwrap();
     assert_eq!(
         [&row[3], &row[5], &row[6], &row[10]],

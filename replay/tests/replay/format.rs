@@ -96,8 +96,29 @@ fn the_writer_writes_the_documented_bytes() {
 }
 
 #[test]
+fn a_runs_identity_follows_the_other_columns_and_is_kept_by_copies() {
+    let about = About::new("ada").class(Class::Person).run("run").tag("tag").trained_for(1000);
+    let about = about.help(Help::default().hints(true)).run_id("a-1");
+    let bytes = file(|writer| play(writer, &row_task(3), &about, &WIN).unwrap());
+    let replay = replays(&bytes).remove(0);
+    let time = replay.time.duration_since(SystemTime::UNIX_EPOCH).unwrap();
+    let expected = [&columns(time.as_millis() as u64).concat()[..], b"\x01\x01\x03a-1\x00"];
+    assert_eq!(content(records(&bytes)[0]), expected.concat());
+    assert_eq!(replay.setup.run_id.as_deref(), Some("a-1"));
+    assert_eq!(replays(&file(|writer| writer.copy(&replay).unwrap())), [replay]);
+
+    let learning = About::new("ppo").training_from(0);
+    let bytes = file(|writer| play(writer, &row_task(3), &learning, &WIN).unwrap());
+    assert!(replays(&bytes)[0].setup.training);
+    for id in ["", "a/b", &"a".repeat(65)] {
+        let about = About::new("ada").run_id(id);
+        file(|writer| assert!(play(writer, &row_task(3), &about, &WIN).is_err(), "{id}"));
+    }
+}
+
+#[test]
 fn a_column_from_a_later_release_is_left_alone() {
-    let content = [columns(0).concat(), vec![1, 42]].concat();
+    let content = [columns(0).concat(), vec![1, 0, 0], vec![1, 42]].concat();
     assert_eq!(verify(&forged(1, content.len(), &content)).unwrap().won, 1);
 }
 
