@@ -1,27 +1,15 @@
 //! Ctrl-C, SIGTERM and SIGHUP.
 
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
-use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM, c_int};
+use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
 
 use crate::common::{Sandbox, eventually, signal};
 
-/// Starts the binary with only `ignored` ignored, however the tests were started.
 fn start(sandbox: &Sandbox, arguments: &str, ignored: Option<c_int>) -> Child {
-    let mut command = sandbox.command(arguments);
-    let prepare = move || {
-        for number in [SIGINT, SIGTERM, SIGHUP] {
-            // SAFETY: this installs no handler.
-            unsafe {
-                libc::signal(number, if ignored == Some(number) { SIG_IGN } else { SIG_DFL })
-            };
-        }
-        Ok(())
-    };
-    // SAFETY: `signal` may be called between a fork and an exec.
-    unsafe { command.pre_exec(prepare) };
+    let mut command = sandbox.stoppable(arguments, ignored);
     command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
 }
 

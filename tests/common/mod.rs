@@ -66,6 +66,27 @@ impl Sandbox {
         command
     }
 
+    /// As `command`, with only `ignored` ignored, however the tests were started.
+    #[cfg(unix)]
+    pub fn stoppable(&self, arguments: &str, ignored: Option<i32>) -> Command {
+        use std::os::unix::process::CommandExt;
+
+        use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM};
+        let mut command = self.command(arguments);
+        let prepare = move || {
+            for number in [SIGINT, SIGTERM, SIGHUP] {
+                // SAFETY: this installs no handler.
+                unsafe {
+                    libc::signal(number, if ignored == Some(number) { SIG_IGN } else { SIG_DFL })
+                };
+            }
+            Ok(())
+        };
+        // SAFETY: `signal` may be called between a fork and an exec.
+        unsafe { command.pre_exec(prepare) };
+        command
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.command(arguments))
     }

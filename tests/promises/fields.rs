@@ -85,8 +85,11 @@ fn json_fields() {
             let (actions, seed) = (&episode["actions"], episode["episode_seed"].as_str().unwrap());
             let level = episode["level"].as_str().filter(|_| game["winnable"] == true);
             let level = level.map(|name| format!(" --level {name}")).unwrap_or_default();
-            let lines = sandbox
-                .json(&format!("trace {id}{level} --episode-seed {seed} --actions {actions}"));
+            // With the other split's chance, the same moves also meet some bad luck.
+            let trace = format!("trace {id}{level} --episode-seed {seed} --actions {actions}");
+            let lines = ["test", "train"]
+                .map(|split| sandbox.json(&format!("{trace} -o split={split}")))
+                .concat();
             for event in lines.iter().filter_map(|line| line["events"].as_array()).flatten() {
                 let name = format!("{id} event {}", event["event"]);
                 found.extend(field_paths(event).iter().map(|field| format!("{name}: {field}")));
