@@ -10,7 +10,9 @@ events = EventAccumulator(sys.argv[1])
 for _ in sys.stdin:
     events.Reload()
     scalars = {
-        tag: [(event.step, make_ndarray(event.tensor_proto).item()) for event in events.Tensors(tag)]
+        tag: [
+            (event.step, make_ndarray(event.tensor_proto).item()) for event in events.Tensors(tag)
+        ]
         for tag in events.Tags()["tensors"]
     }
     print(json.dumps(scalars), flush=True)

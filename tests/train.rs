@@ -99,7 +99,8 @@ fn a_signal_saves_and_ends_the_process_and_the_run_goes_on_from_there() {
 
 fn stop_and_resume(signal_name: &str, number: i32) {
     let sandbox = Sandbox::with(&[]);
-    let mut command = sandbox.command("train lava --minutes 2 --out run --json");
+    let mut command =
+        sandbox.stoppable("train lava --set num_envs=64 --minutes 2 --out run --json", None);
     let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let logged = eventually(|| {
         sandbox.path("run/metrics.jsonl").metadata().is_ok_and(|file| file.len() > 0)
@@ -111,7 +112,7 @@ fn stop_and_resume(signal_name: &str, number: i32) {
     assert_eq!(report["stopped"], true);
 
     sandbox.json("eval lava --agent run --episodes 5");
-    let goal = report["steps"].as_u64().unwrap() + 8192;
+    let goal = report["steps"].as_u64().unwrap() + 2048;
     assert_eq!(sandbox.summary(&format!("train --resume run --steps {goal}"))["steps"], goal);
 }
 
@@ -408,6 +409,57 @@ fn the_gap_of_a_clone_is_measured_on_the_levels_of_its_demonstrations() {
         .json("eval lava --agent run/checkpoint.safetensors --beam 2 --episodes 1 --record b.bgr");
     let episode = sandbox.summary("replay info b.bgr --episode 0");
     assert_eq!((&episode["run"], &episode["tags"]), (&json!("run"), &json!(["beam=2"])));
+}
+
+#[test]
+fn a_run_has_an_identity_that_a_resume_and_an_evaluation_keep() {
+    let sandbox = Sandbox::with(&[]);
+    let identity = |command: String, file: &str| {
+        sandbox.json(&format!("{command} --record {file}.bgr"));
+        let episode = sandbox.summary(&format!("replay info {file}.bgr --episode 0"));
+        (episode["run"].clone(), episode["run_id"].as_str().unwrap().to_owned())
+    };
+    let train = |out| format!("train lava {SMALL} --steps 2k --out runs/{out}/seed0 --overwrite");
+    let (first, other) = (identity(train("ppo"), "a"), identity(train("dqn"), "b"));
+    assert_eq!((&first.0, &other.0), (&json!("ppo/seed0"), &json!("dqn/seed0")));
+    assert_eq!(identity("train --resume runs/ppo/seed0 --steps 4k".into(), "c"), first);
+    assert_eq!(identity("eval lava --agent runs/ppo/seed0 --episodes 1".into(), "d"), first);
+    let again = identity(train("ppo"), "e");
+    assert!(again.0 == first.0 && again.1 != first.1 && other.1 != first.1);
+}
+
+#[test]
+fn each_reason_for_no_gpu_is_named() {
+    let source = "extern \"C\" int cudaDriverGetVersion(int *v) { *v = DRIVER; return 0; }\n\
+                  extern \"C\" int cudaRuntimeGetVersion(int *v) { *v = 13000; return 0; }";
+    let sandbox = Sandbox::with(&[("mock.cc", source)]);
+    let compile = |flags: &str| {
+        let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
+        compiler.args(["-shared", "-fPIC", "mock.cc"]).args(flags.split(' '));
+        Ran::of(compiler.current_dir(sandbox.path(""))).exits(0);
+    };
+    let says = |words: &str| {
+        let mut train = sandbox.command("train lava --device cuda --out run");
+        let said = Ran::of(train.env("LD_LIBRARY_PATH", sandbox.path(""))).exits(2).stderr;
+        assert!(said.contains(words), "{said}");
+    };
+    // A libtorch that has its own CUDA library would not load the mock.
+    if std::env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
+        return;
+    }
+    says("this libtorch has no CUDA");
+    for (driver, words) in [
+        (0, "no NVIDIA driver"),
+        (12040, "supports CUDA 12.4, and this libtorch needs 13.0"),
+        (13010, "no GPU was found"),
+    ] {
+        compile(&format!("-DDRIVER={driver} -o libtorch_cuda.so"));
+        says(words);
+    }
+    compile("-DDRIVER=0 -o libcudnn.so");
+    compile("-DDRIVER=0 -o libtorch_cuda.so -L. -Wl,--no-as-needed -lcudnn");
+    std::fs::remove_file(sandbox.path("libcudnn.so")).unwrap();
+    says("did not load: libcudnn.so");
 }
 
 /// `make test` names a Python that has TensorBoard.

@@ -192,6 +192,15 @@ fn evaluating_and_keeping_checkpoints_change_no_weight() {
 }
 
 #[test]
+fn a_run_keeps_more_levels_than_the_header_of_a_checkpoint_could_hold() {
+    let level = bitgym_gym::Level::new(bitgym_gym::Size::new(3, 3), |out| out.raw(&[255; 30_000]));
+    let (folder, levels) = (tempdir().unwrap(), vec![level; 1000]);
+    let run = common::create(&folder, game("walk").levels(levels.clone()), SHORT);
+    run.train(Hooks::new()).unwrap();
+    assert!(RunInfo::given_levels(&folder).unwrap() == Some(levels));
+}
+
+#[test]
 fn a_run_that_can_take_no_gradient_step_fails() {
     let (folder, text) = (tempdir().unwrap(), format!("algo = 'afterstate'\n{SHORT}"));
     let run = common::create(&folder, game("lock").option("max_steps", 1), &text);

@@ -162,7 +162,7 @@ pub(crate) struct Recording {
     /// What the recording calls the player
     #[arg(long, value_name = "NAME")]
     pub player: Option<String>,
-    /// The run that the recorded episodes belong to; by default a trained agent's folder
+    /// The run that the recorded episodes belong to; by default a trained agent's folder, as in ppo/seed0
     #[arg(long, value_name = "NAME")]
     pub run: Option<String>,
     /// Give the recorded episodes a tag; it can be repeated

@@ -7,6 +7,7 @@ use bitgym::Task;
 use bitgym::agents::{Agent, Beam, Network};
 use bitgym::replay::{About, Class};
 
+use super::run_folder;
 use crate::cli::Guidance;
 use crate::output::shown;
 
@@ -34,9 +35,16 @@ impl Guidance {
     pub(super) fn about(&self, agent: &Agent, name: &Path) -> About {
         let mut about = About::new(agent.name());
         if let Some(network) = agent.network() {
-            let is_shipped = name.as_os_str().eq_ignore_ascii_case(Network::PRETRAINED);
-            let run = if is_shipped { Network::PRETRAINED.into() } else { super::run_name(name) };
-            about = about.class(Class::Network).run(run).trained_for(network.steps());
+            about = about.class(Class::Network).trained_for(network.steps());
+            if name.as_os_str().eq_ignore_ascii_case(Network::PRETRAINED) {
+                about = about.run(Network::PRETRAINED);
+            } else {
+                let (folder, info) = run_folder::find(name, network).unzip();
+                // Without a run that has an id, only the weights tell a network from others.
+                let id = info.and_then(|info| info.history.id);
+                let id = id.unwrap_or_else(|| format!("{:016x}", network.fingerprint()));
+                about = about.run(run_folder::name(folder.unwrap_or(name))).run_id(id);
+            }
         }
         if agent.searches() {
             about = about.class(Class::Search);

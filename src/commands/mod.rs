@@ -12,13 +12,12 @@ mod pool;
 pub(crate) mod recording;
 pub(crate) mod replay;
 mod report;
+mod run_folder;
 pub(crate) mod serve;
 mod solve;
 mod trace;
 #[cfg(feature = "torch")]
 mod train;
-
-use std::path::Path;
 
 use anyhow::Result;
 use bitgym::{Rng, TaskBuilder};
@@ -91,13 +90,4 @@ impl Levels {
         game.refuse_unplayed_pool()?;
         Ok(game)
     }
-}
-
-/// What a replay calls the run in a folder, or the run of a checkpoint that is still in its folder.
-/// It is only the last part, since replays get shared.
-fn run_name(path: &Path) -> String {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let run =
-        path.parent().filter(|folder| path.is_file() && folder.join("settings.toml").exists());
-    run.unwrap_or(&path).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

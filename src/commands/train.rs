@@ -5,15 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use bitgym::Status;
-use bitgym::agents::{
-    Error, Existing, Hooks, Network, Progress, Report, Run, RunInfo, Settings, Summary,
-};
+use bitgym::agents::{Error, Existing, Hooks, Network, Progress, Report, Run, Settings, Summary};
 use bitgym::replay::{About, Class};
 use serde_json::json;
 
 use super::hints::{self, quoted};
 use super::recording::{Pace, Tape};
-use super::{replay, run_name};
+use super::{replay, run_folder};
 use crate::cli::{Levels, Train};
 use crate::output::{Exit, Output, count, merged, note, progress, rounded, shown};
 use crate::signals;
@@ -33,14 +31,16 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     let tape = args.recording.open(Pace::Live)?;
     let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line());
     if let Some(Tape { writer, .. }) = &tape {
-        let about =
-            About::new(run.settings().algo.name()).class(Class::Network).run(run_name(&folder));
+        let about = About::new(run.settings().algo.name())
+            .class(Class::Network)
+            .run(run_folder::name(&folder))
+            .run_id(run.id());
         let about = args.recording.label(about.training_from(run.steps()));
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
     note(format_args!("Training on {} in {}. Ctrl-C saves and stops.", run.task(), shown(&folder)));
     let played = json!({"env": run.task().spec().id, "options": run.task().options(),
-        "split": "train", "out": folder.to_string_lossy()});
+        "split": "train", "run_id": run.id(), "out": folder.to_string_lossy()});
     let before = run.steps();
     let report = match run.train(hooks) {
         Err(error @ Error::Interrupted { .. }) => {
@@ -141,8 +141,7 @@ fn create(args: &Train, folder: &Path) -> Result<Run> {
     run.set_level_sources(args.levels.places.iter().map(source).collect());
     if let Some((network, path)) = from.as_ref().zip(args.from.as_ref()) {
         run.start_from(network)?;
-        let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
-        RunInfo::load(folder).into_iter().for_each(|origin| run.set_origin(&origin));
+        run_folder::find(path, network).into_iter().for_each(|(_, it)| run.set_origin(&it));
     }
     if !args.validation_level.is_empty() {
         let options = own.check_options()?;

@@ -1,8 +1,13 @@
 //! Finding the GPU.
 
+use std::ffi::c_int;
 use std::sync::OnceLock;
 
+use libloading::Library;
+
 use crate::{Device, Error, Result};
+
+const NO_DRIVER: &str = "no NVIDIA driver is installed";
 
 /// libtorch's device, if this machine and this libtorch have it.
 pub(crate) fn open(device: Device) -> Result<tch::Device> {
@@ -18,11 +23,48 @@ pub(crate) fn open(device: Device) -> Result<tch::Device> {
 
 /// The linker drops this library, since nothing calls it by name. Loading it registers its kernels.
 fn load_cuda() -> Result<(), String> {
+    let name = libloading::library_filename("torch_cuda");
     // SAFETY: it is a part of the libtorch that is already linked, and is made to be loaded late.
-    let library = unsafe { libloading::Library::new(libloading::library_filename("torch_cuda")) };
-    std::mem::forget(library.map_err(|_| {
-        "this libtorch has no CUDA; install PyTorch 2.11.0 with it, and build with \
-         `LIBTORCH_USE_PYTORCH=1 make build`"
-    })?);
-    tch::Cuda::is_available().then_some(()).ok_or_else(|| "no GPU was found".into())
+    let library = unsafe { Library::new(&name) }.map_err(|cause| {
+        // The system's message starts with the file that it could not load.
+        match cause.to_string() {
+            cause if cause.starts_with(&*name.to_string_lossy()) => {
+                "this libtorch has no CUDA; install PyTorch 2.11.0 with it, and build with \
+                 `LIBTORCH_USE_PYTORCH=1 make build`"
+                    .to_owned()
+            }
+            cause if cause.starts_with("libcuda.") => NO_DRIVER.to_owned(),
+            cause => {
+                format!("libtorch's CUDA library, or one that it needs, did not load: {cause}")
+            }
+        }
+    })?;
+    let versions = ["cudaDriverGetVersion", "cudaRuntimeGetVersion"].map(|f| version(&library, f));
+    std::mem::forget(library);
+    if tch::Cuda::is_available() {
+        return Ok(());
+    }
+    let shown = |version: c_int| format!("{}.{}", version / 1000, version % 1000 / 10);
+    Err(match versions {
+        [Some(0), _] => NO_DRIVER.into(),
+        // A driver runs every runtime of its own major version.
+        [Some(driver), Some(runtime)] if driver / 1000 < runtime / 1000 => format!(
+            "the NVIDIA driver supports CUDA {}, and this libtorch needs {}; update the driver, or \
+             install PyTorch 2.11.0 for an older CUDA",
+            shown(driver),
+            shown(runtime)
+        ),
+        _ => "no GPU was found; see `nvidia-smi` and CUDA_VISIBLE_DEVICES".into(),
+    })
+}
+
+/// Calls one of the CUDA runtime's functions that give a version, as in 12080 for 12.8.
+fn version(library: &Library, function: &str) -> Option<c_int> {
+    let mut version = 0;
+    // SAFETY: both functions have this signature, and only write the one number.
+    let status = unsafe {
+        let get = library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>(function.as_bytes());
+        get.ok()?(&mut version)
+    };
+    (status == 0).then_some(version)
 }

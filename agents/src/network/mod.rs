@@ -256,6 +256,13 @@ impl Network {
         self.about.steps
     }
 
+    /// A hash of its weights.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hash = xxhash_rust::xxh3::Xxh3::new();
+        self.model.parameters.iter().for_each(|weight| hash.update(&weight.to_le_bytes()));
+        hash.digest()
+    }
+
     /// What it had beside those steps.
     pub fn head_start(&self) -> HeadStart {
         self.about.head_start

@@ -125,9 +125,10 @@ impl Folder {
         // TensorBoard's Python reader never gets past a file that has gone while it was reading it.
         // So an empty file takes the place of each, and is only removed the next time.
         for file in names.iter().filter(|name| name.starts_with(EVENTS)).map(|n| self.file(n)) {
+            // Windows refuses both while TensorBoard has the file open. The new one overrides it.
             match file.metadata().is_ok_and(|file| file.len() > 0) {
-                true => write_atomically(&file, &[])?,
-                false => fs::remove_file(&file).map_err(Error::io("remove", &file))?,
+                true => _ = write_atomically(&file, &[]),
+                false => _ = fs::remove_file(&file),
             }
         }
         Ok(())

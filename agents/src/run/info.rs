@@ -1,6 +1,7 @@
 //! What a run is and how far it has got, as `run.json` says it.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use bitgym_gym::{Level, text};
@@ -61,6 +62,9 @@ pub struct LevelsInfo {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct History {
+    /// What tells it from every other run. It is drawn at the start, and a resume keeps it. A run
+    /// of bitgym 0.1 gets one when it is resumed.
+    pub id: Option<String>,
     /// The files, folders or names that its levels were read from.
     pub level_sources: Vec<String>,
     /// The network that it started from, in words.
@@ -97,6 +101,13 @@ impl History {
         let start = network.head_start();
         let (from, demos) = (count(start.steps, "steps"), count(start.demonstrations, "episodes"));
         Self { from, demos, ..Self::default() }
+    }
+
+    /// Draws an id, unless there is one.
+    pub(super) fn with_an_id(self) -> Self {
+        // The keys of a `RandomState` come from the system's randomness.
+        let new = || format!("{:016x}", RandomState::new().hash_one(()));
+        Self { id: Some(self.id.clone().unwrap_or_else(new)), ..self }
     }
 
     /// Notes which of the settings that bear on the weights differ from `before`.

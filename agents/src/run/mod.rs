@@ -176,7 +176,7 @@ impl Run {
         if folder.as_ref().exists() {
             place().claim(&settings)?;
         }
-        let (demonstrations, history) = Default::default();
+        let (demonstrations, history) = (Default::default(), History::default().with_an_id());
         let plan = Plan { tasks, validation: None, settings, demonstrations, history };
         Ok(Self { folder: place(), plan, network })
     }
@@ -276,7 +276,7 @@ impl Run {
             true => Demonstrations::read(&folder.file(DEMONSTRATIONS))?,
             false => Demonstrations::default(),
         };
-        let history = History::read(&saved, &network)?;
+        let history = History::read(&saved, &network)?.with_an_id();
         let plan = Plan { tasks, validation, settings, demonstrations, history };
         Ok(Self { folder: Place::Resumed(folder, saved), plan, network })
     }
@@ -296,6 +296,11 @@ impl Run {
     #[doc(hidden)]
     pub fn writes(&self, path: &Path) -> bool {
         folder::owns(self.folder.path(), path)
+    }
+
+    /// What tells it from every other run, also after a resume.
+    pub fn id(&self) -> &str {
+        self.plan.history.id.as_deref().unwrap_or_default()
     }
 
     /// The steps that it has been trained for.

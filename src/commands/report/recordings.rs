@@ -41,7 +41,7 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
             stray.get_or_insert(replay.setup);
             continue;
         };
-        let key = (replay.setup.player.clone(), replay.setup.run.clone(), method(&replay));
+        let key = (replay.setup.player.clone(), identity(&replay.setup), method(&replay));
         let place = *places.entry(key).or_insert_with(|| {
             found.push(entry(file, &replay, columns));
             found.len() - 1
@@ -102,6 +102,11 @@ pub(super) fn drop_untested(entries: &mut Vec<Entry>, columns: &Columns) -> Resu
     Ok(())
 }
 
+/// What tells a recorded run from others.
+fn identity(setup: &Setup) -> Option<String> {
+    setup.run_id.clone().or_else(|| setup.run.clone())
+}
+
 /// All that a recording tells of a method, besides the player's name.
 fn method(replay: &Replay) -> BTreeMap<String, String> {
     let (setup, help) = (&replay.setup, replay.help);
@@ -123,7 +128,7 @@ fn entry(file: &Path, replay: &Replay, columns: &Columns) -> Entry {
         family: setup.player.clone(),
         method: method(replay),
         // `eval` names a player after its learner, which does not say that the settings are equal.
-        seed: run.clone().filter(|_| setup.player.parse::<Algo>().is_err()),
+        seed: identity(&setup).filter(|_| setup.player.parse::<Algo>().is_err()),
         steps: replay.training_step,
         info: None,
         player: None,
@@ -136,7 +141,8 @@ fn entry(file: &Path, replay: &Replay, columns: &Columns) -> Entry {
 fn complete(known: &mut Entry, more: &mut Entry) -> bool {
     let (Some(own), Some(other)) = (&mut known.recorded, &more.recorded) else { return false };
     let pairs = Vec::from_iter(known.played.recordable().into_iter().zip(more.played.recordable()));
-    if (&known.family, &known.method, &own.run) != (&more.family, &more.method, &other.run)
+    if (&known.family, &known.method, identity(&own.setup))
+        != (&more.family, &more.method, identity(&other.setup))
         || pairs.iter().any(|(a, b)| a.figure.shares_a_level_with(&b.figure))
     {
         return false;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::columns::{Column, Columns, Played, pool_of};
 use super::rows::Entry;
 use crate::cli::{Guidance, Report};
-use crate::commands::{chooses_levels, cores, hints};
+use crate::commands::{chooses_levels, cores, hints, run_folder};
 use crate::output::{count, counter};
 
 type Options = BTreeMap<String, String>;
@@ -31,14 +31,12 @@ pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Resu
     let agent = search.apply(Agent::find(source, &columns.test)?)?;
     let is_shipped = source.as_os_str().eq_ignore_ascii_case(Network::PRETRAINED);
     let own = agent.network().filter(|_| !is_shipped);
-    // A checkpoint that is still in its run's folder has trained on that run's levels.
-    let folder = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
-    let info = match own {
-        Some(_) if source.is_dir() && source.join("settings.toml").exists() => {
-            Some(RunInfo::load(source)?)
-        }
-        Some(network) => RunInfo::load(folder).ok().filter(|info| info.options == options(network)),
-        None => None,
+    let (folder, info) = match own {
+        Some(_) if source.join("settings.toml").exists() => (source, Some(RunInfo::load(source)?)),
+        // A checkpoint that is still in its run's folder has trained on that run's levels.
+        Some(network) => run_folder::find(source, network)
+            .map_or((source, None), |(folder, info)| (folder, Some(info))),
+        None => (source, None),
     };
     let levels = match &info {
         Some(info) if info.levels.is_some() => RunInfo::given_levels(folder)?,

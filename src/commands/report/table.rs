@@ -109,6 +109,7 @@ fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
     json!({
         "agent": source.to_string_lossy(),
         "run": recorded.and_then(|recorded| recorded.run.as_ref()),
+        "run_id": info.map_or(recorded.and_then(|it| it.setup.run_id.as_ref()), |it| it.history.id.as_ref()),
         "steps": steps,
         "seconds": info.map(|info| info.seconds),
         "finished": info.map(|info| info.finished),
