@@ -57,9 +57,11 @@ fn it_credits_an_early_choice_and_never_plays_an_illegal_action() {
         let network = train_with(&task, &text, hooks, |_| {});
         assert_eq!(score(&network, &task).win_rate, Some(1.0), "{case:?}");
         let played = tape.take();
-        // An illegal action would have made an episode longer than its four steps.
+        // An illegal action would have made an episode longer than its four steps. Imitation gives
+        // one up at a wrong key.
+        let length = |status| if status == Status::Playing { 1 } else { 4 };
         assert!(
-            played.len() > 1000 && played.iter().all(|(episode, ..)| episode.length == 4),
+            played.len() > 1000 && played.iter().all(|(it, ..)| it.length == length(it.status)),
             "{case:?}"
         );
     }
