@@ -117,6 +117,13 @@ fn stop_and_resume(signal_name: &str, number: i32) {
 }
 
 #[test]
+fn a_folder_whose_name_a_service_would_refuse_is_refused_before_training() {
+    let (sandbox, part) = (Sandbox::with(&[]), "a".repeat(130));
+    sandbox.refuses(&format!("train lava --out {part}/{part} --record a.bgr"), "the run's name");
+    assert!(sandbox.names("").is_empty());
+}
+
+#[test]
 fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
     let sandbox = Sandbox::with(&[]);
     let url = Server::start(&sandbox.path(""), "").url.clone();

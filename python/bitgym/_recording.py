@@ -32,7 +32,7 @@ class Recording:
         run: The run that the episodes belong to.
         run_id: What tells that run from others of the same name: 1 to 64 ASCII letters, digits,
             `-` and `_`. A run that is resumed gives the same one again.
-        tags: Free labels.
+        tags: Up to 32 free labels. Each has up to 256 bytes, as have `player` and `run`.
         trained_for: The steps that the player was trained for, if it learns no more.
         training_from: The steps that a player in training has had. Each episode then gets the
             step at which it ended, from which the service draws a learning curve.

@@ -98,6 +98,7 @@ impl Writer {
     fn new(path: PathBuf, overwrite: bool, share: f64, labels: Labels) -> Result<Self> {
         use bitgym_replay::Writer as File;
         let about = labels.into_about()?;
+        about.check()?;
         let file = if overwrite { File::overwrite(&path) } else { File::create(&path) }?;
         let tape = Arc::new(Tape {
             file: Mutex::new(Some(file)),

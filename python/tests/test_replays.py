@@ -212,6 +212,12 @@ def test_a_python_policy_enters_a_leaderboard(monkeypatch):
         bitgym.push("a.bgr", url)
 
 
+def test_a_label_that_a_service_would_refuse_is_refused_at_the_start():
+    with pytest.raises(ValueError, match="over the limit of 256"):
+        bitgym.Recording("a.bgr", player="a" * 257)
+    assert not Path("a.bgr").exists()
+
+
 def test_episodes_that_a_wrapper_cuts_short_are_recorded():
     with bitgym.Recording("cut.bgr") as recording:
         env = recording.attach(gym.wrappers.TimeLimit(bitgym.Env("blast"), 3))

@@ -29,6 +29,9 @@ enum Training {
 }
 
 impl About {
+    pub(crate) const MAX_NAME: usize = 256;
+    pub(crate) const MAX_TAGS: usize = 32;
+
     /// Episodes by `player`, such as `solver`, `ppo` or a person's name.
     pub fn new(player: impl Into<String>) -> Self {
         let (player, help) = (player.into(), Help::default());
@@ -77,6 +80,27 @@ impl About {
     /// Says what helped the player.
     pub fn help(self, help: Help) -> Self {
         Self { help, ..self }
+    }
+
+    /// Refuses names and tags that a service would refuse, so that this is known before any
+    /// episode is played.
+    pub fn check(&self) -> crate::Result<()> {
+        let names = [("the player's name", &self.player)]
+            .into_iter()
+            .chain(self.run.iter().map(|run| ("the run's name", run)));
+        let mut names = names.chain(self.tags.iter().map(|tag| ("the tag", tag)));
+        let fault = if let Some((what, name)) = names.find(|(_, name)| name.len() > Self::MAX_NAME)
+        {
+            let (start, bytes, most) = (printable(name), name.len(), Self::MAX_NAME);
+            format!("{what} `{start:.20}…` has {bytes} bytes, over the limit of {most}")
+        } else if self.tags.len() > Self::MAX_TAGS {
+            format!("{} tags are over the limit of {}", self.tags.len(), Self::MAX_TAGS)
+        } else if matches!(self.run.as_deref(), Some("." | "..")) {
+            "a run cannot be called `.` or `..`, which no address can hold".into()
+        } else {
+            return Ok(());
+        };
+        Err(crate::Error::Invalid(fault))
     }
 
     pub(crate) fn training_step(&self, transcript: &Transcript<'_>) -> Option<u64> {

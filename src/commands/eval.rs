@@ -19,6 +19,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let threads = args.threads.unwrap_or_else(super::cores);
     Evaluation::check_threads(threads)?;
     args.recording.check(places.iter().chain([&args.agent]))?;
+    let about = args.recording.label(args.search.about(&agent, &args.agent))?;
     let task = game.find_pars(&Evaluation::solver_budget())?.build()?;
 
     let (tape, bar) = (args.recording.open(Pace::AtEnd)?, counter("episodes", args.episodes));
@@ -27,7 +28,6 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
         .threads(threads)
         .on_episode(move |_| bar.inc(1));
     if let Some(Tape { writer, .. }) = &tape {
-        let about = args.recording.label(args.search.about(&agent, &args.agent));
         evaluation = evaluation.recorder(writer.recorder(about));
     }
     let summary = evaluation.run(agent)?;

@@ -22,10 +22,14 @@ pub(crate) struct Tape {
 }
 
 impl Recording {
-    /// `about`, with what the flags say over it.
-    pub(crate) fn label(&self, about: About) -> About {
+    /// `about`, with what the flags say over it. It refuses what a service would refuse.
+    pub(crate) fn label(&self, about: About) -> Result<About> {
         let about = self.player.iter().fold(about, About::player);
-        self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag)
+        let about = self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag);
+        if self.is_on() {
+            about.check()?;
+        }
+        Ok(about)
     }
 
     /// Whether the episodes go anywhere.

@@ -26,16 +26,16 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     pairs(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
     run.check_ready()?;
     check_files(&args, &run)?;
+    let about = About::new(run.settings().algo.name())
+        .class(Class::Network)
+        .run(run_folder::name(&folder))
+        .run_id(run.id());
+    let about = args.recording.label(about.training_from(run.steps()))?;
 
     let stop = Box::leak(Box::new(signals::on_signal()?));
     let tape = args.recording.open(Pace::Live)?;
     let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line());
     if let Some(Tape { writer, .. }) = &tape {
-        let about = About::new(run.settings().algo.name())
-            .class(Class::Network)
-            .run(run_folder::name(&folder))
-            .run_id(run.id());
-        let about = args.recording.label(about.training_from(run.steps()));
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
     note(format_args!("Training on {} in {}. Ctrl-C saves and stops.", run.task(), shown(&folder)));

@@ -11,7 +11,7 @@ mod turns;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bitgym::agents::Agent;
 use bitgym::gym::Dir;
 use bitgym::replay::{About, Class};
@@ -46,6 +46,8 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         None => check_plays_some_game(&args.agent)?,
     }
     args.recording.check(places.iter().chain([&args.agent]))?;
+    let about = args.recording.label(About::new("person").class(Class::Person))?;
+    about.clone().tag("daily").check().context("play needs room for the daily challenge's tag")?;
     if !args.web {
         out.refuse_json("play without --web")?;
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
@@ -56,7 +58,6 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
     let scribe: Scribe = Arc::new(move |task, transcript, about| {
         Ok(writer.iter().try_for_each(|writer| writer.record(task, transcript, about))?)
     });
-    let about = args.recording.label(About::new("person").class(Class::Person));
     let person =
         Person { about, scribe, shelf: Arc::new(Shelf::new(data_folder("player").ok()).into()) };
     let played = if args.web {

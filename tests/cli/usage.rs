@@ -43,6 +43,27 @@ fn slips_are_refused_with_the_nearest_name() {
 }
 
 #[test]
+fn a_label_that_a_service_would_refuse_is_refused_before_the_work() {
+    let (sandbox, long) = (Sandbox::with(&[]), "é".repeat(129));
+    for command in ["eval lava --agent random", "play lava --web --port 0"] {
+        for (flags, words) in [
+            (format!("--player {long}"), "the player's name `éé"),
+            (format!("--run {long}"), "has 258 bytes, over the limit of 256"),
+            (format!("--tag {long}"), "the tag `éé"),
+            (["--tag a"; 33].join(" "), "33 tags are over the limit of 32"),
+            ("--run ..".into(), "cannot be called"),
+        ] {
+            sandbox.refuses(&format!("{command} --record a.bgr {flags}"), words);
+        }
+    }
+    let most = ["--tag a"; 32].join(" ");
+    sandbox.refuses(&format!("play lava --web --port 0 --record a.bgr {most}"), "daily challenge");
+    assert!(sandbox.names("").is_empty());
+    let player = &long[2..];
+    sandbox.json(&format!("eval lava --agent random --record a.bgr {most} --player {player}"));
+}
+
+#[test]
 fn a_flag_that_would_do_nothing_is_refused() {
     let sandbox = Sandbox::with(&[("token", "two words")]);
     sandbox.json("eval lava --agent random --episodes 3 --record a.bgr --player ada");
