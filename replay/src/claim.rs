@@ -1,12 +1,14 @@
 //! The file of a recording: locked against a second writer, and kept beside an old one until it can
 //! replace it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process;
 
 use bitgym_gym::text::shown;
+
+use crate::lock;
 
 /// A place that no other `Claim` can be made on, in any process.
 pub(crate) struct Claim {
@@ -57,12 +59,14 @@ impl Claim {
 
     /// Puts the file in the place of the old one, if there is one.
     pub(crate) fn keep(self) -> io::Result<()> {
-        let Before::Old(old) = &self.before else { return Ok(()) };
+        let Self { file: new, before: Before::Old(old) } = self else { return Ok(()) };
+        let (target, old_name) = (old.absolute.clone(), shown(&old.path));
+        // On Windows, not every file system can replace a file that is open.
+        let _lock = cfg!(not(windows)).then_some(old);
         // A power cut must not trade the old file for an empty one.
-        let synced = self.file.file.sync_data();
-        synced.and_then(|()| fs::rename(&self.file.absolute, &old.absolute)).map_err(|cause| {
-            let (new, old) = (shown(self.path()), shown(&old.path));
-            io::Error::new(cause.kind(), format!("{new} cannot replace {old}: {cause}"))
+        new.file.sync_data().and_then(|()| fs::rename(&new.absolute, target)).map_err(|cause| {
+            let new_name = shown(&new.path);
+            io::Error::new(cause.kind(), format!("{new_name} cannot replace {old_name}: {cause}"))
         })
     }
 
@@ -86,13 +90,7 @@ struct LockedFile {
 
 impl LockedFile {
     fn open(path: &Path, options: &mut fs::OpenOptions) -> io::Result<Self> {
-        let (file, absolute) = (options.write(true).open(path)?, std::path::absolute(path)?);
-        // Elsewhere a lock would keep readers out too. Not every file system has locks.
-        let can_lock = cfg!(unix) && file.metadata()?.is_file();
-        if can_lock && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-            let cause = "another recording is being written there";
-            return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
-        }
+        let (absolute, file) = (std::path::absolute(path)?, lock::open(path, options)?.file);
         Ok(Self { file, path: path.into(), absolute, owner: process::id() })
     }
 

@@ -34,6 +34,8 @@ mod error;
 mod export;
 mod film;
 mod format;
+#[doc(hidden)]
+pub mod lock;
 #[cfg(feature = "push")]
 mod push;
 mod reader;

@@ -1,14 +1,14 @@
 //! Pushing a recording on a thread of its own, and the outbox in which episodes wait for a service.
 
-use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, UNIX_EPOCH};
-use std::{process, thread};
+use std::{fs, process, thread};
 
 use anyhow::{Result, bail};
 use bitgym::Rng;
-use bitgym::replay::{Client, Error, Writer};
+use bitgym::replay::{Client, Error, Writer, lock};
 
 use super::replay::amount;
 use crate::cli::Recording;
@@ -109,8 +109,10 @@ impl Courier {
 
     /// Pushes the rest of the finished file, or says how to do so later.
     pub(super) fn finish(self) -> Result<()> {
-        let lock = self.is_in_outbox.then(|| lock(&self.path));
-        if matches!(lock, Some(None)) {
+        let lock = self.is_in_outbox.then(|| lock::existing(&self.path));
+        if let Some(Err(error)) = &lock
+            && matches!(error.kind(), ErrorKind::ResourceBusy | ErrorKind::NotFound)
+        {
             note(format_args!("Another command is pushing the episodes to {}.", self.push.url));
             return Ok(());
         }
@@ -174,11 +176,6 @@ pub(super) fn new_in_outbox(client: &Client) -> Result<(Writer, PathBuf)> {
     Ok((Writer::create(&path)?, path))
 }
 
-/// Takes a file of the outbox, unless another command is writing or sending it.
-fn lock(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-}
-
 /// Sends the files of the outbox but `own`. One that is cut was left by a killed command.
 fn send_leftovers(client: &Client, own: &Path) {
     for entry in outbox(client).into_iter().flat_map(fs::read_dir).flatten().flatten() {
@@ -187,7 +184,7 @@ fn send_leftovers(client: &Client, own: &Path) {
             continue;
         }
         // Without a lock, a file that is still being written cannot be told from a leftover.
-        let Some(_lock) = File::open(&path).ok().filter(|file| file.try_lock().is_ok()) else {
+        let Some(_lock) = lock::existing(&path).ok().filter(|lock| lock.is_held) else {
             continue;
         };
         match client.push(&path) {

@@ -2,12 +2,12 @@
 
 mod draft;
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use bitgym::replay::{Error, Reader};
+use bitgym::replay::{Error, Reader, lock};
 use etcetera::BaseStrategy;
 
 pub(crate) use self::draft::Draft;
@@ -33,13 +33,14 @@ pub(crate) fn cannot_write(path: &Path) -> String {
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
     let (draft, mut file) = Draft::new(path)?;
     file.write_all(content).with_context(|| cannot_write(path))?;
+    // On Windows, not every file system can rename a file that is open.
+    drop(file);
     draft.keep()
 }
 
 /// Refuses the place of a recording that is under way, which holds a lock.
 fn check_idle(path: &Path) -> Result<()> {
-    let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-    let is_busy = path.is_file() && File::open(path).is_ok_and(is_locked);
+    let is_busy = path.is_file() && lock::is_taken(path);
     ensure!(!is_busy, "{}: another recording is being written there", cannot_write(path));
     Ok(())
 }

@@ -42,7 +42,10 @@ impl Shelf {
     /// Keeps other processes from changing anything until it is dropped.
     pub(super) fn lock(&self) -> Option<File> {
         let folder = self.folder.as_ref().filter(|folder| fs::create_dir_all(folder).is_ok())?;
-        File::create(folder.join(".lock")).ok().filter(|file| file.lock().is_ok())
+        // Windows may refuse to truncate a file that another process has locked.
+        let file =
+            File::options().write(true).create(true).truncate(false).open(folder.join(".lock"));
+        file.ok().filter(|file| file.lock().is_ok())
     }
 
     pub(crate) fn load<T: DeserializeOwned>(&mut self, name: &'static str) -> Option<T> {

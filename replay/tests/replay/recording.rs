@@ -192,10 +192,8 @@ fn an_old_file_stays_whole_and_locked_until_the_new_one_is_finished() {
     let writer = start(3);
     assert_eq!(writer.path(), Some(path("a.bgr.partial-2").as_path()));
     assert_eq!(fs::read(path("a.bgr")).unwrap(), FIXTURE);
-    if cfg!(unix) {
-        let refusal = Writer::overwrite(path("a.bgr")).unwrap_err();
-        assert!(refusal.to_string().contains("another recording"));
-    }
+    let refusal = Writer::overwrite(path("a.bgr")).unwrap_err();
+    assert!(refusal.to_string().contains("another recording"));
     writer.finish().unwrap();
     assert_eq!([episodes("a.bgr.partial"), episodes("a.bgr")], [2, 3]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
