@@ -34,6 +34,9 @@ pub(crate) struct Serve {
     /// The requests a second that one address may make; 1000 by default
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     pub rate: Option<u32>,
+    /// The seconds that a client may stay quiet before it is disconnected; 30 by default
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=3600))]
+    pub timeout: Option<u64>,
 }
 
 #[derive(Args)]

@@ -1,5 +1,7 @@
 //! `bitgym serve`
 
+use std::time::Duration;
+
 use anyhow::{Result, bail, ensure};
 use bitgym::gym::text;
 use bitgym::replay::service::{Config, Service};
@@ -21,6 +23,7 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     let config = config.extension(Host::for_many(data.join("players")));
     let config = args.token.read()?.into_iter().fold(config, Config::token);
     let config = args.rate.into_iter().fold(config, Config::rate);
+    let config = args.timeout.map(Duration::from_secs).into_iter().fold(config, Config::timeout);
     let config = args.allow_host.into_iter().fold(config, Config::allow_host);
     let service = match Service::bind(config, bitgym::registry()) {
         Err(Error::Invalid(cause)) if cause.ends_with("needs a token") => {

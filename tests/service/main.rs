@@ -5,6 +5,9 @@ mod common;
 mod lifetime;
 mod queries;
 mod refusals;
+mod stalls;
+
+use std::io::{BufRead, BufReader, Read};
 
 use bitgym::replay::{Reader, Replay};
 
@@ -19,4 +22,9 @@ fn serve(sandbox: &Sandbox, flags: &str) -> Server {
 fn evaluated(sandbox: &Sandbox, arguments: &str) -> Vec<Replay> {
     sandbox.json(&format!("eval {arguments} --record last.bgr --overwrite"));
     Reader::open(sandbox.path("last.bgr")).unwrap().episodes().map(Result::unwrap).collect()
+}
+
+/// Whether an event stream tells of an upload before it ends or times out.
+fn hears_of_an_upload(stream: impl Read) -> bool {
+    BufReader::new(stream).lines().map_while(Result::ok).any(|line| line == "event: upload")
 }

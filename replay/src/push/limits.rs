@@ -10,3 +10,5 @@ pub(crate) const STEPS: u64 = 50_000_000;
 pub(crate) const SETUPS: usize = 256;
 /// How long it may take to arrive, and to be played again.
 pub(crate) const TIME: Duration = Duration::from_secs(120);
+/// The most bytes that the client puts in one request. By default nginx takes 1 MiB.
+pub(crate) const PIECE: usize = 1_000_000;

@@ -82,9 +82,12 @@ impl Guard {
             return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", message));
         }
         if let Some(origin) = text(header::ORIGIN)
-            && !origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(&host))
+            && !is_own(&origin, &host, text(HeaderName::from_static("sec-fetch-site")))
         {
-            let message = format!("a page from the origin `{origin}` may not use this service");
+            let message = format!(
+                "a page from the origin `{origin}` may not use this service; if that is a proxy \
+                 before it, have it pass on `Host`"
+            );
             return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_origin", message));
         }
         let is_guarded =
@@ -124,6 +127,14 @@ impl Guard {
         }
         Ok(())
     }
+}
+
+/// Whether a request comes from one of the service's own pages. A proxy may have replaced `host`, so
+/// the browser's word counts first: no page can set `Sec-Fetch-Site`. Browsers send it only over TLS
+/// and to loopback.
+fn is_own(origin: &str, host: &str, fetch_site: Option<String>) -> bool {
+    let Some((_, origin)) = origin.split_once("://") else { return false };
+    fetch_site.map_or(origin.eq_ignore_ascii_case(host), |site| site == "same-origin")
 }
 
 /// Without the port, and in lower case.

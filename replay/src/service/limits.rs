@@ -1,15 +1,31 @@
 //! What the service takes on. `docs/limits.md` states these.
 
+use std::time::Duration;
+
+use crate::About;
 pub(super) use crate::push::limits::*;
 
 /// The bytes of a player's, run's or level's name or of a tag, and the tags of an episode.
-pub(super) const NAME: usize = 256;
-pub(super) const TAGS: usize = 32;
+pub(super) const NAME: usize = About::MAX_NAME;
+pub(super) const TAGS: usize = About::MAX_TAGS;
 
-/// The uploads that are read and verified at once, and those that may wait for their turn.
+/// The uploads that are verified at once, and those that may wait for their turn.
 pub(super) const UPLOADS: usize = 2;
 pub(super) const WAITING: usize = 64;
+/// How long an upload waits for its turn. A proxy gives up after a minute, and it has yet to be
+/// verified.
+pub(super) const TURN: Duration = Duration::from_secs(20);
+/// The bytes of all uploads that are arriving or waiting, and the uploads that lack a piece.
+pub(super) const INBOX: usize = 1 << 30;
+pub(super) const UNFINISHED: usize = 64;
+
+/// The open connections, and the event streams among them.
+pub(super) const CONNECTIONS: usize = 512;
 pub(super) const STREAMS: usize = 256;
+/// The bytes of a request's headers.
+pub(super) const HEADERS: usize = 64 << 10;
+/// How long a client may keep the service waiting.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) const PAGE: usize = 50;
 pub(super) const LONGEST_PAGE: usize = 1000;

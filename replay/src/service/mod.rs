@@ -5,6 +5,7 @@
 
 mod api;
 mod assets;
+mod connections;
 mod daily;
 mod extension;
 mod guard;
@@ -30,9 +31,6 @@ use self::guard::Guard;
 use self::store::Store;
 use crate::{Error, Result};
 
-/// How long requests that are under way get to finish after a stop.
-const GRACE: Duration = Duration::from_secs(20);
-
 type Log = Box<dyn Fn(&Value) + Send + Sync>;
 
 /// How to run a [`Service`].
@@ -44,6 +42,7 @@ pub struct Config {
     private: bool,
     hosts: Vec<String>,
     rate: u32,
+    timeout: Duration,
     log: Log,
     extension: Option<Box<dyn Extension>>,
 }
@@ -63,6 +62,7 @@ impl Config {
             private: false,
             hosts: Vec::new(),
             rate: limits::RATE,
+            timeout: limits::TIMEOUT,
             log,
             extension: None,
         }
@@ -92,6 +92,13 @@ impl Config {
     /// Sets the requests a second that one address may make, in bursts of up to twice as many.
     pub fn rate(self, rate: u32) -> Self {
         Self { rate: rate.max(1), ..self }
+    }
+
+    /// Sets how long a client may take over its headers, stay idle, or pause in sending a body or
+    /// in reading an answer. It is 30 seconds by default, and from 0.1 seconds to an hour.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        let timeout = timeout.clamp(Duration::from_millis(100), Duration::from_secs(3600));
+        Self { timeout, ..self }
     }
 
     /// Adds play in the browser.
@@ -146,31 +153,17 @@ impl Service {
         let Self { listener, address, shared } = self;
         listener.set_nonblocking(true)?;
         shared.log(json!({"event": "started", "address": address.to_string()}));
-        let served = runtime.block_on(async {
-            let app =
-                api::router(shared.clone()).into_make_service_with_connect_info::<SocketAddr>();
-            let listener = axum::serve::ListenerExt::tap_io(
-                tokio::net::TcpListener::from_std(listener)?,
-                |tcp| {
-                    _ = tcp.set_nodelay(true);
-                },
-            );
-            let stopped = |shared: Arc<api::Shared>, stop: Arc<AtomicBool>| async move {
+        let served = tokio::task::LocalSet::new().block_on(&runtime, async {
+            let listener = tokio::net::TcpListener::from_std(listener)?;
+            let stopped = async {
                 while !stop.load(Ordering::Relaxed) {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
                 shared.end_streams();
             };
-            let server = axum::serve(listener, app)
-                .with_graceful_shutdown(stopped(shared.clone(), stop.clone()));
-            let overdue = async {
-                stopped(shared.clone(), stop.clone()).await;
-                tokio::time::sleep(GRACE).await;
-            };
-            tokio::select! {
-                served = server => served,
-                () = overdue => Ok(()),
-            }
+            connections::serve(listener, api::router(shared.clone()), shared.timeout, stopped)
+                .await;
+            Ok(())
         });
         runtime.shutdown_timeout(Duration::from_secs(1));
         shared.close_extension();

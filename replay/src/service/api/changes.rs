@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -13,23 +13,32 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
+use super::inbox::{Arrival, Piece};
 use super::queries::{Id, Name};
-use super::{App, Shared, refuse};
+use super::{App, Shared};
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, Doomed};
 use crate::service::{intake, limits};
 
-pub(super) async fn upload(State(app): App, body: Body) -> Answer<(StatusCode, Json<Value>)> {
-    let Ok(_place) = app.waiting.try_acquire() else {
-        return Err(refuse(body, Problem::busy("too many uploads are waiting")).await);
+pub(super) async fn upload(
+    State(app): App,
+    piece: Result<Query<Piece>, QueryRejection>,
+    body: Body,
+) -> Answer<(StatusCode, Json<Value>)> {
+    let arrival = app.inbox.receive(piece.map(|piece| piece.0).map_err(Problem::from), body).await;
+    let spool = match arrival {
+        Ok(Arrival::Whole(spool)) => spool,
+        Ok(Arrival::Partial(bytes)) => {
+            return Ok((StatusCode::ACCEPTED, Json(json!({"received": bytes}))));
+        }
+        Err(problem) => return app.health.observe(Err(problem)),
     };
-    // A body is only read once it has its turn, which bounds the memory.
-    let turn = app.uploads.clone().acquire_owned().await;
-    let late = |_| {
-        Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the upload took too long to arrive")
-    };
-    let file = tokio::time::timeout(limits::TIME, read(body)).await.map_err(late)??;
-    let receipt = app.work(turn, |shared| shared.take_in(file)).await?;
+    let busy = || Problem::busy("too many uploads are waiting");
+    let _place = app.waiting.try_acquire().map_err(|_| busy())?;
+    // An upload is only read into memory once it has its turn.
+    let turn = tokio::time::timeout(limits::TURN, app.uploads.clone().acquire_owned());
+    let turn = turn.await.map_err(|_| busy())?;
+    let receipt = app.work(turn, |shared| shared.take_in(spool.into_bytes()?)).await?;
     Ok((
         if receipt["duplicate"] == true { StatusCode::OK } else { StatusCode::CREATED },
         Json(receipt),
@@ -39,7 +48,7 @@ pub(super) async fn upload(State(app): App, body: Body) -> Answer<(StatusCode, J
 impl Shared {
     pub(super) fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
         let upload = intake::check(file, &self.registry, &self.pools)?;
-        let receipt = self.store.write(|db| store::insert(db, &upload))?;
+        let receipt = self.health.observe(self.store.write(|db| store::insert(db, &upload)))?;
         if receipt["duplicate"] == false {
             _ = self.events.send(Some(("upload", receipt.clone())));
         }
@@ -68,23 +77,6 @@ pub(super) async fn call(
     answer.await.map(Json)
 }
 
-async fn read(body: Body) -> Answer<Vec<u8>> {
-    let (mut chunks, mut file) = (body.into_data_stream(), Vec::new());
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk
-            .map_err(|cause| Problem::bad_request(format_args!("the upload broke off: {cause}")))?;
-        if file.len() + chunk.len() > limits::BODY {
-            let problem = Problem::too_large(
-                "MiB; `bitgym replay push` sends a file in parts",
-                limits::BODY >> 20,
-            );
-            return Err(refuse(Body::from_stream(chunks), problem).await);
-        }
-        file.extend_from_slice(&chunk);
-    }
-    Ok(file)
-}
-
 pub(super) async fn delete_upload(app: App, id: Id) -> Answer<Json<Value>> {
     forget(app, Doomed::Upload(id?.0)).await
 }
@@ -98,9 +90,10 @@ pub(super) async fn delete_run(app: App, name: Name) -> Answer<Json<Value>> {
 }
 
 async fn forget(State(app): App, doomed: Doomed) -> Answer<Json<Value>> {
-    let turn = app.uploads.clone().acquire_owned().await;
+    let turn = app.deletes.clone().acquire_owned().await;
     let gone = app.work(turn, |shared| {
-        let gone = json!({"deleted": shared.store.write(|db| store::forget(db, doomed))?});
+        let deleted = shared.store.write(|db| store::forget(db, doomed));
+        let gone = json!({"deleted": shared.health.observe(deleted)?});
         _ = shared.events.send(Some(("delete", gone.clone())));
         Ok(gone)
     });
@@ -121,5 +114,7 @@ pub(super) async fn events(State(app): App) -> Answer<impl IntoResponse> {
     });
     // The first words tell a client that from now on it misses nothing.
     let all = stream::iter([Event::default().comment("listening")]).chain(changes);
-    Ok(Sse::new(all.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()))
+    let stream = Sse::new(all.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
+    // Otherwise nginx holds events back until they fill a buffer.
+    Ok(([("x-accel-buffering", "no")], stream))
 }

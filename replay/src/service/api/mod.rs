@@ -1,25 +1,28 @@
 //! The routes, and what stands before all of them.
 
+mod bodies;
 mod changes;
+mod health;
+mod inbox;
 mod queries;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, delete, get, post};
 use bitgym_gym::Registry;
-use futures_util::StreamExt;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, broadcast};
 
+use self::health::Health;
+use self::inbox::Inbox;
 use super::guard::Guard;
 use super::intake::Pools;
 use super::problem::{Answer, Problem};
@@ -41,6 +44,10 @@ pub(super) struct Shared {
     store: Store,
     pools: Pools,
     guard: Guard,
+    inbox: Inbox,
+    health: Health,
+    /// How long a client may keep the service waiting.
+    pub timeout: Duration,
     log: Log,
     extension: Option<Box<dyn Extension>>,
     /// What the live streams say. `None` ends them.
@@ -48,14 +55,15 @@ pub(super) struct Shared {
     readers: Arc<Semaphore>,
     players: Arc<Semaphore>,
     uploads: Arc<Semaphore>,
+    deletes: Arc<Semaphore>,
     waiting: Semaphore,
 }
 
 impl Shared {
     pub(super) fn new(registry: Registry, store: Store, guard: Guard, config: Config) -> Self {
-        let Config { log, extension, .. } = config;
-        let [readers, players, uploads] =
-            [READERS, PLAYERS, limits::UPLOADS].map(|n| Arc::new(Semaphore::new(n)));
+        let Config { data, timeout, log, extension, .. } = config;
+        let [readers, players, uploads, deletes] =
+            [READERS, PLAYERS, limits::UPLOADS, 1].map(|n| Arc::new(Semaphore::new(n)));
         let (events, waiting) =
             (broadcast::Sender::new(64), Semaphore::new(limits::UPLOADS + limits::WAITING));
         Self {
@@ -63,12 +71,16 @@ impl Shared {
             store,
             pools: Pools::default(),
             guard,
+            inbox: Inbox::new(data, timeout),
+            health: Health::default(),
+            timeout,
             log,
             extension,
             events,
             readers,
             players,
             uploads,
+            deletes,
             waiting,
         }
     }
@@ -112,7 +124,7 @@ impl Shared {
 /// `openapi.json` describes exactly these.
 fn routes() -> [(&'static str, MethodRouter<Arc<Shared>>); 16] {
     [
-        ("/healthz", get(queries::health)),
+        ("/healthz", get(health::health)),
         ("/api/v1/openapi.json", get(queries::openapi)),
         ("/api/v1/summary", get(queries::summary)),
         ("/api/v1/replays", post(changes::upload).get(queries::uploads)),
@@ -159,8 +171,10 @@ async fn admit(
     let ((head, body), began) = (request.into_parts(), Instant::now());
     let mut entry = json!({"event": "request", "client": client.ip(), "method": head.method.as_str(), "path": head.uri.path()});
     let mut response = match shared.guard.check(&head, client.ip()) {
-        Ok(()) => next.run(Request::from_parts(head, body)).await,
-        Err(problem) => refuse(body, problem).await.into_response(),
+        Ok(()) => {
+            next.run(Request::from_parts(head, bodies::with_timeout(body, shared.timeout))).await
+        }
+        Err(problem) => bodies::refuse(body, problem).await.into_response(),
     };
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -176,14 +190,6 @@ async fn admit(
     }
     shared.log(entry);
     response
-}
-
-/// Throws away a body for a moment, since a client that is cut off while it sends never reads why.
-async fn refuse(body: Body, problem: Problem) -> Problem {
-    let mut chunks = body.into_data_stream();
-    let drain = async { while let Some(Ok(_)) = chunks.next().await {} };
-    _ = tokio::time::timeout(std::time::Duration::from_secs(2), drain).await;
-    problem
 }
 
 #[cfg(test)]

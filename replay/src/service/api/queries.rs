@@ -45,11 +45,6 @@ impl Shared {
     }
 }
 
-pub(super) async fn health(State(app): App) -> Answer<Json<Value>> {
-    app.read(|db| Ok(db.query_row("SELECT 1 FROM counter", [], |_| Ok(()))?)).await?;
-    Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
-}
-
 pub(super) async fn openapi() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], OPENAPI)
 }
