@@ -142,6 +142,17 @@ fn an_interval_counts_levels_and_not_episodes() {
 }
 
 #[test]
+fn a_players_name_is_no_formula_in_any_csv() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json("eval lava --agent random --episodes 3 --record a.bgr --player x;=1+1");
+    for line in ["report lava a.bgr --csv a.csv", "replay export a.bgr --out a.csv"] {
+        sandbox.json(&format!("{line} --overwrite"));
+        let csv = String::from_utf8(sandbox.read("a.csv")).unwrap();
+        assert!(csv.contains("x;'=1+1") && !csv.contains(";="), "{csv}");
+    }
+}
+
+#[test]
 fn a_report_of_recordings_equals_one_of_their_agent() {
     let sandbox = Sandbox::with(&[]);
     let eval = |flags: &str| {

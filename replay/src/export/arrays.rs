@@ -7,6 +7,8 @@ use std::mem;
 use bitgym_gym::ndarray::{ArrayView, IxDyn};
 use bitgym_gym::{Env, Registry, Spaces};
 use ndarray_npy::{NpzWriter, WritableElement};
+use zip::CompressionMethod;
+use zip::write::SimpleFileOptions;
 
 use super::labels::{LabelColumns, Labeller, StepLabel};
 use crate::{Error, Replay, Result};
@@ -141,6 +143,12 @@ impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
 struct Archive(NpzWriter<Cursor<Vec<u8>>>);
 
 impl Archive {
+    /// Without zip64 an array ends at 4 GiB. NumPy too uses it for arrays of any size.
+    fn new() -> Self {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Deflated);
+        Self(NpzWriter::new_with_options(Cursor::default(), options.large_file(true)))
+    }
+
     /// `row` is the shape of each of the `rows`.
     fn add<T: WritableElement>(
         &mut self,
@@ -156,8 +164,7 @@ impl Archive {
 
 impl Shard {
     fn write(&self, spaces: &Spaces, has_labels: bool, mut file: File) -> io::Result<()> {
-        let (mut out, rows) =
-            (Archive(NpzWriter::new_compressed(Cursor::default())), self.steps.len());
+        let (mut out, rows) = (Archive::new(), self.steps.len());
         for (prefix, seen) in [("", &self.before), ("final_", &self.last)] {
             let rows = seen.episodes.len();
             out.add(&format!("{prefix}episode"), rows, &[], &seen.episodes)?;

@@ -87,6 +87,9 @@ impl<W: Write> Table<W> {
 
 /// A JSON value as a cell of a CSV file, which a spreadsheet does not run as a formula. A list is
 /// joined by `;`, and the pairs of an object by spaces.
+///
+/// A spreadsheet that separates by `;` or tabs ignores the quotes around a cell, and starts a new
+/// one after each of those and each line break. So a formula gets its `'` in those places too.
 pub fn csv_cell(value: &Value) -> String {
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let text = match value {
@@ -99,9 +102,13 @@ pub fn csv_cell(value: &Value) -> String {
         }
         plain => return plain.to_string(),
     };
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    if is_formula { format!("'{text}") } else { text }
+    let is_formula = |part: &str| {
+        let start =
+            part.trim_start_matches(|c: char| c.is_whitespace() || c.is_control() || c == '"');
+        start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    };
+    let parts = text.split_inclusive([';', '\t', '\r', '\n']);
+    String::from_iter(parts.flat_map(|part| [if is_formula(part) { "'" } else { "" }, part]))
 }
 
 fn failed(cause: impl Into<io::Error>) -> Error {

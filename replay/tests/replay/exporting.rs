@@ -4,8 +4,9 @@ use std::fs::File;
 
 use bitgym_gym::ndarray::{Array1, ArrayD, Axis, concatenate};
 use bitgym_gym::{Autoreset, Rng, VecOptions};
-use bitgym_replay::{About, Shards, Table};
+use bitgym_replay::{About, Shards, Table, csv_cell};
 use ndarray_npy::{NpzReader, ReadableElement};
+use serde_json::json;
 
 use crate::support::*;
 use crate::trek::{self, JUMP, LEFT};
@@ -81,4 +82,32 @@ fn a_table_has_every_field_and_its_text_stays_text() {
         ["'=cmd|'/c calc'", "a,\"b\"\nc", "x;y", "lost"]
     );
     assert_eq!(json["player"], "=cmd|'/c calc'");
+}
+
+#[test]
+fn no_separator_that_a_spreadsheet_may_use_starts_a_formula() {
+    for (value, cell) in [
+        (json!("x;=1+1"), "x;'=1+1"),
+        (json!(["a", "=2+2"]), "a;'=2+2"),
+        (json!({"note": "a;@b"}), "note=a;'@b"),
+        (json!("x\t+1\r-2\n@3"), "x\t'+1\r'-2\n'@3"),
+        (json!("x; \"=1"), "x;' \"=1"),
+        (json!("＝1"), "'＝1"),
+        (json!("a-b;c=d"), "a-b;c=d"),
+        (json!(-1.5), "-1.5"),
+    ] {
+        assert_eq!(csv_cell(&value), cell);
+    }
+}
+
+/// An array past 4 GiB is too slow to test, so this looks for what lets one be written.
+#[test]
+fn arrays_have_sizes_of_64_bits() {
+    let bytes = file(|writer| play(writer, &row_task(4), &About::new("ada"), &[LEFT]).unwrap());
+    let shard = tempfile::NamedTempFile::new().unwrap();
+    let mut out = Shards::new(|_| shard.reopen());
+    out.add(&replays(&bytes)[0], &trek::registry()).and_then(|()| out.finish()).unwrap();
+    // The first entry's header: its sizes of 32 bits are unused, and the zip64 field follows its name.
+    let zip = std::fs::read(shard).unwrap();
+    assert!(zip[18..26] == [0xff; 8] && zip[30..].starts_with(b"episode.npy\x01\x00"));
 }

@@ -147,7 +147,7 @@ pub(super) fn csv(rows: &[Row], columns: &Columns, search: &Guidance) -> Result<
     names.retain(|name| !["options", "settings"].contains(&name.as_str()));
     names.sort_by_key(|name| name.split_once('.').map(|(group, _)| group));
     let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(&names)?;
+    csv.write_record(names.iter().map(|name| csv_cell(&json!(name))))?;
     for line in &lines {
         csv.write_record(
             names.iter().map(|&name| line.get(name).map(csv_cell).unwrap_or_default()),
