@@ -140,8 +140,10 @@ class Recording:
 
 def push(
     path: Place, url: str = "http://127.0.0.1:7474", *, token: str | None = None
-) -> dict[str, int]:
+) -> dict[str, Any]:
     """Send a finished replay file to a `bitgym serve`, which verifies it.
+
+    It retries for a while if the service is away or busy, and warns of a test that is not ranked.
 
     Args:
         path: The file.
@@ -150,13 +152,19 @@ def push(
 
     Returns:
         The counts of `episodes` and `steps`, of the episodes that were new and so `stored`, and of
-        the leaderboard entries that they make, as `ranked`.
+        the leaderboard entries that they make, as `ranked`. `unranked` lists the `player`, `run`
+        and `reason` of each test that makes no entry.
 
     Raises:
-        ConnectionError: The service gives no answer or is busy. Pushing again stores nothing twice.
+        ConnectionError: The service gives no answer, is busy or cannot store them, or a proxy
+            answers in its place. Pushing again stores nothing twice.
         PermissionError: It does not accept the token.
         ReplayError: It refuses the episodes, or the file is cut or damaged after those it took.
     """
     token = (token or os.environ.get("BITGYM_TOKEN", "")).strip() or None
-    pushed: dict[str, int] = json.loads(_native.push(path, url, token))
-    return pushed
+    counts, unranked = json.loads(_native.push(path, url, token))
+    for test in unranked:
+        run = f" in run {test['run']}" if test["run"] else ""
+        message = f"the test of {test['player']}{run} is not ranked: {test['reason']}"
+        warnings.warn(message, stacklevel=2)
+    return {**counts, "unranked": unranked}

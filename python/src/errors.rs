@@ -71,8 +71,13 @@ impl From<FileError> for Raised {
                 PyFileExistsError::new_err(message + "; pass overwrite=True to replace it")
             }
             FileError::NoEpisode { .. } => PyIndexError::new_err(message),
-            FileError::Unreachable(_) => PyConnectionError::new_err(message),
-            FileError::Refused { status: 401 | 403, .. } => PyPermissionError::new_err(message),
+            FileError::Refused { status: 401 | 403, .. }
+            | FileError::Undelivered { status: 401 | 403 | 407, .. } => {
+                PyPermissionError::new_err(message)
+            }
+            FileError::Unreachable(_) | FileError::Undelivered { .. } => {
+                PyConnectionError::new_err(message)
+            }
             FileError::Invalid(_) => PyValueError::new_err(message),
             _ => ReplayError::new_err(message),
         })

@@ -164,6 +164,6 @@ pub(crate) fn push(
     let mut client = Client::new(url, token)?.cancel_on(cancel_flag());
     detached(py, move || {
         client.push(path)?;
-        Ok(json(client.pushed()))
+        Ok(json((client.pushed(), client.unranked())))
     })
 }

@@ -99,9 +99,18 @@ pub enum Error {
         /// How many there are.
         episodes: u64,
     },
-    /// A service that gives no answer, or is busy. A later try may work.
-    #[error("cannot reach the service at {0}")]
+    /// A service that gives no answer, is busy or cannot store anything. A later try may work.
+    #[error("{0}")]
     Unreachable(String),
+    /// An upload that a proxy or another server has turned away, so that no service has seen it.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Undelivered {
+        /// The HTTP status.
+        status: u16,
+        /// The address, and what the answer means.
+        reason: String,
+    },
     /// A service that will not take an upload.
     #[error("refused by the service at {reason}")]
     #[non_exhaustive]

@@ -53,7 +53,7 @@ pub use about::{About, Class, Help, Setup};
 pub use error::{Error, Result};
 pub use export::{Labeller, Shards, StepLabel, Table, csv_cell};
 #[cfg(feature = "push")]
-pub use push::{Client, Pushed};
+pub use push::{Client, Pushed, Unranked};
 pub use reader::Reader;
 pub use recover::{Recovery, recover, recover_all};
 pub use render::{Image, Renderer};

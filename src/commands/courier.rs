@@ -27,7 +27,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) enum Pace {
     /// As they come.
     Live,
-    /// All in one go, as a leaderboard needs them.
+    /// All in one go.
     AtEnd,
 }
 
@@ -121,6 +121,7 @@ impl Courier {
         let (cause, is_final) = match self.push.wait()? {
             Some((client, Ok(()))) => {
                 note(in_words(&client));
+                tell_unranked(&client);
                 return Ok(lock.iter().try_for_each(|_| fs::remove_file(&self.path))?);
             }
             Some((_, Err(error))) => (error.to_string(), is_final(&error)),
@@ -190,6 +191,7 @@ fn send_leftovers(client: &Client, own: &Path) {
         match client.push(&path) {
             Ok(()) | Err(Error::Cut { .. }) => {
                 note(format_args!("From an earlier command: {}", in_words(&client)));
+                tell_unranked(&client);
                 _ = fs::remove_file(path);
             }
             Err(error) if is_final(&error) => {
@@ -198,7 +200,7 @@ fn send_leftovers(client: &Client, own: &Path) {
                     shown(&path)
                 ));
             }
-            Err(Error::Unreachable(_)) => break,
+            Err(Error::Unreachable(_) | Error::Undelivered { .. }) => break,
             Err(_) => {}
         }
     }
@@ -207,6 +209,11 @@ fn send_leftovers(client: &Client, own: &Path) {
 /// Whether the service objects to the episodes themselves, so that no later try can work.
 fn is_final(error: &Error) -> bool {
     matches!(error, Error::Refused { status: 400 | 413 | 422, .. })
+}
+
+/// Says why a test that was pushed is on no leaderboard.
+pub(super) fn tell_unranked(client: &Client) {
+    client.unranked().iter().for_each(|test| note(format_args!("warning: {test}")));
 }
 
 pub(super) fn in_words(client: &Client) -> String {

@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod lifetime;
+mod nginx;
+mod pushing;
 mod queries;
 mod refusals;
 mod stalls;

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::results::Results;
 use super::{amount, check_distinct, check_episode, in_file, open};
 use crate::cli::Push;
-use crate::commands::courier::{self, in_words};
+use crate::commands::courier::{self, in_words, tell_unranked};
 use crate::output::{Exit, Output, merged, note, shown};
 use crate::signals;
 
@@ -19,6 +19,7 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     check_episode(&args.files, args.episode)?;
     let (client, mut results) = (args.token.client(&args.to)?, Results::new(&args.files, out));
+    let mut unranked = Vec::new();
     signals::on_signal()?;
     for file in &args.files {
         let part = args.episode.map(|number| one_episode(file, number)).transpose()?;
@@ -29,15 +30,23 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
             return Ok(Exit::Stopped);
         };
         if end.is_ok() || client.pushed().episodes > 0 {
-            let line = merged(json!({"url": client.url(), "whole": end.is_ok()}), client.pushed());
+            let line = json!({"url": client.url(), "whole": end.is_ok()});
+            let mut line = merged(line, client.pushed());
+            line["unranked"] = json!(client.unranked());
             results.add(file, line, in_words(&client))?;
+            tell_unranked(&client);
+            unranked.extend_from_slice(client.unranked());
         }
         match end {
             Ok(()) => {}
             // The service has played the episodes, and found against them.
             Err(error @ Error::Refused { status: 422, .. }) => results.fail(file, error, Exit::No),
             // The other files would fare no better.
-            Err(error @ (Error::Unreachable(_) | Error::Refused { status: 401 | 403, .. })) => {
+            Err(
+                error @ (Error::Unreachable(_)
+                | Error::Undelivered { .. }
+                | Error::Refused { status: 401 | 403, .. }),
+            ) => {
                 results.fail(file, error, Exit::BadInput);
                 break;
             }
@@ -48,6 +57,7 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
     for field in ["episodes", "steps", "stored", "ranked"] {
         total[field] = results.sum(field).into();
     }
+    total["unranked"] = json!(unranked);
     let pushed = amount(results.sum("episodes"), results.sum("steps"));
     results.finish(total, format_args!("pushed {pushed} to {}", client.url()))
 }
