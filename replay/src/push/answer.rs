@@ -1,7 +1,7 @@
 //! What an answer to an upload means, whoever gave it, and whether another try may fare better.
 
 use std::io::ErrorKind;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use bitgym_gym::text::printable;
 use serde_json::Value;
@@ -27,8 +27,8 @@ pub(super) struct Failure {
     pub status: Option<StatusCode>,
     /// Whether the trouble may pass within moments.
     pub is_transient: bool,
-    /// The answer's `Retry-After`.
-    pub retry_after: Option<Duration>,
+    /// The answer's `Retry-After`, in seconds.
+    pub retry_after: Option<u32>,
 }
 
 impl From<Error> for Failure {
@@ -108,7 +108,7 @@ fn unreachable(url: &str, cause: &ureq::Error) -> Failure {
 }
 
 /// `Retry-After` is a number of seconds or a date.
-fn delay(value: &str) -> Option<Duration> {
+fn delay(value: &str) -> Option<u32> {
     let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(until)
+    value.parse().ok().or_else(|| Some(until()?.as_secs_f64().ceil() as u32))
 }

@@ -111,7 +111,7 @@ impl Client {
                 self.divisor = (4 * self.divisor).min(1 << 12);
             }
             let backoff = FIRST_PAUSE.saturating_mul(1 << retries.min(16)).min(LONGEST_PAUSE);
-            let pause = backoff.max(retry_after.unwrap_or_default());
+            let pause = backoff.max(Duration::from_secs(retry_after.unwrap_or(0).into()));
             self.not_before = Instant::now() + pause;
             (retries, paused) = (retries + 1, paused + pause);
             if paused > PATIENCE {

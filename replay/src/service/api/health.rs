@@ -16,10 +16,13 @@ const TRIAL_HOLDS: Duration = Duration::from_secs(1);
 /// A nearly full disk may take a trial and no upload, so a real failure counts for this long.
 const FAILURE_HOLDS: Duration = Duration::from_secs(60);
 
+/// When a trial write was made, and how it ended.
+type Trial = (Instant, Answer<()>);
+
 #[derive(Default)]
 pub(super) struct Health {
     /// The last trial write. It is locked while one is under way.
-    trial: Arc<tokio::sync::Mutex<Option<(Instant, Answer<()>)>>>,
+    trial: Arc<tokio::sync::Mutex<Option<Trial>>>,
     /// The last change, if it failed through no fault of its client.
     failure: Mutex<Option<(Instant, Problem)>>,
 }
