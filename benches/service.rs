@@ -67,6 +67,7 @@ fn queries(stock: &[Replay], episodes: usize, rng: &mut Rng) -> Vec<(&'static st
         ("curves", format!("runs/run-{run}")),
         ("levels", format!("levels?prefix={}", &level[..6])),
         ("leaderboards", "leaderboards".into()),
+        ("entry", format!("episodes?entry={}&sort=excess", 1 + run % 20)),
         ("uploads", "replays".into()),
     ]
 }

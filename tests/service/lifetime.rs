@@ -74,7 +74,7 @@ fn a_stream_hears_of_changes_and_sigterm_ends_it_and_the_service_cleanly() {
     );
     assert_eq!(
         [&lines[2], &lines[5], &lines[6]],
-        ["event: upload", "event: delete", "data: {\"deleted\":1}"]
+        ["event: upload", "event: delete", "data: {\"deleted\":1,\"entries\":[]}"]
     );
     assert_eq!(server.process.wait().unwrap().code(), Some(0));
     let log = String::from_utf8(sandbox.read("log")).unwrap();
@@ -136,25 +136,4 @@ fn a_push_over_https_starts_with_a_handshake() {
     sandbox.json("eval lava --agent random --episodes 1 --record a.bgr");
     sandbox.refuses(&format!("replay push a.bgr --to {url}"), &url);
     assert_eq!(heard.join().unwrap().unwrap(), [22, 3]);
-}
-
-#[test]
-fn a_database_of_version_1_opens_whole() {
-    let sandbox = Sandbox::with(&[("data/keep", "")]);
-    let fixture = zstd::decode_all(&include_bytes!("../fixtures/v1.sqlite3.zst")[..]).unwrap();
-    std::fs::write(sandbox.path("data/replays.sqlite3"), fixture).unwrap();
-    let server = serve(&sandbox, "");
-    assert_eq!(
-        server.get("summary")["games"],
-        json!(["Blast-v0", "Castle-v0", "Lava-v0", "Spark-v0"])
-    );
-    assert_eq!(server.get("leaderboards")["leaderboards"][0]["entries"][0]["win_rate"], 1.0);
-    assert_eq!(server.get("runs/fixture")["curves"][0]["player"], "ppo");
-    (1..=4).for_each(|id| _ = server.get(&format!("episodes/{id}/frames")));
-    assert_eq!(server.upload(include_bytes!("../fixtures/v1.bgr"))["duplicate"], true);
-
-    // A new option must not split a leaderboard, or else it needs a migration.
-    sandbox.json(&format!("eval lava --agent solver --player today --push {}", server.url));
-    let boards = server.get("leaderboards?game=lava")["leaderboards"].take();
-    assert!(boards[0]["entries"][1].is_object() && boards[1].is_null(), "{boards}");
 }

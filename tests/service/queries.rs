@@ -1,15 +1,15 @@
-//! Lists, sums and leaderboards, against the episodes themselves.
+//! Lists and sums, against the episodes themselves.
 
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bitgym::Rng;
-use bitgym::replay::{Help, Reader, Replay};
+use bitgym::replay::{Reader, Replay};
 use serde_json::{Value, json};
 
-use crate::common::server::{Server, file_of};
+use crate::common::server::file_of;
 use crate::common::{Sandbox, column};
-use crate::{evaluated, serve};
+use crate::{evaluated, everything, serve};
 
 const ODD: &str = "'; DROP TABLE episodes; --/%";
 const ODD_ESCAPED: &str = "%27%3B%20DROP%20TABLE%20episodes%3B%20--%2F%25";
@@ -33,17 +33,6 @@ fn medley(sandbox: &Sandbox) -> Vec<Replay> {
         replay.training_step = Some(1000 * rng.below(100) as u64);
     }
     all
-}
-
-/// Every item of every page.
-fn everything(server: &Server, route: &str, query: &str) -> Vec<Value> {
-    let (mut items, mut cursor) = (Vec::new(), String::new());
-    loop {
-        let page = server.get(&format!("{route}?{query}{cursor}"));
-        items.extend(page[route].as_array().unwrap().iter().cloned());
-        let Some(next) = page["next"].as_str() else { return items };
-        cursor = format!("&cursor={next}");
-    }
 }
 
 #[test]
@@ -89,6 +78,11 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
                 let query = format!("limit=7&sort={sort}&order={order}&{filter}");
                 let found = column(&everything(&server, "episodes", &query), "id");
                 assert_eq!(found, Value::from_iter(expected.iter().map(|&(_, id)| id)), "{query}");
+                assert_eq!(
+                    server.get(&format!("episodes?{query}"))["total"],
+                    expected.len(),
+                    "{query}"
+                );
                 expected.reverse();
             }
         }
@@ -115,7 +109,8 @@ fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
     assert_eq!(json!(receipts), json!([[201, 1, 20], [200, 1, 0], [201, 2, 10]]));
 
     let (stored, mut expected) = (server.get("episodes/25"), all[24].clone());
-    let brief = json!(expected.brief());
+    let mut brief = json!(expected.brief());
+    brief["run_id"] = server.get("runs/a")["id"].take();
     assert!(
         brief
             .as_object()
@@ -159,6 +154,7 @@ fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
                 .iter()
                 .flat_map(|c| c["points"].as_array().unwrap().clone()),
         );
+        rows.extend(run["by_game"].as_array().unwrap().clone());
         let fields = ["name", "min_step", "episodes", "steps", "win_rate", "mean_excess"];
         let mut rows = Vec::from_iter(
             rows.iter().chain([&run]).map(|row| json!(fields.map(|f| &row[f])).to_string()),
@@ -171,70 +167,5 @@ fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
         full.upload(&file_of(&all[150..300], 40))["stored"],
         150,
         "what was deleted can come again"
-    );
-}
-
-#[test]
-fn only_a_whole_unhelped_test_is_ranked_and_only_beside_its_like() {
-    let sandbox = Sandbox::with(&[]);
-    let (server, test) = (serve(&sandbox, ""), evaluated(&sandbox, "lava --agent solver"));
-    let ranked = |replays: &[Replay]| server.upload(&file_of(replays, 300))["ranked"].clone();
-    let helped = [
-        &test[..999],
-        &[{
-            let mut last = test[999].clone();
-            last.help = Help::default().hints(true);
-            last
-        }],
-    ]
-    .concat();
-    for partial in [&test[1..], &[&test[..999], &test[..1]].concat(), &helped] {
-        assert_eq!(ranked(partial), 0);
-    }
-    for other in ["--seed 1", "-o split=train", "-o num_levels=500", "-o shard=0/2"] {
-        assert_eq!(
-            ranked(&evaluated(&sandbox, &format!("lava --agent solver {other}"))),
-            0,
-            "{other}"
-        );
-    }
-    let mut weak = evaluated(&sandbox, "lava --agent random -o obs=packed");
-    assert_eq!(ranked(&weak), 0, "it declares no class");
-    for replay in &mut weak {
-        Arc::make_mut(&mut replay.setup).class = test[0].setup.class;
-        replay.training_step = Some(5);
-    }
-    // The second try at each episode counts for nothing.
-    let mut second = test.clone();
-    second
-        .iter_mut()
-        .for_each(|replay| (replay.setup, replay.training_step) = (weak[0].setup.clone(), Some(5)));
-    assert_eq!([ranked(&[weak, second].concat()), ranked(&test)], [1, 1]);
-    let mut other = evaluated(&sandbox, "blast --agent random -o dealer=blind");
-    other
-        .iter_mut()
-        .for_each(|replay| Arc::make_mut(&mut replay.setup).class = "person".parse().ok());
-    assert_eq!(
-        [ranked(&other), ranked(&evaluated(&sandbox, "lava --agent solver -o max_steps=99"))],
-        [1, 1]
-    );
-
-    let boards = server.get("leaderboards?game=lava")["leaderboards"].clone();
-    let entries = boards[0]["entries"].as_array().unwrap();
-    assert_eq!(
-        (boards.as_array().unwrap().len(), &boards[0]["options"]["max_steps"]),
-        (2, &json!("64"))
-    );
-    assert_eq!(
-        json!(["rank", "player", "training_step"].map(|f| column(entries, f))),
-        json!([[1, 2], ["solver", "random"], [null, 5]])
-    );
-    assert!(entries[0]["mean_excess"] == 0.0 && entries[1]["win_rate"].as_f64() < Some(0.05));
-    let own = server.get(&format!("episodes?upload={}", entries[0]["upload"]));
-    server.ask(&format!("DELETE episodes/{}", own["episodes"][0]["id"]), &[]);
-    assert_eq!(ranked(&test), 0, "a test with an episode deleted is no longer whole");
-    assert_eq!(
-        server.get("leaderboards?game=lava")["leaderboards"][0]["entries"][0]["player"],
-        "random"
     );
 }

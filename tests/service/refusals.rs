@@ -160,11 +160,15 @@ fn a_bad_query_is_named_and_a_flood_is_slowed() {
     let server = serve(&sandbox, "");
     for (route, words) in [
         ("episodes?limit=1001", "`limit` must be from 1 to 1000"),
-        ("episodes?sort=size", "unknown variant `size`"),
-        ("episodes?colour=red", "unknown field `colour`"),
+        ("episodes?sort=size", "`sort` must be one of `time`, `score`, `excess`, and is `size`"),
+        ("episodes?colour=red", "parameter `colour`"),
+        ("episodes?min_step=NaN", "`min_step` must be a whole number, and is `NaN`"),
+        ("episodes?upload=", "`upload` must be a whole number, and is empty"),
+        ("episodes?game=lava&env=blast", "`game` is given twice"),
+        ("runs?cursor=x", "`cursor` is not the `next`"),
         ("episodes?cursor=x", "`cursor`"),
         ("episodes?game=lav", "did you mean `Lava-v0`?"),
-        ("episodes/x", "Cannot parse `x`"),
+        ("episodes/x", "an id is a whole number, and `x` is not"),
     ] {
         refused(server.try_send(&format!("GET {route}"), &[], &[]), 400, "bad_request", words);
     }

@@ -136,6 +136,26 @@ impl Segment {
         Ok(())
     }
 
+    /// The episodes whose places in `kept` are true, with only the levels and setups of those.
+    #[cfg(feature = "service")]
+    pub(crate) fn only(&self, kept: &[bool]) -> Self {
+        let mut rest = Self::default();
+        let (mut setups, mut levels) =
+            (vec![None; self.setups.len()], vec![None; self.levels.len()]);
+        for (row, _) in self.rows.iter().zip(kept).filter(|(_, kept)| **kept) {
+            let (setup, level) = &self.levels[row.level];
+            let setup = *setups[*setup].get_or_insert_with(|| {
+                rest.setups.push(self.setups[*setup].clone());
+                rest.setups.len() - 1
+            });
+            let level =
+                *levels[row.level].get_or_insert_with(|| rest.add_level(setup, level.clone()));
+            let actions = rest.add_actions(self.actions(row));
+            rest.rows.push(Row { level, actions, ..row.clone() });
+        }
+        rest
+    }
+
     pub(crate) fn actions(&self, row: &Row) -> &[Action] {
         &self.actions[row.actions.clone()]
     }

@@ -11,6 +11,7 @@ mod extension;
 mod guard;
 mod intake;
 mod limits;
+mod parameters;
 mod problem;
 mod store;
 
@@ -131,7 +132,7 @@ impl Service {
         let listener = TcpListener::bind((host, port)).map_err(refused)?;
         let address = listener.local_addr().map_err(refused)?;
         let guard = Guard::new(&config, address.ip())?;
-        let store = Store::open(&config.data).map_err(|problem| {
+        let store = Store::open(&config.data, &registry).map_err(|problem| {
             Error::Invalid(format!("cannot use the data folder {}: {problem}", shown(&config.data)))
         })?;
         Ok(Self {

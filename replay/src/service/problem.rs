@@ -3,9 +3,11 @@
 use std::fmt;
 
 use axum::Json;
-use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::path::ErrorKind;
+use axum::extract::rejection::PathRejection;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use bitgym_gym::text::printable;
 use serde_json::json;
 
 use crate::Error;
@@ -95,16 +97,16 @@ impl From<rusqlite::Error> for Problem {
     }
 }
 
-impl From<QueryRejection> for Problem {
-    fn from(rejection: QueryRejection) -> Self {
-        Self::bad_request(
-            rejection.body_text().replace("Failed to deserialize query string", "bad query"),
-        )
-    }
-}
-
 impl From<PathRejection> for Problem {
     fn from(rejection: PathRejection) -> Self {
-        Self::bad_request(rejection.body_text())
+        if let PathRejection::FailedToDeserializePathParams(cause) = &rejection
+            && let ErrorKind::ParseError { value, .. } = cause.kind()
+        {
+            let value = printable(value);
+            return Self::bad_request(format_args!(
+                "an id is a whole number, and `{value}` is not"
+            ));
+        }
+        Self::bad_request("the address is not valid UTF-8 text")
     }
 }

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::rejection::{JsonRejection, QueryRejection};
-use axum::extract::{Query, State};
+use axum::extract::State;
+use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -16,16 +16,17 @@ use tokio::sync::broadcast::error::RecvError;
 use super::inbox::{Arrival, Piece};
 use super::queries::{Id, Name};
 use super::{App, Shared};
+use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, Doomed};
 use crate::service::{intake, limits};
 
 pub(super) async fn upload(
     State(app): App,
-    piece: Result<Query<Piece>, QueryRejection>,
+    given: Answer<Parameters>,
     body: Body,
 ) -> Answer<(StatusCode, Json<Value>)> {
-    let arrival = app.inbox.receive(piece.map(|piece| piece.0).map_err(Problem::from), body).await;
+    let arrival = app.inbox.receive(given.and_then(|given| given.parse(Piece::parse)), body).await;
     let spool = match arrival {
         Ok(Arrival::Whole(spool)) => spool,
         Ok(Arrival::Partial(bytes)) => {
@@ -92,8 +93,7 @@ pub(super) async fn delete_run(app: App, name: Name) -> Answer<Json<Value>> {
 async fn forget(State(app): App, doomed: Doomed) -> Answer<Json<Value>> {
     let turn = app.deletes.clone().acquire_owned().await;
     let gone = app.work(turn, |shared| {
-        let deleted = shared.store.write(|db| store::forget(db, doomed));
-        let gone = json!({"deleted": shared.health.observe(deleted)?});
+        let gone = shared.health.observe(shared.store.forget(doomed))?;
         _ = shared.events.send(Some(("delete", gone.clone())));
         Ok(gone)
     });

@@ -10,24 +10,30 @@ use axum::body::{Body, BodyDataStream, Bytes};
 use axum::http::StatusCode;
 use futures_util::StreamExt;
 use hashbrown::HashMap;
-use serde::Deserialize;
 use tempfile::SpooledTempFile;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::bodies::{broken, refuse};
 use crate::service::limits;
+use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 
 /// An upload up to this size needs no file.
 const IN_MEMORY: usize = 64 << 10;
 
 /// Where a body belongs in an upload that comes in several requests. A whole one has none of these.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Piece {
     key: Option<String>,
     offset: Option<usize>,
     total: Option<usize>,
+}
+
+impl Piece {
+    pub(super) fn parse(given: &mut Parameters) -> Answer<Self> {
+        let key = given.text("key")?;
+        let mut bytes = |name| given.value(name, "a number of bytes", |text| text.parse().ok());
+        Ok(Self { key, offset: bytes("offset")?, total: bytes("total")? })
+    }
 }
 
 pub(super) enum Arrival {

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{Path, Query, State};
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use bitgym_gym::Budget;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{App, Shared};
 use crate::film::Film;
 use crate::service::Daily;
+use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, Listing, Paging, Search};
 
@@ -26,24 +26,6 @@ const SOLVER_STEPS: usize = 10_000;
 
 pub(super) type Id = Result<Path<i64>, PathRejection>;
 pub(super) type Name = Result<Path<String>, PathRejection>;
-type Asked<T> = Result<Query<T>, QueryRejection>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct OfGame {
-    #[serde(alias = "env")]
-    game: Option<String>,
-}
-
-impl Shared {
-    /// A game may be asked for by its bare name, in any letter case.
-    fn game(&self, name: Option<String>) -> Answer<Option<String>> {
-        let id = |name: String| {
-            Ok(self.registry.task(&name).map_err(Problem::bad_request)?.spec().id.into())
-        };
-        name.map(id).transpose()
-    }
-}
 
 pub(super) async fn openapi() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], OPENAPI)
@@ -56,14 +38,13 @@ pub(super) async fn summary(State(app): App) -> Answer<Json<Value>> {
     Ok(Json(summary))
 }
 
-pub(super) async fn uploads(State(app): App, paging: Asked<Paging>) -> Answer<Json<Value>> {
-    let Query(paging) = paging?;
+pub(super) async fn uploads(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let paging = given.parse(Paging::parse)?;
     app.read(move |db| store::uploads(db, &paging)).await.map(Json)
 }
 
-pub(super) async fn episodes(State(app): App, search: Asked<Search>) -> Answer<Json<Value>> {
-    let Query(mut search) = search?;
-    search.game = app.game(search.game)?;
+pub(super) async fn episodes(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let search = given.parse(|given| Search::parse(given, &app.registry))?;
     app.read(move |db| store::search(db, &search)).await.map(Json)
 }
 
@@ -115,40 +96,33 @@ pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoRespons
     ))
 }
 
-pub(super) async fn runs(State(app): App, listing: Asked<Listing>) -> Answer<Json<Value>> {
-    let Query(mut listing) = listing?;
-    listing.game = app.game(listing.game)?;
-    app.read(move |db| store::runs(db, &listing)).await.map(Json)
+pub(super) async fn runs(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let registry = app.registry.clone();
+    let listing = given.parse(|given| Listing::parse(given, &registry))?;
+    app.read(move |db| store::runs(db, &registry, &listing)).await.map(Json)
 }
 
 pub(super) async fn run(State(app): App, name: Name) -> Answer<Json<Value>> {
-    let Path(name) = name?;
-    app.read(move |db| store::run(db, &name)).await.map(Json)
+    let (Path(name), registry) = (name?, app.registry.clone());
+    app.read(move |db| store::run(db, &registry, &name)).await.map(Json)
 }
 
-pub(super) async fn levels(State(app): App, listing: Asked<Listing>) -> Answer<Json<Value>> {
-    let Query(mut listing) = listing?;
-    listing.game = app.game(listing.game)?;
-    app.read(move |db| store::levels(db, &listing)).await.map(Json)
+pub(super) async fn levels(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let registry = app.registry.clone();
+    let listing = given.parse(|given| Listing::parse(given, &registry))?;
+    app.read(move |db| store::levels(db, &registry, &listing)).await.map(Json)
 }
 
-pub(super) async fn leaderboards(State(app): App, asked: Asked<OfGame>) -> Answer<Json<Value>> {
-    let game = app.game(asked?.0.game)?;
-    app.read(move |db| store::leaderboards(db, game.as_deref())).await.map(Json)
+pub(super) async fn leaderboards(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let registry = app.registry.clone();
+    let game = given.parse(|given| given.game(&registry))?;
+    app.read(move |db| store::leaderboards(db, &registry, game.as_deref())).await.map(Json)
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct OfDate {
-    date: Option<String>,
-}
-
-pub(super) async fn daily(State(app): App, asked: Asked<OfDate>) -> Answer<Json<Value>> {
-    let day = asked?
-        .0
-        .date
-        .map_or(Ok(Daily::today()), |date| Daily::on(&date))
-        .map_err(Problem::bad_request)?;
+pub(super) async fn daily(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+    let date = given.parse(|given| given.text("date"))?;
+    let day =
+        date.map_or(Ok(Daily::today()), |date| Daily::on(&date)).map_err(Problem::bad_request)?;
     let registry = app.registry.clone();
     let boards = move |db: &_| {
         let tasks = registry.specs().filter_map(|spec| Daily::task(&registry, spec.id).ok());

@@ -10,9 +10,9 @@ use axum::http::StatusCode;
 use bitgym_gym::{Registry, Status};
 use hashbrown::HashMap;
 
-pub(super) use self::pools::Pools;
+pub(super) use self::pools::{Origin, Pools};
 use self::ranking::Ranking;
-pub(super) use self::ranking::{Entry, TEST_EPISODES};
+pub(super) use self::ranking::{Contestant, TEST_EPISODES, Test, Try};
 use super::limits;
 use super::problem::{Answer, Problem};
 use crate::format::{Place, Row, Segment};
@@ -25,7 +25,7 @@ pub(super) struct Upload {
     pub setups: Vec<Setup>,
     pub levels: Vec<LevelKey>,
     pub segments: Vec<Checked>,
-    pub entries: Vec<Entry>,
+    pub ranking: Ranking,
     pub steps: u64,
     pub bytes: usize,
 }
@@ -52,6 +52,8 @@ pub(super) struct Fact {
     pub seed: u64,
     pub help: Help,
     pub measure: Measure,
+    /// What it is in a test, if it is part of one.
+    pub test: Option<Try>,
 }
 
 /// What is summed and sorted of an episode.
@@ -91,7 +93,6 @@ struct Intake<'a> {
     pools: &'a Pools,
     upload: Upload,
     levels: HashMap<LevelKey, usize>,
-    ranking: Ranking,
 }
 
 pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer<Upload> {
@@ -116,15 +117,14 @@ pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer
         _ => return Err(Problem::too_large("episodes", limits::EPISODES)),
     }
     let upload = Upload { bytes, ..Upload::default() };
-    let mut intake =
-        Intake { registry, pools, upload, levels: HashMap::new(), ranking: Ranking::default() };
+    let mut intake = Intake { registry, pools, upload, levels: HashMap::new() };
     for packed in segments {
         if began.elapsed() > limits::TIME {
             return Err(Problem::too_large("seconds to verify", limits::TIME.as_secs()));
         }
         intake.add(packed)?;
     }
-    Ok(Upload { entries: intake.ranking.entries(), ..intake.upload })
+    Ok(intake.upload)
 }
 
 impl Intake<'_> {
@@ -166,10 +166,12 @@ impl Intake<'_> {
                 }
             };
             let (measure, seed, help) = (Measure::new(row, par), row.seed, row.help);
-            let fact = Fact { setup: *setup, level: index, seed, help, measure };
-            place.into_iter().for_each(|place| {
-                self.ranking.add(self.registry, &self.upload.setups, &fact, place)
-            });
+            let test = self.upload.ranking.test(*setup).zip(place);
+            let test = test.and_then(|(test, place)| test.try_of(&segment, row, place));
+            let fact = Fact { setup: *setup, level: index, seed, help, measure, test };
+            if !self.upload.setups[*setup].training {
+                self.upload.ranking.add(&fact, place);
+            }
             facts.push(fact);
         }
         let digest = blake3::hash(&packed.body);
@@ -204,6 +206,7 @@ impl Intake<'_> {
                 limits::SETUPS,
             ));
         }
+        self.upload.ranking.add_setup(self.registry, &setup);
         self.upload.setups.push(setup);
         Ok(self.upload.setups.len() - 1)
     }

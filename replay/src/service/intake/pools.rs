@@ -14,7 +14,7 @@ pub(crate) struct Pools(Mutex<HashMap<String, Arc<Pool>>>);
 
 /// The levels that a setup's options choose when no level is given.
 #[derive(Clone)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub env: &'static str,
     levels: Levels,
 }
@@ -27,7 +27,7 @@ enum Levels {
 }
 
 impl Pools {
-    pub(super) fn origin(&self, registry: &Registry, setup: &Setup) -> Answer<Origin> {
+    pub(crate) fn origin(&self, registry: &Registry, setup: &Setup) -> Answer<Origin> {
         let game = registry.task(&setup.env).map_err(Problem::bad_request)?.options(&setup.options);
         let env = game.spec().id;
         let Ok((generator, split)) = game.generator() else {
@@ -51,7 +51,7 @@ impl Pools {
 
 impl Origin {
     /// The index and the par of a level, if it has the name and the content of one of these.
-    pub(super) fn find(&self, level: &Level) -> Option<(usize, Option<u32>)> {
+    pub(crate) fn find(&self, level: &Level) -> Option<(usize, Option<u32>)> {
         let (generator, pool) = match &self.levels {
             Levels::Pool(generator, pool) => (generator, pool),
             Levels::Fixed(start) => {

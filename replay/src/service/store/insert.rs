@@ -1,49 +1,49 @@
 //! Storing an upload that has been verified.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use hashbrown::HashMap;
 use rusqlite::{Connection, OptionalExtension, ToSql, params};
 use serde_json::{Value, json};
 
+use super::receipt::{self, Held};
+use super::runs::run_id;
 use super::totals::{Ids, Totals};
+use super::{attempts, segments};
 use crate::format::Row;
-use crate::service::intake::{Checked, Fact, LevelKey, Measure, Upload};
+use crate::service::intake::{Checked, Contestant, Fact, LevelKey, Measure, Try, Upload};
 use crate::service::problem::Answer;
 
-/// Segments that are there already are left out. So a file is stored once, also if it comes again
-/// in other portions, or longer. Returns the receipt.
+/// Episodes that are there already are left out. So a file is stored once, also if it comes again
+/// in other portions, or longer, and it brings back what was deleted of it. Returns the receipt.
 pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
-    let mut insertion =
-        Insertion { db, upload, id: None, ids: HashMap::new(), totals: Totals::default() };
-    let (mut earlier, mut stored) = (None, 0);
+    let (ids, totals, tries, held) = Default::default();
+    let mut insertion = Insertion { db, upload, id: None, ids, totals, tries, held };
+    let (mut holder, mut stored) = (None, 0);
     for segment in &upload.segments {
-        let mut find = db.prepare_cached("SELECT upload FROM segments WHERE digest = ?")?;
-        match find.query_row([segment.digest.as_bytes()], |row| row.get::<_, i64>(0)).optional()? {
-            Some(known) => earlier = earlier.or(Some(known)),
-            None => stored += insertion.segment(segment)?,
+        let (upload, added) = insertion.segment(segment)?;
+        // The upload that is named is one that has gained, if any has.
+        if holder.is_none() || stored == 0 && added > 0 {
+            holder = Some(upload);
         }
+        stored += added;
     }
     insertion.totals.save(db)?;
-    if let Some(id) = insertion.id {
-        for entry in &upload.entries {
-            let setup = insertion.setup(entry.setup)?;
-            let add =
-                "INSERT INTO entries (board, setup, training_step, upload) VALUES (?, ?, ?, ?)";
-            db.execute(add, params![entry.board, setup, entry.training_step, id])?;
-            entry.sums.add_to(db, "entries", "WHERE id = ?9", params![db.last_insert_rowid()])?;
+    for ((setup, step), tries) in std::mem::take(&mut insertion.tries) {
+        if let Some(test) = upload.ranking.test(setup) {
+            attempts::enter(db, (insertion.setup(setup)?, step), &test.board, &tries)?;
         }
     }
-    let id = insertion.id.or(earlier);
-    let ranked: i64 =
-        db.query_row("SELECT count(*) FROM entries WHERE upload = ?", [id], |row| row.get(0))?;
+    let (ranked, unranked) = receipt::verdicts(db, upload, &insertion.held)?;
     Ok(json!({
-        "id": id,
+        "id": insertion.id.or(holder),
         "episodes": upload.segments.iter().map(|segment| segment.facts.len()).sum::<usize>(),
         "steps": upload.steps,
         "stored": stored,
         "duplicate": stored == 0,
         "ranked": ranked,
+        "unranked": unranked,
     }))
 }
 
@@ -62,52 +62,84 @@ struct Insertion<'a> {
     id: Option<i64>,
     ids: HashMap<Key, i64>,
     totals: Totals,
+    /// The episodes of tests that are new, with their ids.
+    tries: BTreeMap<Contestant, Vec<(i64, Try)>>,
+    held: Vec<Held>,
 }
 
 impl Insertion<'_> {
-    fn segment(&mut self, segment: &Checked) -> Answer<usize> {
-        let (db, count) = (self.db, segment.facts.len());
-        if self.id.is_none() {
-            let now = Row::millis(SystemTime::now());
-            let times =
-                || self.upload.segments.iter().flat_map(|s| &s.facts).map(|fact| fact.measure.time);
-            let values = params![now, self.upload.bytes, times().min(), times().max()];
-            db.execute("INSERT INTO uploads VALUES (NULL, ?, ?, ?, ?)", values)?;
-            self.id = Some(db.last_insert_rowid());
+    /// Returns the upload that holds the segment, and how many of its episodes were not there.
+    fn segment(&mut self, segment: &Checked) -> Answer<(i64, usize)> {
+        let mut find =
+            self.db.prepare_cached("SELECT first, upload FROM segments WHERE digest = ?")?;
+        let known = find.query_row([segment.digest.as_bytes()], |row| row.try_into()).optional()?;
+        let (first, upload) = known.map_or_else(|| self.new_segment(segment), Ok)?;
+        let kept = if known.is_some() { segments::kept(self.db, first)? } else { Vec::new() };
+        if known.is_some() && kept.len() < segment.facts.len() {
+            let restore = "UPDATE segments SET body = ? WHERE first = ?";
+            self.db.execute(restore, params![segment.body, first])?;
         }
+        for (episode, fact) in (first..).zip(&segment.facts) {
+            let is_new = kept.binary_search(&episode).is_err();
+            if is_new {
+                self.episode(episode, upload, fact)?;
+            }
+            if let Some(test) = fact.test {
+                let contestant = (fact.setup, fact.measure.training_step);
+                self.held.push(Held { contestant, episode, number: test.number, is_new });
+                if is_new {
+                    self.tries.entry(contestant).or_default().push((episode, test));
+                }
+            }
+        }
+        Ok((upload, segment.facts.len() - kept.len()))
+    }
+
+    /// Returns the id of its first episode, and that of the upload.
+    fn new_segment(&mut self, segment: &Checked) -> Answer<(i64, i64)> {
+        let (db, count) = (self.db, segment.facts.len());
+        let upload = self.id.map_or_else(|| self.new_upload(), Ok)?;
         let take =
             "UPDATE counter SET next_episode = next_episode + ?1 RETURNING next_episode - ?1";
         let first: i64 = db.query_row(take, [count], |row| row.get(0))?;
-        let values = params![first, count, self.id, segment.digest.as_bytes(), segment.body];
+        let values = params![first, count, upload, segment.digest.as_bytes(), segment.body];
         db.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?)", values)?;
-
-        let mut add =
-            db.prepare_cached("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for (episode, fact) in (first..).zip(&segment.facts) {
-            let ids @ Ids { lot, level, .. } = self.ids_of(episode, fact)?;
-            let Measure { time, excess, steps, total_reward, score, training_step, .. } =
-                fact.measure;
-            let (merit, seed, help) = (fact.measure.merit(), fact.seed as i64, fact.help.bits());
-            add.execute(params![
-                episode,
-                lot,
-                level,
-                time,
-                merit,
-                excess,
-                steps,
-                total_reward,
-                score,
-                training_step,
-                seed,
-                help
-            ])?;
-            self.totals.add(ids, &fact.measure, 1);
-        }
-        Ok(count)
+        Ok((first, upload))
     }
 
-    fn ids_of(&mut self, episode: i64, fact: &Fact) -> Answer<Ids> {
+    fn new_upload(&mut self) -> Answer<i64> {
+        let now = Row::millis(SystemTime::now());
+        let times =
+            || self.upload.segments.iter().flat_map(|s| &s.facts).map(|fact| fact.measure.time);
+        let values = params![now, self.upload.bytes, times().min(), times().max()];
+        self.db.execute("INSERT INTO uploads VALUES (NULL, ?, ?, ?, ?)", values)?;
+        Ok(*self.id.insert(self.db.last_insert_rowid()))
+    }
+
+    fn episode(&mut self, episode: i64, upload: i64, fact: &Fact) -> Answer<()> {
+        let ids @ Ids { lot, level, .. } = self.ids_of(episode, upload, fact)?;
+        let Measure { time, excess, steps, total_reward, score, training_step, .. } = fact.measure;
+        let (merit, seed, help) = (fact.measure.merit(), fact.seed as i64, fact.help.bits());
+        let add = "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        self.db.prepare_cached(add)?.execute(params![
+            episode,
+            lot,
+            level,
+            time,
+            merit,
+            excess,
+            steps,
+            total_reward,
+            score,
+            training_step,
+            seed,
+            help
+        ])?;
+        self.totals.add(ids, &fact.measure, 1);
+        Ok(())
+    }
+
+    fn ids_of(&mut self, episode: i64, upload: i64, fact: &Fact) -> Answer<Ids> {
         let (setup, status) = (self.setup(fact.setup)?, fact.measure.status as u8);
         let lot = self.row(
             Key::Lot(fact.setup, status),
@@ -122,7 +154,7 @@ impl Insertion<'_> {
             "INSERT INTO levels (env, name, shipped, par) VALUES (?, ?, ?, ?)",
             params![env, name, shipped, par],
         )?;
-        Ok(Ids { episode, setup, lot, level })
+        Ok(Ids { episode, upload, setup, lot, level })
     }
 
     fn setup(&mut self, index: usize) -> Answer<i64> {
@@ -130,11 +162,12 @@ impl Insertion<'_> {
             return Ok(id);
         }
         let setup = &self.upload.setups[index];
+        let run_id = run_id(setup.run_id.as_deref(), setup.run.as_deref());
         self.row(
             Key::Setup(index),
-            "SELECT id FROM setups WHERE json = ?4",
-            "INSERT INTO setups (env, player, run, json) VALUES (?, ?, ?, ?)",
-            params![setup.env, setup.player, setup.run, json!(setup)],
+            "SELECT id FROM setups WHERE json = ?5",
+            "INSERT INTO setups (env, player, run, run_id, json) VALUES (?, ?, ?, ?, ?)",
+            params![setup.env, setup.player, setup.run, run_id, json!(setup)],
         )
     }
 

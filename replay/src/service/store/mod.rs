@@ -1,32 +1,44 @@
 //! The database: one connection that writes, and a few that read beside it.
 
+mod attempts;
 mod daily;
 mod episodes;
 mod forget;
+mod host;
 mod insert;
+mod leaderboards;
 mod overviews;
+mod paging;
+mod receipt;
+mod runs;
 mod search;
+mod segments;
 mod totals;
+mod upgrade;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use bitgym_gym::Registry;
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub(super) use self::daily::daily;
 pub(super) use self::episodes::{episode, replay};
-pub(super) use self::forget::{Doomed, forget};
+pub(super) use self::forget::Doomed;
+use self::host::HostLock;
 pub(super) use self::insert::insert;
-pub(super) use self::overviews::*;
+pub(super) use self::leaderboards::leaderboards;
+pub(super) use self::overviews::{levels, summary, uploads};
+pub(super) use self::paging::{Listing, Paging};
+pub(super) use self::runs::{run, runs};
 pub(super) use self::search::{Search, search};
-pub(super) use self::totals::Sums;
 use super::problem::{Answer, Problem};
 
 /// Each leads from the schema version of its index to the next. None is ever changed once it is
 /// released.
-const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
 /// "BGYM", by which SQLite's header tells whose file it is.
 const APPLICATION_ID: i64 = 0x4247_594d;
 
@@ -34,33 +46,59 @@ const APPLICATION_ID: i64 = 0x4247_594d;
 const WRITER_CACHE: i64 = 32 << 10;
 const READER_CACHE: i64 = 4 << 10;
 
+/// How long a connection waits for another process, and how long a deletion waits for readers to
+/// leave the write-ahead log.
+const BUSY_WAIT: Duration = Duration::from_secs(60);
+const CHECKPOINT_WAIT: Duration = Duration::from_secs(2);
+
 pub(super) struct Store {
     path: PathBuf,
     writer: Mutex<Connection>,
     idle_readers: Mutex<Vec<Connection>>,
+    /// Declared last, so that it is given up after the connections have closed.
+    host: HostLock,
 }
 
 impl Store {
-    pub(super) fn open(folder: &Path) -> Answer<Self> {
+    /// A migration needs the games, to find the tests among the episodes.
+    pub(super) fn open(folder: &Path, registry: &Registry) -> Answer<Self> {
         fs::create_dir_all(folder).map_err(Problem::internal)?;
+        let host = HostLock::take(folder, &gethostname::gethostname().to_string_lossy())?;
         let path = folder.join("replays.sqlite3");
         let mut writer = connect(&path, WRITER_CACHE)?;
-        migrate(&mut writer, &MIGRATIONS)?;
+        let before = migrate(&mut writer, &MIGRATIONS, |db, version| match version {
+            1 => upgrade::from_version_1(db, registry),
+            _ => Ok(()),
+        })?;
+        if before == 1 {
+            // Version 1 left deleted episodes in free pages. Without the room to rewrite the file,
+            // the database is still sound.
+            _ = writer.execute_batch("VACUUM");
+            empty_log(&writer)?;
+        }
         // An upload is on the disk before it is acknowledged.
         writer.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
              PRAGMA wal_autocheckpoint = 16384; PRAGMA journal_size_limit = 268435456;",
         )?;
-        Ok(Self { path, writer: Mutex::new(writer), idle_readers: Mutex::default() })
+        Ok(Self { path, writer: Mutex::new(writer), idle_readers: Mutex::default(), host })
     }
 
     /// Makes all of a change, or none of it.
     pub(super) fn write<T>(&self, change: impl FnOnce(&Transaction<'_>) -> Answer<T>) -> Answer<T> {
         let mut writer = lock(&self.writer);
+        self.host.check()?;
         let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let result = change(&transaction)?;
         transaction.commit()?;
         Ok(result)
+    }
+
+    /// Deletes episodes, and says how many and which leaderboard entries went with them.
+    pub(super) fn forget(&self, doomed: Doomed) -> Answer<serde_json::Value> {
+        let gone = self.write(|db| forget::forget(db, doomed))?;
+        empty_log(&lock(&self.writer))?;
+        Ok(gone)
     }
 
     /// Reads one state of the database, whatever is being written.
@@ -80,13 +118,30 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn connect(path: &Path, cache: i64) -> Answer<Connection> {
     let connection = Connection::open(path)?;
     // Another process may be using the same folder.
-    connection.busy_timeout(Duration::from_secs(60))?;
+    connection.busy_timeout(BUSY_WAIT)?;
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    connection.pragma_update(None, "fullfsync", true)?;
+    connection.pragma_update(None, "secure_delete", true)?;
     connection.pragma_update(None, "cache_size", -cache)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(128);
     Ok(connection)
 }
 
-fn migrate(connection: &mut Connection, migrations: &[&str]) -> Answer<()> {
+/// Moves the write-ahead log into the database and empties it, since it has old copies of pages.
+/// If a reader or a full disk prevents that, later writes overwrite them.
+fn empty_log(writer: &Connection) -> Answer<()> {
+    writer.busy_timeout(CHECKPOINT_WAIT)?;
+    _ = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+    Ok(writer.busy_timeout(BUSY_WAIT)?)
+}
+
+/// `fill` completes the new schema in the same transaction. It gets the version that the database
+/// had, which is also returned.
+fn migrate(
+    connection: &mut Connection,
+    migrations: &[&str],
+    fill: impl FnOnce(&Connection, i64) -> Answer<()>,
+) -> Answer<i64> {
     let db = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let number = |query| db.query_row(query, [], |row| row.get::<_, i64>(0));
     let (owner, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
@@ -100,9 +155,25 @@ fn migrate(connection: &mut Connection, migrations: &[&str]) -> Answer<()> {
         ))
     })?;
     pending.iter().try_for_each(|migration| db.execute_batch(migration))?;
+    fill(&db, version)?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
     db.pragma_update(None, "user_version", newest)?;
-    Ok(db.commit()?)
+    db.commit()?;
+    Ok(version)
+}
+
+fn all<T>(
+    db: &Connection,
+    query: &str,
+    values: impl Params,
+    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+) -> Answer<Vec<T>> {
+    Ok(db.prepare_cached(query)?.query_map(values, read)?.collect::<Result<_, _>>()?)
+}
+
+/// A game that the service no longer has is taken to be winnable, so that its wins still show.
+fn is_winnable(registry: &Registry, env: &str) -> bool {
+    registry.specs().find(|spec| spec.id == env).is_none_or(|spec| spec.winnable)
 }
 
 /// A stored time in RFC 3339.
@@ -129,8 +200,17 @@ mod tests {
     }
 
     #[test]
+    fn every_connection_syncs_in_full_and_overwrites_what_it_deletes() {
+        let db = connect(Path::new(":memory:"), READER_CACHE).unwrap();
+        for pragma in ["fullfsync", "secure_delete"] {
+            assert_eq!(db.pragma_query_value(None, pragma, |row| row.get(0)), Ok(1), "{pragma}");
+        }
+    }
+
+    #[test]
     fn migrations_run_once_and_in_full_and_a_newer_or_foreign_database_is_left_alone() {
         let mut db = Connection::open_in_memory().unwrap();
+        let migrate = |db: &mut Connection, all: &[&str]| migrate(db, all, |_, _| Ok(()));
         let [first, second] =
             ["CREATE TABLE a (x); INSERT INTO a VALUES (1);", "UPDATE a SET x = x + 1;"];
         for migrations in [&[first][..], &[first, second], &[first, second]] {

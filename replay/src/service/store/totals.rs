@@ -8,17 +8,18 @@ use serde_json::{Value, json};
 
 use crate::service::intake::Measure;
 
-/// The columns of a [`Sums`], for reading them as they are and added up.
-pub(super) const SUMS: &str = "episodes, wins, steps, returns, scores, scored, excess, measured";
+/// The columns of a [`Sums`], added up.
 pub(super) const TOTALS: &str = "sum(episodes) AS episodes, sum(wins) AS wins, sum(steps) AS steps, \
     sum(returns) AS returns, sum(scores) AS scores, sum(scored) AS scored, sum(excess) AS excess, \
     sum(measured) AS measured";
 const ADD: &str = "episodes = episodes + ?1, wins = wins + ?2, steps = steps + ?3, \
     returns = returns + ?4, scores = scores + ?5, scored = scored + ?6, excess = excess + ?7, \
     measured = measured + ?8";
+const SET: &str = "episodes = ?1, wins = ?2, steps = ?3, returns = ?4, scores = ?5, scored = ?6, \
+    excess = ?7, measured = ?8";
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Sums {
+pub(super) struct Sums {
     episodes: i64,
     wins: i64,
     steps: i64,
@@ -32,7 +33,7 @@ pub(crate) struct Sums {
 
 impl Sums {
     /// `sign` is 1 for an episode that comes, and -1 for one that goes.
-    pub(crate) fn add(&mut self, episode: &Measure, sign: i64) {
+    pub(super) fn add(&mut self, episode: &Measure, sign: i64) {
         self.episodes += sign;
         self.wins += sign * i64::from(episode.status == Status::Won);
         self.steps += sign * episode.steps;
@@ -43,8 +44,9 @@ impl Sums {
         self.measured += sign * i64::from(episode.excess.is_some());
     }
 
-    /// The means of the columns [`SUMS`] of a row, under the names that `eval` gives them.
-    pub(super) fn means(row: &Row<'_>) -> rusqlite::Result<Value> {
+    /// The means of a row that has these columns, under the names that `eval` gives them. A game
+    /// that cannot be won has no win rate.
+    pub(super) fn means(row: &Row<'_>, winnable: bool) -> rusqlite::Result<Value> {
         let sum = |name| row.get::<_, Option<f64>>(name).map(Option::unwrap_or_default);
         let mean = |name, count| {
             Ok::<_, rusqlite::Error>(Some(sum(name)? / sum(count)?).filter(|mean| mean.is_finite()))
@@ -52,7 +54,10 @@ impl Sums {
         Ok(json!({
             "episodes": sum("episodes")? as i64,
             "steps": sum("steps")? as i64,
-            "win_rate": mean("wins", "episodes")?,
+            "wins": sum("wins")? as i64,
+            "scored": sum("scored")? as i64,
+            "measured": sum("measured")? as i64,
+            "win_rate": mean("wins", "episodes")?.filter(|_| winnable),
             "mean_return": mean("returns", "episodes")?,
             "mean_length": mean("steps", "episodes")?,
             "mean_score": mean("scores", "scored")?,
@@ -61,18 +66,36 @@ impl Sums {
     }
 
     /// Adds these to the rows of `table` that `rest` picks, which has the parameters from `?9` on.
-    pub(super) fn add_to(
+    fn add_to(
         &self,
         db: &Connection,
         table: &str,
         rest: &str,
         more: &[&dyn ToSql],
     ) -> rusqlite::Result<()> {
+        self.update(db, &format!("UPDATE {table} SET {ADD} {rest}"), more)
+    }
+
+    /// As [`add_to`](Self::add_to), but these replace what the rows have.
+    pub(super) fn set_in(
+        &self,
+        db: &Connection,
+        table: &str,
+        rest: &str,
+        more: &[&dyn ToSql],
+    ) -> rusqlite::Result<()> {
+        self.update(db, &format!("UPDATE {table} SET {SET} {rest}"), more)
+    }
+
+    fn update(
+        &self,
+        db: &Connection,
+        statement: &str,
+        more: &[&dyn ToSql],
+    ) -> rusqlite::Result<()> {
         let Self { episodes, wins, steps, returns, scores, scored, excess, measured } = self;
         let own = params![episodes, wins, steps, returns, scores, scored, excess, measured];
-        db.prepare_cached(&format!("UPDATE {table} SET {ADD} {rest}"))?
-            .execute(&*[own, more].concat())
-            .map(drop)
+        db.prepare_cached(statement)?.execute(&*[own, more].concat()).map(drop)
     }
 }
 
@@ -106,21 +129,37 @@ pub(super) fn point_of(step: i64) -> (i64, i64) {
     (step & !(span - 1), span)
 }
 
-/// Changes to the sums of lots, levels and curves. Ordered maps visit the rows in order.
+/// Changes to the sums of lots, levels, curves and uploads. Ordered maps visit the rows in order.
 #[derive(Default)]
 pub(super) struct Totals {
     lots: BTreeMap<i64, (Sums, [Bounds; 4])>,
     levels: BTreeMap<i64, Sums>,
     points: BTreeMap<(i64, i64), (Sums, Bounds)>,
+    /// By upload and lot.
+    uploads: BTreeMap<(i64, i64), i64>,
 }
 
 /// The rows that an episode is or belongs to.
 #[derive(Clone, Copy)]
 pub(super) struct Ids {
     pub episode: i64,
+    pub upload: i64,
     pub setup: i64,
     pub lot: i64,
     pub level: i64,
+}
+
+impl Ids {
+    /// Of a row of `episodes` that is joined to its lot and its segment.
+    pub(super) fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            episode: row.get("id")?,
+            upload: row.get("upload")?,
+            setup: row.get("setup")?,
+            lot: row.get("lot")?,
+            level: row.get("level")?,
+        })
+    }
 }
 
 impl Totals {
@@ -132,8 +171,9 @@ impl Totals {
         let values = [Some(ids.episode as f64), time, Some(episode.merit()), excess];
         bounds.iter_mut().zip(values).for_each(|(bounds, value)| bounds.add(value));
         self.levels.entry(ids.level).or_default().add(episode, sign);
+        *self.uploads.entry((ids.upload, ids.lot)).or_default() += sign;
         if let Some(step) = episode.training_step {
-            let (sums, bounds) = self.points.entry((ids.setup, point_of(step).0)).or_default();
+            let (sums, bounds) = self.points.entry((ids.lot, point_of(step).0)).or_default();
             sums.add(episode, sign);
             bounds.add(time);
         }
@@ -149,11 +189,20 @@ impl Totals {
         for (level, sums) in &self.levels {
             sums.add_to(db, "levels", "WHERE id = ?9", params![level])?;
         }
-        let rest = widen("time", 11) + " WHERE setup = ?9 AND step = ?10";
-        for ((setup, step), (sums, times)) in &self.points {
-            db.prepare_cached("INSERT OR IGNORE INTO points (setup, step) VALUES (?, ?)")?
-                .execute([setup, step])?;
-            sums.add_to(db, "points", &rest, params![setup, step, times.0, times.1])?;
+        self.save_points_and_uploads(db)
+    }
+
+    pub(super) fn save_points_and_uploads(&self, db: &Connection) -> rusqlite::Result<()> {
+        let rest = widen("time", 11) + " WHERE lot = ?9 AND step = ?10";
+        for ((lot, step), (sums, times)) in &self.points {
+            db.prepare_cached("INSERT OR IGNORE INTO points (lot, step) VALUES (?, ?)")?
+                .execute([lot, step])?;
+            sums.add_to(db, "points", &rest, params![lot, step, times.0, times.1])?;
+        }
+        let add = "INSERT INTO upload_lots VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET episodes = episodes + ?3";
+        for ((upload, lot), episodes) in &self.uploads {
+            db.prepare_cached(add)?.execute([upload, lot, episodes])?;
         }
         Ok(())
     }

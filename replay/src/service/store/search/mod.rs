@@ -4,65 +4,52 @@
 //! The filters pick lots, and each lot has an index for each order. The lots are read best bound
 //! first, until none can have a better episode than the page has.
 
-use bitgym_gym::Status;
+mod total;
+
+use bitgym_gym::{Registry, Status};
 use rusqlite::{Connection, params};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::episode;
+use super::paging::{bad_cursor, page_size};
 use super::totals::point_of;
-use super::{episode, page_size};
+use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 
 /// With fewer episodes of a level in a lot, sorting them is quicker than passing over the others.
 const FEW: i64 = 20_000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Sort {
-    #[default]
     Time,
     Score,
-    #[serde(alias = "over_par", alias = "over-par")]
     Excess,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Direction {
     Asc,
-    #[default]
     Desc,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Outcome {
-    #[serde(alias = "playing")]
-    Unfinished = Status::Playing as isize,
-    Won = Status::Won as isize,
-    Lost = Status::Lost as isize,
-    Truncated = Status::Truncated as isize,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug)]
 pub(crate) struct Search {
-    #[serde(alias = "env")]
-    pub game: Option<String>,
+    game: Option<String>,
+    /// Its id, or else its name.
     run: Option<String>,
     player: Option<String>,
     level: Option<String>,
-    #[serde(alias = "status")]
-    outcome: Option<Outcome>,
+    outcome: Option<Status>,
     tag: Option<String>,
+    /// One of a run's curves.
+    setup: Option<i64>,
+    entry: Option<i64>,
     upload: Option<i64>,
     min_step: Option<i64>,
     max_step: Option<i64>,
-    #[serde(default)]
     sort: Sort,
-    #[serde(default)]
     order: Direction,
-    limit: Option<usize>,
+    limit: usize,
     cursor: Option<String>,
 }
 
@@ -72,21 +59,17 @@ type Key = (f64, i64);
 
 struct Lot {
     id: i64,
-    setup: i64,
     env: String,
+    /// How many of its episodes have a value in the sorted column.
+    episodes: i64,
     /// No episode has a key outside these.
     bounds: [Key; 2],
 }
 
 pub(crate) fn search(db: &Connection, search: &Search) -> Answer<Value> {
-    let (limit, after) = (page_size(search.limit)?, search.after()?);
-    if search.sort != Sort::Time && (search.has_steps() || search.upload.is_some()) {
-        return Err(Problem::bad_request(
-            "`min_step`, `max_step` and `upload` only go with `sort=time`",
-        ));
-    }
+    let (limit, after, lots) = (search.limit, search.after()?, search.lots(db)?);
     let mut page = Vec::<Key>::new();
-    for lot in search.lots(db)?.iter().filter(|lot| lot.bounds[1] > after) {
+    for lot in lots.iter().filter(|lot| lot.bounds[1] > after) {
         if page.get(limit).is_some_and(|&last| last < lot.bounds[0]) {
             break;
         }
@@ -101,10 +84,54 @@ pub(crate) fn search(db: &Connection, search: &Search) -> Answer<Value> {
         .map(|_| page[limit - 1])
         .map(|(value, id)| format!("{}{:x}.{id}", search.sort as u8, value.to_bits()));
     let episodes = page.iter().take(limit).map(|&(_, id)| episode(db, id.abs()));
-    Ok(json!({"episodes": episodes.collect::<Answer<Vec<_>>>()?, "next": next}))
+    let episodes = episodes.collect::<Answer<Vec<_>>>()?;
+    Ok(json!({"episodes": episodes, "total": search.total(db, &lots)?, "next": next}))
 }
 
 impl Search {
+    pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> Answer<Self> {
+        let outcomes = [
+            ("won", Status::Won),
+            ("lost", Status::Lost),
+            ("truncated", Status::Truncated),
+            ("unfinished|playing", Status::Playing),
+        ];
+        let sorts = [
+            ("time", Sort::Time),
+            ("score", Sort::Score),
+            ("excess|over_par|over-par", Sort::Excess),
+        ];
+        let orders = [("desc", Direction::Desc), ("asc", Direction::Asc)];
+        let search = Self {
+            game: given.game(registry)?,
+            run: given.text("run")?,
+            player: given.text("player")?,
+            level: given.text("level")?,
+            outcome: given.choice("outcome|status", &outcomes)?,
+            tag: given.text("tag")?,
+            setup: given.number("setup")?,
+            entry: given.number("entry")?,
+            upload: given.number("upload")?,
+            min_step: given.number("min_step")?,
+            max_step: given.number("max_step")?,
+            sort: given.choice("sort", &sorts)?.unwrap_or(Sort::Time),
+            order: given.choice("order", &orders)?.unwrap_or(Direction::Desc),
+            limit: page_size(given)?,
+            cursor: given.text("cursor")?,
+        };
+        if search.sort != Sort::Time && (search.has_steps() || search.upload.is_some()) {
+            return Err(Problem::bad_request(
+                "`min_step`, `max_step` and `upload` only go with `sort=time`",
+            ));
+        }
+        Ok(search)
+    }
+
+    /// The least and the greatest training step that are asked for.
+    fn steps(&self) -> [i64; 2] {
+        [self.min_step.unwrap_or(0), self.max_step.unwrap_or(i64::MAX)]
+    }
+
     fn column(&self) -> &'static str {
         ["time", "merit", "excess"][self.sort as usize]
     }
@@ -130,26 +157,30 @@ impl Search {
         });
         let is_ours =
             |&(value, id): &Key| value.is_finite() && (id < 0) == (self.order == Direction::Desc);
-        key.filter(is_ours)
-            .ok_or_else(|| Problem::bad_request("`cursor` is not the `next` of such a page"))
+        key.filter(is_ours).ok_or_else(bad_cursor)
     }
 
     fn lots(&self, db: &Connection) -> Answer<Vec<Lot>> {
         let column = self.column();
+        let episodes = if self.sort == Sort::Excess { "measured" } else { "episodes" };
         let mut query = db.prepare_cached(&format!(
-            "SELECT lots.id, setup, env, min_{column}, min_id, max_{column}, max_id
+            "SELECT lots.id, {episodes}, env, min_{column}, min_id, max_{column}, max_id
              FROM setups JOIN lots ON lots.setup = setups.id
-             WHERE min_{column} IS NOT NULL AND (?1 IS NULL OR env = ?1) AND (?2 IS NULL OR run = ?2)
+             WHERE min_{column} IS NOT NULL AND (?1 IS NULL OR env = ?1)
+             AND (?2 IS NULL OR ?2 = iif(EXISTS (SELECT 1 FROM setups WHERE run_id = ?2), run_id, run))
+             AND (?6 IS NULL OR setup = ?6)
+             AND (?7 IS NULL OR setup = (SELECT setup FROM attempts WHERE id = ?7))
              AND (?3 IS NULL OR player = ?3) AND (?4 IS NULL OR status = ?4)
              AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(setups.json, '$.tags') WHERE value = ?5))"
         ))?;
-        let values =
-            params![self.game, self.run, self.player, self.outcome.map(|o| o as i64), self.tag];
+        let Self { game, run, player, tag, setup, entry, .. } = self;
+        let status = self.outcome.map(|status| status as i64);
+        let values = params![game, run, player, status, tag, setup, entry];
         let lots = query.query_map(values, |row| {
             let [a, b] =
                 [(row.get(3)?, row.get(4)?), (row.get(5)?, row.get(6)?)].map(|end| self.turn(end));
             let bounds = if a < b { [a, b] } else { [b, a] };
-            Ok(Lot { id: row.get(0)?, setup: row.get(1)?, env: row.get(2)?, bounds })
+            Ok(Lot { id: row.get(0)?, episodes: row.get(1)?, env: row.get(2)?, bounds })
         })?;
         let mut lots = lots.collect::<Result<Vec<_>, _>>()?;
         lots.sort_by(|a, b| {
@@ -176,12 +207,9 @@ impl Search {
             ])
         };
         if self.has_steps() {
-            let query = "SELECT min(min_time), max(max_time) FROM points WHERE setup = ? AND step BETWEEN ? AND ?";
-            let steps = [
-                lot.setup,
-                point_of(self.min_step.unwrap_or(0)).0,
-                self.max_step.unwrap_or(i64::MAX),
-            ];
+            let query = "SELECT min(min_time), max(max_time) FROM points WHERE lot = ? AND step BETWEEN ? AND ?";
+            let [min_step, max_step] = self.steps();
+            let steps = [lot.id, point_of(min_step).0, max_step];
             times = db.prepare_cached(query)?.query_row(steps, pair)?.map(|time| time as f64);
         }
         if let Some(upload) = self.upload {
@@ -220,6 +248,13 @@ impl Search {
         };
         let ([first, last], [low, high]) = self.window(db, lot)?;
         let steps = if self.has_steps() { "training_step BETWEEN ?8 AND ?9" } else { "1" };
+        let (index, of_entry) = match self.entry {
+            Some(_) => (
+                "NOT INDEXED".into(),
+                "id IN (SELECT episode FROM ranked_tries WHERE attempt = ?11)",
+            ),
+            None => (format!("INDEXED BY by_{index}"), "?11 IS NULL"),
+        };
         let (value, id) = self.turn(after);
         // One bound on each side, since only one is used for seeking.
         let (near, far) = match self.order {
@@ -234,12 +269,12 @@ impl Search {
         let mut keys = Vec::new();
         for (part, from) in parts.into_iter().skip(usize::from(self.cursor.is_none())) {
             let mut query = db.prepare_cached(&format!(
-                "SELECT {column}, id FROM episodes INDEXED BY by_{index}
+                "SELECT {column}, id FROM episodes {index}
                  WHERE lot = ?1 AND {of_level} AND {part} AND +id BETWEEN ?6 AND ?7 AND {steps}
+                 AND {of_entry}
                  ORDER BY {column} {order}, id {order} LIMIT ?10"
             ))?;
-            let (min_step, max_step) =
-                (self.min_step.unwrap_or(0), self.max_step.unwrap_or(i64::MAX));
+            let [min_step, max_step] = self.steps();
             let values = params![
                 lot.id,
                 level,
@@ -250,7 +285,8 @@ impl Search {
                 last,
                 min_step,
                 max_step,
-                limit - keys.len()
+                limit - keys.len(),
+                self.entry
             ];
             for key in query.query_map(values, |row| row.try_into())? {
                 keys.push(self.turn(key?));

@@ -1,0 +1,64 @@
+//! What a deletion takes with it, and bringing that back.
+
+use serde_json::json;
+
+use crate::common::server::file_of;
+use crate::common::{CORRIDOR, Sandbox, column};
+use crate::{entries, evaluated, everything, serve};
+
+#[test]
+fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
+    let sandbox = Sandbox::with(&[]);
+    let (server, test) = (serve(&sandbox, ""), evaluated(&sandbox, "lava --agent solver --run r"));
+    let file = file_of(&test, 300);
+    server.upload(&file);
+    let state = || {
+        let lists = ["episodes", "runs", "levels"].map(|it| everything(&server, it, "limit=1000"));
+        (lists, entries(&server), server.get("replays"))
+    };
+    let before = state();
+
+    let gone = server.ask("DELETE episodes/310", &[]);
+    let lost = gone["entries"].as_array().unwrap();
+    assert_eq!(
+        json!([gone["deleted"], column(lost, "player"), column(lost, "run")]),
+        json!([1, ["solver"], ["r"]])
+    );
+    assert_eq!(server.ask("DELETE episodes/305", &[]), json!({"deleted": 1, "entries": []}));
+    assert_eq!(server.try_send("GET episodes/310", &[], &[]).unwrap().0, 404);
+    assert!(entries(&server).is_empty() && server.get("replays")["uploads"][0]["episodes"] == 998);
+    for id in [304, 306, 311, 600] {
+        assert_eq!(server.get(&format!("episodes/{id}"))["actions"], json!(test[id - 1].actions));
+    }
+
+    let receipt = server.upload(&file);
+    assert_eq!(
+        json!(["id", "stored", "duplicate", "ranked"].map(|field| &receipt[field])),
+        json!([1, 2, false, 1])
+    );
+    assert!(state() == before);
+    assert_eq!(server.get("episodes/310")["actions"], json!(test[309].actions));
+
+    assert_eq!(server.ask("DELETE runs/r", &[])["entries"][0]["player"], "solver");
+    let receipt = server.upload(&file);
+    assert_eq!(json!([receipt["stored"], entries(&server).len()]), json!([1000, 1]));
+}
+
+#[test]
+fn no_file_keeps_anything_of_a_deleted_episode() {
+    let sandbox = Sandbox::with(&[("secret-level", CORRIDOR)]);
+    let server = serve(&sandbox, "");
+    let labels = "--level secret-level --player secret-name --run secret-run --tag secret-tag";
+    let secret = evaluated(&sandbox, &format!("lava --agent solver --episodes 1 {labels}"));
+    let others = evaluated(&sandbox, "lava --agent solver --episodes 5");
+    server.upload(&file_of(&[&others[..2], &secret, &others[2..]].concat(), 9));
+    let holds = |bytes: &[u8]| {
+        let files = ["", "-wal"].map(|end| sandbox.read(&format!("data/replays.sqlite3{end}")));
+        files.iter().any(|file| file.windows(bytes.len()).any(|window| window == bytes))
+    };
+    // A state's hash does not compress, so a stored segment shows it as it is.
+    let [hash, kept] = [&secret[0], &others[2]].map(|it| it.ending.state_hash.to_le_bytes());
+    assert!(holds(b"secret-") && holds(&hash));
+    server.ask("DELETE episodes/3", &[]);
+    assert!(!holds(b"secret-") && !holds(&hash) && holds(&kept));
+}
