@@ -1,5 +1,6 @@
 """Writing replay files, and sending them to a service."""
 
+import hashlib
 import json
 import os
 import re
@@ -31,7 +32,8 @@ class Recording:
         player_class: What kind of player that is. A leaderboard ranks only those that say.
         run: The run that the episodes belong to.
         run_id: What tells that run from others of the same name: 1 to 64 ASCII letters, digits,
-            `-` and `_`. A run that is resumed gives the same one again.
+            `-` and `_`. By default it is derived from `run` and the file's folder, so workers and
+            resumed runs that record to one folder share it. The attribute `run_id` has it.
         tags: Up to 32 free labels. Each has up to 256 bytes, as have `player` and `run`.
         trained_for: The steps that the player was trained for, if it learns no more.
         training_from: The steps that a player in training has had. Each episode then gets the
@@ -59,16 +61,20 @@ class Recording:
             raise ValueError("give trained_for or training_from, but not both")
         if isinstance(run_id, str) and not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", run_id):
             raise ValueError("run_id must have 1 to 64 ASCII letters, digits, - and _")
+        self.path, run = Path(path), _checks.optional_text("run", run)
+        self.run_id = _checks.optional_text("run_id", run_id)
+        if run and run_id is None:
+            self.run_id = _derived_run_id(self.path.parent, run)
         labels = {
             "player": _checks.optional_text("player", player),
             "player_class": player_class,
-            "run": _checks.optional_text("run", run),
-            "run_id": _checks.optional_text("run_id", run_id),
+            "run": run,
+            "run_id": self.run_id,
             "tags": _checks.words(tags),
             "trained_for": _checks.optional_whole("trained_for", trained_for),
             "training_from": _checks.optional_whole("training_from", training_from),
         }
-        self.path, share = Path(path), _checks.real("share", share, 0, 1)
+        share = _checks.real("share", share, 0, 1)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._writer = _native.Writer(self.path, overwrite, share, labels)
         self._absolute = self.path.absolute()
@@ -136,6 +142,12 @@ class Recording:
         raise TypeError(
             "a recording belongs to the process that opened it; open one in each worker"
         )
+
+
+def _derived_run_id(folder: Path, run: str) -> str:
+    """Hash the folder, since recordings get shared and a path may name a person."""
+    place = os.fsencode(os.path.realpath(folder)) + b"\0" + run.encode(errors="replace")
+    return hashlib.blake2b(place, digest_size=8).hexdigest()
 
 
 def push(

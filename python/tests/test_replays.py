@@ -39,6 +39,20 @@ def test_what_is_recorded_verifies_in_rust(game, kind):
     assert command("replay verify runs/a.bgr")[-1]["episodes"] == ended >= 5
 
 
+def test_runs_of_one_name_are_told_apart_by_their_folders():
+    def run_id(path, **labels):
+        with bitgym.Recording(path, **labels) as recording:
+            bitgym.evaluate("random", "lava", episodes=1, record=recording)
+        assert command(f"replay info {path} --episode 0")[-1]["run_id"] == recording.run_id
+        return recording.run_id
+
+    ppo = run_id("ppo/train.bgr", run="seed0")
+    assert run_id(Path("ppo/test.bgr").absolute(), run="seed0") == ppo
+    assert run_id("tests/ppo.bgr", run="seed0", run_id=ppo) == ppo
+    assert len({ppo, run_id("dqn/train.bgr", run="seed0"), run_id("ppo/b.bgr", run="seed1")}) == 3
+    assert run_id("ppo/unnamed.bgr") is None
+
+
 def test_an_episode_that_was_under_way_is_left_out():
     env = bitgym.Env("lava", level=bitgym.Level.from_text("lava", "U . G"))
     env.step(1)
