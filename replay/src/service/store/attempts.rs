@@ -95,7 +95,7 @@ impl Tally {
             (
                 self.is_retried,
                 "it has different tries at the same episode, as when several agents share a name \
-                 and a run; push each test from a file of its own",
+                 and a run; give each its own, or push each test from a file of its own",
             ),
             (self.is_helped, "an episode had undo, hints or a bot"),
             (self.is_unfinished, "an episode is unfinished"),
