@@ -3,7 +3,7 @@
 use std::ptr;
 
 use bitgym_gym::scene::{Color, Look, Scene};
-use bitgym_gym::{Registry, Size};
+use bitgym_gym::{Action, Env, Registry, Size};
 use hashbrown::HashMap;
 use serde::Serialize;
 
@@ -22,6 +22,8 @@ pub(crate) struct Film {
     looks: Vec<&'static Look>,
     stacks: Vec<Stack>,
     frames: Vec<Frame>,
+    /// Frames may leave steps out, so a comparison reads these to find the first that differs.
+    actions: Vec<Action>,
 }
 
 #[derive(Debug, Serialize)]
@@ -60,14 +62,15 @@ impl Film {
             (env.scene(), serde_json::to_value(replay.brief()).unwrap_or_default());
         let (size, background, (looks, stacks, frames)) =
             (first.size, first.background, Default::default());
-        let (mut film, mut shown) =
-            (Self { about, size, background, looks, stacks, frames }, Shown::default());
+        let actions = replay.actions.clone();
+        let mut film = Self { about, size, background, looks, stacks, frames, actions };
+        let mut shown = Shown::default();
         shown.cells = vec![usize::MAX; size.area()];
         film.add(&mut shown, first, 0, None);
         let stride = replay.actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
-        for actions in replay.actions.chunks(stride) {
-            actions.iter().for_each(|&action| _ = env.step(action));
-            let action = actions.last().map(|&action| env.task().spec().action_name(action));
+        for (&last, skipped) in replay.actions.chunks(stride).filter_map(<[_]>::split_last) {
+            skipped.iter().for_each(|&action| _ = env.step(action));
+            let action = Some(step_and_name(&mut *env, last));
             film.add(&mut shown, env.scene(), env.episode().length as usize, action);
         }
         Ok(film)
@@ -104,4 +107,24 @@ impl Film {
             pace: scene.pace,
         });
     }
+}
+
+/// Plays an action, and gives it in words: the game's explanation, or else the action's name, or
+/// else the first event that it caused.
+fn step_and_name(env: &mut dyn Env, action: Action) -> String {
+    // Below its first line an explanation draws the board, which a film has anyway.
+    let explained = env.explain(action).and_then(|text| text.lines().next().map(String::from));
+    let name = env.task().spec().action_names.get(usize::from(action)).map(|&name| name.into());
+    if let Some(words) = explained.or(name) {
+        _ = env.step(action);
+        return words;
+    }
+    let event = match env.step_with_events(action) {
+        Ok((transition, _)) if transition.illegal => Some("an illegal move".into()),
+        Ok((_, events)) => {
+            events.iter().find_map(|event| Some(event["event"].as_str()?.replace('_', " ")))
+        }
+        Err(_) => None,
+    };
+    event.unwrap_or_else(|| format!("action {action}"))
 }

@@ -21,7 +21,7 @@ import { css, penOf, tile } from "./paint.js";
  * @property {number[]} cells for each that changed: its index in reading order, then its stack's
  * @property {[string, string][]} [readouts] left out where they are as before
  * @property {string} [message]
- * @property {string} [action] what led here
+ * @property {string} [action] the move that led here, in words
  * @property {number} [pace] the seconds of a step, in a game that runs in real time
  */
 
@@ -33,6 +33,7 @@ import { css, penOf, tile } from "./paint.js";
  * @property {import("./paint.js").Look[]} looks
  * @property {[number, string | null][][]} stacks what a cell can hold: looks with their labels
  * @property {Frame[]} frames
+ * @property {number[]} actions one for every step, also where frames leave steps out
  */
 
 const VERDICTS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "Out of time" };
@@ -43,6 +44,33 @@ const VERDICTS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "
  */
 export function badge(status) {
   return h("span", { className: `badge ${status}` }, VERDICTS[status]);
+}
+
+/**
+ * What a film starts with, in a form that does not depend on how it numbers its looks.
+ * @param {Film} film
+ * @returns {string}
+ */
+function opening({ about, frames, stacks, looks }) {
+  const cells = frames[0].cells.filter((_, i) => i % 2 === 1);
+  const things = cells.map((stack) =>
+    stacks[stack].map(([look, label]) => [looks[look].name, label]),
+  );
+  return JSON.stringify([about.env, about.level, things]);
+}
+
+/**
+ * The step of the first move in which films differ, as far as all of them go.
+ * @param {Film[]} films
+ * @returns {number | "none" | "other starts"}
+ */
+export function firstDifference(films) {
+  if (new Set(films.map(opening)).size > 1) return "other starts";
+  const shared = Math.min(...films.map(({ actions }) => actions.length));
+  const index = films[0].actions
+    .slice(0, shared)
+    .findIndex((action, i) => films.some(({ actions }) => actions[i] !== action));
+  return index < 0 ? "none" : index + 1;
 }
 
 export class Screen {
@@ -115,7 +143,8 @@ export class Screen {
     fill(
       this.remark,
       isLast && badge(about.status),
-      (isLast && par) || message || (action && `action ${action}`),
+      action && h("span", { className: "move" }, action),
+      (isLast && par) || message,
     );
   }
 

@@ -1,7 +1,7 @@
 // Episodes that play side by side, under one set of controls.
 
 import { fill, h, icon } from "./dom.js";
-import { Screen } from "./film.js";
+import { Screen, firstDifference } from "./film.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
 /** The seconds of a step in a game that has no pace of its own. */
@@ -18,16 +18,23 @@ const ICONS = {
 export class Player {
   /**
    * @param {import("./film.js").Film[]} films
-   * @param {(step: number) => void} [onRest] called when it stands still at a step
+   * @param {object} [listeners]
+   * @param {(step: number) => void} [listeners.onShow] called for every step that is shown
+   * @param {(step: number) => void} [listeners.onRest] called when it stands still at a step
    */
-  constructor(films, onRest = () => {}) {
+  constructor(films, { onShow = () => {}, onRest = () => {} } = {}) {
     this.screens = films.map((film) => new Screen(film));
+    this.onShow = onShow;
     this.onRest = onRest;
     /** The steps at which some film has a frame. */
     this.steps = [...new Set(films.flatMap((film) => film.frames.map((frame) => frame.step)))].sort(
       (a, b) => a - b,
     );
     this.at = 0;
+    const difference = films.length > 1 ? firstDifference(films) : undefined;
+    /** The index in `steps` of the first frame after the films have parted, or -1. */
+    this.parting =
+      typeof difference === "number" ? this.steps.findIndex((step) => step >= difference) : -1;
     /** @type {number | undefined} */
     this.timer = undefined;
 
@@ -44,6 +51,9 @@ export class Player {
       "aria-label": "Step",
     });
     this.slider.oninput = () => this.rest(this.slider.valueAsNumber);
+    const mark = h("span", { className: "mark", hidden: this.parting < 0 });
+    mark.style.setProperty("--share", String(this.parting / last));
+    const track = h("div", { className: "track" }, mark, this.slider);
     this.counter = h("output");
     const speeds = SPEEDS.map((speed) =>
       h("option", { value: String(speed), selected: speed === 1 }, `${speed}×`),
@@ -57,7 +67,7 @@ export class Player {
       this.toggler,
       button("Step on (right)", ICONS.forward, () => this.rest(this.at + 1)),
       button("Last step (End)", ICONS.last, () => this.rest(last)),
-      [this.slider, this.counter, this.speed],
+      [track, this.counter, this.speed],
     );
     const screens = h("div", {
       className: "screens",
@@ -67,15 +77,45 @@ export class Player {
       screens,
       this.screens.map((screen) => screen.element),
     );
-    this.element = h("section", { className: "player" }, screens, controls);
-    this.keys = (/** @type {KeyboardEvent} */ event) => this.press(event);
-    document.addEventListener("keydown", this.keys);
+    const comparison = difference !== undefined && this.comparison(difference);
+    this.element = h("section", { className: "player" }, comparison, screens, controls);
+
+    /** Whether the focus was last moved with Tab, and not by a click. */
+    this.isTabbing = false;
+    this.closing = new AbortController();
+    const { signal } = this.closing;
+    document.addEventListener("keydown", (event) => this.press(event), { signal });
+    document.addEventListener("pointerdown", () => (this.isTabbing = false), { signal });
     this.show(0);
+  }
+
+  /**
+   * @param {ReturnType<typeof firstDifference>} difference
+   * @returns {HTMLElement}
+   */
+  comparison(difference) {
+    const isEven = new Set(this.screens.map(({ film }) => film.actions.length)).size === 1;
+    const words = {
+      none: isEven ? "Every move is the same." : "The moves are the same until one episode ends.",
+      "other starts": "These episodes start differently, so their moves are not compared.",
+    };
+    const onclick = () => this.rest(this.parting);
+    return h(
+      "p",
+      { className: "comparison" },
+      typeof difference === "number"
+        ? h(
+            "button",
+            { title: "Go there (D)", onclick },
+            `First different move: step ${difference}`,
+          )
+        : words[difference],
+    );
   }
 
   close() {
     clearTimeout(this.timer);
-    document.removeEventListener("keydown", this.keys);
+    this.closing.abort();
   }
 
   /** @param {number} at an index of `steps` */
@@ -84,6 +124,8 @@ export class Player {
     for (const screen of this.screens) screen.show(this.steps[this.at]);
     this.slider.valueAsNumber = this.at;
     this.counter.value = `${this.steps[this.at]} / ${this.steps.at(-1)}`;
+    this.element.classList.toggle("parted", this.at === this.parting);
+    this.onShow(this.steps[this.at]);
   }
 
   /** @param {number} step */
@@ -118,10 +160,13 @@ export class Player {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    const isTyping =
-      event.target instanceof Element && event.target.matches("input:not([type=range]), select");
-    const isClick = event.key === " " && event.target instanceof HTMLButtonElement;
-    if (isTyping || isClick || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { key, target } = event;
+    if (key === "Tab") this.isTabbing = true;
+    if (!(target instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (target.closest("dialog, textarea, input:not([type=range])")) return;
+    // A control that was reached with Tab keeps its own keys. One that was only clicked does not.
+    const wantsKey = target.matches(key === " " ? "select, button" : "select");
+    if (wantsKey && this.isTabbing) return;
     const [stride, gear] = [event.shiftKey ? 10 : 1, this.speed.selectedIndex];
     /** @type {Record<string, (() => unknown) | undefined>} */
     const keys = {
@@ -130,10 +175,14 @@ export class Player {
       ArrowRight: () => this.rest(this.at + stride),
       Home: () => this.rest(0),
       End: () => this.rest(Infinity),
+      d: () => this.parting >= 0 && this.rest(this.parting),
       ArrowUp: () => (this.speed.selectedIndex = Math.min(gear + 1, SPEEDS.length - 1)),
       ArrowDown: () => (this.speed.selectedIndex = Math.max(gear - 1, 0)),
     };
-    if (keys[event.key]) event.preventDefault();
-    keys[event.key]?.();
+    const act = keys[key === "D" ? "d" : key];
+    if (!act) return;
+    event.preventDefault();
+    if (wantsKey) target.blur();
+    act();
   }
 }
