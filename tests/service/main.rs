@@ -12,6 +12,7 @@ mod refusals;
 mod runs;
 mod stalls;
 mod storage;
+mod viewer_fixture;
 
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;

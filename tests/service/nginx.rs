@@ -171,3 +171,19 @@ fn what_nginx_itself_answers_is_not_blamed_on_the_service() {
     drop(server);
     fails(push_to(""), "the service behind it is down");
 }
+
+#[test]
+fn the_service_can_live_under_a_path() {
+    let sandbox = Sandbox::with(&[]);
+    let server = serve(&sandbox, "");
+    let edit =
+        |site: &str| site.replace("location /", "location /bitgym/").replace(":7474;", ":7474/;");
+    let Some(nginx) = Nginx::start(&sandbox, &server, edit) else { return };
+    sandbox.json("eval lava --agent random --episodes 3 --record a.bgr");
+    let url = format!("{}/bitgym", nginx.url);
+    assert_eq!(push(&sandbox, &url, TRUST).exits(0).lines()[0]["stored"], 3);
+    for (path, words) in [("", "viewer/app.js"), ("/play", "play/main.js")] {
+        let mut page = trusting(&sandbox).get(format!("{url}{path}")).call().unwrap();
+        assert!(page.body_mut().read_to_string().unwrap().contains(words), "{path}");
+    }
+}

@@ -2,15 +2,17 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
 
 const binary = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/bitgym");
 export const folder = mkdtempSync(join(tmpdir(), "bitgym-"));
-after(() => rmSync(folder, { recursive: true, force: true }));
+// Only at the exit have the browsers and services stopped writing there.
+process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
 
 export function bitgym(command, ...more) {
   return execFileSync(binary, [...command.split(" "), ...more], { cwd: folder, stdio: "pipe" });
@@ -30,12 +32,39 @@ export async function start(...words) {
   return JSON.parse(await once(server.stdout, "data")).url;
 }
 
-/** Gives a function that opens a page, which collects its errors. */
-export async function browse() {
+/**
+ * A proxy on loopback that has the service under `/lab/bitgym`, and gives that address. While
+ * `fault.status` is set, it answers the API with that status and a page of its own.
+ */
+export async function proxy(url, fault = {}) {
+  const server = createServer((asked, answer) => {
+    const path = asked.url.match(/^\/lab\/bitgym(\/.*)/)?.[1];
+    if (!path) return answer.writeHead(404).end();
+    if (fault.status && path.startsWith("/api/"))
+      return answer.writeHead(fault.status).end("<h1>proxy</h1>");
+    const onward = request(url + path, { method: asked.method, headers: asked.headers }, (own) =>
+      own.pipe(answer.writeHead(own.statusCode, own.headers)),
+    );
+    asked.pipe(onward.on("error", () => answer.destroy()));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}/lab/bitgym`;
+}
+
+/** The browser finds this name on loopback, but does not take it for a secure context. */
+export const LAN_HOST = "lab.test";
+
+/**
+ * Gives a function that opens a page, which collects its errors. With `blocksStorage` the browser
+ * refuses all site data.
+ */
+export async function browse({ blocksStorage = false } = {}) {
   const executablePath =
     process.env.CHROMIUM ??
     execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath });
+  const launch = { executablePath, args: [`--host-resolver-rules=MAP ${LAN_HOST} 127.0.0.1`] };
+  const browser = await (blocksStorage ? withoutStorage(launch) : chromium.launch(launch));
   after(() => browser.close());
   return async (url, options) => {
     const page = await browser.newPage({ reducedMotion: "reduce", ...options });
@@ -46,3 +75,29 @@ export async function browse() {
     return page;
   };
 }
+
+/** A profile with the setting "Don't allow sites to save data". Its pages are tabs of one window. */
+function withoutStorage(launch) {
+  const profile = mkdtempSync(join(folder, "profile-"));
+  const preferences = { profile: { default_content_setting_values: { cookies: 2 } } };
+  mkdirSync(join(profile, "Default"));
+  writeFileSync(join(profile, "Default", "Preferences"), JSON.stringify(preferences));
+  return chromium.launchPersistentContext(profile, { ...launch, reducedMotion: "reduce" });
+}
+
+/** Drops a file on a page. */
+export const drop = (page, path) =>
+  page.evaluate(
+    ([name, base64]) => {
+      const dataTransfer = new DataTransfer();
+      const bytes = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+      dataTransfer.items.add(new File([bytes], name));
+      dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    },
+    [basename(path), readFileSync(path, "base64")],
+  );
+
+export const settled = (page) => page.waitForSelector('main[aria-busy="false"]');
+export const cells = (page, title) => page.locator(`td[data-title="${title}"]`).allTextContents();
+export const showsStep = (page, step) =>
+  page.locator(".controls output", { hasText: new RegExp(`^${step} /`) }).waitFor();

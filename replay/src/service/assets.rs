@@ -10,7 +10,7 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { [$((concat!("/", $name), include_str!(concat!("../../web/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 18] = files![
+const FILES: [(&str, &str); 27] = files![
     "index.html",
     "icon.svg",
     "player.css",
@@ -23,11 +23,20 @@ const FILES: [(&str, &str); 18] = files![
     "viewer/app.js",
     "viewer/boards.js",
     "viewer/chart.js",
+    "viewer/compare.js",
+    "viewer/copy.js",
+    "viewer/curves.js",
+    "viewer/deletion.js",
     "viewer/episodes.js",
     "viewer/levels.js",
     "viewer/parts.js",
+    "viewer/poll.js",
     "viewer/runs.js",
+    "viewer/storage.js",
+    "viewer/table.js",
+    "viewer/token.js",
     "viewer/uploads.js",
+    "viewer/visits.js",
     "viewer/watch.js",
 ];
 

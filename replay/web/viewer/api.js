@@ -1,23 +1,35 @@
 // The service's API. `openapi.json` has every field; these are the ones that the viewer uses.
 
-import { h } from "../dom.js";
+import { askForToken, token } from "./token.js";
 
 /**
- * @typedef {{episodes: number, steps: number, win_rate: number | null, mean_return: number | null,
- *   mean_length: number | null, mean_score: number | null, mean_excess: number | null}} Means
+ * @typedef {{episodes: number, steps: number, scored: number, measured: number,
+ *   win_rate: number | null, mean_return: number | null, mean_length: number | null,
+ *   mean_score: number | null, mean_excess: number | null}} Means
  * @typedef {{env: string, options: Record<string, string>, player: string, class: string | null,
- *   run: string | null, tags: string[]}} Setup
+ *   run: string | null, run_id: string | null, tags: string[], training: boolean}} Setup
  * @typedef {Setup & import("../film.js").About & {id: number, return: number, score: number | null,
  *   training_step: number | null, time: string, episode_seed: string, undo: boolean, hints: boolean,
- *   bot: boolean}} Episode
+ *   bot: boolean, split: string | null, ranked: boolean}} Episode
+ * @typedef {{id: string, name: string, episodes: number, by_game: (Means & {env: string})[],
+ *   players: string[], time: string}} Run
+ * @typedef {Means & {min_step: number, max_step: number, filter: Query}} Point
+ * @typedef {Setup & {points: Point[]}} Curve
  * @typedef {{episodes: number, steps: number, games: string[], players: string[], runs: string[],
- *   tags: string[], winnable: string[]}} Summary
+ *   tags: string[]}} Summary
  * @typedef {Record<string, string | number | null | undefined>} Query
  */
 
-const TOKEN = "bitgym-token";
-/** @type {Promise<boolean> | undefined} */
-let asking;
+const NO_ANSWER =
+  "The service does not answer. Check that bitgym is still running and that you are online.";
+const NOT_THE_SERVICE =
+  "The answer broke off, or did not come from bitgym. A proxy or a login page may be in the way.";
+export const BAD_ADDRESS = "This page's address has a mistake in it. Check that the link is whole.";
+
+/** The service wants its token, and the person has not given it. */
+export class NoToken extends Error {
+  message = "This needs the service's token.";
+}
 
 /**
  * @param {Query} query
@@ -31,66 +43,52 @@ export function queryText(query) {
 }
 
 /**
- * @param {string} reason
- * @returns {Promise<boolean>} whether a token was given
+ * Why a request was refused, for a person. A proxy's refusal has only its status.
+ * @param {Response} response
+ * @returns {Promise<string>}
  */
-function askForToken(reason) {
-  const input = h("input", {
-    type: "password",
-    required: true,
-    pattern: "\\s*[!-~]+\\s*",
-    "aria-label": "Token",
-  });
-  const buttons = h(
-    "p",
-    { className: "actions" },
-    h("button", { className: "primary" }, "Use token"),
-    h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
-  );
-  const form = h(
-    "form",
-    {},
-    h("h2", {}, "This service needs its token"),
-    h("p", {}, reason),
-    input,
-    buttons,
-  );
-  const dialog = h("dialog", {}, form);
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.setItem(TOKEN, input.value.trim());
-    dialog.close("given");
-  };
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      asking = undefined;
-      resolve(dialog.returnValue === "given");
-    };
-  });
+async function reasonOf(response) {
+  const { status } = response;
+  const error = (await response.json().catch(() => null))?.error;
+  if (typeof error === "string" && error) return `${error[0].toUpperCase()}${error.slice(1)}.`;
+  if (status === 413)
+    return "It is too large for the proxy in front of the service. Send it with bitgym replay push.";
+  if ([502, 503, 504].includes(status)) return NO_ANSWER;
+  return `A proxy in front of the service refused the request, with status ${status}.`;
 }
 
 /**
- * Asks for the token if the service wants it, and throws the service's words if it refuses.
+ * Asks for the token if the service wants it. What it throws has a message for a person.
  * @param {string} route after `api/v1/`
- * @param {RequestInit} [init]
+ * @param {RequestInit & {unattended?: boolean}} [init] an unattended request opens no dialog
  * @returns {Promise<Response>}
  */
 export async function request(route, init = {}) {
-  const token = sessionStorage.getItem(TOKEN);
+  const sent = token();
   const headers = {
     "Content-Type": typeof init.body === "string" ? "application/json" : "application/octet-stream",
-    ...(token && { Authorization: `Bearer ${token}` }),
+    ...(sent && { Authorization: `Bearer ${sent}` }),
   };
-  const response = await fetch(`api/v1/${route}`, { ...init, headers });
+  const response = await fetch(`api/v1/${route}`, { ...init, headers }).catch((cause) => {
+    throw new Error(NO_ANSWER, { cause });
+  });
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: response.statusText }));
-  const reason = token ? "That token was not accepted." : "Ask whoever runs it.";
-  if (response.status === 401 && (await (asking ??= askForToken(reason))))
-    return request(route, init);
-  throw new Error(error);
+  const reason = await reasonOf(response);
+  if (response.status !== 401) throw new Error(reason);
+  if (token() !== sent || (!init.unattended && (await askForToken()))) return request(route, init);
+  throw new NoToken();
+}
+
+/**
+ * The JSON that a request is answered with.
+ * @param {string} route
+ * @param {Parameters<typeof request>[1]} [init]
+ * @returns {Promise<any>}
+ */
+export async function send(route, init) {
+  return (await request(route, init)).json().catch((cause) => {
+    throw new Error(NOT_THE_SERVICE, { cause });
+  });
 }
 
 /**
@@ -98,27 +96,6 @@ export async function request(route, init = {}) {
  * @param {Query} [query]
  * @returns {Promise<any>}
  */
-export async function get(route, query = {}) {
-  return (await request(route + queryText(query))).json();
-}
-
-/**
- * Calls `onChange` whenever episodes come or go, and finds the service again after it was away.
- * An `EventSource` could not send the token.
- * @param {() => void} onChange
- * @returns {Promise<never>}
- */
-export async function listen(onChange) {
-  for (;;) {
-    try {
-      const reader = (await request("events")).body
-        ?.pipeThrough(new TextDecoderStream())
-        .getReader();
-      for (let part; (part = await reader?.read())?.value;)
-        if (part.value.includes("data:")) onChange();
-    } catch {
-      // The pages say so when they are next opened.
-    }
-    await new Promise((resolve) => setTimeout(resolve, 3000));
-  }
+export function get(route, query = {}) {
+  return send(route + queryText(query));
 }

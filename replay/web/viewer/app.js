@@ -1,13 +1,16 @@
 // The frame around the pages, and the way from an address to one.
 
 import { fill, h } from "../dom.js";
-import { get, listen } from "./api.js";
+import { get } from "./api.js";
 import { boardsPage } from "./boards.js";
+import { comparePage } from "./compare.js";
 import { episodesPage } from "./episodes.js";
 import { levelsPage } from "./levels.js";
-import { address, empty, failure, link } from "./parts.js";
+import { address, empty, failure, link, retryButton } from "./parts.js";
+import { pollSummary } from "./poll.js";
 import { runPage, runsPage } from "./runs.js";
 import { upload, uploadsPage } from "./uploads.js";
+import { forgetVisits, historyEntry, recall, remember } from "./visits.js";
 import { watchPage } from "./watch.js";
 
 /** @type {Map<string, [tab: string, draw: (context: import("./parts.js").Context) => Promise<Node[]>]>} */
@@ -19,19 +22,29 @@ const PAGES = new Map([
   ["uploads", ["Uploads", uploadsPage]],
   ["watch", ["Episodes", watchPage]],
   ["run", ["Runs", runPage]],
+  ["compare", ["Runs", comparePage]],
 ]);
 
 const tabs = [...PAGES].slice(0, 5).map(([page, [tab]]) => link(tab, page));
 const news = h(
   "button",
-  { className: "primary news", hidden: true, onclick: show },
+  { className: "primary news", hidden: true, onclick: () => show().then(() => scrollTo(0, 0)) },
   "Changed: show the latest",
 );
 const main = h("main");
+/** What a deletion did. It stays until the person leaves the page that it led to. */
+const notice = h("p", { className: "notice", role: "status", hidden: true });
 /** How many pages have been asked for. One that arrives after the next was asked for is dropped. */
 let visits = 0;
 /** @type {(() => void)[]} */
 const closers = [];
+/** What the service held when the page was drawn, as JSON. */
+let drawnFrom = "";
+/**
+ * The history entry of the page that is shown, if Back may show it again as it is.
+ * @type {number | undefined}
+ */
+let shownEntry;
 
 /** @returns {[page: string, query: Record<string, string>]} */
 function place() {
@@ -39,34 +52,53 @@ function place() {
   return [page || "episodes", Object.fromEntries(new URLSearchParams(query.join("?")))];
 }
 
-async function show() {
+/** @param {import("./visits.js").Visit} [earlier] is shown in place of a new page */
+async function show(earlier) {
   const [[page, query], visit] = [place(), ++visits];
   const [tab, draw] = PAGES.get(page) ?? ["", async () => [empty("There is no such page.")]];
   for (const close of closers.splice(0)) close();
   for (const own of tabs) own.setAttribute("aria-current", String(own.textContent === tab));
-  news.hidden = true;
-  main.ariaBusy = "true";
+  [news.hidden, main.ariaBusy, shownEntry] = [true, "true", undefined];
   /** @type {(close: () => void) => unknown} */
   const onLeave = (close) => (visit === visits ? closers.push(close) : queueMicrotask(close));
-  const content = await get("summary")
-    .then((summary) => draw({ query, summary, onLeave }))
-    .catch((error) => [failure(error)]);
+  const drawn = earlier ?? (await drawAnew((summary) => draw({ query, summary, onLeave })));
   if (visit !== visits) return;
   const focused = document.activeElement?.getAttribute("name");
-  if (main.dataset.page !== page) scrollTo(0, 0);
-  fill(main, content);
+  fill(main, drawn.content);
+  // A page that was left by changing a filter still shows that change.
+  if (earlier) main.querySelector("form")?.reset();
+  if (earlier || main.dataset.page !== page) scrollTo(0, drawn.scroll);
   if (focused)
     /** @type {HTMLElement | null} */ (main.querySelector(`[name="${focused}"]`))?.focus();
-  [main.ariaBusy, main.dataset.page] = ["false", page];
+  [main.ariaBusy, main.dataset.page, drawnFrom] = ["false", page, drawn.drawnFrom];
+  // A page that has to be closed, as a player has, cannot be shown twice.
+  if (!closers.length && !main.querySelector(".failure")) shownEntry = historyEntry();
   document.title = `${main.querySelector("h1")?.textContent ?? "Replays"} · bitgym`;
+}
+
+/**
+ * @param {(summary: import("./api.js").Summary) => Promise<Node[]>} draw
+ * @returns {Promise<import("./visits.js").Visit>}
+ */
+async function drawAnew(draw) {
+  let drawnFrom = "";
+  const content = await get("summary")
+    .then((summary) => {
+      drawnFrom = JSON.stringify(summary);
+      return draw(summary);
+    })
+    .catch((error) => [failure(error), retryButton(error, () => show())]);
+  return { content, drawnFrom, scroll: 0 };
 }
 
 /** Curves and boards follow by themselves. A list that someone is reading stays until they ask. */
 function onChange() {
   const [page] = place();
-  const follows = ["run", "runs", "leaderboards"].includes(page) || main.querySelector(".empty");
-  const isInUse =
-    main.ariaBusy === "true" || document.activeElement?.matches("input, select") || scrollY > 400;
+  const follows =
+    ["run", "runs", "compare", "leaderboards"].includes(page) ||
+    main.querySelector(".empty") ||
+    !drawnFrom;
+  const isInUse = document.activeElement?.matches("input, select") || scrollY > 400;
   if (follows && !isInUse) show();
   else news.hidden = page === "watch";
 }
@@ -84,11 +116,23 @@ document.body.append(
     brand,
     h("nav", { className: "tabs" }, tabs, h("a", { href: "play" }, "Play")),
   ),
+  notice,
   main,
   news,
 );
-addEventListener("hashchange", show);
-addEventListener("refresh", show);
+addEventListener("hashchange", () => {
+  notice.hidden ||= notice.dataset.address !== location.hash;
+  if (shownEntry)
+    remember(shownEntry, { content: [...main.childNodes], drawnFrom, scroll: scrollY });
+  show(recall(historyEntry()));
+});
+// This tab has added or deleted episodes, so no page that it has seen is right any more.
+addEventListener("refresh", (event) => {
+  const { detail } = /** @type {CustomEvent<string | null>} */ (event);
+  [notice.textContent, notice.hidden, notice.dataset.address] = [detail, !detail, location.hash];
+  forgetVisits();
+  show();
+});
 addEventListener("dragover", (event) => {
   event.preventDefault();
   document.body.classList.add("dropping");
@@ -101,5 +145,7 @@ addEventListener("drop", (event) => {
   location.assign(address("uploads"));
   upload([...event.dataTransfer.files]);
 });
-await show();
-if (!main.querySelector(":scope > .failure")) listen(onChange);
+show();
+pollSummary((summary) => {
+  if (JSON.stringify(summary) !== drawnFrom && main.ariaBusy !== "true") onChange();
+});

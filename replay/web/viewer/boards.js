@@ -12,21 +12,79 @@ import {
   filters,
   heading,
   link,
-  meanColumns,
   number,
   optionChips,
-  table,
+  runName,
 } from "./parts.js";
+import { MEANS, table } from "./table.js";
 
 /**
- * @typedef {import("./api.js").Means & {rank: number, player: string, run: string | null,
- *   tags: string[], training_step: number | null, upload: number, time: string}} Entry
+ * @typedef {import("./api.js").Means & {rank: number, env: string, player: string,
+ *   run: string | null, run_id: string | null, tags: string[], training_step: number | null,
+ *   upload: number, time: string, filter: import("./api.js").Query}} Entry
  * @typedef {{env: string, options: Record<string, string>, class: string, episodes: number,
- *   entries: Entry[]}} Board
+ *   ranked_by: string[], deciding: string, entries: Entry[]}} Board
  */
 
 const PROOF =
   "Every move here was played again by this service. Who or what chose the moves, its class and its training steps are the uploader's word.";
+
+const DAILY_ORDER =
+  "Each player's best try, ranked by a win, then score or return, then fewest steps.";
+/** @type {Record<string, string>} */
+const CRITERIA = {
+  win_rate: "most wins",
+  mean_score: "highest mean score",
+  mean_return: "highest mean return",
+  mean_excess: "fewest steps over par",
+};
+
+/**
+ * @param {Board} board
+ * @returns {HTMLElement}
+ */
+function boardCard(board) {
+  const runs = board.entries.map(({ run, run_id }) => ({ id: run_id ?? "", name: run ?? "" }));
+  /** @type {(entry: Entry) => string} */
+  const nameOf = ({ player, run, run_id }) =>
+    run ? `${player} · ${runName({ id: run_id ?? "", name: run }, runs)}` : player;
+  /** @type {(field: string) => import("./table.js").Column<Entry>} */
+  const criterion = (field) => {
+    const [title, cell] = MEANS[field];
+    return [title, cell, field === board.deciding ? "number deciding" : "number"];
+  };
+  /** @type {import("./table.js").Column<Entry>[]} */
+  const columns = [
+    ["#", (entry) => entry.rank, "rank"],
+    [
+      "Player",
+      (entry) => [link(nameOf(entry), "episodes", entry.filter), ...chips(entry.tags)],
+      "opens name lead",
+    ],
+    ...board.ranked_by.map(criterion),
+    ["Trained", (entry) => compact(entry.training_step), "number"],
+    ["Uploaded", (entry) => date(entry.time), "dim"],
+  ];
+  const title = h(
+    "h2",
+    {},
+    `${board.env} · ${board.class} `,
+    h("small", { className: "dim" }, `${number(board.episodes)} test episodes`),
+  );
+  const order = `Ranked by ${board.ranked_by.map((field) => CRITERIA[field]).join(", then ")}.`;
+  return h(
+    "section",
+    { className: "card scroll" },
+    h(
+      "div",
+      { className: "padded" },
+      title,
+      optionChips(board.options),
+      h("p", { className: "dim" }, order),
+    ),
+    table(columns, board.entries),
+  );
+}
 
 /**
  * @param {string | undefined} game
@@ -38,16 +96,23 @@ async function dailyCards(game) {
   return boards
     .filter(({ env, episodes }) => episodes.length && env === (game ?? env))
     .map(({ env, episodes }) => {
-      /** @type {import("./parts.js").Column<import("./api.js").Episode>[]} */
+      /** @type {import("./table.js").Column<import("./api.js").Episode>[]} */
       const columns = [
         ["#", (row) => episodes.indexOf(row) + 1, "rank"],
-        ["Player", ({ id, player }) => link(player, "watch", { id }), "opens name"],
-        ["Outcome", (row) => badge(row.status)],
+        ["Player", ({ id, player }) => link(player, "watch", { id }), "opens name lead"],
+        ["Outcome", (row) => badge(row.status), "bare"],
         ["Score", (row) => number(row.score), "number"],
+        ["Return", (row) => number(row.return, 2), "number"],
         ["Steps", (row) => number(row.steps), "number"],
       ];
-      const title = h("h2", { className: "padded" }, `${env} · the challenge of ${date}`);
-      return h("section", { className: "card scroll" }, title, table(columns, episodes));
+      const title = h("h2", {}, `${env} · the challenge of ${date}`);
+      const about = h(
+        "div",
+        { className: "padded" },
+        title,
+        h("p", { className: "dim" }, DAILY_ORDER),
+      );
+      return h("section", { className: "card scroll" }, about, table(columns, episodes));
     });
 }
 
@@ -58,41 +123,7 @@ async function dailyCards(game) {
 export async function boardsPage({ query, summary }) {
   /** @type {{leaderboards: Board[]}} */
   const { leaderboards } = await get("leaderboards", query);
-  const cards = leaderboards.map((board) => {
-    /** @type {import("./parts.js").Column<Entry>[]} */
-    const columns = [
-      ["#", (entry) => entry.rank, "rank"],
-      [
-        "Player",
-        ({ player, run, upload, tags }) => [
-          link(run ? `${player} · ${run}` : player, "episodes", {
-            upload,
-            player,
-            run,
-            game: board.env,
-          }),
-          ...chips(tags),
-        ],
-        "opens name",
-      ],
-      ["Trained", (entry) => compact(entry.training_step), "number"],
-      ...meanColumns(() => summary.winnable.includes(board.env)),
-      ["Uploaded", (entry) => date(entry.time), "wide dim"],
-    ];
-    const title = h(
-      "h2",
-      {},
-      `${board.env} · ${board.class} `,
-      h("small", { className: "dim" }, `${number(board.episodes)} test episodes`),
-    );
-    return h(
-      "section",
-      { className: "card scroll" },
-      h("div", { className: "padded" }, title, optionChips(board.options)),
-      table(columns, board.entries),
-    );
-  });
-  cards.unshift(...(await dailyCards(query.game)));
+  const cards = [...(await dailyCards(query.game)), ...leaderboards.map(boardCard)];
   const ifEmpty = empty(
     h("h2", {}, "No entries yet"),
     "An entry is one whole test:",

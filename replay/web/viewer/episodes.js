@@ -7,14 +7,16 @@ import {
   chips,
   command,
   compact,
+  counted,
   date,
   empty,
   filters,
   heading,
   link,
   number,
-  pagedTable,
+  runLink,
 } from "./parts.js";
+import { pagedTable } from "./table.js";
 
 /** @typedef {import("./api.js").Episode} Episode */
 
@@ -32,36 +34,39 @@ const ORDERS = [
  * @param {import("./api.js").Query} query
  * @param {Node} ifEmpty
  * @param {string} [beside] the id of an episode that a click compares with
- * @returns {Promise<Node>}
+ * @param {string} [step] where that comparison opens
+ * @returns {Promise<{list: Node, total: number, first?: Episode}>}
  */
-export function episodeTable(query, ifEmpty, beside) {
-  /** @type {import("./parts.js").Column<Episode>[]} */
+export async function episodeTable(query, ifEmpty, beside, step) {
+  /** @type {import("./table.js").Column<Episode>[]} */
   const columns = [
     [
       "Episode",
-      ({ id }) => link(`#${id}`, "watch", beside ? { id: beside, vs: id } : { id }),
-      "opens",
+      ({ id }) => link(`#${id}`, "watch", beside ? { id: beside, vs: id, step } : { id }),
+      "opens rank",
     ],
-    ["Game", (row) => row.env, "wide"],
-    ["Level", (row) => row.level, "name"],
-    ["Player", (row) => row.player, "name wide"],
-    [
-      "Run",
-      (row) => [row.run && link(row.run, "run", { name: row.run }), ...chips(row.tags)],
-      "name wide",
-    ],
-    ["Outcome", (row) => badge(row.status)],
+    ["Level", (row) => row.level, "name lead"],
+    ["Outcome", (row) => badge(row.status), "bare"],
+    ["Game", (row) => row.env, "bare"],
+    ["Split", (row) => row.split],
+    ["Player", (row) => row.player, "name"],
+    ["Run", (row) => [runLink(row), ...chips(row.tags)], "name"],
     ["Steps", (row) => number(row.steps), "number"],
-    ["Over par", (row) => number(row.excess), "number wide"],
-    [
-      "Score",
-      (row) => (row.score === null ? number(row.return, 2) : number(row.score)),
-      "number wide",
-    ],
-    ["Trained", (row) => compact(row.training_step), "number wide"],
-    ["Time", (row) => date(row.time), "wide dim"],
+    ["Over par", (row) => number(row.excess), "number"],
+    ["Score", (row) => number(row.score), "number"],
+    ["Return", (row) => number(row.return, 2), "number"],
+    ["Trained", (row) => compact(row.training_step), "number"],
+    ["Time", (row) => date(row.time), "dim bare"],
   ];
-  return pagedTable(["episodes", "episodes", query], columns, ifEmpty);
+  /** @type {{episodes: Episode[], total: number}[]} */
+  const pages = [];
+  /** @type {(page: (typeof pages)[number]) => Episode[]} */
+  const rowsOf = (page) => {
+    pages.push(page);
+    return page.episodes;
+  };
+  const list = await pagedTable(["episodes", query], rowsOf, columns, ifEmpty);
+  return { list, total: pages[0].total, first: pages[0].episodes[0] };
 }
 
 /**
@@ -69,7 +74,7 @@ export function episodeTable(query, ifEmpty, beside) {
  * @returns {Promise<Node[]>}
  */
 export async function episodesPage({ query, summary }) {
-  const { by, beside, ...wanted } = query;
+  const { by, beside, step, ...wanted } = query;
   const [sort, order] = (by ?? "").split(" ");
   const ifEmpty = summary.episodes
     ? empty("No episode matches these filters.")
@@ -78,9 +83,21 @@ export async function episodesPage({ query, summary }) {
         "Drop a replay file on this page, or run",
         command("eval lava --agent solver"),
       );
+  const { list, total, first } = await episodeTable(
+    { ...wanted, sort, order },
+    ifEmpty,
+    beside,
+    step,
+  );
+  // A link names a run by its id, which means nothing to a reader.
+  /** @type {[string, string][]} */
+  const linked =
+    first?.run_id && first.run_id === wanted.run
+      ? [[first.run_id, `${first.run ?? "run"} (${first.run_id.slice(0, 8)})`]]
+      : [];
   const controls = filters("episodes", query, [
     ["game", "Game", summary.games],
-    ["run", "Run", summary.runs],
+    ["run", "Run", [...linked, ...summary.runs]],
     ["player", "Player", summary.players],
     ["level", "Level"],
     ["outcome", "Outcome", ["won", "lost", "truncated", "unfinished"]],
@@ -90,14 +107,19 @@ export async function episodesPage({ query, summary }) {
   /** @type {(key: string, text: string) => HTMLElement} */
   const removable = (key, text) =>
     h("a", { className: "chip", href: address("episodes", { ...query, [key]: "" }) }, `${text} ×`);
+  const count =
+    !Object.keys(wanted).length && sort !== "excess"
+      ? `${counted(total, "episode")}, each played again here`
+      : `${number(total)} of ${counted(summary.episodes, "episode")} ${total === 1 ? "matches" : "match"}`;
   return [
     heading(
       "Episodes",
       wanted.upload ? removable("upload", `upload ${wanted.upload}`) : null,
+      wanted.entry ? removable("entry", "of one leaderboard entry") : null,
       beside ? removable("beside", `pick one to show beside #${beside}`) : null,
-      h("span", { className: "dim" }, `${number(summary.episodes)} stored, each played again here`),
+      h("span", { className: "dim" }, count),
     ),
     controls,
-    await episodeTable({ ...wanted, sort, order }, ifEmpty, beside),
+    list,
   ];
 }

@@ -1,6 +1,7 @@
 // The levels that have been played.
 
-import { empty, filters, heading, link, meanColumns, number, pagedTable } from "./parts.js";
+import { empty, filters, heading, link, number } from "./parts.js";
+import { MEANS, pagedTable } from "./table.js";
 
 /** @typedef {import("./api.js").Means & {env: string, name: string, par: number | null}} Level */
 
@@ -9,13 +10,17 @@ import { empty, filters, heading, link, meanColumns, number, pagedTable } from "
  * @returns {Promise<Node[]>}
  */
 export async function levelsPage({ query, summary }) {
-  /** @type {import("./parts.js").Column<Level>[]} */
+  /** @type {import("./table.js").Column<Level>[]} */
   const columns = [
-    ["Level", ({ env, name }) => link(name, "episodes", { game: env, level: name }), "opens name"],
-    ["Game", (level) => level.env, "wide"],
-    ["Par", (level) => number(level.par), "number wide"],
+    [
+      "Level",
+      ({ env, name }) => link(name, "episodes", { game: env, level: name }),
+      "opens name lead",
+    ],
+    ["Game", (level) => level.env, "bare"],
+    ["Par", (level) => number(level.par), "number"],
     ["Episodes", (level) => number(level.episodes), "number"],
-    ...meanColumns((/** @type {Level} */ level) => summary.winnable.includes(level.env)),
+    ...Object.values(MEANS),
   ];
   return [
     heading("Levels"),
@@ -23,6 +28,11 @@ export async function levelsPage({ query, summary }) {
       ["game", "Game", summary.games],
       ["prefix", "Name starts with"],
     ]),
-    await pagedTable(["levels", "levels", query], columns, empty("No such level has been played.")),
+    await pagedTable(
+      ["levels", query],
+      (page) => page.levels,
+      columns,
+      empty("No such level has been played."),
+    ),
   ];
 }

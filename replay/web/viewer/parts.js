@@ -1,7 +1,7 @@
 // What the pages are made of.
 
-import { fill, h } from "../dom.js";
-import { get, queryText, request } from "./api.js";
+import { h } from "../dom.js";
+import { NoToken, queryText } from "./api.js";
 
 /** @typedef {import("./api.js").Query} Query */
 /** @typedef {import("../dom.js").Child} Child */
@@ -11,10 +11,9 @@ import { get, queryText, request } from "./api.js";
  * @property {import("./api.js").Summary} summary
  * @property {(close: () => void) => void} onLeave
  */
-/**
- * @template Row
- * @typedef {[title: string, cell: (row: Row) => Child | Child[], classes?: string]} Column
- */
+
+/** What stands for a figure that there is not. */
+export const BLANK = "–";
 
 /** @type {(page: string, query?: Query) => string} */
 export const address = (page, query = {}) => `#/${page}${queryText(query)}`;
@@ -25,14 +24,17 @@ export const link = (text, page, query) => h("a", { href: address(page, query) }
 /** @type {(value: number | null, digits?: number) => string} */
 export const number = (value, digits = 0) =>
   value?.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ??
-  "–";
+  BLANK;
+
+/** @type {(count: number, noun: string) => string} */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @type {(value: number | null) => string} */
 export const compact = (value) =>
-  value?.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }) ?? "–";
+  value?.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }) ?? BLANK;
 
 /** @type {(share: number | null) => string} */
-export const percent = (share) => (share === null ? "–" : `${number(100 * share, 1)}%`);
+export const percent = (share) => (share === null ? BLANK : `${number(100 * share, 1)}%`);
 
 /** @type {(time: string) => string} */
 export const date = (time) =>
@@ -60,75 +62,21 @@ export const failure = (error) =>
     error instanceof Error ? error.message : String(error),
   );
 
-/**
- * The columns for the means of some episodes.
- * @template {import("./api.js").Means} Row
- * @param {(row: Row) => boolean} isWinnable
- * @returns {Column<Row>[]}
- */
-export function meanColumns(isWinnable) {
-  return [
-    ["Won", (row) => percent(isWinnable(row) ? row.win_rate : null), "number"],
-    [
-      "Score",
-      (row) => (row.mean_score === null ? number(row.mean_return, 2) : number(row.mean_score)),
-      "number",
-    ],
-    ["Over par", (row) => number(row.mean_excess, 2), "number wide"],
-  ];
-}
+/** @type {(error: unknown, onclick: () => void) => HTMLButtonElement} */
+export const retryButton = (error, onclick) =>
+  h("button", { onclick }, error instanceof NoToken ? "Enter the token" : "Try again");
 
 /**
- * @template Row
- * @param {Column<Row>[]} columns
- * @param {Row[]} rows
- * @returns {HTMLTableElement}
+ * A run's name, with the start of its id if another of the runs has the same name.
+ * @type {(run: {id: string, name: string}, runs: {id: string, name: string}[]) => string}
  */
-export function table(columns, rows) {
-  const head = h(
-    "tr",
-    {},
-    columns.map(([title, , className = ""]) => h("th", { className, scope: "col" }, title)),
-  );
-  /** @type {(row: Row) => HTMLElement} */
-  const line = (row) =>
-    h(
-      "tr",
-      {},
-      columns.map(([, cell, className = ""]) => h("td", { className }, cell(row))),
-    );
-  return h("table", {}, h("thead", {}, head), h("tbody", {}, rows.map(line)));
-}
+export const runName = ({ id, name }, runs) =>
+  runs.some((other) => other.name === name && other.id !== id)
+    ? `${name} (${id.slice(0, 8)})`
+    : name;
 
-/**
- * A table of a route's items, with a button that fetches more.
- * @template Row
- * @param {[route: string, field: string, query: Query]} source
- * @param {Column<Row>[]} columns
- * @param {Node} ifEmpty
- * @returns {Promise<Node>}
- */
-export async function pagedTable([route, field, query], columns, ifEmpty) {
-  const [place, more] = [
-    h("div", { className: "card scroll" }),
-    h("button", { className: "more" }, "Show more"),
-  ];
-  /** @type {Row[]} */
-  const rows = [];
-  /** @param {string} [cursor] */
-  async function load(cursor) {
-    const page = await get(route, { ...query, cursor });
-    rows.push(...page[field]);
-    fill(place, table(columns, rows));
-    more.hidden = !page.next;
-    more.onclick = () => {
-      more.hidden = true;
-      load(page.next).catch((error) => more.replaceWith(failure(error)));
-    };
-  }
-  await load();
-  return rows.length ? h("div", {}, place, more) : ifEmpty;
-}
+/** @type {(own: {run: string | null, run_id: string | null}) => HTMLAnchorElement | null} */
+export const runLink = ({ run, run_id: id }) => (id ? link(run ?? id, "run", { id }) : null);
 
 /**
  * Controls that each set one key of a page's address. One with no choices takes any text.
@@ -149,35 +97,17 @@ export function filters(page, query, fields) {
       ? h(
           "select",
           { name: key },
-          pairs.map(([own, text]) => h("option", { value: own, selected: own === value }, text)),
+          pairs.map(([own, text]) =>
+            h("option", { value: own, defaultSelected: own === value }, text),
+          ),
         )
-      : h("input", { name: key, type: "search", value, placeholder: "Any" });
+      : h("input", { name: key, type: "search", defaultValue: value, placeholder: "Any" });
     control.onchange = () => location.assign(address(page, { ...query, [key]: control.value }));
     return h("label", {}, title, control);
   });
-  return h("div", { className: "filters" }, controls);
-}
-
-/**
- * @param {string} what
- * @param {string} route
- * @param {string} page where to go afterward
- * @returns {HTMLButtonElement}
- */
-export function deleteButton(what, route, page) {
-  const button = h("button", { className: "danger" }, "Delete");
-  button.onclick = async () => {
-    if (!confirm(`Delete ${what} for good?`)) return;
-    try {
-      await request(route, { method: "DELETE" });
-      location.assign(address(page));
-      dispatchEvent(new Event("refresh"));
-    } catch (error) {
-      button.after(failure(error));
-    }
-  };
-  return button;
+  return h("form", { className: "filters", onsubmit: (event) => event.preventDefault() }, controls);
 }
 
 /** @type {(command: string) => HTMLElement} */
-export const command = (command) => h("code", {}, `bitgym ${command} --push ${location.origin}`);
+export const command = (command) =>
+  h("code", {}, `bitgym ${command} --push ${new URL(".", location.href).href.replace(/\/$/, "")}`);

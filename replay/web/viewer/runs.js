@@ -1,151 +1,163 @@
 // The list of runs, and one run with its learning curves.
 
-import { h } from "../dom.js";
-import { get } from "./api.js";
-import { chart } from "./chart.js";
+import { fill, h } from "../dom.js";
+import { BAD_ADDRESS, get } from "./api.js";
+import { curveSections } from "./curves.js";
+import { deleteButton, entriesWhere } from "./deletion.js";
 import { episodeTable } from "./episodes.js";
 import {
   address,
   command,
-  compact,
+  counted,
   date,
-  deleteButton,
   empty,
   filters,
   heading,
   link,
-  meanColumns,
   number,
-  optionChips,
-  pagedTable,
+  runName,
 } from "./parts.js";
+import { MEANS, pagedTable, table } from "./table.js";
 
-/** @typedef {import("./api.js").Means} Means */
-/** @typedef {Means & {name: string, games: string[], players: string[], time: string}} Run */
-/** @typedef {import("./api.js").Setup & {points: (Means & {min_step: number, max_step: number})[]}} Curve */
+/** @typedef {import("./api.js").Run} Run */
+/** @typedef {Run["by_game"][number] & {run: Run}} Row a run's figures in one game */
 
-/** @type {[keyof Means, string][]} */
-const METRICS = [
-  ["win_rate", "Win rate"],
-  ["mean_score", "Score"],
-  ["mean_return", "Return"],
-  ["mean_length", "Length"],
-  ["mean_excess", "Over par"],
+/** @type {(runs: Run[]) => Row[]} */
+export const runRows = (runs) => runs.flatMap((run) => run.by_game.map((own) => ({ ...own, run })));
+
+/** @type {import("./table.js").Column<Row>[]} */
+export const RUN_COLUMNS = [
+  [
+    "Run",
+    ({ run }, rows) =>
+      link(
+        runName(
+          run,
+          rows.map(({ run }) => run),
+        ),
+        "run",
+        { id: run.id },
+      ),
+    "opens name lead",
+  ],
+  ["Game", (row) => row.env, "bare"],
+  ["Episodes", (row) => number(row.episodes), "number"],
+  ...Object.values(MEANS),
+  ["Run's players", ({ run }) => run.players.join(", "), "name"],
+  ["Latest", ({ run }) => date(run.time), "dim"],
 ];
+
+/**
+ * The ids of the runs that are ticked. They outlive the page, which is drawn again as runs grow.
+ * @type {Set<string>}
+ */
+const ticked = new Set();
+// A run that was ticked may just have been deleted.
+addEventListener("refresh", () => ticked.clear());
 
 /**
  * @param {import("./parts.js").Context} context
  * @returns {Promise<Node[]>}
  */
 export async function runsPage({ query, summary }) {
-  /** @type {import("./parts.js").Column<Run>[]} */
-  const columns = [
-    ["Run", ({ name }) => link(name, "run", { name }), "opens name"],
-    ["Game", (run) => run.games.join(", "), "wide"],
-    ["Player", (run) => run.players.join(", "), "name wide"],
-    ["Episodes", (run) => number(run.episodes), "number"],
-    ...meanColumns((/** @type {Run} */ run) =>
-      run.games.some((game) => summary.winnable.includes(game)),
-    ),
-    ["Latest", (run) => date(run.time), "wide dim"],
-  ];
+  const actions = h("div", { className: "actions" });
+  /** @type {Map<HTMLInputElement, string>} */
+  const boxes = new Map();
+  function showTicks() {
+    for (const [box, id] of boxes) box.checked = ticked.has(id);
+    const href = address("compare", { runs: [...ticked].join(",") });
+    const clear = () => {
+      ticked.clear();
+      showTicks();
+    };
+    const buttons = [
+      h("a", { className: "button primary", href }, `Compare ${counted(ticked.size, "run")}`),
+      h("button", { onclick: clear }, "Clear"),
+    ];
+    const hint = h("span", { className: "dim" }, "Tick runs to see them on one chart.");
+    fill(actions, ticked.size ? buttons : boxes.size > 1 && hint);
+  }
+  /** @type {(row: Row, rows: Row[]) => HTMLElement} */
+  const tick = ({ run }, rows) => {
+    const name = runName(
+      run,
+      rows.map(({ run }) => run),
+    );
+    const box = h("input", {
+      type: "checkbox",
+      checked: ticked.has(run.id),
+      "aria-label": `Compare ${name}`,
+    });
+    box.onchange = () => {
+      ticked[box.checked ? "add" : "delete"](run.id);
+      showTicks();
+    };
+    boxes.set(box, run.id);
+    return box;
+  };
   const ifEmpty = empty(
     h("h2", {}, "No runs here"),
     "A run appears while it trains:",
     command("train lava --out runs/first"),
   );
+  const list = await pagedTable(
+    ["runs", query],
+    (page) => runRows(page.runs),
+    [["", tick, "pick"], ...RUN_COLUMNS],
+    ifEmpty,
+  );
+  showTicks();
   return [
-    heading("Runs"),
+    heading("Runs", actions),
     filters("runs", query, [
       ["game", "Game", summary.games],
       ["prefix", "Name starts with"],
     ]),
-    await pagedTable(["runs", "runs", query], columns, ifEmpty),
+    list,
   ];
 }
 
 /**
- * @param {Curve} curve
- * @param {import("./parts.js").Context} context
- * @returns {HTMLElement}
- */
-function curveCard(curve, { query, summary }) {
-  const has = (/** @type {keyof Means} */ key) =>
-    (key !== "win_rate" || summary.winnable.includes(curve.env)) &&
-    curve.points.some((point) => point[key] !== null);
-  const metrics = METRICS.filter(([key]) => has(key));
-  const [metric, name] = metrics.find(([key]) => key === query.metric) ?? metrics[0];
-  const tabs = metrics.map(([key, title]) =>
-    h(
-      "a",
-      { href: address("run", { ...query, metric: key }), "aria-current": String(key === metric) },
-      title,
-    ),
-  );
-  const points = curve.points.flatMap(
-    ({ min_step: from, max_step: to, episodes: weight, [metric]: value }) =>
-      value === null ? [] : [{ from, to, value, weight }],
-  );
-  const format =
-    metric === "win_rate"
-      ? (/** @type {number} */ share) => `${Math.round(100 * share)}%`
-      : compact;
-  const drawn = chart(
-    points,
-    format,
-    ({ from, to }) => address("run", { ...query, min_step: from, max_step: to }),
-    Number(query.min_step),
-  );
-  const title = h(
-    "p",
-    {},
-    h("b", {}, `${curve.env} by ${curve.player} `),
-    optionChips(curve.options),
-  );
-  if (points.length === 1) {
-    const [{ from, value, weight }] = points;
-    const result = `${name}: ${format(value)} over ${number(weight)} episodes, at training step ${compact(from)}`;
-    return h("section", { className: "card padded" }, title, result);
-  }
-  return h(
-    "section",
-    { className: "card padded" },
-    title,
-    h("nav", { className: "tabs" }, tabs),
-    drawn,
-  );
-}
-
-/**
- * @param {import("./parts.js").Context} context
+ * @param {import("./parts.js").Context} context its `id` or `name` says which run
  * @returns {Promise<Node[]>}
  */
-export async function runPage(context) {
-  const { name = "", min_step, max_step } = context.query;
-  const route = `runs/${encodeURIComponent(name)}`;
-  /** @type {Run & {curves: Curve[]}} */
-  const run = await get(route);
-  const about = h(
-    "span",
-    { className: "dim" },
-    `${number(run.episodes)} episodes, ${compact(run.steps)} steps`,
-  );
-  const all = h(
-    "a",
-    { className: "button", href: address("episodes", { run: name }) },
-    "Filter its episodes",
-  );
-  const which = min_step
-    ? `Episodes from training step ${number(Number(min_step))} to ${number(Number(max_step))}`
-    : `Latest episodes${run.curves.length ? "; a click on a curve shows those of that point" : ""}`;
+export async function runPage({ query }) {
+  const key = query.id ?? query.name;
+  if (!key) throw new Error(BAD_ADDRESS);
+  /** @type {Run & {curves: import("./api.js").Curve[]}} */
+  const run = await get(`runs/${encodeURIComponent(key)}`);
+  const { id, name } = run;
+  const actions = [
+    h("a", { className: "button", href: address("episodes", { run: id }) }, "Filter its episodes"),
+    deleteButton({
+      what: `the run ${name}, with ${counted(run.episodes, "episode")},`,
+      route: `runs/${encodeURIComponent(id)}`,
+      entries: () => entriesWhere((entry) => entry.run_id === id),
+      page: "runs",
+    }),
+  ];
+  const hint = run.curves.length ? "; a click on a curve shows those of that point" : "";
+  const latest = query.min_step
+    ? []
+    : [
+        h("h2", {}, `Latest episodes${hint}`),
+        (await episodeTable({ run: id }, empty("Its episodes have been deleted."))).list,
+      ];
+  /** @type {import("./table.js").Column<Row>[]} */
+  const columns = [
+    ["Game", ({ env }) => link(env, "episodes", { run: id, game: env }), "opens lead"],
+    ["Episodes", (row) => number(row.episodes), "number"],
+    ["Steps", (row) => number(row.steps), "number"],
+    ...Object.values(MEANS),
+  ];
   return [
     heading(
       name,
-      about,
-      h("div", { className: "actions" }, all, deleteButton(`the run ${name}`, route, "runs")),
+      h("span", { className: "dim" }, `id ${id}`),
+      h("div", { className: "actions" }, actions),
     ),
-    ...run.curves.map((curve) => curveCard(curve, context)),
-    h("h2", {}, which),
-    await episodeTable({ run: name, min_step, max_step }, empty("No episode is from there.")),
+    h("div", { className: "card scroll" }, table(columns, runRows([run]))),
+    ...(await curveSections([run], "run", query)),
+    ...latest,
   ];
 }

@@ -1,22 +1,40 @@
 // Sending replay files, and the list of those that were sent.
 
 import { fill, h } from "../dom.js";
-import { request } from "./api.js";
-import {
-  compact,
-  date,
-  deleteButton,
-  failure,
-  heading,
-  link,
-  number,
-  pagedTable,
-} from "./parts.js";
+import { send } from "./api.js";
+import { deleteButton, entriesWhere } from "./deletion.js";
+import { compact, counted, date, failure, heading, link, number, runName } from "./parts.js";
+import { pagedTable } from "./table.js";
 
-/** @typedef {{id: number, time: string, bytes: number, episodes: number}} Upload */
+/**
+ * @typedef {{id: number, time: string, bytes: number, episodes: number, players: string[],
+ *   runs: {id: string, name: string}[]}} Upload
+ * @typedef {{id: number, episodes: number, stored: number, ranked: number,
+ *   unranked: {player: string, run: string | null, reason: string}[]}} Receipt
+ */
 
 /** What became of each file. It outlives the page, which is drawn again after every upload. */
 const outcomes = h("ul", { className: "outcomes", "aria-live": "polite" });
+
+/**
+ * @param {Receipt} receipt
+ * @returns {import("../dom.js").Child[]}
+ */
+function verdict({ id, episodes, stored, ranked, unranked }) {
+  const all = link(counted(episodes, "episode"), "episodes", { upload: id });
+  const what = !stored
+    ? ["was here already: ", all]
+    : ["is verified and stored: ", stored < episodes && `${number(stored)} new of `, all];
+  const board = ranked ? [", on a ", link("leaderboard", "leaderboards")] : [];
+  const reasons = unranked.map(({ player, run, reason }) =>
+    h(
+      "p",
+      { className: "unranked" },
+      `The test of ${player}${run ? ` · ${run}` : ""} is not ranked: ${reason}.`,
+    ),
+  );
+  return [...what, ...board, ...reasons];
+}
 
 /**
  * @param {File[]} files
@@ -27,21 +45,12 @@ export async function upload(files) {
     const outcome = h("span", { className: "dim" }, "is being played again…");
     outcomes.prepend(h("li", {}, h("b", {}, file.name), " ", outcome));
     try {
-      const { id, episodes, duplicate, ranked } = await (
-        await request("replays", { method: "POST", body: file })
-      ).json();
-      const verdict = duplicate ? "was here already: " : "is verified and stored: ";
-      fill(
-        outcome,
-        verdict,
-        link(`${number(episodes)} episodes`, "episodes", { upload: id }),
-        ranked > 0 && [", on a ", link("leaderboard", "leaderboards")],
-      );
+      fill(outcome, verdict(await send("replays", { method: "POST", body: file })));
     } catch (error) {
-      fill(outcome, "was refused:", failure(error));
+      fill(outcome, "was not stored:", failure(error));
     }
   }
-  dispatchEvent(new Event("refresh"));
+  dispatchEvent(new CustomEvent("refresh"));
 }
 
 /** @returns {Promise<Node[]>} */
@@ -58,18 +67,40 @@ export async function uploadsPage() {
     "Each is played again, and stored whole or not at all.",
     picker,
   );
-  /** @type {import("./parts.js").Column<Upload>[]} */
+  /** @type {import("./table.js").Column<Upload>[]} */
   const columns = [
-    ["Upload", ({ id }) => link(`#${id}`, "episodes", { upload: id }), "opens"],
+    ["Upload", ({ id }) => link(`#${id}`, "episodes", { upload: id }), "opens lead"],
+    [
+      "Run",
+      ({ runs }, rows) => {
+        const all = rows.flatMap((row) => row.runs);
+        return runs.flatMap((run, i) => [
+          i > 0 && ", ",
+          link(runName(run, all), "run", { id: run.id }),
+        ]);
+      },
+      "name",
+    ],
+    ["Player", (row) => row.players.join(", "), "name"],
     ["Episodes", (row) => number(row.episodes), "number"],
-    ["Bytes", (row) => compact(row.bytes), "number wide"],
-    ["Time", (row) => date(row.time), "wide dim"],
-    ["", ({ id }) => deleteButton(`upload ${id}`, `replays/${id}`, "uploads"), "number"],
+    ["Bytes", (row) => compact(row.bytes), "number"],
+    ["Time", (row) => date(row.time), "dim bare"],
+    [
+      "",
+      ({ id, episodes }) =>
+        deleteButton({
+          what: `upload ${id}, with ${counted(episodes, "episode")},`,
+          route: `replays/${id}`,
+          entries: () => entriesWhere((entry) => entry.upload === id),
+          page: "uploads",
+        }),
+      "number bare",
+    ],
   ];
   return [
     heading("Uploads"),
     zone,
     outcomes,
-    await pagedTable(["replays", "uploads", {}], columns, h("div")),
+    await pagedTable(["replays", {}], (page) => page.uploads, columns, h("div")),
   ];
 }

@@ -2,17 +2,19 @@
 
 import { h } from "../dom.js";
 import { Player } from "../player.js";
-import { get, request } from "./api.js";
+import { BAD_ADDRESS, get, request } from "./api.js";
+import { copyLinkButton } from "./copy.js";
+import { deleteButton } from "./deletion.js";
 import {
   address,
   chips,
   date,
-  deleteButton,
   failure,
   heading,
   link,
   number,
   optionChips,
+  runLink,
 } from "./parts.js";
 
 /**
@@ -30,15 +32,17 @@ async function download(id) {
  * @returns {HTMLElement}
  */
 function facts(episode) {
-  const { run, player, level, env: game } = episode;
+  const { player, level, env: game } = episode;
   const help = [episode.undo && "undo", episode.hints && "hints", episode.bot && "a bot"].filter(
     Boolean,
   );
   /** @type {[string, import("../dom.js").Child | import("../dom.js").Child[]][]} */
   const rows = [
     ["Player", [link(player, "episodes", { player }), episode.class && ` (${episode.class})`]],
-    ["Run", run && link(run, "run", { name: run })],
+    ["Run", runLink(episode)],
     ["Level", link(level, "episodes", { game, level })],
+    ["Split", episode.split],
+    ["Leaderboard", episode.ranked && link("part of an entry", "leaderboards", { game })],
     ["Return", number(episode.return, 3)],
     ["Training step", episode.training_step === null ? null : number(episode.training_step)],
     ["Helped by", help.join(", ")],
@@ -58,35 +62,47 @@ function facts(episode) {
  * @returns {Promise<Node[]>}
  */
 export async function watchPage({ query, onLeave }) {
+  if (!/^\d{1,15}$/.test(query.id ?? "") || !/^(\d{1,15}|solver|)$/.test(query.vs ?? ""))
+    throw new Error(BAD_ADDRESS);
   const [id, vs] = [Number(query.id), query.vs];
   const second =
     vs && (vs === "solver" ? `episodes/${id}/solver` : `episodes/${Number(vs)}/frames`);
   const routes = [`episodes/${id}`, `episodes/${id}/frames`, ...(second ? [second] : [])];
   const [episode, ...films] = await Promise.all(routes.map((route) => get(route)));
 
-  // The address always names the frame that stands, so that it can be sent to someone.
-  const player = new Player(films, (step) =>
-    history.replaceState(null, "", address("watch", { id, vs, step })),
+  const [compare, pick] = [vs ? "Alone" : "Beside the solver", "Beside another"].map((text) =>
+    h("a", { className: "button" }, text),
   );
+  const player = new Player(films, {
+    onShow(step) {
+      compare.href = address("watch", { id, vs: vs ? null : "solver", step });
+      pick.href = address("episodes", {
+        game: episode.env,
+        level: episode.level,
+        beside: id,
+        step,
+      });
+    },
+    // The address always names the frame that stands, so that it can be sent to someone.
+    onRest: (step) => history.replaceState(history.state, "", address("watch", { id, vs, step })),
+  });
   onLeave(() => player.close());
   if (query.step) player.seek(Number(query.step));
   else if (!matchMedia("(prefers-reduced-motion)").matches) player.toggle();
 
-  /** @type {(text: string, page: string, query: import("./api.js").Query) => HTMLElement} */
-  const button = (text, page, query) =>
-    h("a", { className: "button", href: address(page, query) }, text);
-  const save = h(
-    "button",
-    { onclick: () => download(id).catch((error) => save.after(failure(error))) },
-    "Download",
-  );
+  const save = h("button", {}, "Download");
+  save.onclick = () => download(id).catch((error) => save.after(failure(error)));
   const actions = [
-    vs
-      ? button("Alone", "watch", { id })
-      : button("Beside the solver", "watch", { id, vs: "solver" }),
-    button("Beside another", "episodes", { game: episode.env, level: episode.level, beside: id }),
+    compare,
+    pick,
+    copyLinkButton(() => player.rest(player.at)),
     save,
-    deleteButton(`episode ${id}`, `episodes/${id}`, "episodes"),
+    deleteButton({
+      what: `episode ${id}`,
+      route: `episodes/${id}`,
+      entries: async () => (episode.ranked ? [episode] : []),
+      page: "episodes",
+    }),
   ];
   return [
     heading(`Episode ${id}`, h("div", { className: "actions" }, actions)),

@@ -1,6 +1,7 @@
 // Calls to the binary, which has the rules, and what every screen shares.
 
-import { request } from "../viewer/api.js";
+import { get, send } from "../viewer/api.js";
+import { browserStorage } from "../viewer/storage.js";
 
 /** @typedef {import("../paint.js").Color} Color */
 /** @typedef {"sound" | "music" | "vibration" | "reduced_effects" | "fullscreen"} Switch */
@@ -21,8 +22,8 @@ const newId = () =>
     .join("");
 
 const seat = newId();
-const browser = localStorage.getItem("bitgym-browser") ?? newId();
-localStorage.setItem("bitgym-browser", browser);
+const browser = browserStorage.get("bitgym-browser") ?? newId();
+browserStorage.set("bitgym-browser", browser);
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
 
@@ -40,13 +41,11 @@ export function call(command, details) {
     do: command,
     seat,
     browser,
-    name: localStorage.getItem("bitgym-name"),
+    name: browserStorage.get("bitgym-name"),
     ...details,
   });
   const answered = queue.then(async () => {
-    const answer = await (
-      await request("../../play/call", { method: "POST", body, keepalive: true })
-    ).json();
+    const answer = await send("../../play/call", { method: "POST", body, keepalive: true });
     const notice = answer.notice ?? answer.recorded?.error;
     if (notice) dispatchEvent(new CustomEvent("notice", { detail: notice }));
     return answer;
@@ -84,6 +83,7 @@ export function say(key, values = {}) {
  * @returns {Promise<void>}
  */
 export async function compare(upload) {
-  const { episodes } = await (await request(`episodes?upload=${upload}`)).json();
+  const { episodes } = await get("episodes", { upload });
+  if (!episodes.length) throw new Error("The recording of this game has been deleted.");
   location.assign(`./#/watch?id=${episodes[0].id}&vs=solver`);
 }

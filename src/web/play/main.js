@@ -2,6 +2,8 @@
 
 import { fill, h } from "../dom.js";
 import { css } from "../paint.js";
+import { failure, retryButton } from "../viewer/parts.js";
+import { browserStorage } from "../viewer/storage.js";
 import { blastScreen } from "./blast.js";
 import { ask, followFullscreen, isAsking } from "./dialogs.js";
 import { levelsScreen } from "./levels.js";
@@ -37,11 +39,11 @@ function menuScreen() {
     return card;
   });
   const name = h("input", {
-    value: localStorage.getItem("bitgym-name") ?? "",
+    value: browserStorage.get("bitgym-name") ?? "",
     maxLength: 40,
     placeholder: "person",
   });
-  name.oninput = () => localStorage.setItem("bitgym-name", name.value);
+  name.oninput = () => browserStorage.set("bitgym-name", name.value);
   const brand = h(
     "a",
     { className: "brand", href: "./" },
@@ -67,11 +69,32 @@ function menuScreen() {
   ];
 }
 
+/**
+ * @param {Error} error
+ * @param {() => void} onclick tries again
+ * @returns {HTMLElement}
+ */
+function failureScreen(error, onclick) {
+  const back = h("a", { className: "button", href: "#" }, "Menu");
+  return h("main", {}, failure(error), h("p", {}, retryButton(error, onclick), " ", back));
+}
+
 /** @param {boolean} isFirst */
-async function show(isFirst) {
+function show(isFirst) {
   visit.abort();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
+  for (const dialog of document.querySelectorAll("dialog:not(.token)")) dialog.remove();
   const { signal } = (visit = new AbortController());
+  draw(isFirst, signal).catch((error) => {
+    const again = () => show(isFirst);
+    if (!signal.aborted) fill(place, failureScreen(error, again));
+  });
+}
+
+/**
+ * @param {boolean} isFirst
+ * @param {AbortSignal} signal
+ */
+async function draw(isFirst, signal) {
   const wishes = [[new URLSearchParams(location.search).get("lang") ?? ""], navigator.languages];
   const [language, system = "en"] = wishes.map((all) =>
     all.map((tag) => tag.slice(0, 2).toLowerCase()).find((own) => LANGUAGES.includes(own)),
@@ -101,13 +124,7 @@ function tell(text) {
 
 addEventListener("hashchange", () => show(false));
 addEventListener("notice", (event) => tell(/** @type {CustomEvent<string>} */ (event).detail));
-addEventListener("unhandledrejection", ({ reason }) =>
-  tell(
-    reason instanceof TypeError
-      ? "There is no answer. Is bitgym still running? Then reload this page."
-      : reason.message,
-  ),
-);
+addEventListener("unhandledrejection", ({ reason }) => tell(reason.message));
 // A game that is under way is recorded as the page goes, and begun anew if the page comes back.
 addEventListener("pagehide", () => call("menu", { system: "en" }));
 addEventListener("pageshow", ({ persisted }) => persisted && show(false));

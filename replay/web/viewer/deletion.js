@@ -1,0 +1,65 @@
+// Deleting episodes, and saying which leaderboard entries go with them.
+
+import { h } from "../dom.js";
+import { get, send } from "./api.js";
+import { address, counted, failure, number } from "./parts.js";
+
+/**
+ * @typedef {Pick<import("./api.js").Episode, "env" | "player" | "run" | "training_step">} Entrant
+ */
+
+/** The most entries that a message names. */
+const MOST_NAMED = 8;
+
+/**
+ * @param {Entrant[]} entries
+ * @returns {string}
+ */
+function entriesInWords(entries) {
+  const names = entries.slice(0, MOST_NAMED).map(({ env, player, run, training_step: step }) => {
+    const stage = step === null ? "" : ` at training step ${number(step)}`;
+    return `${player}${run ? ` · ${run}` : ""} in ${env}${stage}`;
+  });
+  if (entries.length > MOST_NAMED) names.push(`and ${number(entries.length - MOST_NAMED)} more`);
+  return `the leaderboard ${entries.length > 1 ? "entries" : "entry"} of ${names.join("; ")}`;
+}
+
+/**
+ * @param {(entry: import("./boards.js").Entry) => boolean} isWanted
+ * @returns {Promise<Entrant[]>}
+ */
+export async function entriesWhere(isWanted) {
+  /** @type {{leaderboards: import("./boards.js").Board[]}} */
+  const { leaderboards } = await get("leaderboards");
+  return leaderboards.flatMap(({ entries }) => entries.filter(isWanted));
+}
+
+/**
+ * @param {object} doomed
+ * @param {string} doomed.what in words
+ * @param {string} doomed.route
+ * @param {() => Promise<Entrant[]>} doomed.entries those that rest on its episodes
+ * @param {string} doomed.page where to go afterward
+ * @returns {HTMLButtonElement}
+ */
+export function deleteButton({ what, route, entries, page }) {
+  async function remove() {
+    const atStake = await entries();
+    const warning = atStake.length
+      ? `\n\nThis also removes ${entriesInWords(atStake)}, unless the service has another copy of the same test.`
+      : "";
+    if (!confirm(`Delete ${what} for good?${warning}`)) return;
+    /** @type {{deleted: number, entries: Entrant[]}} */
+    const { deleted, entries: gone } = await send(route, { method: "DELETE" });
+    const also = gone.length ? `, and ${entriesInWords(gone)}` : "";
+    location.replace(address(page));
+    const detail = `Deleted ${counted(deleted, "episode")}${also}.`;
+    dispatchEvent(new CustomEvent("refresh", { detail }));
+  }
+  const button = h("button", { className: "danger" }, "Delete");
+  button.onclick = () => {
+    button.parentElement?.querySelector(".failure")?.remove();
+    remove().catch((error) => button.after(failure(error)));
+  };
+  return button;
+}

@@ -1,0 +1,26 @@
+// Noticing that episodes have come or gone.
+//
+// The pages poll, and do not use the service's event stream. A browser allows six connections to a
+// host across all its tabs, so six streams would block every other request. Tabs could share one
+// only through site storage or a secure context, and may have neither.
+
+import { send } from "./api.js";
+
+const PAUSE = 2000;
+/** A request on a connection that has died, as after a laptop's sleep, must not end the polling. */
+const PATIENCE = 30_000;
+
+/**
+ * Fetches the summary again and again while this tab can be seen.
+ * @param {(summary: import("./api.js").Summary) => void} onSummary
+ * @returns {Promise<never>}
+ */
+export async function pollSummary(onSummary) {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, PAUSE));
+    if (document.hidden) continue;
+    const init = { unattended: true, signal: AbortSignal.timeout(PATIENCE) };
+    // A page says that the service is away when the person next asks it for something.
+    await send("summary", init).then(onSummary, () => {});
+  }
+}
