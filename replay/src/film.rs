@@ -64,8 +64,7 @@ impl Film {
             (first.size, first.background, Default::default());
         let actions = replay.actions.clone();
         let mut film = Self { about, size, background, looks, stacks, frames, actions };
-        let mut shown = Shown::default();
-        shown.cells = vec![usize::MAX; size.area()];
+        let mut shown = Shown { cells: vec![usize::MAX; size.area()], ..Shown::default() };
         film.add(&mut shown, first, 0, None);
         let stride = replay.actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
         for (&last, skipped) in replay.actions.chunks(stride).filter_map(<[_]>::split_last) {
