@@ -433,6 +433,16 @@ fn a_run_has_an_identity_that_a_resume_and_an_evaluation_keep() {
     assert_eq!(identity("eval lava --agent runs/ppo/seed0 --episodes 1".into(), "d"), first);
     let again = identity(train("ppo"), "e");
     assert!(again.0 == first.0 && again.1 != first.1 && other.1 != first.1);
+
+    let named = identity(train("named") + " --run mine", "f");
+    let copy =
+        Command::new("cp").args(["-r", "named", "copy"]).current_dir(sandbox.path("runs")).status();
+    assert!(copy.unwrap().success());
+    let copied = identity("train --resume runs/copy/seed0 --steps 4k".into(), "g");
+    assert!(named.0 == "mine" && copied.0 == "copy/seed0" && copied.1 != named.1);
+    std::fs::rename(sandbox.path("runs/named"), sandbox.path("runs/moved")).unwrap();
+    assert_eq!(identity("eval lava --agent runs/moved/seed0 --episodes 1".into(), "h"), named);
+    assert_eq!(identity("train --resume runs/moved/seed0 --steps 4k".into(), "i"), named);
 }
 
 #[test]

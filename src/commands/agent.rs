@@ -41,9 +41,10 @@ impl Guidance {
             } else {
                 let (folder, info) = run_folder::find(name, network).unzip();
                 // Without a run that has an id, only the weights tell a network from others.
-                let id = info.and_then(|info| info.history.id);
-                let id = id.unwrap_or_else(|| format!("{:016x}", network.fingerprint()));
-                about = about.run(run_folder::name(folder.unwrap_or(name))).run_id(id);
+                let history = info.map(|info| info.history).unwrap_or_default();
+                let id = history.id.unwrap_or_else(|| format!("{:016x}", network.fingerprint()));
+                let run = history.name.unwrap_or_else(|| run_folder::name(folder.unwrap_or(name)));
+                about = about.run(run).run_id(id);
             }
         }
         if agent.searches() {

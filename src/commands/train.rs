@@ -22,13 +22,15 @@ const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
 pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     // clap sees to it that there is a run to resume, or else a game and a folder.
     let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
-    let run = if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
+    let mut run =
+        if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
+    args.recording.run.iter().for_each(|name| run.set_name(name));
     pairs(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
     run.check_ready()?;
     check_files(&args, &run)?;
     let about = About::new(run.settings().algo.name())
         .class(Class::Network)
-        .run(run_folder::name(&folder))
+        .run(run.name().map_or_else(|| run_folder::name(&folder), String::from))
         .run_id(run.id());
     let about = args.recording.label(about.training_from(run.steps()))?;
 

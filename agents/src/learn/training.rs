@@ -162,7 +162,7 @@ impl Training<'_> {
         let (Self { plan, folder, .. }, network) = (&*self, &self.trainer.network);
         let (mut resume, mut checkpoint) =
             (Archive::to_resume(folder.file(RESUME)), Archive::new(folder.file(CHECKPOINT)));
-        plan.save(&mut resume)?;
+        plan.save(folder, &mut resume)?;
         resume.put_section("clock", &self.log.clock());
         self.curriculum.save(&mut resume);
         self.validation.save(&mut resume);

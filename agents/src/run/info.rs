@@ -62,9 +62,11 @@ pub struct LevelsInfo {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct History {
-    /// What tells it from every other run. It is drawn at the start, and a resume keeps it. A run
-    /// of bitgym 0.1 gets one when it is resumed.
+    /// What tells it from every other run. It is drawn at the start, and a resume keeps it. A copy
+    /// of a run, and a run of bitgym 0.1, get their own when they are resumed.
     pub id: Option<String>,
+    /// The name that it was given for recordings, if that is not its folder's.
+    pub name: Option<String>,
     /// The files, folders or names that its levels were read from.
     pub level_sources: Vec<String>,
     /// The network that it started from, in words.
@@ -103,6 +105,16 @@ impl History {
         Self { from, demos, ..Self::default() }
     }
 
+    /// The history with which the run in `folder` resumes. If the folder that it was saved in is
+    /// another one and still holds the run, this is a copy, which goes on as a run of its own.
+    pub(super) fn resumed_in(self, folder: &Path, saved: &Archive) -> Result<Self> {
+        let is_copy = saved.optional_section::<String>("folder")?.is_some_and(|original| {
+            original != canonical_name(folder)
+                && RunInfo::load(original).is_ok_and(|run| run.history.id == self.id)
+        });
+        Ok(if is_copy { Self { id: None, name: None, ..self } } else { self }.with_an_id())
+    }
+
     /// Draws an id, unless there is one.
     pub(super) fn with_an_id(self) -> Self {
         // The keys of a `RandomState` come from the system's randomness.
@@ -116,6 +128,11 @@ impl History {
         before.retain(|name, old| !old.is_null() && *old != now[name] && RunInfo::is_method(name));
         self.changes.extend((steps > 0 && !before.is_empty()).then_some(Change { steps, before }));
     }
+}
+
+/// The same text for every path that leads to `folder`.
+pub(super) fn canonical_name(folder: &Path) -> String {
+    folder.canonicalize().as_deref().unwrap_or(folder).to_string_lossy().into_owned()
 }
 
 impl RunInfo {

@@ -100,7 +100,8 @@ impl Plan {
     }
 
     /// Stores what [`Run::resume`] needs to make it again, but for the demonstrations.
-    pub(crate) fn save(&self, archive: &mut Archive) -> Result<()> {
+    pub(crate) fn save(&self, folder: &Folder, archive: &mut Archive) -> Result<()> {
+        archive.put_section("folder", &info::canonical_name(folder.path()));
         archive.put_section("stages", &Vec::from_iter(self.tasks.iter().map(Task::options)));
         levels::write(archive, levels::TRAINING, self.task())?;
         if let Some(task) = &self.validation {
@@ -276,7 +277,7 @@ impl Run {
             true => Demonstrations::read(&folder.file(DEMONSTRATIONS))?,
             false => Demonstrations::default(),
         };
-        let history = History::read(&saved, &network)?.with_an_id();
+        let history = History::read(&saved, &network)?.resumed_in(path, &saved)?;
         let plan = Plan { tasks, validation, settings, demonstrations, history };
         Ok(Self { folder: Place::Resumed(folder, saved), plan, network })
     }
@@ -301,6 +302,16 @@ impl Run {
     /// What tells it from every other run, also after a resume.
     pub fn id(&self) -> &str {
         self.plan.history.id.as_deref().unwrap_or_default()
+    }
+
+    /// The name that [`set_name`](Self::set_name) has given it.
+    pub fn name(&self) -> Option<&str> {
+        self.plan.history.name.as_deref()
+    }
+
+    /// Gives it a name for its recordings, which a resume keeps.
+    pub fn set_name(&mut self, name: impl Into<String>) {
+        self.plan.history.name = Some(name.into());
     }
 
     /// The steps that it has been trained for.
