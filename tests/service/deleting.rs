@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::common::server::file_of;
 use crate::common::{CORRIDOR, Sandbox, column};
-use crate::{entries, evaluated, everything, serve};
+use crate::{entries, evaluated, everything, listed_by, serve};
 
 #[test]
 fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
@@ -61,4 +61,43 @@ fn no_file_keeps_anything_of_a_deleted_episode() {
     assert!(holds(b"secret-") && holds(&hash));
     server.ask("DELETE episodes/3", &[]);
     assert!(!holds(b"secret-") && !holds(&hash) && holds(&kept));
+}
+
+#[test]
+fn an_entry_stays_while_a_part_of_its_test_has_a_copy_whichever_came_first() {
+    let sandbox = Sandbox::with(&[]);
+    let test = evaluated(&sandbox, "lava --agent solver");
+    let [whole, part] = [&test[..], &test[..100]].map(|replays| file_of(replays, 300));
+    for (files, [own, copy]) in [([&whole, &part], [5, 1005]), ([&part, &whole], [105, 5])] {
+        let sandbox = Sandbox::with(&[]);
+        let server = serve(&sandbox, "");
+        files.iter().for_each(|file| _ = server.upload(file));
+        let delete = |id: i64| server.ask(&format!("DELETE episodes/{id}"), &[])["entries"].take();
+        assert_eq!(delete(own), json!([]));
+        let listed = listed_by(&server, &entries(&server)[0]);
+        assert!(listed.len() == 1000 && listed.iter().any(|episode| episode["id"] == copy));
+        assert_eq!(delete(copy)[0]["player"], "solver");
+        assert_eq!(server.get("summary")["episodes"], 1098);
+        assert_eq!(server.upload(&part)["ranked"], 1);
+        assert_eq!(column(&entries(&server), "wins"), json!([1000]));
+    }
+}
+
+#[test]
+fn a_dry_run_answers_as_the_deletion_does_and_changes_nothing() {
+    let sandbox = Sandbox::with(&[]);
+    let (server, test) = (serve(&sandbox, ""), evaluated(&sandbox, "lava --agent solver --run r"));
+    let state = || (entries(&server), server.get("summary"), server.get("replays"));
+    for route in ["replays/3", "episodes/700", "runs/r"] {
+        test.chunks(400).for_each(|part| _ = server.upload(&file_of(part, 400)));
+        let before = state();
+        let foretold = server.ask(&format!("DELETE {route}?dry_run=true"), &[]);
+        for mistake in ["dryrun=true", "dry_run"] {
+            let (status, _) =
+                server.try_send(&format!("DELETE {route}?{mistake}"), &[], &[]).unwrap();
+            assert_eq!(status, 400);
+        }
+        assert!(state() == before && foretold["entries"][0]["run"] == "r", "{route}");
+        assert_eq!(server.ask(&format!("DELETE {route}"), &[]), foretold);
+    }
 }

@@ -138,3 +138,28 @@ fn a_test_is_ranked_only_beside_its_like_and_a_board_says_by_what() {
     );
     assert!(lava[0]["mean_excess"] == 0.0 && lava[1]["win_rate"].as_f64() < Some(0.05));
 }
+
+#[test]
+fn a_test_is_one_entry_whatever_its_run_was_called_and_however_it_was_observed() {
+    let sandbox = Sandbox::with(&[]);
+    let server = serve(&sandbox, "");
+    let test = |flags: &str| {
+        let test = evaluated(&sandbox, &format!("lava --agent solver {flags}"));
+        relabelled(&test, |setup| (setup.run_id, setup.tags) = (Some("one".into()), Vec::new()))
+    };
+    let [old, new] = ["--run old", "--run new"].map(test);
+    let halves = [&old[..500], &new[500..]].map(|half| server.upload(&file_of(half, 500)));
+    assert_eq!(column(&halves, "ranked"), json!([0, 1]));
+    for copy in [new, test("-o obs=flat"), test("-o size=12x12")] {
+        server.upload(&file_of(&copy, 1000));
+    }
+    for upload in 1..=4 {
+        let board = entries(&server);
+        assert_eq!((board.len(), listed_by(&server, &board[0]).len()), (1, 1000));
+        assert_eq!(server.ask(&format!("DELETE replays/{upload}"), &[])["entries"], json!([]));
+    }
+    // Other moves are another entry, which its options tell apart.
+    server.upload(&file_of(&test("--epsilon 0.3"), 1000));
+    let options = column(&entries(&server), "options");
+    assert!(options[0]["size"] == "12x12" && options[1]["size"] != "12x12", "{options}");
+}

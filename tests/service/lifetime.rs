@@ -85,6 +85,18 @@ fn a_stream_hears_of_changes_and_sigterm_ends_it_and_the_service_cleanly() {
 }
 
 #[test]
+fn the_viewers_polling_is_logged_only_if_it_fails() {
+    let sandbox = Sandbox::with(&[("token", "t")]);
+    let server = serve(&sandbox, "--token-file token --private");
+    for token in ["Bearer t", "Bearer wrong", "Bearer t"] {
+        server.try_send("GET summary", &[("Authorization", token)], &[]).unwrap();
+    }
+    let log = String::from_utf8(sandbox.read("log")).unwrap();
+    let lines = Vec::from_iter(log.lines().map(|line| serde_json::from_str(line).unwrap()));
+    assert_eq!(column(&lines, "status"), json!([null, 401]));
+}
+
+#[test]
 fn episodes_wait_while_the_service_is_away_and_follow_with_the_next_push() {
     let sandbox = Sandbox::with(&[]);
     // It refuses these, as one that is down does, and holds the port meanwhile.

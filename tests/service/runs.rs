@@ -50,7 +50,7 @@ fn two_runs_of_one_name_stay_apart() {
         json!([[{"id": "dqn", "name": "seed0"}], ["dqn"]])
     );
 
-    for request in ["GET runs/seed0", "DELETE runs/seed0"] {
+    for request in ["GET runs/seed0", "DELETE runs/seed0", "GET episodes?run=seed0"] {
         let (status, answer) = server.try_send(request, &[], &[]).unwrap();
         assert_eq!(
             json!([status, answer["error"]]),
@@ -59,6 +59,24 @@ fn two_runs_of_one_name_stay_apart() {
     }
     assert_eq!(server.ask("DELETE runs/dqn", &[])["deleted"], 5);
     assert_eq!(server.get("runs/seed0")["episodes"], 20);
+}
+
+#[test]
+fn a_run_that_is_renamed_keeps_one_curve() {
+    let sandbox = Sandbox::with(&[]);
+    let server = serve(&sandbox, "");
+    let all = training(&evaluated(&sandbox, "lava --agent solver --episodes 40"), "ppo", "one");
+    server.upload(&file_of(&all[..20], 20));
+    server.upload(&file_of(&relabelled(&all[20..], |setup| setup.run = Some("new".into())), 20));
+    let curves = server.get("runs/one")["curves"].take();
+    assert_eq!(column(curves.as_array().unwrap(), "run"), json!(["new"]));
+    let points = curves[0]["points"].as_array().unwrap();
+    let listed = Vec::from_iter(points.iter().map(|point| listed_by(&server, point).len()));
+    assert_eq!((json!(listed), listed.iter().sum()), (column(points, "episodes"), 40_usize));
+    for (key, total) in [("one", 40), ("new", 40), ("seed0", 20), ("nobody", 0)] {
+        assert_eq!(server.get(&format!("episodes?run={key}"))["total"], total, "{key}");
+    }
+    assert_eq!(server.get("summary")["runs_with_ids"], json!([{"id": "one", "name": "new"}]));
 }
 
 #[test]

@@ -108,7 +108,8 @@ impl Config {
         Self { extension: Some(Box::new(extension)), ..self }
     }
 
-    /// Gives `log` a JSON object for each request, and for the start and the stop.
+    /// Gives `log` a JSON object for each request, and for the start and the stop. The summary,
+    /// which the viewer polls, is logged only if it fails.
     pub fn log(self, log: impl Fn(&Value) + Send + Sync + 'static) -> Self {
         Self { log: Box::new(log), ..self }
     }

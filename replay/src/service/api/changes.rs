@@ -78,21 +78,26 @@ pub(super) async fn call(
     answer.await.map(Json)
 }
 
-pub(super) async fn delete_upload(app: App, id: Id) -> Answer<Json<Value>> {
-    forget(app, Doomed::Upload(id?.0)).await
+pub(super) async fn delete_upload(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
+    forget(app, Doomed::Upload(id?.0), given).await
 }
 
-pub(super) async fn delete_episode(app: App, id: Id) -> Answer<Json<Value>> {
-    forget(app, Doomed::Episode(id?.0)).await
+pub(super) async fn delete_episode(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
+    forget(app, Doomed::Episode(id?.0), given).await
 }
 
-pub(super) async fn delete_run(app: App, name: Name) -> Answer<Json<Value>> {
-    forget(app, Doomed::Run(name?.0)).await
+pub(super) async fn delete_run(app: App, name: Name, given: Parameters) -> Answer<Json<Value>> {
+    forget(app, Doomed::Run(name?.0), given).await
 }
 
-async fn forget(State(app): App, doomed: Doomed) -> Answer<Json<Value>> {
+async fn forget(State(app): App, doomed: Doomed, given: Parameters) -> Answer<Json<Value>> {
+    let is_dry =
+        given.parse(|given| given.choice("dry_run", &[("true", true), ("false", false)]))?;
     let turn = app.deletes.clone().acquire_owned().await;
-    let gone = app.work(turn, |shared| {
+    let gone = app.work(turn, move |shared| {
+        if is_dry == Some(true) {
+            return shared.store.write(|db| store::dry_run(db, doomed));
+        }
         let gone = shared.health.observe(shared.store.forget(doomed))?;
         _ = shared.events.send(Some(("delete", gone.clone())));
         Ok(gone)

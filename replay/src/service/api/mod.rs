@@ -37,6 +37,9 @@ const PLAYERS: usize = 2;
 const POLICY: &str =
     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+/// Each open tab of the viewer asks for this every two seconds, so only its failures are logged.
+const POLLED: &str = "/api/v1/summary";
+
 type App = State<Arc<Shared>>;
 
 pub(super) struct Shared {
@@ -188,7 +191,9 @@ async fn admit(
     if let Some(problem) = response.extensions().get::<Problem>() {
         (entry["code"], entry["error"]) = (problem.code.into(), problem.to_string().into());
     }
-    shared.log(entry);
+    if !(entry["path"] == POLLED && response.status().is_success()) {
+        shared.log(entry);
+    }
     response
 }
 

@@ -42,6 +42,7 @@ pub(crate) fn leaderboards(
             "rank": row.get::<_, i64>("rank")?,
             "upload": row.get::<_, i64>("upload")?,
             "time": date(row.get("time")?),
+            "options": row.get::<_, Value>("json")?["options"],
             "filter": {"entry": row.get::<_, i64>("id")?},
         });
         let means = Sums::means(row, is_winnable(registry, &row.get::<_, String>("env")?))?;

@@ -26,7 +26,7 @@ use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub(super) use self::daily::daily;
 pub(super) use self::episodes::{episode, replay};
-pub(super) use self::forget::Doomed;
+pub(super) use self::forget::{Doomed, dry_run};
 use self::host::HostLock;
 pub(super) use self::insert::insert;
 pub(super) use self::leaderboards::leaderboards;

@@ -23,12 +23,17 @@ pub(crate) fn summary(db: &Connection) -> Answer<Value> {
         [],
         |row| row.try_into(),
     )?;
+    let query = format!("SELECT id, name FROM runs ORDER BY name, id LIMIT {MOST_NAMES}");
+    let runs = all(db, &query, [], |row| {
+        Ok(json!({"id": row.get::<_, String>("id")?, "name": row.get::<_, String>("name")?}))
+    })?;
     Ok(json!({
         "episodes": episodes,
         "steps": steps,
         "games": names("SELECT DISTINCT env FROM setups")?,
         "players": names("SELECT DISTINCT player FROM setups")?,
         "runs": names("SELECT DISTINCT run FROM setups WHERE run IS NOT NULL")?,
+        "runs_with_ids": runs,
         "tags": names("SELECT DISTINCT value FROM setups, json_each(setups.json, '$.tags')")?,
     }))
 }

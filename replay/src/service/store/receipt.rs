@@ -24,7 +24,8 @@ pub(super) fn verdicts(
     held: &[Held],
 ) -> Answer<(usize, Vec<Value>)> {
     let mut query = db.prepare_cached(
-        "SELECT id, ranked, flaw FROM tries JOIN attempts ON id = attempt WHERE episode = ?",
+        "SELECT id, ranked, flaw FROM tries JOIN attempts ON id = attempt WHERE episode = ?
+         ORDER BY tries.rowid",
     )?;
     let (mut entries, mut judged, mut flaws) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
     // Of the parts of a file that comes again only one tells of a test, since clients add them up.

@@ -14,6 +14,11 @@ const MOST_CURVES: usize = 16;
 /// The most ids that a refusal names.
 const MOST_CANDIDATES: usize = 8;
 
+/// The ids of the setups that differ from setup `?1` at most in the name of the run.
+pub(super) const SETUPS_OF_CURVE: &str = "SELECT b.id FROM setups a
+    CROSS JOIN setups b ON b.run_id IS a.run_id AND b.player = a.player AND b.curve = a.curve
+    WHERE a.id = ?1";
+
 /// The id under which a recording's run is stored. Without one of its own, its name is all that
 /// tells it from others.
 pub(super) fn run_id(id: Option<&str>, name: Option<&str>) -> Option<String> {
@@ -23,7 +28,7 @@ pub(super) fn run_id(id: Option<&str>, name: Option<&str>) -> Option<String> {
 
 /// The id of the run with this id, or else with this name, or else with episodes under this name.
 /// It comes with the run's own name.
-fn find(db: &Connection, key: &str) -> Answer<(String, String)> {
+pub(super) fn look_up(db: &Connection, key: &str) -> Answer<Option<(String, String)>> {
     for condition in ["id = ?", "name = ?", "id IN (SELECT run_id FROM setups WHERE run = ?)"] {
         let query = format!("SELECT id, name FROM runs WHERE {condition} ORDER BY id");
         let mut runs: Vec<(String, String)> = all(db, &query, [key], |row| row.try_into())?;
@@ -32,10 +37,14 @@ fn find(db: &Connection, key: &str) -> Answer<(String, String)> {
             let (count, ids) = (runs.len(), ids.join(", "));
             return Err(ambiguous(format!("{count} runs are called `{key}`; give an id: {ids}")));
         } else if let Some(run) = runs.pop() {
-            return Ok(run);
+            return Ok(Some(run));
         }
     }
-    Err(Problem::not_found(format_args!("run `{key}`")))
+    Ok(None)
+}
+
+fn find(db: &Connection, key: &str) -> Answer<(String, String)> {
+    look_up(db, key)?.ok_or_else(|| Problem::not_found(format_args!("run `{key}`")))
 }
 
 /// A name that only some of a run's episodes have must not delete the others.
@@ -110,11 +119,13 @@ fn overview(
 }
 
 /// With a learning curve for each of its setups that has training steps, those of training first.
+/// Setups that differ only in the run's name share one.
 pub(crate) fn run(db: &Connection, registry: &Registry, key: &str) -> Answer<Value> {
     let (id, name) = find(db, key)?;
     let curve = |(setup, env, about): (i64, String, Value)| {
         let query = format!(
-            "SELECT step, {TOTALS} FROM points WHERE lot IN (SELECT id FROM lots WHERE setup = ?)
+            "SELECT step, {TOTALS} FROM points
+             WHERE lot IN (SELECT id FROM lots WHERE setup IN ({SETUPS_OF_CURVE}))
              GROUP BY step ORDER BY step"
         );
         let points = all(db, &query, [setup], |row| {
@@ -124,11 +135,11 @@ pub(crate) fn run(db: &Connection, registry: &Registry, key: &str) -> Answer<Val
             let point = joined(steps, json!({"filter": filter}));
             Ok(joined(point, Sums::means(row, is_winnable(registry, &env))?))
         })?;
-        Ok(joined(about, json!({"run_id": id, "points": points})))
+        Ok(joined(about, json!({"run": name, "run_id": id, "points": points})))
     };
-    let query = "SELECT id, env, json FROM setups WHERE run_id = ?
+    let query = "SELECT min(id) AS first, env, json FROM setups WHERE run_id = ?
         AND EXISTS (SELECT 1 FROM lots JOIN points ON lot = lots.id WHERE setup = setups.id)
-        ORDER BY json ->> 'training' DESC, id LIMIT ?";
+        GROUP BY curve ORDER BY json ->> 'training' DESC, first LIMIT ?";
     let curves = all(db, query, params![id, MOST_CURVES], |row| row.try_into())?;
     let curves = curves.into_iter().map(curve).collect::<Answer<Vec<_>>>()?;
     Ok(joined(overview(db, registry, &id, &name, None)?, json!({"curves": curves})))

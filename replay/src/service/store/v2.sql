@@ -6,6 +6,11 @@
 ALTER TABLE setups ADD COLUMN run_id TEXT;
 CREATE INDEX setups_by_run_id ON setups (run_id);
 
+-- The setups of a run that have the same `curve` are one learning curve, whatever the run was called
+-- at the time. Those with the same `entrant` are one player on a leaderboard.
+ALTER TABLE setups ADD COLUMN curve TEXT AS (json_remove(json, '$.run', '$.run_id'));
+ALTER TABLE setups ADD COLUMN entrant TEXT AS (json_remove(curve, '$.options'));
+
 -- A run goes by the name under which it was last trained, or else last played.
 CREATE VIEW runs AS
 SELECT run_id AS id, coalesce(run, run_id) AS name FROM setups own WHERE own.id = (
@@ -39,6 +44,7 @@ DROP TABLE entries;
 CREATE TABLE attempts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     board TEXT NOT NULL,
+    -- That of its first episode.
     setup INTEGER NOT NULL,
     training_step INTEGER,
     -- Whether it is being put together from several uploads, and takes any further part.
@@ -57,12 +63,22 @@ CREATE TABLE attempts (
 );
 CREATE INDEX attempts_by_player ON attempts (setup, training_step);
 
--- The stored episodes that are episode `number` of a test. `digest` is a hash of the moves.
+-- For each attempt, the others by the same player, on the same board and at the same training step.
+CREATE VIEW sibling_attempts AS
+SELECT own.id AS attempt, other.id AS sibling, other.digests, other.ranked, other.flaw
+FROM attempts own CROSS JOIN setups a ON a.id = own.setup
+CROSS JOIN setups b ON b.run_id IS a.run_id AND b.player = a.player AND b.entrant = a.entrant
+CROSS JOIN attempts other ON other.setup = b.id AND other.training_step IS own.training_step
+WHERE other.board = own.board AND other.id != own.id;
+
+-- The stored episodes that are episode `number` of a test. `digest` is a hash of the moves. An
+-- episode's first row is for the attempt that it came with, and others may stand in for lost copies.
 CREATE TABLE tries (
-    episode INTEGER PRIMARY KEY,
+    episode INTEGER NOT NULL,
     attempt INTEGER NOT NULL,
     number INTEGER NOT NULL,
-    digest INTEGER NOT NULL
+    digest INTEGER NOT NULL,
+    UNIQUE (episode, attempt)
 );
 CREATE INDEX tries_by_attempt ON tries (attempt, number);
 

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::episode;
 use super::paging::{bad_cursor, page_size};
+use super::runs::{SETUPS_OF_CURVE, look_up};
 use super::totals::point_of;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
@@ -35,7 +36,7 @@ enum Direction {
 #[derive(Debug)]
 pub(crate) struct Search {
     game: Option<String>,
-    /// Its id, or else its name.
+    /// Its id, or a name that no other run has.
     run: Option<String>,
     player: Option<String>,
     level: Option<String>,
@@ -166,16 +167,27 @@ impl Search {
         let mut query = db.prepare_cached(&format!(
             "SELECT lots.id, {episodes}, env, min_{column}, min_id, max_{column}, max_id
              FROM setups JOIN lots ON lots.setup = setups.id
-             WHERE min_{column} IS NOT NULL AND (?1 IS NULL OR env = ?1)
-             AND (?2 IS NULL OR ?2 = iif(EXISTS (SELECT 1 FROM setups WHERE run_id = ?2), run_id, run))
-             AND (?6 IS NULL OR setup = ?6)
-             AND (?7 IS NULL OR setup = (SELECT setup FROM attempts WHERE id = ?7))
+             WHERE min_{column} IS NOT NULL AND (?1 IS NULL OR setup IN ({SETUPS_OF_CURVE}))
+             AND (?2 IS NULL OR run_id = ?2) AND (?8 IS NULL OR run = ?8) AND (?6 IS NULL OR env = ?6)
+             AND (?7 IS NULL OR setup IN (
+                SELECT setup FROM tries CROSS JOIN episodes e ON e.id = episode
+                CROSS JOIN lots ON lots.id = e.lot WHERE attempt = ?7
+             ))
              AND (?3 IS NULL OR player = ?3) AND (?4 IS NULL OR status = ?4)
              AND (?5 IS NULL OR EXISTS (SELECT 1 FROM json_each(setups.json, '$.tags') WHERE value = ?5))"
         ))?;
         let Self { game, run, player, tag, setup, entry, .. } = self;
         let status = self.outcome.map(|status| status as i64);
-        let values = params![game, run, player, status, tag, setup, entry];
+        let (run_id, label) = match run.as_deref().map(|key| look_up(db, key)).transpose()? {
+            None => (None, None),
+            Some(None) => return Ok(Vec::new()),
+            // A name that only some of a run's episodes have lists only those.
+            Some(Some((id, name))) => {
+                let label = run.as_ref().filter(|key| **key != id && **key != name);
+                (Some(id), label)
+            }
+        };
+        let values = params![setup, run_id, player, status, tag, game, entry, label];
         let lots = query.query_map(values, |row| {
             let [a, b] =
                 [(row.get(3)?, row.get(4)?), (row.get(5)?, row.get(6)?)].map(|end| self.turn(end));
