@@ -44,6 +44,8 @@ test("runs of one name stay apart, and each game has its own figures", async () 
   await page.getByText("Filter its episodes").click();
   await page.getByText("240 of 762 episodes match").waitFor();
   assert.equal(await page.locator("[name=run] :checked").textContent(), "seed0 (second)");
+  await page.selectOption("[name=run]", { label: "seed0 (first)" });
+  await page.getByText("522 of 762 episodes match").waitFor();
 });
 
 test("a point lists exactly its own episodes, whoever else played at that step", async () => {
@@ -65,7 +67,7 @@ test("a point lists exactly its own episodes, whoever else played at that step",
     // The test's ring lies around the last point of its training.
     const { x, y, width, height } = await lines(page)
       .nth(line)
-      .locator("circle")
+      .locator(".mark")
       .last()
       .boundingBox();
     await page.mouse.click(x + width / 2, split === "test" ? y + 2 : y + height / 2);
@@ -158,6 +160,44 @@ test("a deletion names the entry that goes with it, and the file brings it back"
   await drop(page, join(folder, "solver.bgr"));
   await page.getByText("was here already: 1,000 episodes").waitFor();
   assert.deepEqual(page.errors, []);
+});
+
+test("any upload that an entry rests on warns, and none that has a copy", async () => {
+  bitgym("eval lava --agent solver --epsilon 0.3 --run parts --record parts.bgr");
+  bitgym("replay export parts.bgr --status lost --out lost.bgr");
+  bitgym(`replay push parts.bgr lost.bgr --to ${url}`);
+  const page = await open(`${url}/#/uploads`);
+  async function question() {
+    const asked = page.waitForEvent("dialog").then((it) => it.dismiss().then(() => it.message()));
+    await page.getByRole("button", { name: "Delete" }).first().click();
+    return asked;
+  }
+  assert.doesNotMatch(await question(), /leaderboard/);
+  const [entry] = await episodes({ run: "parts", outcome: "lost", order: "asc" });
+  await fetch(`${url}/api/v1/episodes/${entry.id}`, { method: "DELETE" });
+  await page.reload();
+  assert.match(await question(), /also removes the leaderboard entry of solver · parts/);
+  await fetch(`${url}/api/v1/runs/parts`, { method: "DELETE" });
+});
+
+test("entries of one name show the options in which they differ", async () => {
+  for (const flags of ["--seed 0", "-o size=12x12"])
+    bitgym(`eval lava --agent solver --run sized ${flags} --push ${url}`);
+  const page = await open("about:blank");
+  // The solver plays alike at any size, so the second entry is made here.
+  await page.route("**/leaderboards*", async (route) => {
+    const json = await (await route.fetch()).json();
+    const { entries } = json.leaderboards[0];
+    const own = entries.find(({ run }) => run === "sized");
+    entries.push({ ...own, options: { ...own.options, size: "16x16" } });
+    await route.fulfill({ json });
+  });
+  await page.goto(`${url}/#/leaderboards`);
+  await settled(page);
+  const rows = (await cells(page, "Player")).filter((text) => text.includes("sized"));
+  assert.deepEqual([rows.length, rows[1]], [2, "solver · sizedsize=16x16"]);
+  await page.close();
+  await fetch(`${url}/api/v1/runs/sized`, { method: "DELETE" });
 });
 
 test("on a phone no name is cut, no figure is hidden, and a board says how it ranks", async () => {

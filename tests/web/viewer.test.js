@@ -103,7 +103,7 @@ test("a recording of the first format has a curve, whose points can be opened", 
     201,
   );
   const page = await open(`${url}/#/run?name=fixture`);
-  await page.locator(".chart a").nth(3).click();
+  await page.locator(".chart a").nth(3).click({ force: true });
   await page.getByText("episodes from training step").waitFor();
   const query = new URLSearchParams(page.url().split("?")[1]);
   const ids = (await cells(page, "Episode")).map((text) => text.slice(1));
@@ -146,6 +146,20 @@ test("a private service asks for its token, and a page follows a deletion", asyn
   page.on("dialog", (dialog) => dialog.accept());
   await page.getByRole("button", { name: "Delete" }).click();
   await watcher.getByText("fixture").waitFor({ state: "detached" });
+});
+
+test("a tab without the token is refused once, and then stops polling", async () => {
+  const page = await open("about:blank");
+  await page.clock.install();
+  await page.goto(privateUrl);
+  await page.getByLabel("Token").waitFor();
+  let polls = 0;
+  page.on("request", (request) => (polls += request.url().endsWith("/summary")));
+  for (let i = 0; i < 6; i++) {
+    await page.clock.runFor(2000);
+    await page.evaluate(() => fetch("healthz"));
+  }
+  assert.equal(polls, 1);
 });
 
 test("a rendered page plays by itself from a file", async () => {

@@ -15,8 +15,8 @@ import { askForToken, token } from "./token.js";
  *   players: string[], time: string}} Run
  * @typedef {Means & {min_step: number, max_step: number, filter: Query}} Point
  * @typedef {Setup & {points: Point[]}} Curve
- * @typedef {{episodes: number, steps: number, games: string[], players: string[], runs: string[],
- *   tags: string[]}} Summary
+ * @typedef {{episodes: number, steps: number, games: string[], players: string[],
+ *   runs_with_ids: {id: string, name: string}[], tags: string[]}} Summary
  * @typedef {Record<string, string | number | null | undefined>} Query
  */
 

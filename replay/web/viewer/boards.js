@@ -21,7 +21,8 @@ import { MEANS, table } from "./table.js";
 /**
  * @typedef {import("./api.js").Means & {rank: number, env: string, player: string,
  *   run: string | null, run_id: string | null, tags: string[], training_step: number | null,
- *   upload: number, time: string, filter: import("./api.js").Query}} Entry
+ *   options: Record<string, string>, upload: number, time: string,
+ *   filter: import("./api.js").Query}} Entry
  * @typedef {{env: string, options: Record<string, string>, class: string, episodes: number,
  *   ranked_by: string[], deciding: string, entries: Entry[]}} Board
  */
@@ -48,6 +49,17 @@ function boardCard(board) {
   /** @type {(entry: Entry) => string} */
   const nameOf = ({ player, run, run_id }) =>
     run ? `${player} · ${runName({ id: run_id ?? "", name: run }, runs)}` : player;
+  /**
+   * The options that the board leaves open, where they tell an entry from others of its name.
+   * @type {(entry: Entry) => HTMLElement[]}
+   */
+  const ownOptions = (entry) => {
+    const namesakes = board.entries.filter((other) => nameOf(other) === nameOf(entry));
+    const own = Object.entries(entry.options).filter(([key, value]) =>
+      namesakes.some((other) => other.options[key] !== value),
+    );
+    return optionChips(Object.fromEntries(own));
+  };
   /** @type {(field: string) => import("./table.js").Column<Entry>} */
   const criterion = (field) => {
     const [title, cell] = MEANS[field];
@@ -58,7 +70,11 @@ function boardCard(board) {
     ["#", (entry) => entry.rank, "rank"],
     [
       "Player",
-      (entry) => [link(nameOf(entry), "episodes", entry.filter), ...chips(entry.tags)],
+      (entry) => [
+        link(nameOf(entry), "episodes", entry.filter),
+        ...chips(entry.tags),
+        ...ownOptions(entry),
+      ],
       "opens name lead",
     ],
     ...board.ranked_by.map(criterion),

@@ -1,7 +1,7 @@
 // Learning curves whose points can be opened.
 
 import { h } from "../dom.js";
-import { compact } from "./parts.js";
+import { compact, number } from "./parts.js";
 
 /**
  * @typedef {object} Dot
@@ -14,15 +14,31 @@ import { compact } from "./parts.js";
  */
 /**
  * @typedef {object} Line
+ * @property {string} name
  * @property {Dot[]} dots
  * @property {string} color
- * @property {string} dashes as SVG's `stroke-dasharray`
+ * @property {number} style counts the lines of one colour, which differ in shape and dashes
+ * @property {boolean} isOutlined whether its dots are large outlines, through which others show
  */
+/** @typedef {{line: Line, dot: Dot, x: number, y: number, link: SVGElement}} Mark a drawn dot */
 
 const HEIGHT = 260;
 const MARGIN = { left: 48, right: 16, top: 14, bottom: 28 };
 /** The pixels that a point needs to be clicked. */
 const TARGET = 20;
+/** The radius of a filled dot and of an outline, in pixels. */
+const RADIUS = { filled: 3, outline: 8 };
+/** Dots that are closer than so many pixels are hard to click apart. */
+const OVERLAP = 6;
+/** Five shapes and four kinds of dashes give twenty styles before one comes again. */
+const SHAPES = [
+  "M-1 0A1 1 0 0 0 1 0A1 1 0 0 0-1 0Z",
+  "M0-1.25L1.25 0L0 1.25L-1.25 0Z",
+  "M0-1.3L1.2 .8H-1.2Z",
+  "M-.9-.9H.9V.9H-.9Z",
+  "M0 1.3L1.2-.8H-1.2Z",
+];
+const DASHES = ["none", "7 5", "2 4", "10 4 2 4"];
 
 /** @type {() => number} */
 const chartWidth = () => Math.min(document.body.clientWidth, 1280) - 60;
@@ -63,15 +79,102 @@ function ticks(low, high) {
   );
 }
 
+/** @type {(line: Line, points: string) => SVGElement} */
+const stroke = ({ style }, points) =>
+  svg("polyline", { points, "stroke-dasharray": DASHES[style % DASHES.length] });
+
+/**
+ * @param {Line} line
+ * @param {number} x
+ * @param {number} y
+ * @returns {SVGElement}
+ */
+function shape({ style, isOutlined }, x, y) {
+  const kind = isOutlined ? "outline" : "filled";
+  return svg("path", {
+    class: `mark ${kind}`,
+    d: SHAPES[style % SHAPES.length],
+    transform: `translate(${x} ${y}) scale(${RADIUS[kind]})`,
+    // An outline may have no line to show its dashes, so it takes them once the shapes run out.
+    "stroke-dasharray": DASHES[Math.floor(style / SHAPES.length) % DASHES.length],
+  });
+}
+
 /**
  * What a line looks like, for a legend.
  * @param {Line} line
  * @returns {SVGElement}
  */
-export function swatch({ dots, color, dashes }) {
-  const stroke = svg("polyline", { points: "0,6 28,6", "stroke-dasharray": dashes });
-  const dot = svg("circle", { cx: 14, cy: 6, r: 4, class: "lone" });
-  return svg("svg", { viewBox: "0 0 28 12", class: "swatch", color }, dots[1] ? stroke : dot);
+export function swatch(line) {
+  const picture = svg("svg", { viewBox: "0 0 44 24", class: "swatch", color: line.color });
+  if (line.dots.length > 1) picture.append(stroke(line, "0,12 44,12"));
+  picture.append(shape(line, 22, 12));
+  return picture;
+}
+
+/**
+ * How far the pointer is from a dot. A test often lies on the last point of its training, and then
+ * the training has the middle and the test has its outline.
+ * @param {Mark} mark
+ * @param {DOMPoint} pointer
+ * @returns {number}
+ */
+function distance({ line, x, y }, pointer) {
+  const toMiddle = Math.hypot(x - pointer.x, y - pointer.y);
+  return line.isOutlined ? Math.min(toMiddle + 1, Math.abs(toMiddle - RADIUS.outline)) : toMiddle;
+}
+
+/**
+ * A link over the whole chart, which leads to the dot that is nearest to the pointer.
+ * @param {Mark[]} marks
+ * @param {number} width
+ * @returns {SVGElement}
+ */
+function pointerTarget(marks, width) {
+  const [title, area] = [svg("title", {}), svg("rect", { width, height: HEIGHT })];
+  const target = svg("a", { class: "target", tabindex: -1, "aria-hidden": "true" }, title, area);
+  // The only line of a chart takes a click at any height.
+  const isAlone = marks.every(({ line }) => line === marks[0].line);
+  /** @type {Mark | undefined} */
+  let nearest;
+  target.onpointerleave = () => nearest?.link.classList.remove("nearest");
+  target.onpointermove = target.onpointerdown = ({ clientX, clientY }) => {
+    const toChart = /** @type {SVGRectElement} */ (area).getScreenCTM()?.inverse();
+    const pointer = new DOMPoint(clientX, clientY).matrixTransform(toChart);
+    const gaps = marks.map((mark) =>
+      isAlone ? Math.abs(mark.x - pointer.x) : distance(mark, pointer),
+    );
+    nearest?.link.classList.remove("nearest");
+    nearest = marks[gaps.indexOf(Math.min(...gaps))];
+    nearest.link.classList.add("nearest");
+    target.setAttribute("href", nearest.dot.href);
+    title.textContent = nearest.dot.title;
+  };
+  return target;
+}
+
+/**
+ * Links to the dots at the place of the chosen one, since a click can reach only one of them.
+ * @param {Mark[]} marks
+ * @returns {HTMLElement | null}
+ */
+function overlapping(marks) {
+  const chosen = marks.find(({ dot }) => dot.isChosen);
+  const near = marks.filter(
+    ({ x, y }) => chosen && Math.hypot(x - chosen.x, y - chosen.y) < OVERLAP,
+  );
+  if (near.length < 2) return null;
+  const links = near.map(({ line, dot: { href, title, isChosen, from } }) => {
+    const isRepeated = near.filter((other) => other.line === line).length > 1;
+    const text = isRepeated ? `${line.name} · from step ${number(from)}` : line.name;
+    return h("a", { href, title, "aria-current": String(isChosen) }, text);
+  });
+  return h(
+    "nav",
+    { className: "tabs overlapping" },
+    h("span", { className: "dim" }, "At this point:"),
+    links,
+  );
 }
 
 /**
@@ -82,7 +185,7 @@ export function swatch({ dots, color, dashes }) {
 export function chart(lines, format) {
   const [width, dots] = [chartWidth(), lines.flatMap(({ dots }) => dots)];
   const [end, values] = [Math.max(1, ...dots.map(({ to }) => to)), dots.map(({ value }) => value)];
-  const [xs, ys] = [ticks(0, end), ticks(Math.min(0, ...values), Math.max(...values))];
+  const [xs, ys] = [ticks(0, end), ticks(Math.min(0, ...values), Math.max(0, ...values))];
   const inner = HEIGHT - MARGIN.top - MARGIN.bottom;
   /** @type {(step: number) => number} */
   const x = (step) => MARGIN.left + (step / end) * (width - MARGIN.left - MARGIN.right);
@@ -100,39 +203,30 @@ export function chart(lines, format) {
     .map((step) =>
       svg("text", { x: x(step), y: HEIGHT - 8, "text-anchor": "middle" }, compact(step)),
     );
-  /** @type {(dot: Dot, ...shapes: SVGElement[]) => SVGElement} */
-  const anchor = ({ href, title, isChosen }, ...shapes) =>
-    svg("a", { href, class: isChosen ? "chosen" : "" }, svg("title", {}, title), ...shapes);
-  /** @type {(dot: Dot) => SVGElement} */
-  const target = (dot) => {
-    const [cx, cy] = placeOf(dot);
-    const across = Math.max(TARGET / 2, x(dot.to) - x(dot.from));
-    // The only line of a chart takes a click at any height.
-    const [top, height] = lines.length === 1 ? [MARGIN.top, inner] : [cy - TARGET / 2, TARGET];
-    const area = svg("rect", { x: cx - across / 2, y: top, width: across, height });
-    return anchor(dot, area, svg("circle", { cx, cy, r: 3 }));
-  };
-  /** @type {(dot: Dot, className: string) => SVGElement} */
-  const ring = (dot, className) => {
-    const [cx, cy] = placeOf(dot);
-    return anchor(dot, svg("circle", { cx, cy, r: 8, class: className }));
-  };
-  // A test often lies on the last point of its training. So a lone point is a ring, whose inside is
-  // below all lines and takes only the clicks that they leave.
-  const insides = lines
-    .filter(({ dots }) => dots.length === 1)
-    .map(({ dots }) => ring(dots[0], "inside"));
-  for (const inside of insides) Object.assign(inside, { tabIndex: -1, ariaHidden: "true" });
-  const drawn = lines.map(({ dots, color, dashes }) =>
+  /** @type {Mark[]} */
+  const marks = lines.flatMap((line) =>
+    line.dots.map((dot) => {
+      const [[x, y], { href, title, isChosen }] = [placeOf(dot), dot];
+      const attributes = { href, class: isChosen ? "chosen" : "" };
+      return {
+        line,
+        dot,
+        x,
+        y,
+        link: svg("a", attributes, svg("title", {}, title), shape(line, x, y)),
+      };
+    }),
+  );
+  const drawn = lines.map((line) =>
     svg(
       "g",
-      { color },
-      svg("polyline", { points: dots.map(placeOf).join(" "), "stroke-dasharray": dashes }),
-      ...(dots.length === 1 ? [ring(dots[0], "lone")] : dots.map(target)),
+      { color: line.color },
+      stroke(line, line.dots.map(placeOf).join(" ")),
+      ...marks.filter((mark) => mark.line === line).map(({ link }) => link),
     ),
   );
   const label = "Learning curves, by training step";
   const picture = svg("svg", { viewBox: `0 0 ${width} ${HEIGHT}`, "aria-label": label });
-  picture.append(...grid, ...steps, ...insides, ...drawn);
-  return h("div", { className: "chart" }, picture);
+  picture.append(...grid, ...steps, ...drawn, pointerTarget(marks, width));
+  return h("div", { className: "chart" }, picture, overlapping(marks));
 }

@@ -25,7 +25,19 @@ const METRICS = [
 ];
 /** Okabe and Ito's colours for colour-blind readers, lightened for a dark page. */
 const COLORS = ["#6cc4ff", "#ffa24d", "#2fd1a4", "#e891c3", "#f0e442", "#f0f3f7", "#7f8cff"];
-const DASHES = ["none", "7 5", "2 4", "10 4 2 4"];
+
+/**
+ * Recordings of the first format do not say whether they are from training.
+ * @type {(curve: Curve) => boolean}
+ */
+const isTest = ({ training, options }) => !training && options.split === "test";
+
+/**
+ * A mark on the axis of win rates, which may end far below 1%.
+ * @type {(share: number) => string}
+ */
+const percentTick = (share) =>
+  share.toLocaleString("en", { style: "percent", maximumSignificantDigits: 3 });
 
 /**
  * Joins neighbours that are too close to be clicked. Tests are of different agents, and stay apart.
@@ -33,14 +45,12 @@ const DASHES = ["none", "7 5", "2 4", "10 4 2 4"];
  * @param {number} span the least training steps from one group to the next
  * @returns {Point[][]}
  */
-function grouped({ points, training, options }, span) {
-  // Recordings of the first format do not say whether they are from training.
-  const isTest = !training && options.split === "test";
+function grouped(curve, span) {
   /** @type {Point[][]} */
   const groups = [];
-  for (const point of points) {
+  for (const point of curve.points) {
     const last = groups.at(-1);
-    if (!isTest && last && point.min_step < last[0].min_step + span) last.push(point);
+    if (!isTest(curve) && last && point.min_step < last[0].min_step + span) last.push(point);
     else groups.push([point]);
   }
   return groups;
@@ -113,23 +123,22 @@ function gameCard(curves, page, query) {
   });
 
   const span = pointSpan(Math.max(...points.map((point) => point.max_step)));
-  // A player of a run has one colour, and each of its curves other dashes.
+  // A player of a run has one colour, and each of its curves another style.
   const players = curves.map(({ run_id, player }) => JSON.stringify([run_id, player]));
+  const colors = players.map((own) => COLORS[[...new Set(players)].indexOf(own) % COLORS.length]);
   const lines = curves.map((curve, i) => {
     const name = label(curve, curves);
     const dots = grouped(curve, span).flatMap((own) => dot(own, metric, addressWith, query));
-    const place = [...new Set(players)].indexOf(players[i]);
-    const earlier = players.slice(0, i).filter((player) => player === players[i]).length;
     return {
       name,
       dots: dots.map((own) => ({ ...own, title: `${name}\n${own.title}` })),
-      color: COLORS[place % COLORS.length],
-      dashes: DASHES[(earlier + Math.floor(place / COLORS.length)) % DASHES.length],
+      color: colors[i],
+      style: colors.slice(0, i).filter((color) => color === colors[i]).length,
+      isOutlined: dots.length === 1 || isTest(curve),
     };
   });
   const drawn = lines.filter(({ dots }) => dots.length);
-  /** @type {(value: number) => string} */
-  const format = metric.field === "win_rate" ? (share) => `${Math.round(100 * share)}%` : compact;
+  const format = metric.field === "win_rate" ? percentTick : compact;
   const legend = drawn.map((line) => h("li", {}, swatch(line), line.name));
   return h(
     "section",

@@ -1,11 +1,12 @@
 // Deleting episodes, and saying which leaderboard entries go with them.
 
 import { h } from "../dom.js";
-import { get, send } from "./api.js";
+import { send } from "./api.js";
 import { address, counted, failure, number } from "./parts.js";
 
 /**
  * @typedef {Pick<import("./api.js").Episode, "env" | "player" | "run" | "training_step">} Entrant
+ * @typedef {{deleted: number, entries: Entrant[]}} Deleted
  */
 
 /** The most entries that a message names. */
@@ -25,31 +26,19 @@ function entriesInWords(entries) {
 }
 
 /**
- * @param {(entry: import("./boards.js").Entry) => boolean} isWanted
- * @returns {Promise<Entrant[]>}
- */
-export async function entriesWhere(isWanted) {
-  /** @type {{leaderboards: import("./boards.js").Board[]}} */
-  const { leaderboards } = await get("leaderboards");
-  return leaderboards.flatMap(({ entries }) => entries.filter(isWanted));
-}
-
-/**
  * @param {object} doomed
  * @param {string} doomed.what in words
  * @param {string} doomed.route
- * @param {() => Promise<Entrant[]>} doomed.entries those that rest on its episodes
  * @param {string} doomed.page where to go afterward
  * @returns {HTMLButtonElement}
  */
-export function deleteButton({ what, route, entries, page }) {
+export function deleteButton({ what, route, page }) {
   async function remove() {
-    const atStake = await entries();
-    const warning = atStake.length
-      ? `\n\nThis also removes ${entriesInWords(atStake)}, unless the service has another copy of the same test.`
-      : "";
+    /** @type {Deleted} */
+    const { entries } = await send(`${route}?dry_run=true`, { method: "DELETE" });
+    const warning = entries.length ? `\n\nThis also removes ${entriesInWords(entries)}.` : "";
     if (!confirm(`Delete ${what} for good?${warning}`)) return;
-    /** @type {{deleted: number, entries: Entrant[]}} */
+    /** @type {Deleted} */
     const { deleted, entries: gone } = await send(route, { method: "DELETE" });
     const also = gone.length ? `, and ${entriesInWords(gone)}` : "";
     location.replace(address(page));

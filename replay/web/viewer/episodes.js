@@ -15,6 +15,7 @@ import {
   link,
   number,
   runLink,
+  runName,
 } from "./parts.js";
 import { pagedTable } from "./table.js";
 
@@ -89,15 +90,15 @@ export async function episodesPage({ query, summary }) {
     beside,
     step,
   );
-  // A link names a run by its id, which means nothing to a reader.
+  const known = [...summary.runs_with_ids];
+  // The summary has only so many runs, and an id alone means nothing to a reader.
+  if (first?.run_id && first.run_id === wanted.run && !known.some(({ id }) => id === wanted.run))
+    known.push({ id: first.run_id, name: first.run ?? first.run_id });
   /** @type {[string, string][]} */
-  const linked =
-    first?.run_id && first.run_id === wanted.run
-      ? [[first.run_id, `${first.run ?? "run"} (${first.run_id.slice(0, 8)})`]]
-      : [];
+  const runs = known.map((run) => [run.id, runName(run, known)]);
   const controls = filters("episodes", query, [
     ["game", "Game", summary.games],
-    ["run", "Run", [...linked, ...summary.runs]],
+    ["run", "Run", runs],
     ["player", "Player", summary.players],
     ["level", "Level"],
     ["outcome", "Outcome", ["won", "lost", "truncated", "unfinished"]],

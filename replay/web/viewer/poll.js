@@ -4,7 +4,8 @@
 // host across all its tabs, so six streams would block every other request. Tabs could share one
 // only through site storage or a secure context, and may have neither.
 
-import { send } from "./api.js";
+import { NoToken, send } from "./api.js";
+import { token } from "./token.js";
 
 const PAUSE = 2000;
 /** A request on a connection that has died, as after a laptop's sleep, must not end the polling. */
@@ -16,11 +17,16 @@ const PATIENCE = 30_000;
  * @returns {Promise<never>}
  */
 export async function pollSummary(onSummary) {
+  /** @type {string | null | undefined} a token that would only be refused, and logged, again */
+  let refused;
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, PAUSE));
-    if (document.hidden) continue;
+    const sent = token();
+    if (document.hidden || sent === refused) continue;
     const init = { unattended: true, signal: AbortSignal.timeout(PATIENCE) };
     // A page says that the service is away when the person next asks it for something.
-    await send("summary", init).then(onSummary, () => {});
+    await send("summary", init).then(onSummary, (error) => {
+      if (error instanceof NoToken) refused = sent;
+    });
   }
 }

@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { BAD_ADDRESS, get } from "./api.js";
 import { curveSections } from "./curves.js";
-import { deleteButton, entriesWhere } from "./deletion.js";
+import { deleteButton } from "./deletion.js";
 import { episodeTable } from "./episodes.js";
 import {
   address,
@@ -132,7 +132,6 @@ export async function runPage({ query }) {
     deleteButton({
       what: `the run ${name}, with ${counted(run.episodes, "episode")},`,
       route: `runs/${encodeURIComponent(id)}`,
-      entries: () => entriesWhere((entry) => entry.run_id === id),
       page: "runs",
     }),
   ];

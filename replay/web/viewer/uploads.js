@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { send } from "./api.js";
-import { deleteButton, entriesWhere } from "./deletion.js";
+import { deleteButton } from "./deletion.js";
 import { compact, counted, date, failure, heading, link, number, runName } from "./parts.js";
 import { pagedTable } from "./table.js";
 
@@ -91,7 +91,6 @@ export async function uploadsPage() {
         deleteButton({
           what: `upload ${id}, with ${counted(episodes, "episode")},`,
           route: `replays/${id}`,
-          entries: () => entriesWhere((entry) => entry.upload === id),
           page: "uploads",
         }),
       "number bare",

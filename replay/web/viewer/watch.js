@@ -100,7 +100,6 @@ export async function watchPage({ query, onLeave }) {
     deleteButton({
       what: `episode ${id}`,
       route: `episodes/${id}`,
-      entries: async () => (episode.ranked ? [episode] : []),
       page: "episodes",
     }),
   ];
