@@ -5,7 +5,7 @@ mod common;
 use std::cell::LazyCell;
 use std::hint::black_box;
 
-use bitgym::gym::{OptionKind, Split, Transcript, prove_seed};
+use bitgym::gym::{OptionKind, Split, Trajectory, prove_seed};
 use bitgym::replay::{About, Reader, Writer};
 use bitgym::{Budget, Rng, Start, Task, TaskBuilder, VecOptions};
 use criterion::{Bencher, BenchmarkId, Criterion, Throughput};
@@ -171,7 +171,7 @@ fn replay(c: &mut Criterion) {
         let played = LazyCell::new(|| Vec::from_iter((0..EPISODES).map(play)));
         let record = |writer: Writer| {
             for (env, actions) in played.iter() {
-                writer.record(&task, &Transcript::of(env.as_ref(), actions), &about).unwrap();
+                writer.record(&task, &Trajectory::of(env.as_ref(), actions), &about).unwrap();
             }
             writer.finish().unwrap()
         };

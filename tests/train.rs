@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bitgym::agents::{Existing, Hooks, Run, Settings};
+use bitgym::agents::{Hooks, IfExists, Run, Settings};
 use common::server::Server;
 use common::{Ran, Sandbox, column, eventually, field_paths, signal};
 use serde_json::json;
@@ -331,7 +331,7 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
     let stop = &*Box::leak(Box::new(AtomicBool::new(false)));
     let settings = Settings::load(sandbox.path("a/settings.toml")).unwrap().with_seed(7);
     let game = bitgym::registry().task("lava").unwrap();
-    let run = Run::create(sandbox.path("h"), game, settings, Existing::Refuse).unwrap();
+    let run = Run::create(sandbox.path("h"), game, settings, IfExists::Refuse).unwrap();
     let hooks = Hooks::new().on_progress(|now| stop.store(now.steps == 1024, Ordering::Relaxed));
     run.train(hooks.stop_when(stop)).unwrap();
 

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use bitgym_gym::{Action, CancelFlag, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
 
-use crate::error::shown;
+use crate::error::printable_path;
 use crate::{Beam, EpsilonGreedy, Error, Evaluation, Network, NetworkPolicy, Result, SearchPolicy};
 
 /// Random play, a game's solver, or a network that may guide a search.
@@ -43,11 +43,12 @@ impl Agent {
                 Kind::Network(Network::find(name, task.spec().id)?.policy(task)?.into())
             }
             word => {
-                let near = bitgym_gym::nearest(word, ["random", "solver", Network::PRETRAINED]);
+                let near =
+                    bitgym_gym::closest_name(word, ["random", "solver", Network::PRETRAINED]);
                 let advice = near.map(|near| format!("; did you mean `{near}`?"));
                 return Err(Error::Invalid(format!(
                     "the agent `{}` is not random, solver, pretrained or a training run{}",
-                    shown(name),
+                    printable_path(name),
                     advice.unwrap_or_default()
                 )));
             }

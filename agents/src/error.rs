@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bitgym_gym::ParseError;
 use bitgym_gym::text::printable;
-pub(crate) use bitgym_gym::text::shown;
+pub(crate) use bitgym_gym::text::printable_path;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -33,7 +33,7 @@ pub enum Error {
         requirement: &'static str,
     },
     /// A file or folder that the system would not read or write.
-    #[error("cannot {verb} {}: {cause}", shown(.path))]
+    #[error("cannot {verb} {}: {cause}", printable_path(.path))]
     #[non_exhaustive]
     Io {
         /// What was tried, such as "read".
@@ -44,7 +44,7 @@ pub enum Error {
         cause: std::io::Error,
     },
     /// A file that is not what it should be, or has changed since it was written.
-    #[error("{} is damaged, or is not a bitgym checkpoint: {}", shown(.path), printable(.cause))]
+    #[error("{} is damaged, or is not a bitgym checkpoint: {}", printable_path(.path), printable(.cause))]
     #[non_exhaustive]
     Damaged {
         /// The file.
@@ -53,7 +53,7 @@ pub enum Error {
         cause: String,
     },
     /// A file in a later format than this version reads.
-    #[error("{} has format version {version}, so it needs a newer bitgym", shown(.path))]
+    #[error("{} has format version {version}, so it needs a newer bitgym", printable_path(.path))]
     #[non_exhaustive]
     Newer {
         /// The file.
@@ -62,13 +62,13 @@ pub enum Error {
         version: u64,
     },
     /// A folder that holds a run, where a new one was to start.
-    #[error("{} already holds a run: resume it, overwrite it or choose another folder", shown(.0))]
+    #[error("{} already holds a run: resume it, overwrite it or choose another folder", printable_path(.0))]
     RunExists(PathBuf),
     /// A file that a new run would replace, in a folder that holds no run to resume.
-    #[error("{} exists already: overwrite it or choose another folder", shown(.0))]
+    #[error("{} exists already: overwrite it or choose another folder", printable_path(.0))]
     FileExists(PathBuf),
     /// A folder that another run is using right now.
-    #[error("{} is in use by another training run", shown(.0))]
+    #[error("{} is in use by another training run", printable_path(.0))]
     RunInUse(PathBuf),
     /// The loss or its gradient stopped being finite.
     #[error("the loss is not finite at step {steps}; the checkpoint of step {saved} is kept")]

@@ -5,7 +5,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use bitgym_gym::{Action, Autoreset, Budget, Env, Episode, Policy, Recorder, Task};
-use bitgym_gym::{Transcript, VecOptions};
+use bitgym_gym::{Trajectory, VecOptions};
 
 use crate::{Error, Result, Summary};
 
@@ -116,8 +116,8 @@ impl<'a> Evaluation<'a> {
 
     fn report(&mut self, (env, actions): &Played) -> Result<Episode> {
         if let Some(recorder) = &mut self.recorder {
-            let transcript = Transcript::of(env.as_ref(), actions);
-            recorder.record(self.list.task, &transcript).map_err(bitgym_gym::Error::Recording)?;
+            let trajectory = Trajectory::of(env.as_ref(), actions);
+            recorder.record(self.list.task, &trajectory).map_err(bitgym_gym::Error::Recording)?;
         }
         let episode = env.episode();
         (self.on_episode)(&episode);

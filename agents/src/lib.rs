@@ -40,7 +40,9 @@ pub use estimate::{Estimate, Scores};
 pub use evaluate::Evaluation;
 pub use labels::Label;
 pub use network::{HeadStart, Network, NetworkPolicy};
-pub use run::{Change, Existing, History, Hooks, LevelsInfo, Progress, Report, Run, RunInfo};
+pub use run::{
+    History, Hooks, IfExists, LevelsInfo, Progress, Report, Run, RunInfo, SettingsChange,
+};
 pub use search::{Beam, SearchPolicy};
 pub use settings::{Algo, Architecture, Device, Optimizer, Settings};
 pub use summary::Summary;

@@ -3,7 +3,7 @@
 mod common;
 
 use bitgym_agents::{Agent, Evaluation};
-use bitgym_gym::{Budget, RandomPolicy, Recorder, SolverPolicy, Start, Task, Transcript};
+use bitgym_gym::{Budget, RandomPolicy, Recorder, SolverPolicy, Start, Task, Trajectory};
 use common::{Recorded, Tape, game, walk};
 use serde_json::json;
 
@@ -61,7 +61,7 @@ fn what_a_game_lacks_is_null() {
 fn bad_counts_and_a_failing_recorder_are_errors() {
     struct Full;
     impl Recorder for Full {
-        fn record(&mut self, _: &Task, _: &Transcript<'_>) -> std::io::Result<()> {
+        fn record(&mut self, _: &Task, _: &Trajectory<'_>) -> std::io::Result<()> {
             Err(std::io::Error::other("the disk is full"))
         }
     }

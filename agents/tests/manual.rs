@@ -17,7 +17,7 @@ fn the_manual_lists_what_each_learner_changes() {
     for algo in Algo::ALL {
         let row = MANUAL.lines().rfind(|line| line.starts_with(&format!("| `{algo}` | `")));
         let own = row.into_iter().flat_map(|row| row.split('`').filter(|part| part.contains('=')));
-        let listed = Settings::default().with_pairs(&Vec::from_iter(
+        let listed = Settings::default().with_overrides(&Vec::from_iter(
             own.filter_map(|pair| pair.split_once('=')).map(|(a, b)| (a.into(), b.into())),
         ));
         let mut listed = listed.unwrap();

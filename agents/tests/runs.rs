@@ -9,9 +9,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bitgym_agents::{
-    Algo, Error, Evaluation, Existing, Hooks, Network, Report, Run, RunInfo, Settings,
+    Algo, Error, Evaluation, Hooks, IfExists, Network, Report, Run, RunInfo, Settings,
 };
-use bitgym_gym::{Recorder, Task, Transcript};
+use bitgym_gym::{Recorder, Task, Trajectory};
 use common::{Tape, game, registry, walk};
 use serde_json::Value;
 use tempfile::tempdir;
@@ -24,7 +24,7 @@ fn settings() -> Settings {
 }
 
 fn create(folder: &Path, settings: Settings) -> Run {
-    Run::create(folder, walk(&[3, 6]).to_builder(), settings, Existing::Refuse).unwrap()
+    Run::create(folder, walk(&[3, 6]).to_builder(), settings, IfExists::Refuse).unwrap()
 }
 
 fn resume(folder: &Path) -> Report {
@@ -97,7 +97,7 @@ fn odd_shapes_of_work_are_shared_out() {
 struct AtEpisode<F>(u32, F);
 
 impl<F: FnMut() -> std::io::Result<()> + Send + Sync> Recorder for AtEpisode<F> {
-    fn record(&mut self, _: &Task, _: &Transcript<'_>) -> std::io::Result<()> {
+    fn record(&mut self, _: &Task, _: &Trajectory<'_>) -> std::io::Result<()> {
         self.0 = self.0.saturating_sub(1);
         if self.0 == 0 { self.1() } else { Ok(()) }
     }
@@ -221,7 +221,7 @@ fn a_run_that_is_stopped_before_it_has_learned_replaces_nothing() {
         stop.store(true, Ordering::Relaxed);
         Ok(())
     });
-    let run = Run::create(&folder, walk(&[2]).to_builder(), other, Existing::Overwrite).unwrap();
+    let run = Run::create(&folder, walk(&[2]).to_builder(), other, IfExists::Overwrite).unwrap();
     let report = run.train(Hooks::new().recorder(Box::new(recorder)).stop_when(stop)).unwrap();
     assert!(report.stopped && !report.saved && files() == before);
 }
@@ -231,7 +231,7 @@ fn what_a_crash_leaves_before_the_first_checkpoint_is_not_in_the_way_but_a_users
     let (folder, other) = (tempdir().unwrap(), settings().with_seed(9));
     let file = |name| folder.path().join(name);
     fs::write(file("settings.toml"), "seed = 4 # mine").unwrap();
-    let refusal = Run::create(&folder, game("lock"), settings(), Existing::Refuse).unwrap_err();
+    let refusal = Run::create(&folder, game("lock"), settings(), IfExists::Refuse).unwrap_err();
     assert!(matches!(refusal, Error::FileExists(path) if path == file("settings.toml")));
 
     fs::write(file("settings.toml"), format!("# Walk-v0\n{}", other.to_toml())).unwrap();
@@ -291,8 +291,8 @@ fn a_run_is_replaced_only_on_request_and_other_files_stay() {
 
     let again =
         |existing| Run::create(&folder, task.to_builder(), settings().with_steps(80), existing);
-    assert!(matches!(again(Existing::Refuse), Err(Error::RunExists(_))));
-    let run = again(Existing::Overwrite).unwrap();
+    assert!(matches!(again(IfExists::Refuse), Err(Error::RunExists(_))));
+    let run = again(IfExists::Overwrite).unwrap();
     assert_eq!(Network::load(&folder).unwrap().steps(), 800);
     run.train(Hooks::new()).unwrap();
     assert_eq!(metric(folder.path(), "global_step"), [80.0]);
@@ -304,7 +304,7 @@ fn two_runs_cannot_share_a_folder() {
     let folder = tempdir().unwrap();
     create(folder.path(), settings()).train(Hooks::new()).unwrap();
     let first = Run::resume(&folder, &registry()).unwrap();
-    let second = || Run::create(&folder, walk(&[4]).to_builder(), settings(), Existing::Overwrite);
+    let second = || Run::create(&folder, walk(&[4]).to_builder(), settings(), IfExists::Overwrite);
     assert!(matches!(second(), Err(Error::RunInUse(_))));
     assert!(matches!(Run::resume(&folder, &registry()), Err(Error::RunInUse(_))));
     drop(first);
@@ -318,7 +318,7 @@ fn a_refused_run_writes_nothing() {
     wrong.gamma = 2.0;
     let refusal = |(name, value), settings| {
         let task = game("lock").option(name, value).build().unwrap();
-        Run::create(&folder, task.to_builder(), settings, Existing::Refuse).unwrap_err().to_string()
+        Run::create(&folder, task.to_builder(), settings, IfExists::Refuse).unwrap_err().to_string()
     };
     assert!(refusal(("split", "test"), settings()).starts_with("cannot train on split=test"));
     assert!(refusal(("obs", "packed"), settings()).ends_with("as obs=planes"));
@@ -338,7 +338,7 @@ fn a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint() 
             &folder,
             game("broken"),
             Settings::from_toml(&text).unwrap(),
-            Existing::Refuse,
+            IfExists::Refuse,
         );
         let error = run.unwrap().train(Hooks::new()).unwrap_err();
         assert!(matches!(error, Error::Diverged { steps: 240, saved: 160, .. }), "{algo}: {error}");

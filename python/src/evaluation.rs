@@ -1,7 +1,7 @@
 //! Scoring what any player did in an evaluation.
 
 use bitgym_agents::Summary;
-use bitgym_gym::{Action, Error, Transcript};
+use bitgym_gym::{Action, Error, Trajectory};
 use pyo3::prelude::*;
 
 use crate::convert::{EpisodeRow, episode_row};
@@ -28,8 +28,8 @@ pub(crate) fn score(
             env.reset(task.listed_episode(seed, number).0)?;
             actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
             if let Some(recorder) = &mut recorder {
-                let transcript = Transcript::of(env.as_ref(), actions);
-                recorder.record(task, &transcript).map_err(Error::Recording)?;
+                let trajectory = Trajectory::of(env.as_ref(), actions);
+                recorder.record(task, &trajectory).map_err(Error::Recording)?;
             }
             episodes.push(env.episode());
         }

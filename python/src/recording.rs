@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, process};
 
-use bitgym_gym::{Recorder, Task, Transcript};
+use bitgym_gym::{Recorder, Task, Trajectory};
 use bitgym_replay::{About, Client};
 use pyo3::prelude::*;
 
@@ -75,10 +75,10 @@ struct Tap {
 }
 
 impl Recorder for Tap {
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
+    fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> io::Result<()> {
         self.tape.is_used.store(true, Ordering::Relaxed);
         match &*self.tape.file()? {
-            Some(_) => self.recorder.record(task, transcript),
+            Some(_) => self.recorder.record(task, trajectory),
             None => Ok(()),
         }
     }

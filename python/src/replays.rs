@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use bitgym_gym::{Action, Error, Status};
-use bitgym_replay::{Order, Renderer, Selection, Summary};
+use bitgym_replay::{Renderer, Selection, SortOrder, Summary};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
 
@@ -32,8 +32,8 @@ impl Replay {
         Ok(self.0.to_bytes()?)
     }
 
-    fn brief(&self) -> String {
-        json(self.0.brief())
+    fn info(&self) -> String {
+        json(self.0.info())
     }
 
     fn level(&self) -> LevelRow {
@@ -74,14 +74,14 @@ const STATUSES: [(&str, Status); 4] = [
     ("playing", Status::Playing),
 ];
 
-const ORDERS: [(&str, Order); 7] = [
-    ("file", Order::File),
-    ("best", Order::Best),
-    ("worst", Order::Worst),
-    ("over_par", Order::OverPar),
-    ("longest", Order::Longest),
-    ("shortest", Order::Shortest),
-    ("latest", Order::Latest),
+const ORDERS: [(&str, SortOrder); 7] = [
+    ("file", SortOrder::File),
+    ("best", SortOrder::Best),
+    ("worst", SortOrder::Worst),
+    ("over_par", SortOrder::OverPar),
+    ("longest", SortOrder::Longest),
+    ("shortest", SortOrder::Shortest),
+    ("latest", SortOrder::Latest),
 ];
 
 fn named<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Result<T> {
@@ -182,7 +182,7 @@ impl Borrow<bitgym_replay::Replay> for Indexed<'_> {
 #[pyfunction]
 pub(crate) fn first_of(replays: Vec<PyRef<'_, Replay>>, wishes: Wishes) -> Result<Vec<usize>> {
     let selection = wishes.into_selection()?;
-    if selection.order == Order::File {
+    if selection.order == SortOrder::File {
         return Ok((0..replays.len()).take(selection.limit.unwrap_or(u64::MAX) as usize).collect());
     }
     let indexed = replays.iter().enumerate().map(|(index, replay)| Indexed(index, &replay.0));

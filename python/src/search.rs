@@ -65,7 +65,7 @@ pub(crate) fn label(
 /// Refuses a game that has no generator, and the options that would not change what it makes.
 #[pyfunction]
 pub(crate) fn check_generator(game: &str, options: Vec<(String, String)>) -> Result<()> {
-    Ok(registry().task(game)?.options(options).refuse_all_but_generator(&[])?)
+    Ok(registry().task(game)?.options(options).refuse_non_generator_options(&[])?)
 }
 
 /// The levels that come of candidates `first..end` of those for a user's `seed`, each after the hash

@@ -1,6 +1,6 @@
 //! One environment.
 
-use bitgym_gym::{Action, Env, Error, Recorder, Snapshot, Transcript};
+use bitgym_gym::{Action, Env, Error, Recorder, Snapshot, Trajectory};
 use numpy::{PyArray1, PyArray3, ToPyArray};
 use pyo3::prelude::*;
 
@@ -117,8 +117,8 @@ impl Single {
         if log.is_empty() || log.len() != env.episode().length as usize {
             return Ok(());
         }
-        let mut transcript = Transcript::of(env, &log);
-        transcript.batch_steps = self.steps;
-        Ok(recorder.record(env.task(), &transcript).map_err(Error::Recording)?)
+        let mut trajectory = Trajectory::of(env, &log);
+        trajectory.batch_steps = self.steps;
+        Ok(recorder.record(env.task(), &trajectory).map_err(Error::Recording)?)
     }
 }

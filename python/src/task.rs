@@ -62,7 +62,7 @@ impl Task {
         if let Some(rows) = levels {
             game = game.levels(rows.into_iter().map(level).collect::<Result<_>>()?);
         }
-        game.refuse_unplayed_pool()?;
+        game.refuse_unused_pool_options()?;
         Ok(Self(game.build()?))
     }
 

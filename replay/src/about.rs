@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Task, Transcript};
+use bitgym_gym::{Task, Trajectory};
 use serde::Serialize;
 
 /// Who plays the episodes that are being recorded.
@@ -18,7 +18,7 @@ pub struct About {
     run_id: Option<String>,
     tags: Vec<String>,
     training: Training,
-    pub(crate) help: Help,
+    pub(crate) help: Assists,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl About {
 
     /// Episodes by `player`, such as `solver`, `ppo` or a person's name.
     pub fn new(player: impl Into<String>) -> Self {
-        let (player, help) = (player.into(), Help::default());
+        let (player, help) = (player.into(), Assists::default());
         let (run, run_id, tags) = Default::default();
         Self { player, class: None, run, run_id, tags, training: Training::None, help }
     }
@@ -78,7 +78,7 @@ impl About {
     }
 
     /// Says what helped the player.
-    pub fn help(self, help: Help) -> Self {
+    pub fn help(self, help: Assists) -> Self {
         Self { help, ..self }
     }
 
@@ -103,11 +103,11 @@ impl About {
         Err(crate::Error::Invalid(fault))
     }
 
-    pub(crate) fn training_step(&self, transcript: &Transcript<'_>) -> Option<u64> {
+    pub(crate) fn training_step(&self, trajectory: &Trajectory<'_>) -> Option<u64> {
         match self.training {
             Training::None => None,
             Training::Stopped(steps) => Some(steps),
-            Training::Running(steps) => Some(steps.saturating_add(transcript.batch_steps)),
+            Training::Running(steps) => Some(steps.saturating_add(trajectory.batch_steps)),
         }
     }
 }
@@ -146,7 +146,7 @@ impl FromStr for Class {
 /// What helped a player. The default is nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Help {
+pub struct Assists {
     /// Moves were taken back. Only those that stood are recorded.
     pub undo: bool,
     /// Hints were shown.
@@ -155,7 +155,7 @@ pub struct Help {
     pub bot: bool,
 }
 
-impl Help {
+impl Assists {
     /// As it is stored.
     pub(crate) fn bits(self) -> u8 {
         u8::from(self.undo) | u8::from(self.hints) << 1 | u8::from(self.bot) << 2

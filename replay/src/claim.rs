@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process;
 
-use bitgym_gym::text::shown;
+use bitgym_gym::text::printable_path;
 
 use crate::lock;
 
@@ -54,18 +54,18 @@ impl Claim {
 
     /// A stream into the file, whose errors name it.
     pub(crate) fn stream(&self) -> io::Result<impl Write + Send + 'static> {
-        Ok(NamedStream { file: self.file.file.try_clone()?, name: shown(self.path()) })
+        Ok(NamedStream { file: self.file.file.try_clone()?, name: printable_path(self.path()) })
     }
 
     /// Puts the file in the place of the old one, if there is one.
     pub(crate) fn keep(self) -> io::Result<()> {
         let Self { file: new, before: Before::Old(old) } = self else { return Ok(()) };
-        let (target, old_name) = (old.absolute.clone(), shown(&old.path));
+        let (target, old_name) = (old.absolute.clone(), printable_path(&old.path));
         // On Windows, not every file system can replace a file that is open.
         let _lock = cfg!(not(windows)).then_some(old);
         // A power cut must not trade the old file for an empty one.
         new.file.sync_data().and_then(|()| fs::rename(&new.absolute, target)).map_err(|cause| {
-            let new_name = shown(&new.path);
+            let new_name = printable_path(&new.path);
             io::Error::new(cause.kind(), format!("{new_name} cannot replace {old_name}: {cause}"))
         })
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use bitgym_gym::text::{printable, shown};
+use bitgym_gym::text::{printable, printable_path};
 
 use crate::Difference;
 use crate::format::VERSION;
@@ -16,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// A file that cannot be opened or created.
-    #[error("cannot open {}: {cause}", shown(.path))]
+    #[error("cannot open {}: {cause}", printable_path(.path))]
     #[non_exhaustive]
     Open {
         /// The file.
@@ -25,7 +25,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file that a new recording would overwrite.
-    #[error("{} exists already", shown(.0))]
+    #[error("{} exists already", printable_path(.0))]
     Exists(PathBuf),
     /// Reading failed.
     #[error("cannot read the replay file: {0}")]

@@ -58,8 +58,7 @@ impl Film {
     pub(crate) fn new(replay: &Replay, registry: &Registry) -> Result<Self> {
         replay.verify(registry)?;
         let mut env = replay.start(registry)?;
-        let (first, about) =
-            (env.scene(), serde_json::to_value(replay.brief()).unwrap_or_default());
+        let (first, about) = (env.scene(), serde_json::to_value(replay.info()).unwrap_or_default());
         let (size, background, (looks, stacks, frames)) =
             (first.size, first.background, Default::default());
         let actions = replay.actions.clone();

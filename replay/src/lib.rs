@@ -34,7 +34,6 @@ mod error;
 mod export;
 mod film;
 mod format;
-#[doc(hidden)]
 pub mod lock;
 #[cfg(feature = "push")]
 mod push;
@@ -49,7 +48,7 @@ mod summary;
 mod verify;
 mod writer;
 
-pub use about::{About, Class, Help, Setup};
+pub use about::{About, Assists, Class, Setup};
 pub use error::{Error, Result};
 pub use export::{Labeller, Shards, StepLabel, Table, csv_cell};
 #[cfg(feature = "push")]
@@ -57,8 +56,8 @@ pub use push::{Client, Pushed, Unranked};
 pub use reader::Reader;
 pub use recover::{Recovery, recover, recover_all};
 pub use render::{Image, Renderer};
-pub use replay::{Brief, Ending, Replay};
-pub use select::{Order, Selection};
-pub use summary::{Group, Mean, Summary, Tally};
+pub use replay::{Ending, EpisodeInfo, Replay};
+pub use select::{Selection, SortOrder};
+pub use summary::{Group, Mean, Summary, Totals};
 pub use verify::Difference;
 pub use writer::Writer;

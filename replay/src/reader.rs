@@ -9,7 +9,7 @@ use std::{iter, thread};
 use bitgym_gym::Registry;
 
 use crate::format::{self, Fault, Index, Kind, PREAMBLE_LEN, Place, RecordHeader, Segment};
-use crate::{Error, Replay, Result, Summary, Tally, verify};
+use crate::{Error, Replay, Result, Summary, Totals, verify};
 
 /// An open replay file. It holds one segment in memory at a time, however long the file is.
 ///
@@ -38,8 +38,8 @@ impl Packed {
         Ok((self.place.episodes, segment.map_err(|fault| damaged(self.place, fault))?))
     }
 
-    fn verify(&self, registry: &Registry) -> Result<Tally> {
-        let ((first, segment), mut tally) = (self.unpack()?, Tally::default());
+    fn verify(&self, registry: &Registry) -> Result<Totals> {
+        let ((first, segment), mut tally) = (self.unpack()?, Totals::default());
         verify::segment(registry, &segment, first)?;
         segment.rows.iter().for_each(|row| tally.add(row));
         Ok(tally)
@@ -96,14 +96,14 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Plays every episode again and counts them, or stops at the first thing that is wrong.
-    pub fn verify(&mut self, registry: &Registry) -> Result<Tally> {
+    pub fn verify(&mut self, registry: &Registry) -> Result<Totals> {
         self.verify_on(1, registry)
     }
 
     /// As [`verify`](Self::verify), with a segment on each of so many threads. The answer does not
     /// depend on their number.
-    pub fn verify_on(&mut self, threads: usize, registry: &Registry) -> Result<Tally> {
-        let (mut segments, mut tally) = (self.segments(Place::START), Tally::default());
+    pub fn verify_on(&mut self, threads: usize, registry: &Registry) -> Result<Totals> {
+        let (mut segments, mut tally) = (self.segments(Place::START), Totals::default());
         while let Some(own) = segments.next() {
             let others = segments.by_ref().take(threads.saturating_sub(1));
             thread::scope(|scope| {

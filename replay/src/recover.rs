@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use crate::format::{self, Framer, Kind, MARKER, PREAMBLE_LEN, RecordHeader, Segment};
-use crate::{Error, Result, Tally};
+use crate::{Error, Result, Totals};
 
 /// The bytes that are searched for a record at a time.
 const WINDOW: u64 = 1 << 16;
@@ -16,7 +16,7 @@ const WINDOW: u64 = 1 << 16;
 #[non_exhaustive]
 pub struct Recovery {
     /// The episodes of the new file.
-    pub saved: Tally,
+    pub saved: Totals,
     /// How many are known to be missing, from the numbers in the records that are whole.
     pub missing: u64,
     /// The bytes that were no part of a whole record.

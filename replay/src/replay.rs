@@ -7,7 +7,7 @@ use bitgym_gym::{Action, Budget, Env, Episode, Level, Registry, Rng, Start, Stat
 use serde::Serialize;
 
 use crate::format::{Framer, Segment};
-use crate::{Class, Error, Help, Result, Setup, verify};
+use crate::{Assists, Class, Error, Result, Setup, verify};
 
 /// An episode from a file, with all that is needed to play it again.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,7 +26,7 @@ pub struct Replay {
     /// How it ended.
     pub ending: Ending,
     /// What helped the player.
-    pub help: Help,
+    pub help: Assists,
     /// How many steps the player had been trained for, if it is one that learns.
     pub training_step: Option<u64>,
     /// When it was recorded, to the millisecond.
@@ -54,8 +54,8 @@ impl Replay {
     }
 
     /// All about it but the level's content and the actions, as one flat record.
-    pub fn brief(&self) -> Brief<'_> {
-        Brief {
+    pub fn info(&self) -> EpisodeInfo<'_> {
+        EpisodeInfo {
             episode: self.number,
             setup: &self.setup,
             level: self.level.name(),
@@ -104,7 +104,7 @@ impl Replay {
             setup: Arc::new(setup),
             actions,
             ending: Ending::new(&env.episode(), env.state_hash()),
-            help: Help::default(),
+            help: Assists::default(),
             training_step: None,
             ..self.clone()
         })
@@ -121,7 +121,7 @@ impl Replay {
 
 /// What a list says of a [`Replay`]. It is for serialising, and `docs/replays.md` has its fields.
 #[derive(Debug, Clone, Serialize)]
-pub struct Brief<'a> {
+pub struct EpisodeInfo<'a> {
     episode: u64,
     #[serde(flatten)]
     setup: &'a Setup,
@@ -138,7 +138,7 @@ pub struct Brief<'a> {
     training_step: Option<u64>,
     time: String,
     #[serde(flatten)]
-    help: Help,
+    help: Assists,
 }
 
 /// Where an episode stood after its last action: what verification checks.

@@ -11,7 +11,7 @@ use crate::{Error, Reader, Replay, Result};
 /// Which episodes come first. Equal ones keep the order of the file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Order {
+pub enum SortOrder {
     /// As they stand in the file.
     #[default]
     File,
@@ -29,7 +29,7 @@ pub enum Order {
     Latest,
 }
 
-impl Order {
+impl SortOrder {
     fn compare(self, a: &Replay, b: &Replay) -> Ordering {
         let won = |replay: &Replay| replay.ending.status == Status::Won;
         let best = || {
@@ -69,7 +69,7 @@ pub struct Selection {
     /// All of these tags.
     pub tags: Vec<String>,
     /// Which come first.
-    pub order: Order,
+    pub order: SortOrder,
     /// The most episodes to give.
     pub limit: Option<u64>,
 }
@@ -88,7 +88,7 @@ impl Selection {
             && is(&self.player, &setup.player)
             && (self.run.is_none() || self.run == setup.run || self.run == setup.run_id)
             && self.tags.iter().all(|tag| setup.tags.contains(tag))
-            && (self.order != Order::OverPar || replay.excess().is_some())
+            && (self.order != SortOrder::OverPar || replay.excess().is_some())
     }
 
     /// Whether `name` means the game with this `id`, as it does for [`game`](Self::game).
@@ -135,7 +135,7 @@ impl<R: Read + Seek> Reader<R> {
         let replays = Self::episodes_from(self, selection.first);
         let replays = replays.filter(|found| found.as_ref().map_or(true, |r| selection.matches(r)));
         match selection.order {
-            Order::File => Box::new(replays.take(selection.limit.unwrap_or(u64::MAX) as usize)),
+            SortOrder::File => Box::new(replays.take(selection.limit.unwrap_or(u64::MAX) as usize)),
             _ => {
                 let mut error = None;
                 match selection.sorted(replays.filter_map(|r| r.map_err(|e| error = Some(e)).ok()))

@@ -11,7 +11,7 @@ use crate::format::{Row, Segment};
 /// Counts of episodes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Tally {
+pub struct Totals {
     /// How many there are.
     pub episodes: u64,
     /// Their steps, summed.
@@ -26,7 +26,7 @@ pub struct Tally {
     pub unfinished: u64,
 }
 
-impl Tally {
+impl Totals {
     pub(crate) fn add(&mut self, row: &Row) {
         self.episodes += 1;
         self.steps += row.actions.len() as u64;
@@ -39,7 +39,7 @@ impl Tally {
     }
 }
 
-impl AddAssign for Tally {
+impl AddAssign for Totals {
     fn add_assign(&mut self, more: Self) {
         self.episodes += more.episodes;
         self.steps += more.steps;
@@ -56,7 +56,7 @@ impl AddAssign for Tally {
 pub struct Summary {
     /// All its episodes.
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: Totals,
     /// Its length.
     pub bytes: u64,
     /// The episodes by setup, for the first [`MAX_GROUPS`](Self::MAX_GROUPS) setups.
@@ -72,7 +72,7 @@ pub struct Group {
     pub setup: Setup,
     /// Their counts.
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: Totals,
     /// The mean sum of rewards.
     pub mean_return: Mean,
     /// The mean score, in a game that keeps one.

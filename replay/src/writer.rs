@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 use std::{fmt, mem, thread};
 
-use bitgym_gym::{Recorder, Rng, Spec, Task, Transcript};
+use bitgym_gym::{Recorder, Rng, Spec, Task, Trajectory};
 use hashbrown::HashMap;
 
 use crate::claim::Claim;
 use crate::format::{Framer, Row, Segment};
-use crate::{About, Ending, Error, Replay, Result, Setup, Tally};
+use crate::{About, Ending, Error, Replay, Result, Setup, Totals};
 
 /// Under the promised second, which leaves time to compress and write.
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
@@ -101,8 +101,8 @@ impl Writer {
     }
 
     /// Adds one episode of `task`, finished or not.
-    pub fn record(&self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
-        self.stream.lock().add(|pending| pending.add(task, transcript, about))
+    pub fn record(&self, task: &Task, trajectory: &Trajectory<'_>, about: &About) -> Result<()> {
+        self.stream.lock().add(|pending| pending.add(task, trajectory, about))
     }
 
     /// Writes out every episode so far, without waiting for the second to pass.
@@ -112,7 +112,7 @@ impl Writer {
 
     /// Closes the file, puts it in the place of the one to overwrite, and counts its episodes. It
     /// fails if any write has, and then replaces nothing.
-    pub fn finish(mut self) -> Result<Tally> {
+    pub fn finish(mut self) -> Result<Totals> {
         let tally = self.stream.lock().close()?;
         self.claim.take().map_or(Ok(()), Claim::keep).map_err(Error::Write)?;
         Ok(tally)
@@ -144,13 +144,13 @@ struct Tap {
 }
 
 impl Recorder for Tap {
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> io::Result<()> {
-        if (Rng::new(!transcript.episode.seed).next_u64() >> 11) as f64
+    fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> io::Result<()> {
+        if (Rng::new(!trajectory.episode.seed).next_u64() >> 11) as f64
             >= self.share * 2f64.powi(53)
         {
             return Ok(());
         }
-        let added = self.stream.lock().add(|pending| pending.add(task, transcript, &self.about));
+        let added = self.stream.lock().add(|pending| pending.add(task, trajectory, &self.about));
         added.map_err(|error| match error {
             Error::Write(cause) => cause,
             other => io::Error::new(io::ErrorKind::InvalidInput, other),
@@ -173,7 +173,7 @@ struct Stream {
     framer: Framer,
     pending: Pending,
     /// The episodes that have been written.
-    tally: Tally,
+    tally: Totals,
     /// Whether no episode has been added.
     is_empty: bool,
 }
@@ -198,7 +198,7 @@ impl Stream {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<Tally> {
+    fn close(&mut self) -> Result<Totals> {
         self.flush()?;
         self.write(Ok(self.framer.close()))?;
         self.out = Err(io::Error::other("the recording is finished"));
@@ -235,8 +235,8 @@ struct Pending {
 
 impl Pending {
     /// Adds an episode, or nothing at all.
-    fn add(&mut self, task: &Task, transcript: &Transcript<'_>, about: &About) -> Result<()> {
-        let Transcript { episode, actions, state_hash, .. } = *transcript;
+    fn add(&mut self, task: &Task, trajectory: &Trajectory<'_>, about: &About) -> Result<()> {
+        let Trajectory { episode, actions, state_hash, .. } = *trajectory;
         if actions.len() != episode.length as usize || episode.length > Spec::MAX_STEPS {
             let (given, steps) = (actions.len(), episode.length);
             return Err(Error::Invalid(format!("got {given} actions for {steps} steps")));
@@ -247,7 +247,7 @@ impl Pending {
             actions: self.segment.add_actions(actions),
             ending: Ending::new(&episode, state_hash),
             help: about.help,
-            training_step: about.training_step(transcript),
+            training_step: about.training_step(trajectory),
             time: Row::millis(SystemTime::now()),
         };
         self.segment.rows.push(row);
@@ -256,7 +256,7 @@ impl Pending {
 
     fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
         // Tasks with equal options can have different levels, so this goes by identity.
-        let same = |(t, a, _): &&(Task, About, usize)| t.is_clone_of(task) && a == about;
+        let same = |(t, a, _): &&(Task, About, usize)| t.ptr_eq(task) && a == about;
         let setup = self.sources.iter().find(same).map(|&(.., setup)| setup);
         if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {
             return Ok(known);

@@ -9,7 +9,7 @@ use bitgym::replay::{About, Class};
 
 use super::run_folder;
 use crate::cli::Guidance;
-use crate::output::shown;
+use crate::output::printable_path;
 
 impl Guidance {
     /// The agent called `name`, which must be a network if there is a `--beam`.
@@ -18,7 +18,7 @@ impl Guidance {
         ensure!(
             self.beam.is_none() || agent.network().is_some(),
             "--beam needs a network to guide it, and `{}` is none",
-            shown(name)
+            printable_path(name)
         );
         self.apply(agent)
     }

@@ -13,7 +13,7 @@ use bitgym::replay::{Client, Error, Writer, lock};
 use super::replay::amount;
 use crate::cli::Recording;
 use crate::files::data_folder;
-use crate::output::{count, note, shown};
+use crate::output::{count, note, printable_path};
 use crate::signals;
 
 const BETWEEN_PUSHES: Duration = Duration::from_secs(2);
@@ -94,10 +94,13 @@ impl Courier {
         path: &Path,
         pace: Pace,
     ) -> Result<Self> {
-        let token =
-            flags.token.token_file.iter().map(|file| format!(" --token-file {}", shown(file)));
+        let token = flags
+            .token
+            .token_file
+            .iter()
+            .map(|file| format!(" --token-file {}", printable_path(file)));
         let (url, token) = (client.url(), String::from_iter(token));
-        let retry = format!("bitgym replay push {} --to {url}{token}", shown(path));
+        let retry = format!("bitgym replay push {} --to {url}{token}", printable_path(path));
         let ((finished, end), growing, whole) =
             (mpsc::channel(), growing.to_owned(), path.to_owned());
         let push = Push::start(client, move |client| {
@@ -197,7 +200,7 @@ fn send_leftovers(client: &Client, own: &Path) {
             Err(error) if is_final(&error) => {
                 note(format_args!(
                     "warning: {} stays unsent until you delete it: {error}",
-                    shown(&path)
+                    printable_path(&path)
                 ));
             }
             Err(Error::Unreachable(_) | Error::Undelivered { .. }) => break,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::recording::{Pace, Tape};
 use crate::cli::Eval;
-use crate::output::{Exit, Output, count, counter, merged, shown};
+use crate::output::{Exit, Output, count, counter, merged, printable_path};
 
 pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     let (game, places) = (args.env.game()?, &args.levels.places);
@@ -47,7 +47,7 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
     };
     let words = format!(
         "{} on {}, {levels}{}: {}",
-        shown(&args.agent),
+        printable_path(&args.agent),
         task.spec().id,
         args.search.in_words(),
         in_words(&summary)

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use crate::cli::Generate;
 use crate::files;
-use crate::output::{Exit, Output, counter, shown};
+use crate::output::{Exit, Output, counter, printable_path};
 
 pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
     let game = args.env.game()?;
-    game.refuse_all_but_generator(&[])?;
+    game.refuse_non_generator_options(&[])?;
     let (generator, split) = game.generator()?;
     let format = game.spec().format(args.format.as_deref())?;
 
@@ -22,7 +22,7 @@ pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
         if std::fs::read(&path).is_ok_and(|there| there != text.as_bytes()) {
             bail!(
                 "{} exists already with other content; move it or use another folder",
-                shown(&path)
+                printable_path(&path)
             );
         }
         files::write(&path, text.as_bytes())?;
@@ -34,7 +34,7 @@ pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
             "split": split.to_string(),
         });
         let par = proven.level.par().map_or("no par".into(), |par| format!("par {par}"));
-        bar.suspend(|| out.result(&line, format_args!("{}: {par}", shown(&path))))?;
+        bar.suspend(|| out.result(&line, format_args!("{}: {par}", printable_path(&path))))?;
         bar.inc(1);
     }
     Ok(Exit::Yes)

@@ -46,7 +46,7 @@ pub(super) fn eval_command(folder: &Path) -> Result<String> {
 /// A path as one word of a shell command.
 #[cfg(feature = "torch")]
 pub(super) fn quoted(path: impl AsRef<Path>) -> String {
-    let text = crate::output::shown(path.as_ref());
+    let text = crate::output::printable_path(path.as_ref());
     shlex::try_quote(&text).map_or_else(|_| text.clone(), String::from)
 }
 

@@ -12,7 +12,7 @@ pub(super) fn run(args: List, out: &Output) -> Result<Exit> {
     let ids = args.env.as_deref().map_or(registry.specs().map(|s| s.id).collect(), |id| vec![id]);
     for id in ids {
         let game = registry.task(id)?.options(args.options.pairs.iter().cloned());
-        game.refuse_unplayed_pool()?;
+        game.refuse_unused_pool_options()?;
         let task = game.clone().build()?;
         let more = json!({
             "values": task.options(),

@@ -87,7 +87,7 @@ impl Levels {
         let read = self.places.iter().map(|place| game.read_levels(place));
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
         let game = if levels.is_empty() { game } else { game.levels(levels) };
-        game.refuse_unplayed_pool()?;
+        game.refuse_unused_pool_options()?;
         Ok(game)
     }
 }

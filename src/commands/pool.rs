@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::cli::{Environment, Pool};
 use crate::files;
-use crate::output::{Exit, Output, count, counter, shown};
+use crate::output::{Exit, Output, count, counter, printable_path};
 
 pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
     match command {
@@ -20,7 +20,7 @@ pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
 
 fn verify(env: &Environment, out: &Output) -> Result<Exit> {
     let game = env.game()?;
-    game.refuse_all_but_generator(&["num_levels", "shard"])?;
+    game.refuse_non_generator_options(&["num_levels", "shard"])?;
     let task = game.build()?;
     let Some((generator, pool)) = task.pool() else { bail!("{} has no levels", task.spec().id) };
     let (entries, split) = (pool.entries(), task.split());
@@ -53,17 +53,17 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
 
 fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
     let game = env.game()?;
-    game.refuse_all_but_generator(&[])?;
+    game.refuse_non_generator_options(&[])?;
     let (generator, split) = game.generator()?;
     if path.metadata().is_ok_and(|there| there.len() > 0) && !is_a_pool(path) {
-        bail!("{} exists already, and is not a pool file", shown(path));
+        bail!("{} exists already, and is not a pool file", printable_path(path));
     }
     let proven = proven_levels(generator.as_ref(), split, 0).take(levels as usize);
     let entries = counter("levels", levels).wrap_iter(proven).map(|level| (level.seed, level.par));
     let bytes = bitgym::gym::Pool::new(entries.collect()).to_bytes();
     files::write(path, &bytes)?;
     let line = json!({"path": path.to_string_lossy(), "levels": levels, "bytes": bytes.len()});
-    out.result(&line, format_args!("{}: {}", shown(path), count(levels, "level")))?;
+    out.result(&line, format_args!("{}: {}", printable_path(path), count(levels, "level")))?;
     Ok(Exit::Yes)
 }
 

@@ -11,7 +11,7 @@ pub(crate) use super::courier::Pace;
 use super::courier::{Courier, new_in_outbox};
 use crate::cli::Recording;
 use crate::files;
-use crate::output::{note, shown};
+use crate::output::{note, printable_path};
 
 /// A recording that is under way. If it is dropped unfinished, it replaces no old file.
 pub(crate) struct Tape {
@@ -101,7 +101,7 @@ struct PartialNotice {
 impl Drop for PartialNotice {
     fn drop(&mut self) {
         if self.partial.exists() {
-            let (partial, old) = (shown(&self.partial), shown(&self.old));
+            let (partial, old) = (printable_path(&self.partial), printable_path(&self.old));
             note(format_args!("{old} is unchanged. The new episodes so far are in {partial}."));
         }
     }

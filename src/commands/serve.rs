@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::cli::{Serve, Token};
 use crate::files::data_folder;
-use crate::output::{Exit, Output, note, shown};
+use crate::output::{Exit, Output, note, printable_path};
 use crate::signals::on_signal;
 use crate::web::Host;
 
@@ -34,7 +34,7 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     let (url, port) = (format!("http://{}", service.address()), service.address().port());
     let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
     let stop = on_signal()?;
-    out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", shown(&data)))?;
+    out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", printable_path(&data)))?;
     service.run(stop)?;
     Ok(Exit::Yes)
 }
@@ -60,7 +60,7 @@ impl Token {
         let token = self.read()?;
         let is_word =
             |token: &String| !token.is_empty() && token.bytes().all(|b| b.is_ascii_graphic());
-        let source = self.token_file.as_deref().map_or("BITGYM_TOKEN".into(), shown);
+        let source = self.token_file.as_deref().map_or("BITGYM_TOKEN".into(), printable_path);
         ensure!(
             token.iter().all(is_word),
             "{source}: the token must be one word of ASCII letters, digits and signs"

@@ -8,7 +8,7 @@ use bitgym::{Budget, Env, Level, Solution, TaskBuilder, Verdict};
 use serde_json::{Value, json};
 
 use crate::cli::{Search, Solve};
-use crate::output::{Exit, Output, count, merged, shown};
+use crate::output::{Exit, Output, count, merged, printable_path};
 
 /// A level, with what the prover and the search made of it.
 struct Finding {
@@ -77,12 +77,12 @@ fn check_options(args: &Search, drawn: bool) -> Result<()> {
     let game = args.env.game()?;
     // In a game without levels, the split's chance may finish setting up a position.
     let has_levels = game.spec().par_kind.is_some();
-    Ok(game.refuse_options("on the search for best play", |option| {
+    Ok(game.refuse_unused_options("on the search for best play", |option| {
         ["obs", "size", "max_steps", "num_levels"].contains(&option.name)
             || option.picks_pool
             || option.only_rewards
             || option.name == "split" && has_levels
-            || game.hides_state_by(option) && !drawn
+            || game.option_hides_state(option) && !drawn
     })?)
 }
 
@@ -122,7 +122,7 @@ fn search_each(
             let (own, words, answer) = report(&finding)?;
             let details = [json!(proof.details), json!(solution.details), json!(proof.rejection)];
             let line = [own, found].into_iter().chain(details).fold(name, merged);
-            out.result(&line, format_args!("{}: {words}", shown(&file)))?;
+            out.result(&line, format_args!("{}: {words}", printable_path(&file)))?;
             exit = exit.max(match answer {
                 Verdict::Solved => Exit::Yes,
                 Verdict::Unsolvable => Exit::No,

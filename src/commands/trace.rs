@@ -12,8 +12,8 @@ use crate::output::{Exit, Output, count, merged, note};
 pub(super) fn run(args: Trace) -> Result<Exit> {
     let game = args.env.game()?;
     let purpose = "on a trace, which prints whole states and no observations";
-    game.refuse_options(purpose, |option| {
-        ["obs", "size"].contains(&option.name) || game.hides_state_by(option)
+    game.refuse_unused_options(purpose, |option| {
+        ["obs", "size"].contains(&option.name) || game.option_hides_state(option)
     })?;
     let task = args.levels.apply(game)?.build()?;
     let actions = parse_actions(&args.actions, &task)?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use bitgym::Status;
-use bitgym::agents::{Error, Existing, Hooks, Network, Progress, Report, Run, Settings, Summary};
+use bitgym::agents::{Error, Hooks, IfExists, Network, Progress, Report, Run, Settings, Summary};
 use bitgym::replay::{About, Class};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use super::hints::{self, quoted};
 use super::recording::{Pace, Tape};
 use super::{replay, run_folder};
 use crate::cli::{Levels, Train};
-use crate::output::{Exit, Output, count, merged, note, progress, rounded, shown};
+use crate::output::{Exit, Output, count, merged, note, printable_path, progress, rounded};
 use crate::signals;
 
 /// Where stderr is no terminal, such as a log file, progress is a line this often.
@@ -40,7 +40,11 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     if let Some(Tape { writer, .. }) = &tape {
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
-    note(format_args!("Training on {} in {}. Ctrl-C saves and stops.", run.task(), shown(&folder)));
+    note(format_args!(
+        "Training on {} in {}. Ctrl-C saves and stops.",
+        run.task(),
+        printable_path(&folder)
+    ));
     let played = json!({"env": run.task().spec().id, "options": run.task().options(),
         "split": "train", "run_id": run.id(), "out": folder.to_string_lossy()});
     let before = run.steps();
@@ -66,7 +70,10 @@ fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String>
     let lately = lately(&report.recent);
     let done = format!("{steps} steps in {:.0} s ({rate} a second){lately}", report.seconds);
     Ok(if !report.saved {
-        format!("Stopped before anything was learned. The run in {} is unchanged.", shown(folder))
+        format!(
+            "Stopped before anything was learned. The run in {} is unchanged.",
+            printable_path(folder)
+        )
     } else if report.stopped {
         format!(
             "Stopped after {done}.\nSaved; go on with: bitgym train --resume {}",
@@ -98,18 +105,21 @@ fn check_files(args: &Train, run: &Run) -> Result<()> {
     let config =
         args.config.iter().filter(|it| Settings::load(it).ok().as_ref() != Some(run.settings()));
     if let Some(input) = inputs.iter().chain(config).find(|it| it.exists() && run.writes(it)) {
-        bail!("{} is read by this run, which would replace it; choose another --out", shown(input));
+        bail!(
+            "{} is read by this run, which would replace it; choose another --out",
+            printable_path(input)
+        );
     }
     if let Some(path) = &recording.record {
         ensure!(
             !run.writes(path),
             "{} is one of the run's own files; record under another name",
-            shown(path)
+            printable_path(path)
         );
         ensure!(
             args.resume.is_none() || !path.metadata().is_ok_and(|file| file.len() > 0),
             "{} exists already; record this part of the run under another name",
-            shown(path)
+            printable_path(path)
         );
     }
     recording.check(inputs.iter().chain(&args.config))
@@ -118,24 +128,25 @@ fn check_files(args: &Train, run: &Run) -> Result<()> {
 fn create(args: &Train, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
     let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
-    let settings = Settings::assemble(args.config.as_deref(), &pairs(args), from.as_ref())?;
+    let settings =
+        Settings::from_file_and_overrides(args.config.as_deref(), &pairs(args), from.as_ref())?;
     ensure!(
         settings.curriculum.is_empty() || !args.options.sets("difficulty"),
         "a curriculum sets the difficulty itself; leave out `-o difficulty`"
     );
-    let existing = if args.recording.overwrite { Existing::Overwrite } else { Existing::Refuse };
+    let existing = if args.recording.overwrite { IfExists::Overwrite } else { IfExists::Refuse };
     let own = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
     let mut run = match Run::create(folder, own.clone(), settings, existing) {
         Err(Error::RunExists(_)) => bail!(
             "{} already holds a run; go on with it (--resume {}), replace it (--overwrite) or \
              choose another folder",
-            shown(folder),
+            printable_path(folder),
             quoted(folder)
         ),
         Err(Error::FileExists(file)) => {
             bail!(
                 "{} exists already; replace it (--overwrite) or choose another folder",
-                shown(&file)
+                printable_path(&file)
             )
         }
         run => run?,
@@ -168,7 +179,7 @@ fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
     for replay in replay::open(file)?.episodes() {
         let replay = replay.map_err(|error| replay::in_file(error.into(), file))?;
         if replay.setup.env == spec.id && (!spec.winnable || replay.ending.status == Status::Won) {
-            let place = || format!("{}, episode {all}", shown(file));
+            let place = || format!("{}, episode {all}", printable_path(file));
             replay.verify(&registry).with_context(place)?;
             run.demonstrate(replay.start(&registry)?.as_ref(), &replay.actions)
                 .with_context(place)?;
@@ -177,8 +188,12 @@ fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
         all += 1;
     }
     let kind = if spec.winnable { "won episode" } else { "episode" };
-    ensure!(taken > 0, "{} has no {kind} of {}", shown(file), spec.id);
-    note(format_args!("Imitating {} of {}, of {all} in all.", count(taken, kind), shown(file)));
+    ensure!(taken > 0, "{} has no {kind} of {}", printable_path(file), spec.id);
+    note(format_args!(
+        "Imitating {} of {}, of {all} in all.",
+        count(taken, kind),
+        printable_path(file)
+    ));
     Ok(())
 }
 
@@ -200,20 +215,27 @@ fn resume(args: &Train, folder: &Path) -> Result<Run> {
     let run = Run::resume(folder, &registry)?;
     if let Some(name) = &args.env {
         let (wanted, found) = (registry.task(name)?.spec().id, run.task().spec().id);
-        ensure!(wanted == found, "the run in {} plays {found}, not {wanted}", shown(folder));
+        ensure!(
+            wanted == found,
+            "the run in {} plays {found}, not {wanted}",
+            printable_path(folder)
+        );
     }
     if args.steps.is_some_and(|steps| steps <= run.steps()) {
         bail!(
             "--steps counts the whole run, and {} has had {} already",
-            shown(folder),
+            printable_path(folder),
             run.steps()
         );
     }
     let spent = run.elapsed()?.as_secs_f64() / 60.0;
     if args.minutes.is_some_and(|minutes| minutes <= spent) {
-        bail!("--minutes counts the whole run, and {} has had {spent:.2} already", shown(folder));
+        bail!(
+            "--minutes counts the whole run, and {} has had {spent:.2} already",
+            printable_path(folder)
+        );
     }
-    let settings = run.settings().clone().with_pairs(&pairs(args))?;
+    let settings = run.settings().clone().with_overrides(&pairs(args))?;
     Ok(run.with_settings(settings)?)
 }
 

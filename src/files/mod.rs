@@ -11,7 +11,7 @@ use bitgym::replay::{Error, Reader, lock};
 use etcetera::BaseStrategy;
 
 pub(crate) use self::draft::Draft;
-use crate::output::shown;
+use crate::output::printable_path;
 
 /// A folder of bitgym's within the user's data folder.
 pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
@@ -22,11 +22,11 @@ pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
 pub(crate) fn make_parent(path: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(folder)
-        .with_context(|| format!("cannot create the folder {}", shown(folder)))
+        .with_context(|| format!("cannot create the folder {}", printable_path(folder)))
 }
 
 pub(crate) fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", shown(path))
+    format!("cannot write {}", printable_path(path))
 }
 
 /// Writes a whole file, as a [`Draft`].
@@ -49,7 +49,7 @@ fn check_idle(path: &Path) -> Result<()> {
 pub(crate) fn check_free(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(!path.is_dir(), "{}: it is a folder", cannot_write(path));
     let is_free = overwrite || !path.metadata().is_ok_and(|file| file.len() > 0);
-    ensure!(is_free, "{} exists already; pass --overwrite to replace it", shown(path));
+    ensure!(is_free, "{} exists already; pass --overwrite to replace it", printable_path(path));
     Ok(())
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn check_for_recording(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(
         !has_content(path) || is_recording(path),
         "{} exists already and is not a recording; choose another name",
-        shown(path)
+        printable_path(path)
     );
     check_free(path, overwrite)?;
     check_idle(path)
@@ -73,16 +73,19 @@ pub(crate) fn check_not_input(
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Result<()> {
     for input in inputs {
-        let (input, name) = (input.as_ref(), shown(output));
+        let (input, name) = (input.as_ref(), printable_path(output));
         if is_same_file(input, output) {
-            let alias =
-                if input == output { String::new() } else { format!(" as {}", shown(input)) };
+            let alias = if input == output {
+                String::new()
+            } else {
+                format!(" as {}", printable_path(input))
+            };
             bail!("{name} is read by this command{alias}; write to another file");
         }
         if input.is_dir() && is_part_of(input, output) {
             bail!(
                 "{name} belongs to {}, which this command reads; write to another file",
-                shown(input)
+                printable_path(input)
             );
         }
     }

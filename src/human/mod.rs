@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use bitgym::Task;
-use bitgym::gym::Transcript;
+use bitgym::gym::Trajectory;
 use bitgym::replay::About;
 
 pub(crate) use self::catalogue::{ENTRIES, Entry};
@@ -26,7 +26,7 @@ pub(crate) use self::shelf::Shelf;
 pub(crate) use self::words::Language;
 
 /// Takes each game that ends or is given up.
-pub(crate) type Scribe = Arc<dyn Fn(&Task, &Transcript<'_>, &About) -> Result<()> + Send + Sync>;
+pub(crate) type Scribe = Arc<dyn Fn(&Task, &Trajectory<'_>, &About) -> Result<()> + Send + Sync>;
 
 /// A person, with what all their games share.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bitgym::agents::Agent;
-use bitgym::gym::Transcript;
-use bitgym::replay::Help;
+use bitgym::gym::Trajectory;
+use bitgym::replay::Assists;
 use bitgym::{Action, Budget, Env, Rng, Solution, Start, Status, Task, Verdict};
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ pub(crate) struct Session {
     played: Vec<Action>,
     /// The moves that were taken back, latest last.
     undone: Vec<Action>,
-    help: Help,
+    help: Assists,
     remark: Option<String>,
     pending_par: Option<Receiver<Solution>>,
     pending_hint: Option<Receiver<Solution>>,
@@ -61,7 +61,7 @@ impl Session {
             par: None,
             played: Vec::new(),
             undone: Vec::new(),
-            help: Help::default(),
+            help: Assists::default(),
             remark: None,
             pending_par: None,
             pending_hint: None,
@@ -116,11 +116,11 @@ impl Session {
         &self.played
     }
 
-    pub(crate) fn help(&self) -> Help {
+    pub(crate) fn help(&self) -> Assists {
         self.help
     }
 
-    pub(crate) fn set_help(&mut self, help: Help) {
+    pub(crate) fn set_help(&mut self, help: Assists) {
         self.help = help;
     }
 
@@ -233,7 +233,7 @@ impl Session {
         let (level, count) = (self.env.episode().level, self.env.task().num_levels());
         let offset = if self.is_daily { 0 } else { offset };
         // What a hint or a bot has shown is not forgotten by starting again.
-        self.help = Help::default().hints(offset == 0 && (self.help.hints || self.help.bot));
+        self.help = Assists::default().hints(offset == 0 && (self.help.hints || self.help.bot));
         self.start = Start::seed(self.next_seed()).on_level(level);
         (self.played, self.undone, self.bot) = Default::default();
         self.forget_hint();
@@ -317,10 +317,10 @@ impl Session {
     }
 
     fn record(&self) -> Result<()> {
-        let transcript = Transcript::of(self.env(), &self.played);
+        let trajectory = Trajectory::of(self.env(), &self.played);
         (self.person.scribe)(
             self.env.task(),
-            &transcript,
+            &trajectory,
             &self.person.about.clone().help(self.help),
         )
     }

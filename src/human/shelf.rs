@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use bitgym::gym::text::{self, shown};
+use bitgym::gym::text::{self, printable_path};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -98,7 +98,7 @@ impl Shelf {
                 return drop(self.unsaved.remove(name));
             };
             if self.unsaved.is_empty() {
-                let place = self.folder.as_deref().map(shown).unwrap_or_default();
+                let place = self.folder.as_deref().map(printable_path).unwrap_or_default();
                 self.tell(format!("Nothing can be saved: {}. {place}", cause.root_cause()));
             }
         }

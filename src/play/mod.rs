@@ -55,8 +55,8 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
 
     let tape = args.recording.open(Pace::AtEnd)?;
     let writer = tape.as_ref().map(|tape| tape.writer.clone());
-    let scribe: Scribe = Arc::new(move |task, transcript, about| {
-        Ok(writer.iter().try_for_each(|writer| writer.record(task, transcript, about))?)
+    let scribe: Scribe = Arc::new(move |task, trajectory, about| {
+        Ok(writer.iter().try_for_each(|writer| writer.record(task, trajectory, about))?)
     });
     let person =
         Person { about, scribe, shelf: Arc::new(Shelf::new(data_folder("player").ok()).into()) };

@@ -15,7 +15,7 @@ use self::reel::Reel;
 use self::viewer::Viewer;
 use crate::cli::Watch;
 use crate::human::Feed;
-use crate::output::{Exit, shown};
+use crate::output::{Exit, printable_path};
 use crate::terminal::{self, Screen};
 
 /// The episodes to show, by their place from 0.
@@ -47,7 +47,7 @@ impl Live {
         let game = bitgym::registry().task(&id.to_string_lossy())?.option("split", "test");
         let task = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
         let (agent, first) = (args.search.agent(name, &task)?, args.choice.episode.unwrap_or(0));
-        Ok(Self { task, agent, name: shown(name), seed: args.seed, first })
+        Ok(Self { task, agent, name: printable_path(name), seed: args.seed, first })
     }
 }
 

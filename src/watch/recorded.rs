@@ -7,7 +7,7 @@ use super::Programme;
 use super::reel::Reel;
 use crate::cli::Watch;
 use crate::commands::replay::{Episode, Recordings, in_file, open};
-use crate::output::shown;
+use crate::output::printable_path;
 
 pub(super) struct Recorded {
     recordings: Recordings,
@@ -22,7 +22,7 @@ impl Recorded {
             && !only.exists()
             && bitgym::registry().task(&only.to_string_lossy()).is_ok()
         {
-            bail!("say who plays, as in `bitgym watch {} --agent solver`", shown(only));
+            bail!("say who plays, as in `bitgym watch {} --agent solver`", printable_path(only));
         }
         ensure!(
             args.options.pairs.is_empty() && args.levels.places.is_empty(),
@@ -55,7 +55,7 @@ impl Programme for Recorded {
         let replay = open(path)?.episode(number).map_err(Into::into);
         let mut reel = replay.and_then(Reel::of_replay).map_err(|error| in_file(error, path))?;
         if self.recordings.are_several() {
-            reel.title += &format!(" of {}", shown(path));
+            reel.title += &format!(" of {}", printable_path(path));
         }
         Ok(Some(reel))
     }

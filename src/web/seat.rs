@@ -70,12 +70,12 @@ impl Seat {
     pub(super) fn new(person: Person) -> Self {
         let (recordings, own) = (Arc::<Mutex<Vec<_>>>::default(), person.scribe.clone());
         let kept = recordings.clone();
-        let scribe: Scribe = Arc::new(move |task, transcript, about| {
+        let scribe: Scribe = Arc::new(move |task, trajectory, about| {
             let file = tempfile::NamedTempFile::new()?;
             let writer = Writer::overwrite(&file)?;
-            writer.record(task, transcript, about).and_then(|()| writer.finish())?;
+            writer.record(task, trajectory, about).and_then(|()| writer.finish())?;
             lock(&kept).push(std::fs::read(file)?);
-            own(task, transcript, about)
+            own(task, trajectory, about)
         });
         Self {
             person: Person { scribe, ..person },

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use bitgym::agents::Label;
-use bitgym::gym::Transcript;
+use bitgym::gym::Trajectory;
 use bitgym::ndarray::ArrayD;
 use bitgym::replay::{About, Reader, Writer};
 use bitgym::{Budget, Start};
@@ -28,7 +28,7 @@ fn labels_count_down_to_a_win_and_tell_lost_from_unknown() {
     for actions in [&[right, right, right][..], &[left, right]] {
         let mut env = task.env(0);
         actions.iter().for_each(|&action| _ = env.step(action).unwrap());
-        writer.record(&task, &Transcript::of(env.as_ref(), actions), &About::new("me")).unwrap();
+        writer.record(&task, &Trajectory::of(env.as_ref(), actions), &About::new("me")).unwrap();
     }
     writer.finish().unwrap();
 
@@ -83,7 +83,7 @@ fn a_label_does_not_depend_on_the_hidden_chance() {
         env.reset(Start::seed(seed)).unwrap();
         let action = env.legal_actions()[0];
         env.step(action).unwrap();
-        writer.record(&task, &Transcript::of(env.as_ref(), &[action]), &About::new("me")).unwrap();
+        writer.record(&task, &Trajectory::of(env.as_ref(), &[action]), &About::new("me")).unwrap();
     }
     writer.finish().unwrap();
     sandbox.json("replay export a.bgr --labels --out a.npz");

@@ -7,4 +7,3 @@ mod common;
 mod fields;
 mod pinned;
 mod routes;
-mod rust;

@@ -1,6 +1,6 @@
 //! What is ranked, how often, and what is said of a test that is not.
 
-use bitgym::replay::{Class, Help, Replay};
+use bitgym::replay::{Assists, Class, Replay};
 use serde_json::{Value, json};
 
 use crate::common::server::file_of;
@@ -94,7 +94,7 @@ fn a_whole_test_that_is_not_ranked_says_why() {
         assert!(receipt["ranked"] == 0 && reason.contains(words), "{words}: {receipt}");
     };
     let mut helped = test.clone();
-    helped[999].help = Help::default().hints(true);
+    helped[999].help = Assists::default().hints(true);
     refused(&helped, "undo, hints or a bot");
     refused(&helped, "undo, hints or a bot");
     refused(&[&test[..999], &test[..1]].concat(), "it has 999 of the 1,000 episodes");

@@ -109,7 +109,7 @@ fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
     assert_eq!(json!(receipts), json!([[201, 1, 20], [200, 1, 0], [201, 2, 10]]));
 
     let (stored, mut expected) = (server.get("episodes/25"), all[24].clone());
-    let mut brief = json!(expected.brief());
+    let mut brief = json!(expected.info());
     brief["run_id"] = server.get("runs/a")["id"].take();
     assert!(
         brief

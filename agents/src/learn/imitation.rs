@@ -7,7 +7,7 @@
 //! The metrics, promotion and the recording have only what the learner played alone. Whether the
 //! solver may play in an episode is settled as it starts, so that its outcome has no part in that.
 
-use bitgym_gym::{Action, Env, Episode, Error, Recorder, Start, Status, Transcript, VecEnv};
+use bitgym_gym::{Action, Env, Episode, Error, Recorder, Start, Status, Trajectory, VecEnv};
 use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
@@ -170,9 +170,9 @@ fn report(stage: &mut Stage, slot: usize, episode: Episode, all: &mut Vec<Episod
         let mut env = task.env(episode.seed);
         env.reset(Start::seed(episode.seed).on_level(episode.level))?;
         actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
-        let mut transcript = Transcript::of(env.as_ref(), actions);
-        transcript.batch_steps = stage.played;
-        recorder.record(task, &transcript).map_err(Error::Recording)?;
+        let mut trajectory = Trajectory::of(env.as_ref(), actions);
+        trajectory.batch_steps = stage.played;
+        recorder.record(task, &trajectory).map_err(Error::Recording)?;
     }
     Ok(())
 }

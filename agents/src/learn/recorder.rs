@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bitgym_gym::{Recorder, Task, Transcript};
+use bitgym_gym::{Recorder, Task, Trajectory};
 
 #[derive(Clone)]
 pub(super) struct SharedRecorder(Arc<Mutex<Shared>>);
@@ -28,9 +28,9 @@ impl SharedRecorder {
 }
 
 impl Recorder for SharedRecorder {
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> std::io::Result<()> {
-        let (mut shared, mut transcript) = (self.lock(), *transcript);
-        transcript.batch_steps += shared.other_steps;
-        shared.recorder.record(task, &transcript)
+    fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> std::io::Result<()> {
+        let (mut shared, mut trajectory) = (self.lock(), *trajectory);
+        trajectory.batch_steps += shared.other_steps;
+        shared.recorder.record(task, &trajectory)
     }
 }

@@ -31,7 +31,7 @@ impl Frame {
 
     /// The cell that lies so far from another, if it is on the board.
     #[inline(always)]
-    pub(crate) fn beside(self, cell: usize, [dx, dy]: [isize; 2]) -> Option<usize> {
+    pub(crate) fn neighbour(self, cell: usize, [dx, dy]: [isize; 2]) -> Option<usize> {
         let (width, height) = (usize::from(self.width), usize::from(self.height));
         let (x, y) =
             ((cell % width).wrapping_add_signed(dx), (cell / width).wrapping_add_signed(dy));

@@ -29,7 +29,7 @@ use self::ties::Ties;
 use self::tower::TowerPlan;
 use self::view::{Encoder, View};
 use crate::archive::Archive;
-use crate::error::shown;
+use crate::error::printable_path;
 use crate::run::folder::CHECKPOINT;
 use crate::{Algo, Architecture, Error, Result, Settings};
 
@@ -150,11 +150,12 @@ impl Network {
     pub(crate) fn new(task: &Task, settings: &Settings, seed: u64) -> Result<Self> {
         let (layout, id) = (&task.spaces().layout, task.spec().id);
         let tower = TowerPlan::new(settings, layout.player_plane.is_some(), symmetry::steers(task));
-        let about = About {
+        let mut about = About {
             env: id.to_owned(),
             options: task.options().iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
             ..About::new(settings, layout, task.spaces().actions, tower)
         };
+        about.symmetric &= task.spec().action_symmetry.is_some();
         if tower.is_some_and(|tower| !tower.suits(&about.view)) {
             return Err(Error::Invalid(format!(
                 "a flood network needs a player on the board, and {id} has none"
@@ -215,7 +216,7 @@ impl Network {
         let path = path.as_ref();
         let file = if path.is_dir() { path.join(CHECKPOINT) } else { path.to_owned() };
         if path.is_dir() && !file.exists() {
-            let folder = shown(path);
+            let folder = printable_path(path);
             return Err(Error::Invalid(format!("{folder} holds no run: it has no {CHECKPOINT}")));
         }
         Self::read(&Archive::read(&file)?)

@@ -1,6 +1,6 @@
 //! The eight ways to turn and mirror a board, and how they move a network's units.
 
-use bitgym_gym::{Bearing, Dir, Layout, Task};
+use bitgym_gym::{ActionSymmetry, Bearing, Dir, Layout, Task};
 
 use super::view::View;
 
@@ -52,7 +52,7 @@ impl Turn {
 
 /// Whether the first four actions are the directions, and so turn with the board.
 pub(crate) fn steers(task: &Task) -> bool {
-    task.spec().action_names.starts_with(&["up", "right", "down", "left"])
+    task.spec().action_symmetry == Some(ActionSymmetry::Directions)
 }
 
 /// What the inputs or outputs of a layer stand for, which decides how they turn with the board.

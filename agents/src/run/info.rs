@@ -74,13 +74,13 @@ pub struct History {
     /// The number of its demonstrations, and a hash of them.
     pub demos: Option<String>,
     /// The settings that were changed when it was resumed.
-    pub changes: Vec<Change>,
+    pub changes: Vec<SettingsChange>,
 }
 
 /// A change of settings in the middle of a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Change {
+pub struct SettingsChange {
     /// The steps before it.
     pub steps: u64,
     /// The values that were replaced.
@@ -126,7 +126,8 @@ impl History {
     pub(crate) fn note_change(&mut self, steps: u64, before: &Settings, now: &Settings) {
         let (mut before, now) = (before.to_map(), now.to_map());
         before.retain(|name, old| !old.is_null() && *old != now[name] && RunInfo::is_method(name));
-        self.changes.extend((steps > 0 && !before.is_empty()).then_some(Change { steps, before }));
+        self.changes
+            .extend((steps > 0 && !before.is_empty()).then_some(SettingsChange { steps, before }));
     }
 }
 

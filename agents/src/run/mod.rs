@@ -17,13 +17,13 @@ use bitgym_gym::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use info::{Change, History, LevelsInfo, RunInfo};
+pub use info::{History, LevelsInfo, RunInfo, SettingsChange};
 pub use progress::{Hooks, Progress, Report};
 
 use self::demonstrations::Demonstrations;
 use self::folder::{DEMONSTRATIONS, Folder, RESUME, SETTINGS};
 use crate::archive::Archive;
-use crate::error::shown;
+use crate::error::printable_path;
 use crate::network::judge::foresee;
 use crate::{Algo, Error, Network, Result, Settings};
 
@@ -32,7 +32,7 @@ type Options = BTreeMap<String, String>;
 /// What a new run does about one that is already in its folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Existing {
+pub enum IfExists {
     /// Fails with [`Error::RunExists`].
     Refuse,
     /// Replaces that run's files once the new one has learned from a rollout. Other files stay.
@@ -117,7 +117,7 @@ impl Plan {
 
 /// A new run's folder is only made when training starts, so that a refusal leaves nothing behind.
 pub(crate) enum Place {
-    New(PathBuf, Existing),
+    New(PathBuf, IfExists),
     /// With the state to go on from.
     Resumed(Folder, Archive),
 }
@@ -137,7 +137,7 @@ impl Place {
             Self::New(path, existing) => (path, existing),
         };
         let folder = Folder::lock(&path)?;
-        match folder.file_at_stake(settings).filter(|_| existing == Existing::Refuse) {
+        match folder.file_at_stake(settings).filter(|_| existing == IfExists::Refuse) {
             None => Ok((folder, None)),
             Some(name) if name == RESUME => Err(Error::RunExists(path)),
             Some(name) => Err(Error::FileExists(path.join(name))),
@@ -151,7 +151,7 @@ impl Run {
         folder: impl AsRef<Path>,
         game: TaskBuilder,
         settings: Settings,
-        existing: Existing,
+        existing: IfExists,
     ) -> Result<Self> {
         check(&settings)?;
         let stages = settings
@@ -245,7 +245,7 @@ impl Run {
     pub fn resume(folder: impl AsRef<Path>, registry: &Registry) -> Result<Self> {
         let path = folder.as_ref();
         if !path.join(RESUME).exists() {
-            let folder = shown(path);
+            let folder = printable_path(path);
             return Err(Error::Invalid(format!("{folder} holds no run: it has no {RESUME}")));
         }
         let folder = Folder::lock(path)?;
@@ -254,7 +254,7 @@ impl Run {
         let settings = Settings::load(folder.file(SETTINGS))?.with_a_budget();
         let before: Settings = saved.section("settings")?;
         if let Some(name) = settings.fixed_change(&before) {
-            let file = shown(&folder.file(SETTINGS));
+            let file = printable_path(&folder.file(SETTINGS));
             return Err(Error::Invalid(format!("{file}: `{name}` cannot change during a run")));
         }
         check(&settings)?;
@@ -294,7 +294,6 @@ impl Run {
     }
 
     /// Whether `path` is one of the files that the run writes.
-    #[doc(hidden)]
     pub fn writes(&self, path: &Path) -> bool {
         folder::owns(self.folder.path(), path)
     }
@@ -388,7 +387,7 @@ impl Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Run({} in {})", self.task(), shown(self.folder.path()))
+        write!(f, "Run({} in {})", self.task(), printable_path(self.folder.path()))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Error, Network, Result};
 impl Settings {
     /// Reads a TOML file. What it leaves out has its learner's default.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::assemble(Some(path.as_ref()), &[], None)
+        Self::from_file_and_overrides(Some(path.as_ref()), &[], None)
     }
 
     /// Reads TOML text. What it leaves out has its learner's default.
@@ -24,8 +24,7 @@ impl Settings {
     /// The learner's defaults, a TOML file over them, and pairs of name and value over that. A
     /// value is written as in TOML, but words need no quotes and lists no brackets. For a run
     /// that starts `from` a network, the defaults are those of [fine-tuning](Self::fine_tuning).
-    #[doc(hidden)]
-    pub fn assemble(
+    pub fn from_file_and_overrides(
         file: Option<&Path>,
         pairs: &[(String, String)],
         from: Option<&Network>,
@@ -35,17 +34,16 @@ impl Settings {
         // Only their own learners can train the layers of these two.
         let is_bound = |algo: &Algo| matches!(algo, Algo::RecurrentPpo | Algo::Afterstate);
         let algo = from.map(Network::algo).filter(is_bound).unwrap_or_default();
-        let algo = Self::of(algo).under(&text).map_err(in_file)?.with_pairs(pairs)?.algo;
+        let algo = Self::of(algo).under(&text).map_err(in_file)?.with_overrides(pairs)?.algo;
         let defaults = from.map_or_else(|| Self::of(algo), |from| Self::fine_tuning(algo, from));
         let own = defaults.under(&text).and_then(|own| own.checked(&text));
-        let settings = own.map_err(in_file)?.with_pairs(pairs)?;
+        let settings = own.map_err(in_file)?.with_overrides(pairs)?;
         settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
         Ok(settings)
     }
 
-    /// Changes settings by name, as [`assemble`](Self::assemble) does.
-    #[doc(hidden)]
-    pub fn with_pairs(self, pairs: &[(String, String)]) -> Result<Self> {
+    /// Changes settings by name, as [`from_file_and_overrides`](Self::from_file_and_overrides) does.
+    pub fn with_overrides(self, pairs: &[(String, String)]) -> Result<Self> {
         pairs.iter().try_fold(self, |all, (name, value)| all.with(name, value))
     }
 
@@ -161,8 +159,8 @@ mod tests {
     fn pairs_go_over_a_file_and_both_over_the_defaults_of_the_learner() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "algo = 'ppo'\ngamma = 0.5\nseed = 3\nsteps = 9").unwrap();
-        let assemble = |pairs: &[(&str, &str)]| {
-            Settings::assemble(
+        let from_overrides = |pairs: &[(&str, &str)]| {
+            Settings::from_file_and_overrides(
                 Some(file.path()),
                 &Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into()))),
                 None,
@@ -179,9 +177,9 @@ mod tests {
         let (hidden, curriculum) = (vec![8, 16], vec!["easy".into()]);
         let (device, dqn) = (crate::Device::Cuda, Settings::of(crate::Algo::Dqn));
         let expected = Settings { gamma: 0.5, hidden, curriculum, device, ..dqn };
-        assert_eq!(assemble(&pairs).unwrap(), expected.with_seed(4).with_minutes(2.0));
+        assert_eq!(from_overrides(&pairs).unwrap(), expected.with_seed(4).with_minutes(2.0));
 
-        let error = |pair| assemble(&[pair]).unwrap_err().to_string();
+        let error = |pair| from_overrides(&[pair]).unwrap_err().to_string();
         assert_eq!(error(("gama", "1")), "unknown setting `gama`; did you mean `gamma`?");
         assert_eq!(error(("gamma", "2")), "the setting `gamma` must be from 0 to 1, not 2");
         assert!(error(("algo", "dqm")).ends_with("did you mean `dqn`?"));

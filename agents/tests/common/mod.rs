@@ -8,9 +8,9 @@ mod toy;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use bitgym_agents::{Existing, Run, Settings};
+use bitgym_agents::{IfExists, Run, Settings};
 use bitgym_gym::{Action, Bits, Canvas, Episode, Feature, Layout, Level, Outcome, ParKind, Plane};
-use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder, Transcript};
+use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder, Trajectory};
 
 use self::toy::{State, Toy, Wrapped};
 
@@ -31,7 +31,7 @@ pub(crate) fn registry() -> Registry {
 pub(crate) fn create(folder: impl AsRef<Path>, game: TaskBuilder, text: &str) -> Run {
     let create = |text: &str| {
         let settings = Settings::from_toml(text).unwrap();
-        Run::create(&folder, game.clone(), settings, Existing::Refuse).unwrap()
+        Run::create(&folder, game.clone(), settings, IfExists::Refuse).unwrap()
     };
     let run = create(text);
     let is_used = |line: &&str| run.check_uses(line.split(' ').next().unwrap()).is_ok();
@@ -151,6 +151,7 @@ impl Toy for Walk {
     fn spec() -> Spec {
         let spec = Spec::new("Walk-v0", "walk to the goal").with_levels(ParKind::Exact);
         spec.with_action_names(&["up", "right", "down", "left"])
+            .with_action_symmetry(bitgym_gym::ActionSymmetry::Directions)
     }
 
     fn layout(size: Size) -> Layout {
@@ -284,7 +285,7 @@ impl Tape {
 }
 
 impl Recorder for Tape {
-    fn record(&mut self, _: &Task, played: &Transcript<'_>) -> std::io::Result<()> {
+    fn record(&mut self, _: &Task, played: &Trajectory<'_>) -> std::io::Result<()> {
         self.0.lock().unwrap().push((played.episode, played.actions.to_vec(), played.state_hash));
         Ok(())
     }

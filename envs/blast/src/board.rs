@@ -113,7 +113,6 @@ pub(crate) const fn pairs(cells: u64) -> u32 {
 }
 
 /// 128 for each empty cell, and 1 for each pair of them that lie side by side.
-#[doc(hidden)]
 #[inline(always)]
 pub const fn quality(board: u64) -> u32 {
     128 * board.count_zeros() + pairs(!board)

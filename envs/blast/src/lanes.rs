@@ -8,7 +8,7 @@
 use std::array::from_fn;
 
 use bitgym_gym::{Action, Canvas, Game, LANES, Lanes, Outcomes, Rng, Status};
-use bitgym_gym::{lanes_where, members};
+use bitgym_gym::{lane_indices, lanes_where};
 
 use crate::board::{Lines, mask};
 use crate::deal::Dealer;
@@ -61,7 +61,7 @@ impl Columns {
     /// Runs a stage of the plain rules in each lane of a set.
     #[inline(always)]
     fn each(&mut self, set: u64, mut stage: impl FnMut(usize, &mut State)) {
-        for lane in members(set) {
+        for lane in lane_indices(set) {
             let mut state = self.get(lane);
             stage(lane, &mut state);
             self.set(lane, &state);

@@ -18,6 +18,7 @@ mod codec;
 mod deal;
 mod files;
 mod game;
+mod guide;
 mod lanes;
 mod observe;
 mod piece;
@@ -28,9 +29,8 @@ mod solve;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
-use bitgym_gym::{Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{Guide, Result, Rules, Setup, Source, Spec};
 
-#[doc(hidden)]
 pub use board::quality;
 pub use position::Position;
 pub use solve::{Objective, Round};
@@ -59,6 +59,10 @@ impl Definition for Blast {
                 OptionSpec::new("reward", rewards, "what pays, and the solver's aim")
                     .or("placement"),
             )
+    }
+
+    fn guide(&self) -> Guide {
+        guide::guide()
     }
 
     fn source(&self, _: &Options) -> Result<Source> {

@@ -17,6 +17,7 @@ mod codec;
 mod files;
 mod game;
 mod generate;
+mod guide;
 mod lines;
 mod marks;
 mod observe;
@@ -27,8 +28,8 @@ mod solve;
 mod view;
 
 use bitgym_gym::drawing::unwrapped;
+use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
-use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
 use crate::board::{Plan, WORDS};
 use crate::game::Rulebook;
@@ -48,6 +49,7 @@ impl Definition for Castle {
         Spec::new("Castle-v0", "Find the keys, free the prisoners and get out past the guards")
             .with_levels(ParKind::LowerBound)
             .with_action_names(&["up", "right", "down", "left", "shoot", "wait"])
+            .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["txt"])
             .with_option(
                 OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
@@ -58,6 +60,10 @@ impl Definition for Castle {
                     .of_rewards(),
             )
             .with_option(OptionSpec::new("view", radii, "shows only this far around the player"))
+    }
+
+    fn guide(&self) -> Guide {
+        guide::guide()
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

@@ -1,7 +1,7 @@
 //! The things that an observation shows, as a list. Walking bitboards for them would take
 //! branches that cannot be predicted.
 
-use bitgym_gym::Sparse;
+use bitgym_gym::SparsePlanes;
 
 use crate::board::LETTERS;
 use crate::rules::State;
@@ -52,7 +52,7 @@ impl Marks {
     }
 
     #[inline(always)]
-    pub(crate) fn draw(&self, planes: &mut Sparse<'_>) {
+    pub(crate) fn draw(&self, planes: &mut SparsePlanes<'_>) {
         for &(plane, cell) in &self.list[..usize::from(self.len).min(ROOM)] {
             planes.set(plane.into(), cell.into());
         }

@@ -40,7 +40,7 @@ impl<'a, const N: usize> Reach<'a, N> {
     }
 
     fn is_completable(&self) -> bool {
-        self.grid.beside(self.region).meets(self.plan.exit)
+        self.grid.neighbours(self.region).meets(self.plan.exit)
             && (self.plan.prisoners - self.region).is_empty()
     }
 
@@ -54,14 +54,14 @@ impl<'a, const N: usize> Reach<'a, N> {
             let more = faults.drain(NAMED..).count();
             faults.push(format!("and {more} more"));
         }
-        let cut_off = grid.all() - plan.walls - region - (plan.exit & grid.beside(region));
+        let cut_off = grid.all() - plan.walls - region - (plan.exit & grid.neighbours(region));
         Some(Rejection::new(faults.join("; "), &plan.to_text(grid), grid.cells(cut_off).collect()))
     }
 
     /// Causes come before what follows from them.
     fn faults(&self) -> Vec<String> {
         let Self { grid, plan, region } = *self;
-        let (touched, mut faults) = (grid.beside(region), Vec::new());
+        let (touched, mut faults) = (grid.neighbours(region), Vec::new());
         if plan.exit.is_empty() {
             faults.push("the plan has no exit: mark one cell `X`".to_owned());
         }

@@ -28,7 +28,7 @@ pub trait Canvas: sealed::Sealed {
 
     /// Draws so many empty planes, which have so many [`Plane::bits`] in all. Flags among them can
     /// then have their cells set one by one.
-    fn blank(&mut self, planes: usize, bits: usize) -> Sparse<'_>;
+    fn blank(&mut self, planes: usize, bits: usize) -> SparsePlanes<'_>;
 
     /// Sets the next features.
     fn features<const K: usize>(&mut self, values: [f32; K]);
@@ -54,14 +54,14 @@ pub(crate) mod sealed {
 }
 
 /// Planes that were drawn empty by [`Canvas::blank`].
-pub struct Sparse<'a> {
+pub struct SparsePlanes<'a> {
     pub(crate) bytes: &'a mut [u8],
     /// The cells from one plane to the next.
     pub(crate) stride: usize,
     pub(crate) packed: bool,
 }
 
-impl Sparse<'_> {
+impl SparsePlanes<'_> {
     /// Without its first planes, which are given as for [`Canvas::blank`].
     #[inline(always)]
     pub fn after(self, planes: usize, bits: usize) -> Self {

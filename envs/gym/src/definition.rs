@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{Action, Error, Generator, Level, OptionKind, OptionSpec, Options};
+use crate::scene::Color;
+use crate::{Action, Error, Generator, Guide, Level, OptionKind, OptionSpec, Options};
 use crate::{Isa, ParseError, Proof, Result, Rules, Size, Split};
 
 /// What a game's par means.
@@ -20,6 +21,18 @@ pub enum ParKind {
     BestKnown,
 }
 
+/// What a game's actions become when its board is turned or mirrored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ActionSymmetry {
+    /// Every action stays what it is.
+    Invariant,
+    /// The first four actions are the directions of [`Dir::ALL`](crate::Dir::ALL), and turn with
+    /// the board. Any others stay what they are.
+    Directions,
+}
+
 /// The facts about a game that hold under every option.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -32,6 +45,9 @@ pub struct Spec {
     pub options: Vec<OptionSpec>,
     /// The names of its actions, if they have names.
     pub action_names: &'static [&'static str],
+    /// How its actions turn with the board, if it has said so. A network shares weights among the
+    /// turns of the board only if it has, and the layout is [symmetric](crate::Layout::symmetric).
+    pub action_symmetry: Option<ActionSymmetry>,
     /// The endings of its level file formats, the usual one first.
     pub formats: &'static [&'static str],
     /// Whether an episode can be won.
@@ -55,7 +71,17 @@ impl Spec {
             OptionSpec::new("split", splits, "which levels and chance are played").or("train"),
         ];
         let (action_names, formats) = (&[], &[]);
-        Self { id, about, options, action_names, formats, winnable: false, par_kind: None }
+        let (action_symmetry, par_kind) = (None, None);
+        Self {
+            id,
+            about,
+            options,
+            action_names,
+            action_symmetry,
+            formats,
+            winnable: false,
+            par_kind,
+        }
     }
 
     /// Says that the game can be won.
@@ -83,6 +109,11 @@ impl Spec {
     /// Names the actions.
     pub fn with_action_names(self, action_names: &'static [&'static str]) -> Self {
         Self { action_names, ..self }
+    }
+
+    /// Says how the actions turn with the board.
+    pub fn with_action_symmetry(self, symmetry: ActionSymmetry) -> Self {
+        Self { action_symmetry: Some(symmetry), ..self }
     }
 
     /// Names the level file formats, by their endings.
@@ -133,7 +164,7 @@ impl Source {
     }
 
     /// Says that an option's default had no part in the choice, so that a task does not report it.
-    pub fn regardless_of(mut self, option: &'static str) -> Self {
+    pub fn ignoring_option(mut self, option: &'static str) -> Self {
         self.unused.push(option);
         self
     }
@@ -177,6 +208,11 @@ pub struct Setup<'a> {
 pub trait Definition: Send + Sync {
     /// Its id, options and other facts.
     fn spec(&self) -> Spec;
+
+    /// How it is presented to a person.
+    fn guide(&self) -> Guide {
+        Guide::new(self.spec().about, self.spec().about, Color::rgb(0x8ab4f8))
+    }
 
     /// Where episodes start under these options when no level is given.
     fn source(&self, options: &Options) -> Result<Source>;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::Rejection;
-use crate::text::{printable, shown};
+use crate::text::{printable, printable_path};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -66,7 +66,7 @@ pub enum Error {
     #[error("damaged data: {0}")]
     Damaged(String),
     /// A file or folder that cannot be read.
-    #[error("cannot read {}: {cause}", shown(.path))]
+    #[error("cannot read {}: {cause}", printable_path(.path))]
     #[non_exhaustive]
     Read {
         /// The file or folder.
@@ -108,8 +108,7 @@ impl Error {
 }
 
 /// The one of `known` that `name` is most likely a slip for, if any is close.
-#[doc(hidden)]
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_name<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.chars().take(100).collect::<String>().to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
@@ -122,7 +121,7 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 }
 
 fn advice(name: &str, known: &[String]) -> String {
-    match nearest(name, known.iter().map(String::as_str)) {
+    match closest_name(name, known.iter().map(String::as_str)) {
         Some(near) => format!("; did you mean `{near}`?"),
         None if known.is_empty() => String::new(),
         None if known.len() == 1 => format!("; did you mean `{}`?", known[0]),

@@ -69,7 +69,6 @@ pub fn prove_seed(generator: &dyn Generator, split: Split, seed: u64) -> Option<
 }
 
 /// The first of the seeds that give new levels for a user's `seed`.
-#[doc(hidden)]
 pub fn first_fresh_seed(seed: u64) -> u64 {
     // Shipped pools count from seed 0, far below this, and 40 bits keep the names short.
     Rng::derive(seed, 0) >> 24 | 1 << 39

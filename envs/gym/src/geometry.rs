@@ -136,7 +136,7 @@ impl Dir {
 
     /// The opposite direction.
     #[inline(always)]
-    pub const fn back(self) -> Self {
+    pub const fn opposite(self) -> Self {
         Self::from_index(self as usize + 2)
     }
 

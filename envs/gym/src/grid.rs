@@ -43,7 +43,7 @@ impl<const N: usize> Grid<N> {
     }
 
     /// This grid, or the same after a quarter turn if a board of `size` does not fit it as it is.
-    pub fn turned_for(&self, size: Size) -> Self {
+    pub fn oriented_for(&self, size: Size) -> Self {
         if self.size.holds(size) { *self } else { Self::new(self.size.turned()) }
     }
 
@@ -118,7 +118,7 @@ impl<const N: usize> Grid<N> {
 
     /// The cells that share a side with a cell of `bits`.
     #[inline(always)]
-    pub fn beside(&self, bits: Bits<N>) -> Bits<N> {
+    pub fn neighbours(&self, bits: Bits<N>) -> Bits<N> {
         let [up, right, down, left] = self.shifts(bits);
         up | right | down | left
     }
@@ -127,7 +127,7 @@ impl<const N: usize> Grid<N> {
     #[inline]
     pub fn flood(&self, mut from: Bits<N>, open: Bits<N>) -> Bits<N> {
         loop {
-            let grown = from | self.beside(from) & open;
+            let grown = from | self.neighbours(from) & open;
             if grown == from {
                 return from;
             }

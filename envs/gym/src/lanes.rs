@@ -4,20 +4,17 @@ use crate::{Action, Bits, Canvas, Game, Outcome, Status};
 
 /// The states in a block. That many stay in the first-level cache from the rules to the drawing,
 /// and a set of them is one word.
-#[doc(hidden)]
 pub const LANES: usize = 64;
 
 /// The lanes of a set, which has a bit for each.
 #[inline(always)]
-#[doc(hidden)]
-pub fn members(set: u64) -> impl Iterator<Item = usize> {
+pub fn lane_indices(set: u64) -> impl Iterator<Item = usize> {
     // The remainder changes nothing, and spares every bounds check on a column.
     Bits([set]).indices().map(|lane| lane % LANES)
 }
 
 /// The set of the lanes for which `holds`.
 #[inline(always)]
-#[doc(hidden)]
 pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
     let mut marks = [0; LANES];
     for (lane, mark) in marks.iter_mut().enumerate() {
@@ -34,7 +31,6 @@ pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
 /// What the rules say about each lane's action: the fields of an [`Outcome`], as columns.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Outcomes {
     /// See [`Outcome::reward`].
     pub rewards: [f32; LANES],
@@ -68,7 +64,6 @@ impl Outcomes {
 /// By default they lie one after another and [`Game::step`] plays each. A game that can do better,
 /// by keeping each field as a column for vector instructions, implements this and passes it to
 /// [`Rules::with_lanes`](crate::Rules::with_lanes). Mark the methods `#[inline(always)]`.
-#[doc(hidden)]
 pub trait Lanes<G: Game>: Send + Sync + 'static {
     /// At least `count` lanes, which all hold `state`.
     fn new(state: &G::State, count: usize) -> Self;

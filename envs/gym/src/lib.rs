@@ -8,6 +8,7 @@
 //! recording then come from this crate.
 
 mod afterstates;
+mod atomic_file;
 mod bits;
 mod cancel;
 mod canvas;
@@ -22,8 +23,8 @@ mod game;
 mod generate;
 mod geometry;
 mod grid;
+mod guide;
 mod isa;
-#[doc(hidden)]
 pub mod json;
 mod lanes;
 mod level;
@@ -43,22 +44,22 @@ pub mod text;
 mod vec_env;
 
 pub use afterstates::Afterstates;
+pub use atomic_file::AtomicFile;
 pub use bits::Bits;
-#[doc(hidden)]
 pub use cancel::CancelFlag;
-pub use canvas::{Canvas, Sparse};
+pub use canvas::{Canvas, SparsePlanes};
 pub use codec::{Decoder, Encoder};
-pub use definition::{BuiltinLevel, Definition, ParKind, Setup, Source, Spec};
+pub use definition::{ActionSymmetry, BuiltinLevel, Definition, ParKind, Setup, Source, Spec};
 pub use engine::Rules;
 pub use env::{Env, Episode, Observation, Start, Transition};
-pub use error::{Error, ParseError, Result, nearest};
+pub use error::{Error, ParseError, Result, closest_name};
 pub use game::{Action, Game, Outcome, Sink, Status};
 pub use generate::{Generator, Proven, first_fresh_seed, prove_seed, proven_levels};
 pub use geometry::{Cell, Dir, Size};
 pub use grid::Grid;
+pub use guide::Guide;
 pub use isa::Isa;
-#[doc(hidden)]
-pub use lanes::{LANES, Lanes, Outcomes, lanes_where, members};
+pub use lanes::{LANES, Lanes, Outcomes, lane_indices, lanes_where};
 pub use level::Level;
 pub use ndarray;
 pub use options::{OptionKind, OptionSpec, Options};
@@ -69,8 +70,8 @@ pub use registry::Registry;
 pub use rng::Rng;
 pub use serde_json;
 pub use snapshot::Snapshot;
-pub use solve::{Budget, Meter, Solution, Solver, Verdict, breadth_first};
+pub use solve::{Budget, BudgetTracker, Solution, Solver, Verdict, breadth_first};
 pub use space::{Bearing, Feature, Layout, ObsKind, Plane, Spaces};
 pub use split::{Split, content_hash};
 pub use task::{Task, TaskBuilder};
-pub use vec_env::{Autoreset, Observations, Recorder, Step, Transcript, VecEnv, VecOptions};
+pub use vec_env::{Autoreset, Observations, Recorder, Step, Trajectory, VecEnv, VecOptions};

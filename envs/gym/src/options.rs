@@ -186,8 +186,7 @@ impl Options {
     }
 
     /// Those that change how a game plays, and not only how it is shown.
-    #[doc(hidden)]
-    pub fn of_play(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    pub fn affecting_rules(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.iter().filter(|(name, _)| !["obs", "size"].contains(name))
     }
 }

@@ -59,7 +59,6 @@ impl Pool {
     }
 
     /// The contents that a pool of `split` must not have, although their hashes allow them.
-    #[doc(hidden)]
     pub fn reserved(generator: &dyn Generator, split: Split) -> HashSet<u64> {
         let test = (split == Split::Validation).then(|| Self::shipped(generator, Split::Test));
         test.and_then(Result::ok).unwrap_or_default().contents(generator)

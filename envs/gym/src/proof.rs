@@ -32,7 +32,6 @@ impl Proof {
 
     /// What to spend on the level's par where that is a side matter: no more than a moment, if the
     /// level is accepted without it.
-    #[doc(hidden)]
     pub fn budget_for_par(&self, budget: Budget) -> Budget {
         if self.accepted { budget.states(2_000_000) } else { budget }
     }

@@ -55,7 +55,7 @@ impl Registry {
             Some(entry) => Ok(TaskBuilder::new(entry.clone())),
             None => {
                 let bare = id.rsplit_once("-v").map_or(id, |(name, _)| name);
-                let near = crate::nearest(bare, self.specs().map(Spec::name));
+                let near = crate::closest_name(bare, self.specs().map(Spec::name));
                 let known = self.specs().filter(|spec| near.is_none_or(|near| near == spec.name()));
                 Err(Error::unknown("environment", id, known.map(|spec| spec.id)))
             }

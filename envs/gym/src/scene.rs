@@ -76,7 +76,6 @@ impl Look {
 }
 
 /// By direction: a triangle that points at that side of a cell.
-#[doc(hidden)]
 pub static POINTERS: [[[f32; 2]; 3]; 4] = [
     [[0.5, 0.0], [0.76, 0.36], [0.24, 0.36]],
     [[1.0, 0.5], [0.64, 0.76], [0.64, 0.24]],
@@ -86,7 +85,6 @@ pub static POINTERS: [[[f32; 2]; 3]; 4] = [
 
 /// A [`Look`] for each direction, from a name, one plain character, a `const fn` that gives the
 /// shapes for a direction's number and a colour, and that colour.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! facing_looks {
     ($name:literal, $mark:literal, $figure:ident, $color:expr) => {{

@@ -18,7 +18,7 @@ pub struct Snapshot {
 
 /// The game, and the options that affect play and are `wanted`.
 fn fingerprint(task: &Task, wanted: impl Fn(&str, &str) -> bool) -> String {
-    let options = task.options().of_play().filter(|(name, value)| wanted(name, value));
+    let options = task.options().affecting_rules().filter(|(name, value)| wanted(name, value));
     options.fold(task.spec().id.to_owned(), |all, (name, value)| format!("{all} {name}={value}"))
 }
 

@@ -64,22 +64,22 @@ impl Budget {
     }
 
     /// Starts the clock.
-    pub fn start(&self) -> Meter {
+    pub fn start(&self) -> BudgetTracker {
         let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
-        Meter { budget: *self, deadline, states: 0, next_look: 0 }
+        BudgetTracker { budget: *self, deadline, states: 0, next_look: 0 }
     }
 }
 
 /// A [`Budget`] that is being spent.
 #[derive(Debug)]
-pub struct Meter {
+pub struct BudgetTracker {
     budget: Budget,
     deadline: Option<Instant>,
     states: u64,
     next_look: u64,
 }
 
-impl Meter {
+impl BudgetTracker {
     /// The clock and the cancel flag are read once in this many states.
     const BETWEEN_LOOKS: u64 = 4096;
 

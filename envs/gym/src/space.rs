@@ -91,8 +91,8 @@ pub struct Layout {
     pub features: Vec<Feature>,
     /// The plane whose one cell is the player, if any. A network can centre its view there.
     pub player_plane: Option<usize>,
-    /// Whether the game is the same on a turned or mirrored board. Actions that are named `up`,
-    /// `right`, `down` and `left` come first and turn with it, as does all that has a [`Bearing`].
+    /// Whether the game is the same on a turned or mirrored board. Planes and features with a
+    /// [`Bearing`] turn with it, and actions as [`ActionSymmetry`](crate::ActionSymmetry) says.
     /// Nothing else tells one direction from another, but for how ties are broken.
     pub symmetric: bool,
 }

@@ -47,7 +47,6 @@ impl Split {
     }
 
     /// The seed of this split's candidate number `index`.
-    #[doc(hidden)]
     pub fn seed(self, index: u64) -> u64 {
         let Range { start, end } = VALIDATION_SEEDS;
         if self == Self::Validation { start + index % (end - start) } else { index }

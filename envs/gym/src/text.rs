@@ -73,8 +73,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// A path as it is [safe to print](printable).
-#[doc(hidden)]
-pub fn shown(path: &Path) -> String {
+pub fn printable_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
 

@@ -106,7 +106,7 @@ impl<'a> Step<'a> {
 /// A finished episode, with all that is needed to play it again.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-pub struct Transcript<'a> {
+pub struct Trajectory<'a> {
     /// Its seed, level and outcome.
     pub episode: Episode,
     /// Every action, illegal ones too.
@@ -117,7 +117,7 @@ pub struct Transcript<'a> {
     pub batch_steps: u64,
 }
 
-impl<'a> Transcript<'a> {
+impl<'a> Trajectory<'a> {
     /// The episode that `env` has played with these actions.
     pub fn of(env: &dyn Env, actions: &'a [Action]) -> Self {
         Self { episode: env.episode(), actions, state_hash: env.state_hash(), batch_steps: 0 }
@@ -127,7 +127,7 @@ impl<'a> Transcript<'a> {
 /// Receives the episodes of a [`VecEnv`] as they end, in the order of their slots within a step.
 pub trait Recorder: Send + Sync {
     /// Takes one episode of `task`.
-    fn record(&mut self, task: &Task, transcript: &Transcript<'_>) -> std::io::Result<()>;
+    fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> std::io::Result<()>;
 }
 
 /// A batch of environments, as in Gymnasium's `VectorEnv`. Slot `i` plays exactly like a single
@@ -171,7 +171,6 @@ pub trait VecEnv: Send + Sync {
     fn episode(&self, slot: usize) -> Result<Episode>;
 
     /// Writes each slot's score so far, in a game that keeps one. It spares a dynamic call a slot.
-    #[doc(hidden)]
     fn scores(&self, out: &mut [i64]) {
         for (slot, score) in out.iter_mut().enumerate() {
             *score = self.episode(slot).ok().and_then(|episode| episode.score).unwrap_or(*score);

@@ -8,7 +8,7 @@ use std::array::from_fn;
 use std::hint::select_unpredictable;
 
 use bitgym_gym::{Action, Bits, Canvas, Game, Grid, LANES, Lanes, Outcome, Outcomes, Status};
-use bitgym_gym::{lanes_where, members};
+use bitgym_gym::{lane_indices, lanes_where};
 
 use crate::board::{Board, Thing, Timers};
 use crate::game::{Rulebook, Stage};
@@ -242,7 +242,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
             outcomes.set(lane, Outcome::new(rules.rewards.of(has(WON), has(COLLECTED)), status));
             outcomes.legal[lane] = !has(ILLEGAL);
         }
-        for lane in members(lanes_where(|lane| notes[lane] as u8 >= UNPLAYED as u8)) {
+        for lane in lane_indices(lanes_where(|lane| notes[lane] as u8 >= UNPLAYED as u8)) {
             if notes[lane] & UNPLAYED != 0 {
                 let mut state = self.with(lane, |state| *state);
                 outcomes.set(lane, game.step(level(lane), &mut state, actions[lane], &mut ()));

@@ -7,6 +7,7 @@ mod codec;
 mod files;
 mod game;
 mod generate;
+mod guide;
 mod lanes;
 mod observe;
 mod rules;
@@ -14,8 +15,8 @@ mod scene;
 mod solve;
 
 use bitgym_gym::drawing::unwrapped;
+use bitgym_gym::{ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
-use bitgym_gym::{ParseError, Result, Rules, Setup, Source, Spec};
 
 use crate::game::{Rewards, Rulebook};
 use crate::generate::{EASY, HARD, MEDIUM, Mason};
@@ -33,6 +34,7 @@ impl Definition for Lava {
         Spec::new("Lava-v0", "Collect every orb and reach a goal while lava and water spread")
             .with_levels(ParKind::Exact)
             .with_action_names(&["up", "right", "down", "left"])
+            .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["json", "txt"])
             .with_option(
                 OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
@@ -41,6 +43,10 @@ impl Definition for Lava {
             .with_option(
                 shaping("step_cost", "what a step costs; a loss pays for the rest").or("0"),
             )
+    }
+
+    fn guide(&self) -> Guide {
+        guide::guide()
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

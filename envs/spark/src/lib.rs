@@ -19,6 +19,7 @@ mod events;
 mod files;
 mod game;
 mod generate;
+mod guide;
 mod observe;
 mod others;
 mod prover;
@@ -29,8 +30,8 @@ mod scene;
 mod solve;
 
 use bitgym_gym::drawing::unwrapped;
+use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
-use bitgym_gym::{ParseError, Proof, Result, Rules, Setup, Source, Spec};
 
 use crate::board::WORDS;
 use crate::game::Rulebook;
@@ -67,6 +68,7 @@ impl Definition for Spark {
         Spec::new("Spark-v0", "Flip every switch at once to steer a spark through the particles")
             .with_levels(ParKind::BestKnown)
             .with_action_names(&ACTION_NAMES)
+            .with_action_symmetry(ActionSymmetry::Invariant)
             .with_formats(&["txt"])
             .with_option(
                 OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
@@ -74,6 +76,10 @@ impl Definition for Spark {
             .with_option(OptionSpec::new("stage", stages, "boards of one stage of a run").of_pool())
             .with_option(OptionSpec::new("recipe", recipes, "boards of one recipe").of_pool())
             .with_option(OptionSpec::new("mode", modes, "what an episode is").or("board"))
+    }
+
+    fn guide(&self) -> Guide {
+        guide::guide()
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

@@ -84,7 +84,7 @@ fn farthest<const N: usize>(
 ) -> Option<usize> {
     while (among - from).any() {
         among -= from;
-        from |= grid.beside(from);
+        from |= grid.neighbours(from);
     }
     among.indices().next()
 }

@@ -56,7 +56,7 @@ impl<const N: usize> Ways<N> {
         let (open, diodes) = (grid.all() - board.walls, Bits::union(board.diodes));
         let passable = |dir: Dir| (open - diodes) | board.diodes[dir as usize];
         Self {
-            blocked: Dir::ALL.map(|dir| open - grid.shift(passable(dir), dir.back())),
+            blocked: Dir::ALL.map(|dir| open - grid.shift(passable(dir), dir.opposite())),
             open,
             vias: Bits::union(board.vias),
             pairs: board.vias,

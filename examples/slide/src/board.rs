@@ -40,6 +40,6 @@ impl Board {
 
     /// Whether this is one cell of ice, from which there is a move.
     pub(crate) fn is_place(&self, grid: &Grid<WORDS>, cell: Cells) -> bool {
-        cell.count() == 1 && cell.meets(self.ice) && grid.beside(cell).meets(self.ice)
+        cell.count() == 1 && cell.meets(self.ice) && grid.neighbours(cell).meets(self.ice)
     }
 }

@@ -8,8 +8,8 @@ mod rules;
 mod scene;
 
 use bitgym_gym::drawing::unwrapped;
+use bitgym_gym::{ActionSymmetry, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{Definition, Grid, Level, Options, ParKind, ParseError};
-use bitgym_gym::{Result, Rules, Setup, Source, Spec};
 
 /// The game `Slide-v0`.
 pub struct Slide;
@@ -19,6 +19,7 @@ impl Definition for Slide {
         Spec::new("Slide-v0", "Glide over the ice, and come to rest on the flag")
             .with_levels(ParKind::Exact)
             .with_action_names(&["up", "right", "down", "left"])
+            .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["txt"])
     }
 

@@ -20,7 +20,7 @@ use crate::{Error, Replay, Result};
 pub struct Shards<F, L = fn(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel>>> {
     create: F,
     labeller: Option<L>,
-    most_bytes: usize,
+    max_bytes: usize,
     written: usize,
     shard: Shard,
 }
@@ -63,29 +63,23 @@ impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
     /// `create` opens the file of the shard with a number, from 0. Unpacked, a shard has about
     /// 128 MB at most.
     pub fn new(create: F) -> Self {
-        Self {
-            create,
-            labeller: None,
-            most_bytes: 128_000_000,
-            written: 0,
-            shard: Shard::default(),
-        }
+        Self { create, labeller: None, max_bytes: 128_000_000, written: 0, shard: Shard::default() }
     }
 
     /// With a labeller, each step gets the arrays `winnable`, `moves_to_win` and `best_actions`
     /// too. Set it before the first episode.
     #[must_use]
     pub fn labeller<L: Labeller>(self, labeller: Option<L>) -> Shards<F, L> {
-        let Self { create, most_bytes, written, shard, .. } = self;
-        Shards { create, labeller, most_bytes, written, shard }
+        let Self { create, max_bytes, written, shard, .. } = self;
+        Shards { create, labeller, max_bytes, written, shard }
     }
 }
 
 impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
     /// Sets the size of a shard, unpacked. One is held in memory.
     #[must_use]
-    pub fn most_bytes(self, most_bytes: usize) -> Self {
-        Self { most_bytes, ..self }
+    pub fn max_bytes(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
     }
 
     /// Verifies an episode and adds its steps.
@@ -98,7 +92,7 @@ impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
         }
         for (step, &action) in (0..).zip(&replay.actions) {
             let rows = self.shard.steps.len() + self.shard.last.episodes.len();
-            if rows > 0 && rows * spaces.bytes_per_step() >= self.most_bytes {
+            if rows > 0 && rows * spaces.bytes_per_step() >= self.max_bytes {
                 self.turn(Some(&spaces))?;
             }
             let shard = &mut self.shard;

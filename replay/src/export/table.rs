@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{Error, Replay, Result};
 
-/// The fields of a [`Brief`](crate::Brief).
+/// The fields of a [`EpisodeInfo`](crate::EpisodeInfo).
 const COLUMNS: [&str; 22] = [
     "episode",
     "env",
@@ -65,7 +65,7 @@ impl<W: Write> Table<W> {
 
     /// Adds an episode's row with `more` fields, in the order of their columns.
     pub fn add_with(&mut self, replay: &Replay, more: &[(&str, Value)]) -> Result<()> {
-        let mut brief = serde_json::to_value(replay.brief()).map_err(failed)?;
+        let mut brief = serde_json::to_value(replay.info()).map_err(failed)?;
         more.iter().for_each(|(name, value)| brief[name] = value.clone());
         let names = COLUMNS.into_iter().chain(more.iter().map(|&(name, _)| name));
         match &mut self.0 {

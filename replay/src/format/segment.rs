@@ -14,7 +14,7 @@ use bitgym_gym::{Action, Level, Spec, Status};
 
 use super::Fault;
 use super::columns::{self, MAX_VALUE, Packer, Unpacker};
-use crate::{Class, Ending, Error, Help, Replay, Result, Setup};
+use crate::{Assists, Class, Ending, Error, Replay, Result, Setup};
 
 const MAX_EPISODES: usize = 8192;
 const MAX_ACTIONS: usize = 2 << 20;
@@ -54,7 +54,7 @@ pub(crate) struct Row {
     /// Its part of the segment's actions.
     pub actions: Range<usize>,
     pub ending: Ending,
-    pub help: Help,
+    pub help: Assists,
     pub training_step: Option<u64>,
     /// In milliseconds since 1970.
     pub time: u64,
@@ -284,7 +284,7 @@ fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<
                 score: scores[i],
                 state_hash: u64::from_le_bytes(hashes[i]),
             },
-            help: Help::from_bits(help[i]),
+            help: Assists::from_bits(help[i]),
             training_step: steps[i].checked_sub(1),
             time: times[i],
         })

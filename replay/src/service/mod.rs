@@ -23,7 +23,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use bitgym_gym::Registry;
-use bitgym_gym::text::{printable, shown};
+use bitgym_gym::text::{printable, printable_path};
 use serde_json::{Value, json};
 
 pub use self::daily::Daily;
@@ -134,7 +134,10 @@ impl Service {
         let address = listener.local_addr().map_err(refused)?;
         let guard = Guard::new(&config, address.ip())?;
         let store = Store::open(&config.data, &registry).map_err(|problem| {
-            Error::Invalid(format!("cannot use the data folder {}: {problem}", shown(&config.data)))
+            Error::Invalid(format!(
+                "cannot use the data folder {}: {problem}",
+                printable_path(&config.data)
+            ))
         })?;
         Ok(Self {
             listener,

@@ -44,7 +44,7 @@ fn the_arrays_equal_what_a_batch_showed_also_across_shards() {
     });
     let folder = tempfile::tempdir().unwrap();
     let path = |number: usize| folder.path().join(format!("{number}.npz"));
-    let mut out = Shards::new(|number| File::create(path(number))).most_bytes(10_000);
+    let mut out = Shards::new(|number| File::create(path(number))).max_bytes(10_000);
     replays(&bytes).iter().for_each(|replay| out.add(replay, &trek::registry()).unwrap());
     let open = |number| NpzReader::new(File::open(path(number)).unwrap()).unwrap();
     let shards = &mut Vec::from_iter((0..out.finish().unwrap()).map(open));

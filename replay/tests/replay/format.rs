@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use bitgym_gym::{Action, Status};
-use bitgym_replay::{About, Class, Error, Help};
+use bitgym_replay::{About, Assists, Class, Error};
 use crc32c::crc32c;
 
 use crate::support::*;
@@ -85,7 +85,7 @@ pub(crate) fn columns(time: u64) -> Vec<Vec<u8>> {
 #[test]
 fn the_writer_writes_the_documented_bytes() {
     let about = About::new("ada").class(Class::Person).run("run").tag("tag").trained_for(1000);
-    let about = about.help(Help::default().hints(true));
+    let about = about.help(Assists::default().hints(true));
     let bytes = file(|writer| play(writer, &row_task(3), &about, &WIN).unwrap());
     let time = replays(&bytes)[0].time.duration_since(SystemTime::UNIX_EPOCH).unwrap();
     let (expected, segment) = (columns(time.as_millis() as u64).concat(), records(&bytes)[0]);
@@ -98,7 +98,7 @@ fn the_writer_writes_the_documented_bytes() {
 #[test]
 fn a_runs_identity_follows_the_other_columns_and_is_kept_by_copies() {
     let about = About::new("ada").class(Class::Person).run("run").tag("tag").trained_for(1000);
-    let about = about.help(Help::default().hints(true)).run_id("a-1");
+    let about = about.help(Assists::default().hints(true)).run_id("a-1");
     let bytes = file(|writer| play(writer, &row_task(3), &about, &WIN).unwrap());
     let replay = replays(&bytes).remove(0);
     let time = replay.time.duration_since(SystemTime::UNIX_EPOCH).unwrap();
@@ -165,7 +165,7 @@ fn version_1_still_reads() {
         (&all[0].actions[..], &all[0].level),
         (&[DIG, JUMP, RIGHT, RIGHT][..], &trek::level(4))
     );
-    assert_eq!((all[0].seed, all[0].help), (7, Help::default().undo(true).hints(true)));
+    assert_eq!((all[0].seed, all[0].help), (7, Assists::default().undo(true).hints(true)));
     assert_eq!(all[0].time, SystemTime::UNIX_EPOCH + Duration::from_millis(1_798_189_047_542));
     assert_eq!(
         (all[2].setup.run.as_deref(), &all[2].setup.tags[..]),

@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 use std::{fs, io, thread};
 
-use bitgym_gym::{Autoreset, Level, Size, Status, Transcript, VecOptions};
-use bitgym_replay::{About, Error, Help, Reader, Summary, Writer};
+use bitgym_gym::{Autoreset, Level, Size, Status, Trajectory, VecOptions};
+use bitgym_replay::{About, Assists, Error, Reader, Summary, Writer};
 
 use crate::support::*;
 use crate::trek::{self, DIG, JUMP, LEFT, RIGHT};
@@ -55,7 +55,7 @@ fn any_episode_of_many_segments_opens_alone() {
 
 #[test]
 fn a_person_is_recorded_with_their_help_and_may_give_up() {
-    let help = Help::default().undo(true).bot(true);
+    let help = Assists::default().undo(true).bot(true);
     let about = About::new("ada\u{1b}[2J").run("tuesday").tag("a").tag("b").help(help);
     let before = SystemTime::now() - Duration::from_millis(1);
     let bytes = file(|writer| play(writer, &row_task(5), &about, &[DIG, JUMP, RIGHT]).unwrap());
@@ -147,7 +147,7 @@ fn what_a_reader_would_refuse_is_not_written_and_the_file_goes_on() {
         let refusals = [
             play(writer, &padded(65_529), &about, &[]),
             play(writer, &task, &About::new("a".repeat(70_000)), &[]),
-            writer.record(&task, &Transcript::of(task.env(0).as_ref(), &[DIG]), &about),
+            writer.record(&task, &Trajectory::of(task.env(0).as_ref(), &[DIG]), &about),
         ];
         assert_eq!(
             refusals.map(|refusal| refusal.unwrap_err().to_string()),

@@ -1,7 +1,7 @@
 //! Filters, orders, samples and copies.
 
 use bitgym_gym::{Status, VecOptions};
-use bitgym_replay::{About, Error, Order, Selection};
+use bitgym_replay::{About, Error, Selection, SortOrder};
 
 use crate::support::*;
 use crate::trek::{self, DIG, LEFT, RIGHT};
@@ -30,17 +30,20 @@ fn each_filter_and_each_order_finds_its_episodes() {
         (4, &[]),
     ]);
     let sorted = |order| numbers(&bytes, |s| (s.order, s.limit) = (order, Some(3)));
-    assert_eq!(sorted(Order::Best), [3, 1, 2], "digging scores");
-    assert_eq!(sorted(Order::OverPar), [3, 2, 1]);
-    assert_eq!((sorted(Order::Longest), sorted(Order::Shortest)), (vec![3, 2, 1], vec![4, 0, 1]));
-    assert_eq!((sorted(Order::Worst)[0], sorted(Order::Latest)), (0, vec![4, 3, 2]));
+    assert_eq!(sorted(SortOrder::Best), [3, 1, 2], "digging scores");
+    assert_eq!(sorted(SortOrder::OverPar), [3, 2, 1]);
+    assert_eq!(
+        (sorted(SortOrder::Longest), sorted(SortOrder::Shortest)),
+        (vec![3, 2, 1], vec![4, 0, 1])
+    );
+    assert_eq!((sorted(SortOrder::Worst)[0], sorted(SortOrder::Latest)), (0, vec![4, 3, 2]));
 }
 
 #[test]
 fn a_cut_file_is_sorted_as_far_as_it_goes() {
     let (mut reader, mut selection) =
         (open(&FIXTURE[..FIXTURE.len() - 80]).unwrap(), Selection::default());
-    selection.order = Order::Longest;
+    selection.order = SortOrder::Longest;
     let found = Vec::from_iter(reader.select(&selection));
     assert!(matches!(found[..], [Ok(_), Ok(_), Ok(_), Err(Error::Cut { .. })]), "{found:?}");
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Cursor, Write};
 use std::sync::{Arc, Mutex};
 
-use bitgym_gym::{Action, Episode, Rng, Task, Transcript, VecEnv};
-use bitgym_replay::{About, Reader, Replay, Result, Tally, Writer};
+use bitgym_gym::{Action, Episode, Rng, Task, Trajectory, VecEnv};
+use bitgym_replay::{About, Reader, Replay, Result, Totals, Writer};
 
 use crate::trek;
 
@@ -54,7 +54,7 @@ pub(crate) fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>> {
     Reader::new(Cursor::new(bytes))
 }
 
-pub(crate) fn verify(bytes: &[u8]) -> Result<Tally> {
+pub(crate) fn verify(bytes: &[u8]) -> Result<Totals> {
     open(bytes)?.verify(&trek::registry())
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn row_task(width: usize) -> Task {
 pub(crate) fn play(writer: &Writer, task: &Task, about: &About, actions: &[Action]) -> Result<()> {
     let mut env = task.env(7);
     actions.iter().for_each(|&action| _ = env.step(action).unwrap());
-    writer.record(task, &Transcript::of(env.as_ref(), actions), about)
+    writer.record(task, &Trajectory::of(env.as_ref(), actions), about)
 }
 
 /// A file with an episode for each width of row and list of actions.

@@ -1,6 +1,6 @@
 //! Verification names the first episode that differs, and how.
 
-use bitgym_gym::{Registry, Start, Transcript};
+use bitgym_gym::{Registry, Start, Trajectory};
 use bitgym_replay::{About, Error, Renderer};
 
 use crate::support::*;
@@ -56,7 +56,7 @@ fn a_refused_level_is_blamed_on_the_first_episode_that_has_it() {
         let mut env = task.env(0);
         for level in 0..4 {
             env.reset(Start::next().on_level(level)).unwrap();
-            writer.record(&task, &Transcript::of(env.as_ref(), &[]), &about).unwrap();
+            writer.record(&task, &Trajectory::of(env.as_ref(), &[]), &about).unwrap();
         }
     });
     let error = open(&bytes).unwrap().verify(&with_bug(Bug::RefusesLongRows)).unwrap_err();

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bitgym::Status;
 use bitgym::gym::text::printable;
-use bitgym::replay::{Group, Replay, Selection, Summary, Tally};
+use bitgym::replay::{Group, Replay, Selection, Summary, Totals};
 use serde_json::json;
 
 use super::{Episode, Recordings, amount, fail_on_any, in_file, open};
 use crate::cli::Info;
-use crate::output::{Exit, Output, count, merged, note, shown};
+use crate::output::{Exit, Output, count, merged, note, printable_path};
 
 /// How many episodes a sorted list has, unless --count says.
 const TOP: u64 = 20;
@@ -29,9 +29,9 @@ pub(super) fn run(args: &Info, out: &Output) -> Result<Exit> {
     } else if let Some(number) = choice.episode {
         let file = recordings.path(0);
         let replay = open(file)?.episode(number).map_err(|error| in_file(error.into(), file))?;
-        let line = merged(json!({"episodes": 1}), replay.brief());
+        let line = merged(json!({"episodes": 1}), replay.info());
         let line = merged(line, json!({"actions": replay.actions}));
-        out.result(&line, format_args!("{}: {}", shown(file), describe(&replay)))?;
+        out.result(&line, format_args!("{}: {}", printable_path(file), describe(&replay)))?;
     } else {
         summarise(&args.files, &recordings.name(), out)?;
     }
@@ -64,11 +64,11 @@ fn list(recordings: &Recordings, selection: &Selection, out: &Output) -> Result<
         row(["episode", "outcome", "steps", "par", "over", "return", "score", &names]) + "\n";
     let mut listed = 0;
     for Episode { file, replay } in recordings.select(selection)? {
-        let (mut line, mut cells) = (json!(replay.brief()), cells(&replay));
+        let (mut line, mut cells) = (json!(replay.info()), cells(&replay));
         if recordings.are_several() {
             let (file, [.., names]) = (recordings.path(file), &mut cells);
             line["file"] = file.to_string_lossy().into();
-            *names = format!("{} {names}", shown(file));
+            *names = format!("{} {names}", printable_path(file));
         }
         let header = if listed == 0 { header.as_str() } else { "" };
         out.item(&line, format_args!("{header}{}", row(cells)))?;
@@ -145,8 +145,8 @@ fn group(group: &Group) -> String {
     )
 }
 
-fn in_words(tally: &Tally) -> String {
-    let Tally { won, lost, truncated, unfinished, .. } = *tally;
+fn in_words(tally: &Totals) -> String {
+    let Totals { won, lost, truncated, unfinished, .. } = *tally;
     let ends = [(won, "won"), (lost, "lost"), (truncated, "truncated"), (unfinished, "unfinished")];
     let ends = ends.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!(", {n} {how}"));
     amount(tally.episodes, tally.steps) + &String::from_iter(ends)

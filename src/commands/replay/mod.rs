@@ -14,12 +14,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use bitgym::Status;
-use bitgym::replay::{Error, Order, Reader, Selection};
+use bitgym::replay::{Error, Reader, Selection, SortOrder};
 
 pub(crate) use self::recordings::{Episode, Recordings};
 use crate::cli::{Choice, Outcome, Replay, Sort};
 use crate::files::cannot_write;
-use crate::output::{Exit, Output, count, shown};
+use crate::output::{Exit, Output, count, printable_path};
 
 pub(super) fn run(command: Replay, out: &Output) -> Result<Exit> {
     match &command {
@@ -47,7 +47,7 @@ pub(crate) fn in_file(error: anyhow::Error, path: &Path) -> anyhow::Error {
         }
         Some(_) => "",
     };
-    anyhow!("{}: {error}{advice}", shown(path))
+    anyhow!("{}: {error}{advice}", printable_path(path))
 }
 
 /// Names `path` in an error about writing it.
@@ -70,7 +70,11 @@ fn check_distinct(files: &[PathBuf]) -> Result<()> {
     let mut seen = HashMap::new();
     for file in files {
         if let Some(first) = file.canonicalize().ok().and_then(|real| seen.insert(real, file)) {
-            bail!("{} and {} are the same file; give it once", shown(first), shown(file));
+            bail!(
+                "{} and {} are the same file; give it once",
+                printable_path(first),
+                printable_path(file)
+            );
         }
     }
     Ok(())
@@ -120,13 +124,13 @@ impl Choice {
         (selection.game, selection.level) = (self.game.clone(), self.on_level.clone());
         (selection.player, selection.run) = (self.player.clone(), self.run.clone());
         selection.tags = self.tags.clone();
-        selection.order = self.sort.map_or(Order::File, |sort| match sort {
-            Sort::Best => Order::Best,
-            Sort::Worst => Order::Worst,
-            Sort::OverPar => Order::OverPar,
-            Sort::Longest => Order::Longest,
-            Sort::Shortest => Order::Shortest,
-            Sort::Latest => Order::Latest,
+        selection.order = self.sort.map_or(SortOrder::File, |sort| match sort {
+            Sort::Best => SortOrder::Best,
+            Sort::Worst => SortOrder::Worst,
+            Sort::OverPar => SortOrder::OverPar,
+            Sort::Longest => SortOrder::Longest,
+            Sort::Shortest => SortOrder::Shortest,
+            Sort::Latest => SortOrder::Latest,
         });
         Ok(selection)
     }

@@ -12,7 +12,7 @@ use super::results::Results;
 use super::{amount, check_distinct, check_episode, in_file, open};
 use crate::cli::Push;
 use crate::commands::courier::{self, in_words, tell_unranked};
-use crate::output::{Exit, Output, merged, note, shown};
+use crate::output::{Exit, Output, merged, note, printable_path};
 use crate::signals;
 
 pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
@@ -26,7 +26,7 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
         let source = part.as_ref().map_or(file.as_path(), NamedTempFile::path);
         let Some((client, end)) = push(&client, source)? else {
             let again = "The same command sends the rest, and what comes twice is stored once.";
-            note(format_args!("Stopped before {} was pushed whole. {again}", shown(file)));
+            note(format_args!("Stopped before {} was pushed whole. {again}", printable_path(file)));
             return Ok(Exit::Stopped);
         };
         if end.is_ok() || client.pushed().episodes > 0 {

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use bitgym::gym::nearest;
+use bitgym::gym::closest_name;
 use bitgym::gym::text::printable;
-use bitgym::replay::{Error, Order, Reader, Replay, Selection};
+use bitgym::replay::{Error, Reader, Replay, Selection, SortOrder};
 
 use super::{check_distinct, fail_on_any, in_file, open};
-use crate::output::{count, note, shown};
+use crate::output::{count, note, printable_path};
 
 /// How many of the names in the files are looked at for a suggestion.
 const MOST_NAMES: usize = 10_000;
@@ -56,7 +56,7 @@ impl Recordings {
     /// The name of the file, or how many there are.
     pub(crate) fn name(&self) -> String {
         match &self.paths[..] {
-            [only] => shown(only),
+            [only] => printable_path(only),
             all => count(all.len() as u64, "file"),
         }
     }
@@ -69,7 +69,7 @@ impl Recordings {
         self.errors.take();
         let found = self.episodes(selection.first).filter(|found| selection.matches(&found.replay));
         Ok(match selection.order {
-            Order::File => Box::new(found.take(selection.limit.unwrap_or(u64::MAX) as usize)),
+            SortOrder::File => Box::new(found.take(selection.limit.unwrap_or(u64::MAX) as usize)),
             _ => Box::new(selection.sorted(found)?.into_iter()),
         })
     }
@@ -95,7 +95,7 @@ impl Recordings {
     pub(super) fn excuse_cuts(&self) {
         let is_cut = |(_, error): &mut (_, Error)| matches!(error, Error::Cut { .. });
         for (file, cut) in self.errors.borrow_mut().extract_if(.., is_cut) {
-            note(format_args!("warning: {}: {cut}", shown(self.path(file))));
+            note(format_args!("warning: {}: {cut}", printable_path(self.path(file))));
         }
     }
 
@@ -132,7 +132,7 @@ impl Recordings {
             for wanted in wanted {
                 let names = self.names(wanted, field);
                 if !names.contains(wanted) {
-                    let near = nearest(wanted, names.iter().map(|name| &**name));
+                    let near = closest_name(wanted, names.iter().map(|name| &**name));
                     let advice = near.map(|near| format!("; did you mean `{near}`?"));
                     let why = format!(
                         ", as none has the {what} `{wanted}`{}",

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{amount, beside, check_distinct, in_file, output, writing};
 use crate::cli::Recover;
 use crate::files::{Draft, check_for_recording, check_not_input};
-use crate::output::{Exit, Output, count, merged, shown};
+use crate::output::{Exit, Output, count, merged, printable_path};
 
 pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
@@ -35,21 +35,21 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     if args.files.len() > 1 {
         let mut files = Vec::new();
         for (file, recovery) in args.files.iter().zip(&each) {
-            out.heading(format_args!("{}: {}", shown(file), in_words(recovery)))?;
+            out.heading(format_args!("{}: {}", printable_path(file), in_words(recovery)))?;
             files.push(merged(json!({"file": file.to_string_lossy()}), self::line(recovery)));
         }
         line["files"] = files.into();
     }
     if !has_episodes {
         let words = match &args.files[..] {
-            [only] => format!("{}: no segment of it is whole", shown(only)),
+            [only] => format!("{}: no segment of it is whole", printable_path(only)),
             _ => "No segment of any file is whole.".into(),
         };
         out.result(&line, words)?;
         return Ok(Exit::No);
     }
     let line = merged(json!({"path": path.to_string_lossy()}), line);
-    out.result(&line, format_args!("{}: {}", shown(&path), in_words(&total)))?;
+    out.result(&line, format_args!("{}: {}", printable_path(&path), in_words(&total)))?;
     Ok(Exit::Yes)
 }
 

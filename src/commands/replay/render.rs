@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Recordings, amount, output};
 use crate::cli::Render;
 use crate::files::{self, check_not_input, ending};
-use crate::output::{Exit, Output, shown};
+use crate::output::{Exit, Output, printable_path};
 
 /// How many episodes a grid has, unless --count says.
 const GRID: u64 = 16;
@@ -26,7 +26,7 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     ensure!(
         ["gif", "apng", "png", "html", "htm"].contains(&format.as_str()),
         "cannot tell the format of {}: end its name with .gif, .apng, .png or .html",
-        shown(&path)
+        printable_path(&path)
     );
     ensure!(format == "png" || !is_still, "--step and --sheet pick the frames of a .png");
     let (is_animation, is_page) = (format == "gif" || format == "apng", format.starts_with("htm"));
@@ -66,7 +66,7 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     };
     files::write(&path, &picture)?;
     let line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps});
-    out.result(&line, format_args!("{}: {}", shown(&path), amount(episodes, steps)))?;
+    out.result(&line, format_args!("{}: {}", printable_path(&path), amount(episodes, steps)))?;
     Ok(Exit::Yes)
 }
 

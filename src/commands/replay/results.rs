@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::in_file;
-use crate::output::{Exit, Output, count, merged, note, shown};
+use crate::output::{Exit, Output, count, merged, note, printable_path};
 
 /// One file gives its own result. Several give their sum, with the result of each under `files`.
 pub(super) struct Results<'a> {
@@ -23,7 +23,7 @@ impl<'a> Results<'a> {
     }
 
     pub(super) fn add(&mut self, file: &Path, line: Value, words: impl Display) -> Result<()> {
-        let words = format_args!("{}: {words}", shown(file));
+        let words = format_args!("{}: {words}", printable_path(file));
         if self.given == 1 {
             return Ok(self.out.result(&line, words)?);
         }

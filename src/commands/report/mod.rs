@@ -15,7 +15,7 @@ use self::columns::Columns;
 use self::rows::Row;
 use crate::cli::Report;
 use crate::files;
-use crate::output::{Exit, Output, shown};
+use crate::output::{Exit, Output, printable_path};
 
 pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
     ensure!(
@@ -26,7 +26,7 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
     args.csv.iter().try_for_each(|path| files::check_free(path, args.overwrite))?;
     for (path, ending) in [(&args.curves, "svg"), (&args.csv, "csv")] {
         let Some(path) = path else { continue };
-        ensure!(files::ending(path) == ending, "{} should end in .{ending}", shown(path));
+        ensure!(files::ending(path) == ending, "{} should end in .{ending}", printable_path(path));
         files::check_not_input(path, &args.agents)?;
     }
     let columns = Columns::new(&args.env)?;

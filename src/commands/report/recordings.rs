@@ -12,7 +12,7 @@ use bitgym::replay::{Error, Reader, Replay, Setup};
 use super::columns::{Columns, Played, pool_of};
 use super::rows::Entry;
 use crate::commands::{chooses_levels, cores, replay};
-use crate::output::{count, note, shown};
+use crate::output::{count, note, printable_path};
 
 /// What the files say of one run.
 pub(super) struct Recorded {
@@ -65,14 +65,14 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
         Some(setup) if taken == 0 => bail!(
             "{} has no episode of {}. Its first is of {setup}; a report needs the test split, \
              and takes other options with -o",
-            shown(file),
+            printable_path(file),
             columns.test
         ),
-        None if taken == 0 => bail!("{} has no episodes", shown(file)),
+        None if taken == 0 => bail!("{} has no episodes", printable_path(file)),
         Some(_) => note(format_args!(
             "Using {} of {}. The other {} have other levels or options.",
             count(taken, "episode"),
-            shown(file),
+            printable_path(file),
             all - taken
         )),
         None => {}
@@ -94,7 +94,7 @@ pub(super) fn drop_untested(entries: &mut Vec<Entry>, columns: &Columns) -> Resu
     if let Some(entry) = untested.iter().find(|entry| !files.contains(&&entry.source)) {
         bail!(
             "{} has no episode of {}, and no other file has one of its player and run",
-            shown(&entry.source),
+            printable_path(&entry.source),
             columns.test
         );
     }
@@ -168,7 +168,7 @@ impl<'a> Sorter<'a> {
         let tasks = [Some(test), Some(train), next_difficulty.as_ref(), builtin_levels.as_ref()];
         let with_levels = |task: &'a Task| -> Result<_> {
             let level = |index| task.level(index).map(|it| (it.data().to_vec(), it.par()));
-            let is_listed = !task.is_clone_of(train) || task.pool().is_none();
+            let is_listed = !task.ptr_eq(train) || task.pool().is_none();
             let levels =
                 is_listed.then(|| (0..task.num_levels()).map(level).collect::<Result<_, _>>());
             Ok((task, levels.transpose()?))

@@ -8,7 +8,7 @@ use bitgym::agents::RunInfo;
 use super::columns::Played;
 use super::recordings::Recorded;
 use super::runs::Player;
-use crate::output::shown;
+use crate::output::printable_path;
 
 /// One run of an agent: a player, or the episodes of one in a recording.
 pub(super) struct Entry {
@@ -47,7 +47,7 @@ pub(super) struct Row {
 impl Row {
     /// The name as Markdown.
     pub(super) fn shown_name(&self) -> String {
-        shown(Path::new(&self.name)).replace('|', "\\|")
+        printable_path(Path::new(&self.name)).replace('|', "\\|")
     }
 
     fn takes(&self, entry: &Entry) -> bool {

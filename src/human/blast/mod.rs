@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use bitgym::blast::{Objective, Position, Round};
-use bitgym::replay::Help;
+use bitgym::replay::Assists;
 use bitgym::{Action, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -104,10 +104,10 @@ impl Game {
     /// Gives this game up for another.
     pub(crate) fn renew(&mut self) -> Result<()> {
         self.session.leave()?;
-        let (is_daily, Help { hints, bot, .. }) = (self.session.is_daily, self.session.help());
+        let (is_daily, Assists { hints, bot, .. }) = (self.session.is_daily, self.session.help());
         *self = Self::new(self.venue.clone(), self.session.next_seed(), self.person.clone())?;
         self.session.is_daily = is_daily;
-        self.session.set_help(Help::default().hints(is_daily && (hints || bot)));
+        self.session.set_help(Assists::default().hints(is_daily && (hints || bot)));
         self.keep(0, 0);
         Ok(())
     }
@@ -116,7 +116,7 @@ impl Game {
         let (Venue::Home(task) | Venue::Away(task)) = &venue;
         let mut session =
             Session::new(task, save.seed.parse()?, Some(save.is_first.into()), person.clone())?;
-        session.set_help(Help::default().hints(save.hints).bot(save.bot));
+        session.set_help(Assists::default().hints(save.hints).bot(save.bot));
         let (table, records, actions) =
             (Table::of(session.env()), person.profile().blast, save.actions.clone());
         let (statistics, herald) = Default::default();
@@ -257,7 +257,7 @@ impl Game {
         if matches!(self.venue, Venue::Away(_)) {
             return;
         }
-        let Help { hints, bot, .. } = self.session.help();
+        let Assists { hints, bot, .. } = self.session.help();
         let actions = if self.is_over() { Vec::new() } else { self.session.played().to_vec() };
         self.save = Save { hints, bot, actions, ..std::mem::take(&mut self.save) };
         self.person.shelf().save(FILE, &self.save);
@@ -278,7 +278,7 @@ impl Game {
 mod tests {
     use std::sync::Arc;
 
-    use bitgym::gym::Transcript;
+    use bitgym::gym::Trajectory;
     use bitgym::replay::About;
 
     use super::*;
@@ -287,7 +287,7 @@ mod tests {
     #[test]
     fn the_solver_plays_brilliant_rounds_and_the_statistics_follow() {
         let (scribe, shelf) = (
-            Arc::new(|_: &_, _: &Transcript<'_>, _: &_| Ok(())),
+            Arc::new(|_: &_, _: &Trajectory<'_>, _: &_| Ok(())),
             Arc::new(Shelf::new(None).into()),
         );
         let person = Person { about: About::new("ada"), scribe, shelf };

@@ -369,7 +369,7 @@ fn deliver(ways: &Ways, rows: &[f32], turns: usize, out: &mut Vec<f32>) {
     let width = rows.len() / ways.cells();
     for (cell, out) in out.chunks_exact_mut(width).enumerate() {
         for dir in 0..4 {
-            let from = ways.beside(cell, (dir + turns) % 4);
+            let from = ways.neighbour(cell, (dir + turns) % 4);
             for at in (4 + dir) * width / 8..(5 + dir) * width / 8 {
                 out[at] = from.map_or([0.0; 4], |from| rows[from * width + at]);
             }

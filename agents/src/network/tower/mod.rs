@@ -149,7 +149,7 @@ impl Tower {
 
 /// The 3×3 cells around one, in reading order. Those off the board are `None`.
 fn square(frame: Frame, middle: usize) -> [Option<usize>; 9] {
-    std::array::from_fn(|i| frame.beside(middle, [i as isize % 3 - 1, i as isize / 3 - 1]))
+    std::array::from_fn(|i| frame.neighbour(middle, [i as isize % 3 - 1, i as isize / 3 - 1]))
 }
 
 /// A tower's first layer. Each cell gets its own channels, and the inputs that are about no place.

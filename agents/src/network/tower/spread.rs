@@ -69,7 +69,7 @@ const KINDS: [Lanes; 4] = {
 /// The cell, and with headings the quarter of its lanes, that a direction leads to.
 #[inline(always)]
 fn exit(ways: &Ways, cell: usize, dir: usize) -> (usize, usize) {
-    ways.beside(cell, dir).map_or((cell, (dir + 2) % 4), |next| (next, dir))
+    ways.neighbour(cell, dir).map_or((cell, (dir + 2) % 4), |next| (next, dir))
 }
 
 impl Spread {

@@ -21,7 +21,7 @@ impl Ways {
         self.size = [frame.width, frame.height];
         let around = |cell| {
             [[0, -1], [1, 0], [0, 1], [-1, 0]]
-                .map(|step| frame.beside(cell, step).map_or(NONE, |c| c as u16))
+                .map(|step| frame.neighbour(cell, step).map_or(NONE, |c| c as u16))
         };
         self.neighbours = (0..frame.cells()).map(around).collect();
         let [width, height] = self.size.map(u16::from);
@@ -38,7 +38,7 @@ impl Ways {
     }
 
     #[inline(always)]
-    pub(super) fn beside(&self, cell: usize, dir: usize) -> Option<usize> {
+    pub(super) fn neighbour(&self, cell: usize, dir: usize) -> Option<usize> {
         Some(self.neighbours[cell][dir]).filter(|&next| next != NONE).map(usize::from)
     }
 

@@ -61,7 +61,7 @@ impl<'a> Notes<'a> {
             line.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or(line);
         let is_a_slip = line.contains([':', '='])
             && line.ends_with(|c: char| c.is_ascii_digit())
-            && bitgym_gym::nearest(word, KEYS).is_some();
+            && bitgym_gym::closest_name(word, KEYS).is_some();
         if is_a_slip || started && !LABELS.iter().any(|label| label.eq_ignore_ascii_case(word)) {
             return Err((word, Error::unknown("key", word, KEYS).to_string()));
         }

@@ -25,7 +25,7 @@ pub(super) fn furnish<const N: usize>(
     rng: &mut Rng,
 ) -> Option<Plan<N>> {
     let (grid, doors) = (&site.grid, castle.doors);
-    let mut steward = Steward { site, castle, rng, taken: grid.beside(Bits::union(doors)) };
+    let mut steward = Steward { site, castle, rng, taken: grid.neighbours(Bits::union(doors)) };
     let entrance = steward.gate(steward.gates(steward.castle.rooms[0]))?;
 
     // The last wing has a prisoner, so that every key is needed.
@@ -68,12 +68,12 @@ impl<const N: usize> Steward<'_, N> {
 
     /// The cells of the outer wall that could open into `floor`.
     fn gates(&self, floor: Bits<N>) -> Bits<N> {
-        self.site.rim & self.site.grid.beside(floor - self.taken)
+        self.site.rim & self.site.grid.neighbours(floor - self.taken)
     }
 
     fn gate(&mut self, among: Bits<N>) -> Option<Bits<N>> {
         let gate = self.put(among)?;
-        self.taken |= self.site.grid.beside(gate);
+        self.taken |= self.site.grid.neighbours(gate);
         Some(gate)
     }
 
@@ -86,10 +86,10 @@ impl<const N: usize> Steward<'_, N> {
         if self.rng.percent(percent)
             && let Some(opening) = site.tunnel(ends, rock, 1, self.rng)
         {
-            let niche = site.grid.beside(opening.cells) & ends[1];
+            let niche = site.grid.neighbours(opening.cells) & ends[1];
             self.castle.wings[wing] |= opening.cells | niche;
             self.castle.rock -= opening.cells | niche;
-            self.taken |= site.grid.beside(opening.cells) | opening.cells;
+            self.taken |= site.grid.neighbours(opening.cells) | opening.cells;
             return Some(niche);
         }
         self.put(far)
@@ -99,7 +99,7 @@ impl<const N: usize> Steward<'_, N> {
     fn decorate(&mut self, gates: Bits<N>) {
         let (site, grid, floor) = (self.site, &self.site.grid, self.castle.floor() | gates);
         for &room in &self.castle.rooms {
-            let inset = |area: Bits<N>| area - grid.beside(grid.all() - area);
+            let inset = |area: Bits<N>| area - grid.neighbours(grid.all() - area);
             let inner = inset(room);
             let core = inset(inner);
             let edges = |dirs: [Dir; 2]| Bits::union(dirs.map(|dir| room - grid.shift(room, dir)));
@@ -108,7 +108,7 @@ impl<const N: usize> Steward<'_, N> {
             let stone = match self.rng.below(10) {
                 _ if core.is_empty() => Bits::EMPTY,
                 ..2 if !core.meets(self.taken) => core,
-                2..5 if room.count() <= 35 => corners - grid.beside(floor - room),
+                2..5 if room.count() <= 35 => corners - grid.neighbours(floor - room),
                 _ if room.count() > 25 => columns - core,
                 5..7 => columns,
                 _ => Bits::EMPTY,

@@ -130,7 +130,7 @@ impl<const N: usize> Generator for Architect<N> {
     }
 
     fn content(&self, level: &Level) -> u64 {
-        let grid = self.site.grid.turned_for(level.size());
+        let grid = self.site.grid.oriented_for(level.size());
         let plan = Plan::decode(&grid, level.data());
         let layers = plan.into_iter().flat_map(|plan| plan.layers()).zip(0..);
         let cells = |(layer, thing)| grid.cells(layer).map(move |cell| (cell, thing));

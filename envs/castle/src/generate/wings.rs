@@ -47,7 +47,7 @@ impl<const N: usize> Wings<N> {
         let count = Some(loose.len()).filter(|count| recipe.rooms.contains(count))?;
         let rock = (site.nodes | site.links) - Bits::union(loose.iter().copied());
         rng.shuffle(&mut loose);
-        let outer = loose.iter().position(|&room| site.grid.beside(room).meets(site.rim))?;
+        let outer = loose.iter().position(|&room| site.grid.neighbours(room).meets(site.rim))?;
         let first = loose.swap_remove(outer);
         let doors = [Bits::EMPTY; LETTERS];
         let mut castle = Self { wings: vec![first], rooms: vec![first], doors, rock };
@@ -92,10 +92,10 @@ impl<const N: usize> Wings<N> {
     ) -> Option<(Tunnel<N>, Bits<N>)> {
         let ends = [self.wings[wing] & site.nodes, Bits::union(loose.iter().copied())];
         // Left to itself, the shortest passage would nearly always be a hole in a shared wall.
-        let shared_walls = site.grid.beside(ends[0]) & site.grid.beside(ends[1]);
+        let shared_walls = site.grid.neighbours(ends[0]) & site.grid.neighbours(ends[1]);
         let around = rng.percent(60).then(|| site.tunnel(ends, self.rock - shared_walls, 9, rng));
         let tunnel = around.flatten().or_else(|| site.tunnel(ends, self.rock, usize::MAX, rng))?;
-        let room = loose.iter().position(|room| room.meets(site.grid.beside(tunnel.last)))?;
+        let room = loose.iter().position(|room| room.meets(site.grid.neighbours(tunnel.last)))?;
         let room = loose.swap_remove(room);
         self.rooms.push(room);
         self.rock -= tunnel.cells;
@@ -141,7 +141,7 @@ impl<const N: usize> Wings<N> {
         let ends = if rng.percent(60) { self.wings[wing] } else { floor };
         let ends = ends & (site.nodes - room - site.within(start, floor, APART));
         let tunnel = site.tunnel([start, ends], self.rock, LONGEST_LOOP, rng)?;
-        let end = site.grid.beside(tunnel.last) & ends;
+        let end = site.grid.neighbours(tunnel.last) & ends;
         self.rock -= tunnel.cells;
         self.join([wing, self.wing_of(end)?], &tunnel, rng);
         Some(())

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use bitgym_gym::{Bits, Meter, Solution};
+use bitgym_gym::{Bits, BudgetTracker, Solution};
 use hashbrown::HashMap;
 
 use super::survey::{FAR, Kind, Survey};
@@ -35,7 +35,7 @@ pub(super) fn shortest<const N: usize>(
     survey: &Survey<'_, N>,
     state: &State<N>,
     aim: Aim,
-    meter: &mut Meter,
+    meter: &mut BudgetTracker,
 ) -> Found {
     match survey.places.len() {
         ..=64 => Search::<N, 1>::new(survey, aim).run(state, meter),
@@ -82,7 +82,7 @@ impl<'a, const N: usize, const W: usize> Search<'a, N, W> {
         Self { survey, aim, nodes, latest, queue, tours, work: 0 }
     }
 
-    fn run(mut self, state: &State<N>, meter: &mut Meter) -> Found {
+    fn run(mut self, state: &State<N>, meter: &mut BudgetTracker) -> Found {
         let places = &self.survey.places;
         let among =
             |cells: Bits<N>| (0..places.len()).filter(|&i| cells.has(places[i].index)).collect();

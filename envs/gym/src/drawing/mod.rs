@@ -4,12 +4,9 @@ mod labels;
 mod rows;
 mod title;
 
-#[doc(hidden)]
 pub use self::labels::{check_labels, find_labels};
 use self::rows::empty_cell;
-#[doc(hidden)]
 pub use self::rows::{Row, Rows, check_filled};
-#[doc(hidden)]
 pub use self::title::first_possible_row;
 use self::title::titled;
 use crate::{Cell, Level, ParseError, Size, json};
@@ -20,13 +17,11 @@ const DELIMITERS: [char; 3] = [',', ';', '\t'];
 const FLOOR: &str = ".";
 
 /// Whether a character can stand between two cells.
-#[doc(hidden)]
 pub fn is_separator(c: char) -> bool {
     c == ' ' || DELIMITERS.contains(&c)
 }
 
 /// Whether a line has nothing in any cell.
-#[doc(hidden)]
 pub fn is_blank(line: &str) -> bool {
     line.chars().all(is_separator)
 }
@@ -48,14 +43,12 @@ pub fn unwrapped(
 }
 
 /// Whether a line has spaces, tabs, commas or semicolons between its cells.
-#[doc(hidden)]
 pub fn is_spaced(line: &str) -> bool {
     line.trim_matches(is_separator).contains(is_separator)
 }
 
 /// The cells of a line, as slices of it: its words if it [is spaced](is_spaced), else its
 /// characters. It stops at one more than a board can hold, which is enough to refuse it.
-#[doc(hidden)]
 pub fn cells(line: &str) -> Vec<&str> {
     if is_spaced(line) {
         line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
@@ -65,7 +58,6 @@ pub fn cells(line: &str) -> Vec<&str> {
 }
 
 /// Whether a line has a word in it that no cells could spell.
-#[doc(hidden)]
 pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
     let is_word = |run: &str| run.chars().count() >= 3 && !run.chars().all(&is_symbol);
     line.split(|c: char| !c.is_alphabetic()).any(is_word)

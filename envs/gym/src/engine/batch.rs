@@ -16,7 +16,7 @@ use super::{Core, foresight};
 use crate::{
     Action, Autoreset, Env, Episode, Error, Recorder, Result, Rng, Snapshot, Solver, Start,
 };
-use crate::{Afterstates, LANES, Lanes, Step, Task, Transcript, VecEnv, VecOptions};
+use crate::{Afterstates, LANES, Lanes, Step, Task, Trajectory, VecEnv, VecOptions};
 
 /// The threads of a batch, with what it knows of its two jobs.
 struct Workforce {
@@ -129,9 +129,9 @@ impl<G: Solver, L: Lanes<G>> Batch<G, L> {
         for (slot, &episode) in self.out.view().episodes() {
             let (actions, state_hash) = (&self.logs[slot], self.out.hashes[slot]);
             if result.is_ok() && actions.len() == episode.length as usize {
-                let transcript =
-                    Transcript { episode, actions, state_hash, batch_steps: self.steps };
-                result = recorder.record(&self.task, &transcript).map_err(Error::Recording);
+                let trajectory =
+                    Trajectory { episode, actions, state_hash, batch_steps: self.steps };
+                result = recorder.record(&self.task, &trajectory).map_err(Error::Recording);
             }
             self.logs[slot].clear();
         }

@@ -10,7 +10,7 @@ use super::memory::prefetch;
 use super::sharing::Divisible;
 use super::show::{Masks, draw};
 use super::slot::Slot;
-use crate::lanes::members;
+use crate::lanes::lane_indices;
 use crate::{Action, Autoreset, Game, LANES, Lanes, Status};
 
 /// Consecutive blocks with their output.
@@ -97,7 +97,7 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
         let set = set & self.block.all();
         self.clear_step(set);
         self.out.ended[0] &= !set;
-        let over = members(set).filter(|&i| self.block.statuses[i].is_over());
+        let over = lane_indices(set).filter(|&i| self.block.statuses[i].is_over());
         self.show_final(over.fold(0, |all, i| all | 1 << i));
         self.show(set);
     }
@@ -121,7 +121,7 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
     }
 
     fn clear_step(&mut self, set: u64) {
-        for i in members(set) {
+        for i in lane_indices(set) {
             let (status, out) = (self.block.statuses[i], &mut self.out);
             (out.rewards[i], out.illegal[i]) = (0.0, false);
             (out.terminated[i], out.truncated[i]) =
@@ -131,7 +131,7 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
 
     fn report(&mut self, ended: u64) {
         self.out.ended[0] = ended;
-        for i in members(ended) {
+        for i in lane_indices(ended) {
             self.out.episodes[i] = self.block.episode(self.core, i);
             if let Some(hash) = self.out.hashes.get_mut(i) {
                 *hash = self.block.get(i).state_hash(self.core);
@@ -145,7 +145,7 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
             return;
         }
         let core = self.core;
-        for i in members(set) {
+        for i in lane_indices(set) {
             let tag = &mut self.block.tags[i];
             *tag = tag.next(core);
             prefetch(&core.built[tag.level()]);
@@ -155,7 +155,7 @@ impl<G: Game, L: Lanes<G>> Piece<'_, G, L> {
         core.settings.isa.run(
             #[inline(always)]
             || {
-                for i in members(set) {
+                for i in lane_indices(set) {
                     block.set(i, &Slot::of(core, block.tags[i]));
                     // The level after this one then waits in a cache, and not in memory.
                     prefetch(&core.built[block.tags[i].next(core).level()]);

@@ -39,7 +39,6 @@ impl Rules {
     }
 
     /// Wraps a game that has its own way to step a block of states.
-    #[doc(hidden)]
     pub fn with_lanes<G: Solver, L: Lanes<G>>(game: G) -> Self {
         Self(Box::new(|settings| {
             let core = Arc::new(Core::new(game, settings)?);

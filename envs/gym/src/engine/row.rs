@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i8x64, mask8x64, u8x64, u16x32};
 
 use crate::canvas::sealed::Sealed;
-use crate::{Bits, Canvas, Plane, Sparse};
+use crate::{Bits, Canvas, Plane, SparsePlanes};
 
 /// How far a store may run past its plane. It lands on what is drawn later, which is cheaper than
 /// trimming every store.
@@ -133,13 +133,13 @@ impl<S: Simd, const PACKED: bool> Canvas for Row<'_, S, PACKED> {
     }
 
     #[inline(always)]
-    fn blank(&mut self, planes: usize, bits: usize) -> Sparse<'_> {
+    fn blank(&mut self, planes: usize, bits: usize) -> SparsePlanes<'_> {
         let stride = usize::from(self.stride);
         let length = stride * if PACKED { bits } else { planes };
         let (bytes, rest) = std::mem::take(&mut self.planes).split_at_mut(length);
         self.planes = rest;
         bytes.fill(0);
-        Sparse { bytes, stride: if PACKED { 8 * stride } else { stride }, packed: PACKED }
+        SparsePlanes { bytes, stride: if PACKED { 8 * stride } else { stride }, packed: PACKED }
     }
 
     #[inline(always)]

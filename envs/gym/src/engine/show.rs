@@ -12,7 +12,7 @@ use super::memory::prefetch_output;
 use super::row::{OVERRUN, Row, widen, widen_byte};
 use super::transpose::transpose;
 use crate::isa::Kernel;
-use crate::lanes::members;
+use crate::lanes::lane_indices;
 use crate::{Game, LANES, Lanes, ObsKind};
 
 /// Draws the observations of a set of lanes, and leaves the other rows as they are.
@@ -66,13 +66,13 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for Draw<'_, '_, G, L, PAC
         // First all that can be drawn in place, and then the others one by one. It is one loop so
         // that the game's code is there once.
         let mut lanes = with_room(set, planes_len);
-        let (mut others, mut aside) = (members(set & !lanes), None);
+        let (mut others, mut aside) = (lane_indices(set & !lanes), None);
         loop {
             let (rows, apart) = match aside {
                 None => (&mut *planes, planes_len),
                 Some(_) => (&mut *spare, 0),
             };
-            for lane in members(lanes) {
+            for lane in lane_indices(lanes) {
                 if set == u64::MAX {
                     prefetch_output(&rows[lane * apart..], planes_len);
                 }

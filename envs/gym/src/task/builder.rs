@@ -80,13 +80,11 @@ impl TaskBuilder {
     }
 
     /// The level files of a folder, in order. Any other place is returned as it is.
-    #[doc(hidden)]
     pub fn level_files(&self, place: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         files::level_files(self, place.as_ref())
     }
 
     /// Reads one of the game's [built-in levels](Definition::builtin_levels).
-    #[doc(hidden)]
     pub fn builtin_level(&self, level: &BuiltinLevel) -> Result<Level> {
         let read = self.definition().read_level(&text::normalize(level.text));
         Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name))
@@ -135,7 +133,6 @@ impl TaskBuilder {
     }
 
     /// Checks the options alone, and returns them with the fixed defaults filled in.
-    #[doc(hidden)]
     pub fn check_options(&self) -> Result<Options> {
         Options::resolve(self.spec().id, &self.spec().options, &self.options)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::TaskBuilder;
 use crate::text::{self, printable};
-use crate::{Error, Level, Result, Split, nearest, prove_seed};
+use crate::{Error, Level, Result, Split, closest_name, prove_seed};
 
 pub(super) fn read_levels(game: &TaskBuilder, place: &Path) -> Result<Vec<Level>> {
     if place.try_exists().is_ok_and(|exists| !exists) {
@@ -41,7 +41,7 @@ pub(super) fn level_files(game: &TaskBuilder, folder: &Path) -> Result<Vec<PathB
     });
     paths.sort_by_cached_key(|path| (natural_order(&path.to_string_lossy()), path.clone()));
     if paths.is_empty() {
-        let (folder, endings) = (text::shown(folder), formats.join(", ."));
+        let (folder, endings) = (text::printable_path(folder), formats.join(", ."));
         return Err(Error::Invalid(format!("the folder {folder} has no level files (.{endings})")));
     }
     Ok(paths)
@@ -60,7 +60,7 @@ fn by_name(game: &TaskBuilder, name: &str) -> Result<Level> {
         return game.builtin_level(level);
     }
     generated(game, name).ok_or_else(|| {
-        let near = nearest(name, builtin.iter().map(|level| level.name));
+        let near = closest_name(name, builtin.iter().map(|level| level.name));
         let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
         let (name, id) = (printable(name), game.spec().id);
         Error::Invalid(format!("`{name}` is not a file, a folder or a level of {id}{advice}"))

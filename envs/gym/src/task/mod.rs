@@ -151,8 +151,7 @@ impl Task {
     }
 
     /// Whether the two are clones of one task, and so have the same levels too.
-    #[doc(hidden)]
-    pub fn is_clone_of(&self, other: &Self) -> bool {
+    pub fn ptr_eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.factory, &other.factory)
     }
 

@@ -8,8 +8,7 @@ use crate::{Error, OptionSpec, Result};
 
 impl TaskBuilder {
     /// Refuses any given option that `is_unused` by what is to be done, which is `purpose`.
-    #[doc(hidden)]
-    pub fn refuse_options(
+    pub fn refuse_unused_options(
         &self,
         purpose: &str,
         is_unused: impl Fn(&OptionSpec) -> bool,
@@ -23,8 +22,7 @@ impl TaskBuilder {
     }
 
     /// Whether this option is what [hides a part of the state](crate::Task::hides_state).
-    #[doc(hidden)]
-    pub fn hides_state_by(&self, option: &OptionSpec) -> bool {
+    pub fn option_hides_state(&self, option: &OptionSpec) -> bool {
         let Ok(mut options) = self.check_options() else { return false };
         let hides = self.definition().hides_state(&options);
         match option.default {
@@ -35,16 +33,15 @@ impl TaskBuilder {
     }
 
     /// Refuses an option that chooses a pool, unless that pool's levels are played.
-    #[doc(hidden)]
-    pub fn refuse_unplayed_pool(&self) -> Result<()> {
+    pub fn refuse_unused_pool_options(&self) -> Result<()> {
         let Ok((chosen, _)) = self.generator() else { return Ok(()) };
         let unused = self.definition().source(&self.check_options()?)?.unused;
         let purpose = format!("on the pool `{}`", chosen.name());
-        self.refuse_options(&purpose, |option| unused.contains(&option.name))?;
+        self.refuse_unused_options(&purpose, |option| unused.contains(&option.name))?;
         let is_chosen = |level| {
             self.entry.maker_of(level).is_some_and(|maker| maker.generator.name() == chosen.name())
         };
-        self.refuse_options("on levels that are not of that pool", |option| {
+        self.refuse_unused_options("on levels that are not of that pool", |option| {
             option.picks_pool
                 && option.name != "shard"
                 && !self.levels.iter().flatten().all(is_chosen)
@@ -52,14 +49,13 @@ impl TaskBuilder {
     }
 
     /// Refuses the options that choose neither the generator nor the split, but for those in `kept`.
-    #[doc(hidden)]
-    pub fn refuse_all_but_generator(&self, kept: &[&str]) -> Result<()> {
+    pub fn refuse_non_generator_options(&self, kept: &[&str]) -> Result<()> {
         self.generator()?;
         let choices = self.entry.listings().iter().filter_map(|listing| listing.choice.as_ref());
         let used = Vec::from_iter(choices.map(|(name, _)| name).chain(kept).chain(&["split"]));
-        self.refuse_options("on making or proving levels", |option| {
+        self.refuse_unused_options("on making or proving levels", |option| {
             !(used.contains(&&option.name) || option.picks_pool && option.name != "shard")
         })?;
-        self.refuse_unplayed_pool()
+        self.refuse_unused_pool_options()
     }
 }

@@ -53,10 +53,10 @@ impl<const N: usize> Floor<N> {
         self.walls |= wall;
         let (open, across) =
             (grid.all() - self.walls, if upright { Dir::Right } else { Dir::Down });
-        let mut places = wall & grid.shift(open, across) & grid.shift(open, across.back());
+        let mut places = wall & grid.shift(open, across) & grid.shift(open, across.opposite());
         let mut doorway = pick(rng, places)?;
         // A second one makes a loop, and so a choice of route.
-        places -= grid.beside(grid.beside(doorway) | doorway) | doorway;
+        places -= grid.neighbours(grid.neighbours(doorway) | doorway) | doorway;
         if rng.percent(60) {
             doorway |= pick(rng, places).unwrap_or_default();
         }

@@ -73,14 +73,14 @@ impl<const N: usize> Site<'_, N> {
     /// Free cells in the corner of a room or at the end of a corridor.
     fn corners(&self) -> Bits<N> {
         let [across, along] = self.between_floor();
-        self.free() - across - along - self.grid.beside(self.floor.doorways)
+        self.free() - across - along - self.grid.neighbours(self.floor.doorways)
     }
 
     /// The cells more than `steps` of walking away from all of `from`.
     fn beyond(&self, mut from: Bits<N>, steps: usize) -> Bits<N> {
         let open = self.walkable();
         for _ in 0..steps {
-            from |= self.grid.beside(from) & open;
+            from |= self.grid.neighbours(from) & open;
         }
         open - from
     }
@@ -119,7 +119,7 @@ impl<const N: usize> Site<'_, N> {
     fn reservoir(&mut self) -> Option<Bits<N>> {
         let (free, empty, walkable) = (self.free(), self.empty(), self.walkable());
         let fits = |room: &&Bits<N>| {
-            let outlets = self.grid.beside(**room) & self.floor.doorways;
+            let outlets = self.grid.neighbours(**room) & self.floor.doorways;
             let rest = walkable - **room - outlets;
             room.count() <= self.grid.size().width + 2
                 && ((**room - free) | (outlets - empty)).is_empty()
@@ -127,7 +127,7 @@ impl<const N: usize> Site<'_, N> {
         };
         let rooms: Vec<_> = self.floor.rooms.iter().filter(fits).collect();
         let room = **rooms.get(self.rng.below(rooms.len()))?;
-        let outlets = self.grid.beside(room) & self.floor.doorways;
+        let outlets = self.grid.neighbours(room) & self.floor.doorways;
         self.dam(outlets, room);
         Some(room)
     }
@@ -135,7 +135,7 @@ impl<const N: usize> Site<'_, N> {
     /// A corner cell to fill with fluid, shut in by a dam on one side and wall on the other.
     fn niche(&mut self) -> Option<Bits<N>> {
         let source = self.pick(self.corners())?;
-        let sides = self.grid.beside(source) & self.walkable();
+        let sides = self.grid.neighbours(source) & self.walkable();
         if (sides - self.free()).any() {
             return None;
         }
@@ -150,7 +150,7 @@ impl<const N: usize> Site<'_, N> {
         let timer = self.rng.range(self.recipe.dam_timer.clone()) as u8;
         outlets.indices().for_each(|outlet| self.plan.add_door(outlet, timer));
         if self.rng.percent(60) {
-            let mouth = self.pick(self.grid.beside(outlets) & (self.free() - source));
+            let mouth = self.pick(self.grid.neighbours(outlets) & (self.free() - source));
             mouth.and_then(|mouth| self.box_facing_outside(mouth, source));
         }
     }
@@ -164,7 +164,7 @@ impl<const N: usize> Site<'_, N> {
         let (free, mut places) = (self.free() - reserved, Bits::EMPTY);
         let standing = self.walkable() - self.plan.board.lava - reserved;
         for dir in Dir::ALL {
-            let (pushable, mut ray) = (self.grid.shift(standing, dir.back()), target);
+            let (pushable, mut ray) = (self.grid.shift(standing, dir.opposite()), target);
             for _ in 0..3 {
                 ray = self.grid.shift(ray, dir) & free;
                 places |= ray & pushable;
@@ -186,7 +186,7 @@ impl<const N: usize> Site<'_, N> {
     /// A leak in a wall between two rooms: a short cut for the fluids alone.
     fn crack(&mut self) -> Option<()> {
         let ([across, along], board) = (self.between_floor(), &self.plan.board);
-        let kept_whole = self.grid.beside(board.lava | board.water | self.floor.doorways);
+        let kept_whole = self.grid.neighbours(board.lava | board.water | self.floor.doorways);
         let crack = self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
         self.plan.board.walls -= crack;
         self.plan.board.cracked |= crack;

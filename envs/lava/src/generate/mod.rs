@@ -131,7 +131,7 @@ impl<const N: usize> Generator for Mason<N> {
     }
 
     fn content(&self, level: &Level) -> u64 {
-        let grid = self.grid.turned_for(level.size());
+        let grid = self.grid.oriented_for(level.size());
         let plan = Plan::decode(&grid, level.data()).unwrap_or(Plan::empty(level.size()));
         let layers = plan.board.layers().into_iter().zip(0..);
         let things = layers.flat_map(|(layer, thing)| layer.indices().map(move |i| (i, thing)));

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use bitgym_gym::{Action, Dir, Meter, Solution, Status};
+use bitgym_gym::{Action, BudgetTracker, Dir, Solution, Status};
 
 use super::expand::{Batch, Turn};
 use super::reach::{Reach, Relaxed};
@@ -50,7 +50,7 @@ impl<'a, const N: usize> Search<'a, N> {
     pub(super) fn run(
         &mut self,
         reach: Option<&Reach<N>>,
-        meter: &mut Meter,
+        meter: &mut BudgetTracker,
     ) -> Result<Ending, Box<Solution>> {
         let start = &self.relaxed.plan.board;
         self.store.begin(Positions { world: World::of(start, 0), cells: start.player });
@@ -78,7 +78,7 @@ impl<'a, const N: usize> Search<'a, N> {
         &mut self,
         mut layer: Range<usize>,
         turn: &Turn<'_, N>,
-        meter: &mut Meter,
+        meter: &mut BudgetTracker,
     ) -> Finding<N> {
         while let Some(mut batch) = self.take_batch(&mut layer) {
             batch.expand(turn);
@@ -94,7 +94,7 @@ impl<'a, const N: usize> Search<'a, N> {
         threads: usize,
         mut layer: Range<usize>,
         turn: &Turn<'_, N>,
-        meter: &mut Meter,
+        meter: &mut BudgetTracker,
     ) -> Finding<N> {
         let mut expanded = Vec::new();
         while !(layer.is_empty() && expanded.is_empty()) {
@@ -137,7 +137,7 @@ impl<'a, const N: usize> Search<'a, N> {
 
     /// How many batches to expand while as many are stored. They are not charged for, or the threads
     /// would decide when memory runs out. So they are only taken from what the budget has to spare.
-    fn window(&mut self, threads: usize, turn: &Turn<'_, N>, meter: &mut Meter) -> usize {
+    fn window(&mut self, threads: usize, turn: &Turn<'_, N>, meter: &mut BudgetTracker) -> usize {
         let wanted = threads * BATCHES_A_THREAD;
         // Each state is a source at most, and leads to four more at most. As much again is left for
         // the store to grow.
@@ -155,7 +155,12 @@ impl<'a, const N: usize> Search<'a, N> {
     }
 
     /// Pays for a batch, and stores what it found.
-    fn keep(&mut self, batch: Batch<N>, turn: &Turn<'_, N>, meter: &mut Meter) -> Finding<N> {
+    fn keep(
+        &mut self,
+        batch: Batch<N>,
+        turn: &Turn<'_, N>,
+        meter: &mut BudgetTracker,
+    ) -> Finding<N> {
         let bytes = self.bytes_with(batch.found.len(), turn).saturating_add(batch.bytes());
         meter.spend(batch.states, bytes)?;
         if batch.wins {
@@ -185,7 +190,8 @@ impl<'a, const N: usize> Search<'a, N> {
         for layer in (0..moves).rev().map(|moves| self.store.layer(moves)) {
             let behind = grid.shifts(cell);
             let leads_here = |visit: usize| {
-                let mut tries = Dir::ALL.into_iter().map(|dir| (behind[dir.back() as usize], dir));
+                let mut tries =
+                    Dir::ALL.into_iter().map(|dir| (behind[dir.opposite() as usize], dir));
                 tries.find_map(|(from, dir)| {
                     let is_beside = from.meets(self.store.cells(visit));
                     let before = is_beside.then(|| self.store.positions(visit).world)?;

@@ -38,7 +38,7 @@ pub(crate) fn source(options: &Options) -> Result<Source> {
             )));
         }
         (Some(("mode", _)), _) => {
-            return Ok(Source::pools(Runs::new(), RUN_STEPS).regardless_of("difficulty"));
+            return Ok(Source::pools(Runs::new(), RUN_STEPS).ignoring_option("difficulty"));
         }
         (Some(("stage", _)), _) => Order::stage(options.parse("stage").unwrap_or(1)),
         (choice, _) => Order::named(choice.map_or("easy", |(_, name)| name)),
@@ -52,7 +52,7 @@ pub(crate) fn source(options: &Options) -> Result<Source> {
         3 => Source::pools(Press::<3>::new(order), steps),
         _ => Source::pools(Press::<5>::new(order), steps),
     };
-    Ok(if is_difficulty { source } else { source.regardless_of("difficulty") })
+    Ok(if is_difficulty { source } else { source.ignoring_option("difficulty") })
 }
 
 /// One kind of board.
@@ -109,7 +109,7 @@ impl<const N: usize> Press<N> {
 
     /// The board of a level, and a grid that it lies on even if it is turned.
     fn read(&self, level: &Level) -> Option<(Grid<N>, Board<N>)> {
-        let grid = self.grid.turned_for(level.size());
+        let grid = self.grid.oriented_for(level.size());
         Some((grid, Board::all(&grid, level.data()).ok()?.pop()?))
     }
 

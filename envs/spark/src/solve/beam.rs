@@ -1,6 +1,6 @@
 //! Beam search by the number of steps, on the real rules.
 
-use bitgym_gym::{Action, Grid, Meter, Rng, Solution};
+use bitgym_gym::{Action, BudgetTracker, Grid, Rng, Solution};
 use hashbrown::HashMap;
 
 use super::compass::{Compass, NEVER};
@@ -56,7 +56,7 @@ impl<'a, const N: usize> Beam<'a, N> {
         &self,
         start: &Play<N>,
         mut effort: Effort,
-        meter: &mut Meter,
+        meter: &mut BudgetTracker,
     ) -> Result<Option<Vec<Action>>, Box<Solution>> {
         // Alone on the board, the first to get somewhere is as good as any that follows.
         if self.circuit.sparks == 0 && !effort.every_action {

@@ -3,7 +3,7 @@
 mod beam;
 mod compass;
 
-use bitgym_gym::{Action, Budget, Grid, Meter, Solution, Verdict};
+use bitgym_gym::{Action, Budget, BudgetTracker, Grid, Solution, Verdict};
 
 use self::beam::{Beam, Effort};
 use crate::circuit::Course;
@@ -50,9 +50,9 @@ fn clear<const N: usize>(
     grid: &Grid<N>,
     course: &Course<N>,
     play: &Play<N>,
-    meter: &mut Meter,
+    meter: &mut BudgetTracker,
 ) -> Result<Vec<Action>, Box<Solution>> {
-    let failure = |verdict, meter: &Meter, reason| {
+    let failure = |verdict, meter: &BudgetTracker, reason| {
         Box::new(Solution::new(verdict, Vec::new(), meter.states()).because(reason))
     };
     if !course.circuit.is_chase && (play.particles - reachable(grid, &course.board)).any() {

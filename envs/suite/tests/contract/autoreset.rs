@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use bitgym_gym::VecOptions;
-use bitgym_gym::{Action, Autoreset, Env, Episode, Recorder, Rng, Start, Status, Task, Transcript};
+use bitgym_gym::{Action, Autoreset, Env, Episode, Recorder, Rng, Start, Status, Task, Trajectory};
 
 use crate::{MODES, Told, actions, look, run, short_tasks, told};
 
@@ -98,7 +98,7 @@ type Tape = Arc<Mutex<Vec<(Episode, Vec<Action>, u64)>>>;
 struct Taper(Tape);
 
 impl Recorder for Taper {
-    fn record(&mut self, _: &Task, t: &Transcript<'_>) -> std::io::Result<()> {
+    fn record(&mut self, _: &Task, t: &Trajectory<'_>) -> std::io::Result<()> {
         self.0.lock().unwrap().push((t.episode, t.actions.to_vec(), t.state_hash));
         Ok(())
     }

@@ -17,7 +17,7 @@ use super::limits;
 use super::problem::{Answer, Problem};
 use crate::format::{Place, Row, Segment};
 use crate::reader::Packed;
-use crate::{Help, Reader, Setup, verify};
+use crate::{Assists, Reader, Setup, verify};
 
 /// An upload that has been verified.
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub(super) struct Fact {
     pub setup: usize,
     pub level: usize,
     pub seed: u64,
-    pub help: Help,
+    pub help: Assists,
     pub measure: Measure,
     /// What it is in a test, if it is part of one.
     pub test: Option<Try>,

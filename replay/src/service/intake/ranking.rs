@@ -51,7 +51,7 @@ impl Test {
         if option("max_steps") != Some(&task.max_steps().to_string()) {
             return Err("its recording does not state `max_steps`".into());
         }
-        let options = BTreeMap::from_iter(task.options().of_play());
+        let options = BTreeMap::from_iter(task.options().affecting_rules());
         let starts = (0..TEST_EPISODES as u64).map(|k| task.listed_episode(TEST_SEED, k).0);
         let board = json!({"env": task.spec().id, "options": options});
         Ok(Self { board, starts: starts.collect(), task })

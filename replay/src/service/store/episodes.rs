@@ -7,7 +7,7 @@ use super::{date, joined, segments};
 use crate::format::STATUSES;
 use crate::service::intake::Measure;
 use crate::service::problem::{Answer, Problem};
-use crate::{Help, Replay};
+use crate::{Assists, Replay};
 
 /// Of a row of `episodes` that is joined to its lot.
 pub(super) fn measure(row: &Row<'_>) -> rusqlite::Result<Measure> {
@@ -22,7 +22,7 @@ pub(super) fn measure(row: &Row<'_>) -> rusqlite::Result<Measure> {
     })
 }
 
-/// It has the fields of a [`Brief`](crate::Brief), with `id` for `episode`.
+/// It has the fields of a [`EpisodeInfo`](crate::EpisodeInfo), with `id` for `episode`.
 pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
     let mut query = db.prepare_cached(
         "SELECT e.*, lots.status, setups.json, setups.run_id, levels.name, levels.par, shipped,
@@ -49,7 +49,7 @@ pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
             "training_step": episode.training_step,
             "time": date(episode.time),
         });
-        let parts = [setup, own, json!(Help::from_bits(row.get("help")?))];
+        let parts = [setup, own, json!(Assists::from_bits(row.get("help")?))];
         Ok(parts.into_iter().fold(json!({"id": id}), joined))
     });
     found.optional()?.ok_or_else(|| Problem::not_found(format_args!("episode {id}")))

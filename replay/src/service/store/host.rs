@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use bitgym_gym::text::{printable, shown};
+use bitgym_gym::text::{printable, printable_path};
 
 use crate::service::problem::{Answer, Problem};
 
@@ -28,7 +28,7 @@ impl HostLock {
         let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
         let name = host.to_lowercase().replace(|c| !is_plain(c), "_") + SUFFIX;
         let hosts = folder.join("hosts");
-        let failed = |cause| Problem::internal(format_args!("{}: {cause}", shown(&hosts)));
+        let failed = |cause| Problem::internal(format_args!("{}: {cause}", printable_path(&hosts)));
         // The own file is made first. Of two hosts that start at once, one then sees the other.
         let own = Self::join(&hosts, &name).map_err(failed)?;
         for entry in fs::read_dir(&hosts).map_err(failed)? {
@@ -42,7 +42,7 @@ impl HostLock {
                      the service there, or another folder here. If no bitgym runs there any more, \
                      or this folder is a copy or has moved, delete {}",
                     printable(other),
-                    shown(&entry.path())
+                    printable_path(&entry.path())
                 )));
             }
         }
@@ -64,7 +64,7 @@ impl HostLock {
             Problem::internal(format_args!(
                 "another host may have taken over the data folder, so nothing is written until the \
                  service is started again: {}: {cause}",
-                shown(&self.path)
+                printable_path(&self.path)
             ))
         })
     }

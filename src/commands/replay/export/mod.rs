@@ -19,7 +19,7 @@ use super::{Recordings, amount, beside, in_file, output, writing};
 use crate::cli::Export;
 use crate::commands::cores;
 use crate::files::{Draft, check_free, check_not_input};
-use crate::output::{Exit, Output, count, note, progress, shown};
+use crate::output::{Exit, Output, count, note, printable_path, progress};
 
 /// The columns that a table of several files has too: where each episode is from.
 const SOURCE_COLUMNS: [&str; 2] = ["file", "file_episode"];
@@ -64,7 +64,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
             |number| create(&targets.shard(number)).map_err(|e| io::Error::other(format!("{e:#}")));
         let size = args.shard_size.map(|bytes| bytes as usize);
         let label = labeller.as_mut().map(|labeller| |envs: &[Box<dyn Env>]| labeller.label(envs));
-        size.into_iter().fold(Shards::new(shard), Shards::most_bytes).labeller(label)
+        size.into_iter().fold(Shards::new(shard), Shards::max_bytes).labeller(label)
     });
 
     let (bar, mut steps) = (progress("{human_pos} episodes", 0), 0);
@@ -102,7 +102,10 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     // What came before a cut or a bad episode is written out, but does not replace a whole export.
     let copied = match copied.and_then(|()| recordings.check_whole()) {
         Err(error) if !old.is_empty() => {
-            return Err(anyhow!("{error:#}\nThe export at {} is unchanged.", shown(&path)));
+            return Err(anyhow!(
+                "{error:#}\nThe export at {} is unchanged.",
+                printable_path(&path)
+            ));
         }
         copied => copied,
     };
@@ -126,9 +129,12 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     }
     let shards = match shards {
         0 | 1 => String::new(),
-        many => format!(", in {many} shards up to {}", shown(&targets.shard(many - 1))),
+        many => format!(", in {many} shards up to {}", printable_path(&targets.shard(many - 1))),
     };
-    out.result(&line, format_args!("{}: {}{shards}", shown(&path), amount(episodes, steps)))?;
+    out.result(
+        &line,
+        format_args!("{}: {}{shards}", printable_path(&path), amount(episodes, steps)),
+    )?;
     copied.map(|()| Exit::Yes)
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::files::ending;
-use crate::output::shown;
+use crate::output::printable_path;
 
 #[derive(Default)]
 pub(super) struct Targets {
@@ -36,7 +36,7 @@ impl Targets {
             }
             _ => bail!(
                 "cannot tell the format of {}: end its name with .npz, .csv, .jsonl or .bgr, or with / for a folder",
-                shown(out)
+                printable_path(out)
             ),
         }
         Ok(targets)
