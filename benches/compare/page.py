@@ -13,49 +13,62 @@ CHART = "images/comparison.png"
 PACKAGES = ["envpool", "minigrid", "jumanji", "pgx", "jax", "stable-baselines3"]
 
 PAGE = """\
-# Beside other libraries
+# Comparison with other libraries
 
-`make compare` writes this page from one run, pinned to one core. **The games differ** in their rules and
-in the size of their observations, so these rates do not tell which library would run the same game faster.
+You can measure bitgym's speed beside that of other RL libraries on your own machine. This command runs
+every benchmark on one core, and rewrites this page with the results:
+
+```sh
+make compare
+```
+
+**The games differ** in their rules and in the size of their observations, so these rates do not show which
+library would run the same game faster.
 
 The processor is "{cpu}", on which bitgym uses `{isa}`.
-The peers are {versions}.
+The other libraries are {versions}.
 
-![Steps a second of each environment]({chart})
+![Steps per second of each environment]({chart})
 
 ## Stepping
 
-Every rate includes observations and resets, at the batch size that was fastest. The sizes tried go up by
-fours from 64: to 4,096 for bitgym, 1,024 for EnvPool and 16,384 for Jumanji and Pgx. MiniGrid gets up to 16.
-The bytes leave out masks, which the share of the fill rate counts.
+Every rate includes observations and resets, and is given for the fastest batch size. The sizes tried start
+at 64 and grow by factors of four, up to 4,096 for bitgym, 1,024 for EnvPool, and 16,384 for Jumanji and Pgx.
+MiniGrid is tried with up to 16 environments.
 
-- bitgym's rows are those of [`bitgym bench`](performance.md#stepping), a loop in Rust that also makes masks
-  and draws legal actions. Only the row "from Python" goes through the wheel, with its default of copying.
-- EnvPool and MiniGrid are called from Python, which shares the core with EnvPool's one worker.
-  Jumanji and Pgx run {steps} steps in one compiled loop. All four
-  get random actions that were drawn beforehand. Sokoban has its two built-in levels.
-- PufferLib is left out. Its package on PyPI, 3.0.0, fetches sources from elsewhere as it builds, and
-  lacks Boxoban, the comparable game.
+- bitgym's rows come from [`bitgym bench`](performance.md#stepping), a loop in Rust that also computes action
+  masks and samples legal actions. Only the row "from Python" uses the Python package, which by default copies
+  its buffers.
+- EnvPool and MiniGrid are called from Python, which shares the core with EnvPool's single worker thread.
+  Jumanji and Pgx run {steps} steps in one compiled loop. All four get random actions that were sampled
+  beforehand. Jumanji's Sokoban uses its two built-in levels.
+- PufferLib is not included. Its package on PyPI, version 3.0.0, downloads sources from elsewhere while it
+  builds, and lacks Boxoban, the comparable game.
 
-Each figure is the fastest of {rounds} rounds, in which all take turns, since other load can only slow one.
-Within a round, `bitgym bench` gives the median of 15 short turns and the other rows their mean.
-The share of the fill rate is given for the best batch size and for 1,024 environments. Latency is the time
-of a step with a batch of one; for the peers that includes a call from Python, so compare them with our row
-from Python.
+The libraries take turns for {rounds} rounds. Each figure is from the fastest round, because other load on the
+machine can only slow a round down. Within a round, `bitgym bench` reports the median of 15 short timings, and
+the other rows report their mean.
 
-| environment | best batch | bytes of observation | steps a second | × EnvPool | share of fill | at 1,024 | latency |
+The *fill rate* is the rate of a step that only fills its output buffers with `memset`. The table gives the
+fraction of it that bitgym reaches, at the best batch size and at 1,024 environments. The fill rate counts
+action masks, but the observation's size does not. *Latency* is the time of one step with a batch of one. For
+the other libraries it includes a call from Python, so compare them with bitgym's row "from Python".
+
+| environment | best batch size | observation (bytes) | steps per second | × EnvPool | fraction of fill rate | fraction at 1,024 | latency |
 |---|--:|--:|--:|--:|--:|--:|--:|
 {stepping}
 
 ## Training
 
-Whole PPO on Lava `easy` for {seconds:g} s, and then the share of the test levels that the policy wins.
-Both learn from bitgym's environments, so this compares learners. Ours has its defaults on one thread, and a
-network that is centred on the player. Stable-Baselines3 has its `MlpPolicy` on flat observations, set up for speed:
-256 environments, one pass in batches of 512, and a learning rate of 0.002. Each runs once, and random
-play wins 2%. [With longer training](python.md#examples) and a centred view, `MaskablePPO` does learn.
+Each learner runs PPO on Lava `easy` for {seconds:g} s, and its policy is then evaluated on the test levels. Both
+use bitgym's environments, so this compares the learners. Each runs once, and random play wins 2%.
 
-| learner | steps a second | wins |
+- `bitgym train` uses its defaults on one thread, with a network whose input is centred on the player.
+- Stable-Baselines3 uses its `MlpPolicy` on flat observations, configured for speed: 256 environments, one
+  epoch with minibatches of 512, and a learning rate of 0.002. `MaskablePPO` does learn the game
+  [with longer training](python.md#examples) and a centred view.
+
+| learner | steps per second | win rate |
 |---|--:|--:|
 {training}
 """  # noqa: E501
