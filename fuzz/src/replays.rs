@@ -1,4 +1,4 @@
-//! Replay files, as `docs/replays.md` lays them out.
+//! Replay files, as `docs/replay-format.md` lays them out.
 
 use std::io::{self, Cursor};
 

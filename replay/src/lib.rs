@@ -4,7 +4,7 @@
 //! fetches any one [`Replay`] from it, or plays them all again. A [`Renderer`] makes pictures,
 //! [`Shards`] and [`Table`] make data sets, and [`recover()`] saves what a damaged file still has.
 //! Whatever needs a game's rules takes a [`Registry`](bitgym_gym::Registry), so all of this works
-//! for any game. `docs/replays.md` has the file format, byte by byte.
+//! for any game. `docs/replay-format.md` has the file format, byte by byte.
 //!
 //! ```no_run
 //! use bitgym_gym::{Registry, Rng, VecOptions};

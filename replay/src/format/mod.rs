@@ -1,4 +1,4 @@
-//! The file format, as `docs/replays.md` lays it out: `frame` is the checksummed records, `index`
+//! The file format of `docs/replay-format.md`: `frame` is the checksummed records, `index`
 //! is where they are, `segment` is the episodes inside one, and `columns` turns those into
 //! compressed bytes.
 

@@ -1,7 +1,8 @@
 //! The replay service: one place for a lab's episodes, each played again before it is stored.
 //!
 //! A [`Service`] answers the API and the web viewer, and a [`Client`](crate::Client) pushes
-//! recordings to one. `docs/service.md` has the routes, and what a leaderboard proves.
+//! recordings to one. `docs/service-api.md` has the routes, and `docs/service.md` what a
+//! leaderboard proves.
 
 mod api;
 mod assets;

@@ -1,4 +1,4 @@
-//! The format as `docs/replays.md` gives it, written here a second time without the crate's help.
+//! The format as `docs/replay-format.md` gives it, written here a second time without the crate's help.
 
 use std::time::{Duration, SystemTime};
 
