@@ -2,7 +2,7 @@
 
 use bitgym_agents::{Algo, Settings};
 
-const MANUAL: &str = include_str!("../../docs/training.md");
+const MANUAL: &str = include_str!("../../docs/settings.md");
 
 #[test]
 fn the_manual_lists_every_setting_with_its_default() {
