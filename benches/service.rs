@@ -54,7 +54,7 @@ fn queries(stock: &[Replay], episodes: usize, rng: &mut Rng) -> Vec<(&'static st
         ("latest", "episodes".into()),
         ("by score", "episodes?game=lava&sort=score".into()),
         ("over par", format!("episodes?tag=group-{}&sort=excess", run % 5)),
-        ("run, lost", format!("episodes?run=run-{run}&outcome=lost&sort=score&order=asc")),
+        ("run, lost", format!("episodes?run=run-{run}&status=lost&sort=score&order=asc")),
         ("level", format!("episodes?level={level}&sort=excess")),
         (
             "curve point",

@@ -70,9 +70,9 @@ pub(crate) fn file_of(input: &[u8]) -> Vec<u8> {
 
 pub(crate) fn segment(input: &[u8]) -> bool {
     let mut reader = Reader::new(Cursor::new(file_of(input))).unwrap();
-    let (mut table, mut count) = (Table::csv(io::sink()).unwrap(), 0);
+    let (mut table, mut count) = (Table::csv(io::sink(), &[]).unwrap(), 0);
     for replay in reader.episodes().filter_map(accepted) {
-        table.add(&replay).unwrap();
+        table.add(&replay, &[]).unwrap();
         count += 1;
     }
     accepted(reader.summary());

@@ -78,7 +78,7 @@ const ORDERS: [(&str, SortOrder); 7] = [
     ("file", SortOrder::File),
     ("best", SortOrder::Best),
     ("worst", SortOrder::Worst),
-    ("over_par", SortOrder::OverPar),
+    ("over_par", SortOrder::Excess),
     ("longest", SortOrder::Longest),
     ("shortest", SortOrder::Shortest),
     ("latest", SortOrder::Latest),
@@ -162,8 +162,8 @@ pub(crate) fn summarize(
     apart(py, 1, || {
         let (mut summary, mut counts) = (Summary::default(), Vec::new());
         let end = files.into_iter().try_for_each(|file| {
-            let (before, end) = (summary.tally.episodes, file.add_to(&mut summary));
-            counts.push(summary.tally.episodes - before);
+            let (before, end) = (summary.totals.episodes, file.add_to(&mut summary));
+            counts.push(summary.totals.episodes - before);
             end
         });
         Ok((json(summary), counts, end.err().map(|error| error.to_string())))

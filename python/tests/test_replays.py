@@ -182,7 +182,7 @@ def test_pictures_are_those_of_the_command():
     replays, _ = recorded(episodes=2)
     for ending in ("gif", "apng", "png", "html"):
         bitgym.render(replays, f"ours.{ending}")
-        command(f"replay render a.bgr --count 2 --out theirs.{ending}")
+        command(f"replay render a.bgr --limit 2 --out theirs.{ending}")
         assert Path(f"ours.{ending}").read_bytes() == Path(f"theirs.{ending}").read_bytes()
     assert not np.array_equal(replays[0].frame(0), replays[0].frame(1))
 

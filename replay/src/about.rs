@@ -1,4 +1,4 @@
-//! What a file says about an episode besides its moves: the game's setup and who played.
+//! An episode's metadata: the game, its options, and who played.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +8,8 @@ use bitgym_gym::text::printable;
 use bitgym_gym::{Task, Trajectory};
 use serde::Serialize;
 
-/// Who plays the episodes that are being recorded.
+/// The metadata that a [`Writer`](crate::Writer) stores with each episode: who played, in which
+/// run, and with which tags.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct About {
@@ -17,12 +18,12 @@ pub struct About {
     run: Option<String>,
     run_id: Option<String>,
     tags: Vec<String>,
-    training: Training,
+    training: TrainingState,
     pub(crate) help: Assists,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Training {
+enum TrainingState {
     None,
     Stopped(u64),
     Running(u64),
@@ -36,7 +37,7 @@ impl About {
     pub fn new(player: impl Into<String>) -> Self {
         let (player, help) = (player.into(), Assists::default());
         let (run, run_id, tags) = Default::default();
-        Self { player, class: None, run, run_id, tags, training: Training::None, help }
+        Self { player, class: None, run, run_id, tags, training: TrainingState::None, help }
     }
 
     /// Gives the player another name.
@@ -49,13 +50,13 @@ impl About {
         Self { class: Some(class), ..self }
     }
 
-    /// Names the run that they belong to.
+    /// Names the run that the episodes belong to.
     pub fn run(self, run: impl Into<String>) -> Self {
         Self { run: Some(run.into()), ..self }
     }
 
-    /// Gives the run an identity, which tells it from others of the same name. It has 1 to 64
-    /// ASCII letters, digits, `-` and `_`, and a writer refuses any other.
+    /// Sets the run's id, which distinguishes runs of the same name. A writer accepts only 1 to 64
+    /// ASCII letters, digits, `-` and `_`.
     pub fn run_id(self, id: impl Into<String>) -> Self {
         Self { run_id: Some(id.into()), ..self }
     }
@@ -66,24 +67,24 @@ impl About {
         self
     }
 
-    /// Says that the player was trained for this many steps, and learns no more.
+    /// Marks the player as a fixed policy that was trained for `steps` steps.
     pub fn trained_for(self, steps: u64) -> Self {
-        Self { training: Training::Stopped(steps), ..self }
+        Self { training: TrainingState::Stopped(steps), ..self }
     }
 
-    /// Says that the player is in training, and had had this many steps when the batch was made.
-    /// Each episode then gets the training step at which it ended.
+    /// Marks the player as still training, with `steps` steps done when the `VecEnv` was created.
+    /// Each episode is then stored with the training step at which it ended.
     pub fn training_from(self, steps: u64) -> Self {
-        Self { training: Training::Running(steps), ..self }
+        Self { training: TrainingState::Running(steps), ..self }
     }
 
-    /// Says what helped the player.
+    /// Records the assists that the player used.
     pub fn help(self, help: Assists) -> Self {
         Self { help, ..self }
     }
 
-    /// Refuses names and tags that a service would refuse, so that this is known before any
-    /// episode is played.
+    /// Checks the names and tags against the service's limits, so that a command can fail before it
+    /// plays any episode.
     pub fn check(&self) -> crate::Result<()> {
         let names = [("the player's name", &self.player)]
             .into_iter()
@@ -105,14 +106,14 @@ impl About {
 
     pub(crate) fn training_step(&self, trajectory: &Trajectory<'_>) -> Option<u64> {
         match self.training {
-            Training::None => None,
-            Training::Stopped(steps) => Some(steps),
-            Training::Running(steps) => Some(steps.saturating_add(trajectory.batch_steps)),
+            TrainingState::None => None,
+            TrainingState::Stopped(steps) => Some(steps),
+            TrainingState::Running(steps) => Some(steps.saturating_add(trajectory.batch_steps)),
         }
     }
 }
 
-/// What kind of player chose the moves, by its own word. Leaderboards rank within a class.
+/// The kind of player, as declared by whoever recorded it. Each class has its own leaderboards.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -128,7 +129,7 @@ pub enum Class {
 impl Class {
     pub(crate) const ALL: [Self; 3] = [Self::Network, Self::Search, Self::Person];
 
-    /// In lower case.
+    /// The name in lower case, as in `network`.
     pub fn name(self) -> &'static str {
         ["network", "search", "person"][self as usize]
     }
@@ -143,11 +144,11 @@ impl FromStr for Class {
     }
 }
 
-/// What helped a player. The default is nothing.
+/// The assists that a player used. By default there are none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Assists {
-    /// Moves were taken back. Only those that stood are recorded.
+    /// Moves were undone. The recording has only the moves that remained.
     pub undo: bool,
     /// Hints were shown.
     pub hints: bool,
@@ -156,7 +157,7 @@ pub struct Assists {
 }
 
 impl Assists {
-    /// As it is stored.
+    /// The bit flags that files and the database store.
     pub(crate) fn bits(self) -> u8 {
         u8::from(self.undo) | u8::from(self.hints) << 1 | u8::from(self.bot) << 2
     }
@@ -181,7 +182,8 @@ impl Assists {
     }
 }
 
-/// What many episodes share. Its text is as the file has it; `Display` makes it printable.
+/// The metadata that many episodes share: the game, its options and the player. The strings come
+/// from the file unescaped; `Display` makes them safe to print.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Setup {
@@ -195,7 +197,7 @@ pub struct Setup {
     pub class: Option<Class>,
     /// The run that the episodes belong to.
     pub run: Option<String>,
-    /// The run's identity, which tells it from others of the same name.
+    /// The run's id, which distinguishes runs of the same name.
     pub run_id: Option<String>,
     /// Free labels.
     pub tags: Vec<String>,
@@ -204,7 +206,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// The options that keep only some of a task's levels.
+    /// The options that restrict a task to a subset of its levels.
     pub(crate) const NARROWING: [&str; 2] = ["num_levels", "shard"];
 
     pub(crate) fn new(task: &Task, about: &About) -> Self {
@@ -217,7 +219,7 @@ impl Setup {
             run: about.run.clone(),
             run_id: about.run_id.clone(),
             tags: about.tags.clone(),
-            training: matches!(about.training, Training::Running(_)),
+            training: matches!(about.training, TrainingState::Running(_)),
         }
     }
 }

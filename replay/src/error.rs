@@ -1,12 +1,10 @@
-//! Errors that say which kind of trouble a file has, and where.
+//! The crate's errors.
 
 use std::io;
 use std::path::PathBuf;
 
 use bitgym_gym::text::{printable, printable_path};
-
-use crate::Difference;
-use crate::format::VERSION;
+use bitgym_gym::{Action, Status};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -36,17 +34,19 @@ pub enum Error {
     /// An export could not be written.
     #[error("cannot write the export: {0}")]
     Export(io::Error),
-    /// Some other kind of file.
+    /// A file that does not start with the replay signature.
     #[error("not a bitgym replay file")]
     NotAReplay,
     /// A file from a newer bitgym.
-    #[error("the file has format version {version}, and this bitgym reads up to {VERSION}")]
+    #[error("the file has format version {version}, and this bitgym reads up to {supported}")]
     #[non_exhaustive]
     Newer {
         /// The version of its format.
         version: u32,
+        /// The newest version that this bitgym reads.
+        supported: u32,
     },
-    /// A file that ends before its closing record does.
+    /// A truncated file: its closing record is missing or incomplete.
     #[error("cut short at byte {offset} (whole episodes before the cut: {episodes})")]
     #[non_exhaustive]
     Cut {
@@ -120,15 +120,44 @@ pub enum Error {
         /// Its address, and what it said.
         reason: String,
     },
-    /// A request that is outside a limit, or does not add up.
+    /// An argument that is invalid or over a limit.
     #[error("{0}")]
     Invalid(String),
 }
 
 impl Error {
-    /// Whether this is a verdict against a replay file: it is cut, damaged or plays differently.
-    /// Every other error leaves open whether the episodes are true.
+    /// Whether the file itself failed verification: it is truncated, damaged or plays differently.
+    /// After any other error it is unknown whether the episodes are valid.
     pub fn is_failed_verification(&self) -> bool {
         matches!(self, Self::Cut { .. } | Self::Damaged { .. } | Self::Differs { .. })
     }
+}
+
+/// How an episode that was played again differs from its record.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Difference {
+    /// An action that the game does not have. Steps count from 1.
+    #[error("step {step} has action {action}, which is out of range")]
+    Action { step: usize, action: Action },
+    /// The episode is over with actions left.
+    #[error("it is {status} at step {step} of the {steps} recorded")]
+    EndsEarly { step: usize, steps: usize, status: Status },
+    /// Another outcome.
+    #[error("its status is {played}, recorded as {recorded}")]
+    Status { recorded: Status, played: Status },
+    /// Another score.
+    #[error("its score is {}, recorded as {}", score_text(.played), score_text(.recorded))]
+    Score { recorded: Option<i64>, played: Option<i64> },
+    /// Another sum of rewards.
+    #[error("its return is {played:?}, recorded as {recorded:?}")]
+    Return { recorded: f64, played: f64 },
+    /// Another final state.
+    #[error("its final state has the hash {played:016x}, recorded as {recorded:016x}")]
+    State { recorded: u64, played: u64 },
+}
+
+fn score_text(score: &Option<i64>) -> String {
+    score.map_or("none".into(), |score| score.to_string())
 }

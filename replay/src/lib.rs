@@ -29,12 +29,11 @@
 //! ```
 
 mod about;
-mod claim;
 mod error;
 mod export;
-mod film;
 mod format;
-pub mod lock;
+mod locked_file;
+mod playback;
 #[cfg(feature = "push")]
 mod push;
 mod reader;
@@ -49,8 +48,9 @@ mod verify;
 mod writer;
 
 pub use about::{About, Assists, Class, Setup};
-pub use error::{Error, Result};
+pub use error::{Difference, Error, Result};
 pub use export::{Labeller, Shards, StepLabel, Table, csv_cell};
+pub use locked_file::LockedFile;
 #[cfg(feature = "push")]
 pub use push::{Client, Pushed, Unranked};
 pub use reader::Reader;
@@ -59,5 +59,4 @@ pub use render::{Image, Renderer};
 pub use replay::{Ending, EpisodeInfo, Replay};
 pub use select::{Selection, SortOrder};
 pub use summary::{Group, Mean, Summary, Totals};
-pub use verify::Difference;
 pub use writer::Writer;

@@ -8,45 +8,54 @@ use std::{iter, thread};
 
 use bitgym_gym::Registry;
 
-use crate::format::{self, Fault, Index, Kind, PREAMBLE_LEN, Place, RecordHeader, Segment};
+use crate::format::{
+    self, PREAMBLE_LEN, RecordHeader, RecordKind, RecordPosition, Segment, SegmentIndex,
+};
 use crate::{Error, Replay, Result, Summary, Totals, verify};
 
 /// An open replay file. It holds one segment in memory at a time, however long the file is.
 ///
-/// Only what is read is checked, so the episodes before a cut or damage can still be had.
+/// Only the bytes that are read get checked, so the episodes before a truncation or damage stay
+/// readable.
 #[derive(Debug)]
 pub struct Reader<R = File> {
     source: R,
-    /// The length when it was opened. What a running writer adds later is not seen.
+    /// The file's length when it was opened. Anything that a running writer appends later is
+    /// ignored.
     len: u64,
-    /// Empty if the file does not end with a sound one.
-    index: Index,
-    /// The segment that [`episode`](Self::episode) last unpacked, after its first episode's number.
-    recent: (u64, Segment),
+    /// Empty if the file does not end with a valid index.
+    index: SegmentIndex,
+    /// The segment that [`episode`](Self::episode) decoded last, with the number of its first
+    /// episode.
+    cached: (u64, Segment),
 }
 
-/// A segment that matches its checksum, still packed.
-pub(crate) struct Packed {
-    pub place: Place,
+/// A segment that has passed its checksum and is still compressed.
+pub(crate) struct PackedSegment {
+    pub position: RecordPosition,
     pub episodes: u32,
     pub body: Vec<u8>,
 }
 
-impl Packed {
+impl PackedSegment {
+    /// Returns the number of the segment's first episode, and the decoded segment.
     pub(crate) fn unpack(&self) -> Result<(u64, Segment)> {
         let segment = Segment::decode(&self.body, self.episodes as usize);
-        Ok((self.place.episodes, segment.map_err(|fault| damaged(self.place, fault))?))
+        Ok((self.position.episodes, segment.map_err(|fault| damaged(self.position, fault))?))
     }
 
     fn verify(&self, registry: &Registry) -> Result<Totals> {
-        let ((first, segment), mut tally) = (self.unpack()?, Totals::default());
+        let ((first, segment), mut totals) = (self.unpack()?, Totals::default());
         verify::segment(registry, &segment, first)?;
-        segment.rows.iter().for_each(|row| tally.add(row));
-        Ok(tally)
+        segment.rows.iter().for_each(|row| totals.add(row));
+        Ok(totals)
     }
 }
 
-fn damaged(Place { offset, episodes }: Place, reason: impl Into<Fault>) -> Error {
+fn damaged(
+    RecordPosition { offset, episodes }: RecordPosition,
+    reason: impl Into<String>,
+) -> Error {
     Error::Damaged { offset, episodes, reason: reason.into() }
 }
 
@@ -62,10 +71,11 @@ impl Reader {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// As [`open`](Reader::open), for a file from anywhere, such as a [`Cursor`](io::Cursor).
+    /// Like [`open`](Reader::open), for any seekable source, such as a [`Cursor`](io::Cursor).
     pub fn new(mut source: R) -> Result<Self> {
         let len = source.seek(SeekFrom::End(0)).map_err(Error::Read)?;
-        let mut reader = Self { source, len, index: Index::default(), recent: Default::default() };
+        let mut reader =
+            Self { source, len, index: SegmentIndex::default(), cached: Default::default() };
         let mut preamble = vec![0; len.min(PREAMBLE_LEN as u64) as usize];
         reader.read(0, &mut preamble)?;
         format::check_preamble(&preamble)?;
@@ -75,64 +85,56 @@ impl<R: Read + Seek> Reader<R> {
 
     /// Counts the episodes. It reads the whole file and checks every checksum, but plays nothing.
     pub fn summary(&mut self) -> Result<Summary> {
-        let (summary, end) = self.summary_so_far();
-        end.map(|()| summary)
-    }
-
-    /// The [`summary`](Self::summary) of what lies before any cut or damage, and that trouble.
-    #[doc(hidden)]
-    pub fn summary_so_far(&mut self) -> (Summary, Result<()>) {
         let mut summary = Summary::default();
-        let end = self.add_to(&mut summary);
-        (summary, end)
+        self.add_to(&mut summary).map(|()| summary)
     }
 
-    /// Adds this file to a summary of several. After an error, what lies before the cut or the
-    /// damage has been added.
+    /// Adds this file to a summary of several files. On an error, the episodes before the
+    /// truncation or the damage have still been added.
     pub fn add_to(&mut self, summary: &mut Summary) -> Result<()> {
         summary.bytes += self.len;
-        let mut segments = self.segments(Place::START);
+        let mut segments = self.segments(RecordPosition::START);
         segments.try_for_each(|packed| packed?.unpack().map(|(_, segment)| summary.add(&segment)))
     }
 
-    /// Plays every episode again and counts them, or stops at the first thing that is wrong.
+    /// Re-simulates every episode and returns their totals, or the first error.
     pub fn verify(&mut self, registry: &Registry) -> Result<Totals> {
         self.verify_on(1, registry)
     }
 
-    /// As [`verify`](Self::verify), with a segment on each of so many threads. The answer does not
-    /// depend on their number.
+    /// Like [`verify`](Self::verify), on `threads` threads that each take one segment at a time.
+    /// The result does not depend on their number.
     pub fn verify_on(&mut self, threads: usize, registry: &Registry) -> Result<Totals> {
-        let (mut segments, mut tally) = (self.segments(Place::START), Totals::default());
-        while let Some(own) = segments.next() {
+        let (mut segments, mut totals) = (self.segments(RecordPosition::START), Totals::default());
+        while let Some(first_segment) = segments.next() {
             let others = segments.by_ref().take(threads.saturating_sub(1));
             thread::scope(|scope| {
-                let spawn = |packed: Result<Packed>| {
+                let spawn = |packed: Result<PackedSegment>| {
                     thread::Builder::new().spawn_scoped(scope, || packed?.verify(registry))
                 };
                 let others =
                     others.map(spawn).collect::<Result<Vec<_>, _>>().map_err(Error::Read)?;
-                tally += own?.verify(registry)?;
+                totals += first_segment?.verify(registry)?;
                 for other in others {
-                    tally +=
+                    totals +=
                         other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 }
                 Ok(())
             })?;
         }
-        Ok(tally)
+        Ok(totals)
     }
 
     /// The episode with this number, from 0. Only its own segment is unpacked.
     pub fn episode(&mut self, number: u64) -> Result<Replay> {
         loop {
-            let (first, segment) = &self.recent;
+            let (first, segment) = &self.cached;
             if let Some(row) = number.checked_sub(*first).and_then(|i| segment.rows.get(i as usize))
             {
                 return Ok(segment.replay(row, number));
             }
-            let (place, header) = self.locate(number)?;
-            self.recent = self.packed(place, &header)?.unpack()?;
+            let (position, header) = self.locate(number)?;
+            self.cached = self.packed(position, &header)?.unpack()?;
         }
     }
 
@@ -141,8 +143,8 @@ impl<R: Read + Seek> Reader<R> {
         Self::episodes_from(self, 0)
     }
 
-    /// As [`episodes`](Self::episodes), from the one with the number `first` on. The iterator owns
-    /// the reader, so those of several files can be chained.
+    /// Like [`episodes`](Self::episodes), starting at episode `first`. The iterator owns the
+    /// reader, so the iterators of several files can be chained.
     pub fn into_episodes(self, first: u64) -> impl Iterator<Item = Result<Replay>> {
         Self::episodes_from(self, first)
     }
@@ -152,17 +154,18 @@ impl<R: Read + Seek> Reader<R> {
         number: u64,
     ) -> impl Iterator<Item = Result<Replay>> {
         let start = match number {
-            0 => Ok(Place::START),
-            _ => reader.borrow_mut().locate(number).map(|(place, _)| place),
+            0 => Ok(RecordPosition::START),
+            _ => reader.borrow_mut().locate(number).map(|(position, _)| position),
         };
         let (segments, mut failed) = match start {
-            Ok(place) => (Some(Self::segments_from(reader, place)), None),
+            Ok(position) => (Some(Self::segments_from(reader, position)), None),
             Err(error) => (None, Some(error)),
         };
         let mut segments = segments.into_iter().flatten();
-        let (mut first, mut segment, mut next, mut over) = (0, Segment::default(), number, false);
+        let (mut first, mut segment, mut next, mut has_failed) =
+            (0, Segment::default(), number, false);
         iter::from_fn(move || {
-            while !over {
+            while !has_failed {
                 if let Some(row) = segment.rows.get((next - first) as usize) {
                     next += 1;
                     return Some(Ok(segment.replay(row, next - 1)));
@@ -170,7 +173,7 @@ impl<R: Read + Seek> Reader<R> {
                 match failed.take().map(Err).or_else(|| segments.next())?.and_then(|p| p.unpack()) {
                     Ok(unpacked) => (first, segment) = unpacked,
                     Err(error) => {
-                        over = true;
+                        has_failed = true;
                         return Some(Err(error));
                     }
                 }
@@ -179,103 +182,118 @@ impl<R: Read + Seek> Reader<R> {
         })
     }
 
-    /// The index, if the file ends with a sound closing record.
-    fn find_index(&mut self) -> Option<Index> {
+    /// The index, if the file ends with a valid closing record.
+    fn find_index(&mut self) -> Option<SegmentIndex> {
         let (mut end, mut head) = ([0; 4], [0; RecordHeader::LEN]);
         self.read(self.len - 4, &mut end).ok()?;
-        let body_len = Index::body_len(end)?;
+        let body_len = SegmentIndex::body_len(end)?;
         let offset = self.len.checked_sub((RecordHeader::LEN + body_len) as u64)?;
         self.read(offset, &mut head).ok()?;
-        let header = RecordHeader::parse(&head).ok().filter(|header| header.kind == Kind::CLOSE)?;
-        let place =
-            (header.body_len as usize == body_len).then_some(Place { offset, episodes: 0 })?;
-        Index::decode(&self.body(place, &header).ok()?).ok()
+        let header =
+            RecordHeader::parse(&head).ok().filter(|header| header.kind == RecordKind::CLOSE)?;
+        let position = (header.body_len as usize == body_len)
+            .then_some(RecordPosition { offset, episodes: 0 })?;
+        SegmentIndex::decode(&self.body(position, &header).ok()?).ok()
     }
 
-    /// The segment that holds an episode. An index that is wrong only costs time.
-    fn locate(&mut self, number: u64) -> Result<(Place, RecordHeader)> {
-        let hint = self.index.before(number).filter(|&place| self.header(place).is_ok());
-        let mut place = hint.unwrap_or(Place::START);
+    /// Finds the segment that holds episode `number`. The index is only a hint: if it is wrong, the
+    /// search starts from the beginning of the file.
+    fn locate(&mut self, number: u64) -> Result<(RecordPosition, RecordHeader)> {
+        let hint = self.index.before(number).filter(|&position| self.header(position).is_ok());
+        let mut position = hint.unwrap_or(RecordPosition::START);
         loop {
-            let header = self.header(place)?;
-            let next = place.after(header.body_len, header.episodes);
-            if header.kind == Kind::CLOSE {
-                return Err(Error::NoEpisode { episode: number, episodes: place.episodes });
+            let header = self.header(position)?;
+            let next = position.after(header.body_len, header.episodes);
+            if header.kind == RecordKind::CLOSE {
+                return Err(Error::NoEpisode { episode: number, episodes: position.episodes });
             } else if number < next.episodes {
-                return Ok((place, header));
+                return Ok((position, header));
             }
-            place = next;
+            position = next;
         }
     }
 
-    /// Every segment from `start` on, checking all the bytes on the way and then the index.
-    pub(crate) fn segments(&mut self, start: Place) -> impl Iterator<Item = Result<Packed>> {
+    /// Iterates over the segments from `start` on. It checks every checksum, and at the end checks
+    /// the index against the segments that it saw.
+    pub(crate) fn segments(
+        &mut self,
+        start: RecordPosition,
+    ) -> impl Iterator<Item = Result<PackedSegment>> {
         Self::segments_from(self, start)
     }
 
     fn segments_from(
         mut reader: impl BorrowMut<Self>,
-        start: Place,
-    ) -> impl Iterator<Item = Result<Packed>> {
-        let places = &reader.borrow_mut().index.places;
-        let before = places.iter().take_while(|place| place.offset < start.offset);
+        start: RecordPosition,
+    ) -> impl Iterator<Item = Result<PackedSegment>> {
+        let positions = &reader.borrow_mut().index.positions;
+        let before = positions.iter().take_while(|position| position.offset < start.offset);
         let (mut next, mut confirmed) =
-            (Some(start), if start == Place::START { 0 } else { before.count() });
+            (Some(start), if start == RecordPosition::START { 0 } else { before.count() });
         iter::from_fn(move || {
             let reader: &mut Self = reader.borrow_mut();
             let found = reader.next_segment(next.take()?, confirmed).transpose()?;
-            Some(found.inspect(|Packed { place, episodes, body }| {
-                confirmed += usize::from(reader.index.places.get(confirmed) == Some(place));
-                next = Some(place.after(body.len() as u32, *episodes));
+            Some(found.inspect(|PackedSegment { position, episodes, body }| {
+                confirmed += usize::from(reader.index.positions.get(confirmed) == Some(position));
+                next = Some(position.after(body.len() as u32, *episodes));
             }))
         })
     }
 
-    /// The first segment from `place` on, or none if the file closes first. By then all places of
-    /// the index must have been `confirmed`.
-    fn next_segment(&mut self, mut place: Place, confirmed: usize) -> Result<Option<Packed>> {
+    /// The first segment from `position` on, or `None` at the closing record. `confirmed` counts
+    /// the index entries that matched a segment so far, which by the end must be all of them.
+    fn next_segment(
+        &mut self,
+        mut position: RecordPosition,
+        confirmed: usize,
+    ) -> Result<Option<PackedSegment>> {
         loop {
-            let header = self.header(place)?;
-            if header.kind == Kind::SEGMENT {
-                return self.packed(place, &header).map(Some);
+            let header = self.header(position)?;
+            if header.kind == RecordKind::SEGMENT {
+                return self.packed(position, &header).map(Some);
             }
-            let (body, next) = (self.body(place, &header)?, place.after(header.body_len, 0));
-            if header.kind == Kind::CLOSE {
-                let index = Index::decode(&body).map_err(|fault| damaged(place, fault))?;
-                return match (next.offset == self.len, index.places.len() == confirmed) {
+            let (body, next) = (self.body(position, &header)?, position.after(header.body_len, 0));
+            if header.kind == RecordKind::CLOSE {
+                let index =
+                    SegmentIndex::decode(&body).map_err(|fault| damaged(position, fault))?;
+                return match (next.offset == self.len, index.positions.len() == confirmed) {
                     (false, _) => Err(damaged(next, "bytes follow the closing record")),
-                    (_, false) => Err(damaged(place, "the index does not match the segments")),
+                    (_, false) => Err(damaged(position, "the index does not match the segments")),
                     _ => Ok(None),
                 };
             }
-            place = next;
+            position = next;
         }
     }
 
-    /// The header at `place`, of a record that the file has all of.
-    fn header(&mut self, place: Place) -> Result<RecordHeader> {
-        let cut = Error::Cut { offset: self.len, episodes: place.episodes };
-        if place.offset.saturating_add(RecordHeader::LEN as u64) > self.len {
+    /// Reads the header at `position`, and checks that the file holds the whole record.
+    fn header(&mut self, position: RecordPosition) -> Result<RecordHeader> {
+        let cut = Error::Cut { offset: self.len, episodes: position.episodes };
+        if position.offset.saturating_add(RecordHeader::LEN as u64) > self.len {
             return Err(cut);
         }
         let mut bytes = [0; RecordHeader::LEN];
-        self.read(place.offset, &mut bytes)?;
-        let header = RecordHeader::parse(&bytes).map_err(|fault| damaged(place, fault))?;
-        if header.first != place.episodes {
-            return Err(damaged(place, "a segment is missing, repeated or out of order"));
+        self.read(position.offset, &mut bytes)?;
+        let header = RecordHeader::parse(&bytes).map_err(|fault| damaged(position, fault))?;
+        if header.first != position.episodes {
+            return Err(damaged(position, "a segment is missing, repeated or out of order"));
         }
-        if place.after(header.body_len, 0).offset > self.len { Err(cut) } else { Ok(header) }
+        if position.after(header.body_len, 0).offset > self.len { Err(cut) } else { Ok(header) }
     }
 
-    fn body(&mut self, place: Place, header: &RecordHeader) -> Result<Vec<u8>> {
+    fn body(&mut self, position: RecordPosition, header: &RecordHeader) -> Result<Vec<u8>> {
         let mut body = vec![0; header.body_len as usize];
-        self.read(place.offset + RecordHeader::LEN as u64, &mut body)?;
-        header.check_body(&body).map_err(|fault| damaged(place, fault))?;
+        self.read(position.offset + RecordHeader::LEN as u64, &mut body)?;
+        header.check_body(&body).map_err(|fault| damaged(position, fault))?;
         Ok(body)
     }
 
-    fn packed(&mut self, place: Place, header: &RecordHeader) -> Result<Packed> {
-        Ok(Packed { place, episodes: header.episodes, body: self.body(place, header)? })
+    fn packed(&mut self, position: RecordPosition, header: &RecordHeader) -> Result<PackedSegment> {
+        Ok(PackedSegment {
+            position,
+            episodes: header.episodes,
+            body: self.body(position, header)?,
+        })
     }
 
     fn read(&mut self, offset: u64, bytes: &mut [u8]) -> Result<()> {

@@ -1,14 +1,14 @@
-//! Saving what is whole from a cut or damaged file.
+//! Recovering the intact segments of a truncated or damaged file.
 
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::format::{self, Framer, Kind, MARKER, PREAMBLE_LEN, RecordHeader, Segment};
+use crate::format::{self, Framer, MARKER, PREAMBLE_LEN, RecordHeader, RecordKind, Segment};
 use crate::{Error, Result, Totals};
 
-/// The bytes that are searched for a record at a time.
+/// How many bytes are scanned at a time for the next record marker.
 const WINDOW: u64 = 1 << 16;
 
 /// What [`recover`] saved, and what it could not.
@@ -17,16 +17,16 @@ const WINDOW: u64 = 1 << 16;
 pub struct Recovery {
     /// The episodes of the new file.
     pub saved: Totals,
-    /// How many are known to be missing, from the numbers in the records that are whole.
+    /// The episodes that are known to be lost, from gaps in the numbering of the intact records.
     pub missing: u64,
-    /// The bytes that were no part of a whole record.
+    /// The bytes that belonged to no intact record.
     pub skipped_bytes: u64,
     /// Whether the file ended with its closing record. If not, more episodes may have followed.
     pub closed: bool,
 }
 
-/// Copies every whole segment of `source`, also those after any damage, into a new file with a new
-/// index. Files that were joined end to end come out as one.
+/// Copies every intact segment of `source`, including those after damage, into a new file with a
+/// new index. Concatenated replay files come out as one.
 pub fn recover(source: impl Read + Seek, out: impl Write) -> Result<Recovery> {
     Ok(recover_all([Ok(source)], out)?.remove(0))
 }
@@ -56,7 +56,8 @@ fn copy_segments(
     }
     let mut recovery = Recovery::default();
     let mut offset = if start.is_ok() { PREAMBLE_LEN as u64 } else { 0 };
-    // The number that the next record should have, and how far checks that failed have read.
+    // `expected` is the first episode number that the next record should have. `wasted` counts the
+    // bytes read for bodies that then failed their checks.
     let (mut expected, mut wasted) = (0, 0);
     while offset < len {
         let head = read(&mut source, offset..offset + RecordHeader::LEN as u64)?;
@@ -76,22 +77,23 @@ fn copy_segments(
         let end = len.min(body + u64::from(header.body_len));
         let bytes = read(&mut source, body..end)?;
         let segment = header.check_body(&bytes).and_then(|()| match header.kind {
-            Kind::SEGMENT => Segment::decode(&bytes, header.episodes as usize),
+            RecordKind::SEGMENT => Segment::decode(&bytes, header.episodes as usize),
             _ => Ok(Segment::default()),
         });
         recovery.missing = recovery.missing.saturating_add(header.first.saturating_sub(expected));
         expected = header.first.saturating_add(header.episodes.into());
-        recovery.closed = header.kind == Kind::CLOSE;
+        recovery.closed = header.kind == RecordKind::CLOSE;
         let Ok(segment) = segment else {
-            // Bytes may have been lost here, so the next record can start within this one. Only a
-            // file that was made to be slow has so many such that they must be stepped over.
+            // Bytes may be missing here, so the next record may start inside this one: scan its
+            // body too. That is quadratic on a crafted file, so skip whole bodies once too much is
+            // wasted.
             wasted += end - body;
             let next = if wasted > 4 * len { end } else { body };
             recovery.missing = recovery.missing.saturating_add(header.episodes.into());
             (recovery.skipped_bytes, offset) = (recovery.skipped_bytes + next - offset, next);
             continue;
         };
-        if header.kind == Kind::SEGMENT {
+        if header.kind == RecordKind::SEGMENT {
             out.write_all(&framer.segment(header.episodes, &bytes)).map_err(Error::Write)?;
             segment.rows.iter().for_each(|row| recovery.saved.add(row));
         }
@@ -103,7 +105,7 @@ fn copy_segments(
     Ok(recovery)
 }
 
-/// As much of `span` as the file has.
+/// Reads as much of `span` as the file has.
 fn read(source: &mut (impl Read + Seek), span: Range<u64>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.seek(SeekFrom::Start(span.start)).map_err(Error::Read)?;

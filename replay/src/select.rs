@@ -1,4 +1,4 @@
-//! Finding the episodes of interest.
+//! Filtering and sorting episodes.
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
@@ -8,19 +8,20 @@ use bitgym_gym::Status;
 
 use crate::{Error, Reader, Replay, Result};
 
-/// Which episodes come first. Equal ones keep the order of the file.
+/// The order of selected episodes. Ties keep the order of the file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SortOrder {
-    /// As they stand in the file.
+    /// The order of the file.
     #[default]
     File,
-    /// Wins; then the highest score, or else return; then the fewest steps over par, or in all.
+    /// Wins first, then by the highest score, the highest return, the fewest steps over par and the
+    /// fewest steps.
     Best,
     /// The reverse of `Best`.
     Worst,
     /// The most steps over par. Only wins on a level with a par are kept.
-    OverPar,
+    Excess,
     /// The most steps.
     Longest,
     /// The fewest steps.
@@ -30,6 +31,17 @@ pub enum SortOrder {
 }
 
 impl SortOrder {
+    /// The name of each order, which the commands and Python share.
+    pub const NAMES: [(&str, Self); 7] = [
+        ("file", Self::File),
+        ("best", Self::Best),
+        ("worst", Self::Worst),
+        ("excess", Self::Excess),
+        ("longest", Self::Longest),
+        ("shortest", Self::Shortest),
+        ("latest", Self::Latest),
+    ];
+
     fn compare(self, a: &Replay, b: &Replay) -> Ordering {
         let won = |replay: &Replay| replay.ending.status == Status::Won;
         let best = || {
@@ -42,7 +54,7 @@ impl SortOrder {
             Self::File => Ordering::Equal,
             Self::Best => best(),
             Self::Worst => best().reverse(),
-            Self::OverPar => b.excess().cmp(&a.excess()),
+            Self::Excess => b.excess().cmp(&a.excess()),
             Self::Longest => b.actions.len().cmp(&a.actions.len()),
             Self::Shortest => a.actions.len().cmp(&b.actions.len()),
             Self::Latest => (b.time, b.number).cmp(&(a.time, a.number)),
@@ -50,13 +62,14 @@ impl SortOrder {
     }
 }
 
-/// What [`Reader::select`] looks for. The default is every episode, in the order of the file.
+/// The filters, order and limit for [`Reader::select`]. The default selects every episode, in the
+/// order of the file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Selection {
     /// The number of the first episode to look at.
     pub first: u64,
-    /// Any of these outcomes, if there is one.
+    /// Keeps episodes with any of these statuses. If it is empty, all are kept.
     pub statuses: Vec<Status>,
     /// The game's id or bare name, in any letter case.
     pub game: Option<String>,
@@ -66,15 +79,23 @@ pub struct Selection {
     pub player: Option<String>,
     /// The run's name or id.
     pub run: Option<String>,
-    /// All of these tags.
+    /// Keeps episodes that have all of these tags.
     pub tags: Vec<String>,
-    /// Which come first.
+    /// The order of the results.
     pub order: SortOrder,
     /// The most episodes to give.
     pub limit: Option<u64>,
 }
 
 impl Selection {
+    /// The name of each status in a filter, which the commands, the service and Python share.
+    pub const STATUS_NAMES: [(&str, Status); 4] = [
+        ("won", Status::Won),
+        ("lost", Status::Lost),
+        ("truncated", Status::Truncated),
+        ("unfinished", Status::Playing),
+    ];
+
     /// The most episodes that can be sorted, since those are held in memory.
     pub const MAX_SORTED: u64 = 100_000;
 
@@ -88,18 +109,17 @@ impl Selection {
             && is(&self.player, &setup.player)
             && (self.run.is_none() || self.run == setup.run || self.run == setup.run_id)
             && self.tags.iter().all(|tag| setup.tags.contains(tag))
-            && (self.order != SortOrder::OverPar || replay.excess().is_some())
+            && (self.order != SortOrder::Excess || replay.excess().is_some())
     }
 
-    /// Whether `name` means the game with this `id`, as it does for [`game`](Self::game).
-    #[doc(hidden)]
+    /// Whether `name` is the game id `id` or its bare name, in any letter case.
     pub fn is_game(name: &str, id: &str) -> bool {
         let bare = id.rsplit_once("-v").map_or(id, |(bare, _)| bare);
         name.eq_ignore_ascii_case(id) || name.eq_ignore_ascii_case(bare)
     }
 
-    /// The first of `episodes` in this order, up to the limit. They may come from several files, and
-    /// are not filtered.
+    /// Sorts `episodes`, which may come from several files, and keeps the first `limit`. It applies
+    /// no filter.
     pub fn sorted<T: Borrow<Replay>>(
         &self,
         episodes: impl IntoIterator<Item = T>,
@@ -126,8 +146,8 @@ impl Selection {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// The episodes of a selection. An error is the last item, and those before it are the
-    /// selection of what could be read.
+    /// The selected episodes. If the file is truncated or damaged, the selection covers the
+    /// readable part and the last item is the error.
     pub fn select<'a>(
         &'a mut self,
         selection: &'a Selection,

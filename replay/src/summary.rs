@@ -1,4 +1,4 @@
-//! What a file holds, in a few numbers.
+//! Counts and means over the episodes of a file.
 
 use std::ops::AddAssign;
 
@@ -6,7 +6,7 @@ use bitgym_gym::Status;
 use serde::Serialize;
 
 use crate::Setup;
-use crate::format::{Row, Segment};
+use crate::format::{Segment, SegmentRow};
 
 /// Counts of episodes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -27,7 +27,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(crate) fn add(&mut self, row: &Row) {
+    pub(crate) fn add(&mut self, row: &SegmentRow) {
         self.episodes += 1;
         self.steps += row.actions.len() as u64;
         *match row.ending.status {
@@ -50,14 +50,14 @@ impl AddAssign for Totals {
     }
 }
 
-/// What a file holds. Serialised, the fields of its tally stand at the top level.
+/// The counts and means of one or more files. In JSON, the fields of `totals` are at the top level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// All its episodes.
+    /// The counts over all episodes.
     #[serde(flatten)]
-    pub tally: Totals,
-    /// Its length.
+    pub totals: Totals,
+    /// The size of the files in bytes.
     pub bytes: u64,
     /// The episodes by setup, for the first [`MAX_GROUPS`](Self::MAX_GROUPS) setups.
     pub groups: Vec<Group>,
@@ -67,12 +67,12 @@ pub struct Summary {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Group {
-    /// What they share.
+    /// The metadata that they share.
     #[serde(flatten)]
     pub setup: Setup,
     /// Their counts.
     #[serde(flatten)]
-    pub tally: Totals,
+    pub totals: Totals,
     /// The mean sum of rewards.
     pub mean_return: Mean,
     /// The mean score, in a game that keeps one.
@@ -81,7 +81,7 @@ pub struct Group {
     pub mean_excess: Mean,
 }
 
-/// The mean of some numbers. It is serialised as [`get`](Self::get) gives it.
+/// A running mean. It is serialised as the result of [`get`](Self::get).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(into = "Option<f64>")]
 pub struct Mean {
@@ -90,14 +90,14 @@ pub struct Mean {
 }
 
 impl Mean {
-    /// `None` if there are none.
+    /// The mean, or `None` if no value was added.
     pub fn get(self) -> Option<f64> {
         (self.count > 0).then(|| self.sum / self.count as f64)
     }
 
     fn add(&mut self, value: Option<f64>) {
-        (self.sum, self.count) =
-            value.map_or((self.sum, self.count), |v| (self.sum + v, self.count + 1));
+        self.sum += value.unwrap_or(0.0);
+        self.count += u64::from(value.is_some());
     }
 }
 
@@ -114,11 +114,11 @@ impl Summary {
     pub(crate) fn add(&mut self, segment: &Segment) {
         let groups: Vec<_> = segment.setups.iter().map(|setup| self.group(setup)).collect();
         for row in &segment.rows {
-            self.tally.add(row);
+            self.totals.add(row);
             let (setup, level) = &segment.levels[row.level];
             let Some(group) = groups[*setup].map(|index| &mut self.groups[index]) else { continue };
             let par = level.par().filter(|_| row.ending.status == Status::Won);
-            group.tally.add(row);
+            group.totals.add(row);
             group.mean_return.add(Some(row.ending.total_reward));
             group.mean_score.add(row.ending.score.map(|score| score as f64));
             group.mean_excess.add(par.map(|par| row.actions.len() as f64 - f64::from(par)));
@@ -131,10 +131,10 @@ impl Summary {
         if known.is_some() || self.groups.len() == Self::MAX_GROUPS {
             return known;
         }
-        let (tally, mean_return, mean_score, mean_excess) = Default::default();
+        let (totals, mean_return, mean_score, mean_excess) = Default::default();
         self.groups.push(Group {
             setup: setup.clone(),
-            tally,
+            totals,
             mean_return,
             mean_score,
             mean_excess,

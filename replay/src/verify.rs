@@ -1,52 +1,75 @@
-//! Playing recorded episodes again.
+//! Verification: re-simulating recorded episodes and comparing the results.
 
-use bitgym_gym::{Action, Env, Level, Registry, Start, Status};
+use std::sync::Arc;
+
+use bitgym_gym::{Action, Budget, Env, Level, Registry, Rng, Start};
 
 use crate::format::Segment;
-use crate::{Ending, Error, Result, Setup};
+use crate::{Assists, Class, Difference, Ending, Error, Replay, Result, Setup};
 
-/// How an episode that was played again differs from its record.
-#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message explains its fields")]
-pub enum Difference {
-    /// An action that the game does not have. Steps count from 1.
-    #[error("step {step} has action {action}, which is out of range")]
-    Action { step: usize, action: Action },
-    /// The episode is over with actions left.
-    #[error("it is {status} at step {step} of the {steps} recorded")]
-    EndsEarly { step: usize, steps: usize, status: Status },
-    /// Another outcome.
-    #[error("its status is {played}, recorded as {recorded}")]
-    Status { recorded: Status, played: Status },
-    /// Another score.
-    #[error("its score is {}, recorded as {}", points(.played), points(.recorded))]
-    Score { recorded: Option<i64>, played: Option<i64> },
-    /// Another sum of rewards.
-    #[error("its return is {played:?}, recorded as {recorded:?}")]
-    Return { recorded: f64, played: f64 },
-    /// Another final state.
-    #[error("its final state has the hash {played:016x}, recorded as {recorded:016x}")]
-    State { recorded: u64, played: u64 },
+impl Replay {
+    /// An environment at the start of the episode. Stepping it with the
+    /// [`actions`](Self::actions) plays the episode again.
+    pub fn start(&self, registry: &Registry) -> Result<Box<dyn Env>> {
+        let started = build_env(registry, &self.setup, vec![self.level.clone()])
+            .and_then(|mut env| env.reset(Start::seed(self.seed)).map(|()| env));
+        started.map_err(|cause| Error::Unplayable { episode: self.number, cause })
+    }
+
+    /// Plays the episode again, and checks that it ends as recorded.
+    pub fn verify(&self, registry: &Registry) -> Result<()> {
+        play(self.start(registry)?.as_mut(), self.number, &self.actions, &self.ending)
+    }
+
+    /// The episode that the game's solver plays on the same level and seed, without seeing future
+    /// random events. Each plan may use `budget`. The solver stops when it finds no plan or after
+    /// `max_steps`, and in a game that cannot be won, after as many steps as this episode has.
+    pub fn by_solver(
+        &self,
+        registry: &Registry,
+        budget: &Budget,
+        max_steps: usize,
+    ) -> Result<Self> {
+        let (mut env, mut actions, mut rng) = (self.start(registry)?, Vec::new(), Rng::new(0));
+        let max_steps =
+            if env.task().spec().winnable { max_steps } else { max_steps.min(self.actions.len()) };
+        let mut plan = Vec::new().into_iter();
+        while !env.episode().status.is_over() && actions.len() < max_steps {
+            if plan.len() == 0 {
+                plan = env.plan(budget, rng.next_u64()).into_iter();
+            }
+            let Some(action) = plan.next() else { break };
+            env.step(action).map_err(|cause| Error::Unplayable { episode: self.number, cause })?;
+            actions.push(action);
+        }
+        let (player, class) = ("solver".into(), Some(Class::Search));
+        let Setup { env: game, options, .. } = Setup::clone(&self.setup);
+        let (run, run_id, tags, training) = Default::default();
+        let setup = Setup { env: game, options, player, class, run, run_id, tags, training };
+        Ok(Self {
+            setup: Arc::new(setup),
+            actions,
+            ending: Ending::new(&env.episode(), env.state_hash()),
+            help: Assists::default(),
+            training_step: None,
+            ..self.clone()
+        })
+    }
 }
 
-fn points(score: &Option<i64>) -> String {
-    score.map_or("none".into(), |score| score.to_string())
-}
-
-/// An environment as `setup` describes it, on levels from the file.
-pub(crate) fn env(
+/// Builds the environment that `setup` describes, on levels that were read from a file.
+fn build_env(
     registry: &Registry,
     setup: &Setup,
     levels: Vec<Level>,
 ) -> bitgym_gym::Result<Box<dyn Env>> {
-    // These chose among the levels of the recorded task. They must not bound those of a file.
+    // These options selected from the original pool, so they must not filter the file's levels.
     let options =
         setup.options.iter().filter(|(name, _)| !Setup::NARROWING.contains(&name.as_str()));
     Ok(registry.task(&setup.env)?.options(options).levels(levels).build()?.env(0))
 }
 
-/// Plays `actions` from the start of an episode, and checks where that leads.
+/// Plays `actions` from the start of an episode, and compares the result with `recorded`.
 pub(crate) fn play(
     env: &mut dyn Env,
     episode: u64,
@@ -59,7 +82,7 @@ pub(crate) fn play(
     }
 }
 
-fn first_difference(env: &mut dyn Env, actions: &[Action], was: &Ending) -> Option<Difference> {
+fn first_difference(env: &mut dyn Env, actions: &[Action], stored: &Ending) -> Option<Difference> {
     let steps = actions.len();
     for (step, &action) in (1..).zip(actions) {
         let Ok(transition) = env.step(action) else {
@@ -69,37 +92,38 @@ fn first_difference(env: &mut dyn Env, actions: &[Action], was: &Ending) -> Opti
             return Some(Difference::EndsEarly { step, steps, status: transition.status });
         }
     }
-    let now = Ending::new(&env.episode(), env.state_hash());
-    if now.status != was.status {
-        Some(Difference::Status { recorded: was.status, played: now.status })
-    } else if now.score != was.score {
-        Some(Difference::Score { recorded: was.score, played: now.score })
-    } else if now.total_reward.to_bits() != was.total_reward.to_bits() {
-        Some(Difference::Return { recorded: was.total_reward, played: now.total_reward })
-    } else if now.state_hash != was.state_hash {
-        Some(Difference::State { recorded: was.state_hash, played: now.state_hash })
+    let played = Ending::new(&env.episode(), env.state_hash());
+    if played.status != stored.status {
+        Some(Difference::Status { recorded: stored.status, played: played.status })
+    } else if played.score != stored.score {
+        Some(Difference::Score { recorded: stored.score, played: played.score })
+    } else if played.total_reward.to_bits() != stored.total_reward.to_bits() {
+        Some(Difference::Return { recorded: stored.total_reward, played: played.total_reward })
+    } else if played.state_hash != stored.state_hash {
+        Some(Difference::State { recorded: stored.state_hash, played: played.state_hash })
     } else {
         None
     }
 }
 
-/// Verifies the episodes of a segment in order. `first` is the number of its first one.
+/// Verifies the episodes of a segment in order. `first` is the number of its first episode.
 pub(crate) fn segment(registry: &Registry, segment: &Segment, first: u64) -> Result<()> {
-    // Building a task costs far more than a short episode, so each setup gets one for all its levels.
+    // Building a task costs far more than a short episode, so all levels of a setup share one task.
     let mut levels = vec![Vec::new(); segment.setups.len()];
-    let mut places = Vec::with_capacity(segment.levels.len());
+    let mut level_indices = Vec::with_capacity(segment.levels.len());
     for (setup, level) in &segment.levels {
-        places.push((*setup, levels[*setup].len()));
+        level_indices.push((*setup, levels[*setup].len()));
         levels[*setup].push(level.clone());
     }
     let setups = segment.setups.iter().zip(levels);
     let mut envs: Vec<_> =
-        setups.map(|(setup, levels)| env(registry, setup, levels).ok()).collect();
+        setups.map(|(setup, levels)| build_env(registry, setup, levels).ok()).collect();
 
     for (episode, row) in (first..).zip(&segment.rows) {
-        let (setup, level) = places[row.level];
+        let (setup, level) = level_indices[row.level];
         let Some(env) = &mut envs[setup] else {
-            // Something of this setup is refused. Going singly finds the first episode that has it.
+            // The registry rejected this setup or one of its levels. Verifying each episode alone
+            // finds the first one that is affected.
             segment.replay(row, episode).verify(registry)?;
             continue;
         };

@@ -10,22 +10,22 @@ use std::{fmt, mem, thread};
 use bitgym_gym::{Recorder, Rng, Spec, Task, Trajectory};
 use hashbrown::HashMap;
 
-use crate::claim::Claim;
-use crate::format::{Framer, Row, Segment};
+use crate::format::{Framer, Segment, SegmentRow};
+use crate::locked_file::RecordingFile;
 use crate::{About, Ending, Error, Replay, Result, Setup, Totals};
 
-/// Under the promised second, which leaves time to compress and write.
+/// Episodes must reach the file within a second. This leaves time to compress and write them.
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
 
 /// A replay file that is being written, in constant memory.
 ///
-/// An episode reaches the file within a second, also when no other follows it, so a process that
-/// is killed loses no more than that. A writer that is dropped without [`finish`](Self::finish)
-/// closes its file, but replaces no old one with it. If it got no episode, it leaves no file.
+/// Every episode reaches the file within a second, so a killed process loses at most one second of
+/// them. A writer that is dropped without [`finish`](Self::finish) closes its file but does not
+/// replace an old one, and leaves no file if it recorded nothing.
 pub struct Writer {
-    stream: Shared,
-    /// None for a stream that the caller opened.
-    claim: Option<Claim>,
+    stream: SharedStream,
+    /// `None` when writing to a caller's stream.
+    file: Option<RecordingFile>,
     /// Dropping this ends the thread that flushes.
     _alive: mpsc::Sender<()>,
 }
@@ -33,54 +33,56 @@ pub struct Writer {
 impl Writer {
     /// Starts a new file. If there is one at `path`, the error is [`Error::Exists`].
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Self::opened(path.as_ref(), false)
+        Self::open(path.as_ref(), false)
     }
 
-    /// Starts a new file in place of any that is at `path`, unless another writer is at work there.
+    /// Starts a file that will replace any at `path`. It fails if another writer has that file
+    /// locked.
     ///
     /// An old file stays whole until [`finish`](Self::finish) replaces it. Until then the episodes
     /// go to `NAME.partial` beside it, or to `NAME.partial-2` and so on if that name is taken.
     pub fn overwrite(path: impl AsRef<Path>) -> Result<Self> {
-        Self::opened(path.as_ref(), true)
+        Self::open(path.as_ref(), true)
     }
 
-    fn opened(path: &Path, replace: bool) -> Result<Self> {
-        let claim = Claim::new(path, replace).map_err(|cause| match cause.kind() {
+    fn open(path: &Path, replace: bool) -> Result<Self> {
+        let file = RecordingFile::new(path, replace).map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
             _ => Error::Open { path: path.into(), cause },
         })?;
-        match claim.stream().map_err(Error::Write).and_then(Self::new) {
+        match file.stream().map_err(Error::Write).and_then(Self::new) {
             Ok(mut writer) => {
-                writer.claim = Some(claim);
+                writer.file = Some(file);
                 Ok(writer)
             }
             Err(error) => {
-                claim.discard();
+                file.discard();
                 Err(error)
             }
         }
     }
 
-    /// Writes to any stream. It needs no buffer, and is never asked to seek.
+    /// Writes to any stream, which needs neither buffering nor seeking.
     pub fn new(out: impl Write + Send + 'static) -> Result<Self> {
-        let ((framer, preamble), (pending, tally)) = (Framer::start(), Default::default());
-        let mut stream = Stream { out: Ok(Box::new(out)), framer, pending, tally, is_empty: true };
+        let ((framer, preamble), (pending, totals)) = (Framer::start(), Default::default());
+        let mut stream =
+            SegmentStream { out: Ok(Box::new(out)), framer, pending, totals, is_empty: true };
         stream.write(Ok(preamble))?;
-        let stream = Shared(Arc::new(Mutex::new(stream)));
+        let stream = SharedStream(Arc::new(Mutex::new(stream)));
         let (flushed, (_alive, dropped)) = (stream.clone(), mpsc::channel());
         let flush = move || {
             while dropped.recv_timeout(FLUSH_EVERY) == Err(RecvTimeoutError::Timeout) {
-                // The stream keeps a failure, and gives it to the next caller.
+                // The stream remembers an error and returns it to the next caller.
                 _ = flushed.lock().flush();
             }
         };
         thread::Builder::new().name("replay-flush".into()).spawn(flush).map_err(Error::Write)?;
-        Ok(Self { stream, claim: None, _alive })
+        Ok(Self { stream, file: None, _alive })
     }
 
     /// The file that the episodes go to until the writer is finished. A stream has none.
     pub fn path(&self) -> Option<&Path> {
-        self.claim.as_ref().map(Claim::path)
+        self.file.as_ref().map(RecordingFile::path)
     }
 
     /// A recorder for [`VecEnv::set_recorder`](bitgym_gym::VecEnv::set_recorder). Any number can
@@ -89,10 +91,10 @@ impl Writer {
         self.sampler(about, 1.0)
     }
 
-    /// As [`recorder`](Self::recorder), for a `share` of the episodes from 0 to 1. An episode's
-    /// seed decides, so neither its length nor its outcome makes it more likely to be kept.
+    /// Like [`recorder`](Self::recorder), but keeps only a `share` of the episodes, from 0 to 1.
+    /// The choice depends on the episode's seed alone, so it is unbiased by length and outcome.
     pub fn sampler(&self, about: About, share: f64) -> Box<dyn Recorder> {
-        Box::new(Tap { stream: self.stream.clone(), about, share })
+        Box::new(FileRecorder { stream: self.stream.clone(), about, share })
     }
 
     /// Adds an episode from another file, as it is.
@@ -105,17 +107,17 @@ impl Writer {
         self.stream.lock().add(|pending| pending.add(task, trajectory, about))
     }
 
-    /// Writes out every episode so far, without waiting for the second to pass.
+    /// Writes all pending episodes now.
     pub fn flush(&self) -> Result<()> {
         self.stream.lock().flush()
     }
 
-    /// Closes the file, puts it in the place of the one to overwrite, and counts its episodes. It
-    /// fails if any write has, and then replaces nothing.
+    /// Closes the file, replaces the old file if there is one, and returns the totals. If any write
+    /// has failed, this fails too and the old file stays.
     pub fn finish(mut self) -> Result<Totals> {
-        let tally = self.stream.lock().close()?;
-        self.claim.take().map_or(Ok(()), Claim::keep).map_err(Error::Write)?;
-        Ok(tally)
+        let totals = self.stream.lock().close()?;
+        self.file.take().map_or(Ok(()), RecordingFile::commit).map_err(Error::Write)?;
+        Ok(totals)
     }
 }
 
@@ -124,8 +126,8 @@ impl Drop for Writer {
         let mut stream = self.stream.lock();
         // A crashed run keeps its episodes, but must not pass for a complete one.
         _ = if thread::panicking() { stream.flush() } else { stream.close().map(drop) };
-        if let Some(claim) = self.claim.take().filter(|_| stream.is_empty) {
-            claim.discard();
+        if let Some(file) = self.file.take().filter(|_| stream.is_empty) {
+            file.discard();
         }
     }
 }
@@ -136,18 +138,27 @@ impl fmt::Debug for Writer {
     }
 }
 
-/// What a batch holds of a writer.
-struct Tap {
-    stream: Shared,
+impl Replay {
+    /// A whole replay file that holds only this episode.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let ((mut framer, preamble), mut segment) = (Framer::start(), Segment::default());
+        segment.add_replay(self)?;
+        let record = framer.segment(1, &segment.encode().map_err(Error::Write)?);
+        Ok([preamble, record, framer.close()].concat())
+    }
+}
+
+/// The [`Recorder`] that a `VecEnv` calls for each finished episode.
+struct FileRecorder {
+    stream: SharedStream,
     about: About,
     share: f64,
 }
 
-impl Recorder for Tap {
+impl Recorder for FileRecorder {
     fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> io::Result<()> {
-        if (Rng::new(!trajectory.episode.seed).next_u64() >> 11) as f64
-            >= self.share * 2f64.powi(53)
-        {
+        let uniform = (Rng::new(!trajectory.episode.seed).next_u64() >> 11) as f64 / 2f64.powi(53);
+        if uniform >= self.share {
             return Ok(());
         }
         let added = self.stream.lock().add(|pending| pending.add(task, trajectory, &self.about));
@@ -159,27 +170,27 @@ impl Recorder for Tap {
 }
 
 #[derive(Clone)]
-struct Shared(Arc<Mutex<Stream>>);
+struct SharedStream(Arc<Mutex<SegmentStream>>);
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Stream> {
+impl SharedStream {
+    fn lock(&self) -> MutexGuard<'_, SegmentStream> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-struct Stream {
-    /// Where records go, or why none can any more.
+struct SegmentStream {
+    /// The destination, or the error that ended the stream.
     out: io::Result<Box<dyn Write + Send>>,
     framer: Framer,
-    pending: Pending,
+    pending: PendingSegment,
     /// The episodes that have been written.
-    tally: Totals,
+    totals: Totals,
     /// Whether no episode has been added.
     is_empty: bool,
 }
 
-impl Stream {
-    fn add(&mut self, episode: impl FnOnce(&mut Pending) -> Result<()>) -> Result<()> {
+impl SegmentStream {
+    fn add(&mut self, episode: impl FnOnce(&mut PendingSegment) -> Result<()>) -> Result<()> {
         self.out()?;
         episode(&mut self.pending)?;
         self.is_empty = false;
@@ -193,7 +204,7 @@ impl Stream {
             let record =
                 segment.encode().map(|body| self.framer.segment(segment.rows.len() as u32, &body));
             self.write(record)?;
-            segment.rows.iter().for_each(|row| self.tally.add(row));
+            segment.rows.iter().for_each(|row| self.totals.add(row));
         }
         Ok(())
     }
@@ -202,11 +213,11 @@ impl Stream {
         self.flush()?;
         self.write(Ok(self.framer.close()))?;
         self.out = Err(io::Error::other("the recording is finished"));
-        Ok(self.tally)
+        Ok(self.totals)
     }
 
-    /// A failure, to make the bytes or to write them, ends the stream: what came after a lost or
-    /// torn record would pass for whole or read as damage, where now the file reads as cut.
+    /// Any failure to encode or to write ends the stream, so the file reads as truncated. Writing
+    /// on after a lost or torn record would hide the loss, or make the file read as damaged.
     fn write(&mut self, bytes: io::Result<Vec<u8>>) -> Result<()> {
         let out = self.out()?;
         if let Err(cause) = bytes.and_then(|bytes| out.write_all(&bytes)).and_then(|()| out.flush())
@@ -222,40 +233,40 @@ impl Stream {
     }
 }
 
-/// The segment that is being filled, and what finds the setups and levels that it already has.
+/// The segment that is being filled, with lookup tables that deduplicate its setups and levels.
 #[derive(Default)]
-struct Pending {
+struct PendingSegment {
     segment: Segment,
-    /// Where the segment's setups came from, each with its index.
+    /// The task and metadata behind each setup, with the setup's index in the segment.
     sources: Vec<(Task, About, usize)>,
-    /// From a setup and a level of its task to a level of the segment. A pool builds a level anew
-    /// whenever it is asked.
+    /// Maps (setup index, level index in the task) to the level's index in the segment. This also
+    /// avoids regenerating a pool's level for every episode.
     levels: HashMap<(usize, usize), usize>,
 }
 
-impl Pending {
-    /// Adds an episode, or nothing at all.
+impl PendingSegment {
+    /// Adds an episode. On an error the segment is unchanged.
     fn add(&mut self, task: &Task, trajectory: &Trajectory<'_>, about: &About) -> Result<()> {
         let Trajectory { episode, actions, state_hash, .. } = *trajectory;
         if actions.len() != episode.length as usize || episode.length > Spec::MAX_STEPS {
             let (given, steps) = (actions.len(), episode.length);
             return Err(Error::Invalid(format!("got {given} actions for {steps} steps")));
         }
-        let row = Row {
+        let row = SegmentRow {
             level: self.level(task, about, episode.level)?,
             seed: episode.seed,
             actions: self.segment.add_actions(actions),
             ending: Ending::new(&episode, state_hash),
             help: about.help,
             training_step: about.training_step(trajectory),
-            time: Row::millis(SystemTime::now()),
+            time: SegmentRow::millis(SystemTime::now()),
         };
         self.segment.rows.push(row);
         Ok(())
     }
 
     fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
-        // Tasks with equal options can have different levels, so this goes by identity.
+        // Tasks with equal options can have different levels, so tasks are compared by identity.
         let same = |(t, a, _): &&(Task, About, usize)| t.ptr_eq(task) && a == about;
         let setup = self.sources.iter().find(same).map(|&(.., setup)| setup);
         if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {

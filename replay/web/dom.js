@@ -1,4 +1,4 @@
-// Making elements. Text only ever becomes a text node, so a name can never become markup.
+// Helpers that create elements. Strings only ever become text nodes, so no name can inject markup.
 
 /** @typedef {Node | string | number | null | undefined | false} Child */
 

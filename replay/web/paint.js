@@ -17,46 +17,46 @@ export function css([red, green, blue, alpha]) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} ctx
  * @param {Shape} shape
  * @param {number} side
  */
-function paintShape(pen, { rect, disc, polygon, line }, side) {
-  pen.beginPath();
-  for (const [x, y] of polygon?.[0] ?? line?.[0] ?? []) pen.lineTo(x * side, y * side);
+function paintShape(ctx, { rect, disc, polygon, line }, side) {
+  ctx.beginPath();
+  for (const [x, y] of polygon?.[0] ?? line?.[0] ?? []) ctx.lineTo(x * side, y * side);
   if (rect) {
     // On whole pixels, so that edges are sharp and neighbours meet.
     const [[x, y, width, height], radius] = rect;
     const [left, top, right, bottom] = [x, y, x + width, y + height].map((at) =>
       Math.round(at * side),
     );
-    pen.roundRect(left, top, Math.max(1, right - left), Math.max(1, bottom - top), radius * side);
+    ctx.roundRect(left, top, Math.max(1, right - left), Math.max(1, bottom - top), radius * side);
   }
-  if (disc) pen.arc(disc[0][0] * side, disc[0][1] * side, disc[1] * side, 0, 2 * Math.PI);
-  pen.fillStyle = pen.strokeStyle = css(
+  if (disc) ctx.arc(disc[0][0] * side, disc[0][1] * side, disc[1] * side, 0, 2 * Math.PI);
+  ctx.fillStyle = ctx.strokeStyle = css(
     rect?.[2] ?? disc?.[2] ?? polygon?.[1] ?? line?.[2] ?? [0, 0, 0, 0],
   );
-  if (!line) return pen.fill();
-  pen.lineWidth = line[1] * side;
-  pen.lineCap = pen.lineJoin = "round";
-  pen.stroke();
+  if (!line) return ctx.fill();
+  ctx.lineWidth = line[1] * side;
+  ctx.lineCap = ctx.lineJoin = "round";
+  ctx.stroke();
 }
 
 /**
- * One cell with these things in it, from back to front.
- * @param {[Look, string | null][]} things each with its label
+ * Draws one cell with these sprites in it, from back to front.
+ * @param {[Look, string | null][]} sprites each with its label
  * @param {number} side in pixels
  * @returns {HTMLCanvasElement}
  */
-export function tile(things, side) {
+export function tile(sprites, side) {
   const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
-  const pen = penOf(canvas);
-  for (const [look, label] of things) {
-    for (const shape of look.shapes) paintShape(pen, shape, side);
+  const ctx = penOf(canvas);
+  for (const [look, label] of sprites) {
+    for (const shape of look.shapes) paintShape(ctx, shape, side);
     if (label === null) continue;
-    pen.font = `bold ${side * (label.length > 2 ? 0.38 : 0.52)}px ui-monospace, monospace`;
-    Object.assign(pen, { fillStyle: css(look.ink), textAlign: "center", textBaseline: "middle" });
-    pen.fillText(label, side / 2, side * 0.53);
+    ctx.font = `bold ${side * (label.length > 2 ? 0.38 : 0.52)}px ui-monospace, monospace`;
+    Object.assign(ctx, { fillStyle: css(look.ink), textAlign: "center", textBaseline: "middle" });
+    ctx.fillText(label, side / 2, side * 0.53);
   }
   return canvas;
 }
@@ -66,7 +66,7 @@ export function tile(things, side) {
  * @returns {CanvasRenderingContext2D}
  */
 export function penOf(canvas) {
-  const pen = canvas.getContext("2d");
-  if (!pen) throw new Error("this browser cannot draw on a canvas");
-  return pen;
+  const ctx = canvas.getContext("2d");
+  if (!ctx) throw new Error("this browser cannot draw on a canvas");
+  return ctx;
 }

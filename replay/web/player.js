@@ -1,7 +1,7 @@
 // Episodes that play side by side, under one set of controls.
 
 import { fill, h, icon } from "./dom.js";
-import { Screen, firstDifference } from "./film.js";
+import { Screen, firstDifference } from "./playback.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
 /** The seconds of a step in a game that has no pace of its own. */
@@ -17,23 +17,23 @@ const ICONS = {
 
 export class Player {
   /**
-   * @param {import("./film.js").Film[]} films
+   * @param {import("./playback.js").Playback[]} playbacks
    * @param {object} [listeners]
    * @param {(step: number) => void} [listeners.onShow] called for every step that is shown
-   * @param {(step: number) => void} [listeners.onRest] called when it stands still at a step
+   * @param {(step: number) => void} [listeners.onPause] called when it stops at a step
    */
-  constructor(films, { onShow = () => {}, onRest = () => {} } = {}) {
-    this.screens = films.map((film) => new Screen(film));
+  constructor(playbacks, { onShow = () => {}, onPause = () => {} } = {}) {
+    this.screens = playbacks.map((playback) => new Screen(playback));
     this.onShow = onShow;
-    this.onRest = onRest;
-    /** The steps at which some film has a frame. */
-    this.steps = [...new Set(films.flatMap((film) => film.frames.map((frame) => frame.step)))].sort(
-      (a, b) => a - b,
-    );
-    this.at = 0;
-    const difference = films.length > 1 ? firstDifference(films) : undefined;
-    /** The index in `steps` of the first frame after the films have parted, or -1. */
-    this.parting =
+    this.onPause = onPause;
+    /** The steps at which some playback has a frame. */
+    this.steps = [
+      ...new Set(playbacks.flatMap((playback) => playback.frames.map((frame) => frame.step))),
+    ].sort((a, b) => a - b);
+    this.index = 0;
+    const difference = playbacks.length > 1 ? firstDifference(playbacks) : undefined;
+    /** The index in `steps` of the first frame in which the playbacks differ, or -1. */
+    this.divergence =
       typeof difference === "number" ? this.steps.findIndex((step) => step >= difference) : -1;
     /** @type {number | undefined} */
     this.timer = undefined;
@@ -50,9 +50,9 @@ export class Player {
       value: "0",
       "aria-label": "Step",
     });
-    this.slider.oninput = () => this.rest(this.slider.valueAsNumber);
-    const mark = h("span", { className: "mark", hidden: this.parting < 0 });
-    mark.style.setProperty("--share", String(this.parting / last));
+    this.slider.oninput = () => this.pauseAt(this.slider.valueAsNumber);
+    const mark = h("span", { className: "mark", hidden: this.divergence < 0 });
+    mark.style.setProperty("--share", String(this.divergence / last));
     const track = h("div", { className: "track" }, mark, this.slider);
     this.counter = h("output");
     const speeds = SPEEDS.map((speed) =>
@@ -62,16 +62,16 @@ export class Player {
     const controls = h(
       "div",
       { className: "controls" },
-      button("First step (Home)", ICONS.first, () => this.rest(0)),
-      button("Step back (left)", ICONS.back, () => this.rest(this.at - 1)),
+      button("First step (Home)", ICONS.first, () => this.pauseAt(0)),
+      button("Step back (left)", ICONS.back, () => this.pauseAt(this.index - 1)),
       this.toggler,
-      button("Step on (right)", ICONS.forward, () => this.rest(this.at + 1)),
-      button("Last step (End)", ICONS.last, () => this.rest(last)),
+      button("Step on (right)", ICONS.forward, () => this.pauseAt(this.index + 1)),
+      button("Last step (End)", ICONS.last, () => this.pauseAt(last)),
       [track, this.counter, this.speed],
     );
     const screens = h("div", {
       className: "screens",
-      "data-count": String(Math.min(films.length, 3)),
+      "data-count": String(Math.min(playbacks.length, 3)),
     });
     fill(
       screens,
@@ -94,12 +94,12 @@ export class Player {
    * @returns {HTMLElement}
    */
   comparison(difference) {
-    const isEven = new Set(this.screens.map(({ film }) => film.actions.length)).size === 1;
+    const isEven = new Set(this.screens.map(({ playback }) => playback.actions.length)).size === 1;
     const words = {
       none: isEven ? "Every move is the same." : "The moves are the same until one episode ends.",
       "other starts": "These episodes start differently, so their moves are not compared.",
     };
-    const onclick = () => this.rest(this.parting);
+    const onclick = () => this.pauseAt(this.divergence);
     return h(
       "p",
       { className: "comparison" },
@@ -118,14 +118,14 @@ export class Player {
     this.closing.abort();
   }
 
-  /** @param {number} at an index of `steps` */
-  show(at) {
-    this.at = Math.max(0, Math.min(at, this.steps.length - 1));
-    for (const screen of this.screens) screen.show(this.steps[this.at]);
-    this.slider.valueAsNumber = this.at;
-    this.counter.value = `${this.steps[this.at]} / ${this.steps.at(-1)}`;
-    this.element.classList.toggle("parted", this.at === this.parting);
-    this.onShow(this.steps[this.at]);
+  /** @param {number} index into `steps` */
+  show(index) {
+    this.index = Math.max(0, Math.min(index, this.steps.length - 1));
+    for (const screen of this.screens) screen.show(this.steps[this.index]);
+    this.slider.valueAsNumber = this.index;
+    this.counter.value = `${this.steps[this.index]} / ${this.steps.at(-1)}`;
+    this.element.classList.toggle("diverged", this.index === this.divergence);
+    this.onShow(this.steps[this.index]);
   }
 
   /** @param {number} step */
@@ -133,29 +133,29 @@ export class Player {
     this.show(this.steps.findLastIndex((own) => own <= step));
   }
 
-  /** @param {number} at */
-  rest(at) {
+  /** @param {number} index */
+  pauseAt(index) {
     clearTimeout(this.timer);
     this.timer = undefined;
     fill(this.toggler, icon(ICONS.play));
-    this.show(at);
-    this.onRest(this.steps[this.at]);
+    this.show(index);
+    this.onPause(this.steps[this.index]);
   }
 
   toggle() {
-    if (this.timer !== undefined) return this.rest(this.at);
+    if (this.timer !== undefined) return this.pauseAt(this.index);
     fill(this.toggler, icon(ICONS.pause));
-    this.playFrom(this.at === this.steps.length - 1 ? 0 : this.at);
+    this.playFrom(this.index === this.steps.length - 1 ? 0 : this.index);
   }
 
-  /** @param {number} at */
-  playFrom(at) {
-    if (at >= this.steps.length - 1) return this.rest(at);
-    this.show(at);
+  /** @param {number} index */
+  playFrom(index) {
+    if (index >= this.steps.length - 1) return this.pauseAt(index);
+    this.show(index);
     const [screen] = this.screens;
     const seconds =
-      (screen.film.frames[screen.frameAt(screen.step)].pace ?? STEP) / Number(this.speed.value);
-    this.timer = setTimeout(() => this.playFrom(at + 1), 1000 * seconds);
+      (screen.playback.frames[screen.frameAt(screen.step)].pace ?? STEP) / Number(this.speed.value);
+    this.timer = setTimeout(() => this.playFrom(index + 1), 1000 * seconds);
   }
 
   /** @param {KeyboardEvent} event */
@@ -167,17 +167,17 @@ export class Player {
     // A control that was reached with Tab keeps its own keys. One that was only clicked does not.
     const wantsKey = target.matches(key === " " ? "select, button" : "select");
     if (wantsKey && this.isTabbing) return;
-    const [stride, gear] = [event.shiftKey ? 10 : 1, this.speed.selectedIndex];
+    const [stride, speedIndex] = [event.shiftKey ? 10 : 1, this.speed.selectedIndex];
     /** @type {Record<string, (() => unknown) | undefined>} */
     const keys = {
       " ": () => this.toggle(),
-      ArrowLeft: () => this.rest(this.at - stride),
-      ArrowRight: () => this.rest(this.at + stride),
-      Home: () => this.rest(0),
-      End: () => this.rest(Infinity),
-      d: () => this.parting >= 0 && this.rest(this.parting),
-      ArrowUp: () => (this.speed.selectedIndex = Math.min(gear + 1, SPEEDS.length - 1)),
-      ArrowDown: () => (this.speed.selectedIndex = Math.max(gear - 1, 0)),
+      ArrowLeft: () => this.pauseAt(this.index - stride),
+      ArrowRight: () => this.pauseAt(this.index + stride),
+      Home: () => this.pauseAt(0),
+      End: () => this.pauseAt(Infinity),
+      d: () => this.divergence >= 0 && this.pauseAt(this.divergence),
+      ArrowUp: () => (this.speed.selectedIndex = Math.min(speedIndex + 1, SPEEDS.length - 1)),
+      ArrowDown: () => (this.speed.selectedIndex = Math.max(speedIndex - 1, 0)),
     };
     const act = keys[key === "D" ? "d" : key];
     if (!act) return;

@@ -1,10 +1,10 @@
-//! What a deletion takes with it, and bringing that back.
+//! What a deletion removes, and restoring it by uploading again.
 
 use serde_json::json;
 
 use crate::common::server::file_of;
 use crate::common::{CORRIDOR, Sandbox, column};
-use crate::{entries, evaluated, everything, listed_by, serve};
+use crate::{all_pages, entries, evaluated, listed_by, serve};
 
 #[test]
 fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
@@ -13,7 +13,7 @@ fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
     let file = file_of(&test, 300);
     server.upload(&file);
     let state = || {
-        let lists = ["episodes", "runs", "levels"].map(|it| everything(&server, it, "limit=1000"));
+        let lists = ["episodes", "runs", "levels"].map(|it| all_pages(&server, it, "limit=1000"));
         (lists, entries(&server), server.get("replays"))
     };
     let before = state();
@@ -91,13 +91,13 @@ fn a_dry_run_answers_as_the_deletion_does_and_changes_nothing() {
     for route in ["replays/3", "episodes/700", "runs/r"] {
         test.chunks(400).for_each(|part| _ = server.upload(&file_of(part, 400)));
         let before = state();
-        let foretold = server.ask(&format!("DELETE {route}?dry_run=true"), &[]);
+        let predicted = server.ask(&format!("DELETE {route}?dry_run=true"), &[]);
         for mistake in ["dryrun=true", "dry_run"] {
             let (status, _) =
                 server.try_send(&format!("DELETE {route}?{mistake}"), &[], &[]).unwrap();
             assert_eq!(status, 400);
         }
-        assert!(state() == before && foretold["entries"][0]["run"] == "r", "{route}");
-        assert_eq!(server.ask(&format!("DELETE {route}"), &[]), foretold);
+        assert!(state() == before && predicted["entries"][0]["run"] == "r", "{route}");
+        assert_eq!(server.ask(&format!("DELETE {route}"), &[]), predicted);
     }
 }

@@ -1,4 +1,4 @@
-//! What is ranked, how often, and what is said of a test that is not.
+//! Which tests are ranked, that copies count once, and the reasons given for unranked tests.
 
 use bitgym::replay::{Assists, Class, Replay};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ fn joined_and_sorted_tests_rank_as_their_agents_do_and_only_once() {
     let joined = server.upload(&sandbox.read("best.bgr"));
     assert_eq!((&joined["ranked"], board()), (&json!(3), expected.clone()));
 
-    // Each comes again, in two uploads.
+    // Each test is uploaded again, in two halves.
     for test in &tests {
         let halves = [&test[400..], &test[..400]].map(|half| server.upload(&file_of(half, 300)));
         assert_eq!(column(&halves, "ranked"), json!([0, 1]));

@@ -1,4 +1,4 @@
-//! Starting, stopping, being killed, and being away.
+//! Starting, stopping and killing the service, and pushing while it is down.
 
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
@@ -16,7 +16,8 @@ fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload()
     let (sandbox, mut rng) = (Sandbox::with(&[]), Rng::new(0));
     let mut replays = evaluated(&sandbox, "lava --agent solver --episodes 600");
     let (mut acknowledged, mut sent) = (Vec::new(), 0);
-    // The longest wait grows until uploads get through, so that a slow machine has some too.
+    // The wait before the kill grows until uploads get through, so that a slow machine stores some
+    // too.
     let mut longest = 60_000;
     for _ in 0..100 {
         longest += if acknowledged.is_empty() { 10_000 } else { 0 };
@@ -99,7 +100,7 @@ fn the_viewers_polling_is_logged_only_if_it_fails() {
 #[test]
 fn episodes_wait_while_the_service_is_away_and_follow_with_the_next_push() {
     let sandbox = Sandbox::with(&[]);
-    // It refuses these, as one that is down does, and holds the port meanwhile.
+    // This server rejects the pushes as if it were down, while keeping the port reserved.
     std::fs::write(sandbox.path("token"), "t").unwrap();
     let server = serve(&sandbox, "--token-file token");
     let eval = format!("eval lava --agent solver --push {}", server.url);

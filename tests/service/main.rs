@@ -40,7 +40,7 @@ fn relabelled(replays: &[Replay], change: impl Fn(&mut Setup)) -> Vec<Replay> {
 }
 
 /// Every item of every page.
-fn everything(server: &Server, route: &str, query: &str) -> Vec<Value> {
+fn all_pages(server: &Server, route: &str, query: &str) -> Vec<Value> {
     let (mut items, mut cursor) = (Vec::new(), String::new());
     loop {
         let page = server.get(&format!("{route}?{query}{cursor}"));
@@ -55,7 +55,7 @@ fn listed_by(server: &Server, owner: &Value) -> Vec<Value> {
     let pairs = owner["filter"].as_object().unwrap().iter();
     let query = pairs.map(|(name, value)| format!("&{name}={value}").replace('"', ""));
     let query = String::from_iter(query);
-    let episodes = everything(server, "episodes", &format!("limit=600{query}"));
+    let episodes = all_pages(server, "episodes", &format!("limit=600{query}"));
     assert_eq!(server.get(&format!("episodes?limit=1{query}"))["total"], episodes.len());
     episodes
 }
@@ -68,6 +68,6 @@ fn entries(server: &Server) -> Vec<Value> {
 }
 
 /// Whether an event stream tells of an upload before it ends or times out.
-fn hears_of_an_upload(stream: impl Read) -> bool {
+fn announces_an_upload(stream: impl Read) -> bool {
     BufReader::new(stream).lines().map_while(Result::ok).any(|line| line == "event: upload")
 }

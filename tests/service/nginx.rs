@@ -10,7 +10,7 @@ use ureq::tls::{Certificate, TlsConfig};
 
 use crate::common::server::Server;
 use crate::common::{Ran, Sandbox, eventually};
-use crate::{hears_of_an_upload, serve};
+use crate::{announces_an_upload, serve};
 
 const KEEP_HOST: &str = "proxy_set_header Host $http_host;";
 
@@ -115,9 +115,9 @@ fn a_file_that_nginx_refuses_whole_is_pushed_and_heard_of_at_once() {
 
     let events = browser.get(format!("{api}/events")).call().unwrap();
     assert_eq!(push(&sandbox, &nginx.url, TRUST).exits(0).lines()[0]["stored"], 40_000);
-    assert!(hears_of_an_upload(events.into_body().into_reader()));
+    assert!(announces_an_upload(events.into_body().into_reader()));
     assert!(server.get("replays")["uploads"][0]["bytes"].as_u64().unwrap() > 1 << 20);
-    // Pieces do not change what the episodes are known by.
+    // Uploading in pieces does not change the hashes by which duplicates are detected.
     assert_eq!(push(&sandbox, &server.url, &[]).exits(0).lines()[0]["stored"], 0);
     let delete = browser.delete(format!("{api}/episodes/1")).header("Origin", &nginx.url);
     assert_eq!(delete.header("Authorization", "Bearer s3cret").call().unwrap().status(), 200);
@@ -161,7 +161,7 @@ fn what_nginx_itself_answers_is_not_blamed_on_the_service() {
     fails(push_to("/old"), "301 Moved Permanently: it redirects to https://lab.example;");
     fails(push_to("/small"), "raise client_max_body_size");
 
-    // By default nginx replaces `Host`, and then only the browser can tell whose page asks.
+    // By default nginx replaces `Host`, so only `Sec-Fetch-Site` shows which page sent the request.
     push_to("").exits(0);
     for (site, status) in [("cross-site", 403), ("same-site", 403), ("same-origin", 200)] {
         let delete = trusting(&sandbox).delete(format!("{}/api/v1/episodes/1", nginx.url));

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::common::{Ran, Sandbox};
 
-const RECEIPT: &str = r#"201 Created|{"episodes": 3, "steps": 9, "stored": 3, "ranked": 0}"#;
+const RECEIPT: &str =
+    r#"201 Created|{"episodes": 3, "steps": 9, "stored": 3, "ranked": 0, "unranked": []}"#;
 /// The connection is closed without an answer.
 const HANG_UP: &str = "";
 
@@ -50,7 +51,7 @@ fn with_episodes(arguments: &str) -> Sandbox {
 }
 
 #[test]
-fn a_passing_fault_is_retried_and_not_before_the_server_asks() {
+fn a_transient_failure_is_retried_and_not_before_the_server_asks() {
     let sandbox = with_episodes("--episodes 3");
     let busy = "429 Too Many Requests\r\nRetry-After: 2|";
     let (url, requests) = scripted(&[busy, HANG_UP, "503 Service Unavailable|", RECEIPT]);
@@ -94,18 +95,21 @@ fn episodes_that_a_proxy_turns_away_follow_with_the_next_push() {
 }
 
 #[test]
-fn pieces_start_again_if_they_are_lost_and_an_old_service_gets_the_file_whole() {
+fn pieces_start_again_if_they_are_lost() {
     let sandbox = with_episodes("-o split=train --episodes 40000");
     let sizes = |answers: &[&'static str]| {
         let (url, requests) = scripted(answers);
         sandbox.json(&format!("replay push a.bgr --to {url}"));
         Vec::from_iter(requests.try_iter().map(|request| request.bytes))
     };
-    let whole = sizes(&[r#"400 Bad Request|{"error": "cut short", "code": "damaged"}"#, RECEIPT]);
-    assert!(whole.len() == 2 && whole[0] == 1_000_000 && whole[1] > 1 << 20, "{whole:?}");
+    let whole = sizes(&["202 Accepted|{}", RECEIPT]);
+    assert!(
+        whole.len() == 2 && whole[0] == 1_000_000 && whole[0] + whole[1] > 1 << 20,
+        "{whole:?}"
+    );
     let lost = r#"409 Conflict|{"error": "start again", "code": "missing_piece"}"#;
     let again = sizes(&["202 Accepted|{}", lost, RECEIPT]);
-    assert_eq!(again[2..].iter().sum::<usize>(), whole[1]);
+    assert_eq!(again[2..], whole);
 }
 
 #[test]

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use crate::common::server::file_of;
 use crate::common::{Sandbox, column};
-use crate::{evaluated, everything, serve};
+use crate::{all_pages, evaluated, serve};
 
 const ODD: &str = "'; DROP TABLE episodes; --/%";
 const ODD_ESCAPED: &str = "%27%3B%20DROP%20TABLE%20episodes%3B%20--%2F%25";
 
 /// Episodes of three games under several labels, at times that tie and go back.
-fn medley(sandbox: &Sandbox) -> Vec<Replay> {
+fn mixed_episodes(sandbox: &Sandbox) -> Vec<Replay> {
     let plays = [
         "lava --agent solver -o num_levels=9",
         "lava --agent random -o num_levels=9",
@@ -38,7 +38,7 @@ fn medley(sandbox: &Sandbox) -> Vec<Replay> {
 #[test]
 fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
     let sandbox = Sandbox::with(&[]);
-    let (server, all) = (serve(&sandbox, "--rate 1000000"), medley(&sandbox));
+    let (server, all) = (serve(&sandbox, "--rate 1000000"), mixed_episodes(&sandbox));
     all.chunks(150).for_each(|part| _ = server.upload(&file_of(part, 40)));
     let level = all.iter().find(|replay| replay.setup.env == "Lava-v0").unwrap().level.name();
     type Filter<'a> = (String, &'a dyn Fn(usize, &Replay) -> bool);
@@ -46,10 +46,10 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
         (String::new(), &|_, _| true),
         ("game=BLAST".into(), &|_, r| r.setup.env == "Blast-v0"),
         (format!("run={ODD_ESCAPED}"), &|_, r| r.setup.run.as_deref() == Some(ODD)),
-        ("player=random&outcome=won".into(), &|_, r| {
+        ("player=random&status=won".into(), &|_, r| {
             r.setup.player == "random" && r.excess().is_some()
         }),
-        ("outcome=lost&tag=t".into(), &|_, r| {
+        ("status=lost&tag=t".into(), &|_, r| {
             r.ending.status.to_string() == "lost" && r.setup.tags == ["t"]
         }),
         (format!("level={level}"), &|_, r| r.level.name() == level),
@@ -76,7 +76,7 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
             expected.sort_by(|a, b| a.partial_cmp(b).unwrap());
             for order in ["asc", "desc"] {
                 let query = format!("limit=7&sort={sort}&order={order}&{filter}");
-                let found = column(&everything(&server, "episodes", &query), "id");
+                let found = column(&all_pages(&server, "episodes", &query), "id");
                 assert_eq!(found, Value::from_iter(expected.iter().map(|&(_, id)| id)), "{query}");
                 assert_eq!(
                     server.get(&format!("episodes?{query}"))["total"],
@@ -88,19 +88,19 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
         }
     }
     assert_eq!(server.get("episodes")["episodes"].as_array().unwrap().len(), 50);
-    let levels = everything(&server, "levels", "limit=4");
+    let levels = all_pages(&server, "levels", "limit=4");
     assert_eq!(
         (levels.len(), levels.iter().map(|l| l["episodes"].as_u64().unwrap()).sum::<u64>()),
         (110, 400)
     );
-    assert_eq!(everything(&server, "levels", "limit=2&game=lava&prefix=easy").len(), 9);
-    assert_eq!(everything(&server, "runs", "limit=1").len(), 2);
+    assert_eq!(all_pages(&server, "levels", "limit=2&game=lava&prefix=easy").len(), 9);
+    assert_eq!(all_pages(&server, "runs", "limit=1").len(), 2);
 }
 
 #[test]
 fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
     let sandbox = Sandbox::with(&[]);
-    let (server, all) = (serve(&sandbox, ""), medley(&sandbox));
+    let (server, all) = (serve(&sandbox, ""), mixed_episodes(&sandbox));
     let post =
         |count: usize| server.try_send("POST replays", &[], &file_of(&all[..count], 10)).unwrap();
     let receipts = [20, 20, 30]
@@ -109,11 +109,10 @@ fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
     assert_eq!(json!(receipts), json!([[201, 1, 20], [200, 1, 0], [201, 2, 10]]));
 
     let (stored, mut expected) = (server.get("episodes/25"), all[24].clone());
-    let mut brief = json!(expected.info());
-    brief["run_id"] = server.get("runs/a")["id"].take();
+    let mut info = json!(expected.info());
+    info["run_id"] = server.get("runs/a")["id"].take();
     assert!(
-        brief
-            .as_object()
+        info.as_object()
             .unwrap()
             .iter()
             .all(|(field, value)| field == "episode" || stored[field] == *value),
@@ -135,7 +134,7 @@ fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
 fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
     let sandboxes = [(); 2].map(|()| Sandbox::with(&[]));
     let ([full, spare], all) =
-        (sandboxes.each_ref().map(|sandbox| serve(sandbox, "")), medley(&sandboxes[0]));
+        (sandboxes.each_ref().map(|sandbox| serve(sandbox, "")), mixed_episodes(&sandboxes[0]));
     all.chunks(150).for_each(|part| _ = full.upload(&file_of(part, 40)));
     assert_eq!(full.ask("DELETE replays/2", &[])["deleted"], 150);
     (1..=3).for_each(|id| _ = full.ask(&format!("DELETE episodes/{id}"), &[]));
@@ -146,7 +145,7 @@ fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
 
     let [full_sums, spare_sums] = [&full, &spare].map(|server| {
         let run = server.get("runs/a");
-        let mut rows = everything(server, "levels", "");
+        let mut rows = all_pages(server, "levels", "");
         rows.extend(
             run["curves"]
                 .as_array()

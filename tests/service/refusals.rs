@@ -1,4 +1,4 @@
-//! Nothing in an upload is trusted, and not everyone may ask.
+//! Invalid and forged uploads, access control, and bad parameters.
 
 use bitgym::replay::Replay;
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ fn assert_empty(server: &Server) {
 }
 
 /// A file with true checksums, whose segments say that they unpack to 8 MiB each.
-fn swelling(segments: u64) -> Vec<u8> {
+fn decompression_bomb(segments: u64) -> Vec<u8> {
     let sealed = |bytes: Vec<u8>| [&bytes[..], &crc32c::crc32c(&bytes).to_le_bytes()].concat();
     let record = |kind: &[u8], first: u64, episodes: u32, body: &[u8]| {
         let numbers = [episodes, body.len() as u32, crc32c::crc32c(body)].map(u32::to_le_bytes);
@@ -52,10 +52,10 @@ fn a_file_with_anything_false_in_it_changes_nothing() {
     let (server, honest) =
         (serve(&sandbox, ""), evaluated(&sandbox, "castle --agent solver --episodes 6"));
     let post = |file: &[u8]| server.try_send("POST replays", &[], file);
-    // The lie is in the last of three segments.
-    let forged = |lie: fn(&mut Replay)| {
+    // The forged episode is in the last of three segments.
+    let forged = |tamper: fn(&mut Replay)| {
         let mut replays = honest.clone();
-        lie(&mut replays[5]);
+        tamper(&mut replays[5]);
         post(&file_of(&replays, 2))
     };
     refused(
@@ -94,7 +94,7 @@ fn a_file_with_anything_false_in_it_changes_nothing() {
     file[200] ^= 1;
     refused(post(&file), 400, "damaged", "damaged from byte 16");
     refused(post(b"U . G"), 400, "not_a_replay", "not a bitgym replay file");
-    refused(post(&swelling(17)), 413, "too_large", "128 MiB unpacked");
+    refused(post(&decompression_bomb(17)), 413, "too_large", "128 MiB unpacked");
     refused(post(&vec![0; (32 << 20) + 1]), 413, "too_large", "32 MiB");
     assert_empty(&server);
 }
@@ -164,7 +164,7 @@ fn a_bad_query_is_named_and_a_flood_is_slowed() {
         ("episodes?colour=red", "parameter `colour`"),
         ("episodes?min_step=NaN", "`min_step` must be a whole number, and is `NaN`"),
         ("episodes?upload=", "`upload` must be a whole number, and is empty"),
-        ("episodes?game=lava&env=blast", "`game` is given twice"),
+        ("episodes?game=lava&game=blast", "`game` is given twice"),
         ("runs?cursor=x", "`cursor` is not the `next`"),
         ("episodes?cursor=x", "`cursor`"),
         ("episodes?game=lav", "did you mean `Lava-v0`?"),

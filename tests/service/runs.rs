@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::common::server::file_of;
 use crate::common::{Sandbox, column};
-use crate::{evaluated, everything, listed_by, relabelled, serve};
+use crate::{all_pages, evaluated, listed_by, relabelled, serve};
 
 /// The episodes as `player` would record them in training, one every 500 steps.
 fn training(replays: &[Replay], player: &str, run_id: &str) -> Vec<Replay> {
@@ -17,7 +17,7 @@ fn training(replays: &[Replay], player: &str, run_id: &str) -> Vec<Replay> {
     replays
 }
 
-/// Over the episodes that have the field.
+/// The mean over the episodes that have the field.
 fn mean(episodes: &[Value], field: &str) -> Option<f64> {
     let values = Vec::from_iter(episodes.iter().filter_map(|episode| episode[field].as_f64()));
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
@@ -34,16 +34,13 @@ fn two_runs_of_one_name_stay_apart() {
     for replays in [&ppo[..10], &dqn[..5], &ppo[10..]] {
         server.upload(&file_of(replays, 20));
     }
-    let runs = everything(&server, "runs", "limit=1");
+    let runs = all_pages(&server, "runs", "limit=1");
     assert_eq!(
         json!(["id", "name", "episodes", "players"].map(|field| column(&runs, field))),
         json!([["ppo", "dqn"], ["seed0", "seed0"], [20, 5], [["ppo"], ["dqn"]]])
     );
     assert_eq!(server.get("runs/ppo")["win_rate"], 1.0);
-    assert_eq!(
-        column(&everything(&server, "episodes", "run=dqn"), "run_id"),
-        json!(vec!["dqn"; 5])
-    );
+    assert_eq!(column(&all_pages(&server, "episodes", "run=dqn"), "run_id"), json!(vec!["dqn"; 5]));
     let upload = server.get("replays")["uploads"][1].take();
     assert_eq!(
         json!([upload["runs"], upload["players"]]),
@@ -133,9 +130,9 @@ fn nothing_is_averaged_across_games_and_blast_has_no_win_rate() {
     assert_eq!(column(&games[..2], "win_rate"), json!([null, 1.0]));
     for game in games {
         let filter = format!("game={}", game["env"].as_str().unwrap());
-        let score = mean(&everything(&server, "episodes", &filter), "score");
+        let score = mean(&all_pages(&server, "episodes", &filter), "score");
         assert_eq!(game["mean_score"].as_f64(), score);
-        assert_eq!(everything(&server, "runs", &filter)[0]["mean_score"].as_f64(), score);
+        assert_eq!(all_pages(&server, "runs", &filter)[0]["mean_score"].as_f64(), score);
     }
     assert!(server.get("levels?game=blast")["levels"][0]["win_rate"].is_null());
 }

@@ -1,4 +1,4 @@
-//! Clients that go quiet hold up nobody, and `/healthz` says whether uploads can be stored.
+//! Stalled clients do not block others, and `/healthz` says whether uploads can be stored.
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -14,7 +14,7 @@ const UPLOAD: &str =
     "POST /api/v1/replays HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000\r\n\r\nfifty bytes";
 
 /// A connection that has sent `start`, and sends no more.
-fn quiet(server: &Server, start: &str) -> TcpStream {
+fn stalled_client(server: &Server, start: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
     stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     stream.write_all(start.as_bytes()).unwrap();
@@ -23,7 +23,7 @@ fn quiet(server: &Server, start: &str) -> TcpStream {
 
 /// All that the service says before it closes the connection.
 #[track_caller]
-fn last_words(mut stream: TcpStream) -> String {
+fn read_until_closed(mut stream: TcpStream) -> String {
     let mut said = String::new();
     stream.read_to_string(&mut said).unwrap();
     said
@@ -38,12 +38,12 @@ fn health(server: &Server) -> (u16, Value) {
 fn stalled_uploads_block_no_push_and_no_delete_even_if_they_take_every_connection() {
     let sandbox = Sandbox::with(&[]);
     let server = serve(&sandbox, "--timeout 3600");
-    let mut stalled = Vec::from_iter((0..520).map(|_| quiet(&server, UPLOAD)));
+    let mut stalled = Vec::from_iter((0..520).map(|_| stalled_client(&server, UPLOAD)));
     sandbox.json(&format!("eval lava --agent solver --episodes 3 --push {}", server.url));
     assert_eq!(server.ask("DELETE episodes/1", &[])["deleted"], 1);
     assert_eq!((health(&server).0, &server.get("summary")["episodes"]), (200, &json!(2)));
 
-    // The stalest have made room, and the newest are still waited for.
+    // The oldest connections were evicted, and the newest are still open.
     stalled.iter().for_each(|stream| stream.set_nonblocking(true).unwrap());
     let is_open = |stream: &mut TcpStream| {
         stream.read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
@@ -56,7 +56,8 @@ fn stalled_uploads_block_no_push_and_no_delete_even_if_they_take_every_connectio
 fn headers_bodies_and_idle_connections_time_out_and_an_event_stream_does_not() {
     let sandbox = Sandbox::with(&[]);
     let server = serve(&sandbox, "--timeout 1");
-    let mut events = quiet(&server, "GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    let mut events =
+        stalled_client(&server, "GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n");
     let [silent, headers, idle, upload, call] = [
         "",
         "GET /healthz HTTP/1.1\r\nHost: loc",
@@ -65,25 +66,25 @@ fn headers_bodies_and_idle_connections_time_out_and_an_event_stream_does_not() {
         "POST /play/call HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n\
          Content-Length: 9\r\n\r\n{",
     ]
-    .map(|start| quiet(&server, start))
-    .map(last_words);
+    .map(|start| stalled_client(&server, start))
+    .map(read_until_closed);
     assert_eq!([silent, headers], ["", ""]);
     assert!(idle.starts_with("HTTP/1.1 200"), "{idle}");
     assert!(upload.starts_with("HTTP/1.1 408") && upload.contains("\"timeout\""), "{upload}");
     assert!(call.starts_with("HTTP/1.1 4"), "{call}");
 
     server.upload(&file_of(&evaluated(&sandbox, "lava --agent solver --episodes 1"), 1));
-    assert!(crate::hears_of_an_upload(&mut events));
+    assert!(crate::announces_an_upload(&mut events));
 }
 
 #[test]
 fn a_client_that_trickles_its_headers_or_reads_no_answer_is_disconnected() {
     let sandbox = Sandbox::with(&[]);
     let server = serve(&sandbox, "--timeout 1");
-    // The answers are more than the sockets hold.
+    // The responses are larger than the socket buffers, so the service's writes block.
     let unread = "GET /api/v1/openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(1000);
     for start in ["GET /healthz HTTP/1.1\r\nSlow: ", &unread] {
-        let mut stream = quiet(&server, start);
+        let mut stream = stalled_client(&server, start);
         assert!(eventually(|| stream.write_all(b"a").is_err()));
     }
 }
@@ -136,7 +137,7 @@ fn health_fails_while_nothing_can_be_written_and_a_push_says_why() {
 
     limit_files(0);
     assert!(eventually(|| health(&server).1["code"] == "unhealthy"));
-    // This leaves room for the trial write, and none for the upload.
+    // This limit leaves room for the health probe, but not for the upload.
     limit_files(sandbox.read("a.bgr").len() as u64 - 1000);
     assert!(eventually(|| health(&server).0 == 200));
     sandbox.refuses(&push, "cannot take the upload now: no file can be written in the data folder");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::common::server::{Server, file_of};
 use crate::common::{Sandbox, column, signal};
-use crate::{entries, evaluated, everything, listed_by, serve};
+use crate::{all_pages, entries, evaluated, listed_by, serve};
 
 fn opened(fixture: &[u8]) -> (Sandbox, Server) {
     let sandbox = Sandbox::with(&[("data/keep", "")]);
@@ -15,8 +15,8 @@ fn opened(fixture: &[u8]) -> (Sandbox, Server) {
 }
 
 /// Every episode plays as it is listed, and the points of the run `fixture` list all of its own.
-fn assert_sound(server: &Server, episodes: usize, in_curves: usize) {
-    let all = everything(server, "episodes", "limit=1000");
+fn assert_consistent(server: &Server, episodes: usize, in_curves: usize) {
+    let all = all_pages(server, "episodes", "limit=1000");
     assert_eq!(json!([all.len(), server.get("summary")["episodes"]]), json!([episodes, episodes]));
     let uploads = server.get("replays")["uploads"].take();
     let sizes = uploads.as_array().unwrap().iter().map(|it| it["episodes"].as_u64().unwrap());
@@ -40,7 +40,7 @@ fn a_database_of_version_1_opens_whole() {
         server.get("summary")["games"],
         json!(["Blast-v0", "Castle-v0", "Lava-v0", "Spark-v0"])
     );
-    assert_sound(&server, 1180, 176);
+    assert_consistent(&server, 1180, 176);
     let run = server.get("runs/fixture");
     assert_eq!(json!([run["wins"], run["mean_excess"]]), json!([10, 23.4]));
     let entry = &entries(&server)[0];
@@ -60,10 +60,10 @@ fn a_database_of_version_1_opens_whole() {
 #[test]
 fn what_version_1_deleted_can_come_again_and_what_it_ranked_twice_is_one_entry() {
     let (_sandbox, server) = opened(include_bytes!("../fixtures/v1-used.sqlite3.zst"));
-    assert_sound(&server, 2178, 174);
+    assert_consistent(&server, 2178, 174);
     assert_eq!(column(&entries(&server), "upload"), json!([3]));
     assert_eq!(server.upload(include_bytes!("../fixtures/training.bgr"))["stored"], 2);
-    assert_sound(&server, 2180, 176);
+    assert_consistent(&server, 2180, 176);
 }
 
 /// The fixture has `v1.bgr`, `training.bgr` less episode 6, the solver's test of Lava in the run
@@ -71,7 +71,7 @@ fn what_version_1_deleted_can_come_again_and_what_it_ranked_twice_is_one_entry()
 #[test]
 fn a_database_of_version_2_opens_whole() {
     let (sandbox, server) = opened(include_bytes!("../fixtures/v2.sqlite3.zst"));
-    assert_sound(&server, 1192, 175);
+    assert_consistent(&server, 1192, 175);
     assert_eq!(server.get("runs/0f44a598a483a6bf")["name"], "net.safetensors");
     assert_eq!(server.get("runs/ranked")["id"], entries(&server)[0]["run_id"]);
     assert_eq!(listed_by(&server, &entries(&server)[0]).len(), 1000);

@@ -1,4 +1,4 @@
-//! The runs that the viewer's tests draw, which could otherwise only be had by training.
+//! Builds the fixture of runs for the viewer's tests, so that they need no training.
 
 use std::sync::Arc;
 

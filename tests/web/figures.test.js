@@ -173,7 +173,7 @@ test("any upload that an entry rests on warns, and none that has a copy", async 
     return asked;
   }
   assert.doesNotMatch(await question(), /leaderboard/);
-  const [entry] = await episodes({ run: "parts", outcome: "lost", order: "asc" });
+  const [entry] = await episodes({ run: "parts", status: "lost", order: "asc" });
   await fetch(`${url}/api/v1/episodes/${entry.id}`, { method: "DELETE" });
   await page.reload();
   assert.match(await question(), /also removes the leaderboard entry of solver · parts/);

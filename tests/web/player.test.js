@@ -65,10 +65,10 @@ test("a comparison keeps the step, and marks the first move that differs", async
   const [random, solver] = [await get("episodes/1"), await get("episodes/3")];
   const step = 1 + random.actions.findIndex((action, i) => action !== solver.actions[i]);
   await page.keyboard.press("Home");
-  assert.equal(await page.locator(".parted").count(), 0);
+  assert.equal(await page.locator(".diverged").count(), 0);
   await page.getByRole("button", { name: `First different move: step ${step}` }).click();
   await showsStep(page, step);
-  assert.equal(new Set(await page.locator(".parted .move").allTextContents()).size, 2);
+  assert.equal(new Set(await page.locator(".diverged .move").allTextContents()).size, 2);
   await page.getByText("Alone").click();
   await page.getByText("Beside the solver").waitFor();
   await showsStep(page, step);
@@ -78,18 +78,18 @@ test("a comparison keeps the step, and marks the first move that differs", async
 });
 
 test("the first different move is found between two frames of a long episode", async () => {
-  const [page, film] = [await open(url), await get("episodes/3/frames")];
-  const shown = await page.evaluate(async (film) => {
+  const [page, playback] = [await open(url), await get("episodes/3/frames")];
+  const shown = await page.evaluate(async (playback) => {
     const { Player } = await import("/player.js");
-    const frames = film.frames.filter(({ step }) => step % 4 === 0);
-    const other = film.actions.with(2, film.actions[2] + 1);
+    const frames = playback.frames.filter(({ step }) => step % 4 === 0);
+    const other = playback.actions.with(2, playback.actions[2] + 1);
     const player = new Player(
-      [film.actions, other].map((actions) => ({ ...film, frames, actions })),
+      [playback.actions, other].map((actions) => ({ ...playback, frames, actions })),
     );
     const button = player.element.querySelector(".comparison button");
     button.click();
     return [button.textContent, player.counter.value.split(" ")[0]];
-  }, film);
+  }, playback);
   assert.deepEqual(shown, ["First different move: step 3", "4"]);
 });
 

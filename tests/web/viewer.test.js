@@ -40,7 +40,7 @@ test("filters, orders and further pages", async () => {
   const page = await open(url);
   for (const [name, value] of [
     ["player", MARKUP],
-    ["outcome", "won"],
+    ["status", "won"],
     ["by", "excess desc"],
   ]) {
     await Promise.all([
@@ -50,7 +50,7 @@ test("filters, orders and further pages", async () => {
     await settled(page);
   }
   const over = (await cells(page, "Over par")).map(Number);
-  assert.deepEqual(new Set(await cells(page, "Outcome")), new Set(["Won"]));
+  assert.deepEqual(new Set(await cells(page, "Status")), new Set(["Won"]));
   assert.ok(over[0] > 0 && over.every((steps, i) => i === 0 || steps <= over[i - 1]));
   await page.getByText(new RegExp(`^${over.length} of 1,200 episodes match$`)).waitFor();
   assert.deepEqual(new Set(await cells(page, "Split")), new Set(["test"]));
@@ -72,11 +72,11 @@ test("Back finds a list as it was left, though episodes have come since", async 
   await page.getByText("Changed: show the latest").waitFor();
   assert.deepEqual([await cells(page, "Episode"), await row.boundingBox()], before);
 
-  await page.selectOption("[name=outcome]", "lost");
+  await page.selectOption("[name=status]", "lost");
   await page.getByText("episodes match").waitFor();
   await page.goBack();
   await page.getByText("1,200 episodes, each").waitFor();
-  assert.equal(await page.locator("[name=outcome]").inputValue(), "");
+  assert.equal(await page.locator("[name=status]").inputValue(), "");
 });
 
 test("one episode is not plural, and a wrong address is told in plain words", async () => {
@@ -163,7 +163,7 @@ test("a tab without the token is refused once, and then stops polling", async ()
 });
 
 test("a rendered page plays by itself from a file", async () => {
-  bitgym("replay render random.bgr --count 2 --solver --out page.html");
+  bitgym("replay render random.bgr --limit 2 --solver --out page.html");
   const page = await open(pathToFileURL(join(folder, "page.html")).href);
   await page.selectOption("[aria-label=Episode]", { index: 1 });
   await page.keyboard.press("End");

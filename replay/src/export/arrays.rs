@@ -1,4 +1,4 @@
-//! A row for each step, in `.npz` files of bounded size.
+//! Exporting transitions as `.npz` shards of bounded size, with one row per step.
 
 use std::fs::File;
 use std::io::{self, Cursor, Write};
@@ -13,10 +13,11 @@ use zip::write::SimpleFileOptions;
 use super::labels::{LabelColumns, Labeller, StepLabel};
 use crate::{Error, Replay, Result};
 
-/// Plays episodes again, and writes what the environment gave as compressed NumPy archives.
+/// Re-simulates episodes, and writes their observations, actions and rewards as compressed NumPy
+/// archives.
 ///
-/// A shard holds one shape of observation. An episode that does not fit goes on in the next.
-/// `docs/replays.md` lists the arrays.
+/// A new shard starts when the current one is full, even within an episode, or when the observation
+/// shape changes. `docs/replays.md` lists the arrays.
 pub struct Shards<F, L = fn(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel>>> {
     create: F,
     labeller: Option<L>,
@@ -25,16 +26,15 @@ pub struct Shards<F, L = fn(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel
     shard: Shard,
 }
 
-/// Observations, a row each.
 #[derive(Default)]
-struct Seen {
+struct ObservationColumns {
     episodes: Vec<u64>,
     planes: Vec<u8>,
     features: Vec<f32>,
 }
 
-impl Seen {
-    /// Returns the mask too.
+impl ObservationColumns {
+    /// Appends the current observation, and returns its legal-action mask.
     fn add<'a>(&mut self, episode: u64, env: &'a mut dyn Env) -> &'a [bool] {
         let obs = env.observe();
         self.episodes.push(episode);
@@ -46,10 +46,10 @@ impl Seen {
 
 #[derive(Default)]
 struct Shard {
-    /// Of every row, once there is one.
+    /// The spaces that all rows share. `None` until the first episode.
     spaces: Option<Spaces>,
-    before: Seen,
-    last: Seen,
+    obs: ObservationColumns,
+    final_obs: ObservationColumns,
     masks: Vec<bool>,
     steps: Vec<u32>,
     actions: Vec<i32>,
@@ -60,8 +60,8 @@ struct Shard {
 }
 
 impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
-    /// `create` opens the file of the shard with a number, from 0. Unpacked, a shard has about
-    /// 128 MB at most.
+    /// `create(n)` opens the file for shard `n`, counting from 0. By default a shard holds up to
+    /// about 128 MB, uncompressed.
     pub fn new(create: F) -> Self {
         Self { create, labeller: None, max_bytes: 128_000_000, written: 0, shard: Shard::default() }
     }
@@ -76,7 +76,7 @@ impl<F: FnMut(usize) -> io::Result<File>> Shards<F> {
 }
 
 impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
-    /// Sets the size of a shard, unpacked. One is held in memory.
+    /// Sets the uncompressed size of a shard. One shard at a time is held in memory.
     #[must_use]
     pub fn max_bytes(self, max_bytes: usize) -> Self {
         Self { max_bytes, ..self }
@@ -88,37 +88,37 @@ impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
         crate::verify::play(env.clone().as_mut(), replay.number, &replay.actions, &replay.ending)?;
         let spaces = env.task().spaces().clone();
         if self.shard.spaces.as_ref() != Some(&spaces) {
-            self.turn(Some(&spaces))?;
+            self.next_shard(Some(&spaces))?;
         }
         for (step, &action) in (0..).zip(&replay.actions) {
-            let rows = self.shard.steps.len() + self.shard.last.episodes.len();
+            let rows = self.shard.steps.len() + self.shard.final_obs.episodes.len();
             if rows > 0 && rows * spaces.bytes_per_step() >= self.max_bytes {
-                self.turn(Some(&spaces))?;
+                self.next_shard(Some(&spaces))?;
             }
             let shard = &mut self.shard;
-            shard.masks.extend_from_slice(shard.before.add(replay.number, env.as_mut()));
+            shard.masks.extend_from_slice(shard.obs.add(replay.number, env.as_mut()));
             if let Some(labeller) = &mut self.labeller {
                 shard.labels.add(env.as_ref(), labeller).map_err(Error::Export)?;
             }
-            let done = env
+            let transition = env
                 .step(action)
                 .map_err(|cause| Error::Unplayable { episode: replay.number, cause })?;
             shard.steps.push(step);
             shard.actions.push(action.into());
-            shard.rewards.push(done.reward);
-            let flags = [done.terminated(), done.truncated(), done.illegal];
+            shard.rewards.push(transition.reward);
+            let flags = [transition.terminated(), transition.truncated(), transition.illegal];
             shard.flags.iter_mut().zip(flags).for_each(|(all, flag)| all.push(flag));
         }
-        self.shard.last.add(replay.number, env.as_mut());
+        self.shard.final_obs.add(replay.number, env.as_mut());
         Ok(())
     }
 
     /// Writes the last shard, and returns how many there are.
     pub fn finish(mut self) -> Result<usize> {
-        self.turn(None).map(|()| self.written)
+        self.next_shard(None).map(|()| self.written)
     }
 
-    fn turn(&mut self, next: Option<&Spaces>) -> Result<()> {
+    fn next_shard(&mut self, next: Option<&Spaces>) -> Result<()> {
         let mut shard =
             mem::replace(&mut self.shard, Shard { spaces: next.cloned(), ..Shard::default() });
         if let Some(spaces) = &shard.spaces {
@@ -133,37 +133,48 @@ impl<F: FnMut(usize) -> io::Result<File>, L: Labeller> Shards<F, L> {
     }
 }
 
-/// In memory, since the zip library prints a complaint of its own about a full disk.
-struct Archive(NpzWriter<Cursor<Vec<u8>>>);
+/// The archive is built in memory, because on a full disk the zip library prints its own error to
+/// stderr.
+struct NpzArchive(NpzWriter<Cursor<Vec<u8>>>);
 
-impl Archive {
-    /// Without zip64 an array ends at 4 GiB. NumPy too uses it for arrays of any size.
+impl NpzArchive {
+    /// Always zip64, as NumPy writes it. Without that an array is limited to 4 GiB.
     fn new() -> Self {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Deflated);
         Self(NpzWriter::new_with_options(Cursor::default(), options.large_file(true)))
     }
 
-    /// `row` is the shape of each of the `rows`.
+    /// Adds an array of the shape `[rows, ...row_shape]`.
     fn add<T: WritableElement>(
         &mut self,
         name: &str,
         rows: usize,
-        row: &[usize],
+        row_shape: &[usize],
         values: &[T],
     ) -> io::Result<()> {
-        let array = ArrayView::from_shape(IxDyn(&[&[rows], row].concat()), values);
+        let array = ArrayView::from_shape(IxDyn(&[&[rows], row_shape].concat()), values);
         self.0.add_array(name, &array.map_err(io::Error::other)?).map_err(io::Error::other)
     }
 }
 
 impl Shard {
     fn write(&self, spaces: &Spaces, has_labels: bool, mut file: File) -> io::Result<()> {
-        let (mut out, rows) = (Archive::new(), self.steps.len());
-        for (prefix, seen) in [("", &self.before), ("final_", &self.last)] {
-            let rows = seen.episodes.len();
-            out.add(&format!("{prefix}episode"), rows, &[], &seen.episodes)?;
-            out.add(&format!("{prefix}planes"), rows, &spaces.planes_shape(), &seen.planes)?;
-            out.add(&format!("{prefix}features"), rows, &[spaces.features_len()], &seen.features)?;
+        let (mut out, rows) = (NpzArchive::new(), self.steps.len());
+        for (prefix, observations) in [("", &self.obs), ("final_", &self.final_obs)] {
+            let rows = observations.episodes.len();
+            out.add(&format!("{prefix}episode"), rows, &[], &observations.episodes)?;
+            out.add(
+                &format!("{prefix}planes"),
+                rows,
+                &spaces.planes_shape(),
+                &observations.planes,
+            )?;
+            out.add(
+                &format!("{prefix}features"),
+                rows,
+                &[spaces.features_len()],
+                &observations.features,
+            )?;
         }
         out.add("masks", rows, &[spaces.actions], &self.masks)?;
         out.add("step", rows, &[], &self.steps)?;

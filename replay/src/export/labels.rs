@@ -29,7 +29,7 @@ pub trait Labeller: FnMut(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel>>
 
 impl<L: FnMut(&[Box<dyn Env>]) -> bitgym_gym::Result<Vec<StepLabel>>> Labeller for L {}
 
-/// The arrays of labels, and the states that wait for theirs.
+/// The label arrays of a shard. States are queued in `waiting` and labelled in batches.
 #[derive(Default)]
 pub(super) struct LabelColumns {
     waiting: Vec<Box<dyn Env>>,

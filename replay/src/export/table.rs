@@ -1,4 +1,4 @@
-//! A row for each episode.
+//! Exporting a table with one row per episode.
 
 use std::io::{self, BufWriter, Write};
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{Error, Replay, Result};
 
-/// The fields of a [`EpisodeInfo`](crate::EpisodeInfo).
+/// The fields of an [`EpisodeInfo`](crate::EpisodeInfo).
 const COLUMNS: [&str; 22] = [
     "episode",
     "env",
@@ -32,64 +32,55 @@ const COLUMNS: [&str; 22] = [
     "training",
 ];
 
-/// Writes the [`brief`](Replay::brief) of each episode, as CSV or as JSON Lines.
-pub struct Table<W: Write>(Form<W>);
+/// Writes the [`info`](Replay::info) of each episode, as CSV or as JSON Lines.
+pub struct Table<W: Write>(TableFormat<W>);
 
-enum Form<W: Write> {
+enum TableFormat<W: Write> {
     Csv(Box<csv::Writer<W>>),
     JsonLines(BufWriter<W>),
 }
 
 impl<W: Write> Table<W> {
-    /// CSV with a header. Text that a spreadsheet would run as a formula gets a `'` before it.
-    pub fn csv(out: W) -> Result<Self> {
-        Self::csv_with(out, &[])
-    }
-
-    /// As [`csv`](Self::csv), with `more` columns at the end for [`add_with`](Self::add_with).
-    pub fn csv_with(out: W, more: &[&str]) -> Result<Self> {
+    /// CSV with a header, and the columns `more` after the usual ones. Cells go through
+    /// [`csv_cell`].
+    pub fn csv(out: W, more: &[&str]) -> Result<Self> {
         let mut csv = csv::Writer::from_writer(out);
         csv.write_record(COLUMNS.iter().chain(more)).map_err(failed)?;
-        Ok(Self(Form::Csv(Box::new(csv))))
+        Ok(Self(TableFormat::Csv(Box::new(csv))))
     }
 
-    /// A JSON object a line.
+    /// JSON Lines: one object per episode.
     pub fn json_lines(out: W) -> Self {
-        Self(Form::JsonLines(BufWriter::new(out)))
-    }
-
-    /// Adds an episode's row.
-    pub fn add(&mut self, replay: &Replay) -> Result<()> {
-        self.add_with(replay, &[])
+        Self(TableFormat::JsonLines(BufWriter::new(out)))
     }
 
     /// Adds an episode's row with `more` fields, in the order of their columns.
-    pub fn add_with(&mut self, replay: &Replay, more: &[(&str, Value)]) -> Result<()> {
-        let mut brief = serde_json::to_value(replay.info()).map_err(failed)?;
-        more.iter().for_each(|(name, value)| brief[name] = value.clone());
+    pub fn add(&mut self, replay: &Replay, more: &[(&str, Value)]) -> Result<()> {
+        let mut info = serde_json::to_value(replay.info()).map_err(failed)?;
+        more.iter().for_each(|(name, value)| info[name] = value.clone());
         let names = COLUMNS.into_iter().chain(more.iter().map(|&(name, _)| name));
         match &mut self.0 {
-            Form::Csv(csv) => {
-                csv.write_record(names.map(|name| csv_cell(&brief[name]))).map_err(failed)
+            TableFormat::Csv(csv) => {
+                csv.write_record(names.map(|name| csv_cell(&info[name]))).map_err(failed)
             }
-            Form::JsonLines(out) => writeln!(out, "{brief}").map_err(failed),
+            TableFormat::JsonLines(out) => writeln!(out, "{info}").map_err(failed),
         }
     }
 
     /// Writes out what is buffered.
     pub fn finish(mut self) -> Result<()> {
         match &mut self.0 {
-            Form::Csv(csv) => csv.flush().map_err(failed),
-            Form::JsonLines(out) => out.flush().map_err(failed),
+            TableFormat::Csv(csv) => csv.flush().map_err(failed),
+            TableFormat::JsonLines(out) => out.flush().map_err(failed),
         }
     }
 }
 
-/// A JSON value as a cell of a CSV file, which a spreadsheet does not run as a formula. A list is
-/// joined by `;`, and the pairs of an object by spaces.
+/// Formats a JSON value as a CSV cell. Lists are joined by `;`, and an object's pairs by spaces.
+/// Text that a spreadsheet would run as a formula is prefixed with `'`.
 ///
-/// A spreadsheet that separates by `;` or tabs ignores the quotes around a cell, and starts a new
-/// one after each of those and each line break. So a formula gets its `'` in those places too.
+/// A spreadsheet that splits on `;` or tabs ignores the quotes around a cell, and starts a new cell
+/// after each such separator or line break. So formulas are escaped there too.
 pub fn csv_cell(value: &Value) -> String {
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let text = match value {

@@ -1,4 +1,4 @@
-//! Columns of values as compressed bytes. Nothing else knows of bincode or zstd.
+//! Columns of values as compressed bytes. This is the only module that uses bincode and zstd.
 
 use std::io::{self, Write};
 
@@ -7,13 +7,11 @@ use bincode::error::DecodeError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Fault;
-
 /// The most bytes that the columns of a segment unpack to.
 const MAX_CONTENT: usize = 8 << 20;
 
-/// The most bytes of one value, with the numbers in it counted at their full width. Without a
-/// limit, bincode allocates whatever a length asks for.
+/// The size limit for one value, with integers counted at their full width. Without a limit,
+/// bincode would allocate whatever a corrupt length asks for.
 pub(super) const MAX_VALUE: usize = 64 << 10;
 
 const CONFIG: Configuration<LittleEndian, Varint, Limit<MAX_VALUE>> =
@@ -30,13 +28,13 @@ pub(super) fn readable_len<T: Serialize + DeserializeOwned>(value: &T) -> Option
 
 /// Writes columns, one after another.
 #[derive(Default)]
-pub(super) struct Packer {
+pub(super) struct ColumnWriter {
     content: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl Packer {
-    /// Adds how many values there are, then each of them.
+impl ColumnWriter {
+    /// Appends a column: its length, then its values.
     pub(super) fn column(&mut self, values: impl ExactSizeIterator<Item = impl Serialize>) {
         self.value(values.len());
         values.for_each(|value| self.value(value));
@@ -55,8 +53,8 @@ impl Packer {
         zstd.set_pledged_src_size(Some(self.content.len() as u64))?;
         let mut start = 0;
         for end in self.ends {
-            // A flush starts a new block, so a long column gets a code that fits its own bytes.
-            // Short ones share a block, since each costs a header.
+            // A flush starts a new zstd block, which gives a long column its own entropy code.
+            // Short columns share a block, since each block costs a header.
             if end - start >= 256 {
                 zstd.write_all(&self.content[start..end])?;
                 zstd.flush()?;
@@ -68,14 +66,15 @@ impl Packer {
     }
 }
 
-/// Reads what a [`Packer`] wrote. Any bytes at all give values or a fault, in bounded memory.
-pub(super) struct Unpacker {
+/// Reads what a [`ColumnWriter`] wrote. It is safe on arbitrary bytes: it never panics, and its memory is
+/// bounded.
+pub(super) struct ColumnReader {
     content: Vec<u8>,
     at: usize,
 }
 
-impl Unpacker {
-    pub(super) fn new(body: &[u8]) -> Result<Self, Fault> {
+impl ColumnReader {
+    pub(super) fn new(body: &[u8]) -> Result<Self, String> {
         let (length, packed) = body.split_first_chunk().ok_or("a segment is empty")?;
         let length = u32::from_le_bytes(*length) as usize;
         if length > MAX_CONTENT {
@@ -93,19 +92,19 @@ impl Unpacker {
         self.at == self.content.len()
     }
 
-    /// The next column, which has at most `most` values.
+    /// The next column, which has at most `max_count` values.
     pub(super) fn up_to<T: DeserializeOwned>(
         &mut self,
-        most: usize,
+        max_count: usize,
         name: &str,
-    ) -> Result<Vec<T>, Fault> {
+    ) -> Result<Vec<T>, String> {
         let fault = |cause| match cause {
             DecodeError::LimitExceeded => format!("a value in column `{name}` is over the limit"),
             _ => format!("column `{name}` is malformed"),
         };
         let count: u64 = self.value().map_err(fault)?;
-        if count > most as u64 {
-            return Err(format!("column `{name}` has {count} values, and can have {most}"));
+        if count > max_count as u64 {
+            return Err(format!("column `{name}` has {count} values, and can have {max_count}"));
         }
         let mut values = Vec::with_capacity(count as usize);
         for _ in 0..count {
@@ -119,7 +118,7 @@ impl Unpacker {
         &mut self,
         count: usize,
         name: &str,
-    ) -> Result<Vec<T>, Fault> {
+    ) -> Result<Vec<T>, String> {
         match self.up_to(count, name)? {
             values if values.len() == count => Ok(values),
             values => Err(format!("column `{name}` has {} values, not {count}", values.len())),

@@ -1,33 +1,39 @@
-//! The start of a file, and the frame around each record.
+//! The preamble of a file, and the checksummed header that frames each record.
 
 use crc32c::{crc32c, crc32c_append};
 
-use super::{Fault, Index, Place};
 use crate::{Error, Result};
 
 /// The newest version of the format, and the one that is written.
-pub(crate) const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
-/// As in PNG: the high bit and the line ends show a transfer that took the file for text.
+/// As in PNG, the high bit and the line endings reveal a transfer that treated the file as text.
 const SIGNATURE: [u8; 8] = *b"\x89BGR\r\n\x1a\n";
 pub(crate) const PREAMBLE_LEN: usize = 16;
 
-/// Starts every record, so that the next whole one can be found after damage.
+/// Every record starts with this, so that recovery can find the next record after damage.
 pub(crate) const MARKER: [u8; 4] = *b"\xb6REC";
 const MAX_BODY: u32 = 8 << 20;
 
+pub(super) fn preamble() -> Vec<u8> {
+    with_checksum(&[&SIGNATURE, &VERSION.to_le_bytes()])
+}
+
 /// Checks the first [`PREAMBLE_LEN`] bytes of a file, or all of a shorter one.
 pub(crate) fn check_preamble(bytes: &[u8]) -> Result<()> {
-    let signed = !bytes.is_empty() && bytes.iter().zip(SIGNATURE).all(|(&a, b)| a == b);
+    let has_signature = !bytes.is_empty() && bytes.iter().zip(SIGNATURE).all(|(&a, b)| a == b);
     if bytes.len() < PREAMBLE_LEN {
         let cut = Error::Cut { offset: bytes.len() as u64, episodes: 0 };
-        return Err(if signed { cut } else { Error::NotAReplay });
+        return Err(if has_signature { cut } else { Error::NotAReplay });
     }
-    // Summed over the true signature, so that it still tells a replay whose signature is damaged.
-    let sound = crc32c_append(crc32c(&SIGNATURE), &bytes[8..12]) == u32_at(bytes, 12);
-    match (signed, sound, u32_at(bytes, 8)) {
+    // The checksum uses the expected signature, so a replay file is still recognised when its own
+    // signature is damaged.
+    let checksum_matches = crc32c_append(crc32c(&SIGNATURE), &bytes[8..12]) == u32_at(bytes, 12);
+    match (has_signature, checksum_matches, u32_at(bytes, 8)) {
         (true, true, VERSION) => Ok(()),
-        (true, true, version) if version > VERSION => Err(Error::Newer { version }),
+        (true, true, version) if version > VERSION => {
+            Err(Error::Newer { version, supported: VERSION })
+        }
         (false, false, _) => Err(Error::NotAReplay),
         _ => {
             let reason = "the signature, the version and their checksum disagree".into();
@@ -36,43 +42,17 @@ pub(crate) fn check_preamble(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// What a record is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Kind([u8; 4]);
+pub(crate) struct RecordKind([u8; 4]);
 
-impl Kind {
+impl RecordKind {
     pub(crate) const SEGMENT: Self = Self(*b"SEGM");
     pub(crate) const CLOSE: Self = Self(*b"DONE");
 }
 
-/// Makes the parts of a file in order, and keeps its index.
-pub(crate) struct Framer {
-    next: Place,
-    index: Index,
-}
-
-impl Framer {
-    /// Comes with the first bytes of the file.
-    pub(crate) fn start() -> (Self, Vec<u8>) {
-        let preamble = sealed(&[&SIGNATURE, &VERSION.to_le_bytes()]);
-        (Self { next: Place::START, index: Index::default() }, preamble)
-    }
-
-    pub(crate) fn segment(&mut self, episodes: u32, body: &[u8]) -> Vec<u8> {
-        let place = self.next;
-        self.index.add(place);
-        self.next = place.after(body.len() as u32, episodes);
-        record(Kind::SEGMENT, place.episodes, episodes, body)
-    }
-
-    pub(crate) fn close(&self) -> Vec<u8> {
-        record(Kind::CLOSE, self.next.episodes, 0, &self.index.encode())
-    }
-}
-
-/// A whole record that holds `episodes` episodes, and has `first` before it in the file.
-fn record(kind: Kind, first: u64, episodes: u32, body: &[u8]) -> Vec<u8> {
-    let mut bytes = sealed(&[
+/// Encodes a record that holds `episodes` episodes, of which the first has the number `first`.
+pub(super) fn record(kind: RecordKind, first: u64, episodes: u32, body: &[u8]) -> Vec<u8> {
+    let mut bytes = with_checksum(&[
         &MARKER,
         &kind.0,
         &first.to_le_bytes(),
@@ -84,10 +64,10 @@ fn record(kind: Kind, first: u64, episodes: u32, body: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// The head of a record. It has a checksum of its own, so a reader can trust it to skip the body.
+/// A header has its own checksum, so a reader can trust its length and skip the body.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct RecordHeader {
-    pub kind: Kind,
+    pub kind: RecordKind,
     pub first: u64,
     pub episodes: u32,
     pub body_len: u32,
@@ -97,12 +77,12 @@ pub(crate) struct RecordHeader {
 impl RecordHeader {
     pub(crate) const LEN: usize = 32;
 
-    pub(crate) fn parse(bytes: &[u8; Self::LEN]) -> Result<Self, Fault> {
+    pub(crate) fn parse(bytes: &[u8; Self::LEN]) -> Result<Self, String> {
         if !bytes.starts_with(&MARKER) || crc32c(&bytes[..28]) != u32_at(bytes, 28) {
             return Err("a record's header does not match its checksum".into());
         }
         let header = Self {
-            kind: Kind(array_at(bytes, 4)),
+            kind: RecordKind(array_at(bytes, 4)),
             first: u64::from_le_bytes(array_at(bytes, 8)),
             episodes: u32_at(bytes, 16),
             body_len: u32_at(bytes, 20),
@@ -112,13 +92,13 @@ impl RecordHeader {
             return Err(format!("a record of {} bytes is over the limit", header.body_len));
         }
         // Skipping a record must never hide episodes from verification.
-        if (header.kind == Kind::SEGMENT) != (header.episodes > 0) {
+        if (header.kind == RecordKind::SEGMENT) != (header.episodes > 0) {
             return Err("segments must hold episodes, and other records must not".into());
         }
         Ok(header)
     }
 
-    pub(crate) fn check_body(&self, body: &[u8]) -> Result<(), Fault> {
+    pub(crate) fn check_body(&self, body: &[u8]) -> Result<(), String> {
         if crc32c(body) != self.body_checksum {
             return Err("a record's body does not match its checksum".into());
         }
@@ -126,8 +106,8 @@ impl RecordHeader {
     }
 }
 
-/// `parts` joined, then their checksum.
-fn sealed(parts: &[&[u8]]) -> Vec<u8> {
+/// Concatenates `parts` and appends their checksum.
+fn with_checksum(parts: &[&[u8]]) -> Vec<u8> {
     let mut bytes = parts.concat();
     bytes.extend(crc32c(&bytes).to_le_bytes());
     bytes

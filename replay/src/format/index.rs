@@ -1,16 +1,16 @@
-//! Where the segments are: the body of the closing record.
+//! The index of segment positions, which is the body of the closing record.
 
-use super::{Fault, PREAMBLE_LEN, RecordHeader};
+use super::frame::{PREAMBLE_LEN, RecordHeader};
 
-/// The start of a record.
+/// Where a record starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct RecordPosition {
     pub offset: u64,
-    /// How many episodes lie before it.
+    /// The number of episodes before the record.
     pub episodes: u64,
 }
 
-impl Place {
+impl RecordPosition {
     pub(crate) const START: Self = Self { offset: PREAMBLE_LEN as u64, episodes: 0 };
 
     pub(crate) fn after(self, body_len: u32, episodes: u32) -> Self {
@@ -21,57 +21,64 @@ impl Place {
     }
 }
 
-/// The places of some segments, in order. In a long file it has every 2nd, 4th or 8th, so that its
-/// size is bounded, and a reader steps over the few between.
+/// The positions of segments, in order. To bound its size, the index of a long file keeps only
+/// every 2nd, 4th or 8th segment, and a reader skips over the few in between.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Index {
-    pub places: Vec<Place>,
+pub(crate) struct SegmentIndex {
+    pub positions: Vec<RecordPosition>,
     segments: u64,
-    /// How often it has been halved.
+    /// The index keeps one segment in `2^halvings`.
     halvings: u32,
 }
 
-impl Index {
-    const MAX_PLACES: usize = 4096;
-    const PLACE_LEN: usize = 16;
+impl SegmentIndex {
+    const MAX_POSITIONS: usize = 4096;
+    const POSITION_LEN: usize = 16;
 
-    pub(crate) fn add(&mut self, place: Place) {
+    pub(crate) fn add(&mut self, position: RecordPosition) {
         if self.segments.trailing_zeros() >= self.halvings {
-            if self.places.len() == Self::MAX_PLACES {
-                self.places = self.places.iter().copied().step_by(2).collect();
+            if self.positions.len() == Self::MAX_POSITIONS {
+                self.positions = self.positions.iter().copied().step_by(2).collect();
                 self.halvings += 1;
             }
-            self.places.push(place);
+            self.positions.push(position);
         }
         self.segments += 1;
     }
 
-    /// The last place that is not past this episode.
-    pub(crate) fn before(&self, episode: u64) -> Option<Place> {
-        self.places[..self.places.partition_point(|place| place.episodes <= episode)]
+    /// The last indexed position at or before this episode.
+    pub(crate) fn before(&self, episode: u64) -> Option<RecordPosition> {
+        self.positions[..self.positions.partition_point(|position| position.episodes <= episode)]
             .last()
             .copied()
     }
 
-    /// Each place, and then their number, by which a reader finds the record from the file's end.
+    /// The positions, then their count. The count comes last so that a reader can find the start of
+    /// the record from the end of the file.
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let words = self.places.iter().flat_map(|place| [place.offset, place.episodes]);
-        words.flat_map(u64::to_le_bytes).chain((self.places.len() as u32).to_le_bytes()).collect()
+        let words = self.positions.iter().flat_map(|position| [position.offset, position.episodes]);
+        words
+            .flat_map(u64::to_le_bytes)
+            .chain((self.positions.len() as u32).to_le_bytes())
+            .collect()
     }
 
-    /// The length of a body that ends with these bytes.
+    /// The length of the index, given its last four bytes.
     pub(crate) fn body_len(end: [u8; 4]) -> Option<usize> {
         let count = u32::from_le_bytes(end) as usize;
-        (count <= Self::MAX_PLACES).then(|| count * Self::PLACE_LEN + end.len())
+        (count <= Self::MAX_POSITIONS).then(|| count * Self::POSITION_LEN + end.len())
     }
 
-    pub(crate) fn decode(body: &[u8]) -> Result<Self, Fault> {
+    pub(crate) fn decode(body: &[u8]) -> Result<Self, String> {
         if body.last_chunk().and_then(|&end| Self::body_len(end)) != Some(body.len()) {
             return Err("the index has not the length that it says".into());
         }
         let words = Vec::from_iter(body.as_chunks().0.iter().copied().map(u64::from_le_bytes));
-        let place = |&[offset, episodes]: &[u64; 2]| Place { offset, episodes };
-        Ok(Self { places: words.as_chunks().0.iter().map(place).collect(), ..Self::default() })
+        let position = |&[offset, episodes]: &[u64; 2]| RecordPosition { offset, episodes };
+        Ok(Self {
+            positions: words.as_chunks().0.iter().map(position).collect(),
+            ..Self::default()
+        })
     }
 }
 
@@ -81,10 +88,12 @@ mod tests {
 
     #[test]
     fn a_long_index_stays_small_and_even() {
-        let mut index = Index::default();
-        (0..20_000).for_each(|i| index.add(Place { offset: 100 * i, episodes: 3 * i }));
-        let read = Index::decode(&index.encode()).unwrap();
-        assert!(read.places.iter().map(|place| place.offset).eq((0..2500).map(|i| 800 * i)));
+        let mut index = SegmentIndex::default();
+        (0..20_000).for_each(|i| index.add(RecordPosition { offset: 100 * i, episodes: 3 * i }));
+        let read = SegmentIndex::decode(&index.encode()).unwrap();
+        assert!(
+            read.positions.iter().map(|position| position.offset).eq((0..2500).map(|i| 800 * i))
+        );
         assert_eq!([23, 24].map(|episode| read.before(episode).unwrap().offset), [0, 800]);
     }
 }

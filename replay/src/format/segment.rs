@@ -1,4 +1,4 @@
-//! A segment: some episodes with their setups and levels, which needs no other to be read.
+//! A segment: a batch of episodes with their setups and levels, which decodes on its own.
 //!
 //! Only plain numbers, strings and tuples are serialised here, so that no change to a public type
 //! can change the format.
@@ -12,21 +12,20 @@ use std::time::{Duration, SystemTime};
 use bitgym_gym::text::printable;
 use bitgym_gym::{Action, Level, Spec, Status};
 
-use super::Fault;
-use super::columns::{self, MAX_VALUE, Packer, Unpacker};
+use super::columns::{self, ColumnReader, ColumnWriter, MAX_VALUE};
 use crate::{Assists, Class, Ending, Error, Replay, Result, Setup};
 
 const MAX_EPISODES: usize = 8192;
 const MAX_ACTIONS: usize = 2 << 20;
 
-/// A segment is full at this many actions and bytes. One more episode, of a million actions of
-/// three bytes each, then still fits within what a reader accepts.
-const FULL_WEIGHT: usize = 1 << 20;
+/// A segment is full once its actions and metadata bytes add up to this. That leaves room for one
+/// more episode of a million three-byte actions within the reader's limit.
+const FULL_SIZE: usize = 1 << 20;
 
 pub(crate) const STATUSES: [Status; 4] =
     [Status::Playing, Status::Won, Status::Lost, Status::Truncated];
 
-/// The end of the year 9999, in milliseconds. Every system's clock type reaches this far.
+/// The end of the year 9999 in milliseconds, which `SystemTime` can hold on every platform.
 const MAX_TIME: u64 = 253_402_300_799_999;
 
 const MAX_RUN_ID: usize = 64;
@@ -34,24 +33,24 @@ const MAX_RUN_ID: usize = 64;
 /// Game id, options, player, class, run and tags.
 type StoredSetup = (String, BTreeMap<String, String>, String, u8, Option<String>, Vec<String>);
 
-/// Every index and range in a segment is in bounds: `decode` checks those from a file.
+/// Invariant: every index and range is in bounds. `decode` checks this for data from a file.
 #[derive(Debug, Default)]
 pub(crate) struct Segment {
     pub setups: Vec<Arc<Setup>>,
-    /// Each with the index of the setup under which it is played.
+    /// Each level with the index of the setup under which it is played.
     pub levels: Vec<(usize, Level)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<SegmentRow>,
     actions: Vec<Action>,
     /// The bytes of setups and levels added so far.
-    weight: usize,
+    metadata_bytes: usize,
 }
 
 /// An episode in a segment.
 #[derive(Debug, Clone)]
-pub(crate) struct Row {
+pub(crate) struct SegmentRow {
     pub level: usize,
     pub seed: u64,
-    /// Its part of the segment's actions.
+    /// The episode's range in the segment's actions.
     pub actions: Range<usize>,
     pub ending: Ending,
     pub help: Assists,
@@ -60,8 +59,8 @@ pub(crate) struct Row {
     pub time: u64,
 }
 
-impl Row {
-    /// A moment as a row's `time`.
+impl SegmentRow {
+    /// Converts a time to the unit of the field `time`.
     pub(crate) fn millis(time: SystemTime) -> u64 {
         let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         since.as_millis().min(MAX_TIME.into()) as u64
@@ -74,13 +73,13 @@ impl Segment {
     pub(crate) fn is_full(&self) -> bool {
         self.rows.len() == MAX_EPISODES
             || self.setups.len() == Self::MAX_SETUPS
-            || self.weight + self.actions.len() >= FULL_WEIGHT
+            || self.metadata_bytes + self.actions.len() >= FULL_SIZE
     }
 
     /// Returns the new setup's index.
     pub(crate) fn add_setup(&mut self, setup: Setup) -> Result<usize> {
         check_run_id(setup.run_id.as_deref()).map_err(Error::Invalid)?;
-        self.weight += columns::readable_len(&store_setup(&setup))
+        self.metadata_bytes += columns::readable_len(&store_setup(&setup))
             .ok_or_else(|| too_large("the options, player, run and tags are"))?;
         self.setups.push(Arc::new(setup));
         Ok(self.setups.len() - 1)
@@ -96,18 +95,18 @@ impl Segment {
 
     /// Takes a [checked](Self::check_level) level, and returns its index.
     pub(crate) fn add_level(&mut self, setup: usize, level: Level) -> usize {
-        self.weight += level.name().len() + level.data().len();
+        self.metadata_bytes += level.name().len() + level.data().len();
         self.levels.push((setup, level));
         self.levels.len() - 1
     }
 
-    /// Returns the range for the row that has these actions.
+    /// Returns the range of the added actions.
     pub(crate) fn add_actions(&mut self, actions: &[Action]) -> Range<usize> {
         self.actions.extend_from_slice(actions);
         self.actions.len() - actions.len()..self.actions.len()
     }
 
-    /// Adds an episode from another file. It shares the level of the one before, if it can.
+    /// Adds an episode from another file. Consecutive episodes on one level share its copy.
     pub(crate) fn add_replay(&mut self, replay: &Replay) -> Result<()> {
         Self::check_level(&replay.level)?;
         if replay.actions.len() > Spec::MAX_STEPS as usize {
@@ -123,22 +122,23 @@ impl Segment {
         if self.levels.last().is_none_or(|last| (last.0, &last.1) != (setup, &replay.level)) {
             self.add_level(setup, replay.level.clone());
         }
-        let row = Row {
+        let row = SegmentRow {
             level: self.levels.len() - 1,
             seed: replay.seed,
             actions: self.add_actions(&replay.actions),
             ending: replay.ending,
             help: replay.help,
             training_step: replay.training_step,
-            time: Row::millis(replay.time),
+            time: SegmentRow::millis(replay.time),
         };
         self.rows.push(row);
         Ok(())
     }
 
-    /// The episodes whose places in `kept` are true, with only the levels and setups of those.
+    /// A copy with only the episodes for which `kept` is true, and only the levels and setups that
+    /// those use.
     #[cfg(feature = "service")]
-    pub(crate) fn only(&self, kept: &[bool]) -> Self {
+    pub(crate) fn filtered(&self, kept: &[bool]) -> Self {
         let mut rest = Self::default();
         let (mut setups, mut levels) =
             (vec![None; self.setups.len()], vec![None; self.levels.len()]);
@@ -151,16 +151,16 @@ impl Segment {
             let level =
                 *levels[row.level].get_or_insert_with(|| rest.add_level(setup, level.clone()));
             let actions = rest.add_actions(self.actions(row));
-            rest.rows.push(Row { level, actions, ..row.clone() });
+            rest.rows.push(SegmentRow { level, actions, ..row.clone() });
         }
         rest
     }
 
-    pub(crate) fn actions(&self, row: &Row) -> &[Action] {
+    pub(crate) fn actions(&self, row: &SegmentRow) -> &[Action] {
         &self.actions[row.actions.clone()]
     }
 
-    pub(crate) fn replay(&self, row: &Row, number: u64) -> Replay {
+    pub(crate) fn replay(&self, row: &SegmentRow, number: u64) -> Replay {
         let (setup, level) = &self.levels[row.level];
         Replay {
             number,
@@ -178,7 +178,7 @@ impl Segment {
     /// The body of the segment's record.
     pub(crate) fn encode(&self) -> io::Result<Vec<u8>> {
         let (mut out, levels, rows) =
-            (Packer::default(), || self.levels.iter(), || self.rows.iter());
+            (ColumnWriter::default(), || self.levels.iter(), || self.rows.iter());
         out.column(self.setups.iter().map(|setup| store_setup(setup)));
 
         out.column(levels().map(|(setup, _)| setup));
@@ -186,7 +186,7 @@ impl Segment {
         out.column(levels().map(|(_, level)| level.par()));
         out.column(levels().map(|(_, level)| level.data()));
 
-        out.column(differences(rows().map(|row| row.level as u64)));
+        out.column(delta_encode(rows().map(|row| row.level as u64)));
         out.column(rows().map(|row| row.seed.to_le_bytes()));
         out.column(rows().map(|row| row.actions.len()));
         out.column(rows().map(|row| row.ending.status as u8));
@@ -194,9 +194,9 @@ impl Segment {
         out.column(rows().map(|row| row.ending.score));
         out.column(rows().map(|row| row.ending.state_hash.to_le_bytes()));
         out.column(rows().map(|row| row.help.bits()));
-        let step = |row: &Row| row.training_step.map_or(0, |step| step.saturating_add(1));
-        out.column(differences(rows().map(step)));
-        out.column(differences(rows().map(|row| row.time)));
+        let step = |row: &SegmentRow| row.training_step.map_or(0, |step| step.saturating_add(1));
+        out.column(delta_encode(rows().map(step)));
+        out.column(delta_encode(rows().map(|row| row.time)));
 
         out.column(self.actions.iter());
 
@@ -206,19 +206,19 @@ impl Segment {
         out.finish()
     }
 
-    /// The bytes that a body says it unpacks to. [`decode`](Self::decode) holds it to that.
+    /// The decompressed size that a body declares. [`decode`](Self::decode) enforces it.
     #[cfg(feature = "push")]
     pub(crate) fn unpacked_len(body: &[u8]) -> u64 {
         body.first_chunk().map_or(0, |&length| u32::from_le_bytes(length).into())
     }
 
-    /// Reads the body of a record that holds `count` episodes. Columns after the known ones are
-    /// left alone, so that some can be added without a new version.
-    pub(crate) fn decode(body: &[u8], count: usize) -> Result<Self, Fault> {
+    /// Decodes the body of a record that holds `count` episodes. It ignores unknown trailing
+    /// columns, so that columns can be added without a new format version.
+    pub(crate) fn decode(body: &[u8], count: usize) -> Result<Self, String> {
         if count > MAX_EPISODES {
             return Err(format!("a segment of {count} episodes is over the limit"));
         }
-        let mut input = Unpacker::new(body)?;
+        let mut input = ColumnReader::new(body)?;
         let mut setups: Vec<_> =
             input.up_to(Self::MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
         let levels = decode_levels(&mut input, count, setups.len())?;
@@ -232,16 +232,16 @@ impl Segment {
             }
         }
         let setups = setups.into_iter().map(Arc::new).collect();
-        Ok(Self { setups, levels, rows, actions, weight: 0 })
+        Ok(Self { setups, levels, rows, actions, metadata_bytes: 0 })
     }
 }
 
 fn decode_levels(
-    input: &mut Unpacker,
-    most: usize,
+    input: &mut ColumnReader,
+    max_count: usize,
     setups: usize,
-) -> Result<Vec<(usize, Level)>, Fault> {
-    let owners: Vec<u64> = input.up_to(most, "level setups")?;
+) -> Result<Vec<(usize, Level)>, String> {
+    let owners: Vec<u64> = input.up_to(max_count, "level setups")?;
     let names: Vec<String> = input.exactly(owners.len(), "level names")?;
     let pars: Vec<Option<u32>> = input.exactly(owners.len(), "level pars")?;
     let data: Vec<Vec<u8>> = input.exactly(owners.len(), "level data")?;
@@ -252,8 +252,12 @@ fn decode_levels(
     levels.collect()
 }
 
-fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<Row>, Fault> {
-    let played = sums(input.exactly(count, "levels")?);
+fn decode_rows(
+    input: &mut ColumnReader,
+    count: usize,
+    levels: usize,
+) -> Result<Vec<SegmentRow>, String> {
+    let played = delta_decode(input.exactly(count, "levels")?);
     let seeds: Vec<[u8; 8]> = input.exactly(count, "seeds")?;
     let lengths: Vec<u32> = input.exactly(count, "lengths")?;
     let statuses: Vec<u8> = input.exactly(count, "statuses")?;
@@ -261,8 +265,8 @@ fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<
     let scores: Vec<Option<i64>> = input.exactly(count, "scores")?;
     let hashes: Vec<[u8; 8]> = input.exactly(count, "hashes")?;
     let help: Vec<u8> = input.exactly(count, "help")?;
-    let steps = sums(input.exactly(count, "training steps")?);
-    let times = sums(input.exactly(count, "times")?);
+    let steps = delta_decode(input.exactly(count, "training steps")?);
+    let times = delta_decode(input.exactly(count, "times")?);
 
     if lengths.iter().copied().map(u64::from).sum::<u64>() > MAX_ACTIONS as u64 {
         return Err("the actions of a segment are over the limit".into());
@@ -274,7 +278,7 @@ fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<
     let rows = (0..count).map(|i| {
         let start = end;
         end += lengths[i] as usize;
-        Ok(Row {
+        Ok(SegmentRow {
             level: index(played[i], levels, "level")?,
             seed: u64::from_le_bytes(seeds[i]),
             actions: start..end,
@@ -292,24 +296,24 @@ fn decode_rows(input: &mut Unpacker, count: usize, levels: usize) -> Result<Vec<
     rows.collect()
 }
 
-fn index(value: u64, len: usize, what: &str) -> Result<usize, Fault> {
+fn index(value: u64, len: usize, what: &str) -> Result<usize, String> {
     if value < len as u64 { Ok(value as usize) } else { Err(format!("there is no {what} {value}")) }
 }
 
-/// Each value less the one before. Values that creep upward become runs, which compress to nothing.
-fn differences(values: impl ExactSizeIterator<Item = u64>) -> impl ExactSizeIterator<Item = i64> {
+/// Delta encoding. Slowly increasing values become runs, which compress well.
+fn delta_encode(values: impl ExactSizeIterator<Item = u64>) -> impl ExactSizeIterator<Item = i64> {
     let mut last = 0;
     values.map(move |value| value.wrapping_sub(std::mem::replace(&mut last, value)) as i64)
 }
 
-/// Undoes [`differences`].
-fn sums(differences: Vec<i64>) -> Vec<u64> {
+/// Undoes [`delta_encode`].
+fn delta_decode(deltas: Vec<i64>) -> Vec<u64> {
     let mut sum = 0u64;
     let add = |difference| {
         sum = sum.wrapping_add_signed(difference);
         sum
     };
-    differences.into_iter().map(add).collect()
+    deltas.into_iter().map(add).collect()
 }
 
 fn store_setup(setup: &Setup) -> StoredSetup {
@@ -322,8 +326,8 @@ fn load_setup((env, options, player, class, run, tags): StoredSetup) -> Setup {
     Setup { env, options, player, class, run, run_id: None, tags, training: false }
 }
 
-/// An id goes into addresses as it is.
-fn check_run_id(id: Option<&str>) -> Result<(), Fault> {
+/// The service puts a run's id into URLs without escaping it.
+fn check_run_id(id: Option<&str>) -> Result<(), String> {
     let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     match id {
         Some(id) if !(1..=MAX_RUN_ID).contains(&id.len()) || !id.bytes().all(is_safe) => {

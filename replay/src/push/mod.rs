@@ -1,9 +1,9 @@
 //! Sending a replay file to a service, also while it is still being written.
 
-mod answer;
 pub(crate) mod limits;
 mod receipt;
-mod route;
+mod response;
+mod transport;
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -18,21 +18,21 @@ use serde_json::Value;
 use ureq::Agent;
 use ureq::http::StatusCode;
 
-use self::answer::Failure;
 use self::receipt::Receipt;
 pub use self::receipt::{Pushed, Unranked};
-use crate::format::{Framer, Place, Segment};
+use self::response::PushFailure;
+use crate::format::{Framer, RecordPosition, Segment};
 use crate::{Error, Reader, Result};
 
-/// The pause before the first retry. Each later one is twice as long, up to the longest.
+/// Exponential backoff starts at the first pause and doubles up to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-/// How often an upload is sent again, unless the answer has a `Retry-After`.
+/// The retries for one upload. A `Retry-After` header lifts this limit.
 const RETRIES: u32 = 4;
-/// How long the pauses for one upload may be in all.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The limit on the sum of the pauses for one upload.
+const MAX_TOTAL_PAUSE: Duration = Duration::from_secs(120);
 
-/// Pushes one replay file to a service, and keeps its place in it.
+/// Pushes one replay file to a service, and remembers how much of it has been acknowledged.
 ///
 /// It trusts the system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`, and honours
 /// `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`.
@@ -42,9 +42,9 @@ pub struct Client {
     url: String,
     token: Option<String>,
     /// The first segment that has not been acknowledged.
-    next: Place,
-    /// An upload is sent once it has this fraction of what any limit allows. At a quarter, one
-    /// more segment still fits.
+    next: RecordPosition,
+    /// An upload is sent once it reaches `1 / divisor` of any limit. With a divisor of 4 or more,
+    /// the segment that crosses that mark still fits.
     divisor: u64,
     /// No request is made before this moment.
     not_before: Instant,
@@ -55,12 +55,12 @@ pub struct Client {
 impl Client {
     /// `url` is where the viewer is, as in `http://localhost:7474`.
     pub fn new(url: &str, token: Option<String>) -> Result<Self> {
-        let (url, uri) = route::address(url)?;
+        let (url, uri) = transport::address(url)?;
         Ok(Self {
-            agent: route::agent(&uri)?,
+            agent: transport::agent(&uri)?,
             url,
             token,
-            next: Place::START,
+            next: RecordPosition::START,
             divisor: 4,
             not_before: Instant::now(),
             receipts: Receipt::default(),
@@ -83,23 +83,23 @@ impl Client {
         self.receipts.counts
     }
 
-    /// The tests among those episodes that are on no leaderboard, with the reasons.
+    /// The pushed evaluations that were not ranked on a leaderboard, with the reasons.
     pub fn unranked(&self) -> &[Unranked] {
         &self.receipts.unranked
     }
 
-    /// Sends the whole segments that have not been sent, in uploads within the service's limits.
-    /// One that fails for a passing reason is retried for a few seconds, or for up to two minutes
-    /// if the answers have a `Retry-After`.
+    /// Sends the complete segments that have not been sent yet, in uploads within the service's
+    /// limits. Transient failures are retried for a few seconds, or for up to two minutes if the
+    /// responses have a `Retry-After`.
     ///
-    /// It can be called again after any error, and when the file has grown. A file that has no end
-    /// yet gives [`Error::Cut`], after all before the cut has been sent.
+    /// Call it again to resume after an error, or when the file has grown. For a file that is still
+    /// being written, it sends what is there and returns [`Error::Cut`].
     pub fn push(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let (mut retries, mut paused) = (0, Duration::ZERO);
         loop {
             let start = self.next;
             let Err(failure) = self.send_rest(path.as_ref()) else { return Ok(()) };
-            let Failure { error, status, is_transient, retry_after } = failure;
+            let PushFailure { error, status, is_transient, retry_after } = failure;
             if self.next != start {
                 (retries, paused) = (0, Duration::ZERO);
             }
@@ -107,26 +107,26 @@ impl Client {
                 return Err(error);
             }
             if status == Some(StatusCode::GATEWAY_TIMEOUT) {
-                // A proxy has stopped waiting for the service, and less is verified sooner.
+                // A proxy timed out while the service was verifying, so send smaller uploads.
                 self.divisor = (4 * self.divisor).min(1 << 12);
             }
             let backoff = FIRST_PAUSE.saturating_mul(1 << retries.min(16)).min(LONGEST_PAUSE);
             let pause = backoff.max(Duration::from_secs(retry_after.unwrap_or(0).into()));
             self.not_before = Instant::now() + pause;
             (retries, paused) = (retries + 1, paused + pause);
-            if paused > PATIENCE {
+            if paused > MAX_TOTAL_PAUSE {
                 return Err(error.with_note(format_args!("try again in {} s", pause.as_secs())));
             }
         }
     }
 
-    fn send_rest(&mut self, path: &Path) -> Result<(), Failure> {
+    fn send_rest(&mut self, path: &Path) -> Result<(), PushFailure> {
         let mut reader = Reader::open(path)?;
         let (mut segments, mut end) = (reader.segments(self.next), None);
         while end.is_none() {
             let ((mut framer, mut file), mut after) = (Framer::start(), self.next);
             let (mut unpacked, mut setups) = (0, 0);
-            // A step takes a byte or more, so what is unpacked bounds the steps too.
+            // A step takes at least one byte, so the decompressed size also bounds the steps.
             while end.is_none()
                 && self.divisor * (file.len() as u64) < limits::BODY as u64
                 && self.divisor * unpacked < limits::STEPS.min(limits::UNPACKED)
@@ -138,7 +138,7 @@ impl Client {
                         file.extend(framer.segment(packed.episodes, &packed.body));
                         unpacked += Segment::unpacked_len(&packed.body);
                         setups += segment.setups.len();
-                        after = packed.place.after(packed.body.len() as u32, packed.episodes);
+                        after = packed.position.after(packed.body.len() as u32, packed.episodes);
                     }
                     other => end = Some(other.transpose().map(drop)),
                 }
@@ -151,44 +151,37 @@ impl Client {
         Ok(end.unwrap_or(Ok(()))?)
     }
 
-    fn upload(&mut self, file: &[u8]) -> Result<(), Failure> {
-        let answer =
+    fn upload(&mut self, file: &[u8]) -> Result<(), PushFailure> {
+        let body_json =
             if file.len() > limits::PIECE { self.post_pieces(file) } else { self.post("", file) }?;
-        let receipt = Receipt::deserialize(&answer).map_err(|_| {
-            let reason = format!("{} answers, but is no bitgym service", self.route());
+        let receipt = Receipt::deserialize(&body_json).map_err(|_| {
+            let reason = format!("{} answers, but is no bitgym service", self.url_for_errors());
             Error::Undelivered { status: 200, reason }
         })?;
         self.receipts.add(receipt);
         Ok(())
     }
 
-    /// Sends a file in requests that a proxy takes. Cutting its segments instead would change what
-    /// the service knows their episodes by.
-    fn post_pieces(&self, file: &[u8]) -> Result<Value, Failure> {
-        // A forked process has the same random keys.
+    /// Sends one upload in requests that are small enough for a proxy. Re-encoding it as smaller
+    /// segments would change the hashes by which the service detects duplicates.
+    fn post_pieces(&self, file: &[u8]) -> Result<Value, PushFailure> {
+        // The process id is hashed because a forked child inherits the same `RandomState` keys.
         let (key, total) = (RandomState::new().hash_one(process::id()), file.len());
-        let mut answer = Value::Null;
+        let mut body_json = Value::Null;
         for (offset, piece) in (0..).step_by(limits::PIECE).zip(file.chunks(limits::PIECE)) {
-            answer = match self.post(&format!("?key={key:x}&offset={offset}&total={total}"), piece)
-            {
-                // The first release of the service takes a piece for a file that is cut.
-                Err(Failure { error: Error::Refused { status: 400, .. }, .. }) if offset == 0 => {
-                    return self.post("", file);
-                }
-                answer => answer?,
-            };
+            body_json = self.post(&format!("?key={key:x}&offset={offset}&total={total}"), piece)?;
         }
-        Ok(answer)
+        Ok(body_json)
     }
 
-    fn post(&self, query: &str, body: &[u8]) -> Result<Value, Failure> {
-        self.wait_for_turn()?;
+    fn post(&self, query: &str, body: &[u8]) -> Result<Value, PushFailure> {
+        self.wait_for_backoff()?;
         let mut request = self.agent.post(format!("{}/api/v1/replays{query}", self.url));
         if let Some(token) = &self.token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
         let sent = request.content_type("application/octet-stream").send(body);
-        answer::read(&self.route(), sent).map_err(|failure| match self.next.episodes {
+        response::read(&self.url_for_errors(), sent).map_err(|failure| match self.next.episodes {
             first @ 1.. if matches!(failure.error, Error::Refused { status: 422, .. }) => failure
                 .error
                 .with_note(format_args!("counted from episode {first} of the file"))
@@ -197,20 +190,21 @@ impl Client {
         })
     }
 
-    /// The address as an error shows it. A proxy from the environment is easily forgotten.
-    fn route(&self) -> String {
+    /// The URL for error messages. It names any proxy from the environment, which is easily
+    /// forgotten.
+    fn url_for_errors(&self) -> String {
         let proxy = self.agent.config().proxy();
         let via =
             proxy.map(|proxy| format!(" (through the proxy {}:{})", proxy.host(), proxy.port()));
         printable(&format!("{}{}", self.url, via.unwrap_or_default())).into_owned()
     }
 
-    fn wait_for_turn(&self) -> Result<()> {
+    fn wait_for_backoff(&self) -> Result<()> {
         loop {
             self.cancel.check().map_err(|cause| Error::Invalid(cause.to_string()))?;
             match self.not_before.saturating_duration_since(Instant::now()) {
                 Duration::ZERO => return Ok(()),
-                left if left > PATIENCE => {
+                left if left > MAX_TOTAL_PAUSE => {
                     let (url, seconds) = (printable(&self.url), left.as_secs());
                     let reason = format!("{url} has asked for no upload in the next {seconds} s");
                     return Err(Error::Unreachable(reason));
@@ -222,7 +216,7 @@ impl Client {
 }
 
 impl Error {
-    /// Adds words in brackets to what a service or a proxy has said.
+    /// Appends a note in brackets to the message of a service or a proxy.
     fn with_note(mut self, note: std::fmt::Arguments<'_>) -> Self {
         if let Self::Refused { reason, .. } | Self::Unreachable(reason) = &mut self {
             *reason += &format!(" ({note})");

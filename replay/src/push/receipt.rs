@@ -1,11 +1,11 @@
-//! What a service says of the uploads that it has taken.
+//! The service's receipts for uploads.
 
 use std::fmt;
 
 use bitgym_gym::text::printable;
 use serde::{Deserialize, Serialize};
 
-/// What a service has taken.
+/// The counts of what a service has accepted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pushed {
@@ -24,8 +24,6 @@ pub struct Pushed {
 pub(super) struct Receipt {
     #[serde(flatten)]
     pub counts: Pushed,
-    /// The first release of the service does not give these.
-    #[serde(default)]
     pub unranked: Vec<Unranked>,
 }
 
@@ -47,7 +45,8 @@ impl Receipt {
     }
 }
 
-/// A test that is on no leaderboard. `Display` gives a printable sentence.
+/// An evaluation on the test split that the service did not rank. `Display` gives a sentence that
+/// is safe to print.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Unranked {

@@ -30,7 +30,7 @@ impl<'a> Apng<'a> {
         let patch = rows.clone().flat_map(|y| next[y * width..][columns.clone()].as_flattened());
         next.clone_into(&mut self.shown);
         let png = &mut self.png;
-        // Each of these is checked against the others, so the position goes back to 0 first.
+        // The encoder checks the new size against the old position, so the position is reset first.
         png.reset_frame_position()
             .and_then(|()| png.set_frame_dimension(columns.len() as u32, rows.len() as u32))
             .and_then(|()| png.set_frame_position(columns.start as u32, rows.start as u32))

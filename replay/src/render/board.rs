@@ -1,4 +1,4 @@
-//! The cells of a scene.
+//! Drawing the cells of a scene.
 
 use std::ptr;
 
@@ -12,15 +12,15 @@ use super::image::{Image, Point};
 
 /// Draws scenes at one size of cell.
 ///
-/// Each look is drawn once, to a tile, and tiles are laid on whole pixels. So equal things are
-/// equal to the pixel, and neighbours meet without a seam.
-pub(super) struct Board {
+/// Each look is rasterised once into a tile, and tiles are placed on whole pixels. Equal sprites
+/// are therefore identical, and neighbours meet without a seam.
+pub(super) struct BoardPainter {
     cell: usize,
-    /// By address, since names are only unique within a game.
+    /// Keyed by the look's address, since names are only unique within a game.
     tiles: HashMap<*const Look, Pixmap>,
 }
 
-impl Board {
+impl BoardPainter {
     pub(super) fn new(cell: usize) -> Self {
         Self { cell, tiles: HashMap::new() }
     }
@@ -66,35 +66,36 @@ fn outline(shape: &Shape, side: f32) -> Option<(Path, Color)> {
     Some(match *shape {
         Shape::Rect([x, y, width, height], radius, color) => {
             let ((left, right), (top, bottom)) = (snap(x, width, side)?, snap(y, height, side)?);
-            (rounded([left, top, right, bottom], radius * side)?, color)
+            (rounded_rect([left, top, right, bottom], radius * side)?, color)
         }
         Shape::Disc([x, y], radius, color) => {
             (PathBuilder::from_circle(x * side, y * side, radius * side)?, color)
         }
-        Shape::Polygon(corners, color) => (through(corners, side)?, color),
+        Shape::Polygon(corners, color) => (polyline(corners, side)?, color),
         Shape::Line(points, width, color) => {
             let (width, line_cap, line_join) = (width * side, LineCap::Round, LineJoin::Round);
             let stroke = Stroke { width, line_cap, line_join, ..Stroke::default() };
-            (through(points, side)?.stroke(&stroke, 1.0)?, color)
+            (polyline(points, side)?.stroke(&stroke, 1.0)?, color)
         }
         _ => return None,
     })
 }
 
-/// The ends of a span on whole pixels, so that edges are sharp. A thin one keeps a pixel.
+/// Rounds both ends of a span to whole pixels, so that edges are sharp. A thin span keeps one
+/// pixel.
 fn snap(start: f32, length: f32, side: f32) -> Option<(f32, f32)> {
     let low = (start * side).round().min(side - 1.0);
     (length > 0.0).then(|| (low, ((start + length) * side).round().max(low + 1.0)))
 }
 
-fn through(points: &[[f32; 2]], side: f32) -> Option<Path> {
+fn polyline(points: &[[f32; 2]], side: f32) -> Option<Path> {
     let (([x, y], rest), mut path) = (points.split_first()?, PathBuilder::new());
     path.move_to(x * side, y * side);
     rest.iter().for_each(|[x, y]| path.line_to(x * side, y * side));
     path.finish()
 }
 
-fn rounded([left, top, right, bottom]: [f32; 4], radius: f32) -> Option<Path> {
+fn rounded_rect([left, top, right, bottom]: [f32; 4], radius: f32) -> Option<Path> {
     let r = radius.min((right - left) / 2.0).min((bottom - top) / 2.0).max(0.0);
     // A cubic is closest to a quarter circle with its control points this far from the corner.
     let k = r * (1.0 - 0.552_284_8);

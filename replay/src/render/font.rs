@@ -50,8 +50,8 @@ impl Font {
         }
     }
 
-    /// Draws `text` so that the middle of a digit's height is at a point. A line's own middle lies
-    /// elsewhere, since the line has room for accents and tails.
+    /// Draws `text` with its digits centred on a point. Centring the line box would look off, since
+    /// it includes room for accents and descenders.
     pub(super) fn draw_centred(self, image: &mut Image, (x, y): Point, text: &str, color: Color) {
         let inked = |row: &[u8]| row.iter().any(|&coverage| coverage >= 64);
         let top = self.rows('0').position(inked).unwrap_or(0);

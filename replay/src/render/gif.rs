@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(super) struct Gif {
     encoder: Encoder<Vec<u8>>,
     palette: Palette,
-    /// The index after the palette's last: the pixel stays as it was.
+    /// The transparent colour index, which leaves a pixel as it was in the previous frame.
     unchanged: u8,
     width: usize,
     /// What a viewer shows after the frames so far.

@@ -1,4 +1,4 @@
-//! Pixels.
+//! An RGB image, and the blending that the renderer needs.
 
 use std::fmt;
 use std::ops::Range;
@@ -53,7 +53,7 @@ impl Image {
         bytes
     }
 
-    /// The runs of equal pixels, in reading order. Pictures of boards are mostly long ones.
+    /// The runs of equal pixels, row by row. Boards consist mostly of long runs.
     pub(super) fn runs(&self) -> impl Iterator<Item = (Rgb, usize)> {
         self.pixels.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()))
     }
@@ -93,7 +93,8 @@ impl fmt::Debug for Image {
     }
 }
 
-/// The columns and rows around all that differs. If nothing does, one pixel: a frame needs it.
+/// The bounding box of the pixels that differ, as columns and rows. It is at least one pixel, since
+/// a frame cannot be empty.
 pub(super) fn changed<T: PartialEq>(
     old: &[T],
     new: &[T],
@@ -113,7 +114,7 @@ pub(super) fn changed<T: PartialEq>(
     area.unwrap_or((0..1, 0..1))
 }
 
-/// `color` where it covers `coverage` 255ths of a pixel.
+/// `color` with premultiplied alpha, for a pixel that it covers to `coverage / 255`.
 pub(super) fn premultiplied(Color([r, g, b, alpha]): Color, coverage: u8) -> [u8; 4] {
     let alpha = scale(alpha, coverage);
     [scale(r, alpha), scale(g, alpha), scale(b, alpha), alpha]

@@ -4,41 +4,41 @@ mod apng;
 mod board;
 mod font;
 mod gif;
+mod grid;
 mod html;
 mod image;
-mod page;
 mod palette;
-mod stage;
+mod panel;
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bitgym_gym::scene::Scene;
-use bitgym_gym::{CancelFlag, Env, Registry, Size};
+use bitgym_gym::{Action, CancelFlag, Env, Registry, Size};
 
 pub use image::Image;
 
 use self::apng::Apng;
-use self::board::Board;
+use self::board::BoardPainter;
 use self::gif::Gif;
-use self::page::{Caption, Page};
-use self::palette::Census;
-use self::stage::Stage;
-use crate::film::Film;
+use self::grid::PanelGrid;
+use self::palette::ColorHistogram;
+use self::panel::{Caption, Panel};
+use crate::playback::Playback;
 use crate::{Error, Replay, Result};
 
 /// How long a step is shown in a game that has no pace of its own.
 const STEP: Duration = Duration::from_millis(200);
-/// Browsers slow down anything shorter.
+/// Browsers lengthen any GIF frame that is shorter than this.
 const SHORTEST_STEP: Duration = Duration::from_millis(20);
-/// With more pages than this in one picture, each has a single line of text.
-const FULL_PAGES: usize = 4;
+/// With more panels than this in one image, each gets a one-line caption.
+const MAX_FULL_PANELS: usize = 4;
 
-/// How long an episode's first and last frames stay, at the least.
+/// The minimum durations of an episode's first and last frames.
 const FIRST_HOLD: Duration = Duration::from_millis(600);
 const LAST_HOLD: Duration = Duration::from_millis(1800);
 
-/// Makes pictures. An episode is verified first, so a picture never shows what did not happen.
+/// Renders scenes and episodes as images, animations and web pages. It verifies each episode first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct Renderer {
@@ -66,12 +66,12 @@ impl Renderer {
         Self::default()
     }
 
-    /// Sets the side of a cell, which is held to between 16 and 128 pixels.
+    /// Sets the size of a cell, clamped to between 16 and 128 pixels.
     pub fn cell_size(self, pixels: u32) -> Self {
         Self { cell_size: Some(pixels.clamp(16, 128)), ..self }
     }
 
-    /// Sets how long a step is shown, which is held to between 20 ms and a minute.
+    /// Sets how long a step is shown, clamped to between 20 ms and a minute.
     pub fn step_time(self, time: Duration) -> Self {
         Self { step_time: Some(time.min(Duration::from_secs(60))), ..self }
     }
@@ -90,7 +90,7 @@ impl Renderer {
     pub fn scene(&self, scene: &Scene) -> Image {
         let mut board = self.board(scene.size, 1);
         let (width, height) = board.extent(scene.size);
-        let mut image = Image::new(width, height, page::PAPER);
+        let mut image = Image::new(width, height, panel::BACKGROUND);
         board.draw(scene, &mut image, (0, 0));
         image
     }
@@ -107,73 +107,96 @@ impl Renderer {
 
     /// Episodes side by side after `step` of their actions, or at their end if that comes first.
     pub fn grid(&self, replays: &[Replay], step: usize, registry: &Registry) -> Result<Image> {
-        let mut stage = self.stage(replays, replays.len(), Caption::Episode, registry)?;
-        for (place, replay) in replays.iter().enumerate() {
+        let mut grid = self.layout(replays, replays.len(), Caption::Episode, registry)?;
+        for (slot, replay) in replays.iter().enumerate() {
             let mut env = replay.start(registry)?;
             replay.actions.iter().take(step).for_each(|&action| _ = env.step(action));
-            stage.draw(place, replay, env.as_ref());
+            grid.draw(slot, replay, env.as_ref());
         }
-        Ok(stage.image)
+        Ok(grid.image)
     }
 
-    /// A contact sheet: up to so many frames of an episode, evenly from its first to its last.
+    /// A contact sheet of up to `frames` frames, evenly spaced from the episode's start to its end.
     pub fn sheet(&self, replay: &Replay, frames: usize, registry: &Registry) -> Result<Image> {
         let steps = replay.actions.len();
         let frames = frames.clamp(2, Self::MAX_EPISODES).min(steps + 1);
-        let mut stage =
-            self.stage(std::slice::from_ref(replay), frames, Caption::Step, registry)?;
+        let mut grid =
+            self.layout(std::slice::from_ref(replay), frames, Caption::Step, registry)?;
         let (mut env, mut played) = (replay.start(registry)?, 0);
-        for place in 0..frames {
-            let step = place * steps / (frames - 1).max(1);
+        for slot in 0..frames {
+            let step = slot * steps / (frames - 1).max(1);
             replay.actions[played..step].iter().for_each(|&action| _ = env.step(action));
-            stage.draw(place, replay, env.as_ref());
+            grid.draw(slot, replay, env.as_ref());
             played = step;
         }
-        Ok(stage.image)
+        Ok(grid.image)
     }
 
     /// The bytes of a GIF that loops.
     pub fn gif(&self, replays: &[Replay], registry: &Registry) -> Result<Vec<u8>> {
-        // One palette for all frames keeps colours from flickering. Drawing each frame twice, to
-        // choose it and then to use it, spares keeping them.
-        let (mut stage, mut census) = (self.film_stage(replays, registry)?, Census::default());
-        self.film(&mut stage, replays, registry, |image, _| {
-            census.add(image);
+        // A single palette keeps colours from flickering. The frames are drawn twice, once to
+        // choose it and once to encode them, so that they need not be kept in memory.
+        let (mut grid, mut histogram) =
+            (self.animation_layout(replays, registry)?, ColorHistogram::default());
+        self.animate(&mut grid, replays, registry, |image, _| {
+            histogram.add(image);
             Ok(())
         })?;
-        let mut gif = Gif::new(stage.extent(), census.palette())?;
-        self.film(&mut stage, replays, registry, |image, time| gif.add(image, time))?;
+        let mut gif = Gif::new(grid.extent(), histogram.palette())?;
+        self.animate(&mut grid, replays, registry, |image, time| gif.add(image, time))?;
         gif.finish()
     }
 
     /// The bytes of an animated PNG that loops. Unlike a GIF it keeps every colour.
     pub fn apng(&self, replays: &[Replay], registry: &Registry) -> Result<Vec<u8>> {
-        let (mut stage, mut bytes) = (self.film_stage(replays, registry)?, Vec::new());
-        let frames = replays.chunks(self.together).map(|act| stage::thinning(act).1).sum();
-        let mut apng = Apng::new(&mut bytes, stage.extent(), frames)?;
-        self.film(&mut stage, replays, registry, |image, time| apng.add(image, time))?;
+        let (mut grid, mut bytes) = (self.animation_layout(replays, registry)?, Vec::new());
+        let frames = replays.chunks(self.together).map(|group| stride_and_frames(group).1).sum();
+        let mut apng = Apng::new(&mut bytes, grid.extent(), frames)?;
+        self.animate(&mut grid, replays, registry, |image, time| apng.add(image, time))?;
         apng.finish().map(|()| bytes)
     }
 
     /// A web page that plays the episodes, with controls. It needs no other file and no network.
     pub fn html(&self, replays: &[Replay], registry: &Registry) -> Result<String> {
         check_count(replays)?;
-        let films = replays
+        let playbacks = replays
             .iter()
-            .map(|replay| self.check_cancelled().and_then(|()| Film::new(replay, registry)));
-        Ok(html::page(&films.collect::<Result<Vec<_>>>()?, self.together))
+            .map(|replay| self.check_cancelled().and_then(|()| Playback::new(replay, registry)));
+        Ok(html::page(&playbacks.collect::<Result<Vec<_>>>()?, self.together))
     }
 
-    fn film(
+    /// Plays verified episodes, `together` at a time, and passes each frame and its duration to
+    /// `show`.
+    fn animate(
         &self,
-        stage: &mut Stage,
+        grid: &mut PanelGrid,
         replays: &[Replay],
         registry: &Registry,
         mut show: impl FnMut(&Image, Duration) -> Result<()>,
     ) -> Result<()> {
-        let mut show =
-            |image: &Image, time| self.check_cancelled().and_then(|()| show(image, time));
-        replays.chunks(self.together).try_for_each(|act| stage.play(act, self, registry, &mut show))
+        for group in replays.chunks(self.together) {
+            grid.clear();
+            let mut envs = group.iter().map(|r| r.start(registry)).collect::<Result<Vec<_>>>()?;
+            let (stride, frames) = stride_and_frames(group);
+            let mut moves = Vec::from_iter(group.iter().map(|r| r.actions.chunks(stride)));
+            for frame in 0..frames {
+                for (slot, (env, moves)) in envs.iter_mut().zip(&mut moves).enumerate() {
+                    let actions: Option<&[Action]> =
+                        if frame == 0 { Some(&[]) } else { moves.next() };
+                    let Some(actions) = actions else { continue };
+                    actions.iter().for_each(|&action| _ = env.step(action));
+                    grid.draw(slot, &group[slot], env.as_ref());
+                }
+                let hold = if frame + 1 == frames {
+                    LAST_HOLD
+                } else {
+                    FIRST_HOLD * u32::from(frame == 0)
+                };
+                self.check_cancelled()?;
+                show(&grid.image, self.time_of_step(envs[0].as_ref()).max(hold))?;
+            }
+        }
+        Ok(())
     }
 
     fn check_cancelled(&self) -> Result<()> {
@@ -185,46 +208,53 @@ impl Renderer {
         self.step_time.or_else(own).unwrap_or(STEP).max(SHORTEST_STEP)
     }
 
-    fn film_stage(&self, replays: &[Replay], registry: &Registry) -> Result<Stage> {
-        self.stage(replays, self.together.min(replays.len()), Caption::Episode, registry)
+    fn animation_layout(&self, replays: &[Replay], registry: &Registry) -> Result<PanelGrid> {
+        self.layout(replays, self.together.min(replays.len()), Caption::Episode, registry)
     }
 
-    /// Verifies the episodes, after which none of their steps can fail, and lays out so many pages
-    /// that fit each. `short` is what they say if there are many.
-    fn stage(
+    /// Verifies the episodes, so that later steps cannot fail, and lays out `panels` panels that
+    /// fit the largest board. `short` is the caption to use when there are many panels.
+    fn layout(
         &self,
         replays: &[Replay],
-        pages: usize,
+        panels: usize,
         short: Caption,
         registry: &Registry,
-    ) -> Result<Stage> {
+    ) -> Result<PanelGrid> {
         check_count(replays)?;
         let size = |replay: &Replay| {
             replay.verify(registry)?;
             Ok(replay.start(registry)?.scene().size)
         };
-        let room = Size::around(replays.iter().map(size).collect::<Result<Vec<_>>>()?);
-        let caption = if pages > FULL_PAGES { short } else { Caption::Full };
-        Stage::new(Page::new(self.board(room, pages), room, caption), pages)
+        let space = Size::around(replays.iter().map(size).collect::<Result<Vec<_>>>()?);
+        let caption = if panels > MAX_FULL_PANELS { short } else { Caption::Full };
+        PanelGrid::new(Panel::new(self.board(space, panels), space, caption), panels)
     }
 
-    fn board(&self, size: Size, pages: usize) -> Board {
-        let (room, least) = match pages {
+    fn board(&self, size: Size, panels: usize) -> BoardPainter {
+        let (space, min_cell) = match panels {
             1 => (768, 24),
-            ..=FULL_PAGES => (512, 24),
-            _ => (1000 / pages.isqrt(), 16),
+            ..=MAX_FULL_PANELS => (512, 24),
+            _ => (1000 / panels.isqrt(), 16),
         };
         // A multiple of 8 puts the usual fractions of a cell on whole pixels.
-        let suited = (room / size.width.max(size.height).max(1) / 8 * 8).clamp(least, 48);
-        Board::new(self.cell_size.map_or(suited, |pixels| pixels as usize))
+        let suited = (space / size.width.max(size.height).max(1) / 8 * 8).clamp(min_cell, 48);
+        BoardPainter::new(self.cell_size.map_or(suited, |pixels| pixels as usize))
     }
+}
+
+/// The steps per frame and the number of frames, for episodes that play side by side.
+fn stride_and_frames(replays: &[Replay]) -> (usize, usize) {
+    let steps = replays.iter().map(|replay| replay.actions.len()).max().unwrap_or(0);
+    let stride = steps.div_ceil(Renderer::MAX_FRAMES - 1).max(1);
+    (stride, 1 + steps.div_ceil(stride))
 }
 
 fn check_count(replays: &[Replay]) -> Result<()> {
     match (replays.len(), Renderer::MAX_EPISODES) {
-        (given, most) if (1..=most).contains(&given) => Ok(()),
-        (given, most) => {
-            Err(Error::Invalid(format!("a picture shows 1 to {most} episodes, not {given}")))
+        (given, max) if (1..=max).contains(&given) => Ok(()),
+        (given, max) => {
+            Err(Error::Invalid(format!("a picture shows 1 to {max} episodes, not {given}")))
         }
     }
 }

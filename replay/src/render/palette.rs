@@ -7,23 +7,23 @@ use super::image::{Image, Rgb};
 /// A GIF has 256 colours, and one of them stands for "as in the frame before".
 const MAX_COLORS: usize = 255;
 
-/// The most pixels that each colour has in any one frame. A sum over the frames would let a long
-/// episode crowd out the colours that only its last frame has.
+/// For each colour, its highest pixel count in any one frame. Summing over frames would let a long
+/// episode crowd out the colours that appear only in its last frame.
 #[derive(Default)]
-pub(super) struct Census(HashMap<Rgb, u64>);
+pub(super) struct ColorHistogram(HashMap<Rgb, u64>);
 
-impl Census {
+impl ColorHistogram {
     pub(super) fn add(&mut self, image: &Image) {
         let mut counts = HashMap::<Rgb, u64>::new();
         image.runs().for_each(|(color, run)| *counts.entry(color).or_default() += run as u64);
         for (color, count) in counts {
-            let most = self.0.entry(color).or_default();
-            *most = count.max(*most);
+            let max = self.0.entry(color).or_default();
+            *max = count.max(*max);
         }
     }
 
-    /// Again and again, adds the colour whose pixels are served worst so far. Unlike averaging
-    /// methods this keeps flat areas exact, and leaves the error to smoothed edges.
+    /// Greedily adds the colour with the largest total error so far. Unlike methods that average
+    /// colours, this keeps flat areas exact and leaves the error to antialiased edges.
     pub(super) fn palette(self) -> Palette {
         struct Candidate {
             color: Rgb,
@@ -36,7 +36,8 @@ impl Census {
         let mut candidates: Vec<_> = self.0.into_iter().map(candidate).collect();
         let mut colors = Vec::new();
         while colors.len() < MAX_COLORS {
-            // The colour breaks ties, so that the order of the map does not show in the file.
+            // Ties are broken by colour, so that the output does not depend on the hash map's
+            // order.
             let errors = candidates.iter().map(|c| (c.pixels * c.distance, c.color));
             let Some((1.., worst)) = errors.max() else { break };
             for candidate in &mut candidates {
@@ -51,7 +52,7 @@ impl Census {
     }
 }
 
-/// Squared, and weighted roughly as the eye does. It is below 2^20.
+/// The squared distance, with perceptual weights. It is below 2^20.
 fn distance(a: Rgb, b: Rgb) -> u64 {
     (0..3).map(|i| [3, 4, 2][i] * u64::from(a[i].abs_diff(b[i])).pow(2)).sum()
 }
@@ -63,7 +64,7 @@ pub(super) struct Palette {
 }
 
 impl Palette {
-    /// The index of each pixel of an image that was in the census.
+    /// The palette index of each pixel. The image must have been added to the histogram.
     pub(super) fn indices(&self, image: &Image) -> Vec<u8> {
         let mut indices = Vec::with_capacity(image.width() * image.height());
         for (color, run) in image.runs() {

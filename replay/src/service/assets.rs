@@ -17,7 +17,7 @@ const FILES: [(&str, &str); 27] = files![
     "viewer.css",
     "dom.js",
     "paint.js",
-    "film.js",
+    "playback.js",
     "player.js",
     "viewer/api.js",
     "viewer/app.js",

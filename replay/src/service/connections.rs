@@ -1,4 +1,4 @@
-//! Accepting connections, so that a client that is slow or has gone quiet holds up nobody.
+//! The accept loop, with timeouts and eviction so that slow or idle clients cannot block others.
 
 use std::cell::Cell;
 use std::io::{self, ErrorKind};
@@ -22,15 +22,15 @@ use tokio_io_timeout::TimeoutStream;
 
 use super::limits;
 
-/// How long requests that are under way get to finish after a stop.
-const GRACE: Duration = Duration::from_secs(20);
+/// How long in-flight requests get to finish at shutdown.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
-/// When a connection was opened, or last got a request or an answer. An event stream has `None`,
-/// since it is meant to last.
+/// When a connection was opened, or last had a request or a response. It is `None` for an event
+/// stream, which is never evicted.
 type LastUse = Rc<Cell<Option<Instant>>>;
 
-/// Answers with `app` until `stop` is done, and then finishes the requests that are under way. It
-/// runs in a [`LocalSet`](tokio::task::LocalSet).
+/// Serves `app` until `stop` completes, and then finishes the in-flight requests. It must run in a
+/// [`LocalSet`](tokio::task::LocalSet).
 pub(super) async fn serve(
     listener: TcpListener,
     app: Router,
@@ -52,10 +52,11 @@ pub(super) async fn serve(
                 }
                 let last_use = Rc::new(Cell::new(Some(Instant::now())));
                 let stopping = stopping.subscribe();
-                let task = converse(tcp, client, app.clone(), timeout, last_use.clone(), stopping);
+                let task =
+                    serve_connection(tcp, client, app.clone(), timeout, last_use.clone(), stopping);
                 open.push((spawn_local(task), last_use));
             }
-            Err(error) if is_the_clients(&error) => {}
+            Err(error) if is_client_error(&error) => {}
             // The process has run out of file descriptors or memory.
             Err(_) => {
                 close_stalest(&mut open).await;
@@ -65,14 +66,15 @@ pub(super) async fn serve(
     }
     drop(listener);
     stopping.send_replace(());
-    _ = tokio::time::timeout(GRACE, stopping.closed()).await;
+    _ = tokio::time::timeout(SHUTDOWN_GRACE, stopping.closed()).await;
 }
 
-fn is_the_clients(error: &io::Error) -> bool {
+fn is_client_error(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset)
 }
 
-/// Makes room for a new connection. Refusing that instead would let quiet ones shut everyone out.
+/// Evicts the least recently used connection. Refusing new connections instead would let idle ones
+/// lock everyone out.
 async fn close_stalest(open: &mut Vec<(JoinHandle<()>, LastUse)>) {
     let uses = open.iter().enumerate().filter_map(|(i, (_, last_use))| Some((last_use.get()?, i)));
     if let Some((_, stalest)) = uses.min() {
@@ -82,7 +84,7 @@ async fn close_stalest(open: &mut Vec<(JoinHandle<()>, LastUse)>) {
     }
 }
 
-async fn converse(
+async fn serve_connection(
     tcp: TcpStream,
     client: SocketAddr,
     app: Router,
@@ -91,23 +93,24 @@ async fn converse(
     mut stopping: watch::Receiver<()>,
 ) {
     _ = tcp.set_nodelay(true);
-    // Reads get no timeout here, since a client is rightly quiet while it waits for an answer.
+    // There is no read timeout here, since a client sends nothing while it waits for a response.
     let mut stream = TimeoutStream::new(tcp);
     stream.set_write_timeout(Some(timeout));
     let app = TowerToHyperService::new(app);
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(client));
         last_use.set(Some(Instant::now()));
-        let (answer, last_use) = (app.call(request), last_use.clone());
+        let (response_future, last_use) = (app.call(request), last_use.clone());
         async move {
-            answer.await.inspect(|response| {
+            response_future.await.inspect(|response| {
                 let kind = response.headers().get(header::CONTENT_TYPE);
                 last_use
                     .set(kind.is_none_or(|kind| kind != "text/event-stream").then(Instant::now));
             })
         }
     });
-    // The wait for headers starts when the last answer ends, so it ends an idle connection too.
+    // The header timeout starts when the previous response ends, so it also closes idle
+    // connections.
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(timeout)

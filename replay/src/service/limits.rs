@@ -1,4 +1,4 @@
-//! What the service takes on. `docs/limits.md` states these.
+//! The service's limits. `docs/limits.md` lists them.
 
 use std::time::Duration;
 
@@ -9,13 +9,12 @@ pub(super) use crate::push::limits::*;
 pub(super) const NAME: usize = About::MAX_NAME;
 pub(super) const TAGS: usize = About::MAX_TAGS;
 
-/// The uploads that are verified at once, and those that may wait for their turn.
+/// How many uploads are verified at once, and how many may queue behind them.
 pub(super) const UPLOADS: usize = 2;
 pub(super) const WAITING: usize = 64;
-/// How long an upload waits for its turn. A proxy gives up after a minute, and it has yet to be
-/// verified.
-pub(super) const TURN: Duration = Duration::from_secs(20);
-/// The bytes of all uploads that are arriving or waiting, and the uploads that lack a piece.
+/// How long an upload may queue. Proxies time out after a minute, and verifying takes time too.
+pub(super) const QUEUE_TIME: Duration = Duration::from_secs(20);
+/// The total bytes of spooled uploads, and the number of uploads that wait for another piece.
 pub(super) const INBOX: usize = 1 << 30;
 pub(super) const UNFINISHED: usize = 64;
 

@@ -1,4 +1,4 @@
-//! The parameters of a query, and what is wrong with them in plain words.
+//! Parsing query parameters, with errors that say what was expected.
 
 use axum::extract::{FromRequestParts, Query};
 use axum::http::request::Parts;
@@ -7,9 +7,8 @@ use bitgym_gym::{Error, Registry};
 
 use super::problem::{Answer, Problem};
 
-/// The name of a parameter or of a choice may be followed by other spellings, as in `game|env`.
 pub(super) struct Parameters {
-    /// Those that have not been asked for yet.
+    /// The parameters that have not been read yet.
     given: Vec<(String, String)>,
     known: Vec<&'static str>,
 }
@@ -25,7 +24,7 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
 }
 
 impl Parameters {
-    /// Refuses any parameter that `read` does not ask for.
+    /// Runs `read`, and then rejects any parameter that it did not ask for.
     pub(super) fn parse<T>(mut self, read: impl FnOnce(&mut Self) -> Answer<T>) -> Answer<T> {
         let parsed = read(&mut self)?;
         match self.given.first() {
@@ -37,11 +36,11 @@ impl Parameters {
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Answer<Option<String>> {
-        self.known.push(usual(name));
-        let mut values = self.given.extract_if(.., |(given, _)| is_spelling(given, name));
+        self.known.push(name);
+        let mut values = self.given.extract_if(.., |(given, _)| given == name);
         match (values.next(), values.next()) {
             (first, None) => Ok(first.map(|(_, value)| value)),
-            _ => Err(Problem::bad_request(format_args!("`{}` is given twice", usual(name)))),
+            _ => Err(Problem::bad_request(format_args!("`{name}` is given twice"))),
         }
     }
 
@@ -54,9 +53,9 @@ impl Parameters {
         name: &'static str,
         choices: &[(&str, T)],
     ) -> Answer<Option<T>> {
-        let names = Vec::from_iter(choices.iter().map(|(name, _)| format!("`{}`", usual(name))));
+        let names = Vec::from_iter(choices.iter().map(|(name, _)| format!("`{name}`")));
         self.value(name, &format!("one of {}", names.join(", ")), |text| {
-            choices.iter().find(|(name, _)| is_spelling(text, name)).map(|&(_, choice)| choice)
+            choices.iter().find(|(name, _)| *name == text).map(|&(_, choice)| choice)
         })
     }
 
@@ -64,10 +63,11 @@ impl Parameters {
     pub(super) fn game(&mut self, registry: &Registry) -> Answer<Option<String>> {
         let id =
             |name: String| Ok(registry.task(&name).map_err(Problem::bad_request)?.spec().id.into());
-        self.text("game|env")?.map(id).transpose()
+        self.text("game")?.map(id).transpose()
     }
 
-    /// `expected` says in words what `read` takes.
+    /// Parses a parameter with `read`. `expected` describes the valid values, for the error
+    /// message.
     pub(super) fn value<T>(
         &mut self,
         name: &'static str,
@@ -77,15 +77,7 @@ impl Parameters {
         let Some(text) = self.text(name)? else { return Ok(None) };
         let found =
             if text.is_empty() { "empty".into() } else { format!("`{}`", printable(&text)) };
-        let wrong = || format!("`{}` must be {expected}, and is {found}", usual(name));
+        let wrong = || format!("`{name}` must be {expected}, and is {found}");
         read(&text).map(Some).ok_or_else(|| Problem::bad_request(wrong()))
     }
-}
-
-fn usual(name: &str) -> &str {
-    name.split_once('|').map_or(name, |(usual, _)| usual)
-}
-
-fn is_spelling(text: &str, name: &str) -> bool {
-    name.split('|').any(|spelling| spelling == text)
 }

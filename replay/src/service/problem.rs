@@ -1,4 +1,4 @@
-//! Why a request is refused.
+//! The API's error responses.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ pub(super) type Answer<T> = Result<T, Problem>;
 #[derive(Debug, Clone)]
 pub(super) struct Problem {
     status: StatusCode,
-    /// The kind of cause, for programs.
+    /// A stable identifier that clients can match on.
     pub code: &'static str,
     message: String,
 }
@@ -66,7 +66,7 @@ impl IntoResponse for Problem {
             _ => body.into_response(),
         };
         *response.status_mut() = self.status;
-        // For the log.
+        // The logging middleware reads it from here.
         response.extensions_mut().insert(self);
         response
     }

@@ -8,23 +8,23 @@ use crate::format::{close, preamble, record, records};
 use crate::support::*;
 
 /// For each byte of the fixture: where its record starts, and how many episodes lie before that.
-fn places() -> Vec<(u64, u64)> {
-    let mut places = vec![(0, 0); 16];
+fn record_positions() -> Vec<(u64, u64)> {
+    let mut record_positions = vec![(0, 0); 16];
     for record in records(FIXTURE) {
         let first = u64::from_le_bytes(record[8..16].try_into().unwrap());
-        places.extend(vec![(places.len() as u64, first); record.len()]);
+        record_positions.extend(vec![(record_positions.len() as u64, first); record.len()]);
     }
-    places
+    record_positions
 }
 
 #[test]
 fn every_change_of_one_byte_is_found_in_its_record() {
     let mut bytes = FIXTURE.to_vec();
-    for (at, place) in places().into_iter().enumerate() {
+    for (at, position) in record_positions().into_iter().enumerate() {
         for change in 1..=255 {
             bytes[at] = FIXTURE[at] ^ change;
             match verify(&bytes) {
-                Err(Error::Damaged { offset, episodes, .. }) if (offset, episodes) == place => {}
+                Err(Error::Damaged { offset, episodes, .. }) if (offset, episodes) == position => {}
                 other => panic!("byte {at} ^ {change}: {other:?}"),
             }
         }
@@ -35,10 +35,10 @@ fn every_change_of_one_byte_is_found_in_its_record() {
 #[test]
 fn every_cut_is_found_and_the_episodes_before_it_still_open() {
     let all = replays(FIXTURE);
-    for (len, (_, whole)) in places().into_iter().enumerate().skip(1) {
-        let (bytes, place) = (&FIXTURE[..len], (len as u64, whole));
+    for (len, (_, whole)) in record_positions().into_iter().enumerate().skip(1) {
+        let (bytes, position) = (&FIXTURE[..len], (len as u64, whole));
         match verify(bytes) {
-            Err(Error::Cut { offset, episodes, .. }) if (offset, episodes) == place => {}
+            Err(Error::Cut { offset, episodes, .. }) if (offset, episodes) == position => {}
             other => panic!("cut at {len}: {other:?}"),
         }
         let Ok(mut reader) = open(bytes) else { continue };

@@ -67,8 +67,8 @@ fn a_table_has_every_field_and_its_text_stays_text() {
     let about = About::new("=cmd|'/c calc'").run("a,\"b\"\nc").tag("x").tag("y");
     let replay = &replays(&file(|writer| play(writer, &row_task(4), &about, &[LEFT]).unwrap()))[0];
     let (mut text, mut json) = (Vec::new(), Vec::new());
-    for mut table in [Table::csv(&mut text).unwrap(), Table::json_lines(&mut json)] {
-        table.add(replay).and_then(|()| table.finish()).unwrap();
+    for mut table in [Table::csv(&mut text, &[]).unwrap(), Table::json_lines(&mut json)] {
+        table.add(replay, &[]).and_then(|()| table.finish()).unwrap();
     }
     let (mut csv, json) = (
         csv::Reader::from_reader(&text[..]),

@@ -35,7 +35,7 @@ pub(crate) fn records(file: &[u8]) -> Vec<&[u8]> {
     records
 }
 
-/// A file with true checksums around a segment of any content, and any claims about it.
+/// A file with valid checksums around a segment with arbitrary content, episode count and length.
 pub(crate) fn forged(episodes: u32, claimed_len: usize, content: &[u8]) -> Vec<u8> {
     let packed = zstd::bulk::compress(content, 1).unwrap();
     let body = [&(claimed_len as u32).to_le_bytes()[..], &packed].concat();
@@ -123,7 +123,7 @@ fn a_column_from_a_later_release_is_left_alone() {
 }
 
 #[test]
-fn nonsense_under_true_checksums_never_panics() {
+fn nonsense_under_valid_checksums_never_panics() {
     let (honest, mut verdicts) = (content(records(FIXTURE)[0]), [0; 4]);
     for at in 0..honest.len() {
         let cut = verify(&forged(3, at, &honest[..at]));

@@ -47,7 +47,7 @@ fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
 }
 
 #[test]
-fn no_length_is_believed() {
+fn a_forged_length_causes_no_large_allocation() {
     let huge = [253, 0, 0, 0, 0, 0, 1, 0, 0];
     let honest = columns(0).concat();
     let mut files = vec![

@@ -17,12 +17,18 @@ fn a_batch_is_recorded_as_it_played_in_every_autoreset_mode() {
         let mut ended = Vec::new();
         let bytes = file(|writer| {
             envs.set_recorder(Some(writer.recorder(About::new("random"))));
-            ended = wander(envs.as_mut(), 40);
+            ended = play_randomly(envs.as_mut(), 40);
         });
-        let (replays, tally) = (replays(&bytes), verify(&bytes).unwrap());
-        assert!(ended.len() >= 130 && tally.won * tally.lost * tally.truncated > 0, "{tally:?}");
-        assert_eq!((replays.len(), tally.episodes), (ended.len(), ended.len() as u64));
-        assert_eq!(tally.steps, ended.iter().map(|episode| u64::from(episode.length)).sum::<u64>());
+        let (replays, totals) = (replays(&bytes), verify(&bytes).unwrap());
+        assert!(
+            ended.len() >= 130 && totals.won * totals.lost * totals.truncated > 0,
+            "{totals:?}"
+        );
+        assert_eq!((replays.len(), totals.episodes), (ended.len(), ended.len() as u64));
+        assert_eq!(
+            totals.steps,
+            ended.iter().map(|episode| u64::from(episode.length)).sum::<u64>()
+        );
         for (replay, episode) in replays.iter().zip(ended) {
             let (ending, level) = (replay.ending, task.level(episode.level).unwrap());
             assert_eq!((replay.seed, &replay.level), (episode.seed, &level));
@@ -39,7 +45,7 @@ fn any_episode_of_many_segments_opens_alone() {
     let mut envs = pool_task(&[]).vec_env(VecOptions::new(1000)).unwrap();
     let bytes = file(|writer| {
         envs.set_recorder(Some(writer.recorder(About::new("random"))));
-        wander(envs.as_mut(), 100);
+        play_randomly(envs.as_mut(), 100);
     });
     let (all, mut reader) = (replays(&bytes), open(&bytes).unwrap());
     for number in [16_384, 0, 8191, 8192, all.len() - 1] {
@@ -98,7 +104,7 @@ fn games_share_a_file_and_the_summary_tells_them_apart() {
         }
     });
     let summary = open(&bytes).unwrap().summary().unwrap();
-    assert_eq!((summary.tally, summary.bytes), (verify(&bytes).unwrap(), bytes.len() as u64));
+    assert_eq!((summary.totals, summary.bytes), (verify(&bytes).unwrap(), bytes.len() as u64));
     let json = serde_json::to_value(summary).unwrap();
     assert_eq!([&json["episodes"], &json["steps"]], [6, 8]);
     let groups = json["groups"].as_array().unwrap().iter();
@@ -113,7 +119,7 @@ fn more_players_than_a_segment_or_a_summary_holds_are_all_counted() {
         (0..100).for_each(|i| play(writer, &task, &About::new(i.to_string()), &[LEFT]).unwrap());
     });
     let summary = open(&bytes).unwrap().summary().unwrap();
-    assert_eq!((summary.tally.episodes, summary.groups.len()), (100, Summary::MAX_GROUPS));
+    assert_eq!((summary.totals.episodes, summary.groups.len()), (100, Summary::MAX_GROUPS));
     assert_eq!(replays(&bytes)[99].setup.player, "99");
 }
 
@@ -132,8 +138,8 @@ fn tasks_with_equal_options_keep_their_own_levels() {
 #[test]
 fn the_longest_episodes_fit() {
     let (almost, longest) = (vec![JUMP; 999_999], vec![JUMP; 1_000_000]);
-    let tally = verify(&episodes(&[(4, &almost), (4, &longest), (4, &longest)])).unwrap();
-    assert_eq!((tally.steps, tally.truncated), (2_999_999, 2));
+    let totals = verify(&episodes(&[(4, &almost), (4, &longest), (4, &longest)])).unwrap();
+    assert_eq!((totals.steps, totals.truncated), (2_999_999, 2));
 }
 
 #[test]
@@ -181,7 +187,8 @@ fn a_file_is_only_overwritten_on_request() {
 fn an_old_file_stays_whole_and_locked_until_the_new_one_is_finished() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    let episodes = |name: &str| Reader::open(path(name)).unwrap().summary().unwrap().tally.episodes;
+    let episodes =
+        |name: &str| Reader::open(path(name)).unwrap().summary().unwrap().totals.episodes;
     let start = |count| {
         let writer = Writer::overwrite(path("a.bgr")).unwrap();
         (0..count).for_each(|_| play(&writer, &row_task(4), &About::new("ada"), &[LEFT]).unwrap());

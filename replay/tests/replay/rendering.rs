@@ -14,7 +14,7 @@ const BLACK: Color = Color::rgb(0);
 const WHITE: Color = Color::rgb(0xffffff);
 
 /// What a viewer shows of a GIF, frame by frame.
-struct Film {
+struct DecodedGif {
     frames: Vec<Vec<[u8; 3]>>,
     /// In hundredths of a second.
     delays: Vec<u16>,
@@ -22,12 +22,12 @@ struct Film {
     painted: Vec<usize>,
 }
 
-fn watch(renderer: Renderer, replays: &[Replay]) -> Film {
+fn decode_gif(renderer: Renderer, replays: &[Replay]) -> DecodedGif {
     let bytes = renderer.gif(replays, &trek::registry()).unwrap();
     let mut gif = gif::DecodeOptions::new().read_info(&bytes[..]).unwrap();
     let (width, palette) = (usize::from(gif.width()), gif.global_palette().unwrap().to_vec());
     let mut shown = vec![[1, 2, 3]; width * usize::from(gif.height())];
-    let mut film = Film { frames: Vec::new(), delays: Vec::new(), painted: Vec::new() };
+    let mut decoded = DecodedGif { frames: Vec::new(), delays: Vec::new(), painted: Vec::new() };
     while let Some(frame) = gif.read_next_frame().unwrap() {
         assert_eq!((&frame.palette, frame.dispose), (&None, gif::DisposalMethod::Keep));
         let set = frame.buffer.iter().enumerate().filter(|(_, i)| Some(**i) != frame.transparent);
@@ -36,13 +36,13 @@ fn watch(renderer: Renderer, replays: &[Replay]) -> Film {
             let color = palette.as_chunks().0[usize::from(index)];
             shown[(top + at / columns) * width + left + at % columns] = color;
         }
-        // The first few and the last are enough, and a long film would fill the memory.
-        film.frames.truncate(9);
-        film.frames.push(shown.clone());
-        film.delays.push(frame.delay);
-        film.painted.push(set.count());
+        // The first few and the last are enough, and a long GIF would fill the memory.
+        decoded.frames.truncate(9);
+        decoded.frames.push(shown.clone());
+        decoded.delays.push(frame.delay);
+        decoded.painted.push(set.count());
     }
-    film
+    decoded
 }
 
 fn pixels(image: &Image) -> &[[u8; 3]] {
@@ -69,12 +69,12 @@ fn assert_shows(shown: &[[u8; 3]], image: &Image) {
 #[test]
 fn a_gif_shows_each_step_holds_its_ends_and_paints_only_changes() {
     let replays = replays(&episodes(&[(4, &[DIG, RIGHT, RIGHT])]));
-    let film = watch(Renderer::new().step_time(Duration::from_millis(100)), &replays);
-    assert_eq!(film.delays, [60, 10, 10, 180]);
-    for (step, shown) in film.frames.iter().enumerate() {
+    let decoded = decode_gif(Renderer::new().step_time(Duration::from_millis(100)), &replays);
+    assert_eq!(decoded.delays, [60, 10, 10, 180]);
+    for (step, shown) in decoded.frames.iter().enumerate() {
         assert_shows(shown, &frame(&replays[0], step));
     }
-    for (pair, &painted) in film.frames.windows(2).zip(&film.painted[1..]) {
+    for (pair, &painted) in decoded.frames.windows(2).zip(&decoded.painted[1..]) {
         let changed = pair[0].iter().zip(&pair[1]).filter(|(old, new)| old != new).count();
         assert!(changed > 0 && painted == changed);
     }
@@ -84,9 +84,9 @@ fn a_gif_shows_each_step_holds_its_ends_and_paints_only_changes() {
 fn episodes_of_any_sizes_follow_one_another() {
     let mut replays = replays(&episodes(&[(4, &[LEFT]), (4, &[]), (12, &[RIGHT])]));
     replays.insert(1, replays[1].clone());
-    let film = watch(Renderer::new(), &replays);
-    assert_eq!((film.delays, film.painted[3]), (vec![60, 180, 180, 180, 60, 180], 0));
-    assert_shows(&film.frames[5], &frame(&replays[3], 1));
+    let decoded = decode_gif(Renderer::new(), &replays);
+    assert_eq!((decoded.delays, decoded.painted[3]), (vec![60, 180, 180, 180, 60, 180], 0));
+    assert_shows(&decoded.frames[5], &frame(&replays[3], 1));
     let none = Renderer::new().gif(&[], &trek::registry()).unwrap_err();
     assert_eq!(none.to_string(), "a picture shows 1 to 100 episodes, not 0");
 }
@@ -94,10 +94,10 @@ fn episodes_of_any_sizes_follow_one_another() {
 #[test]
 fn a_long_episode_is_thinned_and_keeps_its_end() {
     let replays = replays(&episodes(&[(4, &[&[DIG; 2995][..], &[LEFT]].concat())]));
-    let film = watch(Renderer::new(), &replays);
-    assert_eq!(film.delays.len(), Renderer::MAX_FRAMES);
-    assert_shows(&film.frames[1], &frame(&replays[0], 3));
-    assert_shows(film.frames.last().unwrap(), &frame(&replays[0], 2996));
+    let decoded = decode_gif(Renderer::new(), &replays);
+    assert_eq!(decoded.delays.len(), Renderer::MAX_FRAMES);
+    assert_shows(&decoded.frames[1], &frame(&replays[0], 3));
+    assert_shows(decoded.frames.last().unwrap(), &frame(&replays[0], 2996));
 }
 
 #[test]
@@ -127,11 +127,11 @@ fn episodes_side_by_side_last_as_long_as_the_longer_and_the_solver_can_be_one() 
     let solver = slow[0].by_solver(&registry, &Default::default(), 100).unwrap();
     assert_eq!((&solver.actions[..], solver.excess()), (&[RIGHT, RIGHT][..], Some(0)));
     let pair = [slow[0].clone(), solver];
-    let (film, renderer) =
-        (watch(Renderer::new().together(2), &pair), Renderer::new().cell_size(48));
-    assert_eq!(film.delays.len(), 5);
+    let (decoded, renderer) =
+        (decode_gif(Renderer::new().together(2), &pair), Renderer::new().cell_size(48));
+    assert_eq!(decoded.delays.len(), 5);
     let both = renderer.grid(&pair, 3, &registry).unwrap();
-    assert_shows(&film.frames[3], &both);
+    assert_shows(&decoded.frames[3], &both);
     let halves = pixels(&both).chunks(both.width() / 2);
     assert!(halves.skip(1).step_by(2).flatten().eq(pixels(&frame(&pair[1], 2))));
 }

@@ -31,7 +31,7 @@ fn each_filter_and_each_order_finds_its_episodes() {
     ]);
     let sorted = |order| numbers(&bytes, |s| (s.order, s.limit) = (order, Some(3)));
     assert_eq!(sorted(SortOrder::Best), [3, 1, 2], "digging scores");
-    assert_eq!(sorted(SortOrder::OverPar), [3, 2, 1]);
+    assert_eq!(sorted(SortOrder::Excess), [3, 2, 1]);
     assert_eq!(
         (sorted(SortOrder::Longest), sorted(SortOrder::Shortest)),
         (vec![3, 2, 1], vec![4, 0, 1])
@@ -54,7 +54,7 @@ fn a_sample_is_a_fair_part_of_the_whole_and_threads_verify_alike() {
         file(|writer| {
             let mut envs = pool_task(&[]).vec_env(VecOptions::new(1000)).unwrap();
             envs.set_recorder(Some(writer.sampler(About::new("random"), share)));
-            wander(envs.as_mut(), 150);
+            play_randomly(envs.as_mut(), 150);
         })
     };
     let (all, some) = (record(1.0), record(0.1));

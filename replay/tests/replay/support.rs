@@ -10,7 +10,7 @@ use crate::trek;
 
 pub(crate) const FIXTURE: &[u8] = include_bytes!("../fixtures/v1.bgr");
 
-/// A file that can be read while a writer has it, on a disk with so much room.
+/// An in-memory file of limited size, which can be read while a writer has it.
 #[derive(Clone)]
 pub(crate) struct Disk {
     bytes: Arc<Mutex<Vec<u8>>>,
@@ -90,7 +90,7 @@ pub(crate) fn episodes(plays: &[(usize, &[Action])]) -> Vec<u8> {
 }
 
 /// Steps a batch at random, with an illegal action now and then. Returns the episodes that ended.
-pub(crate) fn wander(envs: &mut dyn VecEnv, steps: usize) -> Vec<Episode> {
+pub(crate) fn play_randomly(envs: &mut dyn VecEnv, steps: usize) -> Vec<Episode> {
     let (mut rng, mut actions) = (Rng::new(1), vec![0; envs.num_envs()]);
     let mut ended = Vec::new();
     for _ in 0..steps {

@@ -41,7 +41,7 @@ fn a_changed_seed_or_action_is_noticed_and_not_drawn() {
 }
 
 #[test]
-fn an_unknown_game_is_no_verdict() {
+fn an_unknown_game_is_not_a_failed_verification() {
     let others = Registry::new().with(Trek::new("Trek-v1", None));
     let error = open(&episodes(&[(4, &[LEFT])])).unwrap().verify(&others).unwrap_err();
     assert!(!error.is_failed_verification());

@@ -8,7 +8,7 @@ import { askForToken, token } from "./token.js";
  *   mean_score: number | null, mean_excess: number | null}} Means
  * @typedef {{env: string, options: Record<string, string>, player: string, class: string | null,
  *   run: string | null, run_id: string | null, tags: string[], training: boolean}} Setup
- * @typedef {Setup & import("../film.js").About & {id: number, return: number, score: number | null,
+ * @typedef {Setup & import("../playback.js").EpisodeInfo & {id: number, return: number, score: number | null,
  *   training_step: number | null, time: string, episode_seed: string, undo: boolean, hints: boolean,
  *   bot: boolean, split: string | null, ranked: boolean}} Episode
  * @typedef {{id: string, name: string, episodes: number, by_game: (Means & {env: string})[],
@@ -33,7 +33,7 @@ export class NoToken extends Error {
 
 /**
  * @param {Query} query
- * @returns {string} without what is empty, and with its `?`
+ * @returns {string} the query string with its `?`, leaving out empty values
  */
 export function queryText(query) {
   const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
@@ -43,7 +43,7 @@ export function queryText(query) {
 }
 
 /**
- * Why a request was refused, for a person. A proxy's refusal has only its status.
+ * A readable reason for an error response. One from a proxy has only its status.
  * @param {Response} response
  * @returns {Promise<string>}
  */
@@ -58,7 +58,7 @@ async function reasonOf(response) {
 }
 
 /**
- * Asks for the token if the service wants it. What it throws has a message for a person.
+ * Asks for the token if the service wants it. Its errors have messages that can be shown.
  * @param {string} route after `api/v1/`
  * @param {RequestInit & {unattended?: boolean}} [init] an unattended request opens no dialog
  * @returns {Promise<Response>}

@@ -1,4 +1,4 @@
-// The frame around the pages, and the way from an address to one.
+// The viewer's layout, and the router that maps a URL to a page.
 
 import { fill, h } from "../dom.js";
 import { get } from "./api.js";
@@ -26,52 +26,52 @@ const PAGES = new Map([
 ]);
 
 const tabs = [...PAGES].slice(0, 5).map(([page, [tab]]) => link(tab, page));
-const news = h(
+const refreshButton = h(
   "button",
   { className: "primary news", hidden: true, onclick: () => show().then(() => scrollTo(0, 0)) },
   "Changed: show the latest",
 );
 const main = h("main");
-/** What a deletion did. It stays until the person leaves the page that it led to. */
+/** The result of a deletion. It stays until the user leaves the page that follows it. */
 const notice = h("p", { className: "notice", role: "status", hidden: true });
-/** How many pages have been asked for. One that arrives after the next was asked for is dropped. */
+/** Counts navigations, so that a page that finishes loading after a newer one began is dropped. */
 let visits = 0;
 /** @type {(() => void)[]} */
 const closers = [];
-/** What the service held when the page was drawn, as JSON. */
-let drawnFrom = "";
+/** The service's summary when the page was drawn. A different summary means that data changed. */
+let summaryJson = "";
 /**
- * The history entry of the page that is shown, if Back may show it again as it is.
+ * The history entry of the page that is shown, if it can be cached for the Back button.
  * @type {number | undefined}
  */
 let shownEntry;
 
 /** @returns {[page: string, query: Record<string, string>]} */
-function place() {
+function currentRoute() {
   const [page, ...query] = location.hash.slice(2).split("?");
   return [page || "episodes", Object.fromEntries(new URLSearchParams(query.join("?")))];
 }
 
 /** @param {import("./visits.js").Visit} [earlier] is shown in place of a new page */
 async function show(earlier) {
-  const [[page, query], visit] = [place(), ++visits];
+  const [[page, query], visit] = [currentRoute(), ++visits];
   const [tab, draw] = PAGES.get(page) ?? ["", async () => [empty("There is no such page.")]];
   for (const close of closers.splice(0)) close();
   for (const own of tabs) own.setAttribute("aria-current", String(own.textContent === tab));
-  [news.hidden, main.ariaBusy, shownEntry] = [true, "true", undefined];
+  [refreshButton.hidden, main.ariaBusy, shownEntry] = [true, "true", undefined];
   /** @type {(close: () => void) => unknown} */
   const onLeave = (close) => (visit === visits ? closers.push(close) : queueMicrotask(close));
   const drawn = earlier ?? (await drawAnew((summary) => draw({ query, summary, onLeave })));
   if (visit !== visits) return;
   const focused = document.activeElement?.getAttribute("name");
   fill(main, drawn.content);
-  // A page that was left by changing a filter still shows that change.
+  // A cached page still shows the filter change by which it was left, so its form is reset.
   if (earlier) main.querySelector("form")?.reset();
   if (earlier || main.dataset.page !== page) scrollTo(0, drawn.scroll);
   if (focused)
     /** @type {HTMLElement | null} */ (main.querySelector(`[name="${focused}"]`))?.focus();
-  [main.ariaBusy, main.dataset.page, drawnFrom] = ["false", page, drawn.drawnFrom];
-  // A page that has to be closed, as a player has, cannot be shown twice.
+  [main.ariaBusy, main.dataset.page, summaryJson] = ["false", page, drawn.summaryJson];
+  // A page with cleanup handlers, such as the player, cannot be cached.
   if (!closers.length && !main.querySelector(".failure")) shownEntry = historyEntry();
   document.title = `${main.querySelector("h1")?.textContent ?? "Replays"} · bitgym`;
 }
@@ -81,26 +81,26 @@ async function show(earlier) {
  * @returns {Promise<import("./visits.js").Visit>}
  */
 async function drawAnew(draw) {
-  let drawnFrom = "";
+  let summaryJson = "";
   const content = await get("summary")
     .then((summary) => {
-      drawnFrom = JSON.stringify(summary);
+      summaryJson = JSON.stringify(summary);
       return draw(summary);
     })
     .catch((error) => [failure(error), retryButton(error, () => show())]);
-  return { content, drawnFrom, scroll: 0 };
+  return { content, summaryJson, scroll: 0 };
 }
 
-/** Curves and boards follow by themselves. A list that someone is reading stays until they ask. */
+/** Curves and leaderboards refresh by themselves. A list only offers to, as it may be in use. */
 function onChange() {
-  const [page] = place();
+  const [page] = currentRoute();
   const follows =
     ["run", "runs", "compare", "leaderboards"].includes(page) ||
     main.querySelector(".empty") ||
-    !drawnFrom;
+    !summaryJson;
   const isInUse = document.activeElement?.matches("input, select") || scrollY > 400;
   if (follows && !isInUse) show();
-  else news.hidden = page === "watch";
+  else refreshButton.hidden = page === "watch";
 }
 
 const brand = h(
@@ -118,15 +118,15 @@ document.body.append(
   ),
   notice,
   main,
-  news,
+  refreshButton,
 );
 addEventListener("hashchange", () => {
   notice.hidden ||= notice.dataset.address !== location.hash;
   if (shownEntry)
-    remember(shownEntry, { content: [...main.childNodes], drawnFrom, scroll: scrollY });
+    remember(shownEntry, { content: [...main.childNodes], summaryJson, scroll: scrollY });
   show(recall(historyEntry()));
 });
-// This tab has added or deleted episodes, so no page that it has seen is right any more.
+// This tab has added or deleted episodes, so every cached page is stale.
 addEventListener("refresh", (event) => {
   const { detail } = /** @type {CustomEvent<string | null>} */ (event);
   [notice.textContent, notice.hidden, notice.dataset.address] = [detail, !detail, location.hash];
@@ -147,5 +147,5 @@ addEventListener("drop", (event) => {
 });
 show();
 pollSummary((summary) => {
-  if (JSON.stringify(summary) !== drawnFrom && main.ariaBusy !== "true") onChange();
+  if (JSON.stringify(summary) !== summaryJson && main.ariaBusy !== "true") onChange();
 });

@@ -1,7 +1,7 @@
 // The leaderboards.
 
 import { h } from "../dom.js";
-import { badge } from "../film.js";
+import { badge } from "../playback.js";
 import { get } from "./api.js";
 import {
   chips,
@@ -50,7 +50,7 @@ function boardCard(board) {
   const nameOf = ({ player, run, run_id }) =>
     run ? `${player} · ${runName({ id: run_id ?? "", name: run }, runs)}` : player;
   /**
-   * The options that the board leaves open, where they tell an entry from others of its name.
+   * The options in which an entry differs from others of the same name.
    * @type {(entry: Entry) => HTMLElement[]}
    */
   const ownOptions = (entry) => {
@@ -116,7 +116,7 @@ async function dailyCards(game) {
       const columns = [
         ["#", (row) => episodes.indexOf(row) + 1, "rank"],
         ["Player", ({ id, player }) => link(player, "watch", { id }), "opens name lead"],
-        ["Outcome", (row) => badge(row.status), "bare"],
+        ["Status", (row) => badge(row.status), "bare"],
         ["Score", (row) => number(row.score), "number"],
         ["Return", (row) => number(row.return, 2), "number"],
         ["Steps", (row) => number(row.steps), "number"],

@@ -1,4 +1,4 @@
-// Learning curves whose points can be opened.
+// An SVG chart of learning curves, whose points link to their episodes.
 
 import { h } from "../dom.js";
 import { compact, number } from "./parts.js";
@@ -17,18 +17,18 @@ import { compact, number } from "./parts.js";
  * @property {string} name
  * @property {Dot[]} dots
  * @property {string} color
- * @property {number} style counts the lines of one colour, which differ in shape and dashes
+ * @property {number} style its index among the lines of its colour, which picks shape and dashes
  * @property {boolean} isOutlined whether its dots are large outlines, through which others show
  */
 /** @typedef {{line: Line, dot: Dot, x: number, y: number, link: SVGElement}} Mark a drawn dot */
 
 const HEIGHT = 260;
 const MARGIN = { left: 48, right: 16, top: 14, bottom: 28 };
-/** The pixels that a point needs to be clicked. */
+/** The width in pixels that a point needs to be clickable. */
 const TARGET = 20;
 /** The radius of a filled dot and of an outline, in pixels. */
 const RADIUS = { filled: 3, outline: 8 };
-/** Dots that are closer than so many pixels are hard to click apart. */
+/** Dots that are closer than this many pixels count as overlapping. */
 const OVERLAP = 6;
 /** Five shapes and four kinds of dashes give twenty styles before one comes again. */
 const SHAPES = [
@@ -44,7 +44,7 @@ const DASHES = ["none", "7 5", "2 4", "10 4 2 4"];
 const chartWidth = () => Math.min(document.body.clientWidth, 1280) - 60;
 
 /**
- * The training steps that a point may span, on a chart that ends at a step.
+ * The training steps that one clickable point covers, on a chart that ends at step `end`.
  * @type {(end: number) => number}
  */
 export const pointSpan = (end) => (TARGET * end) / chartWidth();
@@ -63,7 +63,7 @@ function svg(tag, attributes, ...children) {
 }
 
 /**
- * Round numbers from at most `low` to at least `high`.
+ * Axis ticks at round numbers that cover `low` to `high`.
  * @param {number} low
  * @param {number} high
  * @returns {number[]}
@@ -95,7 +95,7 @@ function shape({ style, isOutlined }, x, y) {
     class: `mark ${kind}`,
     d: SHAPES[style % SHAPES.length],
     transform: `translate(${x} ${y}) scale(${RADIUS[kind]})`,
-    // An outline may have no line to show its dashes, so it takes them once the shapes run out.
+    // A lone dot has no line to show its dashes, so its outline is dashed once the shapes run out.
     "stroke-dasharray": DASHES[Math.floor(style / SHAPES.length) % DASHES.length],
   });
 }
@@ -113,8 +113,8 @@ export function swatch(line) {
 }
 
 /**
- * How far the pointer is from a dot. A test often lies on the last point of its training, and then
- * the training has the middle and the test has its outline.
+ * The pointer's distance from a dot. An evaluation often lies on the last point of its training
+ * curve, so the centre selects the training point and the ring selects the evaluation.
  * @param {Mark} mark
  * @param {DOMPoint} pointer
  * @returns {number}
@@ -133,7 +133,7 @@ function distance({ line, x, y }, pointer) {
 function pointerTarget(marks, width) {
   const [title, area] = [svg("title", {}), svg("rect", { width, height: HEIGHT })];
   const target = svg("a", { class: "target", tabindex: -1, "aria-hidden": "true" }, title, area);
-  // The only line of a chart takes a click at any height.
+  // With a single line, only the horizontal distance counts.
   const isAlone = marks.every(({ line }) => line === marks[0].line);
   /** @type {Mark | undefined} */
   let nearest;
@@ -154,7 +154,7 @@ function pointerTarget(marks, width) {
 }
 
 /**
- * Links to the dots at the place of the chosen one, since a click can reach only one of them.
+ * Links to the dots that overlap the chosen one, since a click can reach only one of them.
  * @param {Mark[]} marks
  * @returns {HTMLElement | null}
  */
@@ -192,7 +192,7 @@ export function chart(lines, format) {
   /** @type {(value: number) => number} */
   const y = (value) => MARGIN.top + inner * (1 - (value - ys[0]) / (ys[ys.length - 1] - ys[0]));
   /** @type {(dot: Dot) => [number, number]} */
-  const placeOf = ({ from, to, value }) => [x((from + to) / 2), y(value)];
+  const positionOf = ({ from, to, value }) => [x((from + to) / 2), y(value)];
 
   const grid = ys.flatMap((value) => [
     svg("path", { class: "rule", d: `M${x(0)} ${y(value)}H${x(end)}` }),
@@ -206,7 +206,7 @@ export function chart(lines, format) {
   /** @type {Mark[]} */
   const marks = lines.flatMap((line) =>
     line.dots.map((dot) => {
-      const [[x, y], { href, title, isChosen }] = [placeOf(dot), dot];
+      const [[x, y], { href, title, isChosen }] = [positionOf(dot), dot];
       const attributes = { href, class: isChosen ? "chosen" : "" };
       return {
         line,
@@ -221,7 +221,7 @@ export function chart(lines, format) {
     svg(
       "g",
       { color: line.color },
-      stroke(line, line.dots.map(placeOf).join(" ")),
+      stroke(line, line.dots.map(positionOf).join(" ")),
       ...marks.filter((mark) => mark.line === line).map(({ link }) => link),
     ),
   );

@@ -12,7 +12,7 @@ import { address, compact, counted, empty, number, percent, runName } from "./pa
  * @typedef {object} Metric
  * @property {`mean_${"score" | "return" | "length" | "excess"}` | "win_rate"} field
  * @property {string} title
- * @property {"episodes" | "scored" | "measured"} over the field that counts what the mean is over
+ * @property {"episodes" | "scored" | "measured"} over the field with the mean's sample size
  */
 
 /** @type {Metric[]} */
@@ -33,14 +33,14 @@ const COLORS = ["#6cc4ff", "#ffa24d", "#2fd1a4", "#e891c3", "#f0e442", "#f0f3f7"
 const isTest = ({ training, options }) => !training && options.split === "test";
 
 /**
- * A mark on the axis of win rates, which may end far below 1%.
+ * A tick label on the axis of win rates, which may end far below 1%.
  * @type {(share: number) => string}
  */
 const percentTick = (share) =>
   share.toLocaleString("en", { style: "percent", maximumSignificantDigits: 3 });
 
 /**
- * Joins neighbours that are too close to be clicked. Tests are of different agents, and stay apart.
+ * Merges points that are too close to click. Evaluations are of different checkpoints, and stay apart.
  * @param {Curve} curve
  * @param {number} span the least training steps from one group to the next
  * @returns {Point[][]}
@@ -87,7 +87,7 @@ function dot(points, { field, title, over }, addressWith, chosen) {
 }
 
 /**
- * Names a curve by its run, its player, and whatever tells it from the others.
+ * Names a curve by its run, its player, and whatever else distinguishes it.
  * @param {Curve} curve
  * @param {Curve[]} curves
  * @returns {string}

@@ -10,26 +10,26 @@ import { address, counted, failure, number } from "./parts.js";
  */
 
 /** The most entries that a message names. */
-const MOST_NAMED = 8;
+const MAX_NAMED = 8;
 
 /**
  * @param {Entrant[]} entries
  * @returns {string}
  */
 function entriesInWords(entries) {
-  const names = entries.slice(0, MOST_NAMED).map(({ env, player, run, training_step: step }) => {
+  const names = entries.slice(0, MAX_NAMED).map(({ env, player, run, training_step: step }) => {
     const stage = step === null ? "" : ` at training step ${number(step)}`;
     return `${player}${run ? ` · ${run}` : ""} in ${env}${stage}`;
   });
-  if (entries.length > MOST_NAMED) names.push(`and ${number(entries.length - MOST_NAMED)} more`);
+  if (entries.length > MAX_NAMED) names.push(`and ${number(entries.length - MAX_NAMED)} more`);
   return `the leaderboard ${entries.length > 1 ? "entries" : "entry"} of ${names.join("; ")}`;
 }
 
 /**
- * @param {object} doomed
- * @param {string} doomed.what in words
- * @param {string} doomed.route
- * @param {string} doomed.page where to go afterward
+ * @param {object} target
+ * @param {string} target.what in words
+ * @param {string} target.route
+ * @param {string} target.page where to go afterward
  * @returns {HTMLButtonElement}
  */
 export function deleteButton({ what, route, page }) {

@@ -1,7 +1,7 @@
 // The list of episodes, with its filters.
 
 import { h } from "../dom.js";
-import { badge } from "../film.js";
+import { badge } from "../playback.js";
 import {
   address,
   chips,
@@ -47,7 +47,7 @@ export async function episodeTable(query, ifEmpty, beside, step) {
       "opens rank",
     ],
     ["Level", (row) => row.level, "name lead"],
-    ["Outcome", (row) => badge(row.status), "bare"],
+    ["Status", (row) => badge(row.status), "bare"],
     ["Game", (row) => row.env, "bare"],
     ["Split", (row) => row.split],
     ["Player", (row) => row.player, "name"],
@@ -101,7 +101,7 @@ export async function episodesPage({ query, summary }) {
     ["run", "Run", runs],
     ["player", "Player", summary.players],
     ["level", "Level"],
-    ["outcome", "Outcome", ["won", "lost", "truncated", "unfinished"]],
+    ["status", "Status", ["won", "lost", "truncated", "unfinished"]],
     ["tag", "Tag", summary.tags],
     ["by", "Order", wanted.upload ? ORDERS.slice(0, 2) : ORDERS],
   ]);

@@ -1,4 +1,4 @@
-// What the pages are made of.
+// Formatters and small components that the pages share.
 
 import { h } from "../dom.js";
 import { NoToken, queryText } from "./api.js";
@@ -12,7 +12,7 @@ import { NoToken, queryText } from "./api.js";
  * @property {(close: () => void) => void} onLeave
  */
 
-/** What stands for a figure that there is not. */
+/** The placeholder for a missing value. */
 export const BLANK = "–";
 
 /** @type {(page: string, query?: Query) => string} */

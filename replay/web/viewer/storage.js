@@ -1,5 +1,4 @@
-// What the browser keeps for the pages. Where site storage is blocked or full, a value lasts as
-// long as the page does.
+// Web storage with a fallback: where it is blocked or full, a value is kept in memory.
 
 /** @param {"localStorage" | "sessionStorage"} kind */
 function storage(kind) {

@@ -65,7 +65,7 @@ export function table(columns, rows) {
  * @returns {Promise<Node>}
  */
 export async function pagedTable([route, query], rowsOf, columns, ifEmpty) {
-  const [place, trouble] = [h("div", { className: "card scroll" }), h("div")];
+  const [container, errorBox] = [h("div", { className: "card scroll" }), h("div")];
   const more = h("button", { className: "more" }, "Show more");
   /** @type {Row[]} */
   const rows = [];
@@ -73,14 +73,14 @@ export async function pagedTable([route, query], rowsOf, columns, ifEmpty) {
   async function load(cursor) {
     const page = await get(route, { ...query, cursor });
     rows.push(...rowsOf(page));
-    fill(place, table(columns, rows));
+    fill(container, table(columns, rows));
     more.hidden = !page.next;
     more.onclick = async () => {
       more.disabled = true;
-      fill(trouble, await load(page.next).then(() => null, failure));
+      fill(errorBox, await load(page.next).then(() => null, failure));
       more.disabled = false;
     };
   }
   await load();
-  return rows.length ? h("div", {}, place, trouble, more) : ifEmpty;
+  return rows.length ? h("div", {}, container, errorBox, more) : ifEmpty;
 }

@@ -13,14 +13,14 @@ import { pagedTable } from "./table.js";
  *   unranked: {player: string, run: string | null, reason: string}[]}} Receipt
  */
 
-/** What became of each file. It outlives the page, which is drawn again after every upload. */
+/** The result of each upload. It outlives the page, which is drawn again after every upload. */
 const outcomes = h("ul", { className: "outcomes", "aria-live": "polite" });
 
 /**
  * @param {Receipt} receipt
  * @returns {import("../dom.js").Child[]}
  */
-function verdict({ id, episodes, stored, ranked, unranked }) {
+function describeReceipt({ id, episodes, stored, ranked, unranked }) {
   const all = link(counted(episodes, "episode"), "episodes", { upload: id });
   const what = !stored
     ? ["was here already: ", all]
@@ -45,7 +45,7 @@ export async function upload(files) {
     const outcome = h("span", { className: "dim" }, "is being played again…");
     outcomes.prepend(h("li", {}, h("b", {}, file.name), " ", outcome));
     try {
-      fill(outcome, verdict(await send("replays", { method: "POST", body: file })));
+      fill(outcome, describeReceipt(await send("replays", { method: "POST", body: file })));
     } catch (error) {
       fill(outcome, "was not stored:", failure(error));
     }

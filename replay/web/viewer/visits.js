@@ -1,15 +1,15 @@
-// The pages that were last seen, so that Back finds a list as it was left.
+// A cache of recent pages, so that Back shows a list as it was left.
 //
-// Fetching a list again would not do: during training, its rows move down all the time.
+// Fetching the list again would lose the reader's position, since training keeps adding rows.
 
 /**
  * @typedef {object} Visit
  * @property {Node[]} content
- * @property {string} drawnFrom what the service held when it was drawn
+ * @property {string} summaryJson the service's summary when the page was drawn
  * @property {number} scroll
  */
 
-const MOST_VISITS = 20;
+const MAX_VISITS = 20;
 /** @type {Map<number, Visit>} */
 const visits = new Map();
 
@@ -29,7 +29,7 @@ export function remember(entry, visit) {
   visits.delete(entry);
   visits.set(entry, visit);
   const [oldest] = visits.keys();
-  if (visits.size > MOST_VISITS) visits.delete(oldest);
+  if (visits.size > MAX_VISITS) visits.delete(oldest);
 }
 
 /** @type {(entry: number) => Visit | undefined} */

@@ -68,12 +68,12 @@ export async function watchPage({ query, onLeave }) {
   const second =
     vs && (vs === "solver" ? `episodes/${id}/solver` : `episodes/${Number(vs)}/frames`);
   const routes = [`episodes/${id}`, `episodes/${id}/frames`, ...(second ? [second] : [])];
-  const [episode, ...films] = await Promise.all(routes.map((route) => get(route)));
+  const [episode, ...playbacks] = await Promise.all(routes.map((route) => get(route)));
 
   const [compare, pick] = [vs ? "Alone" : "Beside the solver", "Beside another"].map((text) =>
     h("a", { className: "button" }, text),
   );
-  const player = new Player(films, {
+  const player = new Player(playbacks, {
     onShow(step) {
       compare.href = address("watch", { id, vs: vs ? null : "solver", step });
       pick.href = address("episodes", {
@@ -83,8 +83,8 @@ export async function watchPage({ query, onLeave }) {
         step,
       });
     },
-    // The address always names the frame that stands, so that it can be sent to someone.
-    onRest: (step) => history.replaceState(history.state, "", address("watch", { id, vs, step })),
+    // The URL names the paused step, so that a link opens at the same frame.
+    onPause: (step) => history.replaceState(history.state, "", address("watch", { id, vs, step })),
   });
   onLeave(() => player.close());
   if (query.step) player.seek(Number(query.step));
@@ -95,7 +95,7 @@ export async function watchPage({ query, onLeave }) {
   const actions = [
     compare,
     pick,
-    copyLinkButton(() => player.rest(player.at)),
+    copyLinkButton(() => player.pauseAt(player.index)),
     save,
     deleteButton({
       what: `episode ${id}`,

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::service::limits;
 use crate::service::problem::Problem;
 
-/// `body`, which now fails if nothing comes for the time `quiet`, or if it takes too long in all.
+/// Wraps `body` so that it fails if no data arrives for `quiet`, or if it takes too long overall.
 pub(super) fn with_timeout(body: Body, quiet: Duration) -> Body {
     let deadline = Instant::now() + limits::TIME;
     Body::from_stream(stream::try_unfold(body.into_data_stream(), move |mut chunks| async move {
@@ -21,7 +21,7 @@ pub(super) fn with_timeout(body: Body, quiet: Duration) -> Body {
     }))
 }
 
-/// Why a body did not arrive.
+/// Turns an error in reading a body into the response for it.
 pub(super) fn broken(error: &axum::Error) -> Problem {
     let mut causes = iter::successors(error.source(), |&cause| cause.source());
     let is_timeout = |cause: &io::Error| cause.kind() == io::ErrorKind::TimedOut;
@@ -35,7 +35,8 @@ pub(super) fn broken(error: &axum::Error) -> Problem {
     }
 }
 
-/// Throws away a body for a moment, since a client that is cut off while it sends never reads why.
+/// Drains the body for a moment before returning `problem`, because a client that is cut off while
+/// sending never reads the response.
 pub(super) async fn refuse(body: Body, problem: Problem) -> Problem {
     let mut chunks = body.into_data_stream();
     let drain = async { while let Some(Ok(_)) = chunks.next().await {} };

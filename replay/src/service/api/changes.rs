@@ -1,4 +1,4 @@
-//! The routes that write, and the stream that tells of it.
+//! The routes that upload and delete, and the event stream that announces those changes.
 
 use std::convert::Infallible;
 
@@ -13,12 +13,12 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
-use super::inbox::{Arrival, Piece};
+use super::inbox::{Arrival, UploadPiece};
 use super::queries::{Id, Name};
 use super::{App, Shared};
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
-use crate::service::store::{self, Doomed};
+use crate::service::store::{self, DeleteTarget};
 use crate::service::{intake, limits};
 
 pub(super) async fn upload(
@@ -26,7 +26,8 @@ pub(super) async fn upload(
     given: Answer<Parameters>,
     body: Body,
 ) -> Answer<(StatusCode, Json<Value>)> {
-    let arrival = app.inbox.receive(given.and_then(|given| given.parse(Piece::parse)), body).await;
+    let arrival =
+        app.inbox.receive(given.and_then(|given| given.parse(UploadPiece::parse)), body).await;
     let spool = match arrival {
         Ok(Arrival::Whole(spool)) => spool,
         Ok(Arrival::Partial(bytes)) => {
@@ -35,9 +36,9 @@ pub(super) async fn upload(
         Err(problem) => return app.health.observe(Err(problem)),
     };
     let busy = || Problem::busy("too many uploads are waiting");
-    let _place = app.waiting.try_acquire().map_err(|_| busy())?;
-    // An upload is only read into memory once it has its turn.
-    let turn = tokio::time::timeout(limits::TURN, app.uploads.clone().acquire_owned());
+    let _queue_slot = app.waiting.try_acquire().map_err(|_| busy())?;
+    // The upload is read into memory only once it has a permit to be verified.
+    let turn = tokio::time::timeout(limits::QUEUE_TIME, app.uploads.clone().acquire_owned());
     let turn = turn.await.map_err(|_| busy())?;
     let receipt = app.work(turn, |shared| shared.take_in(spool.into_bytes()?)).await?;
     Ok((
@@ -79,30 +80,30 @@ pub(super) async fn call(
 }
 
 pub(super) async fn delete_upload(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
-    forget(app, Doomed::Upload(id?.0), given).await
+    delete(app, DeleteTarget::Upload(id?.0), given).await
 }
 
 pub(super) async fn delete_episode(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
-    forget(app, Doomed::Episode(id?.0), given).await
+    delete(app, DeleteTarget::Episode(id?.0), given).await
 }
 
 pub(super) async fn delete_run(app: App, name: Name, given: Parameters) -> Answer<Json<Value>> {
-    forget(app, Doomed::Run(name?.0), given).await
+    delete(app, DeleteTarget::Run(name?.0), given).await
 }
 
-async fn forget(State(app): App, doomed: Doomed, given: Parameters) -> Answer<Json<Value>> {
+async fn delete(State(app): App, target: DeleteTarget, given: Parameters) -> Answer<Json<Value>> {
     let is_dry =
         given.parse(|given| given.choice("dry_run", &[("true", true), ("false", false)]))?;
     let turn = app.deletes.clone().acquire_owned().await;
-    let gone = app.work(turn, move |shared| {
+    let deleted = app.work(turn, move |shared| {
         if is_dry == Some(true) {
-            return shared.store.write(|db| store::dry_run(db, doomed));
+            return shared.store.write(|db| store::dry_run(db, target));
         }
-        let gone = shared.health.observe(shared.store.forget(doomed))?;
-        _ = shared.events.send(Some(("delete", gone.clone())));
-        Ok(gone)
+        let deleted = shared.health.observe(shared.store.delete(target))?;
+        _ = shared.events.send(Some(("delete", deleted.clone())));
+        Ok(deleted)
     });
-    gone.await.map(Json)
+    deleted.await.map(Json)
 }
 
 pub(super) async fn events(State(app): App) -> Answer<impl IntoResponse> {
@@ -117,9 +118,9 @@ pub(super) async fn events(State(app): App) -> Answer<impl IntoResponse> {
         };
         Some((Event::default().event(name).data(data.to_string()), events))
     });
-    // The first words tell a client that from now on it misses nothing.
+    // The opening comment tells a client that it is subscribed and will miss no later event.
     let all = stream::iter([Event::default().comment("listening")]).chain(changes);
     let stream = Sse::new(all.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
-    // Otherwise nginx holds events back until they fill a buffer.
+    // Without this header, nginx buffers the events.
     Ok(([("x-accel-buffering", "no")], stream))
 }

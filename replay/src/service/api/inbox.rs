@@ -1,5 +1,5 @@
-//! Uploads on their way in. Each waits in a temporary file until it is whole, so a slow one takes
-//! neither much memory nor a turn to be verified.
+//! Receiving uploads. Each is spooled to a temporary file until it is complete, so a slow client
+//! uses little memory and no verification permit.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
@@ -21,14 +21,15 @@ use crate::service::problem::{Answer, Problem};
 /// An upload up to this size needs no file.
 const IN_MEMORY: usize = 64 << 10;
 
-/// Where a body belongs in an upload that comes in several requests. A whole one has none of these.
-pub(super) struct Piece {
+/// The position of a request's body in an upload that is sent in pieces. All fields are `None` for
+/// an upload in one request.
+pub(super) struct UploadPiece {
     key: Option<String>,
     offset: Option<usize>,
     total: Option<usize>,
 }
 
-impl Piece {
+impl UploadPiece {
     pub(super) fn parse(given: &mut Parameters) -> Answer<Self> {
         let key = given.text("key")?;
         let mut bytes = |name| given.value(name, "a number of bytes", |text| text.parse().ok());
@@ -38,31 +39,31 @@ impl Piece {
 
 pub(super) enum Arrival {
     Whole(Spool),
-    /// So many bytes have come, and more must follow.
+    /// The number of bytes received so far. More pieces must follow.
     Partial(usize),
 }
 
 pub(super) struct Inbox {
     folder: PathBuf,
     timeout: Duration,
-    /// A permit for each byte that may be held.
-    room: Arc<Semaphore>,
-    /// By key: the uploads that wait for their next piece, and since when.
+    /// One permit for each byte that all spools together may hold.
+    capacity: Arc<Semaphore>,
+    /// The uploads that wait for their next piece, by key, each with the time of its last piece.
     unfinished: Mutex<HashMap<String, (Spool, Instant)>>,
 }
 
 impl Inbox {
     pub(super) fn new(folder: PathBuf, timeout: Duration) -> Self {
-        let room = Arc::new(Semaphore::new(limits::INBOX));
-        Self { folder, timeout, room, unfinished: Mutex::default() }
+        let capacity = Arc::new(Semaphore::new(limits::INBOX));
+        Self { folder, timeout, capacity, unfinished: Mutex::default() }
     }
 
-    /// Fails if an upload could get no file, as when the folder has been removed.
+    /// Fails if no temporary file can be created, as when the folder has been removed.
     pub(super) fn check(&self) -> Answer<()> {
-        tempfile::tempfile_in(&self.folder).map(drop).map_err(cannot_hold)
+        tempfile::tempfile_in(&self.folder).map(drop).map_err(cannot_spool)
     }
 
-    pub(super) async fn receive(&self, piece: Answer<Piece>, body: Body) -> Answer<Arrival> {
+    pub(super) async fn receive(&self, piece: Answer<UploadPiece>, body: Body) -> Answer<Arrival> {
         let mut chunks = body.into_data_stream();
         match self.take(piece, &mut chunks).await {
             Err(problem) if problem.code != "timeout" => {
@@ -72,13 +73,17 @@ impl Inbox {
         }
     }
 
-    async fn take(&self, piece: Answer<Piece>, chunks: &mut BodyDataStream) -> Answer<Arrival> {
+    async fn take(
+        &self,
+        piece: Answer<UploadPiece>,
+        chunks: &mut BodyDataStream,
+    ) -> Answer<Arrival> {
         self.unfinished.lock().await.retain(|_, (_, since)| since.elapsed() < limits::TIME);
         let (key, offset, total) = match piece? {
-            Piece { key: None, offset: None, total: None } => {
+            UploadPiece { key: None, offset: None, total: None } => {
                 return self.append(self.spool(), chunks).await.map(Arrival::Whole);
             }
-            Piece { key: Some(key), offset: Some(offset), total: Some(total) }
+            UploadPiece { key: Some(key), offset: Some(offset), total: Some(total) }
                 if (1..=64).contains(&key.len()) =>
             {
                 (key, offset, total)
@@ -100,7 +105,7 @@ impl Inbox {
         }
     }
 
-    /// The upload that a piece goes on with, or a new one for a first piece.
+    /// The spool that a piece continues, or a new one for a first piece.
     async fn resume(&self, key: &str, offset: usize) -> Answer<Spool> {
         let mut unfinished = self.unfinished.lock().await;
         let known = unfinished.remove(key).map(|(spool, _)| spool);
@@ -120,43 +125,51 @@ impl Inbox {
     }
 
     fn spool(&self) -> Spool {
-        Spool { file: tempfile::spooled_tempfile_in(IN_MEMORY, &self.folder), len: 0, room: None }
+        Spool {
+            file: tempfile::spooled_tempfile_in(IN_MEMORY, &self.folder),
+            len: 0,
+            capacity: None,
+        }
     }
 
     async fn append(&self, mut spool: Spool, chunks: &mut BodyDataStream) -> Answer<Spool> {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| broken(&error))?;
             check_size(spool.len + chunk.len())?;
-            let room = self.room.clone().try_acquire_many_owned(chunk.len() as u32);
-            let room = room.map_err(|_| Problem::busy("too many uploads are arriving"))?;
-            let written = tokio::task::spawn_blocking(move || spool.write(&chunk, room));
-            spool = written.await.map_err(Problem::internal)?.map_err(cannot_hold)?;
+            let capacity = self.capacity.clone().try_acquire_many_owned(chunk.len() as u32);
+            let capacity = capacity.map_err(|_| Problem::busy("too many uploads are arriving"))?;
+            let written = tokio::task::spawn_blocking(move || spool.write(&chunk, capacity));
+            spool = written.await.map_err(Problem::internal)?.map_err(cannot_spool)?;
         }
         Ok(spool)
     }
 }
 
-/// The bytes of an upload so far. The file has no name, so not even a kill leaves it behind.
+/// The bytes of an upload so far. The file is unnamed, so it disappears even if the process is
+/// killed.
 pub(super) struct Spool {
     file: SpooledTempFile,
     len: usize,
-    room: Option<OwnedSemaphorePermit>,
+    capacity: Option<OwnedSemaphorePermit>,
 }
 
 impl Spool {
-    fn write(mut self, chunk: &Bytes, room: OwnedSemaphorePermit) -> io::Result<Self> {
+    fn write(mut self, chunk: &Bytes, capacity: OwnedSemaphorePermit) -> io::Result<Self> {
         self.file.write_all(chunk)?;
         self.len += chunk.len();
-        match &mut self.room {
-            Some(held) => held.merge(room),
-            none => *none = Some(room),
+        match &mut self.capacity {
+            Some(held) => held.merge(capacity),
+            none => *none = Some(capacity),
         }
         Ok(self)
     }
 
     pub(super) fn into_bytes(mut self) -> Answer<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.len);
-        self.file.rewind().and_then(|()| self.file.read_to_end(&mut bytes)).map_err(cannot_hold)?;
+        self.file
+            .rewind()
+            .and_then(|()| self.file.read_to_end(&mut bytes))
+            .map_err(cannot_spool)?;
         Ok(bytes)
     }
 }
@@ -169,7 +182,7 @@ fn check_size(bytes: usize) -> Answer<()> {
     Ok(())
 }
 
-fn cannot_hold(cause: io::Error) -> Problem {
+fn cannot_spool(cause: io::Error) -> Problem {
     let message = format!("no file can be written in the data folder: {cause}");
     match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {

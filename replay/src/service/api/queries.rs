@@ -11,15 +11,15 @@ use bitgym_gym::Budget;
 use serde_json::{Value, json};
 
 use super::{App, Shared};
-use crate::film::Film;
+use crate::playback::Playback;
 use crate::service::Daily;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
-use crate::service::store::{self, Listing, Paging, Search};
+use crate::service::store::{self, EpisodeQuery, Listing, Paging};
 
 pub(super) const OPENAPI: &str = include_str!("openapi.json");
 
-/// What the solver may spend on a plan, and the most steps that it plays.
+/// The solver's budget for one plan, and the most steps that it plays.
 const SOLVER_TIME: Duration = Duration::from_secs(3);
 const SOLVER_MEMORY: u64 = 48_000_000;
 const SOLVER_STEPS: usize = 10_000;
@@ -44,7 +44,7 @@ pub(super) async fn uploads(State(app): App, given: Parameters) -> Answer<Json<V
 }
 
 pub(super) async fn episodes(State(app): App, given: Parameters) -> Answer<Json<Value>> {
-    let search = given.parse(|given| Search::parse(given, &app.registry))?;
+    let search = given.parse(|given| EpisodeQuery::parse(given, &app.registry))?;
     app.read(move |db| store::search(db, &search)).await.map(Json)
 }
 
@@ -59,16 +59,16 @@ pub(super) async fn episode(State(app): App, id: Id) -> Answer<Json<Value>> {
 }
 
 pub(super) async fn frames(app: App, id: Id) -> Answer<impl IntoResponse> {
-    film(app, id?.0, false).await
+    playback(app, id?.0, false).await
 }
 
 pub(super) async fn solver(app: App, id: Id) -> Answer<impl IntoResponse> {
-    film(app, id?.0, true).await
+    playback(app, id?.0, true).await
 }
 
-async fn film(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResponse> {
+async fn playback(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResponse> {
     let turn = app.players.clone().acquire_owned().await;
-    let film = app.work(turn, move |Shared { store, registry, .. }| {
+    let playback = app.work(turn, move |Shared { store, registry, .. }| {
         let mut replay = store.read(|db| store::replay(db, id))?;
         if by_solver {
             replay = replay.by_solver(
@@ -77,15 +77,15 @@ async fn film(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResp
                 SOLVER_STEPS,
             )?;
         }
-        serde_json::to_string(&Film::new(&replay, registry)?).map_err(Problem::internal)
+        serde_json::to_string(&Playback::new(&replay, registry)?).map_err(Problem::internal)
     });
-    Ok(([(header::CONTENT_TYPE, "application/json")], film.await?))
+    Ok(([(header::CONTENT_TYPE, "application/json")], playback.await?))
 }
 
 pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoResponse> {
     let Path(id) = id?;
     let file = app.read(move |db| Ok(store::replay(db, id)?.to_bytes()?)).await?;
-    // The name is made of the id alone, and of nothing that came with an upload.
+    // The file name uses only the id, so that no uploaded text reaches a header.
     let name = format!("attachment; filename=\"episode-{id}.bgr\"");
     Ok((
         [

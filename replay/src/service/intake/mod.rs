@@ -1,5 +1,7 @@
-//! Playing an upload again, and working out what to store of it. Nothing here touches the database.
+//! Verifying an upload, and extracting what the database stores about it. Nothing here touches the
+//! database.
 
+mod episode;
 mod pools;
 mod ranking;
 
@@ -7,30 +9,31 @@ use std::io::Cursor;
 use std::time::Instant;
 
 use axum::http::StatusCode;
-use bitgym_gym::{Registry, Status};
+use bitgym_gym::Registry;
 use hashbrown::HashMap;
 
-pub(super) use self::pools::{Origin, Pools};
+pub(super) use self::episode::{EpisodeMetrics, TestEpisode, VerifiedEpisode};
+pub(super) use self::pools::{Pools, ShippedLevels};
 use self::ranking::Ranking;
-pub(super) use self::ranking::{Contestant, TEST_EPISODES, Test, Try};
+pub(super) use self::ranking::{Contestant, LeaderboardTest, TEST_EPISODES};
 use super::limits;
 use super::problem::{Answer, Problem};
-use crate::format::{Place, Row, Segment};
-use crate::reader::Packed;
-use crate::{Assists, Reader, Setup, verify};
+use crate::format::{RecordPosition, Segment};
+use crate::reader::PackedSegment;
+use crate::{Reader, Setup, verify};
 
 /// An upload that has been verified.
 #[derive(Default)]
 pub(super) struct Upload {
     pub setups: Vec<Setup>,
     pub levels: Vec<LevelKey>,
-    pub segments: Vec<Checked>,
+    pub segments: Vec<VerifiedSegment>,
     pub ranking: Ranking,
     pub steps: u64,
     pub bytes: usize,
 }
 
-/// What tells one level from another. Those that do not ship are known by their name alone.
+/// The identity of a level. Levels that do not ship with bitgym are identified by name alone.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct LevelKey {
     pub env: &'static str,
@@ -39,53 +42,10 @@ pub(super) struct LevelKey {
     pub par: Option<u32>,
 }
 
-pub(super) struct Checked {
+pub(super) struct VerifiedSegment {
     pub digest: blake3::Hash,
     pub body: Vec<u8>,
-    pub facts: Vec<Fact>,
-}
-
-/// An episode, with indices into its upload's setups and levels.
-pub(super) struct Fact {
-    pub setup: usize,
-    pub level: usize,
-    pub seed: u64,
-    pub help: Assists,
-    pub measure: Measure,
-    /// What it is in a test, if it is part of one.
-    pub test: Option<Try>,
-}
-
-/// What is summed and sorted of an episode.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Measure {
-    pub status: Status,
-    pub steps: i64,
-    pub total_reward: f64,
-    pub score: Option<i64>,
-    pub excess: Option<i64>,
-    pub time: i64,
-    pub training_step: Option<i64>,
-}
-
-impl Measure {
-    fn new(row: &Row, par: Option<u32>) -> Self {
-        let (ending, steps) = (row.ending, row.actions.len() as i64);
-        Self {
-            status: ending.status,
-            steps,
-            total_reward: ending.total_reward,
-            score: ending.score,
-            excess: par.filter(|_| ending.status == Status::Won).map(|par| steps - i64::from(par)),
-            time: row.time as i64,
-            training_step: row.training_step.map(|step| step.min(1 << 53) as i64),
-        }
-    }
-
-    /// What `sort=score` goes by.
-    pub(super) fn merit(&self) -> f64 {
-        self.score.map_or(self.total_reward, |score| score as f64)
-    }
+    pub episodes: Vec<VerifiedEpisode>,
 }
 
 struct Intake<'a> {
@@ -102,12 +62,12 @@ pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer
             "send the file itself as the body, and not a form: --data-binary in curl",
         ));
     }
-    // The sizes are known before anything is unpacked.
+    // The size limits are checked from the headers, before anything is decompressed.
     let segments = Reader::new(Cursor::new(body))?
-        .segments(Place::START)
+        .segments(RecordPosition::START)
         .take(limits::EPISODES as usize + 1)
         .collect::<Result<Vec<_>, _>>()?;
-    let total = |each: fn(&Packed) -> u64| segments.iter().map(each).sum::<u64>();
+    let total = |each: fn(&PackedSegment) -> u64| segments.iter().map(each).sum::<u64>();
     if total(|packed| Segment::unpacked_len(&packed.body)) > limits::UNPACKED {
         return Err(Problem::too_large("MiB unpacked", limits::UNPACKED >> 20));
     }
@@ -128,54 +88,56 @@ pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer
 }
 
 impl Intake<'_> {
-    fn add(&mut self, packed: Packed) -> Answer<()> {
+    fn add(&mut self, packed: PackedSegment) -> Answer<()> {
         let (first, segment) = packed.unpack()?;
         self.upload.steps += segment.rows.iter().map(|row| row.actions.len() as u64).sum::<u64>();
         if self.upload.steps > limits::STEPS {
             return Err(Problem::too_large("steps", limits::STEPS));
         }
-        // From here on the file's outcomes are those that the rules have just given.
+        // After this, the file's results can be trusted.
         verify::segment(self.registry, &segment, first)?;
 
         let (mut setups, mut levels) =
             (vec![None; segment.setups.len()], vec![None; segment.levels.len()]);
-        let mut facts = Vec::with_capacity(segment.rows.len());
+        let mut episodes = Vec::with_capacity(segment.rows.len());
         for (number, row) in (first..).zip(&segment.rows) {
-            let (own_setup, level) = &segment.levels[row.level];
-            let (setup, origin) = match &mut setups[*own_setup] {
+            let (segment_setup, level) = &segment.levels[row.level];
+            let (setup, shipped) = match &mut setups[*segment_setup] {
                 Some(known) => known,
                 unknown => {
-                    let setup = self.setup(&segment.setups[*own_setup])?;
+                    let setup = self.setup(&segment.setups[*segment_setup])?;
                     unknown.insert((
                         setup,
-                        self.pools.origin(self.registry, &self.upload.setups[setup])?,
+                        self.pools.levels_of(self.registry, &self.upload.setups[setup])?,
                     ))
                 }
             };
-            let (index, place, par) = match levels[row.level] {
+            let (index, pool_index, par) = match levels[row.level] {
                 Some(known) => known,
                 None => {
                     check_name("level's name", level.name())?;
-                    let (place, par) = origin.find(level).unzip();
-                    let (env, name, par) = (origin.env, level.name().to_owned(), par.flatten());
-                    if place.is_some() && level.par() != par {
+                    let (pool_index, par) = shipped.find(level).unzip();
+                    let (env, name, par) = (shipped.env, level.name().to_owned(), par.flatten());
+                    if pool_index.is_some() && level.par() != par {
                         return Err(forged_par(number, &name, level.par(), par));
                     }
-                    let index = self.level(LevelKey { env, name, shipped: place.is_some(), par });
-                    *levels[row.level].insert((index, place, par))
+                    let index =
+                        self.level(LevelKey { env, name, shipped: pool_index.is_some(), par });
+                    *levels[row.level].insert((index, pool_index, par))
                 }
             };
-            let (measure, seed, help) = (Measure::new(row, par), row.seed, row.help);
-            let test = self.upload.ranking.test(*setup).zip(place);
-            let test = test.and_then(|(test, place)| test.try_of(&segment, row, place));
-            let fact = Fact { setup: *setup, level: index, seed, help, measure, test };
+            let (metrics, seed, help) = (EpisodeMetrics::new(row, par), row.seed, row.help);
+            let test = self.upload.ranking.test(*setup).zip(pool_index);
+            let test = test.and_then(|(test, pool_index)| test.identify(&segment, row, pool_index));
+            let verified =
+                VerifiedEpisode { setup: *setup, level: index, seed, help, metrics, test };
             if !self.upload.setups[*setup].training {
-                self.upload.ranking.add(&fact, place);
+                self.upload.ranking.add(&verified, pool_index);
             }
-            facts.push(fact);
+            episodes.push(verified);
         }
         let digest = blake3::hash(&packed.body);
-        self.upload.segments.push(Checked { digest, body: packed.body, facts });
+        self.upload.segments.push(VerifiedSegment { digest, body: packed.body, episodes });
         Ok(())
     }
 
@@ -226,9 +188,11 @@ fn check_name(what: &str, name: &str) -> Answer<()> {
     }
 }
 
-fn forged_par(episode: u64, level: &str, claimed: Option<u32>, own: Option<u32>) -> Problem {
-    let [claimed, own] = [claimed, own].map(|par| par.map_or("none".into(), |par| par.to_string()));
-    let message =
-        format!("episode {episode} gives level `{level}` a par of {claimed}, and its par is {own}");
+fn forged_par(episode: u64, level: &str, claimed: Option<u32>, actual: Option<u32>) -> Problem {
+    let [claimed, actual] =
+        [claimed, actual].map(|par| par.map_or("none".into(), |par| par.to_string()));
+    let message = format!(
+        "episode {episode} gives level `{level}` a par of {claimed}, and its par is {actual}"
+    );
     Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "wrong_par", message)
 }

@@ -1,4 +1,4 @@
-//! Knowing a shipped level when an upload has one. Only such a level has a par here.
+//! Recognising the levels that ship with bitgym. The service trusts a par only for those.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,31 +8,31 @@ use hashbrown::HashMap;
 use crate::Setup;
 use crate::service::problem::{Answer, Problem};
 
-/// The pools that have been asked for, by game, generator and split.
+/// A cache of parsed pools, keyed by game, generator and split.
 #[derive(Default)]
 pub(crate) struct Pools(Mutex<HashMap<String, Arc<Pool>>>);
 
 /// The levels that a setup's options choose when no level is given.
 #[derive(Clone)]
-pub(crate) struct Origin {
+pub(crate) struct ShippedLevels {
     pub env: &'static str,
-    levels: Levels,
+    levels: LevelSet,
 }
 
 #[derive(Clone)]
-enum Levels {
+enum LevelSet {
     Pool(Arc<dyn Generator>, Arc<Pool>),
-    /// A game's only start.
+    /// The fixed starting position of a game without levels.
     Fixed(Option<Level>),
 }
 
 impl Pools {
-    pub(crate) fn origin(&self, registry: &Registry, setup: &Setup) -> Answer<Origin> {
+    pub(crate) fn levels_of(&self, registry: &Registry, setup: &Setup) -> Answer<ShippedLevels> {
         let game = registry.task(&setup.env).map_err(Problem::bad_request)?.options(&setup.options);
         let env = game.spec().id;
         let Ok((generator, split)) = game.generator() else {
             let start = game.build().and_then(|task| task.level(0)).ok();
-            return Ok(Origin { env, levels: Levels::Fixed(start) });
+            return Ok(ShippedLevels { env, levels: LevelSet::Fixed(start) });
         };
         let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || {
@@ -45,16 +45,17 @@ impl Pools {
         };
         let pool =
             pools.entry(format!("{env} {} {split}", generator.name())).or_insert_with(read).clone();
-        Ok(Origin { env, levels: Levels::Pool(generator, pool) })
+        Ok(ShippedLevels { env, levels: LevelSet::Pool(generator, pool) })
     }
 }
 
-impl Origin {
-    /// The index and the par of a level, if it has the name and the content of one of these.
+impl ShippedLevels {
+    /// The pool index and the par of a level, if both its name and its content match a shipped
+    /// level.
     pub(crate) fn find(&self, level: &Level) -> Option<(usize, Option<u32>)> {
         let (generator, pool) = match &self.levels {
-            Levels::Pool(generator, pool) => (generator, pool),
-            Levels::Fixed(start) => {
+            LevelSet::Pool(generator, pool) => (generator, pool),
+            LevelSet::Fixed(start) => {
                 return start.as_ref().filter(|s| s.data() == level.data()).map(|s| (0, s.par()));
             }
         };

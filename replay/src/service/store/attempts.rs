@@ -1,9 +1,10 @@
-//! Putting tries together into attempts at a test, and deciding which of those are ranked.
+//! Grouping test episodes into attempts, and deciding which attempts are ranked.
 //!
-//! An upload that holds a whole test is an attempt of its own. Parts of a test gather in the
-//! player's one open attempt, until that is whole. Attempts with the same moves are merged, and one
-//! with two different tries at an episode is not ranked. So the order of episodes decides nothing.
-//! An attempt that has lost episodes takes copies of them from the player's other attempts.
+//! An upload with a complete test is an attempt of its own. Partial uploads accumulate in the
+//! player's one open attempt until it is complete. Attempts with identical actions are merged, and
+//! an attempt with two different plays of the same episode is not ranked, so the order of uploads
+//! never affects a result. An attempt whose episodes were deleted is repaired with copies from the
+//! player's other attempts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,22 +12,22 @@ use bitgym_gym::Status;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::Value;
 
-use super::all;
-use super::episodes::measure;
+use super::episodes::metrics;
 use super::runs::SETUPS_OF_CURVE;
+use super::sql::query_all;
 use super::totals::Sums;
-use crate::service::intake::{TEST_EPISODES, Try};
+use crate::service::intake::{TEST_EPISODES, TestEpisode};
 use crate::service::problem::Answer;
 
-/// A setup's id and a training step: one player at one stage.
-pub(super) type Player = (i64, Option<i64>);
+/// A player at one point of its training: the id of its setup, and the training step.
+pub(super) type StoredContestant = (i64, Option<i64>);
 
-/// Adds a player's tries from one upload, each with its episode's id.
+/// Adds a player's test episodes from one upload, each with its id in `episodes`.
 pub(super) fn enter(
     db: &Connection,
-    player @ (setup, step): Player,
+    player @ (setup, step): StoredContestant,
     board: &Value,
-    tries: &[(i64, Try)],
+    tries: &[(i64, TestEpisode)],
 ) -> Answer<()> {
     let is_part = BTreeSet::from_iter(tries.iter().map(|(_, it)| it.number)).len() < TEST_EPISODES;
     let known = if is_part { continued_by(db, player, tries)? } else { None };
@@ -34,42 +35,43 @@ pub(super) fn enter(
     let attempt = known
         .map_or_else(|| db.prepare_cached(add)?.insert(params![board, setup, step, is_part]), Ok)?;
     let mut add = db.prepare_cached("INSERT INTO tries VALUES (?, ?, ?, ?)")?;
-    for (episode, Try { number, digest }) in tries {
+    for (episode, TestEpisode { number, digest }) in tries {
         add.execute(params![episode, attempt, number, digest])?;
     }
     let query = "SELECT sibling FROM sibling_attempts
                  WHERE attempt = ? AND digests IS NOT NULL AND NOT ranked AND flaw IS NULL";
-    let broken: Vec<i64> = all(db, query, [attempt], |row| row.get(0))?;
-    [attempt].into_iter().chain(broken).try_for_each(|attempt| settle(db, attempt))
+    let broken: Vec<i64> = query_all(db, query, [attempt], |row| row.get(0))?;
+    [attempt].into_iter().chain(broken).try_for_each(|attempt| refresh(db, attempt))
 }
 
-/// The attempt that a part of a test belongs to: one that has lost these very episodes, or else
-/// the open one. The run may have had another name when that began.
+/// The attempt that a partial upload continues: one from which these same episodes were deleted, or
+/// else the open one. The run may have been renamed since that attempt began.
 fn continued_by(
     db: &Connection,
-    (setup, step): Player,
-    tries: &[(i64, Try)],
+    (setup, step): StoredContestant,
+    tries: &[(i64, TestEpisode)],
 ) -> Answer<Option<i64>> {
-    let own = format!("setup IN ({SETUPS_OF_CURVE}) AND training_step IS ?2");
+    let same_player = format!("setup IN ({SETUPS_OF_CURVE}) AND training_step IS ?2");
     let query = &format!(
         "SELECT id, digests FROM attempts
-         WHERE {own} AND digests IS NOT NULL AND NOT ranked AND flaw IS NULL ORDER BY id"
+         WHERE {same_player} AND digests IS NOT NULL AND NOT ranked AND flaw IS NULL ORDER BY id"
     );
-    let broken: Vec<(i64, Vec<u8>)> = all(db, query, params![setup, step], |row| row.try_into())?;
+    let broken: Vec<(i64, Vec<u8>)> =
+        query_all(db, query, params![setup, step], |row| row.try_into())?;
     for (attempt, digests) in broken {
         let digests = digests.as_chunks().0;
         if tries.iter().all(|(_, it)| digests.get(it.number) == Some(&it.digest.to_le_bytes())) {
             return Ok(Some(attempt));
         }
     }
-    let query = &format!("SELECT id FROM attempts WHERE {own} AND open");
+    let query = &format!("SELECT id FROM attempts WHERE {same_player} AND open");
     Ok(db.prepare_cached(query)?.query_row(params![setup, step], |row| row.get(0)).optional()?)
 }
 
-/// What the tries of an attempt add up to. Copies of an episode count once.
+/// The sums over an attempt's episodes. Copies of an episode count once.
 #[derive(Default)]
-struct Tally {
-    /// By the number of the episode.
+struct AttemptTotals {
+    /// Keyed by the episode's index in the test.
     digests: BTreeMap<usize, i64>,
     sums: Sums,
     is_retried: bool,
@@ -77,26 +79,27 @@ struct Tally {
     is_unfinished: bool,
 }
 
-impl Tally {
+impl AttemptTotals {
     fn of(db: &Connection, attempt: i64) -> Answer<Self> {
         let mut query = db.prepare_cached(
             "SELECT number, digest, e.*, status FROM tries
              JOIN episodes e ON e.id = episode JOIN lots ON lots.id = e.lot
              WHERE attempt = ? ORDER BY number",
         )?;
-        let (mut rows, mut tally) = (query.query([attempt])?, Self::default());
+        let (mut rows, mut totals) = (query.query([attempt])?, Self::default());
         while let Some(row) = rows.next()? {
-            let (digest, episode) = (row.get("digest")?, measure(row)?);
-            match tally.digests.insert(row.get("number")?, digest) {
-                Some(other) => tally.is_retried |= other != digest,
-                None => tally.sums.add(&episode, 1),
+            let (digest, episode) = (row.get("digest")?, metrics(row)?);
+            match totals.digests.insert(row.get("number")?, digest) {
+                Some(other) => totals.is_retried |= other != digest,
+                None => totals.sums.add(&episode, 1),
             }
-            tally.is_helped |= row.get::<_, u8>("help")? != 0;
-            tally.is_unfinished |= episode.status == Status::Playing;
+            totals.is_helped |= row.get::<_, u8>("help")? != 0;
+            totals.is_unfinished |= episode.status == Status::Playing;
         }
-        Ok(tally)
+        Ok(totals)
     }
 
+    /// Why a complete attempt is not ranked, if it is not.
     fn flaw(&self, has_class: bool) -> Option<&'static str> {
         let flaws = [
             (!has_class, "it declares no class of player"),
@@ -112,15 +115,15 @@ impl Tally {
     }
 }
 
-/// Makes an attempt whole again, if the player's other attempts have a copy of each episode that it
-/// has lost.
+/// Repairs an attempt, if the player's other attempts have a copy of each episode that was deleted
+/// from it.
 fn replace_lost_tries(db: &Connection, attempt: i64) -> Answer<()> {
     let query = "SELECT digests FROM attempts WHERE id = ? AND digests IS NOT NULL";
-    let digests: Vec<Vec<u8>> = all(db, query, [attempt], |row| row.get(0))?;
+    let digests: Vec<Vec<u8>> = query_all(db, query, [attempt], |row| row.get(0))?;
     let digests = digests.iter().flat_map(|digests| digests.as_chunks().0);
     let mut lost = BTreeMap::from_iter(digests.map(|it| i64::from_le_bytes(*it)).enumerate());
     for number in
-        all(db, "SELECT number FROM tries WHERE attempt = ?", [attempt], |row| row.get(0))?
+        query_all(db, "SELECT number FROM tries WHERE attempt = ?", [attempt], |row| row.get(0))?
     {
         lost.remove(&number);
     }
@@ -144,29 +147,32 @@ fn replace_lost_tries(db: &Connection, attempt: i64) -> Answer<()> {
     Ok(())
 }
 
-/// Brings an attempt up to date with its tries, after some have come or gone.
-pub(super) fn settle(db: &Connection, attempt: i64) -> Answer<()> {
+/// Recomputes an attempt's sums and ranking after episodes were added or deleted.
+pub(super) fn refresh(db: &Connection, attempt: i64) -> Answer<()> {
     replace_lost_tries(db, attempt)?;
-    let tally = Tally::of(db, attempt)?;
-    let is_whole = tally.digests.len() == TEST_EPISODES;
-    let digests = (is_whole && !tally.is_retried)
-        .then(|| Vec::from_iter(tally.digests.values().flat_map(|digest| digest.to_le_bytes())));
-    let (has_class, twin): (bool, Option<i64>) = db.query_row(
+    let totals = AttemptTotals::of(db, attempt)?;
+    let is_complete = totals.digests.len() == TEST_EPISODES;
+    let digests = (is_complete && !totals.is_retried)
+        .then(|| Vec::from_iter(totals.digests.values().flat_map(|digest| digest.to_le_bytes())));
+    let (has_class, duplicate): (bool, Option<i64>) = db.query_row(
         "SELECT json ->> 'class' IS NOT NULL, (
             SELECT sibling FROM sibling_attempts WHERE attempt = ?1 AND digests = ?2
          ) FROM attempts own JOIN setups ON setups.id = own.setup WHERE own.id = ?1",
         params![attempt, digests],
         |row| row.try_into(),
     )?;
-    if let Some(twin) = twin {
-        db.execute("UPDATE OR REPLACE tries SET attempt = ? WHERE attempt = ?", [twin, attempt])?;
-        settle(db, twin)?;
+    if let Some(duplicate) = duplicate {
+        db.execute(
+            "UPDATE OR REPLACE tries SET attempt = ? WHERE attempt = ?",
+            [duplicate, attempt],
+        )?;
+        refresh(db, duplicate)?;
     }
-    if twin.is_some() || tally.digests.is_empty() {
+    if duplicate.is_some() || totals.digests.is_empty() {
         db.execute("DELETE FROM attempts WHERE id = ?", [attempt])?;
         return Ok(());
     }
-    let flaw = tally.flaw(has_class).filter(|_| is_whole);
+    let flaw = totals.flaw(has_class).filter(|_| is_complete);
     let rest = ", ranked = ?10, flaw = ?11, digests = coalesce(?12, digests),
         open = open AND ?12 IS NULL, upload = (
             SELECT upload FROM segments
@@ -175,6 +181,6 @@ pub(super) fn settle(db: &Connection, attempt: i64) -> Answer<()> {
             SELECT lots.setup FROM episodes JOIN lots ON lots.id = lot
             WHERE episodes.id = (SELECT min(episode) FROM tries WHERE attempt = ?9)
         ) WHERE id = ?9";
-    let values = params![attempt, is_whole && flaw.is_none(), flaw, digests];
-    Ok(tally.sums.set_in(db, "attempts", rest, values)?)
+    let values = params![attempt, is_complete && flaw.is_none(), flaw, digests];
+    Ok(totals.sums.set_in(db, "attempts", rest, values)?)
 }

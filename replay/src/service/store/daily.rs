@@ -4,12 +4,12 @@ use bitgym_gym::Task;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use super::episode;
+use super::episodes::episode;
 use crate::service::Daily;
 use crate::service::problem::{Answer, Problem};
 
-/// Each person's best finished and unhelped try at the day's very episode: wins first, then the
-/// score, then the fewest steps. The tag only says where to look.
+/// Each person's best finished, unassisted play of the day's episode: wins first, then by score,
+/// then by the fewest steps. The tag only narrows the search; the level and the seed are checked.
 pub(crate) fn daily(db: &Connection, day: &Daily, task: &Task) -> Answer<Vec<Value>> {
     let level = task.level(task.env(day.seed()).episode().level).map_err(Problem::internal)?;
     let mut query = db.prepare_cached(

@@ -1,17 +1,18 @@
-//! One stored episode: what is listed of it, and the replay itself.
+//! Reading one stored episode, as JSON or as a replay.
 
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde_json::{Value, json};
 
-use super::{date, joined, segments};
+use super::segments;
+use super::sql::{date, merged};
 use crate::format::STATUSES;
-use crate::service::intake::Measure;
+use crate::service::intake::EpisodeMetrics;
 use crate::service::problem::{Answer, Problem};
 use crate::{Assists, Replay};
 
-/// Of a row of `episodes` that is joined to its lot.
-pub(super) fn measure(row: &Row<'_>) -> rusqlite::Result<Measure> {
-    Ok(Measure {
+/// Reads a row of `episodes` that is joined to its lot.
+pub(super) fn metrics(row: &Row<'_>) -> rusqlite::Result<EpisodeMetrics> {
+    Ok(EpisodeMetrics {
         status: STATUSES[row.get::<_, usize>("status")? % STATUSES.len()],
         steps: row.get("steps")?,
         total_reward: row.get("total_reward")?,
@@ -22,7 +23,7 @@ pub(super) fn measure(row: &Row<'_>) -> rusqlite::Result<Measure> {
     })
 }
 
-/// It has the fields of a [`EpisodeInfo`](crate::EpisodeInfo), with `id` for `episode`.
+/// The fields of an [`EpisodeInfo`](crate::EpisodeInfo), with `id` in place of `episode`.
 pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
     let mut query = db.prepare_cached(
         "SELECT e.*, lots.status, setups.json, setups.run_id, levels.name, levels.par, shipped,
@@ -31,10 +32,10 @@ pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
          JOIN levels ON levels.id = e.level WHERE e.id = ?",
     )?;
     let found = query.query_row([id], |row| {
-        let (episode, setup) = (measure(row)?, row.get::<_, Value>("json")?);
-        // The option says nothing of a level that was given.
+        let (episode, setup) = (metrics(row)?, row.get::<_, Value>("json")?);
+        // The option `split` is meaningless for a level that the user supplied.
         let split = row.get::<_, bool>("shipped")?.then(|| &setup["options"]["split"]);
-        let own = json!({
+        let fields = json!({
             "run_id": row.get::<_, Option<String>>("run_id")?,
             "split": split,
             "ranked": row.get::<_, bool>("ranked")?,
@@ -49,13 +50,13 @@ pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
             "training_step": episode.training_step,
             "time": date(episode.time),
         });
-        let parts = [setup, own, json!(Assists::from_bits(row.get("help")?))];
-        Ok(parts.into_iter().fold(json!({"id": id}), joined))
+        let parts = [setup, fields, json!(Assists::from_bits(row.get("help")?))];
+        Ok(parts.into_iter().fold(json!({"id": id}), merged))
     });
     found.optional()?.ok_or_else(|| Problem::not_found(format_args!("episode {id}")))
 }
 
-/// With the service's own par, and its id for a number.
+/// The episode as a replay, with the par that the service trusts and its id as its number.
 pub(crate) fn replay(db: &Connection, id: i64) -> Answer<Replay> {
     let par = episode(db, id)?["par"].as_u64().map(|par| par as u32);
     let query = "SELECT max(first) FROM segments WHERE first <= ?";

@@ -1,9 +1,9 @@
 //! Keeping a data folder to one host at a time.
 //!
-//! The processes that use a database in WAL mode share memory, so two hosts that reach it over a
-//! network file system would corrupt it. A host therefore has a file in `hosts` for as long as any
-//! of its processes uses the folder. Hosts only look at the names of each other's files, since
-//! locks do not reach another host on every file system.
+//! SQLite's WAL mode relies on shared memory, so two hosts that reach a database over a network
+//! file system would corrupt it. Each host therefore keeps a marker file in `hosts` while any of
+//! its processes uses the folder. Hosts check only the names of each other's markers, because not
+//! every file system carries locks between hosts.
 
 use std::fs::{self, File};
 use std::io;
@@ -15,11 +15,12 @@ use crate::service::problem::{Answer, Problem};
 
 const SUFFIX: &str = ".host";
 
-/// A process's share in its host's use of a data folder.
+/// One process's claim on a data folder for its host.
 #[derive(Debug)]
 pub(super) struct HostLock {
     path: PathBuf,
-    /// Every process holds a shared lock on it, which shows the last one that it may remove it.
+    /// Every process of the host holds a shared lock on the marker, so the last one knows to remove
+    /// it.
     file: File,
 }
 
@@ -29,7 +30,8 @@ impl HostLock {
         let name = host.to_lowercase().replace(|c| !is_plain(c), "_") + SUFFIX;
         let hosts = folder.join("hosts");
         let failed = |cause| Problem::internal(format_args!("{}: {cause}", printable_path(&hosts)));
-        // The own file is made first. Of two hosts that start at once, one then sees the other.
+        // Our marker is created before we look, so that of two hosts that start at once, at least
+        // one sees the other.
         let own = Self::join(&hosts, &name).map_err(failed)?;
         for entry in fs::read_dir(&hosts).map_err(failed)? {
             let entry = entry.map_err(failed)?;
@@ -51,7 +53,7 @@ impl HostLock {
 
     fn join(hosts: &Path, name: &str) -> io::Result<Self> {
         fs::create_dir_all(hosts)?;
-        let (path, _turn) = (hosts.join(name), turn(&hosts.join(name))?);
+        let (path, _guard) = (hosts.join(name), lock_markers(&hosts.join(name))?);
         let file = open(&path)?;
         file.lock_shared()?;
         Ok(Self { path, file })
@@ -59,7 +61,8 @@ impl HostLock {
 
     /// Fails once someone has deleted this host's file, since another host may then have started.
     pub(super) fn check(&self) -> Answer<()> {
-        // Opening the file makes NFS ask the server, where its cache might answer a mere look.
+        // Opening the file makes NFS ask the server, whereas a `stat` might be answered from its
+        // cache.
         File::open(&self.path).map(drop).map_err(|cause| {
             Problem::internal(format_args!(
                 "another host may have taken over the data folder, so nothing is written until the \
@@ -72,7 +75,7 @@ impl HostLock {
 
 impl Drop for HostLock {
     fn drop(&mut self) {
-        if let Ok(_turn) = turn(&self.path)
+        if let Ok(_guard) = lock_markers(&self.path)
             && self.file.unlock().is_ok()
             && self.file.try_lock().is_ok()
         {
@@ -81,8 +84,8 @@ impl Drop for HostLock {
     }
 }
 
-/// Lets one process at a time come or go, so that none joins a host's file as it is removed.
-fn turn(host: &Path) -> io::Result<File> {
+/// Serialises joining and leaving, so that no process locks a marker that is being removed.
+fn lock_markers(host: &Path) -> io::Result<File> {
     let file = open(&host.with_file_name("lock"))?;
     file.lock().map(|()| file)
 }

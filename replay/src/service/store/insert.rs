@@ -7,23 +7,26 @@ use hashbrown::HashMap;
 use rusqlite::{Connection, OptionalExtension, ToSql, params};
 use serde_json::{Value, json};
 
-use super::receipt::{self, Held};
+use super::receipt::{self, UploadedTestEpisode};
 use super::runs::run_id;
-use super::totals::{Ids, Totals};
+use super::totals::{EpisodeIds, SumUpdates};
 use super::{attempts, segments};
-use crate::format::Row;
-use crate::service::intake::{Checked, Contestant, Fact, LevelKey, Measure, Try, Upload};
+use crate::format::SegmentRow;
+use crate::service::intake::{
+    Contestant, EpisodeMetrics, LevelKey, TestEpisode, Upload, VerifiedEpisode, VerifiedSegment,
+};
 use crate::service::problem::Answer;
 
-/// Episodes that are there already are left out. So a file is stored once, also if it comes again
-/// in other portions, or longer, and it brings back what was deleted of it. Returns the receipt.
+/// Stores an upload and returns its receipt. Segments are deduplicated by hash, so a file is stored
+/// once even if it is sent again in other pieces or after it has grown. Sending it again also
+/// restores deleted episodes.
 pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
-    let (ids, totals, tries, held) = Default::default();
-    let mut insertion = Insertion { db, upload, id: None, ids, totals, tries, held };
+    let (ids, totals, tries, test_episodes) = Default::default();
+    let mut insertion = Insertion { db, upload, id: None, ids, totals, tries, test_episodes };
     let (mut holder, mut stored) = (None, 0);
     for segment in &upload.segments {
         let (upload, added) = insertion.segment(segment)?;
-        // The upload that is named is one that has gained, if any has.
+        // The receipt names an upload that gained episodes, if any did.
         if holder.is_none() || stored == 0 && added > 0 {
             holder = Some(upload);
         }
@@ -35,10 +38,10 @@ pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
             attempts::enter(db, (insertion.setup(setup)?, step), &test.board, &tries)?;
         }
     }
-    let (ranked, unranked) = receipt::verdicts(db, upload, &insertion.held)?;
+    let (ranked, unranked) = receipt::ranking_report(db, upload, &insertion.test_episodes)?;
     Ok(json!({
         "id": insertion.id.or(holder),
-        "episodes": upload.segments.iter().map(|segment| segment.facts.len()).sum::<usize>(),
+        "episodes": upload.segments.iter().map(|segment| segment.episodes.len()).sum::<usize>(),
         "steps": upload.steps,
         "stored": stored,
         "duplicate": stored == 0,
@@ -47,9 +50,9 @@ pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
     }))
 }
 
-/// A row that is looked up once for an upload, by its index there.
+/// A cache key for the id of a database row, by its index in the upload.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
+enum RowKey {
     Setup(usize),
     Lot(usize, u8),
     Level(usize),
@@ -58,46 +61,51 @@ enum Key {
 struct Insertion<'a> {
     db: &'a Connection,
     upload: &'a Upload,
-    /// The upload's, once anything of it is new.
+    /// The id in `uploads`, which is created for the first new segment.
     id: Option<i64>,
-    ids: HashMap<Key, i64>,
-    totals: Totals,
-    /// The episodes of tests that are new, with their ids.
-    tries: BTreeMap<Contestant, Vec<(i64, Try)>>,
-    held: Vec<Held>,
+    ids: HashMap<RowKey, i64>,
+    totals: SumUpdates,
+    /// The new test episodes, with their ids.
+    tries: BTreeMap<Contestant, Vec<(i64, TestEpisode)>>,
+    test_episodes: Vec<UploadedTestEpisode>,
 }
 
 impl Insertion<'_> {
-    /// Returns the upload that holds the segment, and how many of its episodes were not there.
-    fn segment(&mut self, segment: &Checked) -> Answer<(i64, usize)> {
+    /// Returns the id of the upload that holds the segment, and the number of episodes added.
+    fn segment(&mut self, segment: &VerifiedSegment) -> Answer<(i64, usize)> {
         let mut find =
             self.db.prepare_cached("SELECT first, upload FROM segments WHERE digest = ?")?;
         let known = find.query_row([segment.digest.as_bytes()], |row| row.try_into()).optional()?;
         let (first, upload) = known.map_or_else(|| self.new_segment(segment), Ok)?;
         let kept = if known.is_some() { segments::kept(self.db, first)? } else { Vec::new() };
-        if known.is_some() && kept.len() < segment.facts.len() {
+        if known.is_some() && kept.len() < segment.episodes.len() {
             let restore = "UPDATE segments SET body = ? WHERE first = ?";
             self.db.execute(restore, params![segment.body, first])?;
         }
-        for (episode, fact) in (first..).zip(&segment.facts) {
+        for (episode, verified) in (first..).zip(&segment.episodes) {
             let is_new = kept.binary_search(&episode).is_err();
             if is_new {
-                self.episode(episode, upload, fact)?;
+                self.episode(episode, upload, verified)?;
             }
-            if let Some(test) = fact.test {
-                let contestant = (fact.setup, fact.measure.training_step);
-                self.held.push(Held { contestant, episode, number: test.number, is_new });
+            if let Some(test) = verified.test {
+                let contestant = (verified.setup, verified.metrics.training_step);
+                self.test_episodes.push(UploadedTestEpisode {
+                    contestant,
+                    episode,
+                    number: test.number,
+                    is_new,
+                });
                 if is_new {
                     self.tries.entry(contestant).or_default().push((episode, test));
                 }
             }
         }
-        Ok((upload, segment.facts.len() - kept.len()))
+        Ok((upload, segment.episodes.len() - kept.len()))
     }
 
     /// Returns the id of its first episode, and that of the upload.
-    fn new_segment(&mut self, segment: &Checked) -> Answer<(i64, i64)> {
-        let (db, count) = (self.db, segment.facts.len());
+    fn new_segment(&mut self, segment: &VerifiedSegment) -> Answer<(i64, i64)> {
+        let (db, count) = (self.db, segment.episodes.len());
         let upload = self.id.map_or_else(|| self.new_upload(), Ok)?;
         let take =
             "UPDATE counter SET next_episode = next_episode + ?1 RETURNING next_episode - ?1";
@@ -108,18 +116,20 @@ impl Insertion<'_> {
     }
 
     fn new_upload(&mut self) -> Answer<i64> {
-        let now = Row::millis(SystemTime::now());
-        let times =
-            || self.upload.segments.iter().flat_map(|s| &s.facts).map(|fact| fact.measure.time);
-        let values = params![now, self.upload.bytes, times().min(), times().max()];
+        let now = SegmentRow::millis(SystemTime::now());
+        let episodes = self.upload.segments.iter().flat_map(|segment| &segment.episodes);
+        let times = episodes.map(|episode| episode.metrics.time);
+        let values = params![now, self.upload.bytes, times.clone().min(), times.max()];
         self.db.execute("INSERT INTO uploads VALUES (NULL, ?, ?, ?, ?)", values)?;
         Ok(*self.id.insert(self.db.last_insert_rowid()))
     }
 
-    fn episode(&mut self, episode: i64, upload: i64, fact: &Fact) -> Answer<()> {
-        let ids @ Ids { lot, level, .. } = self.ids_of(episode, upload, fact)?;
-        let Measure { time, excess, steps, total_reward, score, training_step, .. } = fact.measure;
-        let (merit, seed, help) = (fact.measure.merit(), fact.seed as i64, fact.help.bits());
+    fn episode(&mut self, episode: i64, upload: i64, verified: &VerifiedEpisode) -> Answer<()> {
+        let ids @ EpisodeIds { lot, level, .. } = self.ids_of(episode, upload, verified)?;
+        let EpisodeMetrics { time, excess, steps, total_reward, score, training_step, .. } =
+            verified.metrics;
+        let (merit, seed, help) =
+            (verified.metrics.merit(), verified.seed as i64, verified.help.bits());
         let add = "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.db.prepare_cached(add)?.execute(params![
             episode,
@@ -135,36 +145,41 @@ impl Insertion<'_> {
             seed,
             help
         ])?;
-        self.totals.add(ids, &fact.measure, 1);
+        self.totals.add(ids, &verified.metrics, 1);
         Ok(())
     }
 
-    fn ids_of(&mut self, episode: i64, upload: i64, fact: &Fact) -> Answer<Ids> {
-        let (setup, status) = (self.setup(fact.setup)?, fact.measure.status as u8);
+    fn ids_of(
+        &mut self,
+        episode: i64,
+        upload: i64,
+        verified: &VerifiedEpisode,
+    ) -> Answer<EpisodeIds> {
+        let (setup, status) = (self.setup(verified.setup)?, verified.metrics.status as u8);
         let lot = self.row(
-            Key::Lot(fact.setup, status),
+            RowKey::Lot(verified.setup, status),
             "SELECT id FROM lots WHERE setup = ? AND status = ?",
             "INSERT INTO lots (setup, status) VALUES (?, ?)",
             params![setup, status],
         )?;
-        let LevelKey { env, name, shipped, par } = &self.upload.levels[fact.level];
+        let LevelKey { env, name, shipped, par } = &self.upload.levels[verified.level];
         let level = self.row(
-            Key::Level(fact.level),
+            RowKey::Level(verified.level),
             "SELECT id FROM levels WHERE env = ? AND name = ? AND shipped = ? AND par IS ?",
             "INSERT INTO levels (env, name, shipped, par) VALUES (?, ?, ?, ?)",
             params![env, name, shipped, par],
         )?;
-        Ok(Ids { episode, upload, setup, lot, level })
+        Ok(EpisodeIds { episode, upload, setup, lot, level })
     }
 
     fn setup(&mut self, index: usize) -> Answer<i64> {
-        if let Some(&id) = self.ids.get(&Key::Setup(index)) {
+        if let Some(&id) = self.ids.get(&RowKey::Setup(index)) {
             return Ok(id);
         }
         let setup = &self.upload.setups[index];
         let run_id = run_id(setup.run_id.as_deref(), setup.run.as_deref());
         self.row(
-            Key::Setup(index),
+            RowKey::Setup(index),
             "SELECT id FROM setups WHERE json = ?5",
             "INSERT INTO setups (env, player, run, run_id, json) VALUES (?, ?, ?, ?, ?)",
             params![setup.env, setup.player, setup.run, run_id, json!(setup)],
@@ -172,7 +187,7 @@ impl Insertion<'_> {
     }
 
     /// The id of a row, which is added if it is not found. Both statements take the same values.
-    fn row(&mut self, key: Key, find: &str, add: &str, values: &[&dyn ToSql]) -> Answer<i64> {
+    fn row(&mut self, key: RowKey, find: &str, add: &str, values: &[&dyn ToSql]) -> Answer<i64> {
         if let Some(&id) = self.ids.get(&key) {
             return Ok(id);
         }

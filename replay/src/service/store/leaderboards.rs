@@ -1,4 +1,4 @@
-//! The ranked attempts, in order on their boards.
+//! Leaderboards: the ranked attempts, best first.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +6,13 @@ use bitgym_gym::Registry;
 use rusqlite::{Connection, Row};
 use serde_json::{Value, json};
 
+use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::Sums;
-use super::{all, date, is_winnable, joined};
 use crate::service::intake::TEST_EPISODES;
 use crate::service::problem::Answer;
 
 /// The most entries of a class on a leaderboard.
-const MOST_ENTRIES: usize = 100;
+const MAX_ENTRIES: usize = 100;
 /// Means that are closer than this differ only by the rounding of their sums.
 const TIE: f64 = 1e-9;
 
@@ -33,11 +33,11 @@ pub(crate) fn leaderboards(
             ) AS rank
             FROM attempts JOIN setups ON setups.id = setup JOIN uploads ON uploads.id = upload
             WHERE ranked AND env = coalesce(?, env)
-         ) WHERE rank <= {MOST_ENTRIES} ORDER BY board, class, rank, id"
+         ) WHERE rank <= {MAX_ENTRIES} ORDER BY board, class, rank, id"
     );
-    let rows = all(db, &query, [game], |row| {
+    let rows = query_all(db, &query, [game], |row| {
         let class: String = row.get("class")?;
-        let board = joined(row.get("board")?, json!({"class": class, "episodes": TEST_EPISODES}));
+        let board = merged(row.get("board")?, json!({"class": class, "episodes": TEST_EPISODES}));
         let standing = json!({
             "rank": row.get::<_, i64>("rank")?,
             "upload": row.get::<_, i64>("upload")?,
@@ -46,13 +46,13 @@ pub(crate) fn leaderboards(
             "filter": {"entry": row.get::<_, i64>("id")?},
         });
         let means = Sums::means(row, is_winnable(registry, &row.get::<_, String>("env")?))?;
-        Ok((board, [standing, means].into_iter().fold(entrant(row)?, joined)))
+        Ok((board, [standing, means].into_iter().fold(entrant(row)?, merged)))
     })?;
     let boards = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| {
-        let entries = Vec::from_iter(rows.iter().take(MOST_ENTRIES).map(|(_, entry)| entry));
+        let entries = Vec::from_iter(rows.iter().take(MAX_ENTRIES).map(|(_, entry)| entry));
         let (ranked_by, deciding) = criteria(&entries);
-        let own = json!({"ranked_by": ranked_by, "deciding": deciding, "entries": entries});
-        joined(rows[0].0.clone(), own)
+        let fields = json!({"ranked_by": ranked_by, "deciding": deciding, "entries": entries});
+        merged(rows[0].0.clone(), fields)
     });
     Ok(json!({"leaderboards": Vec::from_iter(boards)}))
 }
@@ -70,7 +70,7 @@ fn criteria(entries: &[&Value]) -> (Vec<&'static str>, &'static str) {
     (fields, deciding)
 }
 
-/// Whose an entry is, from a row of `attempts` that is joined to its setup.
+/// The player of an entry, from a row of `attempts` that is joined to its setup.
 fn entrant(row: &Row<'_>) -> rusqlite::Result<Value> {
     let setup: Value = row.get("json")?;
     Ok(json!({
@@ -84,10 +84,10 @@ fn entrant(row: &Row<'_>) -> rusqlite::Result<Value> {
     }))
 }
 
-/// Those of the attempts that are ranked.
+/// The leaderboard entries among `attempts`.
 pub(super) fn entries_among(db: &Connection, attempts: &BTreeSet<i64>) -> Answer<Vec<Value>> {
     let query = "SELECT attempts.id, training_step, run_id, json
         FROM attempts JOIN setups ON setups.id = setup
         WHERE ranked AND attempts.id IN (SELECT value FROM json_each(?)) ORDER BY attempts.id";
-    all(db, query, [json!(attempts)], entrant)
+    query_all(db, query, [json!(attempts)], entrant)
 }

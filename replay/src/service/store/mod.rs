@@ -1,9 +1,19 @@
-//! The database: one connection that writes, and a few that read beside it.
+//! The SQLite database: one connection that writes, and a few that read beside it.
+//!
+//! `v1.sql` and `v2.sql` have the schema. These are its terms:
+//!
+//! | table | a row is |
+//! |---|---|
+//! | `setups` | a combination of game, options, player, run and tags |
+//! | `lots` | a partition: the episodes of one setup with one status, with their sums and bounds |
+//! | `points` | a bucket of training steps on a lot's learning curve |
+//! | `attempts` | one player's go at a test, which is a leaderboard entry once it is ranked |
+//! | `tries` | an episode that belongs to an attempt |
 
 mod attempts;
 mod daily;
+mod delete;
 mod episodes;
-mod forget;
 mod host;
 mod insert;
 mod leaderboards;
@@ -13,33 +23,33 @@ mod receipt;
 mod runs;
 mod search;
 mod segments;
+mod sql;
 mod totals;
 mod upgrade;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use bitgym_gym::Registry;
-use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub(super) use self::daily::daily;
+pub(super) use self::delete::{DeleteTarget, dry_run};
 pub(super) use self::episodes::{episode, replay};
-pub(super) use self::forget::{Doomed, dry_run};
 use self::host::HostLock;
 pub(super) use self::insert::insert;
 pub(super) use self::leaderboards::leaderboards;
 pub(super) use self::overviews::{levels, summary, uploads};
 pub(super) use self::paging::{Listing, Paging};
 pub(super) use self::runs::{run, runs};
-pub(super) use self::search::{Search, search};
+pub(super) use self::search::{EpisodeQuery, search};
 use super::problem::{Answer, Problem};
 
-/// Each leads from the schema version of its index to the next. None is ever changed once it is
-/// released.
+/// Migration `i` leads from schema version `i` to `i + 1`. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
-/// "BGYM", by which SQLite's header tells whose file it is.
+/// "BGYM", which marks the database as bitgym's in SQLite's header.
 const APPLICATION_ID: i64 = 0x4247_594d;
 
 /// The page caches, in KiB.
@@ -55,7 +65,7 @@ pub(super) struct Store {
     path: PathBuf,
     writer: Mutex<Connection>,
     idle_readers: Mutex<Vec<Connection>>,
-    /// Declared last, so that it is given up after the connections have closed.
+    /// Declared last, so that it is released after the connections have closed.
     host: HostLock,
 }
 
@@ -71,10 +81,10 @@ impl Store {
             _ => Ok(()),
         })?;
         if before == 1 {
-            // Version 1 left deleted episodes in free pages. Without the room to rewrite the file,
-            // the database is still sound.
+            // Version 1 left deleted episodes in free pages. The vacuum may fail for lack of disk
+            // space, which leaves the database valid.
             _ = writer.execute_batch("VACUUM");
-            empty_log(&writer)?;
+            truncate_wal(&writer)?;
         }
         // An upload is on the disk before it is acknowledged.
         writer.execute_batch(
@@ -84,7 +94,7 @@ impl Store {
         Ok(Self { path, writer: Mutex::new(writer), idle_readers: Mutex::default(), host })
     }
 
-    /// Makes all of a change, or none of it.
+    /// Runs `change` in one transaction.
     pub(super) fn write<T>(&self, change: impl FnOnce(&Transaction<'_>) -> Answer<T>) -> Answer<T> {
         let mut writer = lock(&self.writer);
         self.host.check()?;
@@ -95,13 +105,13 @@ impl Store {
     }
 
     /// Deletes episodes, and says how many and which leaderboard entries went with them.
-    pub(super) fn forget(&self, doomed: Doomed) -> Answer<serde_json::Value> {
-        let gone = self.write(|db| forget::forget(db, doomed))?;
-        empty_log(&lock(&self.writer))?;
-        Ok(gone)
+    pub(super) fn delete(&self, target: DeleteTarget) -> Answer<serde_json::Value> {
+        let deleted = self.write(|db| delete::delete(db, target))?;
+        truncate_wal(&lock(&self.writer))?;
+        Ok(deleted)
     }
 
-    /// Reads one state of the database, whatever is being written.
+    /// Runs `query` on a consistent snapshot, without blocking the writer.
     pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> Answer<T>) -> Answer<T> {
         let idle = lock(&self.idle_readers).pop();
         let mut reader = idle.map_or_else(|| connect(&self.path, READER_CACHE), Ok)?;
@@ -127,16 +137,16 @@ fn connect(path: &Path, cache: i64) -> Answer<Connection> {
     Ok(connection)
 }
 
-/// Moves the write-ahead log into the database and empties it, since it has old copies of pages.
-/// If a reader or a full disk prevents that, later writes overwrite them.
-fn empty_log(writer: &Connection) -> Answer<()> {
+/// Checkpoints and truncates the write-ahead log, which still has copies of deleted pages. If a
+/// reader or a full disk prevents that, later writes overwrite them.
+fn truncate_wal(writer: &Connection) -> Answer<()> {
     writer.busy_timeout(CHECKPOINT_WAIT)?;
     _ = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
     Ok(writer.busy_timeout(BUSY_WAIT)?)
 }
 
-/// `fill` completes the new schema in the same transaction. It gets the version that the database
-/// had, which is also returned.
+/// Applies the pending migrations, and returns the version that the database had. `fill` gets that
+/// version too, and fills the new tables in the same transaction.
 fn migrate(
     connection: &mut Connection,
     migrations: &[&str],
@@ -162,33 +172,6 @@ fn migrate(
     Ok(version)
 }
 
-fn all<T>(
-    db: &Connection,
-    query: &str,
-    values: impl Params,
-    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-) -> Answer<Vec<T>> {
-    Ok(db.prepare_cached(query)?.query_map(values, read)?.collect::<Result<_, _>>()?)
-}
-
-/// A game that the service no longer has is taken to be winnable, so that its wins still show.
-fn is_winnable(registry: &Registry, env: &str) -> bool {
-    registry.specs().find(|spec| spec.id == env).is_none_or(|spec| spec.winnable)
-}
-
-/// A stored time in RFC 3339.
-fn date(millis: i64) -> String {
-    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(millis as u64)).to_string()
-}
-
-/// The fields of both objects.
-fn joined(mut base: serde_json::Value, more: serde_json::Value) -> serde_json::Value {
-    if let (Some(base), serde_json::Value::Object(more)) = (base.as_object_mut(), more) {
-        base.extend(more);
-    }
-    base
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -210,7 +193,8 @@ mod tests {
     #[test]
     fn migrations_run_once_and_in_full_and_a_newer_or_foreign_database_is_left_alone() {
         let mut db = Connection::open_in_memory().unwrap();
-        let migrate = |db: &mut Connection, all: &[&str]| migrate(db, all, |_, _| Ok(()));
+        let migrate =
+            |db: &mut Connection, migrations: &[&str]| migrate(db, migrations, |_, _| Ok(()));
         let [first, second] =
             ["CREATE TABLE a (x); INSERT INTO a VALUES (1);", "UPDATE a SET x = x + 1;"];
         for migrations in [&[first][..], &[first, second], &[first, second]] {

@@ -1,20 +1,20 @@
-//! The totals, levels and uploads, read from the sums alone.
+//! The summary and the lists of levels and uploads, which read stored sums and never the episodes.
 
 use bitgym_gym::Registry;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use super::paging::{Listing, Paging, bad_cursor};
+use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::Sums;
-use super::{all, date, is_winnable, joined};
 use crate::service::problem::Answer;
 
 /// The most names of each kind that a summary offers for filtering.
-const MOST_NAMES: usize = 500;
+const MAX_NAMES: usize = 500;
 
 pub(crate) fn summary(db: &Connection) -> Answer<Value> {
     let names = |query: &str| {
-        all(db, &format!("{query} ORDER BY 1 LIMIT {MOST_NAMES}"), [], |row| {
+        query_all(db, &format!("{query} ORDER BY 1 LIMIT {MAX_NAMES}"), [], |row| {
             row.get::<_, String>(0)
         })
     };
@@ -23,8 +23,8 @@ pub(crate) fn summary(db: &Connection) -> Answer<Value> {
         [],
         |row| row.try_into(),
     )?;
-    let query = format!("SELECT id, name FROM runs ORDER BY name, id LIMIT {MOST_NAMES}");
-    let runs = all(db, &query, [], |row| {
+    let query = format!("SELECT id, name FROM runs ORDER BY name, id LIMIT {MAX_NAMES}");
+    let runs = query_all(db, &query, [], |row| {
         Ok(json!({"id": row.get::<_, String>("id")?, "name": row.get::<_, String>("name")?}))
     })?;
     Ok(json!({
@@ -38,13 +38,14 @@ pub(crate) fn summary(db: &Connection) -> Answer<Value> {
     }))
 }
 
-/// By game and name.
+/// A page of levels, ordered by game and name.
 pub(crate) fn levels(db: &Connection, registry: &Registry, listing: &Listing) -> Answer<Value> {
     let Paging { size, cursor } = listing.paging;
     let prefix = listing.prefix.as_deref().unwrap_or_default();
-    let last = all(db, "SELECT env, name, shipped FROM levels WHERE id = ?", [cursor], |row| {
-        row.try_into()
-    })?;
+    let last =
+        query_all(db, "SELECT env, name, shipped FROM levels WHERE id = ?", [cursor], |row| {
+            row.try_into()
+        })?;
     let (last_env, last_name, shipped): (String, String, i64) =
         match (cursor, last.into_iter().next()) {
             (Some(_), None) => return Err(bad_cursor()),
@@ -53,31 +54,32 @@ pub(crate) fn levels(db: &Connection, registry: &Registry, listing: &Listing) ->
     let query =
         "SELECT DISTINCT env FROM setups WHERE env >= ?1 AND env = coalesce(?2, env) ORDER BY env";
     let mut rows = Vec::new();
-    for env in all(db, query, params![last_env, listing.game], |row| row.get::<_, String>(0))? {
+    for env in query_all(db, query, params![last_env, listing.game], |row| row.get::<_, String>(0))?
+    {
         let after =
             Some((&*last_name, shipped)).filter(|_| env == last_env && *last_name >= *prefix);
         let (name, shipped) = after.unwrap_or((prefix, -1));
         let query = "SELECT * FROM levels WHERE env = ?1 AND (name, shipped) > (?2, ?3)
                      AND name < ?4 || char(1114111) ORDER BY name, shipped LIMIT ?5";
-        rows.extend(all(
+        rows.extend(query_all(
             db,
             query,
             params![env, name, shipped, prefix, size + 1 - rows.len()],
             |row| {
-                let own = json!({
+                let fields = json!({
                     "env": env,
                     "name": row.get::<_, String>("name")?,
                     "shipped": row.get::<_, bool>("shipped")?,
                     "par": row.get::<_, Option<u32>>("par")?,
                 });
-                Ok((row.get("id")?, joined(own, Sums::means(row, is_winnable(registry, &env))?)))
+                Ok((row.get("id")?, merged(fields, Sums::means(row, is_winnable(registry, &env))?)))
             },
         )?);
     }
     Ok(listing.paging.page("levels", rows))
 }
 
-/// The latest first.
+/// A page of uploads, the latest first.
 pub(crate) fn uploads(db: &Connection, paging: &Paging) -> Answer<Value> {
     let query = "
         WITH held AS NOT MATERIALIZED (
@@ -91,7 +93,7 @@ pub(crate) fn uploads(db: &Connection, paging: &Paging) -> Answer<Value> {
          WHERE id IN (SELECT run_id FROM held WHERE upload = uploads.id)) AS runs
         FROM uploads WHERE id < ? ORDER BY id DESC LIMIT ?";
     let rows =
-        all(db, query, params![paging.cursor.unwrap_or(i64::MAX), paging.size + 1], |row| {
+        query_all(db, query, params![paging.cursor.unwrap_or(i64::MAX), paging.size + 1], |row| {
             let (id, time, bytes, episodes, players, runs): (i64, i64, i64, i64, Value, Value) =
                 row.try_into()?;
             let upload = json!({

@@ -1,4 +1,4 @@
-//! Which page of a list is asked for.
+//! Cursor-based pagination.
 
 use bitgym_gym::Registry;
 use serde_json::{Value, json};
@@ -19,7 +19,8 @@ impl Paging {
         Ok(Self { size: page_size(given)?, cursor: cursor.transpose()? })
     }
 
-    /// `rows` has one more than fits if another page follows. Each comes with its cursor.
+    /// Builds a page from rows with their cursors. The caller fetches one row more than `size`,
+    /// which shows whether another page follows.
     pub(super) fn page(&self, name: &str, mut rows: Vec<(i64, Value)>) -> Value {
         let next = (rows.len() > self.size).then(|| rows[self.size - 1].0.to_string());
         rows.truncate(self.size);
@@ -27,7 +28,7 @@ impl Paging {
     }
 }
 
-/// A page of runs or of levels.
+/// A request for a page of runs or of levels.
 #[derive(Debug)]
 pub(crate) struct Listing {
     pub(super) game: Option<String>,

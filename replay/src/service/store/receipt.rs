@@ -1,4 +1,4 @@
-//! What an uploader is told of the tests in a file.
+//! The part of an upload's receipt that reports which tests were ranked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,27 +9,29 @@ use super::runs::run_id;
 use crate::service::intake::{Contestant, TEST_EPISODES, Upload};
 use crate::service::problem::Answer;
 
-/// An episode of a test that an upload holds.
-pub(super) struct Held {
+/// A test episode in an upload, whether it is new or was stored before.
+pub(super) struct UploadedTestEpisode {
     pub contestant: Contestant,
     pub episode: i64,
     pub number: usize,
     pub is_new: bool,
 }
 
-/// How many leaderboard entries the upload makes, and the whole tests that make none.
-pub(super) fn verdicts(
+/// Returns the number of leaderboard entries that the upload makes, and the complete tests that are
+/// not ranked.
+pub(super) fn ranking_report(
     db: &Connection,
     upload: &Upload,
-    held: &[Held],
+    test_episodes: &[UploadedTestEpisode],
 ) -> Answer<(usize, Vec<Value>)> {
     let mut query = db.prepare_cached(
         "SELECT id, ranked, flaw FROM tries JOIN attempts ON id = attempt WHERE episode = ?
          ORDER BY tries.rowid",
     )?;
     let (mut entries, mut judged, mut flaws) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
-    // Of the parts of a file that comes again only one tells of a test, since clients add them up.
-    for it in held.iter().filter(|it| it.is_new || it.number == TEST_EPISODES - 1) {
+    // Clients add up the receipts for a file's parts. So when a file is sent again, only the part
+    // with the test's last episode reports the test.
+    for it in test_episodes.iter().filter(|it| it.is_new || it.number == TEST_EPISODES - 1) {
         let (attempt, ranked, flaw): (i64, bool, Option<String>) =
             query.query_row([it.episode], |row| row.try_into())?;
         if ranked || flaw.is_some() {

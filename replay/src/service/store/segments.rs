@@ -1,8 +1,8 @@
-//! The stored segments. The body of one holds its episodes that are not deleted, in order.
+//! The stored segments. A segment's body is rewritten when episodes are deleted from it.
 
 use rusqlite::{Connection, params};
 
-use super::all;
+use super::sql::query_all;
 use crate::format::Segment;
 use crate::service::problem::{Answer, Problem};
 
@@ -10,7 +10,7 @@ use crate::service::problem::{Answer, Problem};
 pub(super) fn kept(db: &Connection, first: i64) -> Answer<Vec<i64>> {
     let query = "SELECT id FROM episodes WHERE id >= ?1
                  AND id < ?1 + (SELECT episodes FROM segments WHERE first = ?1) ORDER BY id";
-    all(db, query, [first], |row| row.get(0))
+    query_all(db, query, [first], |row| row.get(0))
 }
 
 /// `count` is how many episodes the body holds.
@@ -20,7 +20,7 @@ pub(super) fn read(db: &Connection, first: i64, count: usize) -> Answer<Segment>
     Segment::decode(&body, count).map_err(Problem::internal)
 }
 
-/// The digest stays that of the segment as it came, by which it is known when it comes again.
+/// The digest stays that of the original segment, so that it is recognised if it is uploaded again.
 pub(super) fn write(db: &Connection, first: i64, segment: &Segment) -> Answer<()> {
     let body = segment.encode().map_err(Problem::internal)?;
     db.execute("UPDATE segments SET body = ? WHERE first = ?", params![body, first])?;

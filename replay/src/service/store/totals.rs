@@ -1,4 +1,4 @@
-//! The sums that are kept beside the episodes, so that no overview has to read those.
+//! Running sums per lot, level, curve point and upload, so that overviews never scan the episodes.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use bitgym_gym::Status;
 use rusqlite::{Connection, Row, ToSql, params};
 use serde_json::{Value, json};
 
-use crate::service::intake::Measure;
+use crate::service::intake::EpisodeMetrics;
 
 /// The columns of a [`Sums`], added up.
 pub(super) const TOTALS: &str = "sum(episodes) AS episodes, sum(wins) AS wins, sum(steps) AS steps, \
@@ -24,7 +24,7 @@ pub(super) struct Sums {
     wins: i64,
     steps: i64,
     returns: f64,
-    /// Each of these two comes with the number of episodes that have one.
+    /// `scored` counts the episodes that have a score, and `measured` those that have an excess.
     scores: f64,
     scored: i64,
     excess: i64,
@@ -32,8 +32,8 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    /// `sign` is 1 for an episode that comes, and -1 for one that goes.
-    pub(super) fn add(&mut self, episode: &Measure, sign: i64) {
+    /// `sign` is 1 to add the episode, and -1 to remove it.
+    pub(super) fn add(&mut self, episode: &EpisodeMetrics, sign: i64) {
         self.episodes += sign;
         self.wins += sign * i64::from(episode.status == Status::Won);
         self.steps += sign * episode.steps;
@@ -65,7 +65,8 @@ impl Sums {
         }))
     }
 
-    /// Adds these to the rows of `table` that `rest` picks, which has the parameters from `?9` on.
+    /// Adds these sums to rows of `table`. `rest` ends the statement, and its parameters `more`
+    /// start at `?9`.
     fn add_to(
         &self,
         db: &Connection,
@@ -76,7 +77,7 @@ impl Sums {
         self.update(db, &format!("UPDATE {table} SET {ADD} {rest}"), more)
     }
 
-    /// As [`add_to`](Self::add_to), but these replace what the rows have.
+    /// Like [`add_to`](Self::add_to), but replaces the rows' sums.
     pub(super) fn set_in(
         &self,
         db: &Connection,
@@ -99,7 +100,7 @@ impl Sums {
     }
 }
 
-/// The least and the greatest of some numbers, or nothing.
+/// A running minimum and maximum.
 #[derive(Clone, Copy, Default)]
 struct Bounds(Option<f64>, Option<f64>);
 
@@ -114,7 +115,8 @@ impl Bounds {
     }
 }
 
-/// Assignments that widen the columns `min_NAME` and `max_NAME` by two parameters from `?first` on.
+/// SQL that widens the columns `min_NAME` and `max_NAME` to include the parameters `first` and
+/// `first + 1`.
 fn widen(name: &str, first: usize) -> String {
     let bound = |end, i| {
         format!(", {end}_{name} = coalesce({end}({end}_{name}, ?{i}), {end}_{name}, ?{i})")
@@ -122,16 +124,16 @@ fn widen(name: &str, first: usize) -> String {
     bound("min", first) + &bound("max", first + 1)
 }
 
-/// The point of a learning curve that a training step belongs to, and the steps that it spans.
-/// There are 32 points to each doubling, so a curve is fine near its start and never long.
-pub(super) fn point_of(step: i64) -> (i64, i64) {
+/// The learning curve's bucket for a training step, as its first step and its width. Buckets are
+/// logarithmic, 32 per doubling and at least 4,096 steps wide, so a curve stays short.
+pub(super) fn bucket_of(step: i64) -> (i64, i64) {
     let span = 1 << (step.max(1).ilog2().saturating_sub(5)).max(12);
     (step & !(span - 1), span)
 }
 
-/// Changes to the sums of lots, levels, curves and uploads. Ordered maps visit the rows in order.
+/// Pending changes to the sums. The maps are ordered, so that rows are updated in index order.
 #[derive(Default)]
-pub(super) struct Totals {
+pub(super) struct SumUpdates {
     lots: BTreeMap<i64, (Sums, [Bounds; 4])>,
     levels: BTreeMap<i64, Sums>,
     points: BTreeMap<(i64, i64), (Sums, Bounds)>,
@@ -139,9 +141,9 @@ pub(super) struct Totals {
     uploads: BTreeMap<(i64, i64), i64>,
 }
 
-/// The rows that an episode is or belongs to.
+/// The ids of an episode and of the rows that it belongs to.
 #[derive(Clone, Copy)]
-pub(super) struct Ids {
+pub(super) struct EpisodeIds {
     pub episode: i64,
     pub upload: i64,
     pub setup: i64,
@@ -149,8 +151,8 @@ pub(super) struct Ids {
     pub level: i64,
 }
 
-impl Ids {
-    /// Of a row of `episodes` that is joined to its lot and its segment.
+impl EpisodeIds {
+    /// Reads a row of `episodes` that is joined to its lot and its segment.
     pub(super) fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             episode: row.get("id")?,
@@ -162,8 +164,8 @@ impl Ids {
     }
 }
 
-impl Totals {
-    pub(super) fn add(&mut self, ids: Ids, episode: &Measure, sign: i64) {
+impl SumUpdates {
+    pub(super) fn add(&mut self, ids: EpisodeIds, episode: &EpisodeMetrics, sign: i64) {
         let (sums, bounds) = self.lots.entry(ids.lot).or_default();
         let (time, excess) =
             (Some(episode.time as f64), episode.excess.map(|excess| excess as f64));
@@ -173,7 +175,7 @@ impl Totals {
         self.levels.entry(ids.level).or_default().add(episode, sign);
         *self.uploads.entry((ids.upload, ids.lot)).or_default() += sign;
         if let Some(step) = episode.training_step {
-            let (sums, bounds) = self.points.entry((ids.lot, point_of(step).0)).or_default();
+            let (sums, bounds) = self.points.entry((ids.lot, bucket_of(step).0)).or_default();
             sums.add(episode, sign);
             bounds.add(time);
         }

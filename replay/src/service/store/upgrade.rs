@@ -6,28 +6,29 @@ use bitgym_gym::Registry;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use super::attempts::{self, Player};
-use super::episodes::measure;
+use super::attempts::{self, StoredContestant};
+use super::episodes::metrics;
 use super::runs::run_id;
-use super::totals::{Ids, Totals};
-use super::{all, segments};
-use crate::service::intake::{Origin, Pools, TEST_EPISODES, Test, Try};
+use super::segments;
+use super::sql::query_all;
+use super::totals::{EpisodeIds, SumUpdates};
+use crate::service::intake::{LeaderboardTest, Pools, ShippedLevels, TEST_EPISODES, TestEpisode};
 use crate::service::problem::{Answer, Problem};
 
 pub(super) fn from_version_1(db: &Connection, registry: &Registry) -> Answer<()> {
     let mut upgrade =
         Upgrade { db, registry, pools: Pools::default(), tests: setups(db, registry)? };
-    let uploads = all(db, "SELECT id FROM uploads ORDER BY id", [], |row| row.get(0))?;
+    let uploads = query_all(db, "SELECT id FROM uploads ORDER BY id", [], |row| row.get(0))?;
     uploads.into_iter().try_for_each(|upload| upgrade.upload(upload))
 }
 
-/// Gives each setup the form in which it would be stored today, so that it is found again. Returns
-/// those of the test split, whose tests are still to be looked up.
+/// Rewrites each setup's JSON in the current form, so that new uploads match it. Returns the setups
+/// of the test split, with their tests not yet looked up.
 fn setups(db: &Connection, registry: &Registry) -> Answer<Tests> {
     let query =
         "SELECT id, json, (SELECT total(episodes) FROM lots WHERE setup = setups.id) FROM setups";
     let mut tests = Tests::new();
-    for (id, old, episodes) in all(db, query, [], |row| <(i64, Value, f64)>::try_from(row))? {
+    for (id, old, episodes) in query_all(db, query, [], |row| <(i64, Value, f64)>::try_from(row))? {
         let new = json!({
             "env": old["env"], "options": old["options"], "player": old["player"],
             "class": old["class"], "run": old["run"], "run_id": old["run_id"], "tags": old["tags"],
@@ -52,8 +53,8 @@ fn setups(db: &Connection, registry: &Registry) -> Answer<Tests> {
     Ok(tests)
 }
 
-/// By the id of a setup: its test, once that has been looked up.
-type Tests = BTreeMap<i64, Option<(Test, Origin)>>;
+/// Maps a setup's id to its test, once that has been looked up.
+type Tests = BTreeMap<i64, Option<(LeaderboardTest, ShippedLevels)>>;
 
 struct Upgrade<'a> {
     db: &'a Connection,
@@ -64,14 +65,14 @@ struct Upgrade<'a> {
 
 impl Upgrade<'_> {
     fn upload(&mut self, upload: i64) -> Answer<()> {
-        let (db, mut totals) = (self.db, Totals::default());
-        let mut tries = BTreeMap::<Player, (Value, Vec<(i64, Try)>)>::new();
+        let (db, mut totals) = (self.db, SumUpdates::default());
+        let mut tries = BTreeMap::<StoredContestant, (Value, Vec<(i64, TestEpisode)>)>::new();
         let query = "SELECT first, episodes FROM segments WHERE upload = ? ORDER BY first";
-        for (first, count) in all(db, query, [upload], |row| <(i64, usize)>::try_from(row))? {
+        for (first, count) in query_all(db, query, [upload], |row| <(i64, usize)>::try_from(row))? {
             let query = "SELECT e.*, setup, status, ?3 AS upload FROM episodes e
                          JOIN lots ON lots.id = e.lot WHERE e.id >= ?1 AND e.id < ?1 + ?2";
-            let episodes = all(db, query, params![first, count, upload], |row| {
-                Ok((Ids::of(row)?, measure(row)?))
+            let episodes = query_all(db, query, params![first, count, upload], |row| {
+                Ok((EpisodeIds::of(row)?, metrics(row)?))
             })?;
             episodes.iter().for_each(|(ids, episode)| totals.add(*ids, episode, 1));
             let has_tests = episodes.iter().any(|(ids, _)| self.tests.contains_key(&ids.setup));
@@ -84,32 +85,40 @@ impl Upgrade<'_> {
                 kept[index] = true;
                 let row = &segment.rows[index];
                 let (setup, level) = &segment.levels[row.level];
-                let Some((test, origin)) = self.test(ids.setup, &segment.setups[*setup])? else {
+                let Some((test, shipped)) = self.test(ids.setup, &segment.setups[*setup])? else {
                     continue;
                 };
-                let found =
-                    origin.find(level).and_then(|(place, _)| test.try_of(&segment, row, place));
+                let found = shipped
+                    .find(level)
+                    .and_then(|(pool_index, _)| test.identify(&segment, row, pool_index));
                 if let Some(found) = found {
-                    let own = tries.entry((ids.setup, episode.training_step));
-                    own.or_insert_with(|| (test.board.clone(), Vec::new()))
+                    let entered = tries.entry((ids.setup, episode.training_step));
+                    entered
+                        .or_insert_with(|| (test.board.clone(), Vec::new()))
                         .1
                         .push((ids.episode, found));
                 }
             }
             // Version 1 kept the bytes of deleted episodes.
             if episodes.len() < count {
-                segments::write(db, first, &segment.only(&kept))?;
+                segments::write(db, first, &segment.filtered(&kept))?;
             }
         }
         totals.save_points_and_uploads(db)?;
-        tries.iter().try_for_each(|(player, (board, own))| attempts::enter(db, *player, board, own))
+        tries
+            .iter()
+            .try_for_each(|(player, (board, entered))| attempts::enter(db, *player, board, entered))
     }
 
-    fn test(&mut self, id: i64, setup: &crate::Setup) -> Answer<Option<&(Test, Origin)>> {
+    fn test(
+        &mut self,
+        id: i64,
+        setup: &crate::Setup,
+    ) -> Answer<Option<&(LeaderboardTest, ShippedLevels)>> {
         if let Some(None) = self.tests.get(&id) {
-            match Test::of(self.registry, setup) {
+            match LeaderboardTest::of(self.registry, setup) {
                 Ok(test) => {
-                    self.tests.insert(id, Some((test, self.pools.origin(self.registry, setup)?)))
+                    self.tests.insert(id, Some((test, self.pools.levels_of(self.registry, setup)?)))
                 }
                 Err(_) => self.tests.remove(&id),
             };

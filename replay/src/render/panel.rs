@@ -1,4 +1,4 @@
-//! A whole frame: the board, with lines of text around it.
+//! A panel: one episode's board, with lines of text around it.
 //!
 //! ```text
 //! Lava-v0  easy-1042            solver
@@ -12,12 +12,12 @@
 use bitgym_gym::scene::{Color, Scene};
 use bitgym_gym::{Env, Episode, Size, Status};
 
-use super::board::Board;
+use super::board::BoardPainter;
 use super::font::Font;
 use super::image::{Image, Point};
 use crate::Replay;
 
-pub(super) const PAPER: Color = Color::rgb(0x0e1117);
+pub(super) const BACKGROUND: Color = Color::rgb(0x0e1117);
 const BRIGHT: Color = Color::rgb(0xf0f3f7);
 const DIM: Color = Color::rgb(0x98a2b3);
 /// Blue and orange can be told apart by those who cannot tell red from green.
@@ -32,13 +32,13 @@ const GAP: usize = 8;
 const MIN_WIDTH: usize = 384;
 const MIN_SHORT_WIDTH: usize = 128;
 
-/// What a page says around its board.
+/// The text that a panel shows around its board.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Caption {
     Full,
-    /// One line, which tells a frame from the others of its episode.
+    /// One line with the step, for a contact sheet.
     Step,
-    /// One line, which tells an episode from others.
+    /// One line that also has the episode's number, for a grid.
     Episode,
 }
 
@@ -57,42 +57,43 @@ fn bold(text: impl ToString, color: Color) -> Span {
     Span { text: text.to_string(), color, bold: true }
 }
 
-/// Draws frames of one size.
-pub(super) struct Page {
-    board: Board,
-    /// The pixels that are kept for the board. A smaller one stands in the middle.
-    room: Point,
+/// Draws panels of one size.
+pub(super) struct Panel {
+    board: BoardPainter,
+    /// The size reserved for the board. A smaller board is centred in it.
+    board_area: Point,
     caption: Caption,
 }
 
-impl Page {
-    /// A page for scenes up to `size`.
-    pub(super) fn new(board: Board, size: Size, caption: Caption) -> Self {
+impl Panel {
+    /// A panel for scenes up to `size`.
+    pub(super) fn new(board: BoardPainter, size: Size, caption: Caption) -> Self {
         let (width, height) = board.extent(size);
         let least = if caption == Caption::Full { MIN_WIDTH } else { MIN_SHORT_WIDTH };
-        Self { board, room: (width.max(least), height), caption }
+        Self { board, board_area: (width.max(least), height), caption }
     }
 
     pub(super) fn extent(&self) -> Point {
         let text = if self.caption == Caption::Full { 3 * LINE + 4 * GAP } else { LINE + GAP };
-        (self.room.0 + 2 * self.margin(), self.room.1 + text)
+        (self.board_area.0 + 2 * self.margin(), self.board_area.1 + text)
     }
 
     fn margin(&self) -> usize {
         if self.caption == Caption::Full { MARGIN } else { GAP }
     }
 
-    /// `env` is somewhere in the episode of `replay`.
+    /// Draws the current state of `env`, which is playing `replay`.
     pub(super) fn draw(&mut self, replay: &Replay, env: &dyn Env) -> Image {
         let (scene, episode) = (env.scene(), env.episode());
-        let mut image = Image::new(self.extent().0, self.extent().1, PAPER);
+        let mut image = Image::new(self.extent().0, self.extent().1, BACKGROUND);
         let above = if self.caption == Caption::Full { LINE + 2 * GAP } else { GAP };
         let (width, height) = self.board.extent(scene.size);
-        let slack = (self.room.0.saturating_sub(width), self.room.1.saturating_sub(height));
+        let slack =
+            (self.board_area.0.saturating_sub(width), self.board_area.1.saturating_sub(height));
         self.board.draw(&scene, &mut image, (self.margin() + slack.0 / 2, above + slack.1 / 2));
 
         let (below, is_last) =
-            (above + self.room.1, episode.length as usize == replay.actions.len());
+            (above + self.board_area.1, episode.length as usize == replay.actions.len());
         if self.caption == Caption::Full {
             self.title(&mut image, replay);
             self.line(&mut image, below + GAP, &score_line(&scene, &episode));
@@ -118,19 +119,19 @@ impl Page {
         ];
         self.line(image, GAP, &spans);
         let (font, player) = (Font::TEXT, &replay.setup.player);
-        if (length(&spans) + 2) * font.advance() + font.width(player) <= self.room.0 {
-            let x = MARGIN + self.room.0 - font.width(player);
+        if (length(&spans) + 2) * font.advance() + font.width(player) <= self.board_area.0 {
+            let x = MARGIN + self.board_area.0 - font.width(player);
             font.draw(image, (x, GAP + (LINE - font.height()) / 2), player, DIM);
         }
     }
 
     /// A line that is too long is set smaller, and then cut short.
     fn line(&self, image: &mut Image, top: usize, spans: &[Span]) {
-        let fits = |font: Font| length(spans) * font.advance() <= self.room.0;
+        let fits = |font: Font| length(spans) * font.advance() <= self.board_area.0;
         let is_large = self.caption == Caption::Full && fits(Font::TEXT);
         let font = if is_large { Font::TEXT } else { Font::SMALL };
         let ellipsis = if fits(font) { "" } else { "..." };
-        let mut left = self.room.0 / font.advance() - ellipsis.len();
+        let mut left = self.board_area.0 / font.advance() - ellipsis.len();
         let (mut x, y) = (self.margin(), top + (LINE - font.height()) / 2);
         for span in spans {
             let text: String = span.text.chars().take(left).collect();
@@ -147,7 +148,7 @@ fn length(spans: &[Span]) -> usize {
 }
 
 fn score_line(scene: &Scene, episode: &Episode) -> Vec<Span> {
-    // Two columns at the least, so that the line does not jump at step 10.
+    // Padded to two digits, so that the line does not shift at step 10.
     let step = ("step", format!("{:<2}", episode.length));
     let par = episode.par.map(|par| ("par", par.to_string()));
     let readouts = [step].into_iter().chain(par).chain(scene.readouts.iter().cloned());

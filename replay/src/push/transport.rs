@@ -1,4 +1,4 @@
-//! The way to a service: its address, the proxy before it, and the certificates to trust.
+//! Setting up the HTTP client: the service's URL, the proxy, and the certificates to trust.
 
 use std::env;
 use std::net::IpAddr;
@@ -12,10 +12,10 @@ use ureq::{Agent, Proxy, ProxyProtocol};
 use super::limits;
 use crate::{Error, Result};
 
-/// The address of a service's viewer, from what a user may paste.
+/// Normalises what a user may paste into the base URL of the service.
 pub(super) fn address(given: &str) -> Result<(String, Uri)> {
     let url = given.split('#').next().unwrap_or_default().trim().trim_end_matches('/');
-    // A service may itself live under `/replays`.
+    // Only these two suffixes are stripped, since a service may itself be mounted under `/replays`.
     let url =
         ["/api/v1/replays", "/api/v1"].iter().find_map(|end| url.strip_suffix(end)).unwrap_or(url);
     let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
@@ -41,7 +41,7 @@ pub(super) fn agent(service: &Uri) -> Result<Agent> {
     let roots = if uses_tls { roots()? } else { RootCerts::WebPki };
     let config = Agent::config_builder()
         .http_status_as_error(false)
-        // A redirect would take the token elsewhere.
+        // Following a redirect would send the token to another server.
         .max_redirects(0)
         .proxy(proxy)
         .tls_config(TlsConfig::builder().root_certs(roots).build())
@@ -66,7 +66,7 @@ fn roots() -> Result<RootCerts> {
     Err(Error::Invalid(format!("{name} gives no certificate: {}", printable(&cause))))
 }
 
-/// Chooses as curl does. ureq's own choice would take any of the variables for any scheme.
+/// Chooses a proxy by curl's rules. ureq's own choice would use any proxy variable for any scheme.
 fn proxy(service: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Proxy>> {
     let in_either_case = |name: &str| {
         [name.to_owned(), name.to_uppercase()].into_iter().find_map(|name| {
@@ -79,8 +79,10 @@ fn proxy(service: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Opt
     if exempt.any(|entry| covers(entry, &host, service.port_u16())) {
         return Ok(None);
     }
-    let own = format!("{}_proxy", service.scheme_str().unwrap_or_default());
-    let Some((name, value)) = in_either_case(&own).or_else(|| in_either_case("all_proxy")) else {
+    let scheme_variable = format!("{}_proxy", service.scheme_str().unwrap_or_default());
+    let Some((name, value)) =
+        in_either_case(&scheme_variable).or_else(|| in_either_case("all_proxy"))
+    else {
         return Ok(None);
     };
     let is_http =
@@ -93,7 +95,8 @@ fn proxy(service: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Opt
     })
 }
 
-/// Whether an entry of `NO_PROXY` stands for a host: `*`, a domain, an address or a network.
+/// Whether an entry of `NO_PROXY` matches a host. An entry is `*`, a domain, an IP address or a
+/// CIDR network.
 fn covers(entry: &str, host: &str, port: Option<u16>) -> bool {
     let entry = port.and_then(|port| entry.strip_suffix(&format!(":{port}"))).unwrap_or(entry);
     let Ok(address) = host.parse::<IpAddr>() else {

@@ -1,4 +1,5 @@
-//! What an answer to an upload means, whoever gave it, and whether another try may fare better.
+//! Interpreting the response to an upload, from the service or a proxy, and deciding whether to
+//! retry.
 
 use std::io::ErrorKind;
 use std::time::SystemTime;
@@ -11,7 +12,7 @@ use ureq::{Body, Timeout};
 use super::limits;
 use crate::Error;
 
-/// What to do about the faults that rustls only names.
+/// Advice for TLS errors that rustls reports only by name.
 const TLS_ADVICE: [(&str, &str); 3] = [
     (
         "UnknownIssuer",
@@ -21,62 +22,66 @@ const TLS_ADVICE: [(&str, &str); 3] = [
     ("InvalidContentType", "it does not speak TLS, so try http://"),
 ];
 
-/// A push that has failed.
-pub(super) struct Failure {
+/// A failed request, with what the retry loop needs to know.
+pub(super) struct PushFailure {
     pub error: Error,
     pub status: Option<StatusCode>,
-    /// Whether the trouble may pass within moments.
+    /// Whether a retry within seconds may succeed.
     pub is_transient: bool,
     /// The answer's `Retry-After`, in seconds.
     pub retry_after: Option<u32>,
 }
 
-impl From<Error> for Failure {
+impl From<Error> for PushFailure {
     fn from(error: Error) -> Self {
         Self { error, status: None, is_transient: false, retry_after: None }
     }
 }
 
-/// The JSON of a success. `url` is the service's address, as it is shown.
-pub(super) fn read(url: &str, sent: Result<Response<Body>, ureq::Error>) -> Result<Value, Failure> {
+/// Returns the JSON body of a successful response. `url` names the service in error messages.
+pub(super) fn read(
+    url: &str,
+    sent: Result<Response<Body>, ureq::Error>,
+) -> Result<Value, PushFailure> {
     let mut response = sent.map_err(|cause| unreachable(url, &cause))?;
     let (status, body) = (response.status(), response.body_mut().read_to_vec());
-    // The status of a refusal says enough, also if its body breaks off.
+    // For an error response the status is enough, even if the body is cut off.
     let body = match body {
         Err(cause) if status.is_success() => return Err(unreachable(url, &cause)),
         body => body.unwrap_or_default(),
     };
-    let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let json: Value = serde_json::from_slice(&body).unwrap_or_default();
     if status.is_success() {
-        return Ok(answer);
+        return Ok(json);
     }
     let text = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-    let own_words = answer["error"].as_str().filter(|_| answer["code"].is_string());
+    let service_message = json["error"].as_str().filter(|_| json["code"].is_string());
     let code = status.as_u16();
-    let is_transient = matches!(code, 408 | 429 | 502..=504) || answer["code"] == "missing_piece";
+    let is_transient = matches!(code, 408 | 429 | 502..=504) || json["code"] == "missing_piece";
     let may_work_later = is_transient || status.is_server_error();
-    let foreign =
-        || format!("{url} answers {status}: {}", foreign_meaning(code, text(header::LOCATION)));
-    let error = match (own_words.map(printable), may_work_later) {
-        (Some(words), false) => Error::Refused { status: code, reason: format!("{url}: {words}") },
-        (Some(words), true) => {
-            Error::Unreachable(format!("the service at {url} cannot take the upload now: {words}"))
-        }
-        (None, false) => Error::Undelivered { status: code, reason: foreign() },
-        (None, true) => Error::Unreachable(foreign()),
+    let proxy_message = || {
+        format!("{url} answers {status}: {}", explain_proxy_status(code, text(header::LOCATION)))
     };
-    let retry_after = text(header::RETRY_AFTER).and_then(delay);
-    Err(Failure { error, status: Some(status), is_transient, retry_after })
+    let error = match (service_message.map(printable), may_work_later) {
+        (Some(text), false) => Error::Refused { status: code, reason: format!("{url}: {text}") },
+        (Some(text), true) => {
+            Error::Unreachable(format!("the service at {url} cannot take the upload now: {text}"))
+        }
+        (None, false) => Error::Undelivered { status: code, reason: proxy_message() },
+        (None, true) => Error::Unreachable(proxy_message()),
+    };
+    let retry_after = text(header::RETRY_AFTER).and_then(parse_retry_after);
+    Err(PushFailure { error, status: Some(status), is_transient, retry_after })
 }
 
-/// Explains a status that did not come from a service.
-fn foreign_meaning(status: u16, location: Option<&str>) -> String {
+/// Explains an error status that came from a proxy or another server, not from a bitgym service.
+fn explain_proxy_status(status: u16, location: Option<&str>) -> String {
     match (status, location) {
         (300..=399, Some(location)) => {
-            let place = location.split("/api/v1/replays").next().unwrap_or_default();
+            let target = location.split("/api/v1/replays").next().unwrap_or_default();
             format!(
                 "it redirects to {}; push there if you trust it with the token",
-                printable(place)
+                printable(target)
             )
         }
         (401 | 403 | 407, _) => "a proxy before the service denies access".into(),
@@ -92,8 +97,8 @@ fn foreign_meaning(status: u16, location: Option<&str>) -> String {
     }
 }
 
-fn unreachable(url: &str, cause: &ureq::Error) -> Failure {
-    let (words, is_transient) = match cause {
+fn unreachable(url: &str, cause: &ureq::Error) -> PushFailure {
+    let (text, is_transient) = match cause {
         // This is how rustls reports a certificate that it does not accept.
         ureq::Error::Io(cause) => (cause.to_string(), cause.kind() != ErrorKind::InvalidData),
         ureq::Error::Timeout(Timeout::Connect)
@@ -101,14 +106,14 @@ fn unreachable(url: &str, cause: &ureq::Error) -> Failure {
         | ureq::Error::ConnectionFailed => (cause.to_string(), true),
         _ => (cause.to_string(), false),
     };
-    let advice = TLS_ADVICE.iter().find(|(fault, _)| words.contains(fault));
+    let advice = TLS_ADVICE.iter().find(|(fault, _)| text.contains(fault));
     let advice = advice.map(|(_, advice)| format!("; {advice}")).unwrap_or_default();
-    let message = format!("cannot reach the service at {url}: {}{advice}", printable(&words));
-    Failure { is_transient, ..Error::Unreachable(message).into() }
+    let message = format!("cannot reach the service at {url}: {}{advice}", printable(&text));
+    PushFailure { is_transient, ..Error::Unreachable(message).into() }
 }
 
 /// `Retry-After` is a number of seconds or a date.
-fn delay(value: &str) -> Option<u32> {
+fn parse_retry_after(value: &str) -> Option<u32> {
     let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
     value.parse().ok().or_else(|| Some(until()?.as_secs_f64().ceil() as u32))
 }

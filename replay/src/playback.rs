@@ -1,4 +1,4 @@
-//! An episode as the frames that a browser plays.
+//! An episode as the JSON frames that the web player shows.
 
 use std::ptr;
 
@@ -9,29 +9,29 @@ use serde::Serialize;
 
 use crate::{Replay, Result};
 
-/// What stands in a cell, from back to front: each look's index, and its label.
-type Stack = Vec<(usize, Option<String>)>;
+/// The sprites in one cell, from back to front: the index of each one's look, and its label.
+type CellStack = Vec<(usize, Option<String>)>;
 
-/// The frames of an episode, each as the cells that differ from the one before. It is for
-/// serialising, and `web/film.js` describes and plays it.
+/// The delta-encoded frames of an episode: each lists only the cells that changed.
+/// `web/playback.js` describes the fields and draws them.
 #[derive(Debug, Serialize)]
-pub(crate) struct Film {
+pub(crate) struct Playback {
     about: serde_json::Value,
     size: Size,
     background: Color,
     looks: Vec<&'static Look>,
-    stacks: Vec<Stack>,
-    frames: Vec<Frame>,
-    /// Frames may leave steps out, so a comparison reads these to find the first that differs.
+    stacks: Vec<CellStack>,
+    frames: Vec<PlaybackFrame>,
+    /// A long episode skips frames, so comparing two episodes step by step needs the actions.
     actions: Vec<Action>,
 }
 
 #[derive(Debug, Serialize)]
-struct Frame {
+struct PlaybackFrame {
     step: usize,
-    /// A cell's index in reading order and that of its stack, in turns.
+    /// Flattened pairs of a cell's row-major index and the index of its new stack.
     cells: Vec<usize>,
-    /// Left out where they are as before.
+    /// `None` if they did not change.
     #[serde(skip_serializing_if = "Option::is_none")]
     readouts: Option<Vec<(&'static str, String)>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,19 +42,19 @@ struct Frame {
     pace: Option<f32>,
 }
 
-/// What the frames so far have led to.
+/// The state after the frames so far, against which the next frame is diffed.
 #[derive(Default)]
-struct Shown {
-    stacks: HashMap<Stack, usize>,
+struct DeltaState {
+    stacks: HashMap<CellStack, usize>,
     cells: Vec<usize>,
     readouts: Vec<(&'static str, String)>,
 }
 
-impl Film {
-    /// The most frames. A longer episode shows every n-th step, and the last.
+impl Playback {
+    /// A longer episode shows every n-th step, and the last.
     const MAX_FRAMES: usize = 5001;
 
-    /// Verifies an episode and films it.
+    /// Verifies an episode and encodes its frames.
     pub(crate) fn new(replay: &Replay, registry: &Registry) -> Result<Self> {
         replay.verify(registry)?;
         let mut env = replay.start(registry)?;
@@ -62,20 +62,21 @@ impl Film {
         let (size, background, (looks, stacks, frames)) =
             (first.size, first.background, Default::default());
         let actions = replay.actions.clone();
-        let mut film = Self { about, size, background, looks, stacks, frames, actions };
-        let mut shown = Shown { cells: vec![usize::MAX; size.area()], ..Shown::default() };
-        film.add(&mut shown, first, 0, None);
+        let mut playback = Self { about, size, background, looks, stacks, frames, actions };
+        let mut state =
+            DeltaState { cells: vec![usize::MAX; size.area()], ..DeltaState::default() };
+        playback.add(&mut state, first, 0, None);
         let stride = replay.actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
         for (&last, skipped) in replay.actions.chunks(stride).filter_map(<[_]>::split_last) {
             skipped.iter().for_each(|&action| _ = env.step(action));
-            let action = Some(step_and_name(&mut *env, last));
-            film.add(&mut shown, env.scene(), env.episode().length as usize, action);
+            let action = Some(step_and_describe(&mut *env, last));
+            playback.add(&mut state, env.scene(), env.episode().length as usize, action);
         }
-        Ok(film)
+        Ok(playback)
     }
 
-    fn add(&mut self, shown: &mut Shown, scene: Scene, step: usize, action: Option<String>) {
-        let mut stacks = vec![Stack::new(); self.size.area()];
+    fn add(&mut self, state: &mut DeltaState, scene: Scene, step: usize, action: Option<String>) {
+        let mut stacks = vec![CellStack::new(); self.size.area()];
         for sprite in scene.sprites {
             let known = self.looks.iter().position(|&look| ptr::eq(look, sprite.look));
             self.looks.extend(known.is_none().then_some(sprite.look));
@@ -85,18 +86,18 @@ impl Film {
             }
         }
         let mut cells = Vec::new();
-        for (cell, (stack, was)) in stacks.into_iter().zip(&mut shown.cells).enumerate() {
-            if self.stacks.get(*was) != Some(&stack) {
-                *was = *shown.stacks.entry(stack).or_insert_with_key(|stack| {
+        for (cell, (stack, stack_index)) in stacks.into_iter().zip(&mut state.cells).enumerate() {
+            if self.stacks.get(*stack_index) != Some(&stack) {
+                *stack_index = *state.stacks.entry(stack).or_insert_with_key(|stack| {
                     self.stacks.push(stack.clone());
                     self.stacks.len() - 1
                 });
-                cells.extend([cell, *was]);
+                cells.extend([cell, *stack_index]);
             }
         }
-        let readouts = (scene.readouts != shown.readouts).then(|| scene.readouts.clone());
-        shown.readouts = scene.readouts;
-        self.frames.push(Frame {
+        let readouts = (scene.readouts != state.readouts).then(|| scene.readouts.clone());
+        state.readouts = scene.readouts;
+        self.frames.push(PlaybackFrame {
             step,
             cells,
             readouts,
@@ -107,10 +108,10 @@ impl Film {
     }
 }
 
-/// Plays an action, and gives it in words: the game's explanation, or else the action's name, or
-/// else the first event that it caused.
-fn step_and_name(env: &mut dyn Env, action: Action) -> String {
-    // Below its first line an explanation draws the board, which a film has anyway.
+/// Plays an action and describes it: by the game's explanation, or else the action's name, or else
+/// the first event that it caused.
+fn step_and_describe(env: &mut dyn Env, action: Action) -> String {
+    // The rest of an explanation is a drawing of the board, which the frame already shows.
     let explained = env.explain(action).and_then(|text| text.lines().next().map(String::from));
     let name = env.task().spec().action_names.get(usize::from(action)).map(|&name| name.into());
     if let Some(words) = explained.or(name) {

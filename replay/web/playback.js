@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { css, penOf, tile } from "./paint.js";
 
 /**
- * @typedef {object} About
+ * @typedef {object} EpisodeInfo
  * @property {number} episode
  * @property {string} env
  * @property {string} level
@@ -18,40 +18,40 @@ import { css, penOf, tile } from "./paint.js";
 /**
  * @typedef {object} Frame
  * @property {number} step
- * @property {number[]} cells for each that changed: its index in reading order, then its stack's
- * @property {[string, string][]} [readouts] left out where they are as before
+ * @property {number[]} cells flattened pairs of a changed cell's row-major index and its new stack's index
+ * @property {[string, string][]} [readouts] absent if they did not change
  * @property {string} [message]
  * @property {string} [action] the move that led here, in words
  * @property {number} [pace] the seconds of a step, in a game that runs in real time
  */
 
 /**
- * @typedef {object} Film
- * @property {About} about
+ * @typedef {object} Playback
+ * @property {EpisodeInfo} about
  * @property {{width: number, height: number}} size
  * @property {import("./paint.js").Color} background
  * @property {import("./paint.js").Look[]} looks
- * @property {[number, string | null][][]} stacks what a cell can hold: looks with their labels
+ * @property {[number, string | null][][]} stacks each distinct content of a cell, as indices of looks with their labels
  * @property {Frame[]} frames
- * @property {number[]} actions one for every step, also where frames leave steps out
+ * @property {number[]} actions one for every step, even where frames are skipped
  */
 
-const VERDICTS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "Out of time" };
+const STATUS_LABELS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "Out of time" };
 
 /**
- * @param {About["status"]} status
+ * @param {EpisodeInfo["status"]} status
  * @returns {HTMLElement}
  */
 export function badge(status) {
-  return h("span", { className: `badge ${status}` }, VERDICTS[status]);
+  return h("span", { className: `badge ${status}` }, STATUS_LABELS[status]);
 }
 
 /**
- * What a film starts with, in a form that does not depend on how it numbers its looks.
- * @param {Film} film
+ * A playback's first frame, as a string that does not depend on how its looks are numbered.
+ * @param {Playback} playback
  * @returns {string}
  */
-function opening({ about, frames, stacks, looks }) {
+function startKey({ about, frames, stacks, looks }) {
   const cells = frames[0].cells.filter((_, i) => i % 2 === 1);
   const things = cells.map((stack) =>
     stacks[stack].map(([look, label]) => [looks[look].name, label]),
@@ -60,24 +60,24 @@ function opening({ about, frames, stacks, looks }) {
 }
 
 /**
- * The step of the first move in which films differ, as far as all of them go.
- * @param {Film[]} films
+ * The first step at which the playbacks' actions differ, up to the end of the shortest.
+ * @param {Playback[]} playbacks
  * @returns {number | "none" | "other starts"}
  */
-export function firstDifference(films) {
-  if (new Set(films.map(opening)).size > 1) return "other starts";
-  const shared = Math.min(...films.map(({ actions }) => actions.length));
-  const index = films[0].actions
+export function firstDifference(playbacks) {
+  if (new Set(playbacks.map(startKey)).size > 1) return "other starts";
+  const shared = Math.min(...playbacks.map(({ actions }) => actions.length));
+  const index = playbacks[0].actions
     .slice(0, shared)
-    .findIndex((action, i) => films.some(({ actions }) => actions[i] !== action));
+    .findIndex((action, i) => playbacks.some(({ actions }) => actions[i] !== action));
   return index < 0 ? "none" : index + 1;
 }
 
 export class Screen {
-  /** @param {Film} film */
-  constructor(film) {
-    const { about, size } = film;
-    this.film = film;
+  /** @param {Playback} playback */
+  constructor(playback) {
+    const { about, size } = playback;
+    this.playback = playback;
     this.canvas = h("canvas", { role: "img", "aria-label": `The board of ${about.level}` });
     this.canvas.style.aspectRatio = `${size.width} / ${size.height}`;
     this.canvas.style.setProperty("--shape", String(size.width / size.height));
@@ -105,18 +105,18 @@ export class Screen {
   }
 
   /**
-   * The index of the last frame that is not past a step.
+   * The index of the last frame at or before a step.
    * @param {number} step
    * @returns {number}
    */
   frameAt(step) {
-    const next = this.film.frames.findIndex((frame) => frame.step > step);
-    return (next < 0 ? this.film.frames.length : next) - 1;
+    const next = this.playback.frames.findIndex((frame) => frame.step > step);
+    return (next < 0 ? this.playback.frames.length : next) - 1;
   }
 
   /** @param {number} step */
   show(step) {
-    const { about, frames, size } = this.film;
+    const { about, frames, size } = this.playback;
     const [index, cells] = [this.frameAt(step), new Array(size.width * size.height)];
     /** @type {[string, string][]} */
     let readouts = [];
@@ -148,17 +148,17 @@ export class Screen {
     );
   }
 
-  /** @param {number[]} cells the stack of each */
+  /** @param {number[]} cells the index of each cell's stack */
   paint(cells) {
-    const { size, looks, stacks, background } = this.film;
+    const { size, looks, stacks, background } = this.playback;
     const side = Math.max(4, Math.ceil((this.canvas.clientWidth * devicePixelRatio) / size.width));
     if (side !== this.side) {
       Object.assign(this.canvas, { width: side * size.width, height: side * size.height });
       [this.side, this.tiles] = [side, new Map()];
     }
-    const pen = penOf(this.canvas);
-    pen.fillStyle = css(background);
-    pen.fillRect(0, 0, this.canvas.width, this.canvas.height);
+    const ctx = penOf(this.canvas);
+    ctx.fillStyle = css(background);
+    ctx.fillRect(0, 0, this.canvas.width, this.canvas.height);
     cells.forEach((stack, cell) => {
       const image =
         this.tiles.get(stack) ??
@@ -167,7 +167,7 @@ export class Screen {
           side,
         );
       this.tiles.set(stack, image);
-      pen.drawImage(image, (cell % size.width) * side, Math.floor(cell / size.width) * side);
+      ctx.drawImage(image, (cell % size.width) * side, Math.floor(cell / size.width) * side);
     });
   }
 }
