@@ -18,7 +18,7 @@ train: build
 	bin/bitgym train $(GAME) $(OPTIONS) --seed $(SEED) --minutes $(MINUTES) --out '$(OUT)'
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent random
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent '$(OUT)' --record '$(OUT)/test.bgr'
-	bin/bitgym replay render '$(OUT)/test.bgr' --count 8 --out '$(OUT)/agent.gif'
+	bin/bitgym replay render '$(OUT)/test.bgr' --limit 8 --out '$(OUT)/agent.gif'
 
 # Linking libtorch slows every start, so only the tests that train run in that build.
 test: libtorch .venv/installed

@@ -1,17 +1,16 @@
-//! Where commands put files, and how they keep from losing what is there.
+//! Writing the commands' output files, and the checks that keep them from destroying other files.
 
-mod draft;
-
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use bitgym::replay::{Error, Reader, lock};
+use bitgym::gym::AtomicFile;
+use bitgym::replay::{Error, LockedFile, Reader};
 use etcetera::BaseStrategy;
 
-pub(crate) use self::draft::Draft;
 use crate::output::printable_path;
+use crate::signals;
 
 /// A folder of bitgym's within the user's data folder.
 pub(crate) fn data_folder(name: &str) -> Result<PathBuf> {
@@ -29,23 +28,31 @@ pub(crate) fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", printable_path(path))
 }
 
-/// Writes a whole file, as a [`Draft`].
-pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
-    let (draft, mut file) = Draft::new(path)?;
-    file.write_all(content).with_context(|| cannot_write(path))?;
-    // On Windows, not every file system can rename a file that is open.
-    drop(file);
-    draft.keep()
+/// Starts an [`AtomicFile`] that a signal cleans up, creating its folder if necessary.
+pub(crate) fn create(path: &Path) -> Result<(AtomicFile, File)> {
+    make_parent(path)?;
+    check_unlocked(path)?;
+    signals::clean_up_on_signal().with_context(|| cannot_write(path))?;
+    Ok(AtomicFile::create(path)?)
 }
 
-/// Refuses the place of a recording that is under way, which holds a lock.
-fn check_idle(path: &Path) -> Result<()> {
-    let is_busy = path.is_file() && lock::is_taken(path);
+/// Writes a whole file atomically.
+pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
+    let (atomic, mut file) = create(path)?;
+    file.write_all(content).with_context(|| cannot_write(path))?;
+    drop(file);
+    Ok(atomic.commit()?)
+}
+
+/// Fails if a recording is being written at `path`.
+fn check_unlocked(path: &Path) -> Result<()> {
+    let is_busy = path.is_file() && LockedFile::is_locked(path);
     ensure!(!is_busy, "{}: another recording is being written there", cannot_write(path));
     Ok(())
 }
 
-/// Refuses to replace a file unasked. An empty one, such as `mktemp` leaves, has nothing to lose.
+/// Fails if `path` exists and `overwrite` is not set. An empty file, such as `mktemp` leaves, may
+/// always be replaced.
 pub(crate) fn check_free(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(!path.is_dir(), "{}: it is a folder", cannot_write(path));
     let is_free = overwrite || !path.metadata().is_ok_and(|file| file.len() > 0);
@@ -53,7 +60,7 @@ pub(crate) fn check_free(path: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
-/// As [`check_free`], and even `overwrite` does not replace what is plainly no recording.
+/// Like [`check_free`], but even `overwrite` only replaces a recording.
 pub(crate) fn check_for_recording(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(
         !has_content(path) || is_recording(path),
@@ -61,13 +68,13 @@ pub(crate) fn check_for_recording(path: &Path, overwrite: bool) -> Result<()> {
         printable_path(path)
     );
     check_free(path, overwrite)?;
-    check_idle(path)
+    check_unlocked(path)
 }
 
-/// Refuses an output that would destroy one of a command's `inputs`, under whatever name.
+/// Fails if writing `output` would destroy one of the command's `inputs`, also through a link.
 ///
-/// An input that is a folder, of a run or of levels, stands for the files in it. Recordings and
-/// plots may be kept there too, and are no part of it. An input that does not exist is passed over.
+/// An input folder, of a run or of levels, protects the files in it, except for recordings and
+/// plots. Inputs that do not exist are skipped.
 pub(crate) fn check_not_input(
     output: &Path,
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -97,7 +104,7 @@ fn is_part_of(folder: &Path, file: &Path) -> bool {
     let mut entries = fs::read_dir(&folder).into_iter().flatten().flatten();
     has_content(&file)
         && !is_recording(&file)
-        && ending(&file) != "svg"
+        && extension(&file) != "svg"
         && (file.starts_with(&folder) || entries.any(|entry| is_same_file(&entry.path(), &file)))
 }
 
@@ -110,12 +117,12 @@ fn has_content(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
 }
 
-/// By its name, or else by its first bytes.
+/// Judged by the extension, or else by the first bytes.
 fn is_recording(file: &Path) -> bool {
-    ending(file) == "bgr" || !matches!(Reader::open(file), Err(Error::NotAReplay))
+    extension(file) == "bgr" || !matches!(Reader::open(file), Err(Error::NotAReplay))
 }
 
-/// The ending of a name, in lower case.
-pub(crate) fn ending(path: &Path) -> String {
+/// The extension of a path, in lower case.
+pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

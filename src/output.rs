@@ -8,7 +8,7 @@ pub(crate) use bitgym::gym::text::printable_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
-/// How a command ends. Of several results, the greatest counts.
+/// How a command ends, ordered by severity: of several results, the greatest decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exit {
     Yes,
@@ -20,7 +20,7 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
-    /// The exit code. A command that was stopped ends here, by its signal.
+    /// The exit code. For `Stopped` this does not return, but ends the process by its signal.
     pub(crate) fn end(self) -> ExitCode {
         ExitCode::from(match self {
             Self::Yes => 0,
@@ -32,7 +32,7 @@ impl Exit {
     }
 }
 
-/// Writes each result as a line of JSON, or in words.
+/// Prints each result as a line of JSON with `--json`, and otherwise as text.
 pub(crate) struct Output {
     pub json: bool,
 }
@@ -48,22 +48,24 @@ impl Output {
         Ok(())
     }
 
-    /// If the reader has gone, as `head` does, the command still finishes its files and its verdict.
-    pub(crate) fn result(&self, json: &Value, words: impl Display) -> io::Result<()> {
-        unless_closed(self.item(json, words))
+    /// Prints a result. A closed pipe, as after `head`, is ignored, so that the command still
+    /// finishes its files and returns its exit code.
+    pub(crate) fn result(&self, json: &Value, text: impl Display) -> io::Result<()> {
+        unless_closed(self.item(json, text))
     }
 
-    /// A line of a list that has no other purpose, and so ends with a closed pipe.
-    pub(crate) fn item(&self, json: &Value, words: impl Display) -> io::Result<()> {
-        if self.json { Self::json(json) } else { writeln!(io::stdout(), "{words}") }
+    /// Prints a line of a listing. A closed pipe is an error here, which ends the command early.
+    pub(crate) fn item(&self, json: &Value, text: impl Display) -> io::Result<()> {
+        if self.json { Self::json(json) } else { writeln!(io::stdout(), "{text}") }
     }
 
-    /// Words that only a person needs.
-    pub(crate) fn heading(&self, words: impl Display) -> io::Result<()> {
-        if self.json { Ok(()) } else { unless_closed(writeln!(io::stdout(), "{words}")) }
+    /// Prints text that `--json` leaves out.
+    pub(crate) fn heading(&self, text: impl Display) -> io::Result<()> {
+        if self.json { Ok(()) } else { unless_closed(writeln!(io::stdout(), "{text}")) }
     }
 
-    /// Reports an item that could not be read. JSON keeps its line, so that lines match items.
+    /// Reports an item that could not be read. With `--json` it still gets a line, so that lines
+    /// match items.
     pub(crate) fn failure(&self, json: &Value, error: impl Display) -> io::Result<Exit> {
         note(format_args!("error: {error}"));
         if self.json {
@@ -84,27 +86,32 @@ fn unless_closed(written: io::Result<()>) -> io::Result<()> {
 }
 
 /// A line on stderr. Unlike `eprintln!`, it does not panic if that is closed.
-pub(crate) fn note(words: impl Display) {
-    let _ = writeln!(io::stderr(), "{words}");
+pub(crate) fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
-/// A bar that shows only on a terminal, and goes when it is dropped.
+/// A progress bar that shows only on a terminal, and is cleared when it is dropped.
 pub(crate) fn progress(template: &str, length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates are constants");
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-/// A bar that counts things.
+/// A progress bar that counts `things`.
 pub(crate) fn counter(things: &'static str, count: u64) -> ProgressBar {
     progress("{bar:24} {human_pos}/{human_len} {prefix}, {eta} left", count).with_prefix(things)
 }
 
-/// As in `1 level` and `20,000 levels`.
+/// A number with its noun, as in `1 level` and `20,000 levels`.
 pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
-/// Three digits or so, as in `950`, `84.1k` and `31.2M`.
+/// As in `3 episodes, 120 steps`.
+pub(crate) fn amount(episodes: u64, steps: u64) -> String {
+    format!("{}, {}", count(episodes, "episode"), count(steps, "step"))
+}
+
+/// A number in short form, as in `950`, `84.1k` and `31.2M`.
 pub(crate) fn rounded(number: f64) -> String {
     match number {
         1e9.. => format!("{:.1}G", number / 1e9),

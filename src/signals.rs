@@ -1,24 +1,24 @@
-//! Ctrl-C, SIGTERM and SIGHUP: a command may stop in good order, and none leaves a draft behind.
+//! Handling Ctrl-C, SIGTERM and SIGHUP: a command can stop gracefully, and none leaves a temporary
+//! file behind.
 
 use std::ffi::c_int;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
-use std::{fs, io, process};
+use std::{io, process};
 
 use anyhow::{Context, Result};
+use bitgym::gym::AtomicFile;
 use signal_hook::consts::{SIGINT, TERM_SIGNALS};
 
-/// Signals that follow the first this closely are the same request. `timeout`, for one, sends its
-/// signal to the command and then to the whole process group.
-const ECHO: Duration = Duration::from_millis(100);
+/// A signal this soon after the first counts as the same request. `timeout`, for example, signals
+/// the command and then its whole process group.
+const DEBOUNCE: Duration = Duration::from_millis(100);
 
 static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-/// Whether the command looks at [`STOP`]. If not, the first signal ends the process.
+/// Whether the command polls [`STOP`]. If not, the first signal ends the process.
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
-static FIRST: OnceLock<(c_int, Instant)> = OnceLock::new();
-static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static FIRST_SIGNAL: OnceLock<(c_int, Instant)> = OnceLock::new();
 
 /// A flag that Ctrl-C, SIGTERM and SIGHUP set, so that the command can save and return. A second
 /// signal ends the process at once. Under `nohup`, SIGHUP stays ignored.
@@ -33,26 +33,20 @@ pub(crate) fn is_stopped() -> bool {
     STOP.load(Ordering::SeqCst)
 }
 
-/// The files that are removed if a signal ends the process. That waits for the guard, so whatever
-/// is done while it is held is done whole.
-pub(crate) fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
-    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Has signals remove the [`drafts`] from now on. They still end the process.
-pub(crate) fn protect_drafts() -> io::Result<()> {
+/// From now on, a signal that ends the process first removes the temporary files of every
+/// [`AtomicFile`].
+pub(crate) fn clean_up_on_signal() -> io::Result<()> {
     system::listen(&[])
 }
 
 /// Ends the process by the signal that stopped the command. Unlike an exit code of 130, this also
 /// stops a shell script that was waiting for it.
 pub(crate) fn exit() -> ! {
-    die_by(FIRST.get().map_or(SIGINT, |&(signal, _)| signal))
+    die_by(FIRST_SIGNAL.get().map_or(SIGINT, |&(signal, _)| signal))
 }
 
 fn die_by(signal: c_int) -> ! {
-    let drafts = drafts();
-    drafts.iter().for_each(|draft| _ = fs::remove_file(draft));
+    let _no_new_files = AtomicFile::discard_all();
     _ = signal_hook::low_level::emulate_default_handler(signal);
     process::exit(128 + signal)
 }
@@ -62,6 +56,7 @@ pub(crate) use system::survive_file_size_limit;
 
 #[cfg(unix)]
 mod system {
+    use std::sync::{Mutex, PoisonError};
     use std::{mem, ptr, thread};
 
     use signal_hook::consts::{SIGHUP, SIGXFSZ};
@@ -69,8 +64,8 @@ mod system {
 
     use super::*;
 
-    /// Takes the signals that would end the process, and `even_if_ignored` too: a shell starts a
-    /// background job with SIGINT ignored, and `kill -INT` should still stop it.
+    /// Handles the fatal signals that are not ignored, and those in `even_if_ignored`. A shell
+    /// starts a background job with SIGINT ignored, and `kill -INT` should still stop it.
     pub(super) fn listen(even_if_ignored: &[c_int]) -> io::Result<()> {
         static LISTENER: Mutex<Option<Handle>> = Mutex::new(None);
         let mut listener = LISTENER.lock().unwrap_or_else(PoisonError::into_inner);
@@ -86,9 +81,9 @@ mod system {
     }
 
     fn receive(signal: c_int) {
-        let is_second = FIRST.set((signal, Instant::now())).is_err();
-        let is_late = FIRST.get().is_some_and(|(_, time)| time.elapsed() > ECHO);
-        // A terminal that closes sends SIGHUP more than once, and nobody is waiting behind it.
+        let is_second = FIRST_SIGNAL.set((signal, Instant::now())).is_err();
+        let is_late = FIRST_SIGNAL.get().is_some_and(|(_, time)| time.elapsed() > DEBOUNCE);
+        // A closing terminal sends SIGHUP more than once, which is no request to hurry.
         if !IS_WATCHED.load(Ordering::SeqCst) || is_second && is_late && signal != SIGHUP {
             die_by(signal);
         }
@@ -104,7 +99,7 @@ mod system {
         }
     }
 
-    /// Makes a write past `ulimit -f` fail as on a full disk, where it would end the process.
+    /// Makes a write past `ulimit -f` fail like one to a full disk, instead of killing the process.
     pub(crate) fn survive_file_size_limit() {
         // SAFETY: this installs no handler.
         unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };

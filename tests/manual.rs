@@ -8,7 +8,7 @@ use std::process::Command;
 use common::server::Server;
 use common::{BINARY, Ran, Sandbox, pages};
 
-/// What a page takes the reader to have made already.
+/// Commands that create the files that a page assumes the reader already has.
 const GIVEN: [(&str, &str); 2] = [
     ("evaluation.md", "for run in lava ppo-1 dqn-1; do bitgym train lava --out runs/$run; done"),
     (

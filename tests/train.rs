@@ -396,7 +396,7 @@ fn the_gap_is_measured_on_the_levels_that_a_run_trained_on() {
 }
 
 #[test]
-fn the_gap_of_a_clone_is_measured_on_the_levels_of_its_demonstrations() {
+fn the_gap_of_behaviour_cloning_is_measured_on_the_levels_of_its_demonstrations() {
     let (sandbox, shown) = (Sandbox::with(&[]), "eval lava -o split=train --episodes 5 --agent");
     sandbox.json(&format!("{shown} solver --record a.bgr"));
     sandbox.json(
@@ -553,7 +553,7 @@ fn the_fields_of_training_stay() {
             found.extend(field_paths(&line).iter().map(|field| format!("{algo} {name}: {field}")));
         }
     }
-    // Whether so short a run wins anything is down to chance.
+    // Whether so short a run wins anything depends on luck.
     found.retain(|field| !field.contains("mean_excess"));
     pinned::keeps("training", found);
 }

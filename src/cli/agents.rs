@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{EnvOptions, Environment, Levels, Recording, values};
+use super::shared::{AgentFlags, EnvOptions, Environment, Levels, Recording};
+use super::values;
 
 #[derive(Args)]
 pub(crate) struct Train {
@@ -36,7 +37,7 @@ pub(crate) struct Train {
     /// A TOML file of settings; flags take precedence over it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Sets all chance
+    /// The random seed
     #[arg(long)]
     pub seed: Option<u64>,
     /// Train for this many steps in all, as in 500000 or 20M
@@ -48,8 +49,8 @@ pub(crate) struct Train {
     /// The folder of the new run
     #[arg(long, value_name = "DIR", required_unless_present = "resume")]
     pub out: Option<PathBuf>,
-    /// Go on with the run in this folder
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "places", "algo", "demos", "from", "validation_level"])]
+    /// Resume the run in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "config", "seed", "pairs", "paths", "algo", "demos", "from", "validation_level"])]
     pub resume: Option<PathBuf>,
     /// Record only this share of the episodes, as in 0.01 or 1%; all by default
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
@@ -68,11 +69,11 @@ pub(crate) struct Eval {
     #[arg(long)]
     pub agent: PathBuf,
     #[command(flatten)]
-    pub search: Guidance,
+    pub search: AgentFlags,
     /// How many episodes; they take the levels in order, and again from the top
     #[arg(long, default_value = "1000", value_parser = values::count)]
     pub episodes: u64,
-    /// Sets all chance
+    /// The random seed
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
     /// How many threads play; by default one a core. The result does not depend on it
@@ -83,31 +84,18 @@ pub(crate) struct Eval {
 }
 
 #[derive(Args)]
-pub(crate) struct Guidance {
-    /// Let the network guide a search that keeps this many lines
-    #[arg(long, value_name = "WIDTH")]
-    pub beam: Option<usize>,
-    /// The states that one such search may expand; 64 times the width by default
-    #[arg(long, value_parser = values::count, requires = "beam")]
-    pub states: Option<u64>,
-    /// Play a random legal action with this probability, as in 0.1 or 10%
-    #[arg(long, value_name = "P", value_parser = values::probability)]
-    pub epsilon: Option<f64>,
-}
-
-#[derive(Args)]
-pub(crate) struct Report {
+pub(crate) struct ReportArgs {
     #[command(flatten)]
     pub env: Environment,
     /// Agents as for `eval`, or recordings of any agent. Runs that differ only in the seed share a row
     #[arg(required = true)]
     pub agents: Vec<PathBuf>,
     #[command(flatten)]
-    pub search: Guidance,
+    pub search: AgentFlags,
     /// How many episodes of each split and difficulty; 1000 by default
     #[arg(long, value_parser = values::count)]
     pub episodes: Option<u64>,
-    /// Sets all chance; 0 by default
+    /// The random seed; 0 by default
     #[arg(long)]
     pub seed: Option<u64>,
     /// How many threads play; by default one a core. The result does not depend on it

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use super::{EnvOptions, Environment, Levels, values};
+use super::shared::{EnvOptions, Environment, Levels};
+use super::values;
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -21,10 +22,10 @@ pub(crate) struct Trace {
     pub env: Environment,
     #[command(flatten)]
     pub levels: Levels,
-    /// Sets the episode: its level and its chance
+    /// The random seed, which picks the level and any random events
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// Play the episode that has this seed of its own, as reports give it
+    /// Play the episode with this episode seed, as recordings list it
     #[arg(long, value_name = "SEED", conflicts_with = "seed")]
     pub episode_seed: Option<u64>,
     /// Action numbers or names, separated by commas or spaces
@@ -33,12 +34,12 @@ pub(crate) struct Trace {
 }
 
 #[derive(Args)]
-pub(crate) struct Search {
+pub(crate) struct SolverFlags {
     #[command(flatten)]
     pub env: Environment,
     /// Level files, folders of them or named levels
     #[arg(value_name = "FILE", required = true)]
-    pub places: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     /// Give up on a level after this long
     #[arg(long, default_value = "60", value_parser = values::seconds)]
     pub seconds: Duration,
@@ -53,7 +54,7 @@ pub(crate) struct Search {
 #[derive(Args)]
 pub(crate) struct Solve {
     #[command(flatten)]
-    pub search: Search,
+    pub search: SolverFlags,
     /// Draw the board after each move
     #[arg(long)]
     pub boards: bool,
@@ -69,16 +70,16 @@ pub(crate) struct Generate {
     /// The folder to write them to
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// Sets which levels are made
+    /// The random seed
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The file format, by its ending; by default the game's usual one
+    /// The file format, as an extension; by default the game's usual one
     #[arg(long)]
     pub format: Option<String>,
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Pool {
+pub(crate) enum PoolCommand {
     /// Prove every level of a shipped pool again, and compare its par and split
     #[command(
         after_help = "Example:\n  bitgym pool verify lava -o difficulty=medium -o split=test"

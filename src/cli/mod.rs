@@ -5,11 +5,10 @@ mod games;
 mod play;
 mod replay;
 mod service;
+mod shared;
 #[cfg(test)]
 mod tests;
 mod values;
-
-use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
@@ -18,6 +17,7 @@ pub(crate) use self::games::*;
 pub(crate) use self::play::*;
 pub(crate) use self::replay::*;
 pub(crate) use self::service::*;
+pub(crate) use self::shared::*;
 
 /// Puzzle and arcade games as fast, solvable, exactly replayable RL environments.
 #[derive(Parser)]
@@ -55,7 +55,7 @@ pub(crate) enum Command {
     Solve(Solve),
     /// Validate levels and prove that they can be won
     #[command(after_help = "Example:\n  bitgym check lava my-levels/")]
-    Check(Search),
+    Check(SolverFlags),
     /// Write new proven levels as files
     #[command(
         after_help = "Example:\n  bitgym generate lava -o difficulty=hard --count 20 --out new/"
@@ -63,7 +63,7 @@ pub(crate) enum Command {
     Generate(Generate),
     /// Prove a shipped pool of levels again, or build one
     #[command(subcommand)]
-    Pool(Pool),
+    Pool(PoolCommand),
     /// Train an agent; Ctrl-C saves and stops
     #[command(after_help = "\
 Examples:
@@ -83,13 +83,13 @@ Examples:
     #[command(
         after_help = "Example:\n  bitgym report lava random pretrained runs/lava-* --curves lava.svg"
     )]
-    Report(Report),
-    /// Measure steps a second, beside the rate of merely filling the same bytes
+    Report(ReportArgs),
+    /// Measure steps per second, against the rate of only writing the same bytes
     #[command(after_help = "Example:\n  bitgym bench lava -o obs=packed --envs 16384 --threads 2")]
     Bench(Bench),
     /// Work with recorded episodes
     #[command(subcommand)]
-    Replay(Replay),
+    Replay(ReplayCommand),
     /// Play in the terminal or the browser
     #[command(
         after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
@@ -115,59 +115,6 @@ Examples:
   bitgym completions zsh > ~/.zfunc/_bitgym
   bitgym completions fish > ~/.config/fish/completions/bitgym.fish")]
     Completions(Completions),
-}
-
-#[derive(Args)]
-pub(crate) struct EnvOptions {
-    /// Set an option of the environment; `bitgym list` shows them
-    #[arg(short = 'o', long = "option", value_name = "KEY=VALUE", value_parser = values::option)]
-    pub pairs: Vec<(String, String)>,
-}
-
-impl EnvOptions {
-    pub(crate) fn sets(&self, name: &str) -> bool {
-        self.pairs.iter().any(|(given, _)| given.trim().eq_ignore_ascii_case(name))
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Environment {
-    /// An id such as Lava-v0, or a bare name such as lava
-    #[arg(value_name = "ENV")]
-    pub id: String,
-    #[command(flatten)]
-    pub options: EnvOptions,
-}
-
-#[derive(Args)]
-pub(crate) struct Levels {
-    /// Play a level file, a folder of them or a named level, and not the pool
-    #[arg(long = "level", value_name = "LEVEL")]
-    pub places: Vec<PathBuf>,
-}
-
-#[derive(Args)]
-pub(crate) struct Recording {
-    /// Record the episodes in this replay file
-    #[arg(long, value_name = "FILE")]
-    pub record: Option<PathBuf>,
-    /// Replace what is already where the output goes
-    #[arg(long)]
-    pub overwrite: bool,
-    /// Send the episodes to the replay service at this address
-    #[arg(long, value_name = "URL")]
-    pub push: Option<String>,
-    #[command(flatten)]
-    pub token: Token,
-    /// What the recording calls the player
-    #[arg(long, value_name = "NAME")]
-    pub player: Option<String>,
-    /// The run that the recorded episodes belong to; by default a trained agent's folder, as in ppo/seed0
-    #[arg(long, value_name = "NAME")]
-    pub run: Option<String>,
-    /// Give the recorded episodes a tag; it can be repeated
-    #[arg(long = "tag", value_name = "TAG")]
-    pub tags: Vec<String>,
 }
 
 #[derive(Args)]

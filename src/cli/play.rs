@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{EnvOptions, Levels, Recording};
+use super::shared::{EnvOptions, Levels, Recording};
 
 #[derive(Args)]
 pub(crate) struct Play {
@@ -19,7 +19,7 @@ pub(crate) struct Play {
     #[arg(long, default_value_t = 0, requires = "web")]
     pub port: u16,
     /// Play the episode that everyone gets today; with --push it enters the day's leaderboard
-    #[arg(long, conflicts_with_all = ["pairs", "places", "seed"])]
+    #[arg(long, conflicts_with_all = ["pairs", "paths", "seed"])]
     pub daily: bool,
     /// The bot that can take the controls: solver, random, pretrained, or the folder of a training run
     #[arg(long, default_value = "solver")]

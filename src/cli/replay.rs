@@ -2,18 +2,22 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum, value_parser};
+use bitgym::Status;
+use bitgym::replay::{Selection, SortOrder};
+use clap::{Args, Subcommand, value_parser};
 
-use super::{EnvOptions, Levels, Push, values};
+use super::service::Push;
+use super::shared::{AgentFlags, EnvOptions, Levels};
+use super::values;
 
 #[derive(Subcommand)]
-pub(crate) enum Replay {
+pub(crate) enum ReplayCommand {
     /// Summarise replay files, list their episodes, or describe one
     #[command(after_help = "\
 Examples:
   bitgym replay info eval.bgr
   bitgym replay info runs/*/test.bgr --status lost
-  bitgym replay info eval.bgr --sort over-par --count 5")]
+  bitgym replay info eval.bgr --sort excess --limit 5")]
     Info(Info),
     /// Play the episodes again and check that they end as recorded
     #[command(after_help = "Example:\n  bitgym replay verify eval.bgr")]
@@ -22,8 +26,8 @@ Examples:
     #[command(after_help = "\
 Examples:
   bitgym replay render eval.bgr --episode 3 --out three.gif
-  bitgym replay render eval.bgr --sort over-par --solver --out slowest.html
-  bitgym replay render eval.bgr --count 24 --grid --out many.gif
+  bitgym replay render eval.bgr --sort excess --solver --out slowest.html
+  bitgym replay render eval.bgr --limit 24 --grid --out many.gif
   bitgym replay render eval.bgr --sheet 12 --out steps.png")]
     Render(Render),
     /// Write episodes as NumPy arrays, a table, or another replay file
@@ -33,7 +37,7 @@ Examples:
   bitgym replay export random.bgr ppo.bgr --labels --out data/
   bitgym replay export eval.bgr --out episodes.csv")]
     Export(Export),
-    /// Save all that is whole from cut or damaged files, into a new one
+    /// Copy the intact episodes of truncated or damaged files into a new file
     #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
     Recover(Recover),
     /// Send replay files to a replay service; what is sent twice is stored once
@@ -41,42 +45,19 @@ Examples:
     Push(Push),
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Outcome {
-    Won,
-    Lost,
-    Truncated,
-    #[value(alias = "playing")]
-    Unfinished,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Sort {
-    /// Wins, then the highest score or return, then the fewest steps over par
-    Best,
-    /// The reverse
-    Worst,
-    /// Wins that are furthest over par
-    #[value(alias = "excess")]
-    OverPar,
-    Longest,
-    Shortest,
-    Latest,
-}
-
 /// Which episodes of its files a command takes.
 #[derive(Args)]
 #[command(next_help_heading = "Choosing episodes")]
-pub(crate) struct Choice {
-    /// This episode of one file, counting from 0; with --count, it is the first
+pub(crate) struct EpisodeFilter {
+    /// This episode of one file, counting from 0; with --limit, it is the first
     #[arg(long, value_name = "N", conflicts_with_all = ["status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub episode: Option<u64>,
     /// At most this many
-    #[arg(long, visible_alias = "limit", value_name = "N", value_parser = values::count)]
-    pub count: Option<u64>,
-    /// Only those with one of these outcomes
-    #[arg(long, value_delimiter = ',', ignore_case = true, alias = "outcome")]
-    pub status: Vec<Outcome>,
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    pub limit: Option<u64>,
+    /// Only those with one of these statuses
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = values::one_of(&Selection::STATUS_NAMES))]
+    pub status: Vec<Status>,
     /// Only those of this game
     #[arg(long)]
     pub game: Option<String>,
@@ -92,9 +73,10 @@ pub(crate) struct Choice {
     /// Only those with this tag; it can be repeated
     #[arg(long = "tag", value_name = "TAG")]
     pub tags: Vec<String>,
-    /// Which come first; by default as in the files
-    #[arg(long, ignore_case = true)]
-    pub sort: Option<Sort>,
+    /// The order. `best` is by win, then score or return; `excess` keeps wins, furthest over par
+    /// first
+    #[arg(long, ignore_case = true, value_parser = values::one_of(&SortOrder::NAMES))]
+    pub sort: Option<SortOrder>,
 }
 
 #[derive(Args)]
@@ -106,7 +88,7 @@ pub(crate) struct Info {
     #[arg(long)]
     pub list: bool,
     #[command(flatten)]
-    pub choice: Choice,
+    pub choice: EpisodeFilter,
 }
 
 #[derive(Args)]
@@ -130,7 +112,7 @@ pub(crate) struct Render {
     /// A .gif, .apng, .png or .html to write; by default a GIF beside the replay file
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
-    /// Show the episodes at once, 16 unless --count says otherwise, and not one after another
+    /// Show the episodes at once, 16 unless --limit says otherwise, and not one after another
     #[arg(long)]
     pub grid: bool,
     /// Show the solver beside each episode, on the same level
@@ -139,11 +121,11 @@ pub(crate) struct Render {
     /// The step that a PNG shows; by default the last
     #[arg(long, value_name = "N")]
     pub step: Option<usize>,
-    /// Make the PNG a contact sheet of so many frames
+    /// Make the PNG a contact sheet of this many frames
     #[arg(
         long, value_name = "FRAMES", num_args = 0..=1, default_missing_value = "12",
         value_parser = value_parser!(u8).range(2..=100),
-        conflicts_with_all = ["grid", "solver", "step", "count"]
+        conflicts_with_all = ["grid", "solver", "step", "limit"]
     )]
     pub sheet: Option<u8>,
     /// Steps a second in a GIF or APNG; by default the game's own pace, or 5
@@ -152,11 +134,8 @@ pub(crate) struct Render {
     /// The side of a cell in pixels; by default it suits the picture
     #[arg(long, value_name = "PIXELS", value_parser = value_parser!(u32).range(16..=128))]
     pub cell: Option<u32>,
-    /// A picture is replaced in any case, and other commands need this flag
-    #[arg(long = "overwrite", hide = true)]
-    pub _overwrite: bool,
     #[command(flatten)]
-    pub choice: Choice,
+    pub choice: EpisodeFilter,
 }
 
 #[derive(Args)]
@@ -170,7 +149,7 @@ pub(crate) struct Export {
     /// The form of the observations; by default as they were recorded
     #[arg(long, value_parser = ["planes", "packed", "flat"])]
     pub obs: Option<String>,
-    /// How large a shard of arrays is, unpacked; 128MB by default
+    /// The uncompressed size of one shard of arrays; 128MB by default
     #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
     pub shard_size: Option<u64>,
     /// Add the solver's labels to each step: whether it can still win, how fast, and by which actions
@@ -186,12 +165,12 @@ pub(crate) struct Export {
     #[arg(long)]
     pub overwrite: bool,
     #[command(flatten)]
-    pub choice: Choice,
+    pub choice: EpisodeFilter,
 }
 
 #[derive(Args)]
 pub(crate) struct Recover {
-    /// The cut or damaged files, which are left as they are; several are joined
+    /// The truncated or damaged files, which are not changed; several are joined
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// The file to write; by default NAME-recovered.bgr beside it
@@ -209,20 +188,20 @@ pub(crate) struct Watch {
     #[arg(required = true, value_name = "FILE|ENV")]
     pub sources: Vec<PathBuf>,
     /// Who plays: random, solver, pretrained, or the folder of a training run
-    #[arg(long, conflicts_with_all = ["count", "status", "game", "on_level", "player", "run", "tags", "sort"])]
+    #[arg(long, conflicts_with_all = ["limit", "status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub agent: Option<PathBuf>,
     #[command(flatten)]
-    pub search: super::Guidance,
+    pub search: AgentFlags,
     #[command(flatten)]
     pub options: EnvOptions,
     #[command(flatten)]
     pub levels: Levels,
-    /// Sets all chance of a live agent, which plays the episodes of `eval` with this seed
+    /// The random seed of a live agent, which plays the same episodes as `eval` with this seed
     #[arg(long, default_value_t = 0, requires = "agent")]
     pub seed: u64,
     /// Draw with plain characters, for a terminal without emoji
     #[arg(long)]
     pub plain: bool,
     #[command(flatten)]
-    pub choice: Choice,
+    pub choice: EpisodeFilter,
 }

@@ -1,4 +1,4 @@
-//! The declaration as a whole: its examples, and the flags that are promised.
+//! Every example in the help parses, and the promised flags still exist.
 
 #[path = "../../tests/promises/pinned.rs"]
 mod pinned;
@@ -7,13 +7,13 @@ use clap::{Arg, Command, CommandFactory, Parser};
 
 use super::Cli;
 
-/// Each command that has none under it, with its whole name.
+/// Every command without subcommands, with its full name.
 fn commands() -> Vec<(String, Command)> {
     let (mut open, mut all) = (vec![("bitgym".to_owned(), Cli::command())], Vec::new());
     open[0].1.build();
     while let Some((name, command)) = open.pop() {
-        let under = command.get_subcommands().filter(|under| under.get_name() != "help");
-        open.extend(under.map(|under| (format!("{name} {}", under.get_name()), under.clone())));
+        let child = command.get_subcommands().filter(|child| child.get_name() != "help");
+        open.extend(child.map(|child| (format!("{name} {}", child.get_name()), child.clone())));
         all.extend((!command.has_subcommands()).then_some((name, command)));
     }
     all
@@ -33,8 +33,8 @@ fn every_command_has_examples_that_parse() {
 }
 
 fn facts(arg: &Arg) -> Vec<String> {
-    let place = || format!("argument {}", arg.get_index().unwrap());
-    let name = arg.get_long().map_or_else(place, |long| format!("--{long}"));
+    let positional = || format!("argument {}", arg.get_index().unwrap());
+    let name = arg.get_long().map_or_else(positional, |long| format!("--{long}"));
     let kind = format!("{:?}", arg.get_action()).to_lowercase();
     let mut facts = vec![format!("{name} is {kind}")];
     facts.extend((!arg.is_required_set()).then(|| format!("{name} is optional")));

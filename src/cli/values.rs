@@ -1,6 +1,18 @@
-//! The values of flags, as people type them.
+//! Parsers for the values of flags, which accept units and percentages.
 
 use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+/// A parser for a flag with `ignore_case` that takes one of these named values.
+pub(super) fn one_of<T: Copy + Send + Sync>(
+    named: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(named.iter().map(|&(name, _)| name)).map(|given| {
+        let found = named.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
+        found.expect("clap has checked the name").1
+    })
+}
 
 pub(super) fn option(text: &str) -> Result<(String, String), String> {
     let (key, value) =
@@ -29,7 +41,7 @@ pub(super) fn probability(text: &str) -> Result<f64, String> {
     fraction(text).ok_or("give a probability from 0 to 1, as in 0.1 or 10%".into())
 }
 
-/// A number with an optional unit, if the product is whole enough to count and at least 1.
+/// Parses a number with an optional unit. It must be at least 1, and whole unless it has a unit.
 fn scaled(text: &str, units: &[(&str, f64)]) -> Option<u64> {
     let text = text.trim().to_lowercase().replace('_', "");
     let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));

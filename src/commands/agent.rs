@@ -1,4 +1,4 @@
-//! The players that `--agent` names, and what a recording says of them.
+//! Building the agent that `--agent` and its flags describe, and the metadata for its recordings.
 
 use std::path::Path;
 
@@ -8,10 +8,10 @@ use bitgym::agents::{Agent, Beam, Network};
 use bitgym::replay::{About, Class};
 
 use super::run_folder;
-use crate::cli::Guidance;
+use crate::cli::AgentFlags;
 use crate::output::printable_path;
 
-impl Guidance {
+impl AgentFlags {
     /// The agent called `name`, which must be a network if there is a `--beam`.
     pub(crate) fn agent(&self, name: &Path, task: &Task) -> Result<Agent> {
         let agent = Agent::find(name, task)?;
@@ -23,15 +23,15 @@ impl Guidance {
         self.apply(agent)
     }
 
-    /// Applies the flags to an agent. One that is no network plays without a search.
+    /// Applies the flags to an agent. `--beam` has no effect on one without a network.
     pub(super) fn apply(&self, agent: Agent) -> Result<Agent> {
         let agent = agent.epsilon(self.epsilon.unwrap_or(0.0))?;
         let Some(width) = self.beam.filter(|_| agent.network().is_some()) else { return Ok(agent) };
         let beam = Beam::new(width);
-        Ok(agent.search(self.states.map_or(beam, |most| beam.states(most as usize)))?)
+        Ok(agent.search(self.states.map_or(beam, |max_states| beam.states(max_states as usize)))?)
     }
 
-    /// The labels of the episodes that `agent`, found under `name`, plays with these flags.
+    /// The recording metadata for `agent`, which was found under `name`.
     pub(super) fn about(&self, agent: &Agent, name: &Path) -> About {
         let mut about = About::new(agent.name());
         if let Some(network) = agent.network() {
@@ -40,7 +40,7 @@ impl Guidance {
                 about = about.run(Network::PRETRAINED);
             } else {
                 let (folder, info) = run_folder::find(name, network).unzip();
-                // Without a run that has an id, only the weights tell a network from others.
+                // A network without a run id is identified by a hash of its weights.
                 let history = info.map(|info| info.history).unwrap_or_default();
                 let id = history.id.unwrap_or_else(|| format!("{:016x}", network.fingerprint()));
                 let run = history.name.unwrap_or_else(|| run_folder::name(folder.unwrap_or(name)));
@@ -64,8 +64,8 @@ impl Guidance {
         tags.into_iter().flatten()
     }
 
-    /// The same as the end of a sentence, if any is set.
-    pub(super) fn in_words(&self) -> String {
+    /// The flags that are set, as a suffix for a sentence: `, with beam=16`.
+    pub(super) fn as_suffix(&self) -> String {
         let tags = Vec::from_iter(self.tags()).join(" ");
         if tags.is_empty() { tags } else { format!(", with {tags}") }
     }

@@ -1,4 +1,5 @@
-//! Pushing a recording on a thread of its own, and the outbox in which episodes wait for a service.
+//! Pushing a recording on a background thread. Without `--record`, episodes are kept in an outbox
+//! folder until the service has accepted them.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,36 +9,36 @@ use std::{fs, process, thread};
 
 use anyhow::{Result, bail};
 use bitgym::Rng;
-use bitgym::replay::{Client, Error, Writer, lock};
+use bitgym::replay::{Client, Error, LockedFile, Writer};
 
-use super::replay::amount;
 use crate::cli::Recording;
 use crate::files::data_folder;
-use crate::output::{count, note, printable_path};
+use crate::output::{amount, count, note, printable_path};
 use crate::signals;
 
-const BETWEEN_PUSHES: Duration = Duration::from_secs(2);
+const PUSH_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a push may go on after a signal.
-const GRACE: Duration = Duration::from_millis(1500);
+const SIGNAL_GRACE: Duration = Duration::from_millis(1500);
 /// After this long, the user is told what the command is waiting for.
-const PATIENCE: Duration = Duration::from_secs(5);
+const SLOW_NOTICE: Duration = Duration::from_secs(5);
 
 /// When episodes are pushed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pace {
-    /// As they come.
+pub(crate) enum PushMode {
+    /// Every few seconds, while they are recorded.
     Live,
-    /// All in one go.
+    /// Once, when the recording is finished.
     AtEnd,
 }
 
-/// A push that is under way. The client knows what the service has taken.
-pub(super) struct Push {
+/// A push that runs on its own thread. The thread returns the client, which knows what the service
+/// has accepted.
+pub(super) struct PushThread {
     url: String,
     outcome: Receiver<(Client, Result<(), Error>)>,
 }
 
-impl Push {
+impl PushThread {
     pub(super) fn start(
         mut client: Client,
         work: impl FnOnce(&mut Client) -> Result<(), Error> + Send + 'static,
@@ -50,8 +51,8 @@ impl Push {
         Ok(Self { url, outcome })
     }
 
-    /// The outcome, or `None` if a signal came and the service did not answer soon after it. The
-    /// caller has called [`signals::on_signal`].
+    /// Waits for the push. Returns `None` if a signal came and the push did not end within
+    /// [`SIGNAL_GRACE`]. The caller must have called [`signals::on_signal`].
     pub(super) fn wait(&self) -> Result<Option<(Client, Result<(), Error>)>> {
         let (began, mut deadline, mut has_told) = (Instant::now(), None, false);
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
@@ -61,8 +62,8 @@ impl Push {
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if signals::is_stopped() {
-                deadline.get_or_insert(Instant::now() + GRACE);
-            } else if !has_told && began.elapsed() > PATIENCE {
+                deadline.get_or_insert(Instant::now() + SIGNAL_GRACE);
+            } else if !has_told && began.elapsed() > SLOW_NOTICE {
                 has_told = true;
                 note(format_args!(
                     "Still pushing to {}. Ctrl-C stops, and loses nothing.",
@@ -74,9 +75,9 @@ impl Push {
     }
 }
 
-/// Pushes what earlier commands left, and then the recording of this one.
-pub(super) struct Courier {
-    push: Push,
+/// Pushes what earlier commands left in the outbox, and then this command's recording.
+pub(super) struct BackgroundPush {
+    push: PushThread,
     /// Tells the thread that the file is finished. Dropping it ends the thread.
     finished: Sender<()>,
     path: PathBuf,
@@ -85,14 +86,14 @@ pub(super) struct Courier {
     retry: String,
 }
 
-impl Courier {
+impl BackgroundPush {
     /// The episodes are in `growing` until the recording is finished, and then at `path`.
     pub(super) fn start(
         client: Client,
         flags: &Recording,
         growing: &Path,
         path: &Path,
-        pace: Pace,
+        mode: PushMode,
     ) -> Result<Self> {
         let token = flags
             .token
@@ -101,18 +102,18 @@ impl Courier {
             .map(|file| format!(" --token-file {}", printable_path(file)));
         let (url, token) = (client.url(), String::from_iter(token));
         let retry = format!("bitgym replay push {} --to {url}{token}", printable_path(path));
-        let ((finished, end), growing, whole) =
+        let ((finished, end), growing, final_path) =
             (mpsc::channel(), growing.to_owned(), path.to_owned());
-        let push = Push::start(client, move |client| {
-            send_leftovers(client, &whole);
-            if follow(client, &growing, pace, &end) { client.push(&whole) } else { Ok(()) }
+        let push = PushThread::start(client, move |client| {
+            send_leftovers(client, &final_path);
+            if follow(client, &growing, mode, &end) { client.push(&final_path) } else { Ok(()) }
         })?;
         Ok(Self { push, finished, path: path.into(), is_in_outbox: flags.record.is_none(), retry })
     }
 
     /// Pushes the rest of the finished file, or says how to do so later.
     pub(super) fn finish(self) -> Result<()> {
-        let lock = self.is_in_outbox.then(|| lock::existing(&self.path));
+        let lock = self.is_in_outbox.then(|| LockedFile::open(&self.path));
         if let Some(Err(error)) = &lock
             && matches!(error.kind(), ErrorKind::ResourceBusy | ErrorKind::NotFound)
         {
@@ -121,16 +122,16 @@ impl Courier {
         }
         signals::on_signal()?;
         _ = self.finished.send(());
-        let (cause, is_final) = match self.push.wait()? {
+        let (cause, is_permanent) = match self.push.wait()? {
             Some((client, Ok(()))) => {
-                note(in_words(&client));
-                tell_unranked(&client);
+                note(describe_push(&client));
+                warn_unranked(&client);
                 return Ok(lock.iter().try_for_each(|_| fs::remove_file(&self.path))?);
             }
-            Some((_, Err(error))) => (error.to_string(), is_final(&error)),
+            Some((_, Err(error))) => (error.to_string(), is_permanent(&error)),
             None => (format!("stopped before {} had taken all the episodes", self.push.url), false),
         };
-        let later = match self.is_in_outbox && !is_final {
+        let later = match self.is_in_outbox && !is_permanent {
             true => "follow with the next --push there, or with",
             false => "can be sent with",
         };
@@ -139,13 +140,13 @@ impl Courier {
     }
 }
 
-/// Waits for the end of a recording, and returns whether it was finished. A live one is pushed as
-/// it grows.
-fn follow(client: &mut Client, path: &Path, pace: Pace, end: &Receiver<()>) -> bool {
+/// Waits until the recording ends, and returns whether it was finished properly. In live mode it
+/// pushes the file as it grows.
+fn follow(client: &mut Client, path: &Path, mode: PushMode, end: &Receiver<()>) -> bool {
     let mut is_failing = false;
     loop {
-        match end.recv_timeout(BETWEEN_PUSHES) {
-            Err(RecvTimeoutError::Timeout) if pace != Pace::Live => continue,
+        match end.recv_timeout(PUSH_INTERVAL) {
+            Err(RecvTimeoutError::Timeout) if mode != PushMode::Live => continue,
             Err(RecvTimeoutError::Timeout) => {}
             end => return end.is_ok(),
         }
@@ -161,7 +162,7 @@ fn follow(client: &mut Client, path: &Path, pace: Pace, end: &Receiver<()>) -> b
     }
 }
 
-/// Where episodes wait for one service.
+/// The outbox folder for the client's service, named by a hash of its URL.
 fn outbox(client: &Client) -> Result<PathBuf> {
     let hash = client
         .url()
@@ -180,7 +181,7 @@ pub(super) fn new_in_outbox(client: &Client) -> Result<(Writer, PathBuf)> {
     Ok((Writer::create(&path)?, path))
 }
 
-/// Sends the files of the outbox but `own`. One that is cut was left by a killed command.
+/// Sends every file in the outbox except `own`. A truncated one was left by a killed command.
 fn send_leftovers(client: &Client, own: &Path) {
     for entry in outbox(client).into_iter().flat_map(fs::read_dir).flatten().flatten() {
         let (path, mut client) = (entry.path(), client.clone());
@@ -188,16 +189,16 @@ fn send_leftovers(client: &Client, own: &Path) {
             continue;
         }
         // Without a lock, a file that is still being written cannot be told from a leftover.
-        let Some(_lock) = lock::existing(&path).ok().filter(|lock| lock.is_held) else {
+        let Some(_lock) = LockedFile::open(&path).ok().filter(LockedFile::is_held) else {
             continue;
         };
         match client.push(&path) {
             Ok(()) | Err(Error::Cut { .. }) => {
-                note(format_args!("From an earlier command: {}", in_words(&client)));
-                tell_unranked(&client);
+                note(format_args!("From an earlier command: {}", describe_push(&client)));
+                warn_unranked(&client);
                 _ = fs::remove_file(path);
             }
-            Err(error) if is_final(&error) => {
+            Err(error) if is_permanent(&error) => {
                 note(format_args!(
                     "warning: {} stays unsent until you delete it: {error}",
                     printable_path(&path)
@@ -209,17 +210,17 @@ fn send_leftovers(client: &Client, own: &Path) {
     }
 }
 
-/// Whether the service objects to the episodes themselves, so that no later try can work.
-fn is_final(error: &Error) -> bool {
+/// Whether the service rejected the episodes themselves, so that no retry can succeed.
+fn is_permanent(error: &Error) -> bool {
     matches!(error, Error::Refused { status: 400 | 413 | 422, .. })
 }
 
-/// Says why a test that was pushed is on no leaderboard.
-pub(super) fn tell_unranked(client: &Client) {
+/// Warns of each pushed test that is on no leaderboard.
+pub(super) fn warn_unranked(client: &Client) {
     client.unranked().iter().for_each(|test| note(format_args!("warning: {test}")));
 }
 
-pub(super) fn in_words(client: &Client) -> String {
+pub(super) fn describe_push(client: &Client) -> String {
     let pushed = client.pushed();
     let known = match pushed.episodes.saturating_sub(pushed.stored) {
         0 => String::new(),

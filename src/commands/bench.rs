@@ -10,9 +10,9 @@ use serde_json::json;
 use crate::cli::Bench;
 use crate::output::{Exit, Output, rounded};
 
-/// Stepping and filling take turns this many times, so that both meet the same disturbances. The
-/// median turn of each is reported.
-const TURNS: usize = 15;
+/// Stepping and filling alternate for this many rounds, so that both see the same system noise. The
+/// median of each is reported.
+const ROUNDS: usize = 15;
 
 /// Steps before the clock starts, so that the slots are spread over their episodes.
 const WARM_UP_STEPS: usize = 50;
@@ -36,12 +36,12 @@ fn measure(task: &Task, envs: usize, args: &Bench, out: &Output) -> Result<()> {
     // Each thread fills the share of the buffers that it would step.
     let threads = args.threads.min(envs);
     let shares = (0..threads).map(|i| (envs + i) / threads);
-    let mut fills: Vec<_> = shares.map(|envs| Fill::new(task.spaces(), envs)).collect();
-    let turn = args.seconds / TURNS as u32;
-    let (mut stepping, mut filling) = ([0.0; TURNS], [0.0; TURNS]);
+    let mut fills: Vec<_> = shares.map(|envs| FillBaseline::new(task.spaces(), envs)).collect();
+    let round = args.seconds / ROUNDS as u32;
+    let (mut stepping, mut filling) = ([0.0; ROUNDS], [0.0; ROUNDS]);
     for (stepping, filling) in stepping.iter_mut().zip(&mut filling) {
-        *stepping = rate(turn.mul_f64(0.7), envs, &mut step)?;
-        *filling = Fill::rate_together(&mut fills, turn.mul_f64(0.3))?;
+        *stepping = rate(round.mul_f64(0.7), envs, &mut step)?;
+        *filling = FillBaseline::rate_together(&mut fills, round.mul_f64(0.3))?;
     }
 
     let (steps, fill, bytes) = (median(stepping), median(filling), task.spaces().bytes_per_step());
@@ -67,9 +67,10 @@ fn measure(task: &Task, envs: usize, args: &Bench, out: &Output) -> Result<()> {
     Ok(())
 }
 
-/// Steps a second, where a call of `work` is `envs` steps.
+/// Steps per second, where one call of `work` counts as `envs` steps.
 fn rate(time: Duration, envs: usize, mut work: impl FnMut() -> bitgym::Result<()>) -> Result<f64> {
-    // Reading the clock must not count for much beside a small batch.
+    // Small batches make several calls per clock reading, so that the clock's cost stays
+    // negligible.
     let calls = 4096usize.div_ceil(envs);
     let (began, mut steps) = (Instant::now(), 0);
     loop {
@@ -82,18 +83,19 @@ fn rate(time: Duration, envs: usize, mut work: impl FnMut() -> bitgym::Result<()
     }
 }
 
-fn median(mut rates: [f64; TURNS]) -> f64 {
+fn median(mut rates: [f64; ROUNDS]) -> f64 {
     rates.sort_by(f64::total_cmp);
-    rates[TURNS / 2]
+    rates[ROUNDS / 2]
 }
 
-/// Buffers of the sizes that a step writes: planes, features, masks, rewards and three flags.
-struct Fill {
+/// The baseline: buffers of the sizes that a step writes (planes, features, masks, rewards and
+/// three flags). Filling them is the upper bound for a step's speed.
+struct FillBaseline {
     envs: usize,
     buffers: [Vec<u8>; 7],
 }
 
-impl Fill {
+impl FillBaseline {
     fn new(spaces: &Spaces, envs: usize) -> Self {
         let planes = spaces.planes_shape().iter().product();
         let each = [planes, 4 * spaces.features_len(), spaces.actions, 4, 1, 1, 1];

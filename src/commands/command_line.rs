@@ -1,4 +1,4 @@
-//! A run's game as a user would type it.
+//! Reconstructing the options and the `eval` command for a run, as a user would type them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,7 +10,7 @@ use bitgym::agents::RunInfo;
 /// These options follow from the levels, unless they are given.
 const DERIVED: [&str; 2] = ["max_steps", "size"];
 
-/// A run's options, less those that only follow from the others and from its given `levels`.
+/// A run's options, without those whose values follow from the other options and its `levels`.
 pub(super) fn chosen_options(
     info: &RunInfo,
     levels: Option<Vec<Level>>,
@@ -25,8 +25,7 @@ pub(super) fn chosen_options(
     Ok(options)
 }
 
-/// The command that scores the run in `folder` under the rules, and on the kind of levels, that it
-/// was trained with.
+/// The `eval` command that scores the run in `folder` with the rules and levels that it trained on.
 #[cfg(feature = "torch")]
 pub(super) fn eval_command(folder: &Path) -> Result<String> {
     let info = RunInfo::load(folder)?;

@@ -4,52 +4,54 @@ use anyhow::Result;
 use bitgym::agents::{Evaluation, Summary};
 use serde_json::json;
 
-use super::recording::{Pace, Tape};
+use super::recording::{ActiveRecording, PushMode};
+use super::setup::cores;
 use crate::cli::Eval;
 use crate::output::{Exit, Output, count, counter, merged, printable_path};
 
 pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
-    let (game, places) = (args.env.game()?, &args.levels.places);
-    // Given levels have a split of their own, which follows from their content.
-    let has_own_split = !places.is_empty() && game.spec().par_kind.is_some();
+    let (game, paths) = (args.env.game()?, &args.levels.paths);
+    // The split of a level from `--level` follows from its content, so it is not set here.
+    let has_own_split = !paths.is_empty() && game.spec().par_kind.is_some();
     let game = if has_own_split { game } else { args.env.game_with(&[("split", "test")])? };
     let game = args.levels.apply(game)?;
-    // Pars can take a while to find, so everything that can be refused comes first.
+    // Finding pars can be slow, so all input is validated first.
     let agent = args.search.agent(&args.agent, &game.clone().build()?)?;
-    let threads = args.threads.unwrap_or_else(super::cores);
+    let threads = args.threads.unwrap_or_else(cores);
     Evaluation::check_threads(threads)?;
-    args.recording.check(places.iter().chain([&args.agent]))?;
+    args.recording.check(paths.iter().chain([&args.agent]))?;
     let about = args.recording.label(args.search.about(&agent, &args.agent))?;
     let task = game.find_pars(&Evaluation::solver_budget())?.build()?;
 
-    let (tape, bar) = (args.recording.open(Pace::AtEnd)?, counter("episodes", args.episodes));
+    let (recording, bar) =
+        (args.recording.open(PushMode::AtEnd)?, counter("episodes", args.episodes));
     let mut evaluation = Evaluation::new(&task, args.episodes)
         .seed(args.seed)
         .threads(threads)
         .on_episode(move |_| bar.inc(1));
-    if let Some(Tape { writer, .. }) = &tape {
+    if let Some(ActiveRecording { writer, .. }) = &recording {
         evaluation = evaluation.recorder(writer.recorder(about));
     }
     let summary = evaluation.run(agent)?;
-    tape.map(Tape::finish).transpose()?;
+    recording.map(ActiveRecording::finish).transpose()?;
 
     let split = task.levels_split()?.map_or("mixed".into(), |split| split.to_string());
     let played = json!({
         "env": task.spec().id, "options": task.options(), "split": split,
         "agent": args.agent.to_string_lossy(), "beam": args.search.beam,
         "epsilon": args.search.epsilon,
-        "given_levels": Vec::from_iter(places.iter().map(|place| place.to_string_lossy())),
+        "given_levels": Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())),
     });
     let levels = match task.pool() {
         Some((generator, _)) => format!("{} {split} levels", generator.name()),
-        None if places.is_empty() => format!("{split} split"),
+        None if paths.is_empty() => format!("{split} split"),
         None => format!("{} ({split} split)", count(task.num_levels() as u64, "given level")),
     };
     let words = format!(
         "{} on {}, {levels}{}: {}",
         printable_path(&args.agent),
         task.spec().id,
-        args.search.in_words(),
+        args.search.as_suffix(),
         in_words(&summary)
     );
     out.result(&merged(played, &summary), words)?;

@@ -7,14 +7,14 @@ use bitgym::gym::{prove_seed, proven_levels};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::cli::{Environment, Pool};
+use crate::cli::{Environment, PoolCommand};
 use crate::files;
 use crate::output::{Exit, Output, count, counter, printable_path};
 
-pub(super) fn run(command: Pool, out: &Output) -> Result<Exit> {
+pub(super) fn run(command: PoolCommand, out: &Output) -> Result<Exit> {
     match command {
-        Pool::Verify(env) => verify(&env, out),
-        Pool::Build { env, count, out: path } => build(&env, count, &path, out),
+        PoolCommand::Verify(env) => verify(&env, out),
+        PoolCommand::Build { env, count, out: path } => build(&env, count, &path, out),
     }
 }
 
@@ -68,7 +68,7 @@ fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Ex
 }
 
 fn is_a_pool(path: &Path) -> bool {
-    // That would be a hundred million levels. Another kind of file may be larger than the memory.
+    // No pool is this large, and reading some other huge file could exhaust the memory.
     path.metadata().is_ok_and(|there| there.len() < 256 << 20)
         && std::fs::read(path).is_ok_and(|there| bitgym::gym::Pool::from_bytes(&there).is_ok())
 }

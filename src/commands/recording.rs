@@ -1,5 +1,5 @@
-//! `--record` and `--push`. What is pushed is always read from a file, so a service that is slow or
-//! away never holds up the episodes, and loses none.
+//! `--record` and `--push`. Episodes are always written to a file first and pushed from there, so a
+//! slow or unreachable service neither blocks nor loses them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,22 +7,23 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use bitgym::replay::{About, Client, Writer};
 
-pub(crate) use super::courier::Pace;
-use super::courier::{Courier, new_in_outbox};
+pub(crate) use super::background_push::PushMode;
+use super::background_push::{BackgroundPush, new_in_outbox};
 use crate::cli::Recording;
 use crate::files;
 use crate::output::{note, printable_path};
 
-/// A recording that is under way. If it is dropped unfinished, it replaces no old file.
-pub(crate) struct Tape {
+/// A recording in progress. If it is dropped unfinished, an old file at its path is kept.
+pub(crate) struct ActiveRecording {
     pub writer: Arc<Writer>,
-    courier: Option<Courier>,
-    /// It comes after the writer, which must be dropped first.
+    pusher: Option<BackgroundPush>,
+    /// Declared after the writer, which must be dropped first.
     _partial: Option<PartialNotice>,
 }
 
 impl Recording {
-    /// `about`, with what the flags say over it. It refuses what a service would refuse.
+    /// Applies `--player`, `--run` and `--tag` to `about`, and checks it against the service's
+    /// limits.
     pub(crate) fn label(&self, about: About) -> Result<About> {
         let about = self.player.iter().fold(about, About::player);
         let about = self.tags.iter().fold(self.run.iter().fold(about, About::run), About::tag);
@@ -32,7 +33,7 @@ impl Recording {
         Ok(about)
     }
 
-    /// Whether the episodes go anywhere.
+    /// Whether `--record` or `--push` is given.
     pub(crate) fn is_on(&self) -> bool {
         self.record.is_some() || self.push.is_some()
     }
@@ -61,7 +62,7 @@ impl Recording {
 
     /// Starts the recording, if the flags ask for one. Call [`check`](Self::check) first with the
     /// command's inputs.
-    pub(crate) fn open(&self, pace: Pace) -> Result<Option<Tape>> {
+    pub(crate) fn open(&self, mode: PushMode) -> Result<Option<ActiveRecording>> {
         self.check(None::<&Path>)?;
         let client = self.client()?;
         let (writer, path) = match (&self.record, &client) {
@@ -75,24 +76,24 @@ impl Recording {
             (None, None) => return Ok(None),
         };
         let growing = writer.path().unwrap_or(&path).to_owned();
-        let courier = client.map(|client| Courier::start(client, self, &growing, &path, pace));
-        let courier = courier.transpose()?;
+        let pusher =
+            client.map(|client| BackgroundPush::start(client, self, &growing, &path, mode));
+        let pusher = pusher.transpose()?;
         let _partial = (growing != path).then(|| PartialNotice { partial: growing, old: path });
-        Ok(Some(Tape { writer: Arc::new(writer), courier, _partial }))
+        Ok(Some(ActiveRecording { writer: Arc::new(writer), pusher, _partial }))
     }
 }
 
-impl Tape {
-    /// Closes the file, puts it in the place of an old one, and pushes the rest. A push that fails
-    /// is only a warning: the work is done, and its episodes are kept. After a signal the push gets
-    /// less than two seconds.
+impl ActiveRecording {
+    /// Finishes the file and pushes what remains. A failed push is only a warning, since the
+    /// episodes are kept. After a signal, the push gets less than two seconds.
     pub(crate) fn finish(self) -> Result<()> {
         Arc::into_inner(self.writer).context("a game is still being recorded")?.finish()?;
-        self.courier.map_or(Ok(()), Courier::finish)
+        self.pusher.map_or(Ok(()), BackgroundPush::finish)
     }
 }
 
-/// Says where the episodes are, if they have not replaced the old recording when it is dropped.
+/// When dropped, tells the user about a `.partial` file that did not replace the old recording.
 struct PartialNotice {
     partial: PathBuf,
     old: PathBuf,

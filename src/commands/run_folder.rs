@@ -1,10 +1,10 @@
-//! The run that a path stands for, and what recordings call it.
+//! Finding the run that a path belongs to, and the run's name for recordings.
 
 use std::path::Path;
 
 use bitgym::agents::{Network, RunInfo};
 
-/// The run in a folder, or the one whose folder a checkpoint of `network` is still in.
+/// The run in the folder `path`, or the run whose folder holds `path` as a checkpoint of `network`.
 pub(super) fn find<'a>(path: &'a Path, network: &Network) -> Option<(&'a Path, RunInfo)> {
     let folder = if path.is_file() { path.parent()? } else { path };
     let info = RunInfo::load(folder).ok()?;

@@ -7,23 +7,24 @@ use bitgym::gym::{Proof, Spec};
 use bitgym::{Budget, Env, Level, Solution, TaskBuilder, Verdict};
 use serde_json::{Value, json};
 
-use crate::cli::{Search, Solve};
+use super::setup::cores;
+use crate::cli::{Solve, SolverFlags};
 use crate::output::{Exit, Output, count, merged, printable_path};
 
-/// A level, with what the prover and the search made of it.
-struct Finding {
+/// A level, with the results of its prover and of the search.
+struct LevelAnalysis {
     level: Level,
     proof: Proof,
     solution: Solution,
-    /// At the level's start, unless it is rejected.
+    /// An environment at the level's start, or `None` if the prover rejected the level.
     env: Option<Box<dyn Env>>,
 }
 
-/// What a command spends on the search, of the budget that the user set.
-type Spending = fn(&Proof, Budget) -> Budget;
+/// Decides how much of the user's budget a command gives the search.
+type BudgetRule = fn(&Proof, Budget) -> Budget;
 
-/// A command's own fields and words for a level, and its answer.
-type Report = (Value, String, Verdict);
+/// What a command adds for one level: JSON fields, text, and the verdict for the exit code.
+type LevelReport = (Value, String, Verdict);
 
 pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
     ensure!(!(args.boards && out.json), "--boards draws for people, so it does not go with --json");
@@ -34,7 +35,7 @@ pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
         out,
         unread,
         |_, budget| budget,
-        |Finding { proof, solution, env, .. }| {
+        |LevelAnalysis { proof, solution, env, .. }| {
             let mut words = verdict(solution);
             if let Some(rejection) = &proof.rejection {
                 words = format!("rejected: {rejection}");
@@ -54,13 +55,13 @@ pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
     )
 }
 
-pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
+pub(super) fn check(args: SolverFlags, out: &Output) -> Result<Exit> {
     check_options(&args, false)?;
-    search_each(&args, out, json!({"ok": false}), Proof::budget_for_par, |finding| {
-        let Finding { level, proof, solution, .. } = finding;
+    search_each(&args, out, json!({"ok": false}), Proof::budget_for_par, |analysis| {
+        let LevelAnalysis { level, proof, solution, .. } = analysis;
         let answer = if proof.accepted { Verdict::Solved } else { solution.verdict };
         let (ok, size) = (answer == Verdict::Solved, level.size());
-        let facts = [size.to_string()].into_iter().chain(figures(&proof.details));
+        let facts = [size.to_string()].into_iter().chain(format_details(&proof.details));
         let facts = Vec::from_iter(facts).join(", ");
         let words = match &proof.rejection {
             Some(rejection) => format!("{facts}, rejected: {rejection}"),
@@ -71,11 +72,11 @@ pub(super) fn check(args: Search, out: &Output) -> Result<Exit> {
     })
 }
 
-/// A fault in the options is no fault of any file, so they are checked first. What the player sees
-/// only matters if the boards are `drawn`.
-fn check_options(args: &Search, drawn: bool) -> Result<()> {
+/// Checks the options before any file is read, so that a bad option is not blamed on a file.
+/// Options that hide state matter only if the boards are `drawn`.
+fn check_options(args: &SolverFlags, drawn: bool) -> Result<()> {
     let game = args.env.game()?;
-    // In a game without levels, the split's chance may finish setting up a position.
+    // In a game without levels, the split seeds the random parts of a position, so it does matter.
     let has_levels = game.spec().par_kind.is_some();
     Ok(game.refuse_unused_options("on the search for best play", |option| {
         ["obs", "size", "max_steps", "num_levels"].contains(&option.name)
@@ -86,32 +87,33 @@ fn check_options(args: &Search, drawn: bool) -> Result<()> {
     })?)
 }
 
-/// Proves and searches each level, and has `report` add its own fields and words. A file that
-/// cannot be read gets the fields of `unread`, and does not stop the others.
+/// Proves and searches each level, and prints what `report` makes of it. A file that cannot be read
+/// gets the JSON fields `unread`, and does not stop the others.
 fn search_each(
-    args: &Search,
+    args: &SolverFlags,
     out: &Output,
     unread: Value,
-    spend: Spending,
-    report: impl Fn(&Finding) -> Result<Report>,
+    search_budget: BudgetRule,
+    report: impl Fn(&LevelAnalysis) -> Result<LevelReport>,
 ) -> Result<Exit> {
     let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
-    let threads = args.threads.map_or_else(super::cores, usize::from);
+    let threads = args.threads.map_or_else(cores, usize::from);
     let budget = Budget::default().time(args.seconds).memory(args.memory).threads(threads);
     let mut exit = Exit::Yes;
-    for place in &args.places {
+    for path in &args.paths {
         // If a folder cannot be listed, reading it as a level fails for the same reason.
-        for file in game.level_files(place).unwrap_or_else(|_| vec![place.clone()]) {
+        for file in game.level_files(path).unwrap_or_else(|_| vec![path.clone()]) {
             let name = json!({"file": file.to_string_lossy()});
-            let finding = match examine(&game, &file, budget, spend) {
-                Ok(finding) => finding,
+            let analysis = match analyse(&game, &file, budget, search_budget) {
+                Ok(analysis) => analysis,
                 Err(error) => {
                     let line = merged(merged(name, &unread), json!({"error": error.to_string()}));
                     exit = out.failure(&line, error)?;
                     continue;
                 }
             };
-            let (Finding { proof, solution, .. }, par_kind) = (&finding, game.spec().par_kind);
+            let (LevelAnalysis { proof, solution, .. }, par_kind) =
+                (&analysis, game.spec().par_kind);
             let found = json!({
                 "result": solution.verdict,
                 "par": solution.par().filter(|_| par_kind.is_some()),
@@ -119,9 +121,9 @@ fn search_each(
                 "states": solution.states,
                 "reason": solution.reason,
             });
-            let (own, words, answer) = report(&finding)?;
+            let (fields, words, answer) = report(&analysis)?;
             let details = [json!(proof.details), json!(solution.details), json!(proof.rejection)];
-            let line = [own, found].into_iter().chain(details).fold(name, merged);
+            let line = [fields, found].into_iter().chain(details).fold(name, merged);
             out.result(&line, format_args!("{}: {words}", printable_path(&file)))?;
             exit = exit.max(match answer {
                 Verdict::Solved => Exit::Yes,
@@ -133,25 +135,25 @@ fn search_each(
     Ok(exit)
 }
 
-fn examine(
+fn analyse(
     game: &TaskBuilder,
     file: &Path,
     budget: Budget,
-    spend: Spending,
-) -> bitgym::Result<Finding> {
+    search_budget: BudgetRule,
+) -> bitgym::Result<LevelAnalysis> {
     let level = game.read_levels(file)?.swap_remove(0);
     let proof = game.definition().prove(&level)?;
     if proof.rejection.is_some() {
         let solution = Solution::new(Verdict::Unsolvable, Vec::new(), 0);
-        return Ok(Finding { level, proof, solution, env: None });
+        return Ok(LevelAnalysis { level, proof, solution, env: None });
     }
     let env = game.clone().levels(vec![level.clone()]).build()?.env(0);
-    let solution = env.solve(&spend(&proof, budget), 0);
-    Ok(Finding { level, proof, solution, env: Some(env) })
+    let solution = env.solve(&search_budget(&proof, budget), 0);
+    Ok(LevelAnalysis { level, proof, solution, env: Some(env) })
 }
 
-/// Each as its name and value. A list of things stands for their number.
-fn figures(details: &serde_json::Map<String, Value>) -> impl Iterator<Item = String> {
+/// Formats each detail as its name and value. A list is shown as its length.
+fn format_details(details: &serde_json::Map<String, Value>) -> impl Iterator<Item = String> {
     details.iter().map(|(name, value)| {
         let value = value.as_array().map_or(value.to_string(), |all| all.len().to_string());
         format!("{} {value}", name.replace('_', " "))
@@ -160,7 +162,7 @@ fn figures(details: &serde_json::Map<String, Value>) -> impl Iterator<Item = Str
 
 fn verdict(solution: &Solution) -> String {
     let details: Vec<_> =
-        figures(&solution.details).chain([count(solution.states, "state")]).collect();
+        format_details(&solution.details).chain([count(solution.states, "state")]).collect();
     let (reason, details) = (solution.reason.as_deref().unwrap_or_default(), details.join(", "));
     match solution.verdict {
         Verdict::Solved => {

@@ -5,7 +5,7 @@ use bitgym::gym::text::{printable, whole_number};
 use bitgym::{Action, Env, Error, Task};
 use serde_json::{Value, json};
 
-use super::hashed;
+use super::setup::hashed;
 use crate::cli::Trace;
 use crate::output::{Exit, Output, count, merged, note};
 
@@ -35,11 +35,11 @@ pub(super) fn run(args: Trace) -> Result<Exit> {
             break;
         }
         let (step, events) = env.step_with_events(action)?;
-        // Through text, 0.1 stays 0.1 and does not gain the digits of its nearest f32.
+        // Converting through text prints 0.1, where a cast would print 0.10000000149.
         let reward: f64 = step.reward.to_string().parse()?;
-        let did =
+        let step_fields =
             json!({"action": action, "reward": reward, "illegal": step.illegal, "events": events});
-        Output::json(&line(env.as_ref(), did))?;
+        Output::json(&line(env.as_ref(), step_fields))?;
     }
     Ok(Exit::Yes)
 }
@@ -53,7 +53,7 @@ fn line(env: &dyn Env, what_happened: Value) -> Value {
     )
 }
 
-/// Reads the whole list first, so that a slip near its end prints no half trace.
+/// The whole list is parsed before any step, so that a typo cannot leave half a trace.
 fn parse_actions(list: &str, task: &Task) -> Result<Vec<Action>> {
     let list = list.trim().trim_start_matches('[').trim_end_matches([']', ',']);
     let mut actions = Vec::new();
@@ -62,8 +62,8 @@ fn parse_actions(list: &str, task: &Task) -> Result<Vec<Action>> {
             bail!("item {} of --actions is empty", actions.len() + 1);
         }
         for word in between_commas.split_whitespace() {
-            let place = || format!("item {} of --actions", actions.len() + 1);
-            actions.push(parse_action(word, task).with_context(place)?);
+            let context = || format!("item {} of --actions", actions.len() + 1);
+            actions.push(parse_action(word, task).with_context(context)?);
         }
     }
     Ok(actions)

@@ -9,23 +9,25 @@ use bitgym::agents::{Error, Hooks, IfExists, Network, Progress, Report, Run, Set
 use bitgym::replay::{About, Class};
 use serde_json::json;
 
-use super::hints::{self, quoted};
-use super::recording::{Pace, Tape};
-use super::{replay, run_folder};
+use super::command_line::{self, quoted};
+use super::recording::{ActiveRecording, PushMode};
+use super::replay::inputs::{in_file, open};
+use super::run_folder;
+use super::setup::chooses_levels;
 use crate::cli::{Levels, Train};
 use crate::output::{Exit, Output, count, merged, note, printable_path, progress, rounded};
 use crate::signals;
 
-/// Where stderr is no terminal, such as a log file, progress is a line this often.
-const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
+/// How often progress is logged when stderr is not a terminal.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
-    // clap sees to it that there is a run to resume, or else a game and a folder.
+    // clap guarantees either `--resume`, or a game and `--out`.
     let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
     let mut run =
         if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
     args.recording.run.iter().for_each(|name| run.set_name(name));
-    pairs(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
+    setting_overrides(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
     run.check_ready()?;
     check_files(&args, &run)?;
     let about = About::new(run.settings().algo.name())
@@ -35,9 +37,9 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     let about = args.recording.label(about.training_from(run.steps()))?;
 
     let stop = Box::leak(Box::new(signals::on_signal()?));
-    let tape = args.recording.open(Pace::Live)?;
+    let recording = args.recording.open(PushMode::Live)?;
     let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line());
-    if let Some(Tape { writer, .. }) = &tape {
+    if let Some(ActiveRecording { writer, .. }) = &recording {
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
     note(format_args!(
@@ -54,21 +56,22 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
         }
         report => report?,
     };
-    let finished = tape.filter(|_| report.saved).map(Tape::finish).transpose();
-    // The run is saved whatever became of its recording, and the user should hear that. After
-    // SIGHUP there may be no terminal to hear it.
-    let said = out.result(&merged(played, &report), in_words(&report, before, &folder)?);
+    let finished = recording.filter(|_| report.saved).map(ActiveRecording::finish).transpose();
+    // The result is printed even if the recording failed, since the run is saved. Printing may
+    // itself fail: after SIGHUP there is no terminal.
+    let printed = out.result(&merged(played, &report), in_words(&report, before, &folder)?);
     finished?;
     match report.stopped {
         true => Ok(Exit::Stopped),
-        false => Ok(said.map(|()| Exit::Yes)?),
+        false => Ok(printed.map(|()| Exit::Yes)?),
     }
 }
 
 fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String> {
     let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
-    let lately = lately(&report.recent);
-    let done = format!("{steps} steps in {:.0} s ({rate} a second){lately}", report.seconds);
+    let recent_performance = recent_performance(&report.recent);
+    let done =
+        format!("{steps} steps in {:.0} s ({rate} a second){recent_performance}", report.seconds);
     Ok(if !report.saved {
         format!(
             "Stopped before anything was learned. The run in {} is unchanged.",
@@ -82,11 +85,11 @@ fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String>
     } else if report.steps == steps_before {
         format!("It had finished after {done}.\nGo on by raising --steps or --minutes.")
     } else {
-        format!("Trained for {done}.\nScore it with: {}", hints::eval_command(folder)?)
+        format!("Trained for {done}.\nScore it with: {}", command_line::eval_command(folder)?)
     })
 }
 
-/// Refuses to write over what is read, and flags that have no file to act on.
+/// Rejects outputs that would overwrite an input, and flags that would have no effect.
 fn check_files(args: &Train, run: &Run) -> Result<()> {
     let recording = &args.recording;
     ensure!(
@@ -99,9 +102,9 @@ fn check_files(args: &Train, run: &Run) -> Result<()> {
     );
     let from =
         args.from.iter().flat_map(|from| [from.clone(), from.join("checkpoint.safetensors")]);
-    let files = args.demos.iter().chain(&args.levels.places).chain(&args.validation_level);
+    let files = args.demos.iter().chain(&args.levels.paths).chain(&args.validation_level);
     let inputs = Vec::from_iter(files.cloned().chain(from));
-    // A run leaves its file of settings alone if that says the same already.
+    // A run does not rewrite its settings file if the content would be the same.
     let config =
         args.config.iter().filter(|it| Settings::load(it).ok().as_ref() != Some(run.settings()));
     if let Some(input) = inputs.iter().chain(config).find(|it| it.exists() && run.writes(it)) {
@@ -128,15 +131,18 @@ fn check_files(args: &Train, run: &Run) -> Result<()> {
 fn create(args: &Train, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
     let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
-    let settings =
-        Settings::from_file_and_overrides(args.config.as_deref(), &pairs(args), from.as_ref())?;
+    let settings = Settings::from_file_and_overrides(
+        args.config.as_deref(),
+        &setting_overrides(args),
+        from.as_ref(),
+    )?;
     ensure!(
         settings.curriculum.is_empty() || !args.options.sets("difficulty"),
         "a curriculum sets the difficulty itself; leave out `-o difficulty`"
     );
     let existing = if args.recording.overwrite { IfExists::Overwrite } else { IfExists::Refuse };
-    let own = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
-    let mut run = match Run::create(folder, own.clone(), settings, existing) {
+    let train_game = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
+    let mut run = match Run::create(folder, train_game.clone(), settings, existing) {
         Err(Error::RunExists(_)) => bail!(
             "{} already holds a run; go on with it (--resume {}), replace it (--overwrite) or \
              choose another folder",
@@ -151,38 +157,39 @@ fn create(args: &Train, folder: &Path) -> Result<Run> {
         }
         run => run?,
     };
-    run.set_level_sources(args.levels.places.iter().map(source).collect());
+    run.set_level_sources(args.levels.paths.iter().map(source).collect());
     if let Some((network, path)) = from.as_ref().zip(args.from.as_ref()) {
         run.start_from(network)?;
         run_folder::find(path, network).into_iter().for_each(|(_, it)| run.set_origin(&it));
     }
     if !args.validation_level.is_empty() {
-        let options = own.check_options()?;
-        let rules = options.iter().filter(|(name, _)| !super::chooses_levels(game.spec(), name));
+        let options = train_game.check_options()?;
+        let rules = options.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
         let game = game.clone().options(rules).option("split", "validation");
-        run.validate_on(Levels { places: args.validation_level.clone() }.apply(game)?.build()?)?;
+        run.validate_on(Levels { paths: args.validation_level.clone() }.apply(game)?.build()?)?;
     }
     args.demos.iter().try_for_each(|file| demonstrate(&mut run, file))?;
     Ok(run)
 }
 
-/// A `--level` in a form that still holds when the run is resumed from another folder.
-fn source(place: &PathBuf) -> String {
-    let file = std::path::absolute(place).ok().filter(|file| file.exists());
-    file.as_ref().unwrap_or(place).to_string_lossy().into_owned()
+/// Makes a `--level` path absolute, so that the run can be resumed from another folder.
+fn source(path: &PathBuf) -> String {
+    let file = std::path::absolute(path).ok().filter(|file| file.exists());
+    file.as_ref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
-/// Gives the run the file's episodes of its game, but for those that were not won and could be.
+/// Adds the file's episodes of the run's game as demonstrations. In a game that can be won, only
+/// the wins are used.
 fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
     let (registry, spec) = (bitgym::registry(), run.task().spec().clone());
     let (mut all, mut taken) = (0, 0);
-    for replay in replay::open(file)?.episodes() {
-        let replay = replay.map_err(|error| replay::in_file(error.into(), file))?;
+    for replay in open(file)?.episodes() {
+        let replay = replay.map_err(|error| in_file(error.into(), file))?;
         if replay.setup.env == spec.id && (!spec.winnable || replay.ending.status == Status::Won) {
-            let place = || format!("{}, episode {all}", printable_path(file));
-            replay.verify(&registry).with_context(place)?;
+            let context = || format!("{}, episode {all}", printable_path(file));
+            replay.verify(&registry).with_context(context)?;
             run.demonstrate(replay.start(&registry)?.as_ref(), &replay.actions)
-                .with_context(place)?;
+                .with_context(context)?;
             taken += 1;
         }
         all += 1;
@@ -197,8 +204,8 @@ fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The settings that flags give.
-fn pairs(args: &Train) -> Vec<(String, String)> {
+/// The settings from `--set` and from the flags that abbreviate one.
+fn setting_overrides(args: &Train) -> Vec<(String, String)> {
     let flags = [
         ("algo", args.algo.clone()),
         ("device", args.device.clone()),
@@ -235,11 +242,11 @@ fn resume(args: &Train, folder: &Path) -> Result<Run> {
             printable_path(folder)
         );
     }
-    let settings = run.settings().clone().with_overrides(&pairs(args))?;
+    let settings = run.settings().clone().with_overrides(&setting_overrides(args))?;
     Ok(run.with_settings(settings)?)
 }
 
-fn lately(recent: &Option<Summary>) -> String {
+fn recent_performance(recent: &Option<Summary>) -> String {
     recent.as_ref().map_or(String::new(), |recent| match recent.win_rate {
         Some(rate) => format!(", win rate {:.1}%", 100.0 * rate),
         None => format!(", mean return {:.2}", recent.mean_return),
@@ -251,14 +258,16 @@ fn progress_line() -> impl FnMut(&Progress) {
     move |now| {
         let (steps, rate) = (rounded(now.steps as f64), rounded(now.steps_per_second));
         let left = now.time_left.as_secs();
-        let (lately, minutes, seconds) = (lately(&now.recent), left / 60, left % 60);
+        let (recent_performance, minutes, seconds) =
+            (recent_performance(&now.recent), left / 60, left % 60);
         let stage = now.difficulty.as_ref().map_or(String::new(), |name| format!(" on {name}"));
-        let line =
-            format!("{steps} steps, {rate} steps/s{lately}{stage}, {minutes}:{seconds:02} left");
+        let line = format!(
+            "{steps} steps, {rate} steps/s{recent_performance}{stage}, {minutes}:{seconds:02} left"
+        );
         if !bar.is_hidden() {
             bar.set_position((1000.0 * now.fraction) as u64);
             bar.set_message(line);
-        } else if logged.is_none_or(|last| last.elapsed() >= BETWEEN_LOG_LINES) {
+        } else if logged.is_none_or(|last| last.elapsed() >= LOG_INTERVAL) {
             logged = Some(Instant::now());
             note(line);
         }

@@ -64,7 +64,7 @@ impl Entry {
         let option = self.more.1.contains(&way).then(|| (self.more.0.into(), way.into()));
         match way {
             "daily" => Order::daily(self.game),
-            _ => Order::new(self.game, option.as_slice(), &Levels { places: Vec::new() }, None),
+            _ => Order::new(self.game, option.as_slice(), &Levels { paths: Vec::new() }, None),
         }
     }
 

@@ -11,7 +11,7 @@ use bitgym::{Task, TaskBuilder};
 use super::blast::{Game, Venue};
 use super::{Person, Session};
 use crate::cli;
-use crate::commands::hashed;
+use crate::commands::setup::hashed;
 
 /// A game to play.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Order {
         let pool =
             |game: &TaskBuilder| game.generator().ok().map(|(pool, _)| pool.name().to_owned());
         let is_given = |name: &str| options.iter().any(|(key, _)| key.eq_ignore_ascii_case(name));
-        let is_chosen = !levels.places.is_empty()
+        let is_chosen = !levels.paths.is_empty()
             || seed.is_some()
             || pool(&game) != pool(&plain)
             || plain.spec().options.iter().any(|option| option.picks_pool && is_given(option.name));

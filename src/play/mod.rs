@@ -22,7 +22,7 @@ use self::app::{App, Cabinet};
 use self::levels::{Controls, Levels};
 use self::live::Live;
 use crate::cli::Play;
-use crate::commands::recording::{Pace, Tape};
+use crate::commands::recording::{ActiveRecording, PushMode};
 use crate::commands::serve;
 use crate::files::data_folder;
 use crate::human::{Language, Order, Person, Playing, Scribe, Shelf};
@@ -30,7 +30,7 @@ use crate::output::{Exit, Output};
 use crate::{terminal, web};
 
 pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
-    let (pairs, places) = (&args.options.pairs, &args.levels.places);
+    let (pairs, places) = (&args.options.pairs, &args.levels.paths);
     let is_bare = pairs.is_empty() && places.is_empty() && args.seed.is_none();
     ensure!(
         args.env.is_some() || is_bare && !args.daily,
@@ -53,7 +53,7 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
     }
 
-    let tape = args.recording.open(Pace::AtEnd)?;
+    let tape = args.recording.open(PushMode::AtEnd)?;
     let writer = tape.as_ref().map(|tape| tape.writer.clone());
     let scribe: Scribe = Arc::new(move |task, trajectory, about| {
         Ok(writer.iter().try_for_each(|writer| writer.record(task, trajectory, about))?)
@@ -70,7 +70,7 @@ pub(crate) fn run(args: Play, out: &Output) -> Result<Exit> {
         terminal::show(&mut app, args.plain).and(app.leave())
     };
     // A window that is closed ends in an error too, and its games are complete.
-    tape.map(Tape::finish).transpose()?;
+    tape.map(ActiveRecording::finish).transpose()?;
     played.map(|()| Exit::Yes)
 }
 

@@ -6,7 +6,8 @@ use bitgym::replay::Selection;
 use super::Programme;
 use super::reel::Reel;
 use crate::cli::Watch;
-use crate::commands::replay::{Episode, Recordings, in_file, open};
+use crate::commands::replay::inputs::{in_file, open};
+use crate::commands::replay::recordings::{FileEpisode, Recordings};
 use crate::output::printable_path;
 
 pub(super) struct Recorded {
@@ -25,7 +26,7 @@ impl Recorded {
             bail!("say who plays, as in `bitgym watch {} --agent solver`", printable_path(only));
         }
         ensure!(
-            args.options.pairs.is_empty() && args.levels.places.is_empty(),
+            args.options.pairs.is_empty() && args.levels.paths.is_empty(),
             "-o and --level set up a game for --agent; a recording has its own, and --on-level picks one"
         );
         let selection = args.choice.selection(&args.sources, None)?;
@@ -36,7 +37,7 @@ impl Recorded {
     fn search(&mut self, index: u64) -> Result<()> {
         let mut selection = self.selection.clone();
         selection.limit = Some((2 * index + 16).min(selection.limit.unwrap_or(u64::MAX)));
-        let place = |Episode { file, replay }| (file, replay.number);
+        let place = |FileEpisode { file, replay }| (file, replay.number);
         self.found = self.recordings.select(&selection)?.map(place).collect();
         if self.found.is_empty() { Err(self.recordings.no_match(&selection)) } else { Ok(()) }
     }

@@ -55,7 +55,7 @@ fn a_search_does_better_than_its_network_and_its_episodes_verify() {
     sandbox.refuses("eval lava --agent pretrianed", "did you mean `pretrained`?");
 }
 
-/// Two episodes that were dealt the same first tray differ only in what is still to come.
+/// Two episodes with the same first tray differ only in their future random draws.
 #[test]
 fn a_search_does_not_depend_on_the_hidden_seed() {
     let task = bitgym::registry().task("blast").unwrap().option("dealer", "blind").build().unwrap();

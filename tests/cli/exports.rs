@@ -70,7 +70,7 @@ fn labels_are_the_solvers_own_across_shards_levels_and_threads() {
 }
 
 #[test]
-fn a_label_does_not_depend_on_the_hidden_chance() {
+fn a_label_does_not_depend_on_the_hidden_seed() {
     let sandbox = Sandbox::with(&[]);
     let plain = bitgym::registry().task("blast").unwrap();
     let mut start = plain.clone().build().unwrap().env(0);

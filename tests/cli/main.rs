@@ -8,15 +8,15 @@ mod blast;
 mod castle;
 mod episodes;
 mod exports;
-mod hardship;
 mod levels;
 mod manual;
 mod overwriting;
 mod play;
-mod several;
+mod several_files;
 mod spark;
 #[cfg(unix)]
 mod stopping;
+mod system_failures;
 mod terminal;
 mod usage;
 mod watch;

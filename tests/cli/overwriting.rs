@@ -1,4 +1,4 @@
-//! `--overwrite` never costs an input, nor the old output before the new one is whole.
+//! `--overwrite` never destroys an input, and keeps the old output until the new one is complete.
 
 use std::fs;
 

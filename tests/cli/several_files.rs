@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::common::server::Server;
 use crate::common::{Sandbox, column};
 
-/// `a.bgr` has 30 random episodes and `b.bgr` 4 of the solver. `cut.bgr` has those 4 and no end.
+/// `a.bgr` has 30 random episodes and `b.bgr` has 4 by the solver. `cut.bgr` is `b.bgr` truncated.
 fn with_recordings() -> Sandbox {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval lava --agent random --episodes 30 --record a.bgr");
@@ -17,7 +17,7 @@ fn with_recordings() -> Sandbox {
     sandbox
 }
 
-fn places(lines: &[Value], number: &str) -> Vec<String> {
+fn file_and_number(lines: &[Value], number: &str) -> Vec<String> {
     lines
         .iter()
         .map(|line| format!("{} {}", line["file"].as_str().unwrap(), line[number]))
@@ -33,12 +33,15 @@ fn info_counts_filters_and_sorts_over_all_files() {
     assert_eq!(sandbox.summary("replay info a.bgr")["episodes"], 30);
 
     let list = |flags: &str| sandbox.json(&format!("replay info b.bgr a.bgr {flags}"));
-    assert_eq!(places(&list("--count 6")[3..], "episode"), ["b.bgr 3", "a.bgr 0", "a.bgr 1"]);
-    assert_eq!(places(&list("--player random --count 1"), "episode"), ["a.bgr 0"]);
+    assert_eq!(
+        file_and_number(&list("--limit 6")[3..], "episode"),
+        ["b.bgr 3", "a.bgr 0", "a.bgr 1"]
+    );
+    assert_eq!(file_and_number(&list("--player random --limit 1"), "episode"), ["a.bgr 0"]);
     let mut steps = Vec::from_iter(list("--list").iter().map(|line| line["steps"].as_u64()));
     steps.sort();
     assert_eq!(column(&list("--sort shortest --list"), "steps"), json!(steps));
-    assert!(sandbox.summary("replay info a.bgr --count 1").get("file").is_none());
+    assert!(sandbox.summary("replay info a.bgr --limit 1").get("file").is_none());
 
     sandbox.refuses("replay info a.bgr b.bgr --episode 1", "within a file");
     sandbox.refuses("replay info a.bgr ./a.bgr", "the same file");
@@ -57,7 +60,7 @@ fn a_cut_file_is_named_and_does_not_stop_the_others() {
     let verified = sandbox.run("replay verify none.bgr a.bgr --json").exits(2).lines().remove(0);
     assert!(verified["episodes"] == 30 && verified["files"][0]["error"].is_string());
 
-    assert_eq!(sandbox.summary("replay render cut.bgr a.bgr --count 6 --out a.png")["episodes"], 6);
+    assert_eq!(sandbox.summary("replay render cut.bgr a.bgr --limit 6 --out a.png")["episodes"], 6);
     let saved = sandbox.summary("replay recover cut.bgr a.bgr --out all.bgr");
     assert_eq!(column(saved["files"].as_array().unwrap(), "closed"), json!([false, true]));
     assert_eq!(sandbox.summary("replay verify all.bgr")["episodes"], 34);
@@ -66,12 +69,12 @@ fn a_cut_file_is_named_and_does_not_stop_the_others() {
 #[test]
 fn an_export_numbers_the_episodes_anew_and_says_where_each_is_from() {
     let sandbox = with_recordings();
-    sandbox.json("replay export b.bgr a.bgr --count 6 --out data");
+    sandbox.json("replay export b.bgr a.bgr --limit 6 --out data");
     let text = |name| String::from_utf8(sandbox.read(name)).unwrap();
     let (lines, csv) = (text("data/episodes.jsonl"), text("data/episodes.csv"));
     let lines = Vec::from_iter(lines.lines().map(|line| serde_json::from_str(line).unwrap()));
     assert_eq!(column(&lines, "episode"), json!([0, 1, 2, 3, 4, 5]));
-    assert_eq!(places(&lines[3..], "file_episode"), ["b.bgr 3", "a.bgr 0", "a.bgr 1"]);
+    assert_eq!(file_and_number(&lines[3..], "file_episode"), ["b.bgr 3", "a.bgr 0", "a.bgr 1"]);
     assert!(csv.contains(",file,file_episode\n") && csv.ends_with(",a.bgr,1\n"));
     let numbers = crate::exports::array::<u64>(&sandbox, "data/shard-00000.npz", "final_episode");
     assert_eq!(numbers, [0, 1, 2, 3, 4, 5]);

@@ -13,7 +13,7 @@ fn start(sandbox: &Sandbox, arguments: &str, ignored: Option<c_int>) -> Child {
     command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-/// Sends the signals, and returns the one that ended the process, with what it said.
+/// Sends the signals, and returns the one that ended the process, with its stderr.
 fn stop(mut process: Child, numbers: &[c_int]) -> (Option<c_int>, String) {
     numbers.iter().for_each(|number| signal(&number.to_string(), process.id()));
     if !eventually(|| process.try_wait().unwrap().is_some()) {
@@ -73,10 +73,10 @@ fn a_second_signal_does_not_wait_for_the_first_to_be_obeyed() {
 }
 
 #[test]
-fn an_export_that_is_stopped_leaves_no_draft_and_all_of_the_old_export() {
+fn an_export_that_is_stopped_leaves_no_temporary_file_and_all_of_the_old_export() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval lava --agent random --episodes 100k --record a.bgr");
-    sandbox.json("replay export a.bgr --count 30 --out data --shard-size 100kB");
+    sandbox.json("replay export a.bgr --limit 30 --out data --shard-size 100kB");
     let old = sandbox.contents("data");
     for number in [SIGINT, SIGTERM, SIGHUP] {
         let export = "replay export a.bgr --out data --shard-size 100kB --overwrite";

@@ -11,7 +11,7 @@ fn with_a_recording() -> Sandbox {
     sandbox
 }
 
-/// Runs the binary under a `ulimit`. Writing past that of `-f` then fails as on a full disk.
+/// Runs the binary under a `ulimit`. A write past the limit of `-f` fails like one to a full disk.
 fn limited(sandbox: &Sandbox, limit: &str, arguments: &str) -> Ran {
     let script = format!("ulimit {limit}; exec \"$0\" {arguments}");
     Ran::of(Command::new("sh").args(["-c", &script, BINARY]).current_dir(sandbox.path("")))

@@ -19,7 +19,7 @@ fn list_shows_every_game_with_its_spaces() {
 }
 
 #[test]
-fn slips_are_refused_with_the_nearest_name() {
+fn typos_are_refused_with_the_nearest_name() {
     let sandbox = Sandbox::with(&[]);
     for (arguments, words) in [
         ("trace lavva", "did you mean `Lava"),

@@ -1,6 +1,6 @@
 //! Running the binary in a folder of its own.
 
-// Each test binary uses some of this.
+// Each test binary uses only part of this module.
 #![allow(dead_code, unreachable_pub)]
 
 pub mod server;
@@ -18,6 +18,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_bitgym");
 pub const CORRIDOR: &str = "U . * G\n# # # #\nL . . .\n";
 pub const HOPELESS: &str = "U . L G\n";
 
+/// A temporary folder in which commands run, with its own data folder.
 pub struct Sandbox(TempDir);
 
 pub struct Ran {
@@ -44,7 +45,7 @@ impl Sandbox {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    /// All that is in a folder, hidden files too, in order.
+    /// The sorted names in a folder, including hidden files.
     pub fn names(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
         let mut names =
@@ -66,7 +67,7 @@ impl Sandbox {
         command
     }
 
-    /// As `command`, with only `ignored` ignored, however the tests were started.
+    /// Like `command`, but ignoring no signal except `ignored`, whatever the test runner ignores.
     #[cfg(unix)]
     pub fn stoppable(&self, arguments: &str, ignored: Option<i32>) -> Command {
         use std::os::unix::process::CommandExt;
@@ -91,7 +92,7 @@ impl Sandbox {
         Ran::of(&mut self.command(arguments))
     }
 
-    /// The lines of a command that must succeed.
+    /// Runs a command with `--json`, asserts that it succeeds, and returns its lines.
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Vec<Value> {
         self.run(&format!("{arguments} --json")).exits(0).lines()
@@ -102,7 +103,7 @@ impl Sandbox {
         self.json(arguments).pop().unwrap()
     }
 
-    /// The command exits with 2, prints no result and says `words`.
+    /// Asserts that the command exits with 2, prints no result, and has `words` in its error.
     #[track_caller]
     pub fn refuses(&self, arguments: &str, words: &str) {
         let ran = self.run(arguments).exits(2);
@@ -151,7 +152,7 @@ pub fn signal(name: &str, process: impl ToString) {
         .exits(0);
 }
 
-/// The place and the type of every field of a value, as in `.spaces.planes[].name is a string`.
+/// The path and the type of every field of a value, as in `.spaces.planes[].name is a string`.
 pub fn field_paths(value: &Value) -> Vec<String> {
     let under = |name: String, value| {
         field_paths(value).into_iter().map(move |inner| format!("{name}{inner}"))

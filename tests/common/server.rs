@@ -9,7 +9,7 @@ use ureq::http::Request;
 
 pub struct Server {
     pub process: Child,
-    /// The line that it printed.
+    /// The JSON line that it printed when it started.
     pub greeting: Value,
     pub url: String,
     pub agent: ureq::Agent,
@@ -32,7 +32,8 @@ impl Server {
         Self { process, greeting, url, agent }
     }
 
-    /// The status and the JSON of an answer, if one came. `request` is a method and a route.
+    /// The status and the JSON of the response, or `None` if the request failed. `request` is a
+    /// method and a route, as in `GET summary`.
     pub fn try_send(
         &self,
         request: &str,
@@ -76,7 +77,7 @@ impl Drop for Server {
     }
 }
 
-/// A replay file of these episodes, with a segment after every so many.
+/// A replay file of these episodes, with `segment` of them in each segment.
 pub fn file_of(replays: &[bitgym::replay::Replay], segment: usize) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let writer = bitgym::replay::Writer::overwrite(&file).unwrap();

@@ -85,7 +85,8 @@ fn json_fields() {
             let (actions, seed) = (&episode["actions"], episode["episode_seed"].as_str().unwrap());
             let level = episode["level"].as_str().filter(|_| game["winnable"] == true);
             let level = level.map(|name| format!(" --level {name}")).unwrap_or_default();
-            // With the other split's chance, the same moves also meet some bad luck.
+            // The other split has other random draws, so the same actions also cause events of
+            // failure.
             let trace = format!("trace {id}{level} --episode-seed {seed} --actions {actions}");
             let lines = ["test", "train"]
                 .map(|split| sandbox.json(&format!("{trace} -o split={split}")))

@@ -8,23 +8,27 @@ use bitgym::gym::text::printable;
 use bitgym::replay::{Group, Replay, Selection, Summary, Totals};
 use serde_json::json;
 
-use super::{Episode, Recordings, amount, fail_on_any, in_file, open};
+use super::inputs::{fail_on_any, in_file, open};
+use super::recordings::{FileEpisode, Recordings};
 use crate::cli::Info;
-use crate::output::{Exit, Output, count, merged, note, printable_path};
+use crate::output::{Exit, Output, amount, count, merged, note, printable_path};
 
-/// How many episodes a sorted list has, unless --count says.
-const TOP: u64 = 20;
+/// How many episodes a sorted list has, unless --limit says.
+const DEFAULT_SORTED: u64 = 20;
 
 pub(super) fn run(args: &Info, out: &Output) -> Result<Exit> {
     let (recordings, choice) = (Recordings::open(&args.files)?, &args.choice);
     let mut selection = choice.selection(&args.files, None)?;
-    let mut plain = Selection::default();
-    plain.first = selection.first;
-    if args.list || selection != plain {
-        let is_top = choice.sort.is_some() && choice.count.is_none() && !args.list;
-        selection.limit = choice.count.or(choice.episode.map(|_| 1)).or(is_top.then_some(TOP));
-        if list(&recordings, &selection, out)? == TOP && is_top {
-            note(format_args!("These are the first {TOP}; --count or --list gives more."));
+    let mut unfiltered = Selection::default();
+    unfiltered.first = selection.first;
+    if args.list || selection != unfiltered {
+        let is_top = choice.sort.is_some() && choice.limit.is_none() && !args.list;
+        selection.limit =
+            choice.limit.or(choice.episode.map(|_| 1)).or(is_top.then_some(DEFAULT_SORTED));
+        if list(&recordings, &selection, out)? == DEFAULT_SORTED && is_top {
+            note(format_args!(
+                "These are the first {DEFAULT_SORTED}; --limit or --list gives more."
+            ));
         }
     } else if let Some(number) = choice.episode {
         let file = recordings.path(0);
@@ -43,12 +47,13 @@ fn summarise(files: &[PathBuf], name: &str, out: &Output) -> Result<()> {
     for file in files {
         errors.extend(open(file)?.add_to(&mut summary).err().map(|e| in_file(e.into(), file)));
     }
-    if errors.is_empty() || summary.tally.episodes > 0 {
-        let (tally, groups) = (&summary.tally, String::from_iter(summary.groups.iter().map(group)));
+    if errors.is_empty() || summary.totals.episodes > 0 {
+        let (totals, groups) =
+            (&summary.totals, String::from_iter(summary.groups.iter().map(group)));
         let words =
-            format!("{name}: {}, {}{groups}", in_words(tally), count(summary.bytes, "byte"));
+            format!("{name}: {}, {}{groups}", in_words(totals), count(summary.bytes, "byte"));
         out.result(&merged(json!({"whole": errors.is_empty()}), &summary), words)?;
-        if summary.groups.iter().map(|group| group.tally.episodes).sum::<u64>() < tally.episodes {
+        if summary.groups.iter().map(|group| group.totals.episodes).sum::<u64>() < totals.episodes {
             let most = Summary::MAX_GROUPS;
             note(format_args!("These are the first {most} groups; the totals count all episodes."));
         }
@@ -61,9 +66,9 @@ fn list(recordings: &Recordings, selection: &Selection, out: &Output) -> Result<
     let names = if recordings.are_several() { "file, game" } else { "game" };
     let names = format!("{names}, level and player");
     let header =
-        row(["episode", "outcome", "steps", "par", "over", "return", "score", &names]) + "\n";
+        row(["episode", "status", "steps", "par", "over", "return", "score", &names]) + "\n";
     let mut listed = 0;
-    for Episode { file, replay } in recordings.select(selection)? {
+    for FileEpisode { file, replay } in recordings.select(selection)? {
         let (mut line, mut cells) = (json!(replay.info()), cells(&replay));
         if recordings.are_several() {
             let (file, [.., names]) = (recordings.path(file), &mut cells);
@@ -81,11 +86,13 @@ fn list(recordings: &Recordings, selection: &Selection, out: &Output) -> Result<
     recordings.check_whole().map(|()| listed)
 }
 
-fn row([episode, outcome, steps, par, over, total, score, rest]: [impl AsRef<str>; 8]) -> String {
-    let [episode, outcome, steps, par, over, total, score, rest] =
-        [&episode, &outcome, &steps, &par, &over, &total, &score, &rest].map(AsRef::as_ref);
+fn row(
+    [episode, status_name, steps, par, over, total, score, rest]: [impl AsRef<str>; 8],
+) -> String {
+    let [episode, status_name, steps, par, over, total, score, rest] =
+        [&episode, &status_name, &steps, &par, &over, &total, &score, &rest].map(AsRef::as_ref);
     format!(
-        "{episode:>8}  {outcome:<10} {steps:>6} {par:>5} {over:>5} {total:>9} {score:>8}  {rest}"
+        "{episode:>8}  {status_name:<10} {steps:>6} {par:>5} {over:>5} {total:>9} {score:>8}  {rest}"
     )
 }
 
@@ -94,7 +101,7 @@ fn cells(replay: &Replay) -> [String; 8] {
     let names = format!("{} {} {}", replay.setup.env, replay.level.name(), replay.setup.player);
     [
         replay.number.to_string(),
-        outcome(replay),
+        status_name(replay),
         replay.actions.len().to_string(),
         or_dash(replay.level.par().map(i64::from)),
         or_dash(replay.excess()),
@@ -104,7 +111,7 @@ fn cells(replay: &Replay) -> [String; 8] {
     ]
 }
 
-fn outcome(replay: &Replay) -> String {
+fn status_name(replay: &Replay) -> String {
     match replay.ending.status {
         Status::Playing => "unfinished".into(),
         status => status.to_string(),
@@ -121,10 +128,10 @@ fn describe(replay: &Replay) -> String {
     let trained =
         replay.training_step.map(|step| format!(", at training step {step}")).unwrap_or_default();
     let (name, steps) = (printable(level.name()), count(actions.len() as u64, "step"));
-    let (outcome, list) =
-        (outcome(replay), Vec::from_iter(actions.iter().map(ToString::to_string)).join(","));
+    let (status_name, list) =
+        (status_name(replay), Vec::from_iter(actions.iter().map(ToString::to_string)).join(","));
     format!(
-        "episode {number}, {setup}\n  level {name}{par}, episode seed {seed}: {outcome} after \
+        "episode {number}, {setup}\n  level {name}{par}, episode seed {seed}: {status_name} after \
          {steps}{helped}{trained}\n  actions {list}"
     )
 }
@@ -140,14 +147,14 @@ fn group(group: &Group) -> String {
     format!(
         "\n  {}\n    {}; mean {}",
         group.setup,
-        in_words(&group.tally),
+        in_words(&group.totals),
         Vec::from_iter(means).join(", ")
     )
 }
 
-fn in_words(tally: &Totals) -> String {
-    let Totals { won, lost, truncated, unfinished, .. } = *tally;
+fn in_words(totals: &Totals) -> String {
+    let Totals { won, lost, truncated, unfinished, .. } = *totals;
     let ends = [(won, "won"), (lost, "lost"), (truncated, "truncated"), (unfinished, "unfinished")];
     let ends = ends.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!(", {n} {how}"));
-    amount(tally.episodes, tally.steps) + &String::from_iter(ends)
+    amount(totals.episodes, totals.steps) + &String::from_iter(ends)
 }

@@ -8,17 +8,17 @@ use bitgym::replay::{Client, Error};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use super::results::Results;
-use super::{amount, check_distinct, check_episode, in_file, open};
+use super::inputs::{check_distinct, check_episode, in_file, open};
+use super::results::FileResults;
 use crate::cli::Push;
-use crate::commands::courier::{self, in_words, tell_unranked};
-use crate::output::{Exit, Output, merged, note, printable_path};
+use crate::commands::background_push::{PushThread, describe_push, warn_unranked};
+use crate::output::{Exit, Output, amount, merged, note, printable_path};
 use crate::signals;
 
 pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     check_episode(&args.files, args.episode)?;
-    let (client, mut results) = (args.token.client(&args.to)?, Results::new(&args.files, out));
+    let (client, mut results) = (args.token.client(&args.to)?, FileResults::new(&args.files, out));
     let mut unranked = Vec::new();
     signals::on_signal()?;
     for file in &args.files {
@@ -33,15 +33,15 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
             let line = json!({"url": client.url(), "whole": end.is_ok()});
             let mut line = merged(line, client.pushed());
             line["unranked"] = json!(client.unranked());
-            results.add(file, line, in_words(&client))?;
-            tell_unranked(&client);
+            results.add(file, line, describe_push(&client))?;
+            warn_unranked(&client);
             unranked.extend_from_slice(client.unranked());
         }
         match end {
             Ok(()) => {}
-            // The service has played the episodes, and found against them.
+            // The episodes failed the service's verification.
             Err(error @ Error::Refused { status: 422, .. }) => results.fail(file, error, Exit::No),
-            // The other files would fare no better.
+            // The remaining files would fail in the same way.
             Err(
                 error @ (Error::Unreachable(_)
                 | Error::Undelivered { .. }
@@ -53,7 +53,7 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
             Err(error) => results.fail(file, error, Exit::BadInput),
         }
     }
-    let mut total = json!({"url": client.url(), "whole": results.is_fine()});
+    let mut total = json!({"url": client.url(), "whole": results.all_succeeded()});
     for field in ["episodes", "steps", "stored", "ranked"] {
         total[field] = results.sum(field).into();
     }
@@ -68,7 +68,7 @@ fn push(client: &Client, file: &Path) -> Result<Option<(Client, Result<(), Error
         return Ok(None);
     }
     let file = file.to_owned();
-    courier::Push::start(client.clone(), |client| client.push(file))?.wait()
+    PushThread::start(client.clone(), |client| client.push(file))?.wait()
 }
 
 fn one_episode(file: &Path, number: u64) -> Result<NamedTempFile> {

@@ -10,28 +10,28 @@ use bitgym::gym::closest_name;
 use bitgym::gym::text::printable;
 use bitgym::replay::{Error, Reader, Replay, Selection, SortOrder};
 
-use super::{check_distinct, fail_on_any, in_file, open};
+use super::inputs::{check_distinct, fail_on_any, in_file, open};
 use crate::output::{count, note, printable_path};
 
-/// How many of the names in the files are looked at for a suggestion.
-const MOST_NAMES: usize = 10_000;
+/// The most distinct names that are collected for a "did you mean" suggestion.
+const MAX_NAMES: usize = 10_000;
 
-/// Replay files, of which one is open at a time. A file that is cut or damaged gives the episodes
-/// before that place and does not stop the others, so call [`check_whole`](Self::check_whole) last.
+/// Replay files that are opened one at a time. A truncated or damaged file yields its readable
+/// episodes and does not stop the others, so call [`check_whole`](Self::check_whole) at the end.
 pub(crate) struct Recordings {
     paths: Vec<PathBuf>,
-    /// What ended a file early in the last selection, with the index of the file.
+    /// The errors that the last selection met, each with the index of its file.
     errors: RefCell<Vec<(usize, Error)>>,
 }
 
-pub(crate) struct Episode {
+pub(crate) struct FileEpisode {
     /// The index of its file.
     pub file: usize,
     /// Its number counts within that file.
     pub replay: Replay,
 }
 
-impl Borrow<Replay> for Episode {
+impl Borrow<Replay> for FileEpisode {
     fn borrow(&self) -> &Replay {
         &self.replay
     }
@@ -65,7 +65,7 @@ impl Recordings {
     pub(crate) fn select<'a>(
         &'a self,
         selection: &'a Selection,
-    ) -> Result<Box<dyn Iterator<Item = Episode> + 'a>> {
+    ) -> Result<Box<dyn Iterator<Item = FileEpisode> + 'a>> {
         self.errors.take();
         let found = self.episodes(selection.first).filter(|found| selection.matches(&found.replay));
         Ok(match selection.order {
@@ -74,25 +74,26 @@ impl Recordings {
         })
     }
 
-    fn episodes(&self, first: u64) -> impl Iterator<Item = Episode> {
+    fn episodes(&self, first: u64) -> impl Iterator<Item = FileEpisode> {
         self.paths.iter().enumerate().flat_map(move |(file, path)| {
             let keep = move |error| self.errors.borrow_mut().push((file, error));
             let replays = Reader::open(path).map_err(keep).map(|all| all.into_episodes(first));
             let replays = replays.into_iter().flatten();
             replays.filter_map(move |replay| {
-                Some(Episode { file, replay: replay.map_err(keep).ok()? })
+                Some(FileEpisode { file, replay: replay.map_err(keep).ok()? })
             })
         })
     }
 
-    /// Fails if the last selection met a cut or damage, and names each file that has one.
+    /// Fails if the last selection met a truncated or damaged file, and names each one.
     pub(crate) fn check_whole(&self) -> Result<()> {
         let named = |(file, error): (_, Error)| in_file(error.into(), self.path(file));
         fail_on_any(self.errors.take().into_iter().map(named).collect())
     }
 
-    /// Turns the cuts that were met into warnings, since a file that is being written has one.
-    pub(super) fn excuse_cuts(&self) {
+    /// Downgrades truncation errors to warnings, since a file that is still being written looks
+    /// truncated.
+    pub(super) fn allow_truncation(&self) {
         let is_cut = |(_, error): &mut (_, Error)| matches!(error, Error::Cut { .. });
         for (file, cut) in self.errors.borrow_mut().extract_if(.., is_cut) {
             note(format_args!("warning: {}: {cut}", printable_path(self.path(file))));
@@ -107,8 +108,8 @@ impl Recordings {
         }
     }
 
-    /// Words to follow "no episode matches", if a filter has a name that no episode has. A game
-    /// that neither this bitgym nor a file knows is an error.
+    /// A suffix for "no episode matches" that points out a filter value that no episode has. It
+    /// fails on a game that is neither registered nor in any file.
     pub(super) fn why_no_match(&self, selection: &Selection) -> Result<String> {
         let whole = self.check_whole();
         if let Some(game) = &selection.game {
@@ -145,23 +146,24 @@ impl Recordings {
         Ok(String::new())
     }
 
-    /// The values of a field in the files. If `wanted` is one of them, it is never left out.
+    /// The distinct values of a field in the files, up to a limit. `wanted` is always included if
+    /// it occurs.
     fn names(&self, wanted: &str, field: fn(&Replay) -> Vec<&str>) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for Episode { replay, .. } in self.episodes(0) {
+        for FileEpisode { replay, .. } in self.episodes(0) {
             for name in field(&replay) {
-                if !names.contains(name) && (names.len() < MOST_NAMES || name == wanted) {
+                if !names.contains(name) && (names.len() < MAX_NAMES || name == wanted) {
                     names.insert(name.to_owned());
                 }
             }
         }
-        // The selection has met the same errors.
+        // These errors were already reported for the selection.
         self.errors.take();
         names
     }
 
-    /// Plays an episode again, so that an error can name its file.
-    pub(super) fn verify(&self, episode: &Episode, registry: &bitgym::Registry) -> Result<()> {
+    /// Verifies an episode, naming its file in any error.
+    pub(super) fn verify(&self, episode: &FileEpisode, registry: &bitgym::Registry) -> Result<()> {
         episode.replay.verify(registry).map_err(|e| in_file(e.into(), self.path(episode.file)))
     }
 }

@@ -8,26 +8,27 @@ use anyhow::Result;
 use bitgym::replay::{Error, Reader, Recovery, recover_all};
 use serde_json::{Value, json};
 
-use super::{amount, beside, check_distinct, in_file, output, writing};
+use super::inputs::{beside, check_distinct, in_file, output, writing};
 use crate::cli::Recover;
-use crate::files::{Draft, check_for_recording, check_not_input};
-use crate::output::{Exit, Output, count, merged, printable_path};
+use crate::files::{self, check_for_recording, check_not_input};
+use crate::output::{Exit, Output, amount, count, merged, printable_path};
 
 pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     let path = output(&args.files, &args.out, |file| beside(file, "-recovered.bgr"))?;
     check_not_input(&path, &args.files)?;
-    // A dry run first, so that a file that is no replay does not cost what is at --out.
+    // A dry run comes first, so that the file at --out is not replaced when nothing can be
+    // recovered.
     let dry =
         |file: &Path| recover_all([open(file)], io::sink()).map_err(|e| in_file(e.into(), file));
     let mut each = args.files.iter().map(|file| dry(file)).collect::<Result<Vec<_>>>()?.concat();
     let has_episodes = each.iter().any(|recovery| recovery.saved.episodes > 0);
     if has_episodes {
         check_for_recording(&path, args.overwrite)?;
-        let (draft, file) = Draft::new(&path)?;
+        let (atomic, file) = files::create(&path)?;
         each = recover_all(args.files.iter().map(|file| open(file)), BufWriter::new(file))
             .map_err(writing(&path))?;
-        draft.keep()?;
+        atomic.commit()?;
     }
 
     let total = sum(&each);
@@ -53,7 +54,8 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-/// A file whose start is damaged is opened too.
+/// Opens a file even if its preamble is damaged. `Reader::open` only supplies the usual error for a
+/// file that cannot be opened at all.
 fn open(path: &Path) -> Result<File, Error> {
     match Reader::open(path) {
         Err(error @ Error::Open { .. }) => Err(error),

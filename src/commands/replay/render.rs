@@ -7,22 +7,23 @@ use bitgym::replay::{Error, Renderer, Replay};
 use bitgym::{Budget, Registry};
 use serde_json::json;
 
-use super::{Recordings, amount, output};
+use super::inputs::output;
+use super::recordings::Recordings;
 use crate::cli::Render;
-use crate::files::{self, check_not_input, ending};
-use crate::output::{Exit, Output, printable_path};
+use crate::files::{self, check_not_input, extension};
+use crate::output::{Exit, Output, amount, printable_path};
 
-/// How many episodes a grid has, unless --count says.
-const GRID: u64 = 16;
-/// What the solver may spend on a plan, and how far it plays on after the episode beside it.
+/// How many episodes a grid has, unless --limit says.
+const DEFAULT_GRID: u64 = 16;
+/// The solver's budget for one plan, and how many steps it may play beyond the episode beside it.
 const SOLVER_STATES: u64 = 20_000_000;
-const SOLVER_LEAD: usize = 3000;
+const SOLVER_EXTRA_STEPS: usize = 3000;
 
 pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     let is_still = args.step.is_some() || args.sheet.is_some();
     let default = if is_still { "png" } else { "gif" };
     let path = output(&args.files, &args.out, |file| file.with_extension(default))?;
-    let format = ending(&path);
+    let format = extension(&path);
     ensure!(
         ["gif", "apng", "png", "html", "htm"].contains(&format.as_str()),
         "cannot tell the format of {}: end its name with .gif, .apng, .png or .html",
@@ -42,7 +43,7 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
         let budget = Budget::default().states(SOLVER_STATES);
         let pair = |replay: Replay| {
             let solver =
-                replay.by_solver(&registry, &budget, replay.actions.len() + SOLVER_LEAD)?;
+                replay.by_solver(&registry, &budget, replay.actions.len() + SOLVER_EXTRA_STEPS)?;
             Ok([replay, solver])
         };
         replays = replays.into_iter().map(pair).collect::<Result<Vec<_>, Error>>()?.concat();
@@ -72,15 +73,16 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
 
 /// The episodes to draw, verified.
 fn choose(args: &Render, registry: &Registry) -> Result<Vec<Replay>> {
-    let selection = args.choice.selection(&args.files, Some(if args.grid { GRID } else { 1 }))?;
-    let most = Renderer::MAX_EPISODES as u64 / (1 + u64::from(args.solver));
-    ensure!(selection.limit <= Some(most), "a picture has room for --count {most} at most");
+    let selection =
+        args.choice.selection(&args.files, Some(if args.grid { DEFAULT_GRID } else { 1 }))?;
+    let max = Renderer::MAX_EPISODES as u64 / (1 + u64::from(args.solver));
+    ensure!(selection.limit <= Some(max), "a picture has room for --limit {max} at most");
     let recordings = Recordings::open(&args.files)?;
     let episodes = Vec::from_iter(recordings.select(&selection)?);
     if episodes.is_empty() {
         return Err(recordings.no_match(&selection));
     }
-    recordings.excuse_cuts();
+    recordings.allow_truncation();
     recordings.check_whole()?;
     episodes.iter().try_for_each(|episode| recordings.verify(episode, registry))?;
     Ok(episodes.into_iter().map(|episode| episode.replay).collect())

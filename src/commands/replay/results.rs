@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::in_file;
+use super::inputs::in_file;
 use crate::output::{Exit, Output, count, merged, note, printable_path};
 
-/// One file gives its own result. Several give their sum, with the result of each under `files`.
-pub(super) struct Results<'a> {
+/// With one file, its result is printed as it is. With several, their sum is printed, and each
+/// file's result goes under the JSON key `files`.
+pub(super) struct FileResults<'a> {
     out: &'a Output,
     given: usize,
     lines: Vec<Value>,
     exit: Exit,
 }
 
-impl<'a> Results<'a> {
+impl<'a> FileResults<'a> {
     pub(super) fn new(files: &[PathBuf], out: &'a Output) -> Self {
         Self { out, given: files.len(), lines: Vec::new(), exit: Exit::Yes }
     }
@@ -37,15 +38,15 @@ impl<'a> Results<'a> {
         note(format_args!("error: {error}"));
         let line = self.lines.pop_if(|line| line["file"] == *name).unwrap_or(json!({"file": name}));
         self.lines.push(merged(line, json!({"error": error})));
-        self.count(exit);
+        self.raise_exit(exit);
     }
 
-    /// Makes the exit code at least `exit`.
-    pub(super) fn count(&mut self, exit: Exit) {
+    /// Raises the exit code to at least `exit`.
+    pub(super) fn raise_exit(&mut self, exit: Exit) {
         self.exit = self.exit.max(exit);
     }
 
-    pub(super) fn is_fine(&self) -> bool {
+    pub(super) fn all_succeeded(&self) -> bool {
         self.exit == Exit::Yes
     }
 

@@ -4,24 +4,26 @@ use anyhow::Result;
 use bitgym::replay::Reader;
 use serde_json::json;
 
-use super::results::Results;
-use super::{amount, check_distinct, check_episode};
+use super::inputs::{check_distinct, check_episode};
+use super::results::FileResults;
 use crate::cli::Verify;
-use crate::commands::cores;
-use crate::output::{Exit, Output, count};
+use crate::commands::setup::cores;
+use crate::output::{Exit, Output, amount, count};
 
 pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     check_episode(&args.files, args.episode)?;
     let (registry, threads) = (bitgym::registry(), args.threads.map_or_else(cores, usize::from));
-    let (mut results, mut failed) = (Results::new(&args.files, out), args.files.len() as u64);
+    let (mut results, mut failed) = (FileResults::new(&args.files, out), args.files.len() as u64);
     for file in &args.files {
         let verdict = Reader::open(file).and_then(|mut reader| match args.episode {
             Some(number) => {
                 let replay = reader.episode(number)?;
                 replay.verify(&registry).map(|()| (1, replay.actions.len() as u64))
             }
-            None => reader.verify_on(threads, &registry).map(|tally| (tally.episodes, tally.steps)),
+            None => {
+                reader.verify_on(threads, &registry).map(|totals| (totals.episodes, totals.steps))
+            }
         });
         match verdict {
             Ok((episodes, steps)) => {
@@ -33,7 +35,7 @@ pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
                 let reason = error.to_string();
                 let line = json!({"ok": false, "episodes": null, "steps": null, "reason": reason});
                 results.add(file, line, format_args!("verification failed: {reason}"))?;
-                results.count(Exit::No);
+                results.raise_exit(Exit::No);
             }
             Err(error) => results.fail(file, error, Exit::BadInput),
         }

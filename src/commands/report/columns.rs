@@ -1,4 +1,4 @@
-//! The sets of levels that a report has a column for, and one run's figures on them.
+//! The level sets that a report has a column for, and one run's scores on them.
 
 use anyhow::Result;
 use bitgym::agents::Scores;
@@ -6,10 +6,10 @@ use bitgym::gym::{OptionKind, Spec};
 use bitgym::{Status, Task, TaskBuilder};
 
 use crate::cli::Environment;
-use crate::commands::chooses_levels;
+use crate::commands::setup::chooses_levels;
 
-pub(super) struct Columns {
-    /// The game with the report's options, but for those that choose levels.
+pub(super) struct ColumnTasks {
+    /// The game with the report's options, except for those that select levels.
     pub rules: TaskBuilder,
     pub test: Task,
     pub train: Task,
@@ -17,7 +17,7 @@ pub(super) struct Columns {
     pub builtin_levels: Option<Task>,
 }
 
-impl Columns {
+impl ColumnTasks {
     pub(super) fn new(env: &Environment) -> Result<Self> {
         let game = env.game()?;
         let given = game.check_options()?;
@@ -40,7 +40,7 @@ impl Columns {
     }
 }
 
-/// Of some options, those that name a pool.
+/// The options among `options` that select a pool.
 pub(super) fn pool_of<'a>(
     spec: &Spec,
     options: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -49,7 +49,7 @@ pub(super) fn pool_of<'a>(
     options.into_iter().filter(|&(name, _)| names_pool(name)).collect()
 }
 
-/// The game at the difficulty after its own, if there is one.
+/// The game at the next difficulty, if there is one.
 fn harder(game: &TaskBuilder) -> Result<Option<Task>> {
     let (task, name) = (game.clone().build()?, "difficulty");
     let kind =
@@ -61,61 +61,61 @@ fn harder(game: &TaskBuilder) -> Result<Option<Task>> {
     Ok(next.map(|next| game.clone().option(name, next).build()).transpose()?)
 }
 
-/// The episodes of one run in one column.
+/// The scores of one run in one column.
 #[derive(Clone)]
-pub(super) struct Column {
-    /// Wins, or in a game without any the return.
-    pub figure: Scores,
+pub(super) struct ColumnScores {
+    /// Wins as 0 or 1, or the return in a game that cannot be won.
+    pub metric: Scores,
     pub excess: Scores,
     pub episodes: u64,
     is_winnable: bool,
 }
 
-impl Column {
+impl ColumnScores {
     fn new(spec: &Spec) -> Self {
-        let figure = if spec.winnable { Scores::rate() } else { Scores::unbounded() };
-        Self { figure, excess: Scores::unbounded(), episodes: 0, is_winnable: spec.winnable }
+        let metric = if spec.winnable { Scores::rate() } else { Scores::unbounded() };
+        Self { metric, excess: Scores::unbounded(), episodes: 0, is_winnable: spec.winnable }
     }
 
     pub(super) fn add(&mut self, level: u64, status: Status, reward: f64, excess: Option<i64>) {
-        let figure = if self.is_winnable { f64::from(status == Status::Won) } else { reward };
-        self.figure.add(level, Some(figure));
+        let metric = if self.is_winnable { f64::from(status == Status::Won) } else { reward };
+        self.metric.add(level, Some(metric));
         self.excess.add(level, excess.map(|moves| moves as f64));
         self.episodes += 1;
     }
 
     pub(super) fn extend(&mut self, more: &Self) {
-        self.figure.extend(&more.figure);
+        self.metric.extend(&more.metric);
         self.excess.extend(&more.excess);
         self.episodes += more.episodes;
     }
 }
 
-/// The episodes of one run. A column that it has not played is empty.
-pub(super) struct Played {
-    pub test: Column,
-    pub train: Column,
+/// The scores of one run in every column. A column that it has not played is empty.
+pub(super) struct RunScores {
+    pub test: ColumnScores,
+    pub train: ColumnScores,
     /// The test split of the pool that it trained on, where that is not the report's.
-    pub own_test: Column,
-    pub next_difficulty: Column,
-    pub builtin_levels: Column,
+    pub own_test: ColumnScores,
+    pub next_difficulty: ColumnScores,
+    pub builtin_levels: ColumnScores,
 }
 
-impl Played {
+impl RunScores {
     pub(super) fn new(spec: &Spec) -> Self {
         let [test, train, own_test, next_difficulty, builtin_levels] =
-            [(); 5].map(|()| Column::new(spec));
+            [(); 5].map(|()| ColumnScores::new(spec));
         Self { test, train, own_test, next_difficulty, builtin_levels }
     }
 
-    /// The two sides of its gap.
+    /// The training and test scores whose difference is the generalisation gap.
     pub(super) fn gap(&self) -> (&Scores, &Scores) {
         let test = if self.own_test.episodes > 0 { &self.own_test } else { &self.test };
-        (&self.train.figure, &test.figure)
+        (&self.train.metric, &test.metric)
     }
 
     /// The columns that a recording can fill.
-    pub(super) fn recordable(&mut self) -> [&mut Column; 4] {
+    pub(super) fn recordable(&mut self) -> [&mut ColumnScores; 4] {
         [&mut self.test, &mut self.train, &mut self.next_difficulty, &mut self.builtin_levels]
     }
 }

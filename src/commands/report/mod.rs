@@ -1,6 +1,7 @@
 //! `bitgym report`
 
 mod columns;
+mod entry;
 mod recordings;
 mod rows;
 mod runs;
@@ -11,25 +12,30 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use bitgym::agents::{Curves, Evaluation};
 
-use self::columns::Columns;
-use self::rows::Row;
-use crate::cli::Report;
+use self::columns::ColumnTasks;
+use self::entry::ReportRun;
+use self::rows::ReportRow;
+use crate::cli::ReportArgs;
 use crate::files;
 use crate::output::{Exit, Output, printable_path};
 
-pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: ReportArgs, out: &Output) -> Result<Exit> {
     ensure!(
         !args.env.options.sets("split"),
         "a report plays the test and the training split, so it takes no `split`"
     );
     args.threads.into_iter().try_for_each(Evaluation::check_threads)?;
     args.csv.iter().try_for_each(|path| files::check_free(path, args.overwrite))?;
-    for (path, ending) in [(&args.curves, "svg"), (&args.csv, "csv")] {
+    for (path, extension) in [(&args.curves, "svg"), (&args.csv, "csv")] {
         let Some(path) = path else { continue };
-        ensure!(files::ending(path) == ending, "{} should end in .{ending}", printable_path(path));
+        ensure!(
+            files::extension(path) == extension,
+            "{} should end in .{extension}",
+            printable_path(path)
+        );
         files::check_not_input(path, &args.agents)?;
     }
-    let columns = Columns::new(&args.env)?;
+    let columns = ColumnTasks::new(&args.env)?;
     let mut entries = Vec::new();
     for source in distinct(&args.agents) {
         match recordings::is_recording(source) {
@@ -61,7 +67,7 @@ pub(super) fn run(args: Report, out: &Output) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-/// The agents, without those that were named before.
+/// The agents without duplicates.
 fn distinct(agents: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
     let is_same = |a: &Path, b: &Path| a == b || same_file::is_same_file(a, b).unwrap_or(false);
     let is_new = move |&(index, agent): &(usize, &PathBuf)| {
@@ -70,8 +76,8 @@ fn distinct(agents: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
     agents.iter().enumerate().filter(is_new).map(|(_, agent)| agent)
 }
 
-/// Refuses the flags that none of the agents would obey.
-fn check_flags(args: &Report, entries: &[rows::Entry]) -> Result<()> {
+/// Rejects flags that would affect none of the agents.
+fn check_flags(args: &ReportArgs, entries: &[ReportRun]) -> Result<()> {
     let mut agents = entries.iter().filter_map(|entry| entry.player.as_ref());
     let sets_play = args.episodes.is_some() || args.seed.is_some() || args.search.epsilon.is_some();
     ensure!(
@@ -85,7 +91,7 @@ fn check_flags(args: &Report, entries: &[rows::Entry]) -> Result<()> {
     Ok(())
 }
 
-fn draw(rows: &[Row], blank: Curves, path: &Path) -> Result<()> {
+fn draw(rows: &[ReportRow], blank: Curves, path: &Path) -> Result<()> {
     let entries = rows.iter().flat_map(|row| row.entries.iter().map(move |entry| (row, entry)));
     let mut runs = entries.filter(|(_, entry)| entry.info.is_some()).peekable();
     ensure!(runs.peek().is_some(), "--curves needs the folder of a run among the agents");

@@ -2,47 +2,41 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use bitgym::Task;
 use bitgym::agents::Algo;
 use bitgym::replay::{Error, Reader, Replay, Setup};
 
-use super::columns::{Columns, Played, pool_of};
-use super::rows::Entry;
-use crate::commands::{chooses_levels, cores, replay};
+use super::columns::{ColumnTasks, RunScores, pool_of};
+use super::entry::{RecordedRun, ReportRun};
+use crate::commands::replay::inputs;
+use crate::commands::setup::{chooses_levels, cores};
 use crate::output::{count, note, printable_path};
 
-/// What the files say of one run.
-pub(super) struct Recorded {
-    pub run: Option<String>,
-    /// The setup of its first episode.
-    pub setup: Setup,
-    pub files: Vec<PathBuf>,
-}
-
 pub(super) fn is_recording(path: &Path) -> bool {
-    let is_named_so = crate::files::ending(path) == "bgr";
+    let is_named_so = crate::files::extension(path) == "bgr";
     is_named_so || path.is_file() && !matches!(Reader::open(path), Err(Error::NotAReplay))
 }
 
-/// Verifies a file, and adds each run in it. One that is known from another file is completed, if
-/// the two have different levels.
-pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> Result<()> {
-    let in_file = |error: Error| replay::in_file(error.into(), file);
-    replay::open(file)?.verify_on(cores(), &bitgym::registry()).map_err(in_file)?;
-    let (sorter, mut found, mut places) = (Sorter::new(columns)?, Vec::new(), HashMap::new());
-    let (mut all, mut taken, mut stray) = (0, 0, None);
-    for replay in replay::open(file)?.episodes() {
+/// Verifies a file and adds each run in it. A run that another file has already added is extended
+/// instead, if the two files cover different levels.
+pub(super) fn add(file: &Path, columns: &ColumnTasks, entries: &mut Vec<ReportRun>) -> Result<()> {
+    let in_file = |error: Error| inputs::in_file(error.into(), file);
+    inputs::open(file)?.verify_on(cores(), &bitgym::registry()).map_err(in_file)?;
+    let (classifier, mut found, mut indices) =
+        (ColumnClassifier::new(columns)?, Vec::new(), HashMap::new());
+    let (mut all, mut taken, mut unmatched) = (0, 0, None);
+    for replay in inputs::open(file)?.episodes() {
         let replay = replay.map_err(in_file)?;
         all += 1;
-        let Some((column, par)) = sorter.column(&replay) else {
-            stray.get_or_insert(replay.setup);
+        let Some((column, par)) = classifier.column(&replay) else {
+            unmatched.get_or_insert(replay.setup);
             continue;
         };
         let key = (replay.setup.player.clone(), identity(&replay.setup), method(&replay));
-        let place = *places.entry(key).or_insert_with(|| {
+        let index = *indices.entry(key).or_insert_with(|| {
             found.push(entry(file, &replay, columns));
             found.len() - 1
         });
@@ -53,7 +47,7 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
         }
         let excess = par.filter(|_| ending.status == bitgym::Status::Won);
         let excess = excess.map(|par| replay.actions.len() as i64 - i64::from(par));
-        found[place].played.recordable()[column].add(
+        found[index].scores.recordable()[column].add(
             level.finish(),
             ending.status,
             ending.total_reward,
@@ -61,7 +55,7 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
         );
         taken += 1;
     }
-    match stray {
+    match unmatched {
         Some(setup) if taken == 0 => bail!(
             "{} has no episode of {}. Its first is of {setup}; a report needs the test split, \
              and takes other options with -o",
@@ -79,7 +73,7 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
     }
     let known = entries.len();
     for mut entry in found {
-        if !entries[..known].iter_mut().any(|known| complete(known, &mut entry)) {
+        if !entries[..known].iter_mut().any(|known| merge(known, &mut entry)) {
             entries.push(entry);
         }
     }
@@ -87,8 +81,8 @@ pub(super) fn add(file: &Path, columns: &Columns, entries: &mut Vec<Entry>) -> R
 }
 
 /// Drops the recorded runs that have no episode of the test split, such as those of training.
-pub(super) fn drop_untested(entries: &mut Vec<Entry>, columns: &Columns) -> Result<()> {
-    let is_tested = |entry: &Entry| entry.recorded.is_none() || entry.played.test.episodes > 0;
+pub(super) fn drop_untested(entries: &mut Vec<ReportRun>, columns: &ColumnTasks) -> Result<()> {
+    let is_tested = |entry: &ReportRun| entry.recorded.is_none() || entry.scores.test.episodes > 0;
     let (tested, untested): (Vec<_>, Vec<_>) = entries.drain(..).partition(is_tested);
     let files = Vec::from_iter(tested.iter().flat_map(|it| &it.recorded).flat_map(|it| &it.files));
     if let Some(entry) = untested.iter().find(|entry| !files.contains(&&entry.source)) {
@@ -102,12 +96,12 @@ pub(super) fn drop_untested(entries: &mut Vec<Entry>, columns: &Columns) -> Resu
     Ok(())
 }
 
-/// What tells a recorded run from others.
+/// The id of a recorded run, or else its name.
 fn identity(setup: &Setup) -> Option<String> {
     setup.run_id.clone().or_else(|| setup.run.clone())
 }
 
-/// All that a recording tells of a method, besides the player's name.
+/// What a recording says about its method, besides the player's name.
 fn method(replay: &Replay) -> BTreeMap<String, String> {
     let (setup, help) = (&replay.setup, replay.help);
     let help = [(help.undo, "undo"), (help.hints, "hints"), (help.bot, "bot")];
@@ -121,29 +115,31 @@ fn method(replay: &Replay) -> BTreeMap<String, String> {
     parts.into_iter().filter(|(_, it)| !it.is_empty()).map(|(key, it)| (key.into(), it)).collect()
 }
 
-fn entry(file: &Path, replay: &Replay, columns: &Columns) -> Entry {
+fn entry(file: &Path, replay: &Replay, columns: &ColumnTasks) -> ReportRun {
     let (setup, run) = (Setup::clone(&replay.setup), replay.setup.run.clone());
-    Entry {
+    ReportRun {
         source: file.into(),
         family: setup.player.clone(),
         method: method(replay),
-        // `eval` names a player after its learner, which does not say that the settings are equal.
+        // `eval` names a player after its learner, so equal names do not imply equal settings. Such
+        // runs get no seed, and so are never pooled.
         seed: identity(&setup).filter(|_| setup.player.parse::<Algo>().is_err()),
         steps: replay.training_step,
         info: None,
         player: None,
-        recorded: Some(Recorded { run, setup, files: vec![file.into()] }),
-        played: Played::new(columns.test.spec()),
+        recorded: Some(RecordedRun { run, setup, files: vec![file.into()] }),
+        scores: RunScores::new(columns.test.spec()),
     }
 }
 
-/// Moves the columns of `more` into `known`, if it is the same run on other levels.
-fn complete(known: &mut Entry, more: &mut Entry) -> bool {
+/// Merges the scores of `more` into `known` if it is the same run on other levels, and returns
+/// whether it did.
+fn merge(known: &mut ReportRun, more: &mut ReportRun) -> bool {
     let (Some(own), Some(other)) = (&mut known.recorded, &more.recorded) else { return false };
-    let pairs = Vec::from_iter(known.played.recordable().into_iter().zip(more.played.recordable()));
+    let pairs = Vec::from_iter(known.scores.recordable().into_iter().zip(more.scores.recordable()));
     if (&known.family, &known.method, identity(&own.setup))
         != (&more.family, &more.method, identity(&other.setup))
-        || pairs.iter().any(|(a, b)| a.figure.shares_a_level_with(&b.figure))
+        || pairs.iter().any(|(a, b)| a.metric.shares_a_level_with(&b.metric))
     {
         return false;
     }
@@ -152,18 +148,18 @@ fn complete(known: &mut Entry, more: &mut Entry) -> bool {
     true
 }
 
-/// Finds the column of an episode.
-struct Sorter<'a> {
-    /// In the order of [`Played::recordable`]. Each task comes with its levels and their pars, but
-    /// for the training pool, which is too large to build.
+/// Assigns recorded episodes to the report's columns.
+struct ColumnClassifier<'a> {
+    /// The task of each column, in the order of [`RunScores::recordable`], with the pars of its
+    /// levels. The training pool is too large to build, so it has none.
     tasks: Vec<Option<(&'a Task, Option<Pars>)>>,
 }
 
 type Pars = HashMap<Vec<u8>, Option<u32>>;
 
-impl<'a> Sorter<'a> {
+impl<'a> ColumnClassifier<'a> {
     fn new(
-        Columns { test, train, next_difficulty, builtin_levels, .. }: &'a Columns,
+        ColumnTasks { test, train, next_difficulty, builtin_levels, .. }: &'a ColumnTasks,
     ) -> Result<Self> {
         let tasks = [Some(test), Some(train), next_difficulty.as_ref(), builtin_levels.as_ref()];
         let with_levels = |task: &'a Task| -> Result<_> {
@@ -183,11 +179,12 @@ impl<'a> Sorter<'a> {
         self.tasks.iter().enumerate().find_map(|(index, column)| {
             let (task, levels) = column.as_ref()?;
             let (spec, own) = (task.spec(), Vec::from_iter(task.options().iter()));
-            // Where the level itself tells the split, the option only picks the stream of chance.
-            let is_told = levels.is_some() && spec.par_kind.is_some();
+            // If the level's content determines the split, the option `split` only seeds random
+            // events and can be ignored.
+            let level_decides_split = levels.is_some() && spec.par_kind.is_some();
             let matters = |&(name, _): &(&str, &str)| match name {
                 "obs" | "size" => false,
-                "split" => !is_told,
+                "split" => !level_decides_split,
                 name => !chooses_levels(spec, name),
             };
             if replay.setup.env != spec.id

@@ -1,37 +1,18 @@
-//! Which runs count as seeds of one method, and what their row is called.
+//! Grouping runs that differ only in their seed into rows, and naming the rows.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use bitgym::agents::RunInfo;
-
-use super::columns::Played;
-use super::recordings::Recorded;
-use super::runs::Player;
+use super::entry::ReportRun;
+use crate::commands::command_line::relative;
 use crate::output::printable_path;
 
-/// One run of an agent: a player, or the episodes of one in a recording.
-pub(super) struct Entry {
-    pub source: PathBuf,
-    /// Its learner, its player's name in a recording, or else its source.
-    pub family: String,
-    /// All else that decides it, but for its seed.
-    pub method: BTreeMap<String, String>,
-    /// What tells it from other runs of its method. Without it, it has a row to itself.
-    pub seed: Option<String>,
-    pub steps: Option<u64>,
-    pub info: Option<RunInfo>,
-    pub player: Option<Player>,
-    pub recorded: Option<Recorded>,
-    pub played: Played,
-}
-
-impl Entry {
-    /// A part of its method, as a row's name shows it.
+impl ReportRun {
+    /// One setting of the method, as `key=value` for a row's name.
     fn label(&self, key: &str) -> Option<String> {
         let (value, sources) = (self.method.get(key)?, self.info.as_ref());
         let value = match sources.map(|info| &info.history.level_sources[..]) {
-            Some([source]) if key == "levels" => crate::commands::hints::relative(source),
+            Some([source]) if key == "levels" => relative(source),
             // The details in brackets are too long for a name.
             _ => value.split(" (").next()?.to_owned(),
         };
@@ -39,19 +20,19 @@ impl Entry {
     }
 }
 
-pub(super) struct Row {
+pub(super) struct ReportRow {
     pub name: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ReportRun>,
 }
 
-impl Row {
+impl ReportRow {
     /// The name as Markdown.
     pub(super) fn shown_name(&self) -> String {
         printable_path(Path::new(&self.name)).replace('|', "\\|")
     }
 
-    fn takes(&self, entry: &Entry) -> bool {
-        // Two runs of one seed are not two draws of a method.
+    fn accepts(&self, entry: &ReportRun) -> bool {
+        // Two runs with the same seed are not independent samples, so they get separate rows.
         self.entries.iter().all(|own| {
             (&own.family, &own.method, own.info.is_some())
                 == (&entry.family, &entry.method, entry.info.is_some())
@@ -60,12 +41,12 @@ impl Row {
     }
 }
 
-pub(super) fn group(entries: Vec<Entry>) -> Vec<Row> {
-    let mut rows = Vec::<Row>::new();
+pub(super) fn group(entries: Vec<ReportRun>) -> Vec<ReportRow> {
+    let mut rows = Vec::<ReportRow>::new();
     for entry in entries {
-        match rows.iter_mut().find(|row| row.takes(&entry)) {
+        match rows.iter_mut().find(|row| row.accepts(&entry)) {
             Some(row) => row.entries.push(entry),
-            None => rows.push(Row { name: String::new(), entries: vec![entry] }),
+            None => rows.push(ReportRow { name: String::new(), entries: vec![entry] }),
         }
     }
     let firsts = Vec::from_iter(rows.iter().map(|row| &row.entries[0]));
@@ -83,12 +64,12 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Row> {
     rows
 }
 
-/// The family, and the parts of the method in which another row differs. Learners have settings of
-/// their own, so those are only compared within a family.
-fn name(entry: &Entry, all: &[&Entry]) -> String {
+/// A row's name: the family, and the settings in which other rows differ from it. Each learner has
+/// its own settings, so those are compared only within a family.
+fn name(entry: &ReportRun, all: &[&ReportRun]) -> String {
     let is_setting = |key: &str| entry.info.iter().any(|info| info.settings.contains_key(key));
     let differs = |key: &&String| {
-        let is_peer = |other: &&&Entry| match other.info.is_some() && entry.info.is_some() {
+        let is_peer = |other: &&&ReportRun| match other.info.is_some() && entry.info.is_some() {
             true => other.family == entry.family || !is_setting(key),
             false => other.family == entry.family && other.info.is_some() == entry.info.is_some(),
         };

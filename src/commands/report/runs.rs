@@ -8,26 +8,20 @@ use bitgym::agents::{Agent, Evaluation, Network, RunInfo};
 use bitgym::{Level, Task};
 use serde_json::Value;
 
-use super::columns::{Column, Columns, Played, pool_of};
-use super::rows::Entry;
-use crate::cli::{Guidance, Report};
-use crate::commands::{chooses_levels, cores, hints, run_folder};
+use super::columns::{ColumnScores, ColumnTasks, RunScores, pool_of};
+use super::entry::{LiveAgent, ReportRun};
+use crate::cli::{AgentFlags, ReportArgs};
+use crate::commands::setup::{chooses_levels, cores};
+use crate::commands::{command_line, run_folder};
 use crate::output::{count, counter};
 
 type Options = BTreeMap<String, String>;
 
-pub(super) struct Player {
-    /// As it plays the test split.
-    pub agent: Agent,
-    /// The levels that it trained on, if they are known.
-    train: Option<Task>,
-    /// The test split that goes with them, if that is not the report's.
-    own_test: Option<Task>,
-    /// What a reader must know to understand its figures.
-    pub remarks: Vec<String>,
-}
-
-pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Result<Entry> {
+pub(super) fn entry(
+    source: &Path,
+    columns: &ColumnTasks,
+    search: &AgentFlags,
+) -> Result<ReportRun> {
     let agent = search.apply(Agent::find(source, &columns.test)?)?;
     let is_shipped = source.as_os_str().eq_ignore_ascii_case(Network::PRETRAINED);
     let own = agent.network().filter(|_| !is_shipped);
@@ -45,18 +39,18 @@ pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Resu
     let steps = agent.network().map(Network::steps);
     let run = info.clone().filter(|_| source.is_dir());
     let method = run.as_ref().map(|info| method(info, levels.clone())).transpose()?;
-    let is_cloned = info.as_ref().is_some_and(|info| info.only_imitates());
-    let cloned = is_cloned.then(|| RunInfo::demonstrated_levels(folder)).transpose()?;
+    let only_imitates = info.as_ref().is_some_and(|info| info.only_imitates());
+    let demonstrated = only_imitates.then(|| RunInfo::demonstrated_levels(folder)).transpose()?;
     let stages = info.map(|info| info.stages).or_else(|| Some(vec![options(own?)]));
     let remarks = own.map(|network| remarks(network, &columns.test)).unwrap_or_default();
-    let mut player = Player { agent, train: None, own_test: None, remarks };
-    match (cloned.filter(|_| columns.test.spec().par_kind.is_some()), stages) {
+    let mut player = LiveAgent { agent, train: None, own_test: None, remarks };
+    match (demonstrated.filter(|_| columns.test.spec().par_kind.is_some()), stages) {
         (Some(levels), _) => player.trained_on_demonstrations(levels, columns)?,
         (None, Some(stages)) => player.trained_on(&stages, levels, columns)?,
         (None, None) => player.train = Some(columns.train.clone()),
     }
     let setting = |name: &str| Some(text(run.as_ref()?.settings.get(name)?));
-    Ok(Entry {
+    Ok(ReportRun {
         source: source.into(),
         family: setting("algo").unwrap_or_else(|| source.display().to_string()),
         method: method.unwrap_or_default(),
@@ -65,7 +59,7 @@ pub(super) fn entry(source: &Path, columns: &Columns, search: &Guidance) -> Resu
         info: run,
         player: Some(player),
         recorded: None,
-        played: Played::new(columns.test.spec()),
+        scores: RunScores::new(columns.test.spec()),
     })
 }
 
@@ -96,15 +90,16 @@ fn text(value: &Value) -> String {
     }
 }
 
-/// All that decides a run, but for its seed.
+/// The options and settings that determine a run, except for its seed.
 fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
-    let mut method = hints::chosen_options(info, levels)?;
+    let mut method = command_line::chosen_options(info, levels)?;
     let settings = info.settings.iter().filter(|(name, _)| RunInfo::is_method(name));
     method.extend(settings.map(|(name, value)| (name.clone(), text(value))));
     let changes = Vec::from_iter(info.history.changes.iter().map(|change| {
         let before = change.before.iter().map(|(name, value)| format!("{name}:{}", text(value)));
         let before = Vec::from_iter(before).join(",");
-        // Seeds that were given more time once theirs was spent have had different steps by then.
+        // Runs that were extended by `--minutes` reached different step counts, which must not set
+        // their methods apart.
         if change.before.keys().eq(["minutes"]) {
             before
         } else {
@@ -122,8 +117,12 @@ fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
     Ok(method)
 }
 
-impl Player {
-    fn trained_on_demonstrations(&mut self, levels: Vec<Level>, columns: &Columns) -> Result<()> {
+impl LiveAgent {
+    fn trained_on_demonstrations(
+        &mut self,
+        levels: Vec<Level>,
+        columns: &ColumnTasks,
+    ) -> Result<()> {
         let shown = count(levels.len() as u64, "level");
         self.remarks
             .push(format!("train - test compares the {shown} of its demonstrations with the test"));
@@ -132,12 +131,13 @@ impl Player {
         Ok(())
     }
 
-    /// It trained on these `levels`, or else on the pools of these `stages`.
+    /// Sets the tasks for the generalisation gap, from the `levels` that the agent trained on, or
+    /// else from the pools of its curriculum `stages`.
     fn trained_on(
         &mut self,
         stages: &[Options],
         levels: Option<Vec<Level>>,
-        Columns { rules, test, .. }: &Columns,
+        ColumnTasks { rules, test, .. }: &ColumnTasks,
     ) -> Result<()> {
         let spec = test.spec();
         let pool = |stage| pool_of(spec, pairs(stage));
@@ -150,7 +150,7 @@ impl Player {
                 self.remarks.extend(spec.par_kind.map(|_| remark));
                 self.train = Some(rules.clone().levels(levels).build()?);
             }
-            // It was given levels, and the file that had them is gone.
+            // The run trained on level files, and its copy of them is missing.
             (None, Some(stage)) if pool(stage).is_empty() && !reported.is_empty() => {}
             (None, Some(stage)) => {
                 let own = pairs(stage).filter(|(name, _)| chooses_levels(spec, name));
@@ -174,9 +174,9 @@ fn pairs(options: &Options) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// Plays every column, unless the entry is a recording.
-pub(super) fn play(entry: &mut Entry, columns: &Columns, args: &Report) -> Result<()> {
-    let Entry { source, player: Some(player), played, .. } = entry else { return Ok(()) };
-    let play = |task: Option<&Task>, episodes: u64, column: &mut Column| -> Result<()> {
+pub(super) fn play(entry: &mut ReportRun, columns: &ColumnTasks, args: &ReportArgs) -> Result<()> {
+    let ReportRun { source, player: Some(player), scores, .. } = entry else { return Ok(()) };
+    let play = |task: Option<&Task>, episodes: u64, column: &mut ColumnScores| -> Result<()> {
         let Some(task) = task else { return Ok(()) };
         let (bar, has_levels) = (counter("episodes", episodes), task.spec().par_kind.is_some());
         Evaluation::new(task, episodes)
@@ -192,13 +192,13 @@ pub(super) fn play(entry: &mut Entry, columns: &Columns, args: &Report) -> Resul
     };
     let (episodes, levels) =
         (args.episodes.unwrap_or(1000), |task: &Task| task.num_levels() as u64);
-    // A few training levels are played no more often each than the test levels are.
+    // A small training set gets no more episodes per level than the test set does.
     let repeats = episodes.div_ceil(levels(&columns.test));
     let on_train = player.train.as_ref().map_or(0, |it| levels(it).saturating_mul(repeats));
     let builtin = columns.builtin_levels.as_ref();
-    play(Some(&columns.test), episodes, &mut played.test)?;
-    play(player.train.as_ref(), episodes.min(on_train), &mut played.train)?;
-    play(player.own_test.as_ref(), episodes, &mut played.own_test)?;
-    play(columns.next_difficulty.as_ref(), episodes, &mut played.next_difficulty)?;
-    play(builtin, builtin.map_or(0, levels), &mut played.builtin_levels)
+    play(Some(&columns.test), episodes, &mut scores.test)?;
+    play(player.train.as_ref(), episodes.min(on_train), &mut scores.train)?;
+    play(player.own_test.as_ref(), episodes, &mut scores.own_test)?;
+    play(columns.next_difficulty.as_ref(), episodes, &mut scores.next_difficulty)?;
+    play(builtin, builtin.map_or(0, levels), &mut scores.builtin_levels)
 }

@@ -9,9 +9,10 @@ use bitgym::agents::{Estimate, Scores};
 use bitgym::replay::csv_cell;
 use serde_json::{Map, Value, json};
 
-use super::columns::{Columns, Played};
-use super::rows::{Entry, Row};
-use crate::cli::Guidance;
+use super::columns::{ColumnTasks, RunScores};
+use super::entry::ReportRun;
+use super::rows::ReportRow;
+use crate::cli::AgentFlags;
 use crate::output::{merged, rounded};
 
 const HEADINGS: [&str; 9] = [
@@ -26,35 +27,39 @@ const HEADINGS: [&str; 9] = [
     "built-in levels",
 ];
 
-pub(super) fn heading(Columns { test, .. }: &Columns, search: &Guidance) -> String {
+pub(super) fn heading(ColumnTasks { test, .. }: &ColumnTasks, search: &AgentFlags) -> String {
     let what = if test.spec().winnable { "Episodes won, in %" } else { "Return" };
     let sample = if test.spec().par_kind.is_some() { "levels" } else { "episodes" };
     let headings = HEADINGS.map(|heading| if heading == "levels" { sample } else { heading });
     format!(
         "{what}, on {test}{}.\nEach is the interquartile mean of the runs, with a 95% interval.\n\n| {} |\n{}|",
-        search.in_words(),
+        search.as_suffix(),
         headings.join(" | "),
         "|---".repeat(HEADINGS.len())
     )
 }
 
 /// A row as JSON, and as a line of Markdown.
-pub(super) fn row(row: &Row, Columns { test, .. }: &Columns, search: &Guidance) -> (Value, String) {
-    let (spec, played) = (test.spec(), || row.entries.iter().map(|entry| &entry.played));
-    let estimate = |column: fn(&Played) -> &Scores| Estimate::of(played().map(column));
-    let (tested, excess) = (estimate(|it| &it.test.figure), estimate(|it| &it.test.excess));
-    let gap = Estimate::of_gap(played().map(Played::gap));
-    let harder = estimate(|it| &it.next_difficulty.figure);
-    let builtin = estimate(|it| &it.builtin_levels.figure);
+pub(super) fn row(
+    row: &ReportRow,
+    ColumnTasks { test, .. }: &ColumnTasks,
+    search: &AgentFlags,
+) -> (Value, String) {
+    let (spec, played) = (test.spec(), || row.entries.iter().map(|entry| &entry.scores));
+    let estimate = |column: fn(&RunScores) -> &Scores| Estimate::of(played().map(column));
+    let (tested, excess) = (estimate(|it| &it.test.metric), estimate(|it| &it.test.excess));
+    let gap = Estimate::of_gap(played().map(RunScores::gap));
+    let harder = estimate(|it| &it.next_difficulty.metric);
+    let builtin = estimate(|it| &it.builtin_levels.metric);
     let steps = span(row.entries.iter().filter_map(|entry| entry.steps), |it| rounded(it as f64));
-    let levels = || played().map(|it| it.test.figure.levels() as u64);
+    let levels = || played().map(|it| it.test.metric.levels() as u64);
     let json = json!({
         "name": row.name,
         "agents": Vec::from_iter(row.entries.iter().flat_map(sources)),
         "remarks": row.entries[0].player.as_ref().map_or(&[][..], |player| &player.remarks),
         "steps": row.entries.iter().filter_map(|entry| entry.steps).min(),
         "episodes": played().map(|it| it.test.episodes).min(), "levels": levels().min(),
-        "test": tested, "excess": excess, "train": estimate(|it| &it.train.figure), "gap": gap,
+        "test": tested, "excess": excess, "train": estimate(|it| &it.train.metric), "gap": gap,
         "next_difficulty": harder, "builtin_levels": builtin,
         "runs": Vec::from_iter(row.entries.iter().map(run)),
     });
@@ -68,8 +73,8 @@ pub(super) fn row(row: &Row, Columns { test, .. }: &Columns, search: &Guidance) 
     )
 }
 
-/// How a row's figures were played.
-fn conditions(row: &Row, test: &Task, search: &Guidance) -> Value {
+/// The conditions under which a row was evaluated.
+fn conditions(row: &ReportRow, test: &Task, search: &AgentFlags) -> Value {
     let (spec, agent) = (test.spec(), row.entries[0].player.as_ref().map(|player| &player.agent));
     json!({
         "env": spec.id, "options": test.options(), "split": "test",
@@ -87,7 +92,7 @@ fn cell((estimate, unit): (Option<Estimate>, f64)) -> String {
     }
 }
 
-/// The least and the most of some counts, or one of them if they read the same.
+/// The range of some counts, as in `3 to 5`, or a single value if both ends look the same.
 fn span(counts: impl Iterator<Item = u64>, show: fn(u64) -> String) -> String {
     let counts = BTreeSet::from_iter(counts);
     let mut ends =
@@ -96,15 +101,15 @@ fn span(counts: impl Iterator<Item = u64>, show: fn(u64) -> String) -> String {
     ends.join(" to ")
 }
 
-fn sources(entry: &Entry) -> impl Iterator<Item = String> {
+fn sources(entry: &ReportRun) -> impl Iterator<Item = String> {
     let own = std::slice::from_ref(&entry.source);
     let files: &[PathBuf] = entry.recorded.as_ref().map_or(own, |recorded| &recorded.files);
     files.iter().map(|file| file.to_string_lossy().into_owned())
 }
 
-/// One run's own figures, and what it is.
-fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
-    let (info, recorded, (train, test)) = (info.as_ref(), recorded.as_ref(), played.gap());
+/// One run's scores and metadata as JSON.
+fn run(ReportRun { source, steps, info, recorded, scores, .. }: &ReportRun) -> Value {
+    let (info, recorded, (train, test)) = (info.as_ref(), recorded.as_ref(), scores.gap());
     let options = info.map(|info| &info.options).or(recorded.map(|it| &it.setup.options));
     json!({
         "agent": source.to_string_lossy(),
@@ -113,14 +118,14 @@ fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
         "steps": steps,
         "seconds": info.map(|info| info.seconds),
         "finished": info.map(|info| info.finished),
-        "episodes": played.test.episodes,
-        "levels": played.test.figure.levels(),
-        "test": played.test.figure.mean(),
-        "excess": played.test.excess.mean(),
+        "episodes": scores.test.episodes,
+        "levels": scores.test.metric.levels(),
+        "test": scores.test.metric.mean(),
+        "excess": scores.test.excess.mean(),
         "train": train.mean(),
         "gap": train.mean().zip(test.mean()).map(|(train, test)| train - test),
-        "next_difficulty": played.next_difficulty.figure.mean(),
-        "builtin_levels": played.builtin_levels.figure.mean(),
+        "next_difficulty": scores.next_difficulty.metric.mean(),
+        "builtin_levels": scores.builtin_levels.metric.mean(),
         "level_sources": info.map(|info| &info.history.level_sources),
         "from": info.and_then(|info| info.history.from.as_ref()),
         "demos": info.and_then(|info| info.history.demos.as_ref()),
@@ -130,7 +135,11 @@ fn run(Entry { source, steps, info, recorded, played, .. }: &Entry) -> Value {
 }
 
 /// A line for each run, in which each option and setting has a column.
-pub(super) fn csv(rows: &[Row], columns: &Columns, search: &Guidance) -> Result<Vec<u8>> {
+pub(super) fn csv(
+    rows: &[ReportRow],
+    columns: &ColumnTasks,
+    search: &AgentFlags,
+) -> Result<Vec<u8>> {
     let lines = rows.iter().flat_map(|row| {
         let played = json!({"name": row.name, "played": conditions(row, &columns.test, search)});
         row.entries.iter().map(move |entry| {
@@ -156,7 +165,7 @@ pub(super) fn csv(rows: &[Row], columns: &Columns, search: &Guidance) -> Result<
     Ok(csv.into_inner()?)
 }
 
-/// Names each value within objects by its path, as in `settings.seed`.
+/// Flattens nested objects into dotted keys, as in `settings.seed`.
 fn flatten(path: &str, value: Value, line: &mut Map<String, Value>) {
     match value {
         Value::Object(fields) => fields.into_iter().for_each(|(name, value)| {

@@ -10,24 +10,26 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use bitgym::Env;
+use bitgym::gym::AtomicFile;
 use bitgym::replay::{Error, Shards, Table, Writer};
 use serde_json::json;
 
-use self::labeller::Labeller;
-use self::targets::Targets;
-use super::{Recordings, amount, beside, in_file, output, writing};
+use self::labeller::SolverLabeller;
+use self::targets::ExportPaths;
+use super::inputs::{beside, in_file, output, writing};
+use super::recordings::Recordings;
 use crate::cli::Export;
-use crate::commands::cores;
-use crate::files::{Draft, check_free, check_not_input};
-use crate::output::{Exit, Output, count, note, printable_path, progress};
+use crate::commands::setup::cores;
+use crate::files::{self, check_free, check_not_input};
+use crate::output::{Exit, Output, amount, count, note, printable_path, progress};
 
-/// The columns that a table of several files has too: where each episode is from.
+/// The extra columns in an export of several files, which say where each episode came from.
 const SOURCE_COLUMNS: [&str; 2] = ["file", "file_episode"];
 
 pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     let (recordings, registry) = (Recordings::open(&args.files)?, bitgym::registry());
     let path = output(&args.files, &args.out, |file| beside(file, "-export/"))?;
-    let targets = Targets::new(&path)?;
+    let targets = ExportPaths::new(&path)?;
     check_flags(args, &targets)?;
     let old = targets.existing();
     for old in &old {
@@ -40,17 +42,17 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         return Err(recordings.no_match(&selection));
     }
 
-    let (drafts, failed) = (RefCell::new(Vec::new()), writing(&path));
+    let (pending, failed) = (RefCell::new(Vec::new()), writing(&path));
     let create = |path: &Path| {
         check_free(path, args.overwrite)?;
-        let (draft, file) = Draft::new(path)?;
-        drafts.borrow_mut().push((path.to_owned(), draft));
+        let (atomic, file) = files::create(path)?;
+        pending.borrow_mut().push((path.to_owned(), atomic));
         anyhow::Ok(file)
     };
     let columns = if recordings.are_several() { &SOURCE_COLUMNS[..] } else { &[] };
     let mut tables = Vec::new();
     if let Some(path) = &targets.csv {
-        tables.push(Table::csv_with(create(path)?, columns).map_err(&failed)?);
+        tables.push(Table::csv(create(path)?, columns).map_err(&failed)?);
     }
     if let Some(path) = &targets.json_lines {
         tables.push(Table::json_lines(create(path)?));
@@ -58,7 +60,8 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     let writer = targets.replays.as_deref().map(create).transpose()?;
     let writer = writer.map(Writer::new).transpose().map_err(&failed)?;
     let threads = args.threads.map_or_else(cores, usize::from);
-    let mut labeller = args.labels.then(|| Labeller::new(args.states, threads)).transpose()?;
+    let mut labeller =
+        args.labels.then(|| SolverLabeller::new(args.states, threads)).transpose()?;
     let mut shards = targets.arrays.as_ref().map(|_| {
         let shard =
             |number| create(&targets.shard(number)).map_err(|e| io::Error::other(format!("{e:#}")));
@@ -72,8 +75,8 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     for mut episode in episodes {
         let (file, number) = (recordings.path(episode.file), episode.replay.number);
         if recordings.are_several() {
-            // Arrays and tables are joined by an episode's number, so no two may share one. An error
-            // must still give its number in the file, so it is verified before it gets the new one.
+            // Arrays and tables are joined on the episode number, so episodes are renumbered across
+            // files. Each is verified first, so that an error gives its number in its own file.
             copied = shards.iter().try_for_each(|_| recordings.verify(&episode, &registry));
             if copied.is_err() {
                 break;
@@ -87,7 +90,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         let source = [json!(file.to_string_lossy()), json!(number)];
         let source = Vec::from_iter(columns.iter().copied().zip(source));
         let added = (shards.iter_mut().try_for_each(|shards| shards.add(replay, &registry)))
-            .and_then(|()| tables.iter_mut().try_for_each(|table| table.add_with(replay, &source)))
+            .and_then(|()| tables.iter_mut().try_for_each(|table| table.add(replay, &source)))
             .and_then(|()| writer.iter().try_for_each(|writer| writer.copy(replay)));
         match added {
             Ok(()) => steps += replay.actions.len() as u64,
@@ -99,7 +102,8 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         }
         bar.inc(1);
     }
-    // What came before a cut or a bad episode is written out, but does not replace a whole export.
+    // The episodes before a truncation or a bad episode are exported, unless that would replace an
+    // earlier export.
     let copied = match copied.and_then(|()| recordings.check_whole()) {
         Err(error) if !old.is_empty() => {
             return Err(anyhow!(
@@ -114,13 +118,14 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     drop(bar);
     tables.into_iter().try_for_each(Table::finish).map_err(&failed)?;
     writer.map(Writer::finish).transpose().map_err(&failed)?;
-    let (new, drafts): (Vec<_>, Vec<_>) = drafts.take().into_iter().unzip();
-    Draft::keep_all(drafts, &Vec::from_iter(old.into_iter().filter(|old| !new.contains(old))))?;
+    let (new, pending): (Vec<_>, Vec<_>) = pending.take().into_iter().unzip();
+    let stale = Vec::from_iter(old.into_iter().filter(|old| !new.contains(old)));
+    AtomicFile::commit_all(pending, &stale)?;
 
-    let files =
+    let names =
         Vec::from_iter((0..shards).map(|i| targets.shard(i).to_string_lossy().into_owned()));
-    let mut line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps, "shards": files, "whole": copied.is_ok()});
-    if let Some(Labeller { unknown, .. }) = labeller {
+    let mut line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps, "shards": names, "whole": copied.is_ok()});
+    if let Some(SolverLabeller { unknown, .. }) = labeller {
         line["unknown_labels"] = unknown.into();
         if unknown > 0 {
             let unknown = count(unknown, "step");
@@ -138,15 +143,15 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     copied.map(|()| Exit::Yes)
 }
 
-/// Refuses a flag that has nothing to act on in this kind of export.
-fn check_flags(args: &Export, targets: &Targets) -> Result<()> {
-    for (flag, is_idle) in [
+/// Rejects a flag that would have no effect on this kind of export.
+fn check_flags(args: &Export, targets: &ExportPaths) -> Result<()> {
+    for (flag, needs_arrays) in [
         ("--labels", args.labels),
         ("--shard-size", args.shard_size.is_some()),
         ("--obs", args.obs.is_some() && targets.replays.is_none()),
     ] {
         ensure!(
-            !is_idle || targets.arrays.is_some(),
+            !needs_arrays || targets.arrays.is_some(),
             "{flag} is for arrays; give --out a .npz or a folder"
         );
     }

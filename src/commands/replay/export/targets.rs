@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::files::ending;
+use crate::files::extension;
 use crate::output::printable_path;
 
 #[derive(Default)]
-pub(super) struct Targets {
-    /// The first shard. The others have their number added to `stem`.
+pub(super) struct ExportPaths {
+    /// The first shard. Later shards are named `STEM-00001.npz` and so on.
     pub arrays: Option<PathBuf>,
     stem: PathBuf,
     pub csv: Option<PathBuf>,
@@ -19,11 +19,11 @@ pub(super) struct Targets {
     pub replays: Option<PathBuf>,
 }
 
-impl Targets {
+impl ExportPaths {
     pub(super) fn new(out: &Path) -> Result<Self> {
         let (file, mut targets) = (Some(out.to_owned()), Self::default());
         let is_folder = out.is_dir() || out.as_os_str().to_string_lossy().ends_with('/');
-        match if is_folder { String::new() } else { ending(out) }.as_str() {
+        match if is_folder { String::new() } else { extension(out) }.as_str() {
             "npz" => (targets.arrays, targets.stem) = (file, out.with_extension("")),
             "csv" => targets.csv = file,
             "jsonl" | "ndjson" => targets.json_lines = file,
@@ -52,15 +52,16 @@ impl Targets {
         self.arrays.clone().filter(|_| number == 0).unwrap_or_else(|| self.numbered(number))
     }
 
-    /// The files of an earlier export. Its later shards would pass for part of the new one.
+    /// The files of an earlier export. They include its later shards, which would otherwise look
+    /// like part of the new one.
     pub(super) fn existing(&self) -> Vec<PathBuf> {
         let own = [&self.arrays, &self.csv, &self.json_lines, &self.replays].into_iter().flatten();
         let own = own.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0)).cloned();
         own.chain(self.later_shards().into_iter().map(|number| self.numbered(number))).collect()
     }
 
-    /// Some shards may have been deleted. Past such a gap only a number with a leading zero marks
-    /// one, since `run-50000.npz` may be anything.
+    /// The numbers of existing shards after the first. Beyond a gap in the numbering, only names
+    /// with a leading zero count, since `run-50000.npz` may be an unrelated file.
     fn later_shards(&self) -> BTreeSet<usize> {
         let Some(first) = &self.arrays else { return BTreeSet::new() };
         let is_there = |number: &usize| self.numbered(*number).exists();

@@ -1,0 +1,44 @@
+//! Turning the flags that many commands share into a task, a seed and a number of threads.
+
+use anyhow::Result;
+use bitgym::{Rng, TaskBuilder};
+
+use crate::cli::{Environment, Levels};
+
+/// Hashes a `--seed`. Slots and generators count upward from their seed, so unhashed seeds 1 and 2
+/// would share nearly all episodes.
+pub(crate) fn hashed(seed: u64) -> u64 {
+    Rng::derive(seed, 0)
+}
+
+/// Whether an option only selects levels, and changes no rule.
+pub(super) fn chooses_levels(spec: &bitgym::gym::Spec, name: &str) -> bool {
+    name == "num_levels" || spec.options.iter().any(|it| it.name == name && it.picks_pool)
+}
+
+pub(super) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get())
+}
+
+impl Environment {
+    pub(crate) fn game(&self) -> Result<TaskBuilder> {
+        self.game_with(&[])
+    }
+
+    /// The game with the command's own `defaults`, and the user's options over them.
+    pub(crate) fn game_with(&self, defaults: &[(&str, &str)]) -> Result<TaskBuilder> {
+        let game = bitgym::registry().task(&self.id)?.options(defaults.iter().copied());
+        Ok(game.options(self.options.pairs.iter().cloned()))
+    }
+}
+
+impl Levels {
+    /// The game on the levels of `--level`, or unchanged without that flag.
+    pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
+        let read = self.paths.iter().map(|path| game.read_levels(path));
+        let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
+        let game = if levels.is_empty() { game } else { game.levels(levels) };
+        game.refuse_unused_pool_options()?;
+        Ok(game)
+    }
+}
