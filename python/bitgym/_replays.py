@@ -16,7 +16,7 @@ from ._checks import Place
 from ._native import ReplayError
 from ._replay import Replay
 
-Order = Literal["file", "best", "worst", "over_par", "longest", "shortest", "latest"]
+Order = Literal["file", "best", "worst", "excess", "longest", "shortest", "latest"]
 
 
 class Replays(Sequence[Replay]):
@@ -96,19 +96,19 @@ class Replays(Sequence[Replay]):
         player: str | None = None,
         run: str | None = None,
         tags: str | Iterable[str] = (),
-        order: Order = "file",
+        sort: Order = "file",
         limit: int | None = None,
     ) -> list[Replay]:
         """Find episodes, far faster than a loop would.
 
         Args:
-            status: Any of `won`, `lost`, `truncated` and `playing`.
+            status: Any of `won`, `lost`, `truncated` and `unfinished`.
             game: A game's id or name.
             level: A level's name.
             player: Who played.
             run: A run's name or id.
             tags: All of these.
-            order: Which come first. At most 100,000 can be sorted.
+            sort: Which come first. At most 100,000 can be sorted.
             limit: The most to return.
         """
         wishes = {
@@ -118,12 +118,12 @@ class Replays(Sequence[Replay]):
             "player": player,
             "run": run,
             "tags": _checks.words(tags),
-            "order": order,
+            "sort": sort,
             "limit": _checks.optional_whole("limit", limit),
         }
         found: list[tuple[_native.Replay, Path]] = []
         for path, reader in zip(self.paths, self._readers, strict=True):
-            if order.lower() == "file" and len(found) == limit and found:
+            if sort.lower() == "file" and len(found) == limit and found:
                 break
             with self._naming(path):
                 found += [(native, path) for native in reader.select(wishes)]

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use bitgym_gym::{Action, Error, Status};
+use bitgym_gym::{Action, Error};
 use bitgym_replay::{Renderer, Selection, SortOrder, Summary};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
@@ -63,26 +63,9 @@ pub(crate) struct Wishes {
     player: Option<String>,
     run: Option<String>,
     tags: Vec<String>,
-    order: String,
+    sort: String,
     limit: Option<u64>,
 }
-
-const STATUSES: [(&str, Status); 4] = [
-    ("won", Status::Won),
-    ("lost", Status::Lost),
-    ("truncated", Status::Truncated),
-    ("playing", Status::Playing),
-];
-
-const ORDERS: [(&str, SortOrder); 7] = [
-    ("file", SortOrder::File),
-    ("best", SortOrder::Best),
-    ("worst", SortOrder::Worst),
-    ("over_par", SortOrder::Excess),
-    ("longest", SortOrder::Longest),
-    ("shortest", SortOrder::Shortest),
-    ("latest", SortOrder::Latest),
-];
 
 fn named<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Result<T> {
     let found = known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
@@ -91,10 +74,11 @@ fn named<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Result<T> {
 
 impl Wishes {
     fn into_selection(self) -> Result<Selection> {
-        let statuses = self.status.iter().map(|name| named("status", name, &STATUSES));
+        let statuses =
+            self.status.iter().map(|name| named("status", name, &Selection::STATUS_NAMES));
         let mut wanted = Selection::default();
         wanted.statuses = statuses.collect::<Result<_>>()?;
-        wanted.order = named("order", &self.order, &ORDERS)?;
+        wanted.order = named("sort", &self.sort, &SortOrder::NAMES)?;
         (wanted.game, wanted.level, wanted.player) = (self.game, self.level, self.player);
         (wanted.run, wanted.tags, wanted.limit) = (self.run, self.tags, self.limit);
         Ok(wanted)

@@ -99,7 +99,7 @@ def test_a_file_is_a_sequence_that_can_be_searched():
     assert [(r.seed, r.status) for r in replays] == [(e.seed, e.status) for e in result.played]
     assert [r.number for r in (replays[-1], *replays[5:9:2])] == [199, 5, 7]
     assert len(replays.select(status="won", tags="x")) == round(200 * result.win_rate) > 0
-    [longest] = replays.select(order="longest", limit=1, game="lava", player="dice")
+    [longest] = replays.select(sort="longest", limit=1, game="lava", player="dice")
     assert len(longest.actions) == max(episode.length for episode in result.played)
     assert replays.select(player="other") == []
     assert pickle.loads(pickle.dumps(longest)).about == longest.about
@@ -125,7 +125,7 @@ def test_several_files_read_as_one():
     assert (replays[-1].path.name, replays[-1].number, len(replays)) == ("two.bgr", 17, 30)
     assert replays.verify() == whole.verify()
     assert replays.summary["groups"] == whole.summary["groups"]
-    for wishes in ({"order": "shortest", "limit": 7}, {"limit": 14}, {"status": "lost"}):
+    for wishes in ({"sort": "shortest", "limit": 7}, {"limit": 14}, {"status": "lost"}):
         assert seeds(replays.select(**wishes)) == seeds(whole.select(**wishes))
 
     Path("one.bgr").write_bytes(Path("one.bgr").read_bytes()[:-3])
