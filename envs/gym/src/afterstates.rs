@@ -1,4 +1,4 @@
-//! Where each legal action leads before any chance, for agents that value positions.
+//! Afterstates: the result of each legal action before any random event, for value-based agents.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use ndarray::{ArrayView2, ArrayView4};
 
 use crate::{Action, Observations, Status};
 
-/// A row for each legal action of each slot of a batch: the position after the action and before
-/// any chance, such as a deal. [`VecEnv::afterstates`](crate::VecEnv::afterstates) fills it, and
-/// reuses its memory.
+/// The afterstates of a batch, with a row for each legal action of each slot. An afterstate is the
+/// position after the action and before any random event, such as a deal.
+/// [`VecEnv::afterstates`](crate::VecEnv::afterstates) fills it, and reuses its memory.
 #[derive(Debug, Clone, Default)]
 pub struct Afterstates {
     /// Where each slot's rows end.
@@ -16,7 +16,7 @@ pub struct Afterstates {
     pub(crate) actions: Vec<Action>,
     pub(crate) rewards: Vec<f32>,
     pub(crate) statuses: Vec<Status>,
-    /// These two only grow, so they may be longer than the rows need.
+    /// `planes` and `features` never shrink, so they may be longer than the rows need.
     pub(crate) planes: Vec<u8>,
     pub(crate) features: Vec<f32>,
     pub(crate) planes_shape: [usize; 3],
@@ -35,17 +35,18 @@ impl Afterstates {
         &self.actions
     }
 
-    /// What each row's action pays.
+    /// Each row's reward.
     pub fn rewards(&self) -> &[f32] {
         &self.rewards
     }
 
-    /// Where each row's episode stands. Chance may still end one that is playing.
+    /// Each row's status. A random event may still end an episode that is playing.
     pub fn statuses(&self) -> &[Status] {
         &self.statuses
     }
 
-    /// Each row's observation, in the task's form. The first axis is the row.
+    /// Each row's observation, in the task's [`ObsKind`](crate::ObsKind). The first axis is the
+    /// row.
     pub fn obs(&self) -> Observations<'_> {
         let (rows, [c, h, w]) = (self.actions.len(), self.planes_shape);
         let planes = ArrayView4::from_shape([rows, c, h, w], &self.planes);

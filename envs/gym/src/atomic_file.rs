@@ -9,7 +9,8 @@ use tempfile::NamedTempFile;
 
 use crate::text::printable_path;
 
-/// The temporary files of the process. The lock is held while a group of files takes its names.
+/// The temporary files of this process. `commit_all` holds the lock, so that `discard_all` cannot
+/// interrupt it.
 static PENDING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn pending() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -23,7 +24,7 @@ fn pending() -> MutexGuard<'static, Vec<PathBuf>> {
 #[derive(Debug)]
 pub struct AtomicFile {
     path: PathBuf,
-    /// None for a device or a pipe, such as /dev/stdout, which is written to directly.
+    /// `None` for a device or a pipe, such as /dev/stdout, which is written to directly.
     temporary: Option<PathBuf>,
 }
 
@@ -69,7 +70,7 @@ impl AtomicFile {
         self.temporary.iter().try_for_each(sync).map_err(cannot_write(&self.path))
     }
 
-    /// Gives the file its name.
+    /// Renames the temporary file to its final path.
     pub fn commit(self) -> io::Result<()> {
         let Some(temporary) = &self.temporary else { return Ok(()) };
         // A power cut must not trade an old file for an empty one.
@@ -80,7 +81,7 @@ impl AtomicFile {
     }
 
     /// Commits all of `files` and removes the `stale` ones, or else changes nothing. The old files
-    /// go before the first new one comes, so the two are never mixed.
+    /// are moved away before the first new one appears, so a reader never sees a mix.
     pub fn commit_all(files: Vec<Self>, stale: &[PathBuf]) -> io::Result<()> {
         let new = files.iter().filter_map(|file| Some((file.temporary.clone()?, &file.path)));
         let new = Vec::from_iter(new);
@@ -127,7 +128,8 @@ impl Drop for AtomicFile {
     }
 }
 
-/// It gets the usual permissions, where `tempfile` would make it private to its owner.
+/// Makes a temporary file in the folder of `path`, with default permissions. `tempfile` by itself
+/// would make it private to its owner.
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new(""));
     tempfile::Builder::new()
@@ -138,5 +140,64 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
 fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
     move |cause| {
         io::Error::new(cause.kind(), format!("cannot write {}: {cause}", printable_path(path)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A folder whose files `a` and `b` hold "old".
+    fn folder() -> (tempfile::TempDir, [PathBuf; 2]) {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["a", "b"].map(|name| folder.path().join(name));
+        paths.iter().for_each(|path| fs::write(path, "old").unwrap());
+        (folder, paths)
+    }
+
+    /// The content of every file, temporary ones included, in the order of their names.
+    fn contents(folder: &tempfile::TempDir) -> Vec<String> {
+        let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|e| e.unwrap().path()));
+        paths.sort();
+        paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+    }
+
+    fn pending_file(path: &Path) -> AtomicFile {
+        AtomicFile::with_content(path, b"new").unwrap()
+    }
+
+    #[test]
+    fn only_a_commit_replaces_the_file() {
+        let (folder, [a, b]) = folder();
+        pending_file(&a).commit().unwrap();
+        drop(pending_file(&b));
+        assert_eq!(contents(&folder), ["new", "old"]);
+    }
+
+    #[test]
+    fn a_group_is_committed_whole_or_not_at_all() {
+        let (folder, [a, b]) = folder();
+        let broken = pending_file(&b);
+        fs::remove_file(broken.temporary.as_ref().unwrap()).unwrap();
+        assert!(AtomicFile::commit_all(vec![pending_file(&a), broken], &[]).is_err());
+        // This one fails at a rename, after `a` has been moved away.
+        assert!(AtomicFile::commit_all(vec![pending_file(&a)], &[b.with_extension("no")]).is_err());
+        assert_eq!(contents(&folder), ["old", "old"]);
+        AtomicFile::commit_all(vec![pending_file(&a)], &[b]).unwrap();
+        assert_eq!(contents(&folder), ["new"]);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_is_followed_and_a_read_only_file_is_refused() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+        let (folder, [a, b]) = folder();
+        let link = folder.path().join("link");
+        symlink(&a, &link).unwrap();
+        pending_file(&link).commit().unwrap();
+        fs::set_permissions(&b, fs::Permissions::from_mode(0o444)).unwrap();
+        let error = AtomicFile::create(&b).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("cannot write {}", b.display())), "{error}");
+        assert_eq!(contents(&folder), ["new", "old", "new"]);
     }
 }

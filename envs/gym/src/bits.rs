@@ -68,7 +68,7 @@ impl<const N: usize> Bits<N> {
         self.0[index / 64] &= !(1 << (index % 64));
     }
 
-    /// One of the set bits, each as likely as any other. It takes one draw, also if there is none.
+    /// A uniformly random set bit. It uses one random number, even if the set is empty.
     pub fn choose(self, rng: &mut Rng) -> Option<usize> {
         self.indices().nth(rng.below(self.count()))
     }
@@ -105,17 +105,18 @@ impl<const N: usize> Bits<N> {
         self.indices().map(Self::single)
     }
 
-    /// Every bit moved to a higher index, `by` being under 64.
+    /// A left shift across all the words, by less than 64.
     #[inline(always)]
-    pub(crate) fn raised(self, by: u32) -> Self {
-        // The carry is shifted in two parts so that `by == 0` is no shift by 64.
+    pub(crate) fn shl(self, by: u32) -> Self {
+        // The carry is shifted in two parts, since `by == 0` would otherwise shift by 64 and
+        // overflow.
         let carry = |i: usize| if i == 0 { 0 } else { self.0[i - 1] >> 1 >> (63 - by) };
         Self(from_fn(|i| self.0[i] << by | carry(i)))
     }
 
-    /// Every bit moved to a lower index, `by` being under 64.
+    /// A right shift across all the words, by less than 64.
     #[inline(always)]
-    pub(crate) fn lowered(self, by: u32) -> Self {
+    pub(crate) fn shr(self, by: u32) -> Self {
         let carry = |i: usize| if i + 1 == N { 0 } else { self.0[i + 1] << 1 << (63 - by) };
         Self(from_fn(|i| self.0[i] >> by | carry(i)))
     }

@@ -1,12 +1,12 @@
-//! Ending long work from another thread.
+//! Cancelling long work from another thread.
 
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{Error, Result};
 
-/// A flag that asks work to end, in a form that settings which are `Copy` and `Eq` can hold. The
-/// default is never set.
+/// A reference to a flag that cancels work. It is `Copy` and `Eq`, so that settings such as a
+/// [`Budget`](crate::Budget) can hold it. The default is never set.
 #[derive(Debug, Clone, Copy)]
 pub struct CancelFlag(&'static AtomicBool);
 

@@ -2,12 +2,12 @@
 
 use crate::{Bits, Plane};
 
-/// What a game draws its observation on: each plane of its [`Layout`](crate::Layout) in order,
-/// and each feature in order. Only this crate implements it.
+/// What [`Game::observe`](crate::Game::observe) writes to. A game draws every plane of its
+/// [`Layout`](crate::Layout) in order, and sets every feature in order. The canvas converts them to
+/// the task's [`ObsKind`](crate::ObsKind). Only this crate implements it.
 pub trait Canvas: sealed::Sealed {
-    /// Whether it writes bit planes, where a counter is one flag for each of its
-    /// [bits](crate::Plane::bits). Every method works on either form, so only a game whose cheapest
-    /// way to draw differs need ask.
+    /// Whether the task has `obs=packed`. Every method works either way, so a game needs this only
+    /// to choose the faster of two methods.
     const IS_PACKED: bool;
 
     /// Draws a [`Plane::flag`]. Bit `y × width + x` is cell `(x, y)`.
@@ -16,7 +16,7 @@ pub trait Canvas: sealed::Sealed {
         self.counter_bits([cells]);
     }
 
-    /// Draws so many flags in a row, which is cheaper than one by one.
+    /// Draws `count` consecutive flag planes, which is faster than drawing them one by one.
     fn flags<const N: usize>(&mut self, count: usize, cells: impl Fn(usize) -> Bits<N>);
 
     /// Draws a [`Plane::counter`] from a bitboard for each of its [`Plane::bits`], lowest first.
@@ -26,8 +26,8 @@ pub trait Canvas: sealed::Sealed {
     /// last cell must be 0. For the packed form, [`counter_bits`](Self::counter_bits) is faster.
     fn counter<const N: usize>(&mut self, plane: Plane, values: &[[u8; 64]; N]);
 
-    /// Draws so many empty planes, which have so many [`Plane::bits`] in all. Flags among them can
-    /// then have their cells set one by one.
+    /// Clears the next `planes` planes, whose [`Plane::bits`] add up to `bits`. Their cells can
+    /// then be set one by one, which is the fastest way to draw planes that are nearly empty.
     fn blank(&mut self, planes: usize, bits: usize) -> SparsePlanes<'_>;
 
     /// Sets the next features.
@@ -53,7 +53,7 @@ pub(crate) mod sealed {
     pub trait Sealed {}
 }
 
-/// Planes that were drawn empty by [`Canvas::blank`].
+/// Planes that [`Canvas::blank`] has cleared.
 pub struct SparsePlanes<'a> {
     pub(crate) bytes: &'a mut [u8],
     /// The cells from one plane to the next.
@@ -62,20 +62,20 @@ pub struct SparsePlanes<'a> {
 }
 
 impl SparsePlanes<'_> {
-    /// Without its first planes, which are given as for [`Canvas::blank`].
+    /// Skips the first `planes` planes, whose [`Plane::bits`] add up to `bits`.
     #[inline(always)]
     pub fn after(self, planes: usize, bits: usize) -> Self {
         let skipped = if self.packed { bits * self.stride / 8 } else { planes * self.stride };
         Self { bytes: &mut self.bytes[skipped..], ..self }
     }
 
-    /// Sets a cell in a plane, counted from 0. It and those before it must be flags.
+    /// Sets a cell of plane number `plane`. That plane and those before it must be flags.
     #[inline(always)]
     pub fn set(&mut self, plane: usize, cell: usize) {
         self.set_if(true, plane, cell);
     }
 
-    /// [`set`](Self::set), or else nothing, without a branch. Either way the cell must exist.
+    /// [`set`](Self::set) if `holds`, without a branch. The cell must exist either way.
     #[inline(always)]
     pub fn set_if(&mut self, holds: bool, plane: usize, cell: usize) {
         let at = plane * self.stride + cell;

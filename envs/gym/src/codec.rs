@@ -19,19 +19,19 @@ impl Encoder {
         self.bytes.push(value as u8);
     }
 
-    /// Eight bytes, little-endian: for seeds, hashes and other values with no small cases.
+    /// Eight bytes, little-endian: for seeds, hashes and other values that are rarely small.
     #[inline]
     pub fn word(&mut self, value: u64) {
         self.raw(&value.to_le_bytes());
     }
 
-    /// Bytes whose number the reader already knows.
+    /// Bytes without a length, which the reader must already know.
     #[inline]
     pub fn raw(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
 
-    /// Bytes, after their number.
+    /// Bytes, preceded by their length.
     pub fn block(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.raw(bytes);
@@ -57,24 +57,24 @@ impl Encoder {
         self.bytes.clear();
     }
 
-    /// Starts a stored format: four bytes that name it, then its version.
-    pub(crate) fn sealed(format: Format) -> Self {
+    /// Starts a file with its magic bytes and its version.
+    pub(crate) fn with_header(format: FileFormat) -> Self {
         let mut out = Self::default();
         out.raw(format.magic);
         out.number(format.version);
         out
     }
 
-    /// Ends a stored format with a hash of everything before.
-    pub(crate) fn seal(mut self) -> Vec<u8> {
+    /// Ends a file with a hash of all the bytes before.
+    pub(crate) fn finish_with_checksum(mut self) -> Vec<u8> {
         self.word(digest(&self.bytes));
         self.bytes
     }
 }
 
-/// What a sealed file says about itself.
+/// The header of a checksummed file, and the format's name for error messages.
 #[derive(Clone, Copy)]
-pub(crate) struct Format {
+pub(crate) struct FileFormat {
     pub name: &'static str,
     pub magic: &'static [u8; 4],
     pub version: u64,
@@ -157,9 +157,9 @@ impl<'a> Decoder<'a> {
         self.number_to(self.rest.len())
     }
 
-    /// Checks the name, version and hash of a sealed file, and starts at its content.
-    pub(crate) fn unseal(format: Format, bytes: &'a [u8]) -> Result<Self> {
-        let Format { name, magic, version } = format;
+    /// Checks a file's magic bytes, version and checksum, and returns a decoder for its content.
+    pub(crate) fn open_checked(format: FileFormat, bytes: &'a [u8]) -> Result<Self> {
+        let FileFormat { name, magic, version } = format;
         let Some((body, hash)) = bytes.split_last_chunk().filter(|_| bytes.starts_with(magic))
         else {
             return Err(Error::Damaged(format!("this is not a bitgym {name}")));

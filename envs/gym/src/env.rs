@@ -24,7 +24,7 @@ impl Start {
         Self { seed: Some(seed), level: None }
     }
 
-    /// Plays the level at this index, and not the one that the seed would pick.
+    /// Plays the level at this index, instead of the one that the seed would select.
     pub fn on_level(self, index: usize) -> Self {
         Self { level: Some(index), ..self }
     }
@@ -34,17 +34,18 @@ impl Start {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Episode {
-    /// Its own seed. [`Start::seed`] plays it again, with [`Start::on_level`] if that chose its level.
+    /// The episode's seed. [`Start::seed`] replays it; add [`Start::on_level`] if it was started on
+    /// a chosen level.
     pub seed: u64,
     /// The index of its level in the task.
     pub level: usize,
     /// That level's par, where it is known.
     pub par: Option<u32>,
-    /// Where it stands.
+    /// Whether it is still playing, or how it ended.
     pub status: Status,
     /// The steps taken, illegal ones too.
     pub length: u32,
-    /// The sum of its rewards.
+    /// The undiscounted return so far.
     pub total_reward: f64,
     /// Its points, in a game that keeps a score.
     pub score: Option<i64>,
@@ -62,9 +63,9 @@ impl Episode {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Transition {
-    /// What the step paid.
+    /// The reward.
     pub reward: f32,
-    /// Where the episode stands now.
+    /// Whether the episode is still playing, or how it ended.
     pub status: Status,
     /// Whether the action was illegal, and so did nothing but use up a step.
     pub illegal: bool,
@@ -94,8 +95,8 @@ pub struct Observation<'a> {
     pub mask: ArrayView1<'a, bool>,
 }
 
-/// One environment, as in Gymnasium, except that an observation is only drawn when it is asked
-/// for. It never resets by itself: once the episode is over, a step changes nothing and pays 0.
+/// One environment, as in Gymnasium, except that an observation is only computed on request. It
+/// never resets by itself: once the episode is over, a step changes nothing and has reward 0.
 ///
 /// It comes from [`Task::env`]. A wrapper may implement it too: any method that is added later
 /// will have a default.
@@ -112,7 +113,7 @@ pub trait Env: Send + Sync {
     /// As [`step`](Self::step), and also returns the game's events as JSON.
     fn step_with_events(&mut self, action: Action) -> Result<(Transition, Vec<Value>)>;
 
-    /// Draws the observation and the mask.
+    /// Computes the observation and the legal-action mask.
     fn observe(&mut self) -> Observation<'_>;
 
     /// The actions that the mask allows, in order.
@@ -124,7 +125,7 @@ pub trait Env: Send + Sync {
     /// What the game looks like now.
     fn scene(&self) -> Scene;
 
-    /// How a person would make a legal move, in a game where its name does not say.
+    /// Describes a legal action in words, for a game whose action names are not enough.
     fn explain(&self, action: Action) -> Option<String>;
 
     /// The state as JSON: in the game's file format, if it has one.
@@ -133,14 +134,15 @@ pub trait Env: Send + Sync {
     /// The XXH3 hash of the state's canonical encoding.
     fn state_hash(&self) -> u64;
 
-    /// Searches from the current state, with the hidden chance replaced by that of `seed`. The
-    /// time limit is not considered.
+    /// Runs the game's solver from the current state. Future random events come from `seed`, so the
+    /// solver cannot see the real ones. The time limit is ignored.
     fn solve(&self, budget: &Budget, seed: u64) -> Solution;
 
-    /// As [`solve`](Self::solve), but gives what a player should do before it thinks again.
+    /// As [`solve`](Self::solve), but returns only the actions to play before searching again. See
+    /// [`Solver::plan`](crate::Solver::plan).
     fn plan(&self, budget: &Budget, seed: u64) -> Vec<Action>;
 
-    /// All that decides the future, this episode's and the later ones'.
+    /// Saves the whole state, including the random state that fixes later episodes.
     fn snapshot(&self) -> Snapshot;
 
     /// Returns to a snapshot of one environment that had the same game, options and levels.
@@ -149,8 +151,8 @@ pub trait Env: Send + Sync {
     /// An independent copy. `Box<dyn Env>` is `Clone` through this.
     fn duplicate(&self) -> Box<dyn Env>;
 
-    /// A copy whose hidden chance is replaced by that of `seed`. A search may step it, and learns
-    /// nothing of the real future.
+    /// A copy whose future random events come from `seed` (a determinization). A search may step it
+    /// without learning the real future.
     fn imagine(&self, seed: u64) -> Box<dyn Env>;
 }
 

@@ -1,10 +1,12 @@
-//! Errors that name their cause and their place.
+//! Errors, with their cause and their location.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::Rejection;
-use crate::text::{printable, printable_path};
+use serde::Serialize;
+
+use crate::Cell;
+use crate::printable::{printable, printable_path};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// A name that is not one of the valid ones.
-    #[error("unknown {what} `{}`{}", printable(.name), advice(.name, .known))]
+    #[error("unknown {what} `{}`{}", printable(.name), suggestion(.name, .known))]
     #[non_exhaustive]
     Unknown {
         /// What the name should have named, such as "option".
@@ -71,7 +73,7 @@ pub enum Error {
     Read {
         /// The file or folder.
         path: PathBuf,
-        /// What the system said.
+        /// The error from the operating system.
         cause: std::io::Error,
     },
     /// The recorder failed. Unlike with every other error, the step was taken.
@@ -107,20 +109,20 @@ impl Error {
     }
 }
 
-/// The one of `known` that `name` is most likely a slip for, if any is close.
+/// The name in `known` that `name` is most likely a typo for, if any is close.
 pub fn closest_name<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.chars().take(100).collect::<String>().to_lowercase();
-    let likeness = |candidate: &str| {
+    let similarity = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         let within = name.len() >= 3 && (candidate.contains(&name) || name.contains(&candidate));
         let bonus = if within { 0.5 } else { 0.0 };
         strsim::normalized_damerau_levenshtein(&name, &candidate) + bonus
     };
-    let scored = known.into_iter().map(|candidate| (likeness(candidate), candidate));
+    let scored = known.into_iter().map(|candidate| (similarity(candidate), candidate));
     scored.filter(|(score, _)| *score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0)).map(|best| best.1)
 }
 
-fn advice(name: &str, known: &[String]) -> String {
+fn suggestion(name: &str, known: &[String]) -> String {
     match closest_name(name, known.iter().map(String::as_str)) {
         Some(near) => format!("; did you mean `{near}`?"),
         None if known.is_empty() => String::new(),
@@ -129,16 +131,16 @@ fn advice(name: &str, known: &[String]) -> String {
     }
 }
 
-/// A fault in a text file, with the line that holds it.
+/// An error in a text file, with the line where it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ParseError {
     message: String,
     file: Option<String>,
-    place: Option<Place>,
+    location: Option<Location>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Place {
+struct Location {
     line: usize,
     column: usize,
     excerpt: String,
@@ -146,16 +148,16 @@ struct Place {
 }
 
 impl ParseError {
-    /// How much of a long line is shown before the fault, and in all.
+    /// The most characters of a line that are shown before the error, and in all.
     const LEAD: usize = 70;
     const SHOWN: usize = 100;
 
-    /// A fault of the file as a whole.
+    /// An error in the file as a whole.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), file: None, place: None }
+        Self { message: message.to_string(), file: None, location: None }
     }
 
-    /// A fault at `part`, which is a slice of `text`.
+    /// An error at `part`, which must be a slice of `text`. Its address gives the line and column.
     pub fn at(text: &str, part: &str, message: impl fmt::Display) -> Self {
         let offset = (part.as_ptr() as usize).wrapping_sub(text.as_ptr() as usize);
         let Some((before, after)) = text.split_at_checked(offset) else {
@@ -166,13 +168,13 @@ impl ParseError {
         let column = left.chars().count();
         let skipped = column.saturating_sub(Self::LEAD);
         let shown = left.chars().chain(right.chars()).skip(skipped).take(Self::SHOWN);
-        let place = Place {
+        let location = Location {
             line: before.matches('\n').count() + 1,
             column: column + 1,
             excerpt: shown.map(|c| if c.is_control() { ' ' } else { c }).collect(),
             caret: column - skipped,
         };
-        Self { place: Some(place), ..Self::new(message) }
+        Self { location: Some(location), ..Self::new(message) }
     }
 
     /// Names the file that the text came from.
@@ -180,14 +182,14 @@ impl ParseError {
         Self { file: Some(file.to_string()), ..self }
     }
 
-    /// The cause, without the place.
+    /// The message, without the location.
     pub fn message(&self) -> &str {
         &self.message
     }
 
     /// The line and column, both from 1.
     pub fn position(&self) -> Option<(usize, usize)> {
-        self.place.as_ref().map(|place| (place.line, place.column))
+        self.location.as_ref().map(|location| (location.line, location.column))
     }
 }
 
@@ -200,8 +202,10 @@ impl fmt::Display for ParseError {
             (None, None) => {}
         }
         f.write_str(&printable(&self.message))?;
-        match &self.place {
-            Some(Place { excerpt, caret, .. }) => write!(f, "\n  | {excerpt}\n  | {:caret$}^", ""),
+        match &self.location {
+            Some(Location { excerpt, caret, .. }) => {
+                write!(f, "\n  | {excerpt}\n  | {:caret$}^", "")
+            }
             None => Ok(()),
         }
     }
@@ -209,12 +213,45 @@ impl fmt::Display for ParseError {
 
 impl std::error::Error for ParseError {}
 
+/// Why a level that parses is not playable.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// The cause, in words.
+    pub reason: String,
+    /// The cells that the player cannot get to.
+    pub cut_off: Vec<Cell>,
+    /// The board, and beside it a copy with `!` in those cells.
+    pub map: String,
+}
+
+impl Rejection {
+    /// A rejection with a map. `board` has a line for each row and a character for each cell.
+    pub fn new(reason: impl Into<String>, board: &str, cut_off: Vec<Cell>) -> Self {
+        let line = |(y, row): (usize, &str)| {
+            let mark = |(x, symbol)| if cut_off.contains(&Cell::new(x, y)) { '!' } else { symbol };
+            let marked: String = row.chars().enumerate().map(mark).collect();
+            if cut_off.is_empty() { format!("{row}\n") } else { format!("{row}   {marked}\n") }
+        };
+        let map = board.lines().enumerate().map(line).collect();
+        Self { reason: reason.into(), cut_off, map }
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)?;
+        self.map.lines().try_for_each(|line| write!(f, "\n  {line}"))?;
+        if self.cut_off.is_empty() { Ok(()) } else { f.write_str("\n  ! marks what is cut off") }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_slip_gets_the_nearest_name_and_nonsense_gets_the_list() {
+    fn a_typo_gets_the_nearest_name_and_nonsense_gets_the_list() {
         let message = |name| Error::unknown("list", name, ["walls", "portal_orbs"]).to_string();
         assert_eq!(message("wals"), "unknown list `wals`; did you mean `walls`?");
         assert_eq!(message("ORBS"), "unknown list `ORBS`; did you mean `portal_orbs`?");
@@ -222,7 +259,7 @@ mod tests {
     }
 
     #[test]
-    fn the_caret_stands_under_the_fault_and_escapes_stay_text() {
+    fn the_caret_is_under_the_error_and_control_characters_are_escaped() {
         let text = "ab\né\u{1b}d\n";
         let error = ParseError::at(text, &text[6..], "bad \u{1b}").in_file("f.txt");
         assert_eq!(error.to_string(), "f.txt:2:3: bad \\u{1b}\n  | é d\n  |   ^");

@@ -10,16 +10,16 @@ use crate::{Canvas, Decoder, Encoder, Layout, Result};
 /// An action's number, from 0.
 pub type Action = u16;
 
-/// Where an episode stands.
+/// Whether an episode is still playing, or how it ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[repr(u8)]
 pub enum Status {
-    /// It goes on.
+    /// It is not over.
     Playing = 0,
     /// The rules ended it with a win.
     Won = 1,
-    /// The rules ended it without one.
+    /// The rules ended it without a win.
     Lost = 2,
     /// The time limit ended it. The rules never report this.
     Truncated = 3,
@@ -47,11 +47,11 @@ impl fmt::Display for Status {
     }
 }
 
-/// What the rules say about one action.
+/// The result of one action according to the rules, before the time limit and the step cost.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// What it pays.
+    /// The reward.
     pub reward: f32,
     /// Playing, won or lost.
     pub status: Status,
@@ -70,7 +70,7 @@ impl Outcome {
     }
 }
 
-/// Receives what happens in a step. `()` takes nothing, and so costs nothing.
+/// Receives the events of a step. `()` discards them at no cost, and a `Vec` collects them.
 pub trait Sink<E> {
     /// False if events are thrown away. The rules can then skip working them out.
     const LISTENS: bool = true;
@@ -97,9 +97,9 @@ impl<E> Sink<E> for Vec<E> {
 /// `start`, `step`, `legal` and `observe` are the hot path. They must not allocate, and should be
 /// `#[inline(always)]`, which compiles them for each instruction set.
 pub trait Game: Send + Sync + Sized + 'static {
-    /// What never changes during an episode.
+    /// The data that is constant during an episode, such as the walls.
     type Level: Send + Sync;
-    /// All that does, the state of any random generator included.
+    /// The data that changes during an episode, including the state of any random generator.
     type State: Copy + Send + Sync;
     /// Something that happens in a step, for sounds and effects.
     type Event: Serialize;
@@ -114,17 +114,17 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// anywhere.
     fn load(&self, data: &[u8]) -> Result<Self::Level>;
 
-    /// The first state of an episode. `seed` decides all of its chance.
+    /// The first state of an episode. All of its random events must follow from `seed`.
     fn start(&self, level: &Self::Level, seed: u64) -> Self::State;
 
-    /// Where a first state stands. It need only be implemented if a game can be over as it starts,
-    /// as it can from a position that a user has written.
+    /// The status of a first state. Implement it only if a game can be over at its start, as it can
+    /// from a position that a user wrote.
     fn start_status(&self, _state: &Self::State) -> Status {
         Status::Playing
     }
 
-    /// Replaces the chance that is still to come, so that a search cannot see the real future. A
-    /// game with chance must implement it.
+    /// Reseeds the state's random generator, so that a search cannot see the real future. A game
+    /// with random events must implement it.
     fn reseed(&self, _state: &mut Self::State, _seed: u64) {}
 
     /// Plays an action that is in range, in a state that is not over. An illegal one must leave
@@ -137,8 +137,8 @@ pub trait Game: Send + Sync + Sized + 'static {
         events: &mut impl Sink<Self::Event>,
     ) -> Outcome;
 
-    /// Plays a legal action as far as it goes without chance: it must not touch the generator.
-    /// `None` says that the game's moves do not divide like that.
+    /// Plays the deterministic part of a legal action, without using the random generator. It
+    /// returns `None` if the game has no [afterstates](crate::Afterstates).
     fn afterstate(
         &self,
         _level: &Self::Level,
@@ -177,11 +177,11 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The state for people and scripts: in the game's JSON file format, if it has one.
     fn describe(&self, level: &Self::Level, state: &Self::State) -> serde_json::Value;
 
-    /// What the state looks like.
+    /// The picture of the state, for terminals, browsers and images.
     fn scene(&self, level: &Self::Level, state: &Self::State) -> Scene;
 
-    /// A legal action in words and plain characters, for a game in which neither the action's name
-    /// nor the scene after it would tell a person what to do.
+    /// Describes a legal action in plain text. Implement it if neither the action's name nor the
+    /// scene after it would tell a person what to do.
     fn explain(
         &self,
         _level: &Self::Level,

@@ -1,11 +1,8 @@
 //! Cells, sizes and directions.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::Serialize;
-
-use crate::{Error, Result};
 
 /// A place on a board: `x` grows to the right and `y` downward, from 0. In JSON it is `[x, y]`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,20 +79,6 @@ impl Size {
     /// Every cell, in reading order.
     pub fn cells(self) -> impl Iterator<Item = Cell> {
         (0..self.height).flat_map(move |y| (0..self.width).map(move |x| Cell { x, y }))
-    }
-}
-
-impl FromStr for Size {
-    type Err = Error;
-
-    /// Reads a [valid](Self::is_valid) size that is written `WxH`.
-    fn from_str(text: &str) -> Result<Self> {
-        let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| {
-            Some(Self::new(width.trim().parse().ok()?, height.trim().parse().ok()?))
-        });
-        let most = Self::MAX_SIDE;
-        size.filter(|size| size.is_valid())
-            .ok_or_else(|| Error::Invalid(format!("a size is WxH, up to {most}x{most}")))
     }
 }
 

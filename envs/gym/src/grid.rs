@@ -1,4 +1,4 @@
-//! What ties a bitboard to a board of some size.
+//! Maps the bits of a bitboard to the cells of a board.
 
 use crate::{Bits, Cell, Decoder, Dir, Encoder, Error, Result, Size};
 
@@ -12,11 +12,14 @@ pub struct Grid<const N: usize> {
     all: Bits<N>,
     /// By direction: the cells that have a neighbour that way.
     inner: [Bits<N>; 4],
-    /// By direction: how far a step raises and lowers an index. One of the two is 0.
+    /// By direction: the left shift and the right shift that move a cell that way. One of them is
+    /// 0.
     stride: [(u32, u32); 4],
 }
 
 impl<const N: usize> Grid<N> {
+    /// The grid of a board of `size`.
+    ///
     /// # Panics
     ///
     /// If the size is not [valid](Size::is_valid) or has more than `64 × N` cells.
@@ -101,7 +104,7 @@ impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub fn shift(&self, bits: Bits<N>, dir: Dir) -> Bits<N> {
         let (up, down) = self.stride[dir as usize];
-        (bits & self.inner[dir as usize]).raised(up).lowered(down)
+        (bits & self.inner[dir as usize]).shl(up).shr(down)
     }
 
     /// [`shift`](Self::shift) in each direction, at half the cost of four calls.
@@ -109,10 +112,10 @@ impl<const N: usize> Grid<N> {
     pub fn shifts(&self, bits: Bits<N>) -> [Bits<N>; 4] {
         let row = self.size.width as u32;
         [
-            bits.lowered(row),
-            (bits & self.inner[Dir::Right as usize]).raised(1),
-            bits.raised(row) & self.all,
-            (bits & self.inner[Dir::Left as usize]).lowered(1),
+            bits.shr(row),
+            (bits & self.inner[Dir::Right as usize]).shl(1),
+            bits.shl(row) & self.all,
+            (bits & self.inner[Dir::Left as usize]).shr(1),
         ]
     }
 

@@ -25,7 +25,7 @@ pub(crate) trait Kernel {
 impl Isa {
     const NAMES: [&str; 4] = ["avx512", "avx2", "neon", "scalar"];
 
-    /// Those that this machine has, fastest first. The last is always `scalar`.
+    /// The instruction sets that this machine has, fastest first. The last is always `scalar`.
     pub fn available() -> Vec<Self> {
         let found = Level::new();
         #[cfg(target_arch = "x86_64")]

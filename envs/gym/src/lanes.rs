@@ -1,19 +1,19 @@
-//! How a batch keeps a block of states, and steps them together.
+//! How a batch stores a block of states and steps them together.
 
 use crate::{Action, Bits, Canvas, Game, Outcome, Status};
 
-/// The states in a block. That many stay in the first-level cache from the rules to the drawing,
-/// and a set of them is one word.
+/// The number of states in a block. That many fit in the L1 cache from the step to the observation,
+/// and a set of lanes fits in a `u64`.
 pub const LANES: usize = 64;
 
-/// The lanes of a set, which has a bit for each.
+/// The indices of the lanes in `set`, which has a bit for each lane.
 #[inline(always)]
 pub fn lane_indices(set: u64) -> impl Iterator<Item = usize> {
-    // The remainder changes nothing, and spares every bounds check on a column.
+    // The remainder changes no value, but lets the compiler drop bounds checks on lane arrays.
     Bits([set]).indices().map(|lane| lane % LANES)
 }
 
-/// The set of the lanes for which `holds`.
+/// The set of the lanes for which `holds` is true, computed without branches.
 #[inline(always)]
 pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
     let mut marks = [0; LANES];
@@ -28,7 +28,7 @@ pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u64 {
     set
 }
 
-/// What the rules say about each lane's action: the fields of an [`Outcome`], as columns.
+/// The [`Outcome`] of each lane's action, with an array for each field.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Outcomes {
@@ -59,19 +59,74 @@ impl Outcomes {
     }
 }
 
-/// Up to [`LANES`] states of a game.
+/// The states of a block of up to [`LANES`] environments. A *lane* is an index into the block.
 ///
-/// By default they lie one after another and [`Game::step`] plays each. A game that can do better,
-/// by keeping each field as a column for vector instructions, implements this and passes it to
-/// [`Rules::with_lanes`](crate::Rules::with_lanes). Mark the methods `#[inline(always)]`.
+/// Implementing this is optional. By default the states are an array of structs, and [`Game::step`]
+/// plays them one by one. To step them with SIMD instructions, store an array for each field
+/// instead, implement this trait, and pass the type to
+/// [`Rules::with_lanes`](crate::Rules::with_lanes). Mark the methods `#[inline(always)]`, so that
+/// they are compiled for each instruction set.
+///
+/// # Example
+///
+/// In this game an action adds its number to a count, and reaching 10 wins. A state with several
+/// fields would have an array for each. To test your lanes, compare a batch with single
+/// environments of the same seeds, which always use [`Game::step`].
+///
+/// ```
+/// use bitgym_gym::{Action, LANES, Lanes, Outcome, Outcomes, Rules, Solver, Status};
+///
+/// struct Counts([u16; LANES]);
+///
+/// // A game would name its own type here, and not `G`.
+/// impl<G: Solver<State = u16>> Lanes<G> for Counts {
+///     fn new(state: &u16, _count: usize) -> Self {
+///         Self([*state; LANES])
+///     }
+///
+///     #[inline(always)]
+///     fn with<R>(&self, lane: usize, read: impl FnOnce(&u16) -> R) -> R {
+///         read(&self.0[lane])
+///     }
+///
+///     #[inline(always)]
+///     fn set(&mut self, lane: usize, state: &u16) {
+///         self.0[lane] = *state;
+///     }
+///
+///     #[inline(always)]
+///     fn step<'a>(
+///         &mut self,
+///         _game: &G,
+///         _level: impl Fn(usize) -> &'a G::Level,
+///         actions: &[Action; LANES],
+///         playing: &[bool; LANES],
+///         outcomes: &mut Outcomes,
+///     ) {
+///         // A loop of fixed length without branches is one that the compiler vectorises.
+///         for lane in 0..LANES {
+///             self.0[lane] += actions[lane] * u16::from(playing[lane]);
+///             let won = self.0[lane] >= 10;
+///             let status = if won { Status::Won } else { Status::Playing };
+///             outcomes.set(lane, Outcome::new(f32::from(won), status));
+///         }
+///     }
+/// }
+///
+/// /// What the game's `Definition::rules` returns, in place of `Rules::new(game)`.
+/// fn rules<G: Solver<State = u16>>(game: G) -> Rules {
+///     Rules::with_lanes::<G, Counts>(game)
+/// }
+/// ```
 pub trait Lanes<G: Game>: Send + Sync + 'static {
     /// At least `count` lanes, which all hold `state`.
     fn new(state: &G::State, count: usize) -> Self;
 
-    /// Lends the state of a lane.
+    /// Calls `read` with the state of a lane, which may have to be gathered from the arrays.
     fn with<R>(&self, lane: usize, read: impl FnOnce(&G::State) -> R) -> R;
 
-    /// [`Game::observe`] on a lane. Drawing straight from the columns spares gathering the state.
+    /// [`Game::observe`] on a lane. Override it to draw from the arrays without gathering the
+    /// state.
     #[inline(always)]
     fn observe(&self, game: &G, level: &G::Level, lane: usize, canvas: &mut impl Canvas) {
         self.with(
@@ -81,8 +136,8 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
         );
     }
 
-    /// The packed observations of all lanes, with a column for each word, if they are kept so and
-    /// the game has no features. Transposing them is faster than drawing lane by lane.
+    /// An optional fast path for `obs=packed`, if the lanes already store exactly those bits and
+    /// the game has no features. Element `[w][lane]` is word `w` of that lane's observation.
     #[inline(always)]
     fn packed(&self) -> Option<&[[u64; LANES]]> {
         None
@@ -101,8 +156,8 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
     /// Replaces the state of a lane.
     fn set(&mut self, lane: usize, state: &G::State);
 
-    /// Does exactly what [`Game::step`] does, in each lane that is `playing`. The other lanes must
-    /// stay as they are, and their outcomes are not read.
+    /// Must do exactly what [`Game::step`] does, in each lane that is `playing`. The other lanes
+    /// must stay as they are, and their outcomes are ignored. `level` gives a lane's level.
     fn step<'a>(
         &mut self,
         game: &G,
@@ -113,10 +168,10 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
     );
 }
 
-/// The default [`Lanes`].
-pub(crate) struct Rows<G: Game>(Box<[G::State]>);
+/// The default [`Lanes`]: a plain array of states.
+pub(crate) struct StateArray<G: Game>(Box<[G::State]>);
 
-impl<G: Game> Lanes<G> for Rows<G> {
+impl<G: Game> Lanes<G> for StateArray<G> {
     fn new(state: &G::State, count: usize) -> Self {
         Self(vec![*state; count].into())
     }

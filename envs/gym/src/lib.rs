@@ -1,15 +1,20 @@
 //! What bitgym's games share: the traits, batching, level pools, bitboards and scenes.
 //!
-//! To *use* a game, ask a [`Registry`] for a [`Task`] (a game with its options and levels settled)
-//! and make an [`Env`] or a [`VecEnv`] from it.
+//! To *use* a game, ask a [`Registry`] for a [`Task`] (a game with chosen options and levels) and
+//! make an [`Env`] or a [`VecEnv`] from it.
 //!
 //! To *add* a game, implement [`Game`] for its rules, [`Solver`] for best play and [`Definition`]
 //! for its options and levels. Autoreset, time limits, statistics, seeding, snapshots, threads and
-//! recording then come from this crate.
+//! recording then come from this crate; `src/engine/mod.rs` walks through a step. To make the game
+//! faster, implement [`Lanes`] as well.
+//!
+//! A *slot* is one environment of a batch. A level's *par* is the length of best play, as far as it
+//! is known ([`ParKind`]). A *pool* is a list of generated levels that a solver has won.
 
 mod afterstates;
 mod atomic_file;
 mod bits;
+mod builder;
 mod cancel;
 mod canvas;
 mod catalog;
@@ -19,6 +24,7 @@ pub mod drawing;
 mod engine;
 mod env;
 mod error;
+mod factory;
 mod game;
 mod generate;
 mod geometry;
@@ -28,9 +34,11 @@ mod isa;
 pub mod json;
 mod lanes;
 mod level;
+mod level_set;
 mod options;
 mod policy;
 mod pool;
+mod printable;
 mod proof;
 mod registry;
 mod rng;
@@ -46,15 +54,16 @@ mod vec_env;
 pub use afterstates::Afterstates;
 pub use atomic_file::AtomicFile;
 pub use bits::Bits;
+pub use builder::TaskBuilder;
 pub use cancel::CancelFlag;
 pub use canvas::{Canvas, SparsePlanes};
 pub use codec::{Decoder, Encoder};
 pub use definition::{ActionSymmetry, BuiltinLevel, Definition, ParKind, Setup, Source, Spec};
-pub use engine::Rules;
 pub use env::{Env, Episode, Observation, Start, Transition};
-pub use error::{Error, ParseError, Result, closest_name};
+pub use error::{Error, ParseError, Rejection, Result, closest_name};
+pub use factory::Rules;
 pub use game::{Action, Game, Outcome, Sink, Status};
-pub use generate::{Generator, Proven, first_fresh_seed, prove_seed, proven_levels};
+pub use generate::{Generator, Proven, first_fresh_seed, prove_seed};
 pub use geometry::{Cell, Dir, Size};
 pub use grid::Grid;
 pub use guide::Guide;
@@ -64,14 +73,14 @@ pub use level::Level;
 pub use ndarray;
 pub use options::{OptionKind, OptionSpec, Options};
 pub use policy::{Policy, RandomPolicy, SolverPolicy};
-pub use pool::Pool;
-pub use proof::{Proof, Rejection};
+pub use pool::{Pool, proven_levels};
+pub use proof::Proof;
 pub use registry::Registry;
 pub use rng::Rng;
 pub use serde_json;
 pub use snapshot::Snapshot;
-pub use solve::{Budget, BudgetTracker, Solution, Solver, Verdict, breadth_first};
-pub use space::{Bearing, Feature, Layout, ObsKind, Plane, Spaces};
+pub use solve::{Budget, BudgetTracker, Solution, Solver, Verdict};
+pub use space::{Bearing, Feature, Layout, ObsKind, Observations, Plane, Spaces};
 pub use split::{Split, content_hash};
-pub use task::{Task, TaskBuilder};
-pub use vec_env::{Autoreset, Observations, Recorder, Step, Trajectory, VecEnv, VecOptions};
+pub use task::Task;
+pub use vec_env::{Autoreset, Recorder, Step, Trajectory, VecEnv, VecOptions};

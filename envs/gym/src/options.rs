@@ -24,12 +24,12 @@ pub enum OptionKind {
     Switch,
     /// A board size, `WxH`.
     Size,
-    /// One of several parts, `I/N`, counted from 0.
+    /// Shard `I` of `N`, written `I/N` and counted from 0.
     Shard,
 }
 
 impl Serialize for OptionKind {
-    /// Always an object, with a `type` and whatever bounds it.
+    /// Always an object, with a `type` and the bounds of the value.
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let kind = match self {
             Self::Choice(words) => json!({"type": "choice", "words": words}),
@@ -68,7 +68,8 @@ pub struct OptionSpec {
     pub default: Option<&'static str>,
     /// What it does, in a line.
     pub about: &'static str,
-    /// Whether it only chooses a pool, and so has no value when levels are given.
+    /// Whether its only effect is to choose a pool, as a difficulty does. It then has no value in a
+    /// task whose levels were given.
     #[serde(skip)]
     pub picks_pool: bool,
     /// Whether it only changes the rewards, and neither the rules nor best play.
@@ -97,7 +98,7 @@ impl OptionSpec {
         Self { only_rewards: true, ..self }
     }
 
-    /// The one spelling of a value, so that equal options compare equal.
+    /// Checks a value and returns its canonical spelling, so that equal options compare equal.
     fn canonical(&self, value: &str) -> Result<String> {
         let text = value.trim().to_lowercase();
         let canonical = match self.kind {
@@ -127,7 +128,21 @@ impl OptionSpec {
     }
 }
 
-/// The name that a key stands for, however it is typed.
+impl FromStr for Size {
+    type Err = Error;
+
+    /// Reads a [valid](Self::is_valid) size that is written `WxH`.
+    fn from_str(text: &str) -> Result<Self> {
+        let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| {
+            Some(Self::new(width.trim().parse().ok()?, height.trim().parse().ok()?))
+        });
+        let most = Self::MAX_SIDE;
+        size.filter(|size| size.is_valid())
+            .ok_or_else(|| Error::Invalid(format!("a size is WxH, up to {most}x{most}")))
+    }
+}
+
+/// The canonical spelling of an option's key: `Max-Steps` is `max_steps`.
 pub(crate) fn option_name(key: &str) -> String {
     key.trim().to_lowercase().replace('-', "_")
 }
@@ -138,12 +153,12 @@ pub(crate) fn parse_shard(text: &str) -> Option<(usize, usize)> {
     (index < count).then_some((index, count))
 }
 
-/// Options that have been checked, each in its one spelling, with the defaults filled in.
+/// Validated options in their canonical spelling, with the defaults filled in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Options(BTreeMap<&'static str, String>);
 
 impl Options {
-    /// Of two values for one key, the later counts.
+    /// Validates `given` against `specs`. If a key is given twice, the later value counts.
     pub(crate) fn resolve(
         id: &str,
         specs: &[OptionSpec],
@@ -185,7 +200,7 @@ impl Options {
         self.0.iter().map(|(name, value)| (*name, value.as_str()))
     }
 
-    /// Those that change how a game plays, and not only how it is shown.
+    /// The options that affect play. `obs` and `size` only affect the observations.
     pub fn affecting_rules(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.iter().filter(|(name, _)| !["obs", "size"].contains(name))
     }

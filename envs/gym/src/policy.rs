@@ -1,4 +1,4 @@
-//! Players that need no training.
+//! The [`Policy`] trait, and the two policies that need no training.
 
 use crate::{Action, Budget, Result, Rng, VecEnv};
 
@@ -8,18 +8,20 @@ use crate::{Action, Budget, Result, Rng, VecEnv};
 /// [`Env::plan`](crate::Env::plan) or [`Env::imagine`](crate::Env::imagine). It does not read an
 /// episode's seed or step an exact copy of it, since either would show it the future.
 pub trait Policy {
-    /// Says that `slot` starts a new episode. `seed` is for the policy's own chance in it, and is
+    /// Called when `slot` starts an episode. `seed` is for the policy's own sampling, and is
     /// unrelated to the episode's seed.
     fn begin(&mut self, _slot: usize, _seed: u64) {}
 
-    /// Writes an action for every slot. That of a finished episode is ignored, but must be in range.
+    /// Writes an action for every slot. A finished episode ignores its action, which must still be
+    /// in range.
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()>;
 
-    /// Says that `slot` plays another action than the one just chosen, so that a plan is void.
+    /// Called when `slot` plays a different action from the one just chosen, so that the policy can
+    /// drop its plan.
     fn overruled(&mut self, _slot: usize) {}
 }
 
-/// Picks uniformly among the legal actions, from a stream of its own in each episode.
+/// Samples uniformly among the legal actions, with a separate random stream for each episode.
 #[derive(Debug, Clone, Default)]
 pub struct RandomPolicy {
     streams: Vec<Rng>,
@@ -58,52 +60,52 @@ impl Policy for RandomPolicy {
 #[derive(Debug, Clone)]
 pub struct SolverPolicy {
     budget: Budget,
-    minds: Vec<Mind>,
-    chance: RandomPolicy,
+    plans: Vec<SlotPlan>,
+    random: RandomPolicy,
 }
 
 #[derive(Debug, Clone, Default)]
-struct Mind {
+struct SlotPlan {
     /// The actions still to play, last first.
-    plan: Vec<Action>,
-    /// The episode's length if nothing has happened since but the action that was chosen.
+    actions: Vec<Action>,
+    /// The episode's length at the next call. Any other length means a reset, which voids the plan.
     expected_length: u32,
     gave_up: bool,
 }
 
 impl SolverPolicy {
-    /// A player that may spend `budget` each time it thinks.
+    /// A policy that may spend `budget` on each search.
     pub fn new(budget: Budget) -> Self {
-        Self { budget, minds: Vec::new(), chance: RandomPolicy::default() }
+        Self { budget, plans: Vec::new(), random: RandomPolicy::default() }
     }
 }
 
 impl Policy for SolverPolicy {
     fn begin(&mut self, slot: usize, seed: u64) {
-        self.chance.begin(slot, seed);
+        self.random.begin(slot, seed);
     }
 
     fn overruled(&mut self, slot: usize) {
-        self.minds.get_mut(slot).into_iter().for_each(|mind| mind.plan.clear());
+        self.plans.get_mut(slot).into_iter().for_each(|plan| plan.actions.clear());
     }
 
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()> {
-        self.minds.resize(env.num_envs(), Mind::default());
+        self.plans.resize(env.num_envs(), SlotPlan::default());
         let masks = env.current().masks;
-        for (slot, (action, mind)) in actions.iter_mut().zip(&mut self.minds).enumerate() {
+        for (slot, (action, plan)) in actions.iter_mut().zip(&mut self.plans).enumerate() {
             let episode = env.episode(slot)?;
-            if episode.length != mind.expected_length || episode.status.is_over() {
-                *mind = Mind::default();
+            if episode.length != plan.expected_length || episode.status.is_over() {
+                *plan = SlotPlan::default();
             }
-            if mind.plan.is_empty() && !mind.gave_up && !episode.status.is_over() {
-                let plan = env.env(slot)?.plan(&self.budget, self.chance.stream(slot).next_u64());
+            if plan.actions.is_empty() && !plan.gave_up && !episode.status.is_over() {
+                plan.actions =
+                    env.env(slot)?.plan(&self.budget, self.random.stream(slot).next_u64());
                 self.budget.check_cancelled()?;
-                mind.plan = plan;
-                mind.plan.reverse();
-                mind.gave_up = mind.plan.is_empty();
+                plan.actions.reverse();
+                plan.gave_up = plan.actions.is_empty();
             }
-            mind.expected_length = episode.length + 1;
-            *action = mind.plan.pop().unwrap_or_else(|| self.chance.pick(slot, masks.row(slot)));
+            plan.expected_length = episode.length + 1;
+            *action = plan.actions.pop().unwrap_or_else(|| self.random.pick(slot, masks.row(slot)));
         }
         Ok(())
     }

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
-use crate::codec::Format;
-use crate::generate::{labelled, level_name};
-use crate::{Decoder, Encoder, Error, Generator, Level, Result, Split};
+use rayon::prelude::*;
 
-const FORMAT: Format = Format { name: "pool", magic: b"BGPL", version: 1 };
+use crate::codec::FileFormat;
+use crate::generate::{level_name, with_name_and_par};
+use crate::{Decoder, Encoder, Error, Generator, Level, Proven, Result, Split, prove_seed};
 
-/// A list of `(seed, par)`, which is the definition of a split. A par of 0 stands for none.
+const FORMAT: FileFormat = FileFormat { name: "pool", magic: b"BGPL", version: 1 };
+
+/// The levels of one split of one generator, as a list of `(seed, par)`. A par of 0 means none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pool {
     entries: Vec<(u64, u32)>,
@@ -25,23 +27,23 @@ impl Pool {
         &self.entries
     }
 
-    /// The file: `BGPL`, the version (1), the number of levels, for each its seed less the one
-    /// before (modulo 2^64) and its par, all as [numbers](Encoder::number); then the XXH3 hash of
-    /// all that as a [word](Encoder::word).
+    /// The file: `BGPL`, the version (1), the number of levels, and for each level the difference
+    /// from the previous seed (modulo 2^64) and its par, all as [numbers](Encoder::number). Then
+    /// comes the XXH3 hash of those bytes, as a [word](Encoder::word).
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut out, mut last) = (Encoder::sealed(FORMAT), 0);
+        let (mut out, mut last) = (Encoder::with_header(FORMAT), 0);
         out.number(self.entries.len() as u64);
         for &(seed, par) in &self.entries {
             out.number(seed.wrapping_sub(last));
             out.number(par.into());
             last = seed;
         }
-        out.seal()
+        out.finish_with_checksum()
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (mut input, mut seed) = (Decoder::unseal(FORMAT, bytes)?, 0u64);
+        let (mut input, mut seed) = (Decoder::open_checked(FORMAT, bytes)?, 0u64);
         let mut entries = Vec::new();
         for _ in 0..input.count()? {
             seed = seed.wrapping_add(input.number()?);
@@ -52,13 +54,15 @@ impl Pool {
 
     /// The pool that ships for a split. It is empty if there is none.
     pub(crate) fn shipped(generator: &dyn Generator, split: Split) -> Result<Self> {
-        // A generator that only tells test from train answers for validation with its training pool.
+        // A generator may return its training pool for every split but `Test`. That pool must not
+        // be used for validation.
         let train = (split == Split::Validation).then(|| generator.pool(Split::Train)).flatten();
         let file = generator.pool(split).filter(|&file| Some(file) != train);
         file.map_or(Ok(Self::default()), Self::from_bytes)
     }
 
-    /// The contents that a pool of `split` must not have, although their hashes allow them.
+    /// The [content hashes](crate::content_hash) that a pool of `split` must avoid. Validation and
+    /// test levels have the same range of hashes, so validation avoids those of the test pool.
     pub fn reserved(generator: &dyn Generator, split: Split) -> HashSet<u64> {
         let test = (split == Split::Validation).then(|| Self::shipped(generator, Split::Test));
         test.and_then(Result::ok).unwrap_or_default().contents(generator)
@@ -79,8 +83,29 @@ impl Pool {
             let name = level_name(generator, seed);
             Error::Damaged(format!("the pool lists {name}, which is no level"))
         })?;
-        Ok(labelled(generator, level, seed, par))
+        Ok(with_name_and_par(generator, level, seed, par))
     }
+}
+
+/// An endless stream of the proven levels of `split`, from `first_seed` up and without duplicates.
+/// For validation, `first_seed` counts within that split's [own seeds](Split::seed), and the levels
+/// of the test pool are left out.
+///
+/// Seeds are tried on all of rayon's threads, and the result does not depend on their number.
+pub fn proven_levels(
+    generator: &dyn Generator,
+    split: Split,
+    first_seed: u64,
+) -> impl Iterator<Item = Proven> {
+    // Enough seeds to keep each thread busy, and few enough that a short list arrives soon.
+    let at_once = 64 * rayon::current_num_threads() as u64;
+    let mut seen = Pool::reserved(generator, split);
+    let batches = (0..).map(move |batch: u64| {
+        let seeds = (batch * at_once..(batch + 1) * at_once).into_par_iter();
+        let seeds = seeds.map(|i| split.seed(first_seed.wrapping_add(i)));
+        seeds.filter_map(|seed| prove_seed(generator, split, seed)).collect::<Vec<_>>()
+    });
+    batches.flatten().filter(move |proven| seen.insert(proven.content))
 }
 
 #[cfg(test)]

@@ -1,28 +1,14 @@
 //! The list of games, by id.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use crate::catalog::{self, Listing};
+use crate::catalog::RegisteredGame;
 use crate::{Definition, Error, Result, Spec, TaskBuilder};
-
-/// A registered game.
-pub(crate) struct Entry {
-    pub spec: Spec,
-    pub definition: Box<dyn Definition>,
-    listings: OnceLock<Vec<Listing>>,
-}
-
-impl Entry {
-    /// The game's generators. There are none in a game without levels.
-    pub(crate) fn listings(&self) -> &[Listing] {
-        self.listings.get_or_init(|| catalog::list(self))
-    }
-}
 
 /// The games that a program knows. Cloning is cheap.
 #[derive(Clone, Default)]
 pub struct Registry {
-    entries: Vec<Arc<Entry>>,
+    games: Vec<Arc<RegisteredGame>>,
 }
 
 impl Registry {
@@ -33,16 +19,15 @@ impl Registry {
 
     /// Adds a game, in place of any that has the same id.
     pub fn with(mut self, definition: impl Definition + 'static) -> Self {
-        let (spec, definition) = (definition.spec(), Box::new(definition));
-        let entry = Entry { spec, definition, listings: OnceLock::new() };
-        self.entries.retain(|other| other.spec.id != entry.spec.id);
-        self.entries.push(Arc::new(entry));
+        let game = RegisteredGame::new(Box::new(definition));
+        self.games.retain(|other| other.spec.id != game.spec.id);
+        self.games.push(Arc::new(game));
         self
     }
 
     /// Every game, in the order of registration.
     pub fn specs(&self) -> impl Iterator<Item = &Spec> {
-        self.entries.iter().map(|entry| &entry.spec)
+        self.games.iter().map(|game| &game.spec)
     }
 
     /// Starts to set up a game, named by its id or its bare name, in any letter case.
@@ -51,8 +36,8 @@ impl Registry {
     /// changes what an existing script plays.
     pub fn task(&self, id: &str) -> Result<TaskBuilder> {
         let is = |name: &str| name.eq_ignore_ascii_case(id.trim());
-        match self.entries.iter().find(|entry| is(entry.spec.id) || is(entry.spec.name())) {
-            Some(entry) => Ok(TaskBuilder::new(entry.clone())),
+        match self.games.iter().find(|game| is(game.spec.id) || is(game.spec.name())) {
+            Some(game) => Ok(TaskBuilder::new(game.clone())),
             None => {
                 let bare = id.rsplit_once("-v").map_or(id, |(name, _)| name);
                 let near = crate::closest_name(bare, self.specs().map(Spec::name));

@@ -44,7 +44,7 @@ impl Rng {
         Self { counter: state }
     }
 
-    /// The generator after so many draws.
+    /// The generator as it will be after `draws` more numbers.
     #[inline]
     pub(crate) const fn skipping(self, draws: usize) -> Self {
         Self { counter: self.counter.wrapping_add(INCREMENT.wrapping_mul(draws as u64)) }
@@ -63,7 +63,7 @@ impl Rng {
         ((self.next_u64() as u128 * n as u128) >> 64) as usize
     }
 
-    /// The same number as [`below`](Self::below), by products that vector instructions have.
+    /// The same result as [`below`](Self::below), using only 32-bit products so that it vectorises.
     #[inline(always)]
     pub(crate) const fn below_u32(&mut self, n: u32) -> u32 {
         let (bits, n) = (self.next_u64(), n as u64);
@@ -117,7 +117,7 @@ mod tests {
     }
 
     #[test]
-    fn both_ways_to_a_range_agree() {
+    fn below_u32_equals_below() {
         let mut rng = Rng::new(0);
         for _ in 0..100_000 {
             let n = rng.next_u64() as u32 >> rng.below(32);

@@ -1,10 +1,11 @@
-//! Best play: budgets, answers, and the plain search that every faster one is tested against.
+//! Solvers: their budgets, their results, and the default breadth-first search.
 
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use crate::{Action, CancelFlag, Encoder, Game, Status};
 
@@ -37,7 +38,7 @@ impl Budget {
         Self { states, ..self }
     }
 
-    /// Limits the time on the clock.
+    /// Limits the wall-clock time.
     pub fn time(self, time: Duration) -> Self {
         Self { time: Some(time), ..self }
     }
@@ -47,8 +48,8 @@ impl Budget {
         Self { memory: bytes, ..self }
     }
 
-    /// Lets a search use so many threads, the caller's included. It finds the same solution with any
-    /// number.
+    /// Lets a search use up to `threads` threads, the caller's included. The solution does not
+    /// depend on the number.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: threads.max(1), ..self }
     }
@@ -66,7 +67,7 @@ impl Budget {
     /// Starts the clock.
     pub fn start(&self) -> BudgetTracker {
         let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
-        BudgetTracker { budget: *self, deadline, states: 0, next_look: 0 }
+        BudgetTracker { budget: *self, deadline, states: 0, next_check: 0 }
     }
 }
 
@@ -76,15 +77,15 @@ pub struct BudgetTracker {
     budget: Budget,
     deadline: Option<Instant>,
     states: u64,
-    next_look: u64,
+    next_check: u64,
 }
 
 impl BudgetTracker {
     /// The clock and the cancel flag are read once in this many states.
-    const BETWEEN_LOOKS: u64 = 4096;
+    const CHECK_INTERVAL: u64 = 4096;
 
-    /// Counts `states` more, with `bytes` held or about to be. If that is past a limit, it returns
-    /// the answer to give.
+    /// Counts `states` more states, and checks that holding `bytes` is allowed. Past any limit it
+    /// fails with the [`Verdict::Unknown`] solution that the search should return.
     #[inline]
     pub fn spend(&mut self, states: usize, bytes: usize) -> Result<(), Box<Solution>> {
         self.states += states as u64;
@@ -92,11 +93,11 @@ impl BudgetTracker {
             "the state budget ran out"
         } else if bytes as u64 > self.budget.memory {
             "the memory budget ran out"
-        } else if self.states < self.next_look {
+        } else if self.states < self.next_check {
             return Ok(());
         } else if self.budget.cancel.is_set() {
             "the search was cancelled"
-        } else if self.is_late() {
+        } else if self.is_past_deadline() {
             "the time budget ran out"
         } else {
             return Ok(());
@@ -114,8 +115,8 @@ impl BudgetTracker {
         self.budget.threads
     }
 
-    fn is_late(&mut self) -> bool {
-        self.next_look = self.states + Self::BETWEEN_LOOKS;
+    fn is_past_deadline(&mut self) -> bool {
+        self.next_check = self.states + Self::CHECK_INTERVAL;
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
@@ -128,7 +129,7 @@ pub enum Verdict {
     Solved,
     /// It proved that there is no win.
     Unsolvable,
-    /// Its budget ran out first, or it tried all that it could and that was no proof.
+    /// Its budget ran out, or an incomplete search found nothing.
     Unknown,
 }
 
@@ -145,21 +146,14 @@ pub struct Solution {
     /// Why there is no solution, in words.
     pub reason: Option<String>,
     /// Figures that only this game's solver has.
-    pub details: serde_json::Map<String, serde_json::Value>,
+    pub details: Map<String, Value>,
     has_par: bool,
 }
 
 impl Solution {
     /// An answer with no reason and no details.
     pub fn new(verdict: Verdict, actions: Vec<Action>, states: u64) -> Self {
-        Self {
-            verdict,
-            actions,
-            states,
-            reason: None,
-            details: serde_json::Map::new(),
-            has_par: true,
-        }
+        Self { verdict, actions, states, reason: None, details: Map::new(), has_par: true }
     }
 
     /// Adds the reason.
@@ -167,13 +161,13 @@ impl Solution {
         Self { reason: Some(reason.into()), ..self }
     }
 
-    /// Says that the length of the actions is no par, as on a level that only its clock ends.
+    /// Marks the solution's length as not being a par, as on a level that only a timer ends.
     pub fn without_par(self) -> Self {
         Self { has_par: false, ..self }
     }
 
     /// Adds a figure to the details.
-    pub fn with(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.details.insert(name.to_owned(), value.into());
         self
     }
@@ -187,34 +181,35 @@ impl Solution {
 /// Best play for a [`Game`]. The states given have been [reseeded](Game::reseed), and are not over
 /// unless the game has no win.
 pub trait Solver: Game {
-    /// Searches from `state`. The default is [`breadth_first`], which suits small games.
+    /// Searches from `state`. The default is a breadth-first search for a shortest win, which suits
+    /// small games.
     fn solve(&self, level: &Self::Level, state: &Self::State, budget: &Budget) -> Solution {
         breadth_first(self, level, state, budget)
     }
 
-    /// The actions that a solver player makes before it thinks again; none if it has no plan. A
-    /// game with chance returns only those that chance cannot spoil.
+    /// The actions to play before searching again, or none if there is no plan. A game with random
+    /// events returns only the actions that those cannot invalidate.
     fn plan(&self, level: &Self::Level, state: &Self::State, budget: &Budget) -> Vec<Action> {
         self.solve(level, state, budget).actions
     }
 }
 
 /// A shortest win by plain breadth-first search, which uses nothing but the rules.
-pub fn breadth_first<G: Game>(
+fn breadth_first<G: Game>(
     game: &G,
     level: &G::Level,
     start: &G::State,
     budget: &Budget,
 ) -> Solution {
-    let (mut meter, mut key) = (budget.start(), Encoder::default());
+    let (mut tracker, mut key) = (budget.start(), Encoder::default());
     let mut seen = HashSet::<Box<[u8]>>::new();
-    // Each state, with the index of the one before it and the action between them.
+    // Each state, with the index of its parent and the action that led to it.
     let mut nodes: Vec<(G::State, usize, Action)> = vec![(*start, 0, 0)];
     let mut visited = 0;
     while let Some(&(state, ..)) = nodes.get(visited) {
         // Twice the size, since both containers grow by doubling.
         let each = 2 * (size_of_val(&nodes[0]) + size_of::<Box<[u8]>>()) + key.bytes().len();
-        if let Err(unknown) = meter.spend(1, nodes.len() * each) {
+        if let Err(unknown) = tracker.spend(1, nodes.len() * each) {
             return *unknown;
         }
         for action in 0..G::ACTIONS as Action {
@@ -225,7 +220,7 @@ pub fn breadth_first<G: Game>(
                 let mut actions = vec![action];
                 actions.extend(back.take_while(|&i| i != 0).map(|i| nodes[i].2));
                 actions.reverse();
-                return Solution::new(Verdict::Solved, actions, meter.states());
+                return Solution::new(Verdict::Solved, actions, tracker.states());
             }
             if outcome.legal && outcome.status == Status::Playing {
                 key.clear();
@@ -237,5 +232,5 @@ pub fn breadth_first<G: Game>(
         }
         visited += 1;
     }
-    Solution::new(Verdict::Unsolvable, Vec::new(), meter.states()).because("no line of play wins")
+    Solution::new(Verdict::Unsolvable, Vec::new(), tracker.states()).because("no line of play wins")
 }

@@ -1,18 +1,20 @@
 //! The shapes and bounds of observations and actions.
 
+use ndarray::{ArrayView2, ArrayView4};
 use serde::Serialize;
 
 use crate::{Dir, Size};
 
-/// Which way a plane or a feature points, in a [symmetric](Layout::symmetric) game. Those that
-/// turn into one another stand side by side, in the order of the variants and of [`Dir::ALL`].
+/// The direction that a plane or a feature stands for, in a [symmetric](Layout::symmetric) game. A
+/// network uses it to permute them when it rotates the board. Those that rotate into one another
+/// must be adjacent in the layout, in the order of these variants and of [`Dir::ALL`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Bearing {
-    /// One of four, such as the guards that face up.
+    /// One of the four directions, as for a plane of the guards that face up.
     Toward(Dir),
-    /// Along the diagonal `/`. A quarter turn or a mirror makes it the next.
+    /// Along the diagonal `/`. A quarter turn or a mirror swaps it with `Backslash`.
     Slash,
     /// Along the diagonal `\`.
     Backslash,
@@ -52,7 +54,7 @@ impl Plane {
     }
 }
 
-/// One named number of an observation.
+/// One named scalar of an observation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Feature {
@@ -87,13 +89,13 @@ pub struct Layout {
     pub size: Size,
     /// The planes.
     pub planes: Vec<Plane>,
-    /// The numbers beside the planes.
+    /// The scalar features.
     pub features: Vec<Feature>,
     /// The plane whose one cell is the player, if any. A network can centre its view there.
     pub player_plane: Option<usize>,
-    /// Whether the game is the same on a turned or mirrored board. Planes and features with a
-    /// [`Bearing`] turn with it, and actions as [`ActionSymmetry`](crate::ActionSymmetry) says.
-    /// Nothing else tells one direction from another, but for how ties are broken.
+    /// Whether the game is the same on a rotated or mirrored board. Planes and features with a
+    /// [`Bearing`] rotate with it, and actions as [`ActionSymmetry`](crate::ActionSymmetry) says.
+    /// The rules may prefer a direction only to break ties.
     pub symmetric: bool,
 }
 
@@ -178,4 +180,14 @@ impl Spaces {
     pub(crate) fn planes_len(&self) -> usize {
         self.planes_shape().iter().product()
     }
+}
+
+/// The observations of a batch, in standard layout. The first axis is the slot.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Observations<'a> {
+    /// `[N, C, H, W]`, or as [`ObsKind`] says.
+    pub planes: ArrayView4<'a, u8>,
+    /// `[N, F]`.
+    pub features: ArrayView2<'a, f32>,
 }

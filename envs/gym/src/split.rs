@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use crate::{Cell, Rng, Size};
 
-/// The seeds whose held-out levels are for validation. They lie above the seeds of the other
+/// The seeds whose held-out levels are validation levels. They lie above the seeds of the other
 /// shipped pools and below those of [`first_fresh_seed`](crate::first_fresh_seed).
 const VALIDATION_SEEDS: Range<u64> = 1_000_000_000..1_000_000_000 + (1 << 38);
 
-/// Which set of episodes a task plays. No two share a level or a stream of chance.
+/// Which set of episodes a task plays. No two splits share a level or a random stream.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Split {
@@ -22,16 +22,17 @@ pub enum Split {
 }
 
 impl Split {
-    /// The words of the option `split`.
+    /// The values of the option `split`.
     pub(crate) const NAMES: [&str; 3] = ["train", "validation", "test"];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let mut all = [Self::Train, Self::Validation, Self::Test].into_iter().zip(Self::NAMES);
-        all.find(|&(_, own)| own == name).map(|(split, _)| split)
+        [Self::Train, Self::Validation, Self::Test]
+            .into_iter()
+            .find(|split| split.to_string() == name)
     }
 
-    /// `Test` for the one [`content_hash`] in sixteen that is held out, and otherwise `Train`.
-    /// Validation levels are held out too, and their seeds tell them from test levels.
+    /// `Test` if a [`content_hash`] is held out from training, as one in sixteen is, and otherwise
+    /// `Train`. Validation levels are held out too; only their seeds tell them from test levels.
     pub fn of(content: u64) -> Self {
         if content.is_multiple_of(16) { Self::Test } else { Self::Train }
     }
@@ -46,7 +47,7 @@ impl Split {
         if Self::of(content) == Self::Train { Self::Train } else { Self::held_out_at(seed) }
     }
 
-    /// The seed of this split's candidate number `index`.
+    /// The `index`-th seed that a generator tries for this split.
     pub fn seed(self, index: u64) -> u64 {
         let Range { start, end } = VALIDATION_SEEDS;
         if self == Self::Validation { start + index % (end - start) } else { index }
@@ -55,11 +56,7 @@ impl Split {
 
 impl fmt::Display for Split {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Train => "train",
-            Self::Validation => "validation",
-            Self::Test => "test",
-        })
+        f.pad(["train", "test", "validation"][*self as usize])
     }
 }
 

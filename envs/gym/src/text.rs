@@ -1,10 +1,10 @@
 //! Text files as people save them: any common encoding, line ending and kind of space.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+pub use crate::printable::{printable, printable_path};
 use crate::{Error, ParseError, Result};
 
 /// The largest text file that is read. A 32×32 level in indented JSON takes about 150 kB.
@@ -61,20 +61,6 @@ pub fn whole_number(text: &str) -> Option<i64> {
     let text = text.trim().replace('_', "");
     let exact = |number: &f64| number.fract() == 0.0 && number.abs() < 9e15;
     text.parse().ok().or_else(|| text.parse().ok().filter(exact).map(|number: f64| number as i64))
-}
-
-/// `text` with its control characters escaped, so that printing it cannot drive a terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return Cow::Borrowed(text);
-    }
-    let escaped = |c: char| if c.is_control() { c.escape_default().collect() } else { vec![c] };
-    Cow::Owned(text.chars().flat_map(escaped).collect())
-}
-
-/// A path as it is [safe to print](printable).
-pub fn printable_path(path: &Path) -> String {
-    printable(&path.to_string_lossy()).into_owned()
 }
 
 #[cfg(test)]

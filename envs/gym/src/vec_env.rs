@@ -1,8 +1,9 @@
 //! A batch of environments that step together.
 
-use ndarray::{ArrayView1, ArrayView2, ArrayView4};
+use ndarray::{ArrayView1, ArrayView2};
 
-use crate::{Action, Afterstates, Bits, Env, Episode, Result, Rng, Snapshot, Start, Task};
+use crate::{Action, Afterstates, Env, Episode, LANES, Observations, Result, Rng, Snapshot, Start};
+use crate::{Task, lane_indices};
 
 /// What a batch does when an episode ends. These are Gymnasium's three modes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -13,9 +14,9 @@ pub enum Autoreset {
     #[default]
     SameStep,
     /// The step that ends an episode returns its last observation. The next step ignores its
-    /// action, pays 0 and returns the first observation of the next episode.
+    /// action, has reward 0 and returns the first observation of the next episode.
     NextStep,
-    /// A finished slot stays as it is, flags included, and pays 0 until it is reset.
+    /// A finished slot stays as it is, flags included, with reward 0 until it is reset.
     Disabled,
 }
 
@@ -30,10 +31,9 @@ pub struct VecOptions {
 }
 
 impl VecOptions {
-    /// The most environments in a batch.
-    pub const MAX_ENVS: usize = 1 << 22;
+    pub(crate) const MAX_ENVS: usize = 1 << 22;
     /// The most bytes that one step of a batch may write.
-    pub const MAX_BYTES: usize = 4_000_000_000;
+    pub(crate) const MAX_BYTES: usize = 4_000_000_000;
     /// The most threads of a batch.
     pub const MAX_THREADS: usize = 1024;
 
@@ -58,25 +58,15 @@ impl VecOptions {
     }
 }
 
-/// The observations of a batch, in standard layout. The first axis is the slot.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Observations<'a> {
-    /// `[N, C, H, W]`, or as [`ObsKind`](crate::ObsKind) says.
-    pub planes: ArrayView4<'a, u8>,
-    /// `[N, F]`.
-    pub features: ArrayView2<'a, f32>,
-}
-
 /// The result of a step or a reset, as views of buffers that the next one reuses.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Step<'a> {
-    /// What each player sees.
+    /// The observations.
     pub obs: Observations<'a>,
     /// `[N, actions]`: which actions are legal. No row is all false.
     pub masks: ArrayView2<'a, bool>,
-    /// What the step paid.
+    /// The rewards.
     pub rewards: ArrayView1<'a, f32>,
     /// Whether the rules ended the episode.
     pub terminated: ArrayView1<'a, bool>,
@@ -84,8 +74,8 @@ pub struct Step<'a> {
     pub truncated: ArrayView1<'a, bool>,
     /// Whether the action was illegal, and so did nothing but use up a step.
     pub illegal: ArrayView1<'a, bool>,
-    /// The last observation of each episode that is flagged as terminated or truncated, in every
-    /// autoreset mode. The other rows mean nothing.
+    /// The final observation of each episode that is flagged as terminated or truncated, in every
+    /// autoreset mode. The other rows are unspecified.
     pub final_obs: Observations<'a>,
     /// A bit for each slot whose episode ended in this very step.
     pub(crate) ended: &'a [u64],
@@ -98,7 +88,7 @@ impl<'a> Step<'a> {
         let episodes = self.episodes;
         let blocks = self.ended.iter().enumerate();
         let slots =
-            blocks.flat_map(|(block, &bits)| Bits([bits]).indices().map(move |i| 64 * block + i));
+            blocks.flat_map(|(block, &set)| lane_indices(set).map(move |i| LANES * block + i));
         slots.map(move |slot| (slot, &episodes[slot]))
     }
 }
@@ -113,7 +103,7 @@ pub struct Trajectory<'a> {
     pub actions: &'a [Action],
     /// The [`state_hash`](Env::state_hash) at its end.
     pub state_hash: u64,
-    /// The steps that the whole batch had been asked for by then, summed over its slots.
+    /// The batch's total number of steps when the episode ended, summed over its slots.
     pub batch_steps: u64,
 }
 
@@ -157,20 +147,21 @@ pub trait VecEnv: Send + Sync {
     /// Plays an action in each slot. If one is out of range or the length is wrong, no slot changes.
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>>;
 
-    /// The buffers as they stand after the latest step, reset or restore.
+    /// The result of the latest step, reset or restore.
     fn current(&self) -> Step<'_>;
 
-    /// Draws a uniformly random legal action for each slot.
+    /// Samples a uniformly random legal action for each slot.
     fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()>;
 
-    /// Lists where every legal action of every slot leads, before any chance. It fails for a game
-    /// whose moves do not divide like that.
+    /// Writes the afterstate of every legal action of every slot. It fails for a game that has
+    /// none.
     fn afterstates(&self, out: &mut Afterstates) -> Result<()>;
 
     /// The episode that a slot is in.
     fn episode(&self, slot: usize) -> Result<Episode>;
 
-    /// Writes each slot's score so far, in a game that keeps one. It spares a dynamic call a slot.
+    /// Writes each slot's score so far, in a game that keeps one. It is faster than calling
+    /// [`episode`](Self::episode) for each slot.
     fn scores(&self, out: &mut [i64]) {
         for (slot, score) in out.iter_mut().enumerate() {
             *score = self.episode(slot).ok().and_then(|episode| episode.score).unwrap_or(*score);
@@ -180,7 +171,7 @@ pub trait VecEnv: Send + Sync {
     /// A copy of one slot as a single environment, to look at or to search from.
     fn env(&self, slot: usize) -> Result<Box<dyn Env>>;
 
-    /// All that decides the future of every slot.
+    /// Saves the whole state of every slot, including the random state that fixes later episodes.
     fn snapshot(&self) -> Snapshot;
 
     /// Returns to a snapshot of as many environments, with the same game, options and levels.
@@ -190,7 +181,7 @@ pub trait VecEnv: Send + Sync {
     /// Puts a snapshot of one environment into one slot.
     fn restore_slot(&mut self, slot: usize, snapshot: &Snapshot) -> Result<()>;
 
-    /// Sets or removes the recorder, and returns the one before. An episode is recorded if this
-    /// batch played all of it under the recorder: not one that was under way, or restored midway.
+    /// Sets or removes the recorder, and returns the previous one. Only episodes that start under
+    /// the recorder are recorded, not those that were under way or are restored midway.
     fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>>;
 }

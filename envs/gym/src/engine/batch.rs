@@ -3,68 +3,67 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
+use super::afterstates;
 use super::block::Block;
 use super::buffers::Buffers;
-use super::crew::Crew;
-use super::kernel::{Part, Stepping};
+use super::context::TaskContext;
 use super::memory::check_memory;
-use super::sample::Sample;
-use super::sharing::{Divisible, Pace};
-use super::single::Single;
+use super::sample::SampleJob;
+use super::scheduler::{BlockJob, Scheduler};
+use super::single::SingleEnv;
 use super::slot::Slot;
-use super::{Core, foresight};
-use crate::{
-    Action, Autoreset, Env, Episode, Error, Recorder, Result, Rng, Snapshot, Solver, Start,
-};
-use crate::{Afterstates, LANES, Lanes, Step, Task, Trajectory, VecEnv, VecOptions};
+use super::step::{BlockRange, StepJob};
+use super::thread_pool::ThreadPool;
+use crate::{Action, Afterstates, Autoreset, Env, Episode, Error, LANES, Lanes, Recorder, Result};
+use crate::{Rng, Snapshot, Solver, Start, Step, Task, Trajectory, VecEnv, VecOptions};
 
-/// The threads of a batch, with what it knows of its two jobs.
-struct Workforce {
-    crew: Crew,
-    stepping: Pace,
-    sampling: Pace,
+/// A batch's thread pool, with a scheduler for each kind of job, since their durations differ.
+struct Threads {
+    pool: ThreadPool,
+    stepping: Scheduler,
+    sampling: Scheduler,
 }
 
-pub(super) struct Batch<G: Solver, L> {
+pub(super) struct BatchEnv<G: Solver, L> {
     task: Task,
-    core: Arc<Core<G>>,
-    count: usize,
+    ctx: Arc<TaskContext<G>>,
+    num_envs: usize,
     blocks: Vec<Block<G, L>>,
     out: Buffers,
     autoreset: Autoreset,
-    /// None for one thread. It is locked to sample, which takes no `&mut`.
-    workforce: Option<Mutex<Workforce>>,
+    /// `None` with a single thread. It needs a mutex because `sample_legal` takes `&self`.
+    threads: Option<Mutex<Threads>>,
+    /// The steps taken so far, summed over the slots.
     steps: u64,
     recorder: Option<Box<dyn Recorder>>,
-    /// The actions of each slot's episode. Empty without a recorder.
-    logs: Vec<Vec<Action>>,
+    /// The actions so far in each slot's episode. Empty without a recorder.
+    action_logs: Vec<Vec<Action>>,
 }
 
-impl<G: Solver, L: Lanes<G>> Batch<G, L> {
-    pub(super) fn new(task: Task, core: Arc<Core<G>>, options: VecOptions) -> Result<Self> {
+impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
+    pub(super) fn new(task: Task, ctx: Arc<TaskContext<G>>, options: VecOptions) -> Result<Self> {
         let VecOptions { num_envs, seed, autoreset, threads } = options;
-        check_memory(num_envs, 2 * core.spaces.bytes_per_step() + size_of::<Slot<G>>())?;
+        check_memory(num_envs, 2 * ctx.spaces.bytes_per_step() + size_of::<Slot<G>>())?;
         let begin = |slot: usize| {
             let seed = seed.wrapping_add(slot as u64);
-            Slot::begin(&core, seed, core.pick(seed))
+            Slot::begin(&ctx, seed, ctx.pick_level(seed))
         };
         let block =
             |first: usize| Block::new(&Vec::from_iter((first..num_envs).take(LANES).map(begin)));
         let blocks: Vec<Block<G, L>> = (0..num_envs).step_by(LANES).map(block).collect();
-        let episodes = vec![blocks[0].episode(&core, 0); num_envs];
-        let helpers = threads.min(blocks.len()) - 1;
-        let crew = (helpers > 0).then(|| Crew::new(helpers)).transpose()?;
+        let episodes = vec![blocks[0].episode(&ctx, 0); num_envs];
+        let workers = threads.min(blocks.len()) - 1;
+        let pool = (workers > 0).then(|| ThreadPool::new(workers)).transpose()?;
+        let (stepping, sampling) = Default::default();
         let mut batch = Self {
-            out: Buffers::new(&core.spaces, episodes, autoreset == Autoreset::SameStep),
-            workforce: crew.map(|crew| {
-                Mutex::new(Workforce { crew, stepping: Pace::default(), sampling: Pace::default() })
-            }),
+            out: Buffers::new(&ctx.spaces, episodes, autoreset == Autoreset::SameStep),
+            threads: pool.map(|pool| Mutex::new(Threads { pool, stepping, sampling })),
             steps: 0,
             recorder: None,
-            logs: Vec::new(),
+            action_logs: Vec::new(),
             task,
-            core,
-            count: num_envs,
+            ctx,
+            num_envs,
             blocks,
             autoreset,
         };
@@ -72,29 +71,30 @@ impl<G: Solver, L: Lanes<G>> Batch<G, L> {
         Ok(batch)
     }
 
-    fn part(&mut self) -> Part<'_, G, L> {
-        Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() }
+    fn range(&mut self) -> BlockRange<'_, G, L> {
+        BlockRange { ctx: &self.ctx, blocks: &mut self.blocks, out: self.out.rows() }
     }
 
+    /// Rewrites the output of every slot after a reset or a restore.
     fn refresh_all(&mut self) {
-        self.logs.iter_mut().for_each(Vec::clear);
-        self.part().for_each(|mut piece| piece.refresh(u64::MAX));
+        self.action_logs.iter_mut().for_each(Vec::clear);
+        self.range().for_each(|mut block| block.refresh(u64::MAX));
     }
 
     fn refresh(&mut self, slot: usize) {
-        self.logs.get_mut(slot).map(Vec::clear);
-        if let Some(mut piece) = self.part().nth(slot / LANES) {
-            piece.refresh(1 << (slot % LANES));
+        self.action_logs.get_mut(slot).map(Vec::clear);
+        if let Some(mut block) = self.range().nth(slot / LANES) {
+            block.refresh(1 << (slot % LANES));
         }
     }
 
     fn check_length(&self, what: &'static str, got: usize) -> Result<()> {
-        let expected = self.count;
+        let expected = self.num_envs;
         if got == expected { Ok(()) } else { Err(Error::Length { what, got, expected }) }
     }
 
     fn check_slot(&self, slot: usize) -> Result<()> {
-        match self.count - 1 {
+        match self.num_envs - 1 {
             last if slot <= last => Ok(()),
             last => Err(Error::Invalid(format!("no slot {slot}: slots are 0 to {last}"))),
         }
@@ -104,48 +104,49 @@ impl<G: Solver, L: Lanes<G>> Batch<G, L> {
         self.blocks[slot / LANES].get(slot % LANES)
     }
 
-    fn put(&mut self, slot: usize, content: &Slot<G>) {
+    fn set(&mut self, slot: usize, content: &Slot<G>) {
         self.blocks[slot / LANES].set(slot % LANES, content);
     }
 
     fn restart(&mut self, slot: usize, start: Start) {
-        let tag = self.blocks[slot / LANES].tags[slot % LANES];
-        self.put(slot, &Slot::after(&self.core, tag, start));
+        let id = self.blocks[slot / LANES].ids[slot % LANES];
+        self.set(slot, &Slot::after(&self.ctx, id, start));
     }
 
-    fn play(&mut self, actions: &[Action]) {
-        let part = Part { core: &self.core, blocks: &mut self.blocks, out: self.out.rows() };
-        let job = Stepping { part, actions, autoreset: self.autoreset };
-        match self.workforce.as_mut().and_then(|workforce| workforce.get_mut().ok()) {
-            Some(Workforce { crew, stepping, .. }) => stepping.run(crew, job),
+    fn run_step(&mut self, actions: &[Action]) {
+        let range = BlockRange { ctx: &self.ctx, blocks: &mut self.blocks, out: self.out.rows() };
+        let job = StepJob { range, actions, autoreset: self.autoreset };
+        match self.threads.as_mut().and_then(|threads| threads.get_mut().ok()) {
+            Some(Threads { pool, stepping, .. }) => stepping.run(pool, job),
             None => job.run(),
         }
     }
 
-    /// Hands the episodes that just ended to the recorder.
+    /// Passes the episodes that just ended to the recorder, except those whose log lacks their
+    /// start.
     fn record(&mut self) -> Result<()> {
         let Some(recorder) = &mut self.recorder else { return Ok(()) };
         let mut result = Ok(());
         for (slot, &episode) in self.out.view().episodes() {
-            let (actions, state_hash) = (&self.logs[slot], self.out.hashes[slot]);
+            let (actions, state_hash) = (&self.action_logs[slot], self.out.hashes[slot]);
             if result.is_ok() && actions.len() == episode.length as usize {
                 let trajectory =
                     Trajectory { episode, actions, state_hash, batch_steps: self.steps };
                 result = recorder.record(&self.task, &trajectory).map_err(Error::Recording);
             }
-            self.logs[slot].clear();
+            self.action_logs[slot].clear();
         }
         result
     }
 }
 
-impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
+impl<G: Solver, L: Lanes<G>> VecEnv for BatchEnv<G, L> {
     fn task(&self) -> &Task {
         &self.task
     }
 
     fn num_envs(&self) -> usize {
-        self.count
+        self.num_envs
     }
 
     fn autoreset(&self) -> Autoreset {
@@ -153,14 +154,14 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
     }
 
     fn reset(&mut self, seed: u64) -> Step<'_> {
-        (0..self.count).for_each(|i| self.restart(i, Start::seed(seed.wrapping_add(i as u64))));
+        (0..self.num_envs).for_each(|i| self.restart(i, Start::seed(seed.wrapping_add(i as u64))));
         self.refresh_all();
         self.current()
     }
 
     fn reset_each(&mut self, starts: &[Start]) -> Result<Step<'_>> {
         self.check_length("starts", starts.len())?;
-        starts.iter().try_for_each(|&start| self.core.check_start(start))?;
+        starts.iter().try_for_each(|&start| self.ctx.check_start(start))?;
         starts.iter().enumerate().for_each(|(slot, &start)| self.restart(slot, start));
         self.refresh_all();
         Ok(self.current())
@@ -168,7 +169,7 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn reset_slot(&mut self, slot: usize, start: Start) -> Result<()> {
         self.check_slot(slot)?;
-        self.core.check_start(start)?;
+        self.ctx.check_start(start)?;
         self.restart(slot, start);
         self.refresh(slot);
         Ok(())
@@ -176,18 +177,20 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>> {
         self.check_length("actions", actions.len())?;
-        // A fold with no early exit is vectorised; the search for the culprit is not.
+        // A fold with no early exit vectorises. Look for the bad action only if there is one.
         if actions.iter().fold(false, |bad, &action| bad | (action >= G::ACTIONS as Action)) {
             let mut each = actions.iter().enumerate();
-            each.try_for_each(|(slot, &action)| Core::<G>::check_action(action, Some(slot)))?;
+            each.try_for_each(|(slot, &action)| {
+                TaskContext::<G>::check_action(action, Some(slot))
+            })?;
         }
         let statuses = self.blocks.iter().flat_map(|block| &block.statuses);
-        for ((log, status), &action) in self.logs.iter_mut().zip(statuses).zip(actions) {
+        for ((log, status), &action) in self.action_logs.iter_mut().zip(statuses).zip(actions) {
             if !status.is_over() {
                 log.push(action);
             }
         }
-        self.play(actions);
+        self.run_step(actions);
         self.steps += actions.len() as u64;
         self.record()?;
         Ok(self.current())
@@ -199,41 +202,38 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn sample_legal(&self, rng: &mut Rng, actions: &mut [Action]) -> Result<()> {
         self.check_length("places for actions", actions.len())?;
-        let (masks, isa) = (&self.out.legal, self.core.settings.isa);
-        let job = Sample::<G> { masks, actions, rng: *rng, isa, game: PhantomData };
-        match self.workforce.as_ref().and_then(|workforce| workforce.try_lock().ok()).as_deref_mut()
-        {
-            Some(Workforce { crew, sampling, .. }) => sampling.run(crew, job),
+        let (masks, isa) = (&self.out.legal, self.ctx.config.isa);
+        let job = SampleJob::<G> { masks, actions, rng: *rng, isa, game: PhantomData };
+        match self.threads.as_ref().and_then(|threads| threads.try_lock().ok()).as_deref_mut() {
+            Some(Threads { pool, sampling, .. }) => sampling.run(pool, job),
             None => job.run(),
         }
-        *rng = rng.skipping(self.count);
+        *rng = rng.skipping(self.num_envs);
         Ok(())
     }
 
     fn afterstates(&self, out: &mut Afterstates) -> Result<()> {
-        foresight::list(&self.core, &self.blocks, &self.out.legal, out)
+        afterstates::list(&self.ctx, &self.blocks, &self.out.legal, out)
     }
 
     fn episode(&self, slot: usize) -> Result<Episode> {
         self.check_slot(slot)?;
-        Ok(self.blocks[slot / LANES].episode(&self.core, slot % LANES))
+        Ok(self.blocks[slot / LANES].episode(&self.ctx, slot % LANES))
     }
 
     fn env(&self, slot: usize) -> Result<Box<dyn Env>> {
         self.check_slot(slot)?;
-        Ok(Box::new(Single::<G, L>::new(self.task.clone(), self.core.clone(), self.get(slot))))
+        Ok(Box::new(SingleEnv::<G, L>::new(self.task.clone(), self.ctx.clone(), self.get(slot))))
     }
 
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(
-            &self.task,
-            (0..self.count).map(|slot| self.get(slot).encode(&self.core)).collect(),
-        )
+        self.task
+            .snapshot((0..self.num_envs).map(|slot| self.get(slot).encode(&self.ctx)).collect())
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let saved = snapshot.slots_for(&self.task, self.count)?;
-        let slots = saved.iter().map(|bytes| Slot::decode(&self.core, bytes));
+        let saved = self.task.saved_slots(snapshot, self.num_envs)?;
+        let slots = saved.iter().map(|bytes| Slot::decode(&self.ctx, bytes));
         self.blocks = slots.collect::<Result<Vec<_>>>()?.chunks(LANES).map(Block::new).collect();
         self.refresh_all();
         Ok(())
@@ -241,14 +241,14 @@ impl<G: Solver, L: Lanes<G>> VecEnv for Batch<G, L> {
 
     fn restore_slot(&mut self, slot: usize, snapshot: &Snapshot) -> Result<()> {
         self.check_slot(slot)?;
-        self.put(slot, &Slot::decode(&self.core, &snapshot.slots_for(&self.task, 1)?[0])?);
+        self.set(slot, &Slot::decode(&self.ctx, &self.task.saved_slots(snapshot, 1)?[0])?);
         self.refresh(slot);
         Ok(())
     }
 
     fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>> {
-        let slots = if recorder.is_some() { self.count } else { 0 };
-        (self.logs, self.out.hashes) = (vec![Vec::new(); slots], vec![0; slots]);
+        let slots = if recorder.is_some() { self.num_envs } else { 0 };
+        (self.action_logs, self.out.hashes) = (vec![Vec::new(); slots], vec![0; slots]);
         std::mem::replace(&mut self.recorder, recorder)
     }
 }

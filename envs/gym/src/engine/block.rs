@@ -1,23 +1,23 @@
-//! Up to 64 slots, with each field of theirs as a column.
+//! Up to 64 slots, stored as one array for each field so that loops over them vectorise.
 
 use std::hint::select_unpredictable;
 
-use super::Core;
-use super::slot::{LevelRef, Slot, Tag};
+use super::context::TaskContext;
+use super::slot::{EpisodeId, LevelRef, Slot};
 use crate::{Action, Episode, Game, LANES, Lanes, Outcomes, Status, Transition, lanes_where};
 
 pub(super) struct Block<G: Game, L> {
-    /// The lanes in use. The others hold a finished episode, which no step touches.
+    /// The number of lanes in use. The others hold a finished episode, which no step touches.
     pub count: usize,
     pub lanes: L,
     pub levels: [LevelRef<G>; LANES],
-    pub tags: [Tag; LANES],
+    pub ids: [EpisodeId; LANES],
     pub statuses: [Status; LANES],
     lengths: [u32; LANES],
     totals: [f64; LANES],
 }
 
-/// The [`Transition`] of each lane, and which episodes were over before it and are now.
+/// The [`Transition`] of each lane, and the sets of lanes that were over before and after the step.
 pub(super) struct Transitions {
     pub rewards: [f32; LANES],
     pub terminated: [bool; LANES],
@@ -35,7 +35,7 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
             count,
             lanes: L::new(&first.state, count),
             levels: [first.level; LANES],
-            tags: [first.tag; LANES],
+            ids: [first.id; LANES],
             statuses: [Status::Lost; LANES],
             lengths: [0; LANES],
             totals: [0.0; LANES],
@@ -44,7 +44,7 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
         block
     }
 
-    /// The lanes in use, as bits.
+    /// The set of the lanes in use.
     pub(super) fn all(&self) -> u64 {
         u64::MAX >> (LANES - self.count)
     }
@@ -54,7 +54,7 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
         Slot {
             state: self.lanes.with(lane, |state| *state),
             level: self.levels[lane],
-            tag: self.tags[lane],
+            id: self.ids[lane],
             status: self.statuses[lane],
             length: self.lengths[lane],
             total_reward: self.totals[lane],
@@ -64,39 +64,33 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
     #[inline(always)]
     pub(super) fn set(&mut self, lane: usize, slot: &Slot<G>) {
         self.lanes.set(lane, &slot.state);
-        (self.levels[lane], self.tags[lane]) = (slot.level, slot.tag);
+        (self.levels[lane], self.ids[lane]) = (slot.level, slot.id);
         (self.statuses[lane], self.lengths[lane]) = (slot.status, slot.length);
         self.totals[lane] = slot.total_reward;
     }
 
     #[inline(always)]
-    pub(super) fn episode(&self, core: &Core<G>, lane: usize) -> Episode {
-        let score = self.lanes.with(lane, |state| core.game.score(state));
-        self.tags[lane].episode(self.statuses[lane], self.lengths[lane], self.totals[lane], score)
+    pub(super) fn episode(&self, ctx: &TaskContext<G>, lane: usize) -> Episode {
+        let score = self.lanes.with(lane, |state| ctx.game.score(state));
+        self.ids[lane].episode(self.statuses[lane], self.lengths[lane], self.totals[lane], score)
     }
 
     /// [`Slot::step`] in every lane. The loops have no branch, so that they are vectorised.
     #[inline(always)]
-    pub(super) fn step(&mut self, core: &Core<G>, actions: &[Action; LANES]) -> Transitions {
+    pub(super) fn step(&mut self, ctx: &TaskContext<G>, actions: &[Action; LANES]) -> Transitions {
         let (mut playing, mut outcomes) = ([false; LANES], Outcomes::new());
         for (playing, status) in playing.iter_mut().zip(&self.statuses) {
             *playing = !status.is_over();
         }
         let levels = &self.levels;
-        self.lanes.step(
-            &core.game,
-            |lane| levels[lane].get(core),
-            actions,
-            &playing,
-            &mut outcomes,
-        );
+        self.lanes.step(&ctx.game, |lane| levels[lane].get(ctx), actions, &playing, &mut outcomes);
 
-        let (mut rewards, limit) = ([0.0; LANES], core.limit());
+        let (mut rewards, time_limit) = ([0.0; LANES], ctx.time_limit());
         let [mut terminated, mut truncated, mut illegal, mut over] = [[false; LANES]; 4];
         for lane in 0..LANES {
             self.lengths[lane] += u32::from(playing[lane]);
             let Transition { reward, status, .. } =
-                limit.apply(outcomes.get(lane), self.lengths[lane]);
+                time_limit.apply(outcomes.get(lane), self.lengths[lane]);
             rewards[lane] = select_unpredictable(playing[lane], reward, 0.0);
             self.statuses[lane] = select_unpredictable(playing[lane], status, self.statuses[lane]);
             self.totals[lane] += f64::from(rewards[lane]);

@@ -1,52 +1,51 @@
-//! The output of a batch: buffers that are made once, and their division among threads.
+//! The output buffers of a batch. They are allocated once, and split by block among the threads.
 
 use ndarray::{ArrayView1, ArrayView2, ArrayView4};
 
-use super::row::OVERRUN;
+use super::row_canvas::OVERRUN;
 use crate::{Episode, LANES, Observations, Spaces, Step};
 
 /// Takes the first `count` items off a slice, or all of them if there are fewer.
 #[inline(always)]
 pub(super) fn take<'a, T>(slice: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    let (head, rest) = {
-        let all = std::mem::take(slice);
-        all.split_at_mut(count.min(all.len()))
-    };
+    let all = std::mem::take(slice);
+    let (head, rest) = all.split_at_mut(count.min(all.len()));
     *slice = rest;
     head
 }
 
-/// Observations for some number of slots.
-pub(super) struct Frames {
+/// The observations of a batch, with one row for each slot.
+pub(super) struct ObsBuffer {
     /// The planes start at `offset`, on a cache line, so that wide stores do not straddle two.
     bytes: Vec<u8>,
     offset: usize,
     features: Vec<f32>,
-    /// See [`FramesMut::spare`].
-    spare: Vec<u8>,
-    spare_len: usize,
+    /// See [`ObsRows::scratch`].
+    scratch: Vec<u8>,
+    scratch_len: usize,
     shape: [usize; 4],
     features_len: usize,
 }
 
-/// Consecutive rows of [`Frames`].
-pub(super) struct FramesMut<'a> {
+/// Consecutive rows of [`ObsBuffer`].
+pub(super) struct ObsRows<'a> {
     pub planes: &'a mut [u8],
     pub features: &'a mut [f32],
-    /// For each block, a place to draw a row whose overrun would spoil another.
-    pub spare: &'a mut [u8],
+    /// One scratch row for each block. A row is drawn there and then copied if its [`OVERRUN`]
+    /// would overwrite a row that is not redrawn.
+    pub scratch: &'a mut [u8],
     pub planes_len: usize,
     pub features_len: usize,
-    pub spare_len: usize,
+    pub scratch_len: usize,
 }
 
-/// The bytes of [`FramesMut::spare`] for one block.
-pub(super) fn spare_len(spaces: &Spaces) -> usize {
+/// The bytes of [`ObsRows::scratch`] for one block.
+pub(super) fn scratch_len(spaces: &Spaces) -> usize {
     let flattened = spaces.features_len() - spaces.layout.features.len();
     (spaces.planes_len() + flattened + OVERRUN).next_multiple_of(64)
 }
 
-impl Frames {
+impl ObsBuffer {
     pub(super) fn new(spaces: &Spaces, slots: usize) -> Self {
         let bytes = vec![0; slots * spaces.planes_len() + 63];
         let ([c, h, w], features_len) = (spaces.planes_shape(), spaces.features_len());
@@ -54,8 +53,8 @@ impl Frames {
             offset: (bytes.as_ptr() as usize).wrapping_neg() % 64,
             bytes,
             features: vec![0.0; slots * features_len],
-            spare: vec![0; slots.div_ceil(LANES) * spare_len(spaces)],
-            spare_len: spare_len(spaces),
+            scratch: vec![0; slots.div_ceil(LANES) * scratch_len(spaces)],
+            scratch_len: scratch_len(spaces),
             shape: [slots, c, h, w],
             features_len,
         }
@@ -70,33 +69,33 @@ impl Frames {
         }
     }
 
-    pub(super) fn rows(&mut self) -> FramesMut<'_> {
-        FramesMut {
+    pub(super) fn rows(&mut self) -> ObsRows<'_> {
+        ObsRows {
             planes: &mut self.bytes[self.offset..],
             features: &mut self.features,
             planes_len: self.shape[1..].iter().product(),
             features_len: self.features_len,
-            spare: &mut self.spare,
-            spare_len: self.spare_len,
+            scratch: &mut self.scratch,
+            scratch_len: self.scratch_len,
         }
     }
 }
 
-impl<'a> FramesMut<'a> {
+impl<'a> ObsRows<'a> {
     #[inline(always)]
     pub(super) fn take(&mut self, slots: usize) -> Self {
         let planes = take(&mut self.planes, slots * self.planes_len);
         let features = take(&mut self.features, slots * self.features_len);
-        let spare = take(&mut self.spare, slots / LANES * self.spare_len);
-        Self { planes, features, spare, ..*self }
+        let scratch = take(&mut self.scratch, slots / LANES * self.scratch_len);
+        Self { planes, features, scratch, ..*self }
     }
 }
 
-/// All that a step writes.
+/// Everything that a step writes.
 pub(super) struct Buffers {
-    obs: Frames,
-    /// Only same-step autoreset needs a place apart for the last observation.
-    final_obs: Option<Frames>,
+    obs: ObsBuffer,
+    /// Only same-step autoreset needs a separate buffer for the final observations.
+    final_obs: Option<ObsBuffer>,
     actions: usize,
     /// The masks as bits.
     pub legal: Vec<u64>,
@@ -106,7 +105,7 @@ pub(super) struct Buffers {
     terminated: Vec<bool>,
     truncated: Vec<bool>,
     illegal: Vec<bool>,
-    /// A word a block: the slots whose episode the last step ended.
+    /// For each block, the set of lanes whose episode ended in the latest step.
     ended: Vec<u64>,
     episodes: Vec<Episode>,
     /// The final states' hashes. Empty unless episodes are recorded.
@@ -115,8 +114,8 @@ pub(super) struct Buffers {
 
 /// The part of [`Buffers`] for consecutive slots, from the start of a block.
 pub(super) struct BuffersMut<'a> {
-    pub obs: FramesMut<'a>,
-    pub final_obs: Option<FramesMut<'a>>,
+    pub obs: ObsRows<'a>,
+    pub final_obs: Option<ObsRows<'a>>,
     actions: usize,
     pub legal: &'a mut [u64],
     pub masks: &'a mut [u8],
@@ -134,8 +133,8 @@ impl Buffers {
     pub(super) fn new(spaces: &Spaces, episodes: Vec<Episode>, keep_final: bool) -> Self {
         let (slots, actions) = (episodes.len(), spaces.actions);
         Self {
-            obs: Frames::new(spaces, slots),
-            final_obs: keep_final.then(|| Frames::new(spaces, slots)),
+            obs: ObsBuffer::new(spaces, slots),
+            final_obs: keep_final.then(|| ObsBuffer::new(spaces, slots)),
             actions,
             legal: vec![0; slots * actions.div_ceil(64)],
             masks: vec![0; slots * actions],
@@ -170,7 +169,7 @@ impl Buffers {
     pub(super) fn rows(&mut self) -> BuffersMut<'_> {
         BuffersMut {
             obs: self.obs.rows(),
-            final_obs: self.final_obs.as_mut().map(Frames::rows),
+            final_obs: self.final_obs.as_mut().map(ObsBuffer::rows),
             actions: self.actions,
             legal: &mut self.legal,
             masks: &mut self.masks,
@@ -191,7 +190,7 @@ impl BuffersMut<'_> {
     pub(super) fn take(&mut self, slots: usize) -> Self {
         Self {
             obs: self.obs.take(slots),
-            final_obs: self.final_obs.as_mut().map(|frames| frames.take(slots)),
+            final_obs: self.final_obs.as_mut().map(|obs| obs.take(slots)),
             actions: self.actions,
             legal: take(&mut self.legal, slots * self.actions.div_ceil(64)),
             masks: take(&mut self.masks, slots * self.actions),

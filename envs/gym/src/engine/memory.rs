@@ -1,11 +1,11 @@
-//! Getting at a pool and at buffers that are larger than the caches.
+//! Prefetching and allocation, for level tables and buffers that are larger than the caches.
 
 use crate::{Error, Result};
 
-/// How far ahead of its stores a loop fetches the output.
-const AHEAD: usize = 1024;
+/// How many bytes ahead of its stores a loop prefetches the output.
+const PREFETCH_DISTANCE: usize = 1024;
 
-/// Starts to fetch the line at each of some offsets from `start` into the cache.
+/// Prefetches the cache line at each of the `offsets` from `start`.
 #[inline(always)]
 fn fetch(start: *const u8, offsets: impl Iterator<Item = usize>) {
     #[cfg(target_arch = "x86_64")]
@@ -18,28 +18,28 @@ fn fetch(start: *const u8, offsets: impl Iterator<Item = usize>) {
     let _ = (start, offsets);
 }
 
-/// Starts to fetch the head of a value.
+/// Prefetches a value, up to its first kilobyte.
 #[inline(always)]
 pub(super) fn prefetch<T>(value: &T) {
     let offsets = (0..size_of::<T>().min(1024) + 63).step_by(64);
     fetch(std::ptr::from_ref(value).cast(), offsets.map(|offset| offset.min(size_of::<T>() - 1)));
 }
 
-/// Starts to fetch the output that follows, before `length` bytes of `out` are written. Stores that
-/// miss the cache finish one at a time, while prefetches overlap.
+/// Prefetches later output before `length` bytes of `out` are written. Stores that miss the cache
+/// complete one at a time, while prefetches overlap.
 #[inline(always)]
 pub(super) fn prefetch_output(out: &[u8], length: usize) {
-    fetch(out.as_ptr().wrapping_add(AHEAD), (0..length).step_by(64));
+    fetch(out.as_ptr().wrapping_add(PREFETCH_DISTANCE), (0..length).step_by(64));
 }
 
-/// A table that is read at random. It asks for huge pages, since with small ones each read would
-/// also walk the page tables.
-pub(super) fn table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T]> {
-    let mut table = Vec::<T>::with_capacity(len);
+/// Allocates a table for random access. It asks for huge pages, since with small ones most reads
+/// would also miss the TLB.
+pub(super) fn huge_page_table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T]> {
+    let mut huge_page_table = Vec::<T>::with_capacity(len);
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let start = table.as_mut_ptr().cast::<u8>();
+        let start = huge_page_table.as_mut_ptr().cast::<u8>();
         let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
         let bytes = (len * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
         if bytes > 0 {
@@ -48,12 +48,12 @@ pub(super) fn table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T]> {
             unsafe { libc::madvise(start.add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
         }
     }
-    table.resize_with(len, entry);
-    table.into()
+    huge_page_table.resize_with(len, entry);
+    huge_page_table.into()
 }
 
-/// Asks for the memory of a batch and gives it back untouched, since an allocation that fails later
-/// would end the process.
+/// Reserves a batch's memory and frees it untouched. This makes a shortage an error, where a failed
+/// allocation would abort the process.
 pub(super) fn check_memory(slots: usize, each: usize) -> Result<()> {
     let (mut trial, bytes) = (Vec::<u8>::new(), slots.saturating_mul(each));
     std::hint::black_box(&mut trial).try_reserve_exact(bytes).map_err(|_| {

@@ -1,149 +1,95 @@
-//! The one implementation of environments, for any [`Game`](crate::Game).
+//! Runs any [`Game`] as an [`Env`] (`single.rs`) or a [`VecEnv`] (`batch.rs`).
+//!
+//! A *slot* is one environment: the game's state and its episode's statistics (`slot.rs`). A batch
+//! stores its slots in *blocks* of 64, with one array for each field (`block.rs`). A slot's index
+//! in its block is its *lane*, so a set of lanes is a `u64`. The rules and the levels are shared by
+//! all slots (`context.rs`), and the output is allocated once (`buffers.rs`).
+//!
+//! # A step of a batch
+//!
+//! 1. `BatchEnv::step` (`batch.rs`) checks the actions and makes a `StepJob` of all the blocks.
+//! 2. A short job runs on the calling thread. A long one is split into ranges of blocks
+//!    (`scheduler.rs`), which the caller and the workers take from a queue (`thread_pool.rs`).
+//! 3. `StepJob::run` (`step.rs`) takes each block through four phases while it is in the cache:
+//!    - `apply_actions` runs the rules and the time limit, and writes the rewards and the flags;
+//!    - `report_episodes` writes the statistics of the episodes that ended;
+//!    - `autoreset` saves their final observations and starts the next episodes;
+//!    - `observe` writes the observations and the masks (`observe.rs`). The game draws bitboards on
+//!      a `RowCanvas`, which expands them to bytes (`row_canvas.rs`). If the game already stores
+//!      its packed observations by column, they are transposed instead (`transpose.rs`).
+//! 4. On the calling thread, the finished episodes go to the recorder, if there is one, and the
+//!    caller gets views of the buffers.
+//!
+//! The hot loops are compiled for each instruction set and chosen at run time by
+//! [`Isa`](crate::Isa). Outside the step, `sample.rs` samples random legal actions,
+//! `afterstates.rs` lists afterstates, and `memory.rs` has the prefetching.
 
+mod afterstates;
 mod batch;
 mod block;
 mod buffers;
-mod crew;
-mod foresight;
-mod kernel;
+mod context;
 mod memory;
-mod row;
+mod observe;
+mod row_canvas;
 mod sample;
-mod sharing;
-mod show;
+mod scheduler;
 mod single;
 mod slot;
+mod step;
+mod thread_pool;
 mod transpose;
 
 use std::marker::PhantomData;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::codec::digest;
-use crate::lanes::{Lanes, Rows};
-use crate::level::LevelSet;
-use crate::{Env, Game, Isa, ObsKind, Options, Result, Solver, Spaces, Split, Task};
-use crate::{VecEnv, VecOptions};
-
-/// A game's rules with their type erased: what [`Definition::rules`](crate::Definition::rules)
-/// returns.
-pub struct Rules(Box<Settle>);
-
-type Settle = dyn FnOnce(Settings) -> Result<Arc<dyn Factory>>;
+use self::context::TaskContext;
+use crate::factory::{EnvFactory, TaskConfig};
+use crate::lanes::{Lanes, StateArray};
+use crate::{Env, Game, Result, Rules, Solver, Spaces, Task, VecEnv, VecOptions};
 
 impl Rules {
-    /// Wraps a game.
+    /// Rules that a batch applies to one state at a time, through [`Game::step`].
     pub fn new<G: Solver>(game: G) -> Self {
-        Self::with_lanes::<G, Rows<G>>(game)
+        Self::with_lanes::<G, StateArray<G>>(game)
     }
 
-    /// Wraps a game that has its own way to step a block of states.
+    /// Rules that a batch applies to 64 states at once, through the game's own [`Lanes`].
     pub fn with_lanes<G: Solver, L: Lanes<G>>(game: G) -> Self {
-        Self(Box::new(|settings| {
-            let core = Arc::new(Core::new(game, settings)?);
-            Ok(Arc::new(Engine::<G, L> { core, lanes: PhantomData }))
+        Self(Box::new(|config| {
+            let ctx = Arc::new(TaskContext::new(game, config)?);
+            Ok(Arc::new(Engine::<G, L> { ctx, lanes: PhantomData }))
         }))
     }
-
-    pub(crate) fn settle(self, settings: Settings) -> Result<Arc<dyn Factory>> {
-        (self.0)(settings)
-    }
 }
 
-/// What a task has settled.
-pub(crate) struct Settings {
-    pub options: Options,
-    pub levels: LevelSet,
-    pub max_steps: u32,
-    pub split: Split,
-    pub obs: ObsKind,
-    pub isa: Isa,
-}
-
-/// An [`Engine`] of any game.
-pub(crate) trait Factory: Send + Sync {
-    fn settings(&self) -> &Settings;
-    fn spaces(&self) -> &Spaces;
-    fn warm(&self);
-    fn single(&self, task: Task, seed: u64) -> Box<dyn Env>;
-    fn batch(&self, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>>;
-}
-
-/// What all the environments of a task share.
-struct Core<G: Game> {
-    game: G,
-    settings: Settings,
-    spaces: Spaces,
-    /// Each level, built on first use. An entry never moves or changes once it is set.
-    built: Box<[OnceLock<Built<G>>]>,
-}
-
-/// A level as the rules use it.
-struct Built<G: Game> {
-    level: G::Level,
-    par: Option<u32>,
-    /// Part of the hash of its data, by which a snapshot knows it.
-    digest: u32,
-}
-
-impl<G: Game> Core<G> {
-    /// The words of a mask.
-    const WORDS: usize = G::ACTIONS.div_ceil(64);
-
-    fn new(game: G, settings: Settings) -> Result<Self> {
-        const { assert!(G::ACTIONS > 0 && G::ACTIONS <= crate::Action::MAX as usize) };
-        let spaces = Spaces { layout: game.layout(), obs: settings.obs, actions: G::ACTIONS };
-        let built = memory::table(settings.levels.len(), OnceLock::new);
-        let core = Self { game, settings, spaces, built };
-        // Given levels can be faulty, so they are built now, while an error can still be returned.
-        if let LevelSet::Given(levels) = &core.settings.levels {
-            for (index, place) in core.built.iter().enumerate() {
-                let built = core.build(index).map_err(|e| e.in_level(levels[index].name()))?;
-                place.get_or_init(|| built);
-            }
-        }
-        Ok(core)
-    }
-
-    fn build(&self, index: usize) -> Result<Built<G>> {
-        let level = self.settings.levels.get(index)?;
-        let (par, digest) = (level.par(), digest(level.data()) as u32);
-        Ok(Built { level: self.game.load(level.data())?, par, digest })
-    }
-
-    #[inline(always)]
-    fn level(&self, index: usize) -> &Built<G> {
-        self.built[index].get_or_init(|| {
-            self.build(index).expect("a shipped pool lists only seeds that its generator accepts")
-        })
-    }
-}
-
+/// Makes the environments of one task.
 struct Engine<G: Game, L> {
-    core: Arc<Core<G>>,
+    ctx: Arc<TaskContext<G>>,
     lanes: PhantomData<L>,
 }
 
-impl<G: Solver, L: Lanes<G>> Factory for Engine<G, L> {
-    fn settings(&self) -> &Settings {
-        &self.core.settings
+impl<G: Solver, L: Lanes<G>> EnvFactory for Engine<G, L> {
+    fn config(&self) -> &TaskConfig {
+        &self.ctx.config
     }
 
     fn spaces(&self) -> &Spaces {
-        &self.core.spaces
+        &self.ctx.spaces
     }
 
     fn warm(&self) {
-        (0..self.core.built.len()).into_par_iter().for_each(|index| _ = self.core.level(index));
+        (0..self.ctx.loaded.len()).into_par_iter().for_each(|index| _ = self.ctx.level(index));
     }
 
     fn single(&self, task: Task, seed: u64) -> Box<dyn Env> {
-        let slot = slot::Slot::begin(&self.core, seed, self.core.pick(seed));
-        Box::new(single::Single::<G, L>::new(task, self.core.clone(), slot))
+        let slot = slot::Slot::begin(&self.ctx, seed, self.ctx.pick_level(seed));
+        Box::new(single::SingleEnv::<G, L>::new(task, self.ctx.clone(), slot))
     }
 
     fn batch(&self, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>> {
-        Ok(Box::new(batch::Batch::<G, L>::new(task, self.core.clone(), options)?))
+        Ok(Box::new(batch::BatchEnv::<G, L>::new(task, self.ctx.clone(), options)?))
     }
 }

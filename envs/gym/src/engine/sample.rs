@@ -1,4 +1,4 @@
-//! Drawing uniformly among the set bits of masks.
+//! Samples a uniformly random legal action from each mask.
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use fearless_simd::Simd;
 
 use super::buffers::take;
-use super::sharing::Divisible;
+use super::scheduler::BlockJob;
 use crate::isa::Kernel;
 use crate::{Action, Game, Isa, LANES, Rng};
 
@@ -24,7 +24,8 @@ fn nth_bit(mut word: u64, width: usize, mut n: u64) -> u64 {
     position
 }
 
-/// The word that holds the n-th set bit of a mask, its first action, and the bit's rank in it.
+/// Finds the n-th set bit of a mask. Returns its word, the action of that word's bit 0, and the
+/// bit's rank within the word.
 #[inline(always)]
 fn nth_word(mask: &[u64], n: u64) -> (u64, u64, u64) {
     let (mut word, mut first, mut running, mut before) = (mask[0], 0, 0, 0);
@@ -39,9 +40,9 @@ fn nth_word(mask: &[u64], n: u64) -> (u64, u64, u64) {
 
 /// One of the set bits of `mask`, which has `actions` bits and is not empty.
 #[inline(always)]
-fn draw<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
+fn sample_action<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
     let count: u32 = mask.iter().map(|word| word.count_ones()).sum();
-    // AVX2 cannot count bits in a vector, so long masks are faster one at a time.
+    // AVX2 has no vector popcount, so long masks are faster with the scalar `pdep`.
     #[cfg(target_arch = "x86_64")]
     if actions > 16 && simd.level().as_avx2().is_some() && simd.level().as_avx512().is_none() {
         let (word, first, n) = nth_word(mask, rng.below(count as usize) as u64);
@@ -54,8 +55,9 @@ fn draw<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action
     (first + nth_bit(word, actions.min(64), n)) as Action
 }
 
-/// Draws an action from each mask of a game. Each takes one number of the generator.
-pub(super) struct Sample<'a, G> {
+/// Samples an action from each mask. Each uses exactly one random number, so the result does not
+/// depend on how the job is split.
+pub(super) struct SampleJob<'a, G> {
     pub masks: &'a [u64],
     pub actions: &'a mut [Action],
     pub rng: Rng,
@@ -63,7 +65,7 @@ pub(super) struct Sample<'a, G> {
     pub game: PhantomData<G>,
 }
 
-impl<G: Game> Divisible for Sample<'_, G> {
+impl<G: Game> BlockJob for SampleJob<'_, G> {
     fn blocks(&self) -> usize {
         self.actions.len().div_ceil(LANES)
     }
@@ -80,14 +82,15 @@ impl<G: Game> Divisible for Sample<'_, G> {
     }
 }
 
-impl<G: Game> Kernel for Sample<'_, G> {
+impl<G: Game> Kernel for SampleJob<'_, G> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { masks, actions, mut rng, .. } = self;
         let all = u64::MAX >> 64usize.saturating_sub(G::ACTIONS);
-        // In some games every action is always legal. The first mask tells most others apart.
+        // Fast path if all actions are legal everywhere. Testing the first mask usually rules it
+        // out.
         if G::ACTIONS <= 64 && masks[0] == all && masks.iter().fold(all, |a, b| a & b) == all {
             for action in actions {
                 *action = rng.below_u32(G::ACTIONS as u32) as Action;
@@ -95,7 +98,7 @@ impl<G: Game> Kernel for Sample<'_, G> {
             return;
         }
         for (action, mask) in actions.iter_mut().zip(masks.chunks_exact(G::ACTIONS.div_ceil(64))) {
-            *action = draw(simd, mask, G::ACTIONS, &mut rng);
+            *action = sample_action(simd, mask, G::ACTIONS, &mut rng);
         }
     }
 }
@@ -108,7 +111,7 @@ mod tests {
     use crate::Bits;
 
     #[test]
-    fn a_draw_is_the_nth_set_bit() {
+    fn a_sample_is_the_nth_set_bit() {
         let mut rng = Rng::new(0);
         for _ in 0..20_000 {
             let (actions, density) = ([4, 8, 16, 64, 194][rng.below(5)], rng.range(1..=100));
@@ -119,8 +122,9 @@ mod tests {
             let mask = legal.iter().fold(Bits::<4>::EMPTY, |all, &a| all | Bits::single(a));
             let expected = legal[rng.clone().below(legal.len())];
             let mask = &mask.0[..actions.div_ceil(64)];
-            let plain = draw(Fallback::new(), mask, actions, &mut rng.clone());
-            let best = dispatch!(Level::new(), simd => draw(simd, mask, actions, &mut rng));
+            let plain = sample_action(Fallback::new(), mask, actions, &mut rng.clone());
+            let best =
+                dispatch!(Level::new(), simd => sample_action(simd, mask, actions, &mut rng));
             assert_eq!([plain, best].map(usize::from), [expected; 2]);
         }
     }

@@ -5,72 +5,73 @@ use std::sync::Arc;
 use ndarray::Axis;
 use serde_json::Value;
 
-use super::Core;
 use super::block::Block;
 use super::buffers::Buffers;
-use super::kernel::Part;
+use super::context::TaskContext;
 use super::slot::Slot;
+use super::step::BlockRange;
 use crate::scene::Scene;
 use crate::{Action, Budget, Env, Episode, Observation, Result, Snapshot, Solution, Solver, Start};
 use crate::{Lanes, Status, Task, Transition, Verdict};
 
-pub(super) struct Single<G: Solver, L> {
+pub(super) struct SingleEnv<G: Solver, L> {
     task: Task,
-    core: Arc<Core<G>>,
+    ctx: Arc<TaskContext<G>>,
     slot: Slot<G>,
-    /// Made on the first observation, so that copies for searching and verifying stay cheap.
+    /// The output buffers. They are allocated by the first observation, so that copying an
+    /// environment for a search stays cheap.
     out: Option<Box<(Block<G, L>, Buffers)>>,
 }
 
-impl<G: Solver, L> Single<G, L> {
-    pub(super) fn new(task: Task, core: Arc<Core<G>>, slot: Slot<G>) -> Self {
-        Self { task, core, slot, out: None }
+impl<G: Solver, L> SingleEnv<G, L> {
+    pub(super) fn new(task: Task, ctx: Arc<TaskContext<G>>, slot: Slot<G>) -> Self {
+        Self { task, ctx, slot, out: None }
     }
 
     fn level(&self) -> &G::Level {
-        self.slot.level.get(&self.core)
+        self.slot.level.get(&self.ctx)
     }
 
-    /// The state as a search may see it.
+    /// The state with a new random seed, so that a search cannot see the real future.
     fn reseeded(&self, seed: u64) -> G::State {
         let mut state = self.slot.state;
-        self.core.game.reseed(&mut state, seed);
+        self.ctx.game.reseed(&mut state, seed);
         state
     }
 }
 
-impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
+impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     fn task(&self) -> &Task {
         &self.task
     }
 
     fn reset(&mut self, start: Start) -> Result<()> {
-        self.core.check_start(start)?;
-        self.slot = Slot::after(&self.core, self.slot.tag, start);
+        self.ctx.check_start(start)?;
+        self.slot = Slot::after(&self.ctx, self.slot.id, start);
         Ok(())
     }
 
     fn step(&mut self, action: Action) -> Result<Transition> {
-        Core::<G>::check_action(action, None)?;
-        Ok(self.slot.step(&self.core, action, &mut ()))
+        TaskContext::<G>::check_action(action, None)?;
+        Ok(self.slot.step(&self.ctx, action, &mut ()))
     }
 
     fn step_with_events(&mut self, action: Action) -> Result<(Transition, Vec<Value>)> {
-        Core::<G>::check_action(action, None)?;
+        TaskContext::<G>::check_action(action, None)?;
         let mut events = Vec::new();
-        let transition = self.slot.step(&self.core, action, &mut events);
+        let transition = self.slot.step(&self.ctx, action, &mut events);
         let as_json = |event| serde_json::to_value(event).unwrap_or_default();
         Ok((transition, events.into_iter().map(as_json).collect()))
     }
 
     fn observe(&mut self) -> Observation<'_> {
-        let Self { core, slot, out, .. } = self;
-        let buffers = || Buffers::new(&core.spaces, vec![slot.episode(core)], false);
+        let Self { ctx, slot, out, .. } = self;
+        let buffers = || Buffers::new(&ctx.spaces, vec![slot.episode(ctx)], false);
         let make = || Box::new((Block::new(std::slice::from_ref(slot)), buffers()));
         let (block, out) = &mut **out.get_or_insert_with(make);
         block.set(0, slot);
-        let part = Part { core, blocks: std::slice::from_mut(block), out: out.rows() };
-        part.for_each(|mut piece| piece.refresh(1));
+        let range = BlockRange { ctx, blocks: std::slice::from_mut(block), out: out.rows() };
+        range.for_each(|mut block| block.refresh(1));
         let step = out.view();
         Observation {
             planes: step.obs.planes.index_axis_move(Axis(0), 0),
@@ -80,37 +81,37 @@ impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
     }
 
     fn legal_actions(&self) -> Vec<Action> {
-        self.slot.legal_actions(&self.core)
+        self.slot.legal_actions(&self.ctx)
     }
 
     fn episode(&self) -> Episode {
-        self.slot.episode(&self.core)
+        self.slot.episode(&self.ctx)
     }
 
     fn scene(&self) -> Scene {
-        self.core.game.scene(self.level(), &self.slot.state)
+        self.ctx.game.scene(self.level(), &self.slot.state)
     }
 
     fn explain(&self, action: Action) -> Option<String> {
-        self.core.game.explain(self.level(), &self.slot.state, action)
+        self.ctx.game.explain(self.level(), &self.slot.state, action)
     }
 
     fn describe(&self) -> Value {
-        self.core.game.describe(self.level(), &self.slot.state)
+        self.ctx.game.describe(self.level(), &self.slot.state)
     }
 
     fn state_hash(&self) -> u64 {
-        self.slot.state_hash(&self.core)
+        self.slot.state_hash(&self.ctx)
     }
 
     fn solve(&self, budget: &Budget, seed: u64) -> Solution {
         match self.slot.status {
             Status::Won => Solution::new(Verdict::Solved, Vec::new(), 0),
-            // In a game with no win, a position with no move still has a value.
+            // In a game that cannot be won, the solver still values a position with no move.
             Status::Lost if self.task.spec().winnable => {
                 Solution::new(Verdict::Unsolvable, Vec::new(), 0).because("the game is over")
             }
-            _ => self.core.game.solve(self.level(), &self.reseeded(seed), budget),
+            _ => self.ctx.game.solve(self.level(), &self.reseeded(seed), budget),
         }
     }
 
@@ -118,24 +119,24 @@ impl<G: Solver, L: Lanes<G>> Env for Single<G, L> {
         if self.slot.status.is_over() {
             return Vec::new();
         }
-        self.core.game.plan(self.level(), &self.reseeded(seed), budget)
+        self.ctx.game.plan(self.level(), &self.reseeded(seed), budget)
     }
 
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(&self.task, vec![self.slot.encode(&self.core)])
+        self.task.snapshot(vec![self.slot.encode(&self.ctx)])
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.slot = Slot::decode(&self.core, &snapshot.slots_for(&self.task, 1)?[0])?;
+        self.slot = Slot::decode(&self.ctx, &self.task.saved_slots(snapshot, 1)?[0])?;
         Ok(())
     }
 
     fn duplicate(&self) -> Box<dyn Env> {
-        Box::new(Self::new(self.task.clone(), self.core.clone(), self.slot.clone()))
+        Box::new(Self::new(self.task.clone(), self.ctx.clone(), self.slot.clone()))
     }
 
     fn imagine(&self, seed: u64) -> Box<dyn Env> {
         let slot = Slot { state: self.reseeded(seed), ..self.slot.clone() };
-        Box::new(Self::new(self.task.clone(), self.core.clone(), slot))
+        Box::new(Self::new(self.task.clone(), self.ctx.clone(), slot))
     }
 }

@@ -1,4 +1,4 @@
-//! From a column for each word to a row for each lane.
+//! Transposes packed observations, from an array for each word to a row for each lane.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};

@@ -1,4 +1,4 @@
-//! The [`Canvas`]: one environment's row of the output, as a byte or as a bit a cell.
+//! The [`Canvas`] that writes one environment's observation, with a byte or a bit for each cell.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x64, mask8x64, u8x64, u16x32};
@@ -6,27 +6,28 @@ use fearless_simd::{i8x64, mask8x64, u8x64, u16x32};
 use crate::canvas::sealed::Sealed;
 use crate::{Bits, Canvas, Plane, SparsePlanes};
 
-/// How far a store may run past its plane. It lands on what is drawn later, which is cheaper than
-/// trimming every store.
+/// How many bytes a vector store may write past the end of its plane. The next plane or row then
+/// overwrites them, which is cheaper than trimming every store.
 pub(super) const OVERRUN: usize = 128;
 
-/// What is still to be drawn of a row.
-pub(super) struct Row<'a, S, const PACKED: bool> {
+/// A cursor into one row of the output. Each call of the game writes some planes and advances it.
+pub(super) struct RowCanvas<'a, S, const PACKED: bool> {
     pub simd: S,
     /// The bytes of a plane, or of a bit plane.
     pub stride: u16,
-    /// With room for an [`OVERRUN`].
+    /// The planes still to be written, followed by room for an [`OVERRUN`].
     pub planes: &'a mut [u8],
-    /// With those of earlier rows, which a game without features then need not skip.
+    /// The features of the whole block, of which this row's start at `first_feature`. Slicing them
+    /// on first use costs nothing in a game without features.
     pub features: &'a mut [f32],
     pub first_feature: usize,
 }
 
 /// Writes a byte for each of 64 cells, whose bit `k` is the cell's bit in `bits[k]`.
 #[inline(always)]
-pub(super) fn widen<S: Simd, const K: usize>(simd: S, bits: [u64; K], out: &mut [u8]) {
+pub(super) fn expand_bits<S: Simd, const K: usize>(simd: S, bits: [u64; K], out: &mut [u8]) {
     if simd.level().is_fallback() {
-        return widen_by_products(&bits, out);
+        return expand_bits_scalar(&bits, out);
     }
     let zero = u8x64::splat(simd, 0);
     let mut values = zero;
@@ -36,51 +37,56 @@ pub(super) fn widen<S: Simd, const K: usize>(simd: S, bits: [u64; K], out: &mut 
     values.store_slice(out);
 }
 
-/// The bits of a byte, as a byte each. The product copies it eight times, each copy keeps its own
-/// bit, and adding 127 carries that bit to the top.
+/// Expands eight bits to eight bytes of 0 or 1. The product makes eight copies, the mask keeps one
+/// bit of each, and adding 127 carries that bit to the top of its byte.
 #[inline(always)]
-pub(super) fn widen_byte(bits: u8) -> u64 {
+pub(super) fn expand_byte(bits: u8) -> u64 {
     let own = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
     (own + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101
 }
 
-/// It is a call, since a copy for every word of every plane would take minutes to compile.
+/// Not inlined, since a copy for every word of every plane would take minutes to compile.
 #[inline(never)]
-fn widen_by_products(bits: &[u64], out: &mut [u8]) {
+fn expand_bits_scalar(bits: &[u64], out: &mut [u8]) {
     for (i, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
         let eight =
-            bits.iter().rfold(0, |all, bits| all << 1 | widen_byte((bits >> (8 * i)) as u8));
+            bits.iter().rfold(0, |all, bits| all << 1 | expand_byte((bits >> (8 * i)) as u8));
         *out = eight.to_le_bytes();
     }
 }
 
 /// Bit `bit` of each of the values.
 #[inline(always)]
-fn narrow<S: Simd>(simd: S, values: &[u8; 64], bit: usize) -> u64 {
+fn extract_bit<S: Simd>(simd: S, values: &[u8; 64], bit: usize) -> u64 {
     let pairs: u16x32<S> = u8x64::load_array_ref(simd, values).bitcast();
     let raised: i8x64<S> = (pairs << (7 - bit as u32)).bitcast();
     raised.simd_lt(i8x64::splat(simd, 0)).to_bitmask()
 }
 
-impl<S: Simd, const PACKED: bool> Row<'_, S, PACKED> {
+impl<S: Simd, const PACKED: bool> RowCanvas<'_, S, PACKED> {
     /// The bytes that a word of a bitboard becomes.
-    const WORD: usize = if PACKED { 8 } else { 64 };
+    const WORD_BYTES: usize = if PACKED { 8 } else { 64 };
 
-    /// Has `fill` write each word of so many planes of `N` words. It is given the plane, the word,
-    /// and the [`WORD`](Self::WORD) bytes to write.
+    /// Writes `count` planes of `N` words each. `fill` gets the index of the plane, the index of
+    /// the word, and the [`WORD_BYTES`](Self::WORD_BYTES) to write.
     #[inline(always)]
-    fn put<const N: usize>(&mut self, count: usize, fill: impl Fn(usize, usize, &mut [u8])) {
+    fn write_planes<const N: usize>(
+        &mut self,
+        count: usize,
+        fill: impl Fn(usize, usize, &mut [u8]),
+    ) {
         let (stride, all) = (usize::from(self.stride), std::mem::take(&mut self.planes));
-        // A wide bitboard of a small board ends in words that no overrun has room for.
+        // Skip the unused words of a wide bitboard on a small board: they would exceed the overrun.
         let words = if PACKED || N == 1 { N } else { N.min(stride.div_ceil(64)) };
-        let fits = count < 1 << 16 && count * stride + Self::WORD * words <= all.len() + stride;
+        let fits =
+            count < 1 << 16 && count * stride + Self::WORD_BYTES * words <= all.len() + stride;
         assert!(fits, "a game has drawn past the end of the observations");
         for plane in 0..count {
             for word in 0..N {
                 if word < words {
-                    let at = plane * stride + word * Self::WORD;
+                    let at = plane * stride + word * Self::WORD_BYTES;
                     // SAFETY: the last of these ends within `all`, as was asserted.
-                    fill(plane, word, unsafe { all.get_unchecked_mut(at..at + Self::WORD) });
+                    fill(plane, word, unsafe { all.get_unchecked_mut(at..at + Self::WORD_BYTES) });
                 }
             }
         }
@@ -88,20 +94,20 @@ impl<S: Simd, const PACKED: bool> Row<'_, S, PACKED> {
     }
 }
 
-impl<S, const PACKED: bool> Sealed for Row<'_, S, PACKED> {}
+impl<S, const PACKED: bool> Sealed for RowCanvas<'_, S, PACKED> {}
 
-impl<S: Simd, const PACKED: bool> Canvas for Row<'_, S, PACKED> {
+impl<S: Simd, const PACKED: bool> Canvas for RowCanvas<'_, S, PACKED> {
     const IS_PACKED: bool = PACKED;
 
     #[inline(always)]
     fn flags<const N: usize>(&mut self, count: usize, cells: impl Fn(usize) -> Bits<N>) {
         let simd = self.simd;
-        self.put::<N>(
+        self.write_planes::<N>(
             count,
             #[inline(always)]
             |plane, word, out| match PACKED {
                 true => out.copy_from_slice(&cells(plane).0[word].to_le_bytes()),
-                false => widen(simd, [cells(plane).0[word]], out),
+                false => expand_bits(simd, [cells(plane).0[word]], out),
             },
         );
     }
@@ -112,21 +118,23 @@ impl<S: Simd, const PACKED: bool> Canvas for Row<'_, S, PACKED> {
             return self.flags(K, |bit| bits[bit]);
         }
         let simd = self.simd;
-        self.put::<N>(
+        self.write_planes::<N>(
             1,
             #[inline(always)]
-            |_, word, out| widen(simd, std::array::from_fn::<_, K, _>(|k| bits[k].0[word]), out),
+            |_, word, out| {
+                expand_bits(simd, std::array::from_fn::<_, K, _>(|k| bits[k].0[word]), out)
+            },
         );
     }
 
     #[inline(always)]
     fn counter<const N: usize>(&mut self, plane: Plane, values: &[[u8; 64]; N]) {
         let simd = self.simd;
-        self.put::<N>(
+        self.write_planes::<N>(
             if PACKED { plane.bits() } else { 1 },
             #[inline(always)]
             |bit, word, out| match PACKED {
-                true => out.copy_from_slice(&narrow(simd, &values[word], bit).to_le_bytes()),
+                true => out.copy_from_slice(&extract_bit(simd, &values[word], bit).to_le_bytes()),
                 false => out.copy_from_slice(&values[word]),
             },
         );
@@ -171,7 +179,7 @@ mod tests {
             let stride = if PACKED { self.area.div_ceil(8) } else { self.area };
             let length = if PACKED { 5 * stride } else { stride };
             let (mut bytes, stride) = (vec![0xff; length + OVERRUN], stride as u16);
-            let mut row = Row::<S, PACKED> {
+            let mut row = RowCanvas::<S, PACKED> {
                 simd,
                 stride,
                 planes: &mut bytes,

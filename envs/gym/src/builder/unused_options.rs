@@ -1,13 +1,14 @@
 //! Refusing the options that would have no effect.
 //!
-//! [`TaskBuilder::build`] passes over them, since a task that is varied or replayed brings all its
-//! options along. These checks are for the options that a person has typed.
+//! [`TaskBuilder::build`] ignores such options, since a task that is copied or replayed carries all
+//! of its options. A command calls these checks on the options that a person typed.
 
 use super::TaskBuilder;
 use crate::{Error, OptionSpec, Result};
 
 impl TaskBuilder {
-    /// Refuses any given option that `is_unused` by what is to be done, which is `purpose`.
+    /// Fails if an option was set for which `is_unused` is true. `purpose` completes the message
+    /// "`name=value` has no effect ...".
     pub fn refuse_unused_options(
         &self,
         purpose: &str,
@@ -39,7 +40,7 @@ impl TaskBuilder {
         let purpose = format!("on the pool `{}`", chosen.name());
         self.refuse_unused_options(&purpose, |option| unused.contains(&option.name))?;
         let is_chosen = |level| {
-            self.entry.maker_of(level).is_some_and(|maker| maker.generator.name() == chosen.name())
+            self.game.generator_of(level).is_some_and(|info| info.generator.name() == chosen.name())
         };
         self.refuse_unused_options("on levels that are not of that pool", |option| {
             option.picks_pool
@@ -48,10 +49,11 @@ impl TaskBuilder {
         })
     }
 
-    /// Refuses the options that choose neither the generator nor the split, but for those in `kept`.
+    /// Refuses every option that chooses neither the generator nor the split, except those in
+    /// `kept`.
     pub fn refuse_non_generator_options(&self, kept: &[&str]) -> Result<()> {
         self.generator()?;
-        let choices = self.entry.listings().iter().filter_map(|listing| listing.choice.as_ref());
+        let choices = self.game.generators().iter().filter_map(|info| info.choice.as_ref());
         let used = Vec::from_iter(choices.map(|(name, _)| name).chain(kept).chain(&["split"]));
         self.refuse_unused_options("on making or proving levels", |option| {
             !(used.contains(&&option.name) || option.picks_pool && option.name != "shard")

@@ -1,44 +1,44 @@
-//! Settling a task's options and levels.
+//! Builds a [`Task`] from a game, options and levels.
 
-use std::path::{Path, PathBuf};
+mod files;
+mod unused_options;
+
 use std::sync::Arc;
 
-use super::{Task, files};
-use crate::catalog::{self, Listing};
+use crate::catalog::{self, GeneratorInfo, RegisteredGame};
 use crate::definition::Origin;
-use crate::engine::Settings;
-use crate::level::LevelSet;
+use crate::factory::TaskConfig;
+use crate::level_set::LevelSet;
 use crate::options::{option_name, parse_shard};
-use crate::registry::Entry;
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
-use crate::{BuiltinLevel, Setup, Spec, Split, Start, text};
+use crate::{Setup, Spec, Split, Start, Task};
 
-/// The default time limit on levels that no generator made, unless that on the pool is longer.
+/// The default time limit on levels from files, unless the pool's limit is longer.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
 
 /// Sets up a [`Task`]. It comes from [`Registry::task`](crate::Registry::task).
 #[derive(Clone)]
 #[must_use]
 pub struct TaskBuilder {
-    pub(super) entry: Arc<Entry>,
+    game: Arc<RegisteredGame>,
     options: Vec<(String, String)>,
-    pub(super) levels: Option<Vec<Level>>,
+    levels: Option<Vec<Level>>,
     isa: Option<Isa>,
 }
 
 impl TaskBuilder {
-    pub(crate) fn new(entry: Arc<Entry>) -> Self {
-        Self { entry, options: Vec::new(), levels: None, isa: None }
+    pub(crate) fn new(game: Arc<RegisteredGame>) -> Self {
+        Self { game, options: Vec::new(), levels: None, isa: None }
     }
 
     /// The game's id and facts.
     pub fn spec(&self) -> &Spec {
-        &self.entry.spec
+        &self.game.spec
     }
 
     /// The game's definition, which reads and writes its level files.
     pub fn definition(&self) -> &dyn Definition {
-        self.entry.definition.as_ref()
+        self.game.definition.as_ref()
     }
 
     /// Sets an option. It is checked by [`build`](Self::build), and a later value wins.
@@ -55,39 +55,16 @@ impl TaskBuilder {
         options.into_iter().fold(self, |builder, (name, value)| builder.option(name, value))
     }
 
-    pub(super) fn is_given(&self, name: &str) -> bool {
+    fn is_given(&self, name: &str) -> bool {
         self.options.iter().any(|(key, _)| option_name(key) == name)
     }
 
-    /// Plays these levels, and not the pool. The options that choose a pool then have no value.
+    /// Plays these levels instead of the pool. The options that choose a pool then have no value.
     ///
     /// Unless they are set, `split` is the [split](Task::split_of) that the levels share, and
     /// `max_steps` is their pool's if they are generated levels with their ids.
     pub fn levels(self, levels: Vec<Level>) -> Self {
         Self { levels: Some(levels), ..self }
-    }
-
-    /// Plays what [`read_levels`](Self::read_levels) finds at `place`, and not the pool.
-    pub fn levels_from(self, place: impl AsRef<Path>) -> Result<Self> {
-        let levels = self.read_levels(place)?;
-        Ok(self.levels(levels))
-    }
-
-    /// Reads a level file, a folder of them (in the order of their names), or else the built-in
-    /// level or generated level (`easy-1042`) of that name. Nothing is solved.
-    pub fn read_levels(&self, place: impl AsRef<Path>) -> Result<Vec<Level>> {
-        files::read_levels(self, place.as_ref())
-    }
-
-    /// The level files of a folder, in order. Any other place is returned as it is.
-    pub fn level_files(&self, place: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        files::level_files(self, place.as_ref())
-    }
-
-    /// Reads one of the game's [built-in levels](Definition::builtin_levels).
-    pub fn builtin_level(&self, level: &BuiltinLevel) -> Result<Level> {
-        let read = self.definition().read_level(&text::normalize(level.text));
-        Ok(read.map_err(|error| error.in_file(level.name))?.with_name(level.name))
     }
 
     /// Solves each given level that has no par yet, within `budget` each. One that is not solved
@@ -97,16 +74,16 @@ impl TaskBuilder {
             return Ok(self);
         }
         let task = self.build()?;
-        let (mut env, mut settled) = (task.env(0), task.to_builder());
-        for (index, level) in settled.levels.iter_mut().flatten().enumerate() {
+        let (mut env, mut with_pars) = (task.env(0), task.to_builder());
+        for (index, level) in with_pars.levels.iter_mut().flatten().enumerate() {
             if level.par().is_none() {
                 env.reset(Start::next().on_level(index))?;
-                let budget = task.entry.definition.prove(level)?.budget_for_par(*budget);
+                let budget = task.game.definition.prove(level)?.budget_for_par(*budget);
                 *level = level.clone().with_par(env.solve(&budget, 0).par());
                 budget.check_cancelled()?;
             }
         }
-        Ok(settled)
+        Ok(with_pars)
     }
 
     /// Forces an instruction set. The default is [`Isa::detect`].
@@ -125,11 +102,11 @@ impl TaskBuilder {
 
     /// The split of a level, as [`Task::split_of`] gives it.
     pub fn split_of(&self, level: &Level) -> Result<Split> {
-        if self.entry.listings().is_empty() {
+        if self.game.generators().is_empty() {
             return Ok(split(&self.check_options()?));
         }
         let given = self.levels.as_deref().unwrap_or_default();
-        self.entry.split_among(level, given, |index| Ok(self.entry.splits_of(given)?[index]))
+        self.game.split_among(level, given, |index| Ok(self.game.splits_of(given)?[index]))
     }
 
     /// Checks the options alone, and returns them with the fixed defaults filled in.
@@ -141,10 +118,10 @@ impl TaskBuilder {
     pub fn build(self) -> Result<Task> {
         let mut options = self.check_options()?;
         if let Some(levels) = &self.levels {
-            self.follow_levels(levels, &mut options)?;
+            self.inherit_pool_options(levels, &mut options)?;
         }
-        let Self { entry, levels, isa, .. } = self;
-        let (split, source) = (split(&options), entry.definition.source(&options)?);
+        let Self { game, levels, isa, .. } = self;
+        let (split, source) = (split(&options), game.definition.source(&options)?);
         let (mut levels, default_steps) = match (levels, source.origin) {
             (Some(levels), _) if levels.is_empty() => {
                 return Err(Error::Invalid("the list of levels is empty".into()));
@@ -162,11 +139,11 @@ impl TaskBuilder {
         let shard = options.get("shard").and_then(parse_shard);
         source.unused.iter().for_each(|name| options.unset(name));
         if let LevelSet::Given(_) = levels {
-            entry.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
+            game.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
         }
         levels.truncate(options.parse("num_levels").unwrap_or(usize::MAX));
 
-        // The size comes first, so that all shards have observations of one shape.
+        // Take the size before sharding, so that all shards have observations of the same shape.
         let needed = levels.size();
         shard.map_or(Ok(()), |(index, count)| levels.keep_shard(index, count))?;
         let size = options.parse("size").unwrap_or(needed);
@@ -175,7 +152,7 @@ impl TaskBuilder {
                 "size={size} is too small: the levels need {needed}"
             )));
         }
-        if entry.spec.options.iter().any(|option| option.name == "size") {
+        if game.spec.options.iter().any(|option| option.name == "size") {
             options.set("size", size);
         }
         let max_steps = options.parse("max_steps").unwrap_or(default_steps);
@@ -186,37 +163,38 @@ impl TaskBuilder {
             _ => ObsKind::Planes,
         };
         let isa = isa.map_or_else(Isa::detect, Ok)?;
-        let rules = entry.definition.rules(&Setup { options: &options, size, isa })?;
-        let factory = rules.settle(Settings { options, levels, max_steps, split, obs, isa })?;
-        Ok(Task { entry, factory, splits: Arc::default() })
+        let rules = game.definition.rules(&Setup { options: &options, size, isa })?;
+        let factory = rules.0(TaskConfig { options, levels, max_steps, split, obs, isa })?;
+        Ok(Task { game, factory, splits: Arc::default() })
     }
 
-    /// Sets the options that were not given to what `levels` have in their pools.
-    fn follow_levels(&self, levels: &[Level], options: &mut Options) -> Result<()> {
-        let entry = &self.entry;
+    /// Fills in `split`, `max_steps` and the generator's own option from the pools that `levels`
+    /// came from, unless the user set them. A generated level then plays as it does in its pool.
+    fn inherit_pool_options(&self, levels: &[Level], options: &mut Options) -> Result<()> {
+        let game = &self.game;
         if !self.is_given("split")
-            && levels.iter().all(|level| entry.may_be_held_out(level))
-            && let Some(split) = catalog::shared(&entry.splits_of(levels)?)
+            && levels.iter().all(|level| game.may_be_held_out(level))
+            && let Some(split) = catalog::common_split(&game.splits_of(levels)?)
         {
             options.set("split", split);
         }
-        // Ids are read first, since it takes a while to make the levels again and compare them.
-        let named = levels.iter().map(|level| Some(entry.parse_id(level.name())?.0));
-        let mut makers: Vec<_> = named.collect::<Option<_>>().unwrap_or_default();
-        makers.sort_by_key(|maker| maker.generator.name());
-        makers.dedup_by_key(|maker| maker.generator.name());
+        // Look at the ids first, since regenerating the levels to compare them is slow.
+        let named = levels.iter().map(|level| Some(game.parse_id(level.name())?.0));
+        let mut generators: Vec<_> = named.collect::<Option<_>>().unwrap_or_default();
+        generators.sort_by_key(|info| info.generator.name());
+        generators.dedup_by_key(|info| info.generator.name());
         // An option such as Spark's `mode` chooses the rules as well as the pool.
-        let rule = match makers[..] {
-            [Listing { choice: Some((name, value)), .. }] => Some((*name, value)),
+        let rule = match generators[..] {
+            [GeneratorInfo { choice: Some((name, value)), .. }] => Some((*name, value)),
             _ => None,
         };
         let rule = rule.filter(|(name, _)| !self.picks_pool(name) && !self.is_given(name));
-        let needs_limit = !self.is_given("max_steps") && !makers.is_empty();
-        if !needs_limit && rule.is_none() || levels.iter().any(|l| entry.maker_of(l).is_none()) {
+        let needs_limit = !self.is_given("max_steps") && !generators.is_empty();
+        if !needs_limit && rule.is_none() || levels.iter().any(|l| game.generator_of(l).is_none()) {
             return Ok(());
         }
         rule.into_iter().for_each(|(name, value)| options.set(name, value));
-        let limits = makers.iter().map(|maker| self.time_limit(maker));
+        let limits = generators.iter().map(|info| self.time_limit(info));
         if needs_limit && let Some(limits) = limits.collect::<Option<Vec<_>>>() {
             limits.into_iter().max().into_iter().for_each(|limit| options.set("max_steps", limit));
         }
@@ -227,12 +205,24 @@ impl TaskBuilder {
         self.spec().options.iter().any(|option| option.name == name && option.picks_pool)
     }
 
-    /// The time limit of a generator's pools, unless the other options rule those pools out.
-    fn time_limit(&self, maker: &Listing) -> Option<u32> {
+    /// The default time limit of a generator, or `None` if it conflicts with the other options.
+    fn time_limit(&self, info: &GeneratorInfo) -> Option<u32> {
         let others = self.options.iter().filter(|(key, _)| !self.picks_pool(&option_name(key)));
-        let game = Self::new(self.entry.clone()).options(others.cloned());
-        let options = game.options(maker.choice.clone()).check_options().ok()?;
+        let game = Self::new(self.game.clone()).options(others.cloned());
+        let options = game.options(info.choice.clone()).check_options().ok()?;
         Some(self.definition().source(&options).ok()?.max_steps)
+    }
+}
+
+impl Task {
+    /// A builder with this task's game, options, given levels and instruction set, to vary them.
+    pub fn to_builder(&self) -> TaskBuilder {
+        let builder = TaskBuilder::new(self.game.clone());
+        let builder = builder.options(self.options().iter()).isa(self.isa());
+        match &self.config().levels {
+            LevelSet::Given(levels) => builder.levels(levels.clone()),
+            LevelSet::Pool(..) => builder,
+        }
     }
 }
 

@@ -1,31 +1,32 @@
 //! Listing the afterstates of a batch.
 
-use super::Core;
 use super::block::Block;
-use super::buffers::{FramesMut, spare_len};
-use super::show::draw;
+use super::buffers::{ObsRows, scratch_len};
+use super::context::TaskContext;
+use super::observe::write_observations;
 use crate::{Action, Afterstates, Bits, Error, Game, LANES, Lanes, Result, VecOptions};
 
-/// Plays each legal action on a copy, and draws the copies a block at a time.
+/// Applies each legal action to a copy of its slot's state. The copies are collected in a temporary
+/// block, whose observations are written whenever it is full.
 pub(super) fn list<G: Game, L: Lanes<G>>(
-    core: &Core<G>,
+    ctx: &TaskContext<G>,
     blocks: &[Block<G, L>],
     masks: &[u64],
     out: &mut Afterstates,
 ) -> Result<()> {
     let slots = || blocks.iter().flat_map(|block| (0..block.count).map(move |lane| (block, lane)));
-    let slots = || slots().zip(masks.chunks_exact(Core::<G>::WORDS));
+    let slots = || slots().zip(masks.chunks_exact(TaskContext::<G>::MASK_WORDS));
     let playing = slots().filter(|((block, lane), _)| !block.statuses[*lane].is_over());
     let rows: usize =
         playing.flat_map(|(_, mask)| mask).map(|word| word.count_ones() as usize).sum();
-    let (planes_len, features_len) = (core.spaces.planes_len(), core.spaces.features_len());
+    let (planes_len, features_len) = (ctx.spaces.planes_len(), ctx.spaces.features_len());
     if rows * (planes_len + 4 * features_len) > VecOptions::MAX_BYTES {
         return Err(Error::Invalid(format!(
             "{rows} afterstates take over 4 GB; use fewer environments or obs=packed"
         )));
     }
     let Afterstates { ends, actions, rewards, statuses, planes, features, .. } = out;
-    (out.planes_shape, out.features_len) = (core.spaces.planes_shape(), features_len);
+    (out.planes_shape, out.features_len) = (ctx.spaces.planes_shape(), features_len);
     planes.resize(planes.len().max(rows * planes_len), 0);
     features.resize(features.len().max(rows * features_len), 0.0);
     ends.clear();
@@ -33,11 +34,11 @@ pub(super) fn list<G: Game, L: Lanes<G>>(
     rewards.clear();
     statuses.clear();
 
-    // The blocks are drawn one after another, so they share one spare row.
-    let spare = &mut vec![0; spare_len(&core.spaces)];
-    let mut frames = FramesMut { planes, features, spare, planes_len, features_len, spare_len: 0 };
+    // The blocks are observed one after another, so they share one scratch row.
+    let scratch = &mut vec![0; scratch_len(&ctx.spaces)];
+    let mut obs = ObsRows { planes, features, scratch, planes_len, features_len, scratch_len: 0 };
     let mut copies = Block::<G, L>::new(&vec![blocks[0].get(0); LANES]);
-    core.settings.isa.run(
+    ctx.config.isa.run(
         #[inline(always)]
         || {
             for ((block, lane), mask) in slots() {
@@ -48,19 +49,19 @@ pub(super) fn list<G: Game, L: Lanes<G>>(
                 {
                     let (mut state, row) = (slot.state, actions.len());
                     let outcome =
-                        core.game.afterstate(slot.level.get(core), &mut state, action as Action);
+                        ctx.game.afterstate(slot.level.get(ctx), &mut state, action as Action);
                     let outcome = outcome
                         .ok_or_else(|| Error::Invalid("this game has no afterstates".into()))?;
-                    let step = core.limit().apply(outcome, slot.length + 1);
+                    let step = ctx.time_limit().apply(outcome, slot.length + 1);
                     actions.push(action as Action);
                     rewards.push(step.reward);
                     statuses.push(step.status);
                     copies.lanes.set(row % LANES, &state);
                     copies.levels[row % LANES] = slot.level;
                     if (row + 1) % LANES == 0 || row + 1 == rows {
-                        let (set, rows) =
-                            (u64::MAX >> (LANES - 1 - row % LANES), frames.take(LANES));
-                        draw(core, &copies, set, &mut FramesMut { spare: frames.spare, ..rows });
+                        let (set, rows) = (u64::MAX >> (LANES - 1 - row % LANES), obs.take(LANES));
+                        let mut rows = ObsRows { scratch: obs.scratch, ..rows };
+                        write_observations(ctx, &copies, set, &mut rows);
                     }
                 }
                 ends.push(actions.len());

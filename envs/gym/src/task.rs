@@ -1,40 +1,33 @@
-//! A game with its options and levels settled: what environments are made from.
-
-mod builder;
-mod files;
-mod unused;
+//! A game with chosen options and levels, from which environments are made.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-pub use builder::TaskBuilder;
+use crate::catalog::{self, RegisteredGame};
+use crate::factory::{EnvFactory, TaskConfig};
+use crate::level_set::LevelSet;
+use crate::{Env, Error, Generator, Isa, Level, OptionSpec, Options, Pool, Result, Rng, Snapshot};
+use crate::{Spaces, Spec, Split, Start, VecEnv, VecOptions};
 
-use crate::catalog;
-use crate::engine::{Factory, Settings};
-use crate::level::LevelSet;
-use crate::registry::Entry;
-use crate::{Env, Error, Generator, Isa, Level, Options, Pool, Result, Spaces, Spec, Split};
-use crate::{Rng, Start, VecEnv, VecOptions};
-
-/// A game with its options and levels settled. Cloning is cheap, and all the environments of a
-/// task share its levels.
+/// A game with chosen options and levels, from which environments are made. Cloning is cheap, and
+/// all the environments of a task share its levels.
 #[derive(Clone)]
 pub struct Task {
-    entry: Arc<Entry>,
-    factory: Arc<dyn Factory>,
+    pub(crate) game: Arc<RegisteredGame>,
+    pub(crate) factory: Arc<dyn EnvFactory>,
     /// The split of each given level, found on first use.
-    splits: Arc<OnceLock<Vec<Split>>>,
+    pub(crate) splits: Arc<OnceLock<Vec<Split>>>,
 }
 
 impl Task {
     /// The game's id and facts.
     pub fn spec(&self) -> &Spec {
-        &self.entry.spec
+        &self.game.spec
     }
 
     /// The options, with the defaults filled in.
     pub fn options(&self) -> &Options {
-        &self.settings().options
+        &self.config().options
     }
 
     /// The observation and action spaces.
@@ -44,36 +37,36 @@ impl Task {
 
     /// The time limit.
     pub fn max_steps(&self) -> u32 {
-        self.settings().max_steps
+        self.config().max_steps
     }
 
-    /// The option `split`, which chooses the pool and the stream of chance. Given levels may be of
-    /// another split, which [`levels_split`](Self::levels_split) tells.
+    /// The option `split`, which chooses the pool and the random stream. Levels that were given may
+    /// belong to another split: see [`levels_split`](Self::levels_split).
     pub fn split(&self) -> Split {
-        self.settings().split
+        self.config().split
     }
 
     /// The split of a level of this game, wherever it came from.
     ///
-    /// A level of any test or validation pool that ships is of that split, also when it is renamed,
-    /// mirrored or turned. So is a level that was generated for that split and still has its id.
-    /// Without their ids, eight or more of those in a row among the task's levels are test levels.
-    /// Every other level is a training level. In a game without levels only chance is held out, so
-    /// the answer is the option `split`.
+    /// A level in a shipped test or validation pool is of that split, even if it is renamed,
+    /// mirrored or rotated. So is a level that was generated for that split and still has its id.
+    /// Eight or more such levels in a row among the task's levels count as test levels even without
+    /// their ids. Every other level is a training level. For a game without levels, the answer is
+    /// the option `split`.
     pub fn split_of(&self, level: &Level) -> Result<Split> {
-        let given = match &self.settings().levels {
-            _ if self.entry.listings().is_empty() => return Ok(self.split()),
+        let given = match &self.config().levels {
+            _ if self.game.generators().is_empty() => return Ok(self.split()),
             LevelSet::Given(levels) => &levels[..],
             LevelSet::Pool(..) => &[],
         };
-        self.entry.split_among(level, given, |index| Ok(self.splits(given)?[index]))
+        self.game.split_among(level, given, |index| Ok(self.splits(given)?[index]))
     }
 
     /// The [split](Self::split_of) that all the task's levels have, or `None` if they are mixed.
     pub fn levels_split(&self) -> Result<Option<Split>> {
-        match &self.settings().levels {
-            LevelSet::Given(levels) if !self.entry.listings().is_empty() => {
-                Ok(catalog::shared(self.splits(levels)?))
+        match &self.config().levels {
+            LevelSet::Given(levels) if !self.game.generators().is_empty() => {
+                Ok(catalog::common_split(self.splits(levels)?))
             }
             _ => Ok(Some(self.split())),
         }
@@ -83,40 +76,40 @@ impl Task {
         if let Some(splits) = self.splits.get() {
             return Ok(splits);
         }
-        let splits = self.entry.splits_of(given)?;
+        let splits = self.game.splits_of(given)?;
         Ok(self.splits.get_or_init(|| splits))
     }
 
     /// Whether an option hides from the player a part of the state that a search or the solver
     /// would use, as Castle's `view` does.
     pub fn hides_state(&self) -> bool {
-        self.entry.definition.hides_state(self.options())
+        self.game.definition.hides_state(self.options())
     }
 
     /// The instruction set that the environments run on.
     pub fn isa(&self) -> Isa {
-        self.settings().isa
+        self.config().isa
     }
 
     /// How many levels there are. A game without levels has one, its start.
     pub fn num_levels(&self) -> usize {
-        self.settings().levels.len()
+        self.config().levels.len()
     }
 
     /// The level at `index`, with its name and par. A pool's level is built again on each call.
     pub fn level(&self, index: usize) -> Result<Level> {
-        Ok(self.settings().levels.get(index)?.into_owned())
+        Ok(self.config().levels.get(index)?.into_owned())
     }
 
     /// The pool that is played and its generator, unless levels were given or the game has none.
     pub fn pool(&self) -> Option<(&dyn Generator, &Pool)> {
-        match &self.settings().levels {
+        match &self.config().levels {
             LevelSet::Pool(generator, pool) => Some((generator.as_ref(), pool)),
             LevelSet::Given(_) => None,
         }
     }
 
-    /// Builds every level now, and not on first use. After this no step allocates.
+    /// Loads every level now, instead of on first use. After this no step allocates.
     pub fn warm(&self) {
         self.factory.warm();
     }
@@ -142,8 +135,8 @@ impl Task {
         self.factory.batch(self.clone(), options)
     }
 
-    /// Episode `number` of the list on which players are scored, and a seed for the player's own
-    /// chance in it. The list takes the levels in order, and `seed` sets all else.
+    /// Episode `number` of the evaluation sequence, and a seed for the policy's own sampling in it.
+    /// The sequence takes the levels in order, and derives all its seeds from `seed`.
     pub fn listed_episode(&self, seed: u64, number: u64) -> (Start, u64) {
         let [episode, player] =
             [0, 1].map(|purpose| Rng::derive(Rng::derive(seed, purpose), number));
@@ -155,18 +148,39 @@ impl Task {
         Arc::ptr_eq(&self.factory, &other.factory)
     }
 
-    /// A builder with this task's game, options, given levels and instruction set, to vary them.
-    pub fn to_builder(&self) -> TaskBuilder {
-        let builder = TaskBuilder::new(self.entry.clone());
-        let builder = builder.options(self.options().iter()).isa(self.isa());
-        match &self.settings().levels {
-            LevelSet::Given(levels) => builder.levels(levels.clone()),
-            LevelSet::Pool(..) => builder,
+    /// The id, and those options that affect play and pass `keep`.
+    fn fingerprint(&self, keep: impl Fn(&str, &str) -> bool) -> String {
+        let options = self.options().affecting_rules().filter(|(name, value)| keep(name, value));
+        options.fold(self.spec().id.into(), |all, (name, value)| format!("{all} {name}={value}"))
+    }
+
+    pub(crate) fn snapshot(&self, slots: Vec<Vec<u8>>) -> Snapshot {
+        Snapshot { task: self.fingerprint(|_, _| true), slots }
+    }
+
+    /// The encoded slots of a snapshot, if it is of this task and has `expected` of them.
+    pub(crate) fn saved_slots<'a>(
+        &self,
+        saved: &'a Snapshot,
+        expected: usize,
+    ) -> Result<&'a [Vec<u8>]> {
+        // An option that is newer than the snapshot has to be at its default.
+        let wanted = self.fingerprint(|name, value| {
+            let is_default = |spec: &OptionSpec| (spec.name, spec.default) == (name, Some(value));
+            saved.task.contains(&format!(" {name}=")) || !self.spec().options.iter().any(is_default)
+        });
+        if saved.task != wanted {
+            let found = crate::text::printable(&saved.task);
+            return Err(Error::Invalid(format!("the snapshot is of `{found}`, not of `{wanted}`")));
+        }
+        match saved.slots.len() {
+            got if got == expected => Ok(&saved.slots),
+            got => Err(Error::Length { what: "saved states", got, expected }),
         }
     }
 
-    fn settings(&self) -> &Settings {
-        self.factory.settings()
+    pub(crate) fn config(&self) -> &TaskConfig {
+        self.factory.config()
     }
 }
 

@@ -1,0 +1,143 @@
+//! Writing the observations and the masks of a block.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
+use super::block::Block;
+use super::buffers::ObsRows;
+use super::context::TaskContext;
+use super::memory::prefetch_output;
+use super::row_canvas::{OVERRUN, RowCanvas, expand_bits, expand_byte};
+use super::transpose::transpose;
+use crate::isa::Kernel;
+use crate::lanes::lane_indices;
+use crate::{Game, LANES, Lanes, ObsKind};
+
+/// Writes the observations of the lanes in `set`, and leaves the other rows as they are.
+pub(super) fn write_observations<G: Game, L: Lanes<G>>(
+    ctx: &TaskContext<G>,
+    block: &Block<G, L>,
+    set: u64,
+    obs: &mut ObsRows<'_>,
+) {
+    let isa = ctx.config.isa;
+    match ctx.spaces.obs {
+        ObsKind::Packed => isa.dispatch(ObserveKernel::<G, L, true> { ctx, block, set, obs }),
+        _ => isa.dispatch(ObserveKernel::<G, L, false> { ctx, block, set, obs }),
+    }
+}
+
+struct ObserveKernel<'a, 'b, G: Game, L, const PACKED: bool> {
+    ctx: &'a TaskContext<G>,
+    block: &'a Block<G, L>,
+    set: u64,
+    obs: &'a mut ObsRows<'b>,
+}
+
+/// The lanes of `set` that can be drawn straight into the output, where a row has `row` bytes.
+///
+/// Drawing a row may write up to [`OVERRUN`] bytes of garbage past its end. That is harmless only
+/// if the rows that it hits are in `set` too, since they are then redrawn afterwards.
+#[inline(always)]
+fn safe_in_place(set: u64, row: usize) -> u64 {
+    // Each round keeps the lanes that are followed by one more lane of the set.
+    let (mut lanes, mut covered) = (set, 0);
+    while covered < OVERRUN && lanes != 0 {
+        (lanes, covered) = (lanes & lanes >> 1, covered + row);
+    }
+    if row == 0 { 0 } else { lanes }
+}
+
+impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, G, L, PACKED> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { ctx, block, set, obs } = self;
+        let ObsRows { planes, features, scratch, planes_len, features_len, .. } = obs;
+        let (planes, features, scratch) = (&mut **planes, &mut **features, &mut **scratch);
+        let (planes_len, features_len, layout) = (*planes_len, *features_len, &ctx.spaces.layout);
+        // A game that stores its packed observations by column only needs them transposed.
+        if let Some(columns) = block.lanes.packed()
+            && (PACKED && set == u64::MAX && planes_len == 8 * columns.len() && features_len == 0)
+        {
+            return transpose(simd, columns, planes);
+        }
+        let stride = if PACKED { layout.size.area().div_ceil(8) } else { layout.size.area() };
+        // Under `obs=flat`, this many plane cells come before the game's own features.
+        let flattened = features_len - layout.features.len();
+        // The first pass draws every lane that is safe to draw in place. Each later pass draws one
+        // remaining lane in the scratch row and copies it out. They share a loop so that the game's
+        // `observe` is inlined only once.
+        let mut lanes = safe_in_place(set, planes_len);
+        let (mut remaining, mut scratch_lane) = (lane_indices(set & !lanes), None);
+        loop {
+            let (rows, row_stride) = match scratch_lane {
+                None => (&mut *planes, planes_len),
+                Some(_) => (&mut *scratch, 0),
+            };
+            for lane in lane_indices(lanes) {
+                if set == u64::MAX {
+                    prefetch_output(&rows[lane * row_stride..], planes_len);
+                }
+                let mut row = RowCanvas::<S, PACKED> {
+                    simd,
+                    stride: stride as u16,
+                    planes: &mut rows[lane * row_stride..],
+                    features,
+                    first_feature: lane * features_len + flattened,
+                };
+                block.lanes.observe(&ctx.game, block.levels[lane].get(ctx), lane, &mut row);
+            }
+            if let Some(lane) = scratch_lane {
+                planes[lane * planes_len..][..planes_len].copy_from_slice(&scratch[..planes_len]);
+                if !PACKED {
+                    let cells = features[lane * features_len..][..flattened].iter_mut();
+                    cells.zip(&*scratch).for_each(|(out, &value)| *out = value.into());
+                }
+            }
+            let Some(lane) = remaining.next() else { return };
+            (lanes, scratch_lane) = (1 << lane, Some(lane));
+        }
+    }
+}
+
+/// Writes the masks of some lanes, as bits and as bytes.
+pub(super) struct MaskKernel<'a, G: Game, L> {
+    pub ctx: &'a TaskContext<G>,
+    pub block: &'a Block<G, L>,
+    pub lanes: Range<usize>,
+    pub bits: &'a mut [u64],
+    pub bytes: &'a mut [u8],
+}
+
+impl<G: Game, L: Lanes<G>> Kernel for MaskKernel<'_, G, L> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { ctx, block, lanes, bits, bytes } = self;
+        let (words, lanes) = (TaskContext::<G>::MASK_WORDS, lanes.start..lanes.end.min(LANES));
+        let bits = &mut bits[lanes.start * words..lanes.end * words];
+        for (lane, mask) in lanes.clone().zip(bits.chunks_exact_mut(words)) {
+            block.lanes.legal(&ctx.game, block.levels[lane].get(ctx), lane, mask);
+            // A finished episode allows every action, so that no mask is all false.
+            for (word, bits) in mask.iter_mut().enumerate() {
+                let all = u64::MAX >> (64 * (word + 1)).saturating_sub(G::ACTIONS);
+                *bits = select_unpredictable(block.statuses[lane].is_over(), all, *bits);
+            }
+        }
+        let bytes = bytes[lanes.start * G::ACTIONS..].chunks_exact_mut(G::ACTIONS);
+        for (bytes, mask) in bytes.zip(bits.chunks_exact(words)) {
+            let (whole, rest) = bytes.as_chunks_mut::<64>();
+            for (bytes, &bits) in whole.iter_mut().zip(mask) {
+                expand_bits(simd, [bits], bytes);
+            }
+            for (bytes, bits) in rest.chunks_mut(8).zip(mask[words - 1].to_le_bytes()) {
+                bytes.copy_from_slice(&expand_byte(bits).to_le_bytes()[..bytes.len()]);
+            }
+        }
+    }
+}
