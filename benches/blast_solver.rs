@@ -1,6 +1,6 @@
 //! Blast's round solver beside the plain exhaustive search, on the same 400 positions.
 //!
-//! They come from a game of the solver's own, or from the original game's list if
+//! The positions come from the solver's own play, or from the original game's list if
 //! `BITGYM_CONFORMANCE` names its folder.
 
 mod common;
@@ -18,13 +18,13 @@ use criterion::{Criterion, Throughput};
 
 const POSITIONS: usize = 400;
 
-fn listed(folder: &Path) -> Vec<Position> {
+fn conformance_positions(folder: &Path) -> Vec<Position> {
     let lines = std::fs::read_to_string(folder.join("blast/solves.jsonl")).unwrap();
     let cases = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
     cases.map(|case| case["position"].to_string().parse().unwrap()).collect()
 }
 
-fn played() -> Vec<Position> {
+fn self_play_positions() -> Vec<Position> {
     let task = bitgym::registry().task("blast").unwrap().option("dealer", "blind").build().unwrap();
     let mut env = task.env(0);
     let next = |_| {
@@ -45,8 +45,8 @@ fn time(positions: &[Position], work: impl Fn(&Position)) -> Duration {
 }
 
 fn rounds(c: &mut Criterion) {
-    let positions =
-        std::env::var_os("BITGYM_CONFORMANCE").map_or_else(played, |f| listed(f.as_ref()));
+    let positions = std::env::var_os("BITGYM_CONFORMANCE")
+        .map_or_else(self_play_positions, |f| conformance_positions(f.as_ref()));
     let (isa, mut group) = (Isa::detect().unwrap(), c.benchmark_group("blast_round"));
     group.throughput(Throughput::Elements(positions.len() as u64));
     let plain = |p: &Position| {
@@ -56,7 +56,7 @@ fn rounds(c: &mut Criterion) {
         ))
     };
     let lines = |p: &Position| _ = black_box(p.solve(Objective::Lines));
-    // Timed one after the other, the two would meet different loads on a shared machine.
+    // Interleave the two searches, so that a changing load on the machine affects both alike.
     let mut ratios = Vec::new();
     group.bench_function("lines", |bencher| {
         bencher.iter_custom(|rounds| {
@@ -77,7 +77,7 @@ fn rounds(c: &mut Criterion) {
     bench("end_boards", &|p| _ = black_box(p.end_boards()));
 }
 
-/// All the afterstates of a batch that is spread over its episodes.
+/// Listing the afterstates of a batch whose slots are at different points of their episodes.
 fn afterstates(c: &mut Criterion) {
     let mut group = c.benchmark_group("blast_afterstates");
     for obs in ["planes", "packed"] {

@@ -14,27 +14,27 @@ const ENVS: usize = 1024;
 /// How many levels are solved, and how many states are observed, in one iteration.
 const POSITIONS: usize = 32;
 
-/// Each game under each value of the first choice that is its own, such as its difficulty.
+/// Each game under each value of its first game-specific choice, such as its difficulty.
 fn variants() -> Vec<(String, TaskBuilder)> {
     let (registry, mut all) = (bitgym::registry(), Vec::new());
     for spec in registry.specs() {
         let game = registry.task(spec.id).unwrap();
         let mut own = spec.options.iter().filter(|option| !["obs", "split"].contains(&option.name));
-        match own.find_map(|o| {
-            if let OptionKind::Choice(words) = o.kind { Some((o.name, words)) } else { None }
-        }) {
-            Some((name, words)) => all.extend(
-                words
-                    .iter()
-                    .map(|word| (format!("{}/{word}", spec.id), game.clone().option(name, word))),
-            ),
-            None => all.push((spec.id.to_owned(), game)),
-        }
+        let first_choice = own.find_map(|option| match option.kind {
+            OptionKind::Choice(words) => Some((option.name, words)),
+            _ => None,
+        });
+        let Some((name, words)) = first_choice else {
+            all.push((spec.id.to_owned(), game));
+            continue;
+        };
+        let variant = |word| (format!("{}/{word}", spec.id), game.clone().option(name, word));
+        all.extend(words.iter().map(variant));
     }
     all
 }
 
-/// A batch step with all that it takes: random legal actions, rules, resets, observations, masks.
+/// Times a whole batch step: sampling legal actions, rules, resets, observations and masks.
 fn stepping(task: &Task, options: VecOptions) -> impl FnMut(&mut Bencher<'_>) {
     let mut made = None;
     move |bencher| {
@@ -57,15 +57,13 @@ fn step(c: &mut Criterion) {
     for (name, game) in variants() {
         for obs in ["planes", "packed"] {
             let task = game.clone().option("obs", obs).build().unwrap();
-            group.bench_function(
-                BenchmarkId::new(&name, obs),
-                stepping(&task, VecOptions::new(ENVS)),
-            );
+            let options = VecOptions::new(ENVS);
+            group.bench_function(BenchmarkId::new(&name, obs), stepping(&task, options));
         }
     }
 }
 
-/// A batch that is too small to share out and a large one, on one thread and on two.
+/// A batch that is too small to split among threads and a large one, on one thread and on two.
 fn threads(c: &mut Criterion) {
     let (registry, mut group) = (bitgym::registry(), c.benchmark_group("threads"));
     for id in registry.specs().map(|spec| spec.id) {
@@ -140,7 +138,7 @@ fn solve(c: &mut Criterion) {
     }
 }
 
-/// Proven levels on one thread, the candidates that are dropped on the way included.
+/// Generating proven levels on one thread, including the time spent on rejected candidates.
 fn generate(c: &mut Criterion) {
     const LEVELS: usize = 8;
     let mut group = c.benchmark_group("generate");

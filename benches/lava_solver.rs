@@ -1,6 +1,6 @@
 //! Lava's solver, on one thread and on all, beside plain breadth-first search.
 //!
-//! It takes a level of its own, and two of the original games' if `BITGYM_CONFORMANCE` names their
+//! It solves a level of its own, and two of the original game's if `BITGYM_CONFORMANCE` names their
 //! folder. A search takes too long to be sampled, so each runs once.
 
 #[path = "../envs/lava/tests/lava/plain.rs"]
@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use bitgym::{Budget, Level};
 
-/// Prints the search's par, states and time, and returns the first and the last.
+/// Prints the search's par, states and seconds, and returns the par and the seconds.
 fn timed(name: &str, search: impl FnOnce() -> (Option<u32>, u64)) -> (u32, f64) {
     let began = Instant::now();
     let (par, states) = search();
@@ -51,7 +51,7 @@ fn main() {
     let game = bitgym::registry().task("lava").unwrap();
     compare("yard", game.definition().read_level(plain::YARD).unwrap(), true);
     let Some(folder) = std::env::var_os("BITGYM_CONFORMANCE").map(PathBuf::from) else { return };
-    // On the second, plain search passes 20 million states when it is half way.
+    // The plain search is skipped on the second level, where it needs over 20 million states.
     for (file, has_plain) in [("level_15.json", true), ("grid_14.txt", false)] {
         let level = game.read_levels(folder.join("lava/levels").join(file)).unwrap().remove(0);
         compare(file, level, has_plain);

@@ -20,7 +20,7 @@ const UPLOAD: usize = 10_000;
 const RUNS: usize = 50;
 const ROUNDS: usize = 100;
 
-fn evaluated(arguments: &str) -> Vec<Replay> {
+fn eval_replays(arguments: &str) -> Vec<Replay> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut eval = Command::new(env!("CARGO_BIN_EXE_bitgym"));
     eval.args(format!("eval lava {arguments} --record").split(' ')).arg(file.path());
@@ -29,14 +29,14 @@ fn evaluated(arguments: &str) -> Vec<Replay> {
 }
 
 /// The n-th upload of a run: episodes from all over the pool, as in training.
-fn upload(stock: &[Replay], run: usize, n: usize, rng: &mut Rng) -> Vec<u8> {
-    let mut setup = stock[0].setup.clone();
+fn upload(replays: &[Replay], run: usize, n: usize, rng: &mut Rng) -> Vec<u8> {
+    let mut setup = replays[0].setup.clone();
     let own = Arc::make_mut(&mut setup);
     (own.player, own.class, own.run) =
         ("ppo".into(), Some(Class::Network), Some(format!("run-{run}")));
     own.tags = vec![format!("group-{}", run % 5)];
     let episodes = (0..UPLOAD).map(|i| {
-        let mut replay = stock[rng.below(stock.len())].clone();
+        let mut replay = replays[rng.below(replays.len())].clone();
         (replay.setup, replay.time) = (setup.clone(), SystemTime::now());
         replay.training_step = Some(20 * (n * UPLOAD + i) as u64);
         replay
@@ -45,9 +45,9 @@ fn upload(stock: &[Replay], run: usize, n: usize, rng: &mut Rng) -> Vec<u8> {
 }
 
 /// What the viewer's pages ask for.
-fn queries(stock: &[Replay], episodes: usize, rng: &mut Rng) -> Vec<(&'static str, String)> {
+fn queries(replays: &[Replay], episodes: usize, rng: &mut Rng) -> Vec<(&'static str, String)> {
     let (run, level, id) =
-        (rng.below(RUNS), stock[rng.below(stock.len())].level.name(), 1 + rng.below(episodes));
+        (rng.below(RUNS), replays[rng.below(replays.len())].level.name(), 1 + rng.below(episodes));
     let step = 20 * rng.below(episodes / RUNS);
     vec![
         ("summary", "summary".into()),
@@ -72,16 +72,16 @@ fn queries(stock: &[Replay], episodes: usize, rng: &mut Rng) -> Vec<(&'static st
     ]
 }
 
-/// Goes round the queries while `goes_on`, and prints each one's median and 99th percentile.
+/// Repeats the queries while `keep_going`, and prints each one's median and 99th percentile.
 fn time_queries(
     server: &Server,
-    stock: &[Replay],
+    replays: &[Replay],
     episodes: usize,
-    goes_on: impl Fn(usize) -> bool,
+    keep_going: impl Fn(usize) -> bool,
 ) {
     let (mut rng, mut times) = (Rng::new(2), std::collections::BTreeMap::<_, Vec<Duration>>::new());
-    for _ in (0..).take_while(|&round| goes_on(round)) {
-        for (name, route) in queries(stock, episodes, &mut rng) {
+    for _ in (0..).take_while(|&round| keep_going(round)) {
+        for (name, route) in queries(replays, episodes, &mut rng) {
             let began = Instant::now();
             let next = server.get(&route)["next"].as_str().map(str::to_owned);
             times.entry(name).or_default().push(began.elapsed());
@@ -105,15 +105,16 @@ fn main() {
         std::env::args().find_map(|word| word.parse().ok()).unwrap_or(1_000_000).max(RUNS * UPLOAD);
     let folder = tempfile::tempdir().unwrap();
     let (server, mut rng) = (Server::start(folder.path(), "--rate 1000000"), Rng::new(1));
-    let stock = ["solver", "random"]
-        .map(|agent| evaluated(&format!("--agent {agent} -o split=train --episodes 100000")))
+    let replays = ["solver", "random"]
+        .map(|agent| eval_replays(&format!("--agent {agent} -o split=train --episodes 100000")))
         .concat();
     for player in 0..20 {
-        server.upload(&file_of(&evaluated(&format!("--agent solver --player p{player}")), UPLOAD));
+        server
+            .upload(&file_of(&eval_replays(&format!("--agent solver --player p{player}")), UPLOAD));
     }
     let (uploads, mut spent) = (episodes / UPLOAD, Duration::ZERO);
     for i in 0..uploads {
-        let file = upload(&stock, i * RUNS / uploads, i % uploads.div_ceil(RUNS), &mut rng);
+        let file = upload(&replays, i * RUNS / uploads, i % uploads.div_ceil(RUNS), &mut rng);
         let began = Instant::now();
         server.upload(&file);
         spent += began.elapsed();
@@ -123,12 +124,12 @@ fn main() {
         }
     }
     println!("queries alone");
-    time_queries(&server, &stock, episodes, |round| round < ROUNDS);
+    time_queries(&server, &replays, episodes, |round| round < ROUNDS);
     println!("queries during uploads");
-    let more = Vec::from_iter((0..ROUNDS).map(|n| upload(&stock, RUNS, n, &mut rng)));
+    let more = Vec::from_iter((0..ROUNDS).map(|n| upload(&replays, RUNS, n, &mut rng)));
     std::thread::scope(|scope| {
         let uploading = scope.spawn(|| more.iter().for_each(|file| _ = server.upload(file)));
-        time_queries(&server, &stock, episodes, |_| !uploading.is_finished());
+        time_queries(&server, &replays, episodes, |_| !uploading.is_finished());
     });
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id()))
         .unwrap_or_default();

@@ -5,19 +5,19 @@ use std::sync::LazyLock;
 
 use bitgym_agents::{Algo, Network, Settings};
 use bitgym_gym::{Policy, Task, VecOptions, text};
+use bitgym_suite::registry;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::accepted;
-use crate::states::{GAMES, REGISTRY};
+use crate::common::{GAMES, accepted};
 
 /// The smallest network that plays a game of the registry.
 const CHECKPOINT: &[u8] = include_bytes!("../../agents/pretrained/Blast-v0.safetensors");
 
-static TASK: LazyLock<Task> = LazyLock::new(|| REGISTRY.task("blast").unwrap().build().unwrap());
+static TASK: LazyLock<Task> = LazyLock::new(|| registry().task("blast").unwrap().build().unwrap());
 
-/// The header of a checkpoint. The container around it is read by safetensors.
+/// The input is a checkpoint's JSON header. The safetensors container around it is kept valid.
 pub(crate) fn checkpoint(input: &[u8]) -> bool {
     let (Ok(header), mut hash) = (str::from_utf8(input), Xxh3::new()) else { return false };
     let mut tensors = BTreeMap::from_iter(SafeTensors::deserialize(CHECKPOINT).unwrap().tensors());
@@ -38,12 +38,12 @@ pub(crate) fn checkpoint(input: &[u8]) -> bool {
     policy.is_some_and(|mut policy| accepted(policy.act(batch.as_ref(), &mut [0])).is_some())
 }
 
-pub(crate) fn headers() -> Vec<Vec<u8>> {
+pub(crate) fn checkpoint_seeds() -> Vec<Vec<u8>> {
     let (_, index) = SafeTensors::read_metadata(CHECKPOINT).unwrap();
     vec![index.metadata().as_ref().unwrap()["bitgym"].clone().into()]
 }
 
-/// A file of settings, whose first line also serves as a `--set` and as an `-o`.
+/// The input is a settings file. Its first line is also tried as a `--set` and as an `-o`.
 pub(crate) fn settings(input: &[u8]) -> bool {
     let Some(text) = accepted(text::decode(input)) else { return false };
     let mut is_option = false;
@@ -57,7 +57,7 @@ pub(crate) fn settings(input: &[u8]) -> bool {
     accepted(Settings::from_toml(&settings.to_toml())).is_some()
 }
 
-pub(crate) fn all_settings() -> Vec<Vec<u8>> {
+pub(crate) fn settings_seeds() -> Vec<Vec<u8>> {
     let files = Algo::ALL.iter().map(|&algo| Settings::of(algo).to_toml().into_bytes());
     let lines = ["hidden = [8, 16.0]", "steps = 1e7", "size=9x9", "shard=1/3", "step_cost=0.5"];
     files.chain(lines.map(Vec::from)).collect()

@@ -2,8 +2,7 @@
 
 use bitgym_gym::{Level, TaskBuilder, text};
 
-use crate::accepted;
-use crate::states::{GAMES, play};
+use crate::common::{GAMES, accepted, play};
 
 fn game(name: &str) -> &'static TaskBuilder {
     GAMES.iter().find(|game| game.spec().name().eq_ignore_ascii_case(name)).unwrap()
@@ -27,22 +26,24 @@ fn exercise(game: &TaskBuilder, level: Level) -> bool {
 }
 
 pub(crate) fn file(name: &str, input: &[u8]) -> bool {
-    let (game, rules) = (game(name), game(name).definition());
-    let Some(level) = accepted(text::decode(input).and_then(|text| rules.read_level(&text))) else {
+    let (game, definition) = (game(name), game(name).definition());
+    let Some(level) = accepted(text::decode(input).and_then(|text| definition.read_level(&text)))
+    else {
         return false;
     };
-    let written = rules.write_level(&level, game.spec().formats[0]).unwrap();
-    assert_eq!(rules.read_level(&written).unwrap().data(), level.data(), "{written}");
+    let written = definition.write_level(&level, game.spec().formats[0]).unwrap();
+    assert_eq!(definition.read_level(&written).unwrap().data(), level.data(), "{written}");
     exercise(game, level);
     true
 }
 
-pub(crate) fn files(name: &str) -> Vec<Vec<u8>> {
-    let (game, rules) = (game(name), game(name).definition());
-    let mut files = Vec::from_iter(rules.builtin_levels().iter().map(|level| level.text.into()));
+pub(crate) fn file_seeds(name: &str) -> Vec<Vec<u8>> {
+    let (game, definition) = (game(name), game(name).definition());
+    let mut files =
+        Vec::from_iter(definition.builtin_levels().iter().map(|level| level.text.into()));
     for level in samples(game) {
         let written =
-            game.spec().formats.iter().flat_map(|format| rules.write_level(&level, format));
+            game.spec().formats.iter().flat_map(|format| definition.write_level(&level, format));
         files.extend(written.map(String::into_bytes));
     }
     files
@@ -55,7 +56,7 @@ pub(crate) fn data(input: &[u8]) -> bool {
     accepted(Level::from_data(data.into())).is_some_and(|level| exercise(game, level))
 }
 
-pub(crate) fn all_data() -> Vec<Vec<u8>> {
+pub(crate) fn data_seeds() -> Vec<Vec<u8>> {
     let of = |(choice, game)| {
         samples(game).into_iter().map(move |level: Level| [&[choice], level.data()].concat())
     };

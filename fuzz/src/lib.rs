@@ -1,21 +1,23 @@
-//! What is done with any bytes at all, for each parser and decoder. A panic is a finding.
+//! Fuzz targets for every parser and decoder. No input may cause a panic.
 //!
-//! A target repairs checksums, which a fuzzer could never hit, and then uses what was accepted.
-//! `fuzz/run.sh` leaves each finding in `fuzz/findings`, where the test of this crate runs it.
+//! A target fixes up checksums, which a fuzzer could never guess, and then uses whatever was
+//! accepted. `fuzz/run.sh` saves each crashing input in `fuzz/findings`, where this crate's test
+//! runs it again.
 
 mod agents;
+mod common;
 mod levels;
 mod replays;
 mod service;
 mod states;
 
-/// A reader to be fuzzed.
+/// A parser or decoder to fuzz.
 pub struct Target {
     /// What `fuzz/run.sh` calls it.
     pub name: &'static str,
     /// Uses an input, and returns whether it was accepted.
     pub run: fn(&[u8]) -> bool,
-    /// Inputs that are accepted, to start from.
+    /// Valid inputs, for the initial corpus.
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
@@ -24,7 +26,7 @@ macro_rules! level_file {
         Target {
             name: concat!($game, "_file"),
             run: |input| levels::file($game, input),
-            seeds: || levels::files($game),
+            seeds: || levels::file_seeds($game),
         }
     };
 }
@@ -35,20 +37,18 @@ pub static TARGETS: [Target; 11] = [
     level_file!("blast"),
     level_file!("castle"),
     level_file!("spark"),
-    Target { name: "level_data", run: levels::data, seeds: levels::all_data },
-    Target { name: "snapshot_and_pool", run: states::sealed, seeds: states::all_sealed },
-    Target { name: "replay_file", run: replays::file, seeds: replays::files },
-    Target { name: "replay_segment", run: replays::segment, seeds: replays::segments },
-    Target { name: "checkpoint", run: agents::checkpoint, seeds: agents::headers },
-    Target { name: "settings_and_options", run: agents::settings, seeds: agents::all_settings },
-    Target { name: "service_request", run: service::request, seeds: service::requests },
+    Target { name: "level_data", run: levels::data, seeds: levels::data_seeds },
+    Target {
+        name: "snapshot_and_pool",
+        run: states::snapshot_or_pool,
+        seeds: states::snapshot_and_pool_seeds,
+    },
+    Target { name: "replay_file", run: replays::file, seeds: replays::file_seeds },
+    Target { name: "replay_segment", run: replays::segment, seeds: replays::segment_seeds },
+    Target { name: "checkpoint", run: agents::checkpoint, seeds: agents::checkpoint_seeds },
+    Target { name: "settings_and_options", run: agents::settings, seeds: agents::settings_seeds },
+    Target { name: "service_request", run: service::request, seeds: service::request_seeds },
 ];
-
-/// What a reader accepted. Its refusals have to be fit for a terminal.
-fn accepted<T>(result: Result<T, impl ToString>) -> Option<T> {
-    let is_plain = |message: String| !message.contains(|c: char| c.is_control() && c != '\n');
-    result.inspect_err(|error| assert!(is_plain(error.to_string()), "{:?}", error.to_string())).ok()
-}
 
 #[cfg(test)]
 mod tests {
@@ -67,8 +67,8 @@ mod tests {
             seeds.iter().for_each(|seed| assert!(run(seed), "{name}: {}", seed.escape_ascii()));
             let mutants = (0..100).map(|_| {
                 let mut mutant = seeds[rng.below(seeds.len())].clone();
-                let place = rng.below(mutant.len());
-                mutant[place] ^= 1 << rng.below(8);
+                let offset = rng.below(mutant.len());
+                mutant[offset] ^= 1 << rng.below(8);
                 mutant
             });
             assert!(mutants.filter(|mutant| !run(mutant)).count() > 0, "{name}");

@@ -14,10 +14,10 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     TARGETS.iter().find(|target| target.name == name).expect("there is no such target")
 });
 
-fn sow() {
+fn write_corpus() {
     for (i, seed) in (TARGET.seeds)().into_iter().enumerate() {
         std::fs::write(format!("fuzz/corpus/{}/seed-{i}", TARGET.name), seed).unwrap();
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(), |input: &[u8]| { (TARGET.run)(input); });
+libfuzzer_sys::fuzz_target!(init: write_corpus(), |input: &[u8]| { (TARGET.run)(input); });

@@ -5,8 +5,7 @@ use std::io::{self, Cursor};
 use bitgym_replay::{Reader, Table, recover};
 use crc32c::crc32c;
 
-use crate::accepted;
-use crate::states::REGISTRY;
+use crate::common::accepted;
 
 const FIXTURE: &[u8] = include_bytes!("../../tests/fixtures/v1.bgr");
 const PREAMBLE: usize = 16;
@@ -25,20 +24,20 @@ fn records(file: &[u8]) -> Vec<(usize, usize)> {
     std::iter::successors(record(PREAMBLE), |&(_, end)| record(end)).collect()
 }
 
-fn repair(file: &mut [u8]) {
+fn fix_checksums(file: &mut [u8]) {
     for (at, end) in records(file) {
-        for (summed, place) in [(at + HEADER..end, at + 24), (at..at + 28, at + 28)] {
+        for (summed, offset) in [(at + HEADER..end, at + 24), (at..at + 28, at + 28)] {
             let sum = crc32c(&file[summed]);
-            file[place..place + 4].copy_from_slice(&sum.to_le_bytes());
+            file[offset..offset + 4].copy_from_slice(&sum.to_le_bytes());
         }
     }
 }
 
-/// The frames and the index. An input of odd length keeps its checksums.
+/// The input is a whole file. One of odd length keeps its own checksums, to exercise recovery.
 pub(crate) fn file(input: &[u8]) -> bool {
     let (mut file, mut saved) = (input.to_vec(), Vec::new());
     if input.len().is_multiple_of(2) {
-        repair(&mut file);
+        fix_checksums(&mut file);
     }
     if let Some(recovery) = accepted(recover(Cursor::new(&file), &mut saved)) {
         let again = Reader::new(Cursor::new(saved)).unwrap().episodes().map(Result::unwrap).count();
@@ -51,12 +50,12 @@ pub(crate) fn file(input: &[u8]) -> bool {
     accepted(reader.summary()).is_some()
 }
 
-pub(crate) fn files() -> Vec<Vec<u8>> {
+pub(crate) fn file_seeds() -> Vec<Vec<u8>> {
     vec![FIXTURE.into(), include_bytes!("../../replay/tests/fixtures/v1.bgr").into()]
 }
 
-/// A file of one segment, from a byte with its number of episodes and its content before that is
-/// compressed.
+/// Builds a file of one segment. The input's first byte is the number of episodes, and the rest is
+/// the uncompressed content.
 pub(crate) fn file_of(input: &[u8]) -> Vec<u8> {
     let (&episodes, content) = input.split_first().unwrap_or((&0, &[]));
     let packed = zstd::bulk::compress(content, -5).unwrap();
@@ -64,7 +63,7 @@ pub(crate) fn file_of(input: &[u8]) -> Vec<u8> {
     for (at, number) in [(16, episodes.into()), (20, 4 + packed.len()), (HEADER, content.len())] {
         file[PREAMBLE + at..][..4].copy_from_slice(&(number as u32).to_le_bytes());
     }
-    repair(&mut file);
+    fix_checksums(&mut file);
     file
 }
 
@@ -76,11 +75,11 @@ pub(crate) fn segment(input: &[u8]) -> bool {
         count += 1;
     }
     accepted(reader.summary());
-    accepted(reader.verify(&REGISTRY));
+    accepted(reader.verify(&bitgym_suite::registry()));
     count > 0
 }
 
-pub(crate) fn segments() -> Vec<Vec<u8>> {
+pub(crate) fn segment_seeds() -> Vec<Vec<u8>> {
     let unpack = |(at, end): (usize, usize)| {
         let content = || zstd::decode_all(&FIXTURE[at + HEADER + 4..end]).unwrap();
         (FIXTURE[at + 16] > 0).then(|| [&FIXTURE[at + 16..at + 17], &content()].concat())

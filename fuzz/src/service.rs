@@ -20,8 +20,8 @@ static ADDRESS: LazyLock<SocketAddr> = LazyLock::new(|| {
     address
 });
 
-/// A line with the route, and a line for each header. What starts with a control character is a
-/// segment to upload instead.
+/// The input is a line with the route, and a line for each header. If it starts with a control
+/// character, it is uploaded as a segment instead.
 pub(crate) fn request(input: &[u8]) -> bool {
     let (mut lines, mut body) = (input.split(|&byte| byte == b'\n'), Vec::new());
     let mut request = [b"GET /", lines.next().unwrap_or_default(), b" HTTP/1.1\r\n"].concat();
@@ -39,7 +39,7 @@ pub(crate) fn request(input: &[u8]) -> bool {
     start[9] == b'2'
 }
 
-pub(crate) fn requests() -> Vec<Vec<u8>> {
+pub(crate) fn request_seeds() -> Vec<Vec<u8>> {
     let routes = [
         "episodes?game=lava&sort=excess&order=asc&limit=2&cursor=20.1",
         "episodes?outcome=won&player=solver&tag=a&level=b&run=c&min_step=1&max_step=9&upload=1",
@@ -53,5 +53,5 @@ pub(crate) fn requests() -> Vec<Vec<u8>> {
         "summary\nHost: [::1]:80",
         "summary\nOrigin: http://localhost\nAuthorization: Bearer any",
     ];
-    [replays::segments(), routes.map(|route| format!("api/v1/{route}").into()).into()].concat()
+    [replays::segment_seeds(), routes.map(|route| format!("api/v1/{route}").into()).into()].concat()
 }

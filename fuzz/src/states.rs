@@ -2,42 +2,16 @@
 
 use std::sync::LazyLock;
 
-use bitgym_gym::{Env, Pool, Registry, Rng, Snapshot, Task, TaskBuilder, VecOptions};
+use bitgym_gym::{Pool, Rng, Snapshot, Task, VecOptions};
 
-use crate::accepted;
-
-pub(crate) static REGISTRY: LazyLock<Registry> = LazyLock::new(bitgym_suite::registry);
-
-/// Every game, and then the options under which one keeps or shows its state in another way.
-pub(crate) static GAMES: LazyLock<Vec<TaskBuilder>> = LazyLock::new(|| {
-    let plain = REGISTRY.specs().map(|spec| (spec.id, ("obs", "planes")));
-    let others = [
-        ("lava", ("difficulty", "hard")),
-        ("castle", ("view", "3")),
-        ("spark", ("difficulty", "hard")),
-        ("spark", ("mode", "run")),
-    ];
-    plain.chain(others).map(|(id, option)| REGISTRY.task(id).unwrap().options([option])).collect()
-});
+use crate::common::{GAMES, accepted, play};
 
 static TASKS: LazyLock<Vec<Task>> = LazyLock::new(|| {
     GAMES.iter().map(|game| game.clone().option("split", "test").build().unwrap()).collect()
 });
 
-/// A few legal steps, with all that can be asked of a state.
-pub(crate) fn play(env: &mut dyn Env) {
-    let mut rng = Rng::new(env.state_hash());
-    env.scene().to_text();
-    env.describe();
-    for _ in 0..12 {
-        assert!(env.observe().mask.iter().any(|&legal| legal));
-        let legal = env.legal_actions();
-        assert!(!env.step(legal[rng.below(legal.len())]).unwrap().illegal);
-    }
-}
-
 /// The first byte picks the task. The rest is a file without its checksum.
-pub(crate) fn sealed(input: &[u8]) -> bool {
+pub(crate) fn snapshot_or_pool(input: &[u8]) -> bool {
     let Some((&choice, body)) = input.split_first() else { return false };
     let file = [body, &xxhash_rust::xxh3::xxh3_64(body).to_le_bytes()].concat();
     if let Some(pool) = accepted(Pool::from_bytes(&file)) {
@@ -56,14 +30,14 @@ pub(crate) fn sealed(input: &[u8]) -> bool {
     true
 }
 
-pub(crate) fn all_sealed() -> Vec<Vec<u8>> {
-    let unsealed = |choice, file: Vec<u8>| [&[choice], &file[..file.len() - 8]].concat();
-    let mut seeds = vec![unsealed(0, Pool::new(vec![(3, 12), (900, 0)]).to_bytes())];
+pub(crate) fn snapshot_and_pool_seeds() -> Vec<Vec<u8>> {
+    let seed = |choice, file: Vec<u8>| [&[choice], &file[..file.len() - 8]].concat();
+    let mut seeds = vec![seed(0, Pool::new(vec![(3, 12), (900, 0)]).to_bytes())];
     for (choice, task) in (0..).zip(&*TASKS) {
         let mut env = task.env(0);
-        seeds.push(unsealed(choice, env.snapshot().to_bytes()));
+        seeds.push(seed(choice, env.snapshot().to_bytes()));
         play(env.as_mut());
-        seeds.push(unsealed(choice, env.snapshot().to_bytes()));
+        seeds.push(seed(choice, env.snapshot().to_bytes()));
     }
     seeds
 }

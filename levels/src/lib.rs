@@ -1,6 +1,6 @@
 //! The levels and pools that ship with bitgym, embedded so that an installed binary has them.
 //!
-//! Only the games use this crate, and nothing in it is promised.
+//! Only the games use this crate, and its API is not stable.
 
 /// Each file's path within this crate, and its content, in the order of the paths.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));

@@ -7,7 +7,7 @@ use bitgym_gym::Registry;
 /// Every game that ships. A line here enrols a game in the commands, the contract tests, the
 /// benchmarks and the replays.
 pub fn registry() -> Registry {
-    // Its clones share what it has learnt about the pools.
+    // Built once, so that all clones share the cached contents of the held-out pools.
     static GAMES: LazyLock<Registry> = LazyLock::new(|| {
         Registry::new()
             .with(bitgym_lava::Lava)

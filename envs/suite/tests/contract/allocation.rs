@@ -5,15 +5,15 @@ use std::cell::Cell;
 
 use bitgym_gym::{Rng, VecOptions};
 
-use crate::{MODES, short};
+use crate::{MODES, short_games};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
-/// Counts for each thread, since other tests run beside this one.
-struct Counting;
+/// Counts allocations per thread, since other tests run in parallel.
+struct CountingAllocator;
 
 // SAFETY: every request is passed on to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: the caller upholds the contract of `alloc`.
@@ -27,11 +27,11 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn stepping_allocates_nothing() {
-    for game in short() {
+    for game in short_games() {
         for (obs, threads) in [("planes", 1), ("packed", 2), ("flat", 1)] {
             let task = game.clone().options([("obs", obs), ("split", "test")]).build().unwrap();
             task.warm();

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use bitgym_gym::VecOptions;
 use bitgym_gym::{Action, Autoreset, Env, Episode, Recorder, Rng, Start, Status, Task, Trajectory};
 
-use crate::{MODES, Told, actions, look, run, short_tasks, told};
+use crate::{MODES, SlotStep, observe, random_actions, run, short_tasks, slot_steps};
 
-/// Gymnasium's description of the modes, on one environment.
-fn by_hand(env: &mut dyn Env, action: Action, mode: Autoreset) -> Told {
+/// A step in each autoreset mode as Gymnasium describes it, on a single environment.
+fn reference_step(env: &mut dyn Env, action: Action, mode: Autoreset) -> SlotStep {
     let was_over = env.episode().status.is_over();
     let (mut reward, mut illegal) = (0.0, false);
     if was_over && mode == Autoreset::NextStep {
@@ -19,14 +19,14 @@ fn by_hand(env: &mut dyn Env, action: Action, mode: Autoreset) -> Told {
     }
     let episode = env.episode();
     let over = episode.status.is_over();
-    let final_obs = over.then(|| look(env).0);
+    let final_obs = over.then(|| observe(env).0);
     if over && mode == Autoreset::SameStep {
         env.reset(Start::next()).unwrap();
     }
-    let ((obs, mask), ended) = (look(env), (over && !was_over).then_some(episode));
+    let ((obs, mask), ended) = (observe(env), (over && !was_over).then_some(episode));
     let (terminated, truncated) =
         (episode.status.is_terminated(), episode.status == Status::Truncated);
-    Told { obs, mask, reward, terminated, truncated, illegal, final_obs, ended }
+    SlotStep { obs, mask, reward, terminated, truncated, illegal, final_obs, ended }
 }
 
 #[test]
@@ -41,15 +41,12 @@ fn slot_i_plays_like_an_env_seeded_seed_plus_i() {
                 (0..count as u64).map(|i| task.env(seed.wrapping_add(i))).collect();
             let (mut rng, mut endings) = (Rng::new(0), 0);
             for _ in 0..40 {
-                let actions = actions(batch.as_ref(), &mut rng);
+                let actions = random_actions(batch.as_ref(), &mut rng);
                 batch.step(&actions).unwrap();
-                for (slot, told) in told(batch.as_ref()).into_iter().enumerate() {
-                    assert_eq!(
-                        told,
-                        by_hand(singles[slot].as_mut(), actions[slot], mode),
-                        "{task}"
-                    );
-                    endings += usize::from(told.ended.is_some());
+                for (slot, result) in slot_steps(batch.as_ref()).into_iter().enumerate() {
+                    let expected = reference_step(singles[slot].as_mut(), actions[slot], mode);
+                    assert_eq!(result, expected, "{task}");
+                    endings += usize::from(result.ended.is_some());
                 }
             }
             assert!(endings >= count, "{task}");
@@ -63,12 +60,12 @@ fn statistics_add_up_and_the_limit_truncates() {
         let mut batch = task.vec_env(VecOptions::new(32)).unwrap();
         let (mut sums, mut truncations) = ([(0, 0.0); 32], 0);
         for step in run(batch.as_mut(), 1, 100) {
-            for (told, (length, total)) in step.into_iter().zip(&mut sums) {
-                (*length, *total) = (*length + 1, *total + f64::from(told.reward));
-                assert!(!(told.terminated && told.truncated));
-                assert_eq!(told.truncated, *length == 16 && !told.terminated, "{task}");
-                truncations += usize::from(told.truncated);
-                if let Some(episode) = told.ended {
+            for (result, (length, total)) in step.into_iter().zip(&mut sums) {
+                (*length, *total) = (*length + 1, *total + f64::from(result.reward));
+                assert!(!(result.terminated && result.truncated));
+                assert_eq!(result.truncated, *length == 16 && !result.terminated, "{task}");
+                truncations += usize::from(result.truncated);
+                if let Some(episode) = result.ended {
                     assert_eq!((episode.length, episode.total_reward), (*length, *total), "{task}");
                     assert_eq!(episode.par, task.level(episode.level).unwrap().par());
                     (*length, *total) = (0, 0.0);
@@ -85,19 +82,22 @@ fn a_finished_episode_stays_as_it_is_and_allows_everything() {
         let mut batch = task.vec_env(VecOptions::new(8).autoreset(Autoreset::Disabled)).unwrap();
         run(batch.as_mut(), 2, 16);
         let before = batch.snapshot();
-        for told in run(batch.as_mut(), 3, 2).into_iter().flatten() {
-            assert!(told.reward == 0.0 && told.ended.is_none() && !told.illegal);
-            assert!(told.mask.iter().all(|&legal| legal) && (told.terminated || told.truncated));
+        for result in run(batch.as_mut(), 3, 2).into_iter().flatten() {
+            assert!(result.reward == 0.0 && result.ended.is_none() && !result.illegal);
+            assert!(
+                result.mask.iter().all(|&legal| legal) && (result.terminated || result.truncated)
+            );
         }
         assert_eq!(batch.snapshot(), before);
     }
 }
 
-type Tape = Arc<Mutex<Vec<(Episode, Vec<Action>, u64)>>>;
+/// Each episode with its actions and its final state hash.
+type Recorded = Arc<Mutex<Vec<(Episode, Vec<Action>, u64)>>>;
 
-struct Taper(Tape);
+struct MemoryRecorder(Recorded);
 
-impl Recorder for Taper {
+impl Recorder for MemoryRecorder {
     fn record(&mut self, _: &Task, t: &Trajectory<'_>) -> std::io::Result<()> {
         self.0.lock().unwrap().push((t.episode, t.actions.to_vec(), t.state_hash));
         Ok(())
@@ -108,23 +108,23 @@ impl Recorder for Taper {
 fn each_recorded_episode_plays_again_from_its_seed_alone() {
     for task in short_tasks() {
         for mode in MODES {
-            let (mut batch, tape) =
-                (task.vec_env(VecOptions::new(8).autoreset(mode)).unwrap(), Tape::default());
+            let (mut batch, recorded) =
+                (task.vec_env(VecOptions::new(8).autoreset(mode)).unwrap(), Recorded::default());
             // Episodes that are under way when the recorder comes cannot be recorded whole.
             run(batch.as_mut(), 4, 1);
             let under_way =
                 (0..8).map(|slot| batch.episode(slot).unwrap()).filter(|e| e.length > 0);
             let skipped: Vec<_> = under_way.map(|episode| episode.seed).collect();
-            batch.set_recorder(Some(Box::new(Taper(tape.clone()))));
+            batch.set_recorder(Some(Box::new(MemoryRecorder(recorded.clone()))));
             batch.reset_slot(0, Start::seed(77)).unwrap();
             let ended =
-                run(batch.as_mut(), 5, 50).into_iter().flatten().filter_map(|told| told.ended);
+                run(batch.as_mut(), 5, 50).into_iter().flatten().filter_map(|result| result.ended);
             let whole: Vec<_> = ended.filter(|episode| !skipped.contains(&episode.seed)).collect();
 
-            let tape = tape.lock().unwrap();
-            assert_eq!(tape.iter().map(|(episode, ..)| *episode).collect::<Vec<_>>(), whole);
-            assert!(!tape.is_empty());
-            for (episode, actions, hash) in tape.iter() {
+            let recorded = recorded.lock().unwrap();
+            assert_eq!(recorded.iter().map(|(episode, ..)| *episode).collect::<Vec<_>>(), whole);
+            assert!(!recorded.is_empty());
+            for (episode, actions, hash) in recorded.iter() {
                 let mut env = task.env(episode.seed);
                 actions.iter().for_each(|&action| _ = env.step(action).unwrap());
                 assert_eq!((env.episode(), env.state_hash()), (*episode, *hash), "{task}");

@@ -1,14 +1,14 @@
-//! A level file as people save it gives the same level, or says why it cannot.
+//! Level files survive the ways in which people save them, or fail with a clear error.
 
 use bitgym_gym::{Level, ParseError, TaskBuilder, text};
 
-use crate::games;
+use crate::{game, games};
 
 fn read(game: &TaskBuilder, bytes: &[u8]) -> Result<Level, ParseError> {
     game.definition().read_level(&text::decode(bytes)?)
 }
 
-/// Each built-in level as its game writes it.
+/// Each built-in level with its game, its data and its text in `format`.
 fn written(format: &str) -> Vec<(TaskBuilder, Vec<u8>, String)> {
     let mut all = Vec::new();
     for game in games().into_iter().filter(|game| game.spec().formats.contains(&format)) {
@@ -94,7 +94,7 @@ fn a_title_is_skipped_or_named_and_never_played() {
 
 type Cells = Vec<Vec<String>>;
 
-/// The built-in levels of the games with levels, each as the lines above its grid and its cells.
+/// Each built-in level with its game, its data, the lines above its grid, and the grid's cells.
 fn grids() -> Vec<(TaskBuilder, Vec<u8>, String, Cells)> {
     let split = |(game, data, text): (_, _, String)| {
         let (notes, grid) = text.rsplit_once("\n\n").unwrap_or(("", &text));
@@ -133,8 +133,7 @@ fn floor_may_be_left_empty_in_a_spreadsheet() {
 
 #[test]
 fn labels_of_rows_and_columns_are_never_played() {
-    let blast = games().into_iter().find(|game| game.spec().name() == "Blast").unwrap();
-    let empty = (blast, Vec::new(), String::new(), vec![vec![".".to_owned(); 8]; 8]);
+    let empty = (game("blast"), Vec::new(), String::new(), vec![vec![".".to_owned(); 8]; 8]);
     for (game, _, notes, rows) in grids().into_iter().chain([empty]) {
         let count = |from: usize, n: usize| Vec::from_iter((from..from + n).map(|i| i.to_string()));
         let (width, height) = (rows[0].len(), rows.len());
@@ -164,7 +163,7 @@ fn labels_of_rows_and_columns_are_never_played() {
 }
 
 #[test]
-fn a_first_row_with_a_remark_or_a_slip_is_not_dropped_as_a_title() {
+fn a_first_row_with_a_remark_or_a_typo_is_not_dropped_as_a_title() {
     for (game, _, notes, rows) in grids() {
         let mut texts = Vec::new();
         for gap in [",", " "] {

@@ -1,4 +1,4 @@
-//! What each environment id means, pinned: its levels, rules, rewards and observations.
+//! Golden files that pin the levels, rules, rewards and observations of each environment id.
 //!
 //! These files may only gain lines, and anything else needs a new version of the game. So
 //! `BITGYM_BLESS=1 cargo test` adds what is missing, and changes nothing that is there.
@@ -10,10 +10,11 @@ use std::path::Path;
 use bitgym_gym::{Budget, Snapshot, Task, TaskBuilder, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{games, run, variants};
+use crate::{game, games, run, task_with, variants};
 
-/// The stored file. Blessing writes `content` if there is none, or if it `extends` what is there.
-fn pinned(name: &str, content: &[u8], extends: impl Fn(&[u8]) -> bool) -> Vec<u8> {
+/// Reads a golden file. With `BITGYM_BLESS` it first writes `content`, if the file is missing or
+/// `extends` says that the content only adds to it.
+fn golden_file(name: &str, content: &[u8], extends: impl Fn(&[u8]) -> bool) -> Vec<u8> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name);
     if std::env::var_os("BITGYM_BLESS").is_some()
         && fs::read(&path).ok().is_none_or(|old| extends(&old))
@@ -23,14 +24,14 @@ fn pinned(name: &str, content: &[u8], extends: impl Fn(&[u8]) -> bool) -> Vec<u8
     fs::read(&path).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
-fn assert_pinned(name: &str, text: &str) {
+fn assert_golden(name: &str, text: &str) {
     let is_kept = |old: &str| text.lines().any(|line| line == old);
     let stored =
-        pinned(name, text.as_bytes(), |old| String::from_utf8_lossy(old).lines().all(is_kept));
+        golden_file(name, text.as_bytes(), |old| String::from_utf8_lossy(old).lines().all(is_kept));
     assert_eq!(text, String::from_utf8(stored).unwrap(), "{name}");
 }
 
-/// The options that take numbers: each value that has a pool, and one value of the others.
+/// Variants for the numeric options: every value that has a pool, and one value of the others.
 fn numbered() -> Vec<(String, TaskBuilder)> {
     let stages = (1..=30).map(|stage| ("Spark-v0", "stage", f64::from(stage)));
     let others = [
@@ -38,23 +39,22 @@ fn numbered() -> Vec<(String, TaskBuilder)> {
         ("Lava-v0", "orb_reward", 0.25),
         ("Lava-v0", "step_cost", 0.01),
     ];
-    let variant = |(id, name, value)| {
-        let game = bitgym_suite::registry().task(id).unwrap();
-        (format!("{id}.{name}={value}"), game.option(name, value))
-    };
+    let variant =
+        |(id, name, value)| (format!("{id}.{name}={value}"), game(id).option(name, value));
     stages.chain(others).map(variant).collect()
 }
 
 fn hash_of_play(task: &Task) -> u64 {
     let (mut batch, mut hash) = (task.vec_env(VecOptions::new(32).seed(1)).unwrap(), Xxh3::new());
-    for told in run(batch.as_mut(), 2, 300).into_iter().flatten() {
-        for (planes, features) in [Some(told.obs), told.final_obs].into_iter().flatten() {
+    for result in run(batch.as_mut(), 2, 300).into_iter().flatten() {
+        for (planes, features) in [Some(result.obs), result.final_obs].into_iter().flatten() {
             hash.update(planes.as_slice().unwrap());
             features.iter().for_each(|feature| hash.update(&feature.to_le_bytes()));
         }
-        let flags = told.mask.into_iter().chain([told.terminated, told.truncated, told.illegal]);
+        let flags =
+            result.mask.into_iter().chain([result.terminated, result.truncated, result.illegal]);
         hash.update(&flags.map(u8::from).collect::<Vec<_>>());
-        hash.update(&told.reward.to_le_bytes());
+        hash.update(&result.reward.to_le_bytes());
     }
     (0..32).for_each(|slot| hash.update(&batch.env(slot).unwrap().state_hash().to_le_bytes()));
     hash.digest()
@@ -74,25 +74,24 @@ fn hashes() {
     let mut text = String::new();
     for (name, game) in variants() {
         for split in ["train", "test"] {
-            let task = game.clone().option("split", split).build().unwrap();
+            let task = task_with(&game, "split", split);
             let (play, levels) = (hash_of_play(&task), hash_of_levels(&task));
             writeln!(text, "{name} {split}: play {play:016x}, levels {levels:016x}").unwrap();
         }
     }
-    assert_pinned("hashes.txt", &text);
+    assert_golden("hashes.txt", &text);
 }
 
 #[test]
 fn hashes_of_numbered_options() {
     let mut text = String::new();
     for (name, game) in numbered() {
-        let [train, test] =
-            ["train", "test"].map(|s| game.clone().option("split", s).build().unwrap());
+        let [train, test] = ["train", "test"].map(|s| task_with(&game, "split", s));
         let pools = [&train, &test].map(|task| task.pool().unwrap().1.to_bytes()).concat();
         let (play, pools) = (hash_of_play(&test), xxhash_rust::xxh3::xxh3_64(&pools));
         writeln!(text, "{name}: play {play:016x}, pools {pools:016x}").unwrap();
     }
-    assert_pinned("numbered.txt", &text);
+    assert_golden("numbered.txt", &text);
 }
 
 #[test]
@@ -103,10 +102,10 @@ fn hashes_of_the_validation_split() {
         let (play, levels) = (hash_of_play(&task), hash_of_levels(&task));
         writeln!(text, "{name}: play {play:016x}, levels {levels:016x}").unwrap();
     }
-    assert_pinned("validation.txt", &text);
+    assert_golden("validation.txt", &text);
 }
 
-/// A few moves of each game, for a person to read. They are the first of the solver's.
+/// The solver's first moves in each game, as pictures for a person to read.
 #[test]
 fn playthroughs() {
     for game in games() {
@@ -122,7 +121,7 @@ fn playthroughs() {
             let picture = env.scene().to_text();
             write!(text, "\n{name}: reward {}, {}\n{picture}", step.reward, step.status).unwrap();
         }
-        assert_pinned(&format!("{}.txt", task.spec().id), &text);
+        assert_golden(&format!("{}.txt", task.spec().id), &text);
     }
 }
 
@@ -134,7 +133,7 @@ fn stored_snapshots_open() {
             [3, 4].map(|seed| task.vec_env(VecOptions::new(2).seed(seed)).unwrap());
         run(played.as_mut(), 0, 3);
         let name = format!("{}.snapshot", task.spec().id);
-        let stored = pinned(&name, &played.snapshot().to_bytes(), |_| false);
+        let stored = golden_file(&name, &played.snapshot().to_bytes(), |_| false);
         restored.restore(&Snapshot::from_bytes(&stored).unwrap()).unwrap();
         assert!(run(restored.as_mut(), 1, 50) == run(played.as_mut(), 1, 50));
     }

@@ -3,51 +3,41 @@
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 
-use bitgym_gym::{Autoreset, Policy, SolverPolicy};
+use bitgym_gym::{Autoreset, ParKind, Policy, SolverPolicy};
 use bitgym_gym::{Budget, Split, Start, Status, Task, VecOptions, prove_seed, proven_levels};
 
-use crate::{games, run, variants};
+use crate::{games, run, task_with, variants};
 
-fn pools() -> impl Iterator<Item = [Task; 2]> {
-    let splits = |(_, game): (_, bitgym_gym::TaskBuilder)| {
-        ["train", "test"].map(|split| game.clone().option("split", split).build().unwrap())
-    };
-    variants().into_iter().map(splits).filter(|[train, _]| train.pool().is_some())
-}
-
-fn validation(task: &Task) -> Task {
-    task.to_builder().option("split", "validation").build().unwrap()
+/// The training, validation and test task of each variant that has a pool.
+fn pools() -> impl Iterator<Item = [Task; 3]> {
+    let splits = |(_, game)| ["train", "validation", "test"].map(|s| task_with(&game, "split", s));
+    variants().into_iter().map(splits).filter(|[train, ..]| train.pool().is_some())
 }
 
 #[test]
 fn no_content_appears_twice_within_or_across_the_splits() {
-    for [train, test] in pools() {
+    for tasks in pools() {
         let mut seen = HashSet::new();
-        for task in [validation(&train), train, test] {
+        for task in tasks {
             let (generator, _) = task.pool().unwrap();
             for index in 0..task.num_levels() {
                 let content = generator.content(&task.level(index).unwrap());
                 let is_train = Split::of(content) == Split::Train;
-                assert!(
-                    is_train == (task.split() == Split::Train) && seen.insert(content),
-                    "{task} {index}"
-                );
+                assert_eq!(is_train, task.split() == Split::Train, "{task} {index}");
+                assert!(seen.insert(content), "{task} {index}");
             }
         }
     }
 }
 
-/// `bitgym pool verify` proves all of them.
+/// Only a sample, for speed. `bitgym pool verify` proves every level.
 #[test]
 fn a_sample_of_each_pool_is_proven_again() {
-    for task in pools().flat_map(|[train, test]| [validation(&train), train, test]) {
+    for task in pools().flatten() {
         let (generator, pool) = task.pool().unwrap();
         for &(seed, par) in pool.entries().iter().step_by(task.num_levels() / 40) {
-            assert_eq!(
-                prove_seed(generator, task.split(), seed).map(|p| p.par),
-                Some(par),
-                "{task}"
-            );
+            let proven = prove_seed(generator, task.split(), seed);
+            assert_eq!(proven.map(|proven| proven.par), Some(par), "{task}");
         }
     }
 }
@@ -63,8 +53,8 @@ fn generating_in_parallel_gives_the_pool_in_order() {
 }
 
 #[test]
-fn the_solver_player_wins_chosen_levels() {
-    for [_, task] in pools() {
+fn the_solver_policy_wins_chosen_levels() {
+    for [.., task] in pools() {
         let mut batch = task.vec_env(VecOptions::new(10).autoreset(Autoreset::Disabled)).unwrap();
         let starts: Vec<_> = (0..10).map(|index| Start::seed(0).on_level(index)).collect();
         batch.reset_each(&starts).unwrap();
@@ -76,17 +66,17 @@ fn the_solver_player_wins_chosen_levels() {
         for slot in 0..10 {
             let episode = batch.episode(slot).unwrap();
             assert_eq!((episode.level, episode.status), (slot, Status::Won), "{task}");
-            let exact = task.spec().par_kind == Some(bitgym_gym::ParKind::Exact);
+            let exact = task.spec().par_kind == Some(ParKind::Exact);
             assert!(!exact || episode.excess() == Some(0), "{task}");
         }
     }
 }
 
 #[test]
-fn a_cancelled_search_has_no_answer_and_the_solver_player_fails() {
+fn a_cancelled_search_has_no_answer_and_the_solver_policy_fails() {
     static CANCELLED: AtomicBool = AtomicBool::new(true);
     let budget = Budget::default().cancel_on(&CANCELLED);
-    for [_, task] in pools() {
+    for [.., task] in pools() {
         let reason = task.env(0).solve(&budget, 0).reason;
         assert_eq!(reason.as_deref(), Some("the search was cancelled"), "{task}");
         assert!(task.env(0).plan(&budget, 0).is_empty(), "{task}");
@@ -97,12 +87,12 @@ fn a_cancelled_search_has_no_answer_and_the_solver_player_fails() {
 
 #[test]
 fn num_levels_bounds_the_pool() {
-    for [train, _] in pools() {
+    for [train, ..] in pools() {
         let task =
             train.to_builder().options([("num_levels", 3), ("max_steps", 2)]).build().unwrap();
-        let told =
-            run(task.vec_env(VecOptions::new(16)).unwrap().as_mut(), 0, 10).into_iter().flatten();
-        let played: HashSet<_> = told.filter_map(|told| Some(told.ended?.level)).collect();
+        let mut batch = task.vec_env(VecOptions::new(16)).unwrap();
+        let steps = run(batch.as_mut(), 0, 10).into_iter().flatten();
+        let played: HashSet<_> = steps.filter_map(|result| Some(result.ended?.level)).collect();
         assert_eq!(played, HashSet::from([0, 1, 2]));
     }
 }
@@ -112,12 +102,12 @@ fn shards_divide_a_pool_and_given_levels_alike() {
     let names = |task: &Task| {
         Vec::from_iter((0..task.num_levels()).map(|i| task.level(i).unwrap().name().to_owned()))
     };
-    for [train, _] in pools() {
+    for [train, ..] in pools() {
         let pool = train.to_builder().option("num_levels", 5);
         let given = train.to_builder().levels((0..5).map(|i| train.level(i).unwrap()).collect());
         let all = names(&pool.clone().build().unwrap());
         for game in [pool, given] {
-            let shard = game.clone().option("shard", "1 / 3").build().unwrap();
+            let shard = task_with(&game, "shard", "1 / 3");
             assert_eq!(names(&shard), [&*all[1], &*all[4]]);
             assert_eq!(names(&shard.to_builder().build().unwrap()), names(&shard));
             for wrong in ["3/3", "0/6", "1"] {
@@ -129,7 +119,7 @@ fn shards_divide_a_pool_and_given_levels_alike() {
 
 #[test]
 fn a_level_is_found_by_its_id_and_survives_each_format() {
-    for [train, _] in pools() {
+    for [train, ..] in pools() {
         let (game, level) = (train.to_builder(), train.level(7).unwrap());
         assert_eq!(game.read_levels(level.name()).unwrap(), std::slice::from_ref(&level));
         for format in game.spec().formats {

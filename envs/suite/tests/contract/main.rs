@@ -3,11 +3,11 @@
 mod allocation;
 mod autoreset;
 mod determinism;
+mod errors;
 mod files;
 mod golden;
 mod levels;
 mod observations;
-mod refusals;
 mod snapshots;
 mod splits;
 
@@ -18,22 +18,31 @@ use bitgym_gym::{TaskBuilder, VecEnv};
 const MODES: [Autoreset; 3] = [Autoreset::SameStep, Autoreset::NextStep, Autoreset::Disabled];
 
 /// Options that every game has, and that the tests vary by themselves.
-const COMMON: [&str; 2] = ["obs", "split"];
+const COMMON_OPTIONS: [&str; 2] = ["obs", "split"];
+
+fn game(name: &str) -> TaskBuilder {
+    bitgym_suite::registry().task(name).unwrap()
+}
 
 /// Each game with its default options.
 fn games() -> Vec<TaskBuilder> {
-    let registry = bitgym_suite::registry();
-    registry.specs().map(|spec| registry.task(spec.id).unwrap()).collect()
+    bitgym_suite::registry().specs().map(|spec| game(spec.id)).collect()
 }
 
-/// Each game with its defaults, and with each other value of each of its own choices and switches.
-/// They come with a name such as `Lava-v0.difficulty=hard`.
+fn task_with(game: &TaskBuilder, option: &str, value: impl ToString) -> Task {
+    game.clone().option(option, value).build().unwrap()
+}
+
+/// Each game with its defaults, and with every other value of each of its own choices and switches.
+/// Each has a name such as `Lava-v0.difficulty=hard`.
 fn variants() -> Vec<(String, TaskBuilder)> {
     let mut all = Vec::new();
     for game in games() {
         let id = game.spec().id;
         all.push((id.to_owned(), game.clone()));
-        for option in game.spec().options.iter().filter(|option| !COMMON.contains(&option.name)) {
+        for option in
+            game.spec().options.iter().filter(|option| !COMMON_OPTIONS.contains(&option.name))
+        {
             let values = match option.kind {
                 OptionKind::Choice(words) => words,
                 OptionKind::Switch => &["true", "false"],
@@ -48,17 +57,18 @@ fn variants() -> Vec<(String, TaskBuilder)> {
     all
 }
 
-/// Every variant, with a time limit so short that random play meets it as well as other endings.
-fn short() -> impl Iterator<Item = TaskBuilder> {
+/// Every variant, with a time limit so short that random play sees truncation as well as other
+/// endings.
+fn short_games() -> impl Iterator<Item = TaskBuilder> {
     variants().into_iter().map(|(_, game)| game.option("max_steps", 16))
 }
 
 fn short_tasks() -> impl Iterator<Item = Task> {
-    short().map(|game| game.build().unwrap())
+    short_games().map(|game| game.build().unwrap())
 }
 
-/// Mostly legal actions, and now and then any.
-fn actions(batch: &dyn VecEnv, rng: &mut Rng) -> Vec<Action> {
+/// Random actions. One in ten ignores the mask, and so may be illegal.
+fn random_actions(batch: &dyn VecEnv, rng: &mut Rng) -> Vec<Action> {
     let mut actions = vec![0; batch.num_envs()];
     batch.sample_legal(rng, &mut actions).unwrap();
     for action in &mut actions {
@@ -70,37 +80,38 @@ fn actions(batch: &dyn VecEnv, rng: &mut Rng) -> Vec<Action> {
 }
 
 /// One environment's planes and features.
-type Seen = (Array3<u8>, Array1<f32>);
+type Obs = (Array3<u8>, Array1<f32>);
 
-fn seen(planes: ArrayView3<'_, u8>, features: ArrayView1<'_, f32>) -> Seen {
+fn to_obs(planes: ArrayView3<'_, u8>, features: ArrayView1<'_, f32>) -> Obs {
     (planes.to_owned(), features.to_owned())
 }
 
-fn row(obs: &Observations<'_>, slot: usize) -> Seen {
-    seen(obs.planes.index_axis(Axis(0), slot), obs.features.row(slot))
+fn row(obs: &Observations<'_>, slot: usize) -> Obs {
+    to_obs(obs.planes.index_axis(Axis(0), slot), obs.features.row(slot))
 }
 
-fn look(env: &mut dyn Env) -> (Seen, Vec<bool>) {
+fn observe(env: &mut dyn Env) -> (Obs, Vec<bool>) {
     let obs = env.observe();
-    (seen(obs.planes, obs.features), obs.mask.to_vec())
+    (to_obs(obs.planes, obs.features), obs.mask.to_vec())
 }
 
-/// All that a step says about one slot.
+/// An owned copy of everything that a step returns for one slot.
 #[derive(Debug, PartialEq)]
-struct Told {
-    obs: Seen,
+struct SlotStep {
+    obs: Obs,
     mask: Vec<bool>,
     reward: f32,
     terminated: bool,
     truncated: bool,
     illegal: bool,
-    final_obs: Option<Seen>,
+    final_obs: Option<Obs>,
     ended: Option<Episode>,
 }
 
-fn told(batch: &dyn VecEnv) -> Vec<Told> {
+/// The latest result of each slot.
+fn slot_steps(batch: &dyn VecEnv) -> Vec<SlotStep> {
     let step = batch.current();
-    let slot = |i: usize| Told {
+    let slot = |i: usize| SlotStep {
         obs: row(&step.obs, i),
         mask: step.masks.row(i).to_vec(),
         reward: step.rewards[i],
@@ -113,12 +124,12 @@ fn told(batch: &dyn VecEnv) -> Vec<Told> {
     (0..batch.num_envs()).map(slot).collect()
 }
 
-/// What `steps` steps of seeded random play say.
-fn run(batch: &mut dyn VecEnv, seed: u64, steps: usize) -> Vec<Vec<Told>> {
+/// Plays `steps` steps of seeded random actions, and returns the result of each.
+fn run(batch: &mut dyn VecEnv, seed: u64, steps: usize) -> Vec<Vec<SlotStep>> {
     let mut rng = Rng::new(seed);
     let step = |_| {
-        batch.step(&actions(batch, &mut rng)).unwrap();
-        told(batch)
+        batch.step(&random_actions(batch, &mut rng)).unwrap();
+        slot_steps(batch)
     };
     (0..steps).map(step).collect()
 }

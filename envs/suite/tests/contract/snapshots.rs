@@ -2,17 +2,18 @@
 
 use bitgym_gym::{Snapshot, VecOptions};
 
-use crate::{MODES, games, look, run, short, short_tasks, told};
+use crate::{MODES, game, games, observe, run, short_games, short_tasks, slot_steps, task_with};
 
 #[test]
-fn a_batch_goes_on_from_its_bytes() {
+fn a_batch_resumes_from_a_serialised_snapshot() {
     for task in short_tasks() {
         for mode in MODES {
             let make = |seed| task.vec_env(VecOptions::new(20).seed(seed).autoreset(mode)).unwrap();
             let (mut original, mut other) = (make(0), make(99));
             run(original.as_mut(), 0, 11);
             other.restore(&Snapshot::from_bytes(&original.snapshot().to_bytes()).unwrap()).unwrap();
-            for (a, b) in told(original.as_ref()).into_iter().zip(told(other.as_ref())) {
+            for (a, b) in slot_steps(original.as_ref()).into_iter().zip(slot_steps(other.as_ref()))
+            {
                 assert_eq!((a.obs, a.mask), (b.obs, b.mask));
             }
             assert!(run(original.as_mut(), 1, 40) == run(other.as_mut(), 1, 40), "{task}");
@@ -28,14 +29,14 @@ fn a_state_moves_between_slots_and_single_environments() {
         env.restore(&batch.snapshot().slot(2).unwrap()).unwrap();
         assert_eq!(env.snapshot(), batch.env(2).unwrap().snapshot());
         batch.restore_slot(0, &env.snapshot()).unwrap();
-        let first = told(batch.as_ref()).swap_remove(0);
-        assert_eq!((first.obs, first.mask), look(env.as_mut()));
+        let first = slot_steps(batch.as_ref()).swap_remove(0);
+        assert_eq!((first.obs, first.mask), observe(env.as_mut()));
     }
 }
 
 #[test]
 fn padding_shows_in_no_hash_and_no_snapshot() {
-    for game in short().filter(|game| game.spec().par_kind.is_some()) {
+    for game in short_games().filter(|game| game.spec().par_kind.is_some()) {
         let [tight, padded] = [game.clone(), game.option("size", "32x31")].map(|game| {
             let mut batch = game.build().unwrap().vec_env(VecOptions::new(8)).unwrap();
             run(batch.as_mut(), 0, 25);
@@ -56,8 +57,8 @@ fn a_snapshot_of_something_else_is_refused() {
 
 #[test]
 fn a_snapshot_from_before_an_option_fits_only_its_default() {
-    let lava = bitgym_suite::registry().task("lava").unwrap();
-    let env = |cost| lava.clone().option("step_cost", cost).build().unwrap().env(0);
+    let lava = game("lava");
+    let env = |cost| task_with(&lava, "step_cost", cost).env(0);
     let (bytes, option) = (env("0").snapshot().to_bytes(), b" step_cost=0");
     let at = bytes.windows(option.len()).position(|part| part == option).unwrap();
     let mut old = [&bytes[..at], &bytes[at + option.len()..bytes.len() - 8]].concat();
@@ -69,7 +70,7 @@ fn a_snapshot_from_before_an_option_fits_only_its_default() {
 
 /// Each byte is changed and the checksum made right again, so that the game's decoder sees it.
 #[test]
-fn a_forged_snapshot_is_refused_or_playable() {
+fn a_corrupt_snapshot_is_refused_or_playable() {
     for task in short_tasks() {
         let mut batch = task.vec_env(VecOptions::new(1)).unwrap();
         run(batch.as_mut(), 0, 2);
@@ -87,7 +88,7 @@ fn a_forged_snapshot_is_refused_or_playable() {
                 continue;
             }
             batch.env(0).unwrap().scene();
-            assert!(told(batch.as_ref())[0].mask.contains(&true), "{task}");
+            assert!(slot_steps(batch.as_ref())[0].mask.contains(&true), "{task}");
             run(batch.as_mut(), 0, 3);
         }
         assert!(refused > 0);

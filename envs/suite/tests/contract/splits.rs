@@ -1,4 +1,4 @@
-//! A level keeps its split, and a generated one its pool's rules, wherever it came from.
+//! A level keeps its split however it is loaded, and a generated level keeps its pool's options.
 
 use std::sync::Arc;
 
@@ -6,13 +6,9 @@ use bitgym_gym::{Definition, Generator, Level, Options, Registry, Result, Rules,
 use bitgym_gym::{Source, Spec, Split, Task, TaskBuilder, first_fresh_seed, proven_levels};
 use bitgym_lava::Lava;
 
-use crate::{games, variants};
+use crate::{game, games, task_with, variants};
 
 const SPLITS: [Split; 3] = [Split::Train, Split::Validation, Split::Test];
-
-fn game(name: &str) -> TaskBuilder {
-    bitgym_suite::registry().task(name).unwrap()
-}
 
 fn given(task: &Task, levels: Vec<Level>) -> Task {
     game(task.spec().id).levels(levels).build().unwrap()
@@ -26,7 +22,7 @@ fn pools() -> impl Iterator<Item = Task> {
     tasks.map(Result::unwrap).filter(|task| task.pool().is_some())
 }
 
-/// As it comes from a replay or from a renamed file.
+/// The level without its name, as it comes from a replay or a renamed file.
 fn unnamed(level: &Level) -> Level {
     Level::from_data(level.data().into()).unwrap()
 }
@@ -76,7 +72,7 @@ fn a_test_level_is_known_when_it_is_turned_or_mirrored() {
 }
 
 #[test]
-fn a_generated_level_is_known_by_its_id_or_by_its_company() {
+fn a_generated_level_is_known_by_its_id_or_by_a_streak_of_held_out_levels() {
     for task in games().into_iter().map(|game| game.build().unwrap()) {
         let Some((generator, _)) = task.pool() else { continue };
         for split in SPLITS {
@@ -110,9 +106,9 @@ fn a_run_with_one_test_board_is_a_test_level() {
 }
 
 #[test]
-fn each_split_has_its_own_chance_and_an_explicit_one_wins() {
+fn each_split_has_its_own_random_stream_and_the_option_overrides_the_levels() {
     let hashes = |game: TaskBuilder| {
-        let tasks = SPLITS.map(|split| game.clone().option("split", split).build().unwrap());
+        let tasks = SPLITS.map(|split| task_with(&game, "split", split));
         let [a, b, c] = tasks.each_ref().map(|task| task.env(1).state_hash());
         assert!(a != b && b != c && a != c, "{}", tasks[0]);
         tasks.map(|task| task.levels_split().unwrap().unwrap())
@@ -151,7 +147,7 @@ fn only_a_view_hides_the_state() {
     assert!(variants().into_iter().all(|(_, game)| !game.build().unwrap().hides_state()));
 }
 
-/// Lava's easy levels, from a generator that only tells test from train.
+/// Lava's easy levels, from a generator that returns its training pool for validation too.
 struct TwoSplits(Arc<dyn Generator>);
 
 impl Generator for TwoSplits {
