@@ -4,7 +4,8 @@ use bitgym_gym::{Decoder, Encoder, Error, Level, Result};
 
 use crate::board::{Lines, SIZE};
 use crate::piece::Piece;
-use crate::rules::{Offer, State, WORTH_SAVING};
+use crate::rules::WORTH_SAVING;
+use crate::state::{Offer, State};
 
 /// The most that a position may start with. A million more steps, each clearing ten lines and 64
 /// jewels and emptying the board, add under 2 × 10^17 points, so a score always fits an `i64`.

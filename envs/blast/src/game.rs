@@ -5,8 +5,9 @@ use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Game, Layout, Outcome
 use bitgym_gym::{Result, Rng, Sink, Solution, Solver, Status, Verdict};
 
 use crate::codec::{self, MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
-use crate::rules::{ACCEPT, DECLINE, Event, House, Offer, State, Then};
+use crate::rules::{Event, House, Then};
 use crate::solve::{Objective, best_round};
+use crate::state::{ACCEPT, DECLINE, Offer, State};
 use crate::{files, observe, scene};
 
 pub(crate) struct Rulebook {

@@ -15,7 +15,8 @@ use crate::deal::Dealer;
 use crate::game::Rulebook;
 use crate::observe::draw;
 use crate::piece::{IRREGULAR, Piece, probe};
-use crate::rules::{Counts, House, SLOTS, State, Table, Then};
+use crate::rules::{House, Then};
+use crate::state::{Counts, SLOTS, State, Table};
 
 /// With a cache line to spare, so that the fields of one lane fall in different sets of the cache.
 type Column = [u64; LANES + 8];

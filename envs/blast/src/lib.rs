@@ -26,6 +26,7 @@ mod position;
 mod rules;
 mod scene;
 mod solve;
+mod state;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
@@ -38,7 +39,8 @@ pub use solve::{Objective, Round};
 use crate::deal::Dealer;
 use crate::game::Rulebook;
 use crate::lanes::Columns;
-use crate::rules::{House, State};
+use crate::rules::House;
+use crate::state::State;
 
 /// The game `Blast-v0`.
 #[derive(Debug, Clone, Copy, Default)]

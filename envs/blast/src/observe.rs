@@ -6,7 +6,7 @@ use crate::board::SIZE;
 use crate::codec::{MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
 use crate::deal;
 use crate::piece::Piece;
-use crate::rules::{Counts, State};
+use crate::state::{Counts, State};
 
 /// A piece's plane holds 1 for a plain cell and 2 for one with a jewel.
 const PIECES: [Plane; 3] =

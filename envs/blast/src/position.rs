@@ -6,8 +6,8 @@ use std::str::FromStr;
 use bitgym_gym::{Env, Isa, ParseError, text};
 
 use crate::files;
-use crate::rules::State;
 use crate::solve::{self, Objective, Round};
+use crate::state::State;
 
 /// A board and a tray, with the numbers that decide what a move scores.
 ///

@@ -5,7 +5,7 @@ use bitgym_gym::scene::{Color, Look, Scene, Shape};
 use bitgym_gym::{Action, Cell, Size};
 
 use crate::board::{SIDE, cell, indices};
-use crate::rules::{Offer, State};
+use crate::state::{Offer, State};
 
 const NIGHT: Color = Color::rgb(0x121226);
 const WELL: Color = Color::rgb(0x23234a);

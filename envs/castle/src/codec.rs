@@ -4,9 +4,8 @@ use bitgym_gym::{Cell, Decoder, Dir, Encoder, Error, Grid, Result, Size, Spec};
 use serde_json::{Value, json};
 
 use crate::board::{LETTERS, Plan, key_name};
-use crate::game::Stage;
 use crate::lines::Spot;
-use crate::rules::{Guard, HEALTH, PROTECTION, RANGE, RELOAD, SIGHT, State, Trace};
+use crate::rules::{Guard, HEALTH, PROTECTION, RANGE, RELOAD, SIGHT, Stage, State, Trace};
 
 /// What follows from the rest, such as the score, is left out.
 pub(crate) fn encode<const N: usize>(

@@ -6,7 +6,7 @@ use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
 use crate::board::Plan;
 use crate::observe::{self, Sight};
-use crate::rules::{Event, State};
+use crate::rules::{Event, Stage, State};
 use crate::solve::{self, Survey};
 use crate::{codec, prover, scene};
 
@@ -19,12 +19,6 @@ pub(crate) struct Rulebook<const N: usize, V> {
     sight: V,
     /// Whether the points for guards are rewarded.
     bounty: bool,
-}
-
-/// A plan that the prover has accepted, as its first state.
-pub(crate) struct Stage<const N: usize> {
-    pub start: State<N>,
-    pub size: Size,
 }
 
 impl<const N: usize, V> Rulebook<N, V> {

@@ -4,13 +4,12 @@
 use bitgym_gym::SparsePlanes;
 
 use crate::board::LETTERS;
-use crate::rules::State;
 
 /// The planes after the player's and the walls', which hold a few cells each.
 const EXIT: usize = 0;
-const PRISONERS: usize = 1;
-const KEYS: usize = 2;
-const DOORS: usize = KEYS + LETTERS;
+pub(crate) const PRISONERS: usize = 1;
+pub(crate) const KEYS: usize = 2;
+pub(crate) const DOORS: usize = KEYS + LETTERS;
 pub(crate) const GUARDS: usize = DOORS + LETTERS;
 pub(crate) const TARGETS: usize = GUARDS + 4;
 
@@ -26,20 +25,15 @@ pub(crate) struct Marks {
     pub is_partial: bool,
 }
 
-/// The plane of the prisoner, key or door in a cell.
-pub(crate) fn plane_of<const N: usize>(state: &State<N>, at: usize) -> usize {
-    match (state.keys.has(at), state.doors.has(at)) {
-        (true, _) => KEYS + state.letter(at),
-        (_, true) => DOORS + state.letter(at),
-        _ => PRISONERS,
-    }
-}
-
 impl Marks {
-    pub(crate) fn new<const N: usize>(state: &State<N>, exit: usize) -> Self {
-        let (mut list, count) = ([(EXIT as u16, exit as u16); ROOM], 1 + state.things().count());
-        for (mark, at) in list[1..].iter_mut().zip(state.things().indices()) {
-            *mark = (plane_of(state, at) as u16, at as u16);
+    /// `items` are the plane and the cell of each prisoner, key and door.
+    pub(crate) fn new(exit: usize, items: impl Iterator<Item = (usize, usize)>) -> Self {
+        let (mut list, mut count) = ([(EXIT as u16, exit as u16); ROOM], 1);
+        for (plane, at) in items {
+            if let Some(entry) = list.get_mut(count) {
+                *entry = (plane as u16, at as u16);
+            }
+            count += 1;
         }
         Self { list, len: count.min(ROOM) as u8, is_partial: count > ROOM }
     }

@@ -2,7 +2,7 @@
 
 use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Grid, Layout, Plane};
 
-use crate::marks::{GUARDS, TARGETS, plane_of};
+use crate::marks::{GUARDS, TARGETS};
 use crate::rules::{HEALTH, PROTECTION, RELOAD, State};
 
 /// How much of the castle an observation shows.
@@ -62,7 +62,7 @@ impl Sight for Whole {
         let mut planes = canvas.blank(TARGETS + 1, TARGETS + 1);
         state.marks.draw(&mut planes);
         if state.marks.is_partial {
-            state.things().indices().for_each(|at| planes.set(plane_of(state, at), at));
+            state.things().indices().for_each(|at| planes.set(state.plane_of(at), at));
         }
         for (number, on_duty) in state.roll() {
             let guard = state.guards[number];

@@ -2,12 +2,12 @@
 
 use std::hint::select_unpredictable;
 
-use bitgym_gym::{Action, Bits, Cell, Dir, Grid, Rng, Sink, Status};
+use bitgym_gym::{Action, Bits, Cell, Dir, Grid, Rng, Sink, Size, Status};
 use serde::Serialize;
 
 use crate::board::{LETTERS, MAX_GUARDS, Plan, key_name};
 use crate::lines::{Lines, Spot};
-use crate::marks::Marks;
+use crate::marks::{DOORS, KEYS, Marks, PRISONERS};
 
 pub(crate) const SHOOT: Action = 4;
 pub(crate) const WAIT: Action = 5;
@@ -108,6 +108,12 @@ pub(crate) struct State<const N: usize> {
     pub lines: Lines,
 }
 
+/// A plan that the prover has accepted, as its first state.
+pub(crate) struct Stage<const N: usize> {
+    pub start: State<N>,
+    pub size: Size,
+}
+
 /// By facing and set of open ways: those that a patrol chooses from, in order, and then their
 /// number. It turns back only in a dead end, so there are at most three.
 static CHOICES: [[[u8; 4]; 16]; 4] = {
@@ -160,7 +166,17 @@ impl<const N: usize> State<N> {
             bounty: 0,
             seed: 0,
         };
-        Self { marks: Marks::new(&state, grid.index(state.exit.cell())), ..state }
+        let items = state.things().indices().map(|at| (state.plane_of(at), at));
+        Self { marks: Marks::new(grid.index(state.exit.cell()), items), ..state }
+    }
+
+    /// The sparse observation plane of the prisoner, key or door in a cell.
+    pub(crate) fn plane_of(&self, at: usize) -> usize {
+        match (self.keys.has(at), self.doors.has(at)) {
+            (true, _) => KEYS + self.letter(at),
+            (_, true) => DOORS + self.letter(at),
+            _ => PRISONERS,
+        }
     }
 
     /// The prisoners, keys and doors that are left.

@@ -5,9 +5,8 @@ use bitgym_gym::scene::{Color, Look, POINTERS, Scene, Shape};
 use bitgym_gym::{Bits, Cell, Dir, Grid, Status, facing_looks};
 
 use crate::board::{LETTERS, door_name, key_name};
-use crate::game::Stage;
 use crate::lines::Spot;
-use crate::rules::{PROTECTION, State, Trace};
+use crate::rules::{PROTECTION, Stage, State, Trace};
 
 /// The seconds that a step lasts for a person.
 const PACE: f32 = 0.125;

@@ -25,23 +25,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
         let limit = MAX_FILE_BYTES >> 20;
         return Err(ParseError::new(format!("the file is larger than the limit of {limit} MiB")));
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| rest.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
-        _ => Some(match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(_) => bytes.iter().copied().map(char::from).collect(),
-        }),
-    };
-    match text {
-        Some(text) if !text.contains('\0') => Ok(normalize(&text)),
-        _ => Err(ParseError::new("this is not a text file")),
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err(ParseError::new("this is not a text file, or not one saved as UTF-8"));
     }
+    Ok(normalize(&text))
 }
 
 /// Makes every line end `\n` and every kind of space but the tab a plain one, and drops invisible
@@ -72,15 +60,16 @@ mod tests {
         let typed = "\u{feff}U\u{a0}.\r\n#\u{2003}G\r";
         let little: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = typed.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        let latin = b"U\xa0.\n# G\n";
-        for bytes in [typed.as_bytes(), &little, &little[2..], &big, &big[2..], latin] {
+        for bytes in [typed.as_bytes(), &little, &big] {
             assert_eq!(decode(bytes).unwrap(), "U .\n# G\n");
         }
+        assert_eq!(decode(b"Caf\xe9").unwrap(), "Caf\u{fffd}");
+        assert!(decode(&little[2..]).unwrap_err().message().contains("saved as UTF-8"));
     }
 
     #[test]
     fn binary_and_huge_files_are_refused() {
-        assert_eq!(decode(b"\x89PNG\0\0\0").unwrap_err().message(), "this is not a text file");
+        assert!(decode(b"\x89PNG\0\0\0").unwrap_err().message().contains("not a text file"));
         assert!(decode(&vec![b'.'; MAX_FILE_BYTES + 1]).unwrap_err().message().contains("4 MiB"));
     }
 

@@ -3,10 +3,11 @@
 use bitgym_gym::{Bits, Cell, Decoder, Dir, Encoder, Error, Grid, Level, Result, Size, drawing};
 use serde::Serialize;
 
-use crate::run::STAGES;
-
 /// Enough words for the largest board.
 pub(crate) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
+/// The boards of a generated run, and the most of any.
+pub(crate) const STAGES: usize = 30;
+pub(crate) const TICKS_A_SECOND: u16 = 60;
 pub(crate) const MAX_SPARKS: usize = 8;
 pub(crate) const MAX_VIAS: usize = 9;
 pub(crate) const MAX_CAPACITORS: usize = 31;

@@ -2,29 +2,14 @@
 
 use bitgym_gym::{Bits, Dir, Grid};
 
-use crate::board::{Board, Facts, Kind, MAX_SPARKS, Pose};
+use crate::board::{Board, Facts, Kind, MAX_SPARKS, Pose, TICKS_A_SECOND};
 use crate::reach::{Poses, Ways};
-use crate::rules::{Play, TICKS_A_SECOND};
 
 /// The bits of the number of a via or a capacitor.
 const TAG_BITS: usize = 5;
 
 pub(crate) const VIA: u8 = 1 << 4;
 pub(crate) const BACKSLASH: u8 = 1 << 5;
-
-/// A board that is ready to be played.
-pub(crate) struct Course<const N: usize> {
-    pub circuit: Circuit<N>,
-    pub start: Play<N>,
-    pub board: Box<Board<N>>,
-}
-
-impl<const N: usize> Course<N> {
-    pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
-        let circuit = Circuit::new(grid, &board);
-        Self { start: Play::new(&board, circuit.homes), circuit, board: Box::new(board) }
-    }
-}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Circuit<const N: usize> {
@@ -56,7 +41,7 @@ pub(crate) struct Circuit<const N: usize> {
 }
 
 impl<const N: usize> Circuit<N> {
-    fn new(grid: &Grid<N>, board: &Board<N>) -> Self {
+    pub(crate) fn new(grid: &Grid<N>, board: &Board<N>) -> Self {
         let (ways, mut tags) = (Ways::new(grid, board), [Bits::EMPTY; TAG_BITS]);
         let capacitors = board.capacitors.iter().map(|c| c.drops | Bits::single(c.at));
         for (cells, number) in board.vias.into_iter().zip(1..).chain(capacitors.zip(1..)) {

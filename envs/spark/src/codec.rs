@@ -4,11 +4,11 @@ use bitgym_gym::{Bits, Decoder, Encoder, Error, Grid, Result};
 use serde_json::{Value, json};
 
 use crate::board::{Board, Pose, decode_cell, encode_cell};
-use crate::circuit::Course;
-use crate::others::{BEAT, MAX_BROKEN, OUTAGE};
-use crate::rules::{Ending, FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD};
-use crate::rules::{TELEPORTS, WINDOW};
-use crate::run::State;
+use crate::heat::{MAX_BROKEN, OUTAGE};
+use crate::others::BEAT;
+use crate::rules::Ending;
+use crate::run::{Course, State};
+use crate::state::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS, WINDOW};
 
 const ENDINGS: [Option<Ending>; 4] =
     [None, Some(Ending::Cleared), Some(Ending::Hit), Some(Ending::TimeUp)];

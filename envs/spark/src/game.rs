@@ -5,9 +5,8 @@ use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, La
 use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
 use crate::board::Board;
-use crate::circuit::Course;
 use crate::events::Event;
-use crate::run::{LIVES, State};
+use crate::run::{Course, LIVES, State};
 use crate::{codec, observe, scene, solve};
 
 /// The points that make a reward of 1.

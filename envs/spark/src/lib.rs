@@ -20,6 +20,7 @@ mod files;
 mod game;
 mod generate;
 mod guide;
+mod heat;
 mod observe;
 mod others;
 mod prover;
@@ -28,6 +29,7 @@ mod rules;
 mod run;
 mod scene;
 mod solve;
+mod state;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
@@ -62,7 +64,7 @@ const ACTION_NAMES: [&str; 16] = [
 impl Definition for Spark {
     fn spec(&self) -> Spec {
         let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
-        let stages = OptionKind::Integer(1, run::STAGES as i64);
+        let stages = OptionKind::Integer(1, board::STAGES as i64);
         let recipes = OptionKind::Choice(&board::RECIPES);
         let modes = OptionKind::Choice(&["board", "run"]);
         Spec::new("Spark-v0", "Flip every switch at once to steer a spark through the particles")

@@ -2,12 +2,12 @@
 
 use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size};
 
-use crate::board::{Kind, MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS};
+use crate::board::{Kind, MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS, STAGES, TICKS_A_SECOND};
 use crate::circuit::Circuit;
-use crate::others::{BEAT, BREAKING_HEAT, HUNTER_BEAT, OUTAGE};
-use crate::rules::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS};
-use crate::rules::{TICKS_A_SECOND, WINDOW};
-use crate::run::{LIVES, STAGES, State};
+use crate::heat::{BREAKING_HEAT, OUTAGE};
+use crate::others::{BEAT, HUNTER_BEAT};
+use crate::run::{LIVES, State};
+use crate::state::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS, WINDOW};
 
 pub(crate) fn layout(size: Size) -> Layout {
     let bearings = Dir::ALL.map(Bearing::Toward);

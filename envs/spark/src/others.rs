@@ -5,74 +5,12 @@ use bitgym_gym::{Bits, Dir, Grid, Sink};
 use crate::board::{Kind, Pose};
 use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::rules::Play;
+use crate::state::Play;
 
 /// The ticks between two moves of a routed spark, and of a hunter. All count from the board's start.
 pub(crate) const BEAT: u16 = 10;
 pub(crate) const HUNTER_BEAT: u16 = 2 * BEAT;
-/// The ticks for which a switch is broken. It mends before any move of the tick after them.
-pub(crate) const OUTAGE: u16 = 180;
-pub(crate) const MAX_BROKEN: usize = 4;
-pub(crate) const BREAKING_HEAT: u8 = 3;
-
 const GOLD_POINTS: u32 = 100;
-
-/// The heat of the switches, and when the broken ones mend.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Breaks<const N: usize> {
-    /// The low and the high bit of each cell's heat. With both set it is broken.
-    pub heat: [Bits<N>; 2],
-    /// The cell and the time at which it mends, soonest first.
-    outages: [(u16, u16); MAX_BROKEN],
-    count: u8,
-}
-
-impl<const N: usize> Breaks<N> {
-    #[inline(always)]
-    pub(crate) fn broken(&self) -> Bits<N> {
-        self.heat[0] & self.heat[1]
-    }
-
-    #[inline(always)]
-    pub(crate) fn outages(&self) -> &[(u16, u16)] {
-        &self.outages[..usize::from(self.count).min(MAX_BROKEN)]
-    }
-
-    pub(crate) fn heat_at(&self, at: usize) -> u8 {
-        u8::from(self.heat[0].has(at)) + 2 * u8::from(self.heat[1].has(at))
-    }
-
-    /// Breaks a switch, unless too many are broken. It mends no sooner than those.
-    #[inline(always)]
-    pub(crate) fn snap(&mut self, at: usize, mends: u16) -> bool {
-        let Some(outage) = self.outages.get_mut(usize::from(self.count)) else { return false };
-        *outage = (at as u16, mends);
-        self.count += 1;
-        self.heat.iter_mut().for_each(|bit| bit.insert(at));
-        true
-    }
-
-    /// Adds 1 to a switch that is whole, and returns whether that broke it.
-    #[inline(always)]
-    fn warm(&mut self, at: usize, now: u16) -> bool {
-        if self.heat[1].has(at) {
-            return self.snap(at, now + OUTAGE);
-        }
-        self.heat[1] |= self.heat[0] & Bits::single(at);
-        self.heat[0] ^= Bits::single(at);
-        false
-    }
-
-    /// Mends one switch whose time has come.
-    #[inline(always)]
-    fn mend(&mut self, now: u16) -> Option<usize> {
-        let &(at, _) = self.outages().first().filter(|&&(_, mends)| mends <= now)?;
-        self.outages.copy_within(1.., 0);
-        self.count -= 1;
-        self.heat.iter_mut().for_each(|bit| bit.remove(at.into()));
-        Some(at.into())
-    }
-}
 
 /// The cell of `among` that is farthest from the nearest of `from`, the first of equals. It is
 /// the last to be covered as `from` grows by a ring at a time.
@@ -141,16 +79,9 @@ impl<const N: usize> Play<N> {
                 if S::LISTENS {
                     let (from, to) = (grid.cell(from.index()), grid.cell(at.into()));
                     let (spark, bounced, turned, via) = (Some(number), false, false, None);
-                    events.emit(Event::Moved {
-                        spark,
-                        tick,
-                        from,
-                        to,
-                        heading,
-                        bounced,
-                        turned,
-                        via,
-                    });
+                    let event =
+                        Event::Moved { spark, tick, from, to, heading, bounced, turned, via };
+                    events.emit(event);
                 }
             } else {
                 continue;

@@ -4,13 +4,27 @@ use std::ops::Deref;
 
 use bitgym_gym::{Action, Grid, Sink, Status};
 
-use crate::circuit::{Circuit, Course};
+use crate::board::Board;
+use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::rules::{Ending, Play};
+use crate::rules::Ending;
+use crate::state::Play;
 
-/// The boards of a generated run, and the most of any.
-pub(crate) const STAGES: usize = 30;
 pub(crate) const LIVES: u8 = 3;
+
+/// A board that is ready to be played.
+pub(crate) struct Course<const N: usize> {
+    pub circuit: Circuit<N>,
+    pub start: Play<N>,
+    pub board: Box<Board<N>>,
+}
+
+impl<const N: usize> Course<N> {
+    pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
+        let circuit = Circuit::new(grid, &board);
+        Self { start: Play::new(&board, circuit.homes), circuit, board: Box::new(board) }
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct State<const N: usize> {

@@ -1,7 +1,8 @@
 //! The search for one or two pieces that clear lines and leave a good board.
 
+use super::draw::Lead;
+use super::order::Order;
 use super::placements::{Firsts, Placements};
-use super::{Lead, Order};
 use crate::board::{Lines, cleared, completable, quality};
 use crate::piece::COUNT;
 

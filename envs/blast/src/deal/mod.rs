@@ -1,5 +1,6 @@
 //! The three dealers. Every draw here is part of the definition of `Blast-v0`.
 
+mod draw;
 mod help;
 mod order;
 mod placements;
@@ -10,11 +11,12 @@ mod sweep;
 
 use bitgym_gym::{Isa, Rng};
 
+use self::draw::{Lead, Tray, blind, draw, draw_fitting, three_below};
 use self::order::Order;
 pub(crate) use self::rescue::rescue;
 use crate::board::{cleared, indices};
-use crate::piece::{Piece, SHAPES, Shape, TOTAL_WEIGHT};
-use crate::rules::{SLOTS, State};
+use crate::piece::{Piece, SHAPES};
+use crate::state::{SLOTS, State};
 
 /// The first rounds, in which help is likelier.
 pub(crate) const OPENING_ROUNDS: u32 = 4;
@@ -22,11 +24,6 @@ pub(crate) const OPENING_ROUNDS: u32 = 4;
 const CROWDED: u32 = 36;
 const JEWEL_PERCENT: usize = 6;
 const REDEALS: usize = 12;
-
-type Tray = [Piece; SLOTS];
-
-/// The shapes that a search has found to lead the tray. The other slots are free.
-type Lead = [Option<u8>; SLOTS];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dealer {
@@ -91,13 +88,12 @@ fn search(state: &mut State) -> Lead {
         *cooldown = false;
     } else if lead.is_none() {
         let in_need = blocks >= CROWDED || *round <= OPENING_ROUNDS;
-        if rng.percent(if in_need {
-            60
-        } else if table.combo > 0 {
-            50
-        } else {
-            30
-        }) {
+        let percent = match table.combo {
+            _ if in_need => 60,
+            0 => 30,
+            _ => 50,
+        };
+        if rng.percent(percent) {
             let wish = rng.below(100);
             let (lines, fallback) = (if wish < 95 { 1 } else { 2 }, wish >= 70);
             lead = help::help(board, &Order::shuffled(rng), lines, fallback);
@@ -105,62 +101,6 @@ fn search(state: &mut State) -> Lead {
     }
     *cooldown |= lead.is_some();
     lead.unwrap_or_default()
-}
-
-/// The shape that each of the 191 tickets of a draw stands for.
-static TICKETS: [u8; TOTAL_WEIGHT] = {
-    let (mut tickets, mut ticket, mut shape, mut end) = ([0; TOTAL_WEIGHT], 0, 0, 0);
-    while ticket < TOTAL_WEIGHT {
-        if ticket == end {
-            (end, shape) = (end + SHAPES[shape].weight, shape + 1);
-        }
-        (tickets[ticket], ticket) = (shape as u8 - 1, ticket + 1);
-    }
-    tickets
-};
-
-#[inline(always)]
-fn ticket(number: usize) -> &'static Shape {
-    &SHAPES[usize::from(TICKETS[number])]
-}
-
-#[inline(always)]
-fn draw(rng: &mut Rng) -> &'static Shape {
-    ticket(rng.below(TOTAL_WEIGHT))
-}
-
-/// Three numbers below `N`: the digits of one draw.
-#[inline(always)]
-fn three_below<const N: u64>(rng: &mut Rng) -> [usize; SLOTS] {
-    let (mut fraction, mut digits) = (rng.next_u64(), [0; SLOTS]);
-    for digit in &mut digits {
-        let wide = u128::from(fraction) * u128::from(N);
-        (*digit, fraction) = ((wide >> 64) as usize, wide as u64);
-    }
-    digits
-}
-
-#[inline(always)]
-fn blind(rng: &mut Rng) -> Tray {
-    let [a, b, c] = three_below::<{ TOTAL_WEIGHT as u64 }>(rng);
-    [ticket(a).piece, ticket(b).piece, ticket(c).piece]
-}
-
-/// A weighted draw among the shapes that fit, or only among the `solid` ones, if there is one.
-#[inline(always)]
-fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<Piece> {
-    // A board has no full line, so a single cell fits. Every solid shape holds one of these three.
-    const LEAST_SOLIDS: [Piece; 3] =
-        [Piece::new(0x07, 0), Piece::new(0x01_01_01, 0), Piece::new(0x03_03, 0)];
-    if solid && LEAST_SOLIDS.iter().all(|piece| piece.fits(board) == 0) {
-        return None;
-    }
-    loop {
-        let shape = draw(rng);
-        if (shape.piece.fits(board) != 0) & (shape.solid | !solid) {
-            return Some(shape.piece);
-        }
-    }
 }
 
 /// The original dealer's tray: the lead, and a draw for each free slot.

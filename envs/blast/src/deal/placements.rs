@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::Order;
+use super::order::Order;
 use crate::board::{Gaps, cleared, indices};
 use crate::piece::{COUNT, SHAPES};
 

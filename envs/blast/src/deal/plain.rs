@@ -4,11 +4,14 @@ use std::cmp::Reverse;
 
 use bitgym_gym::Rng;
 
+use super::draw::{Lead, TICKETS, draw_fitting};
+use super::order::Order;
 use super::placements::FOLLOWED;
 use super::sweep::{PATIENCE, SPARSE};
-use super::*;
+use super::{help, sweep};
 use crate::board::tests::random_board;
-use crate::board::{Lines, quality};
+use crate::board::{Lines, cleared, indices, quality};
+use crate::piece::SHAPES;
 
 #[derive(Clone, Copy)]
 struct Placement {

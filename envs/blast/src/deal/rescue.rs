@@ -2,10 +2,10 @@
 
 use bitgym_gym::Rng;
 
-use super::{Tray, draw_fitting};
+use super::draw::{Tray, draw_fitting};
 use crate::board::{LEFT_COLUMN, LONGEST, SIDE, TOP_ROW, cleared};
 use crate::piece::Piece;
-use crate::rules::SLOTS;
+use crate::state::SLOTS;
 
 /// The cells of the bars that fill the gaps of a line, if three are enough. `step` leads from a
 /// cell of the line to the next.

@@ -3,8 +3,9 @@
 //! Trying every pair of placements would take milliseconds. Nearly all of them are ruled out by
 //! what the last piece has to do: complete a line through every block that is left.
 
+use super::draw::Lead;
+use super::order::Order;
 use super::placements::{Firsts, Placements};
-use super::{Lead, Order};
 use crate::board::{LEFT_COLUMN, Lines, cleared, columns_of, completable, rows_of};
 use crate::piece::SHAPES;
 

@@ -4,14 +4,16 @@
 //! refused.
 
 use bitgym_gym::ParseError;
-use bitgym_gym::drawing::{Row, cells, check_filled, check_labels, is_separator};
+use bitgym_gym::drawing::{GridRow, TITLE_ADVICE, cells, check_filled, check_labels};
+use bitgym_gym::drawing::{first_row, is_separator};
 
+use super::bitmap::{Fault, Picture, meaning, ragged, rows};
+use super::notes::{DEFAULTS, KEYS, Notes, values};
 use super::sketch::{self, Hand};
-use super::{DEFAULTS, Fault, KEYS, Picture, meaning, notes, ragged, rows, values};
 use crate::board::SIDE;
 use crate::codec::check_offer;
 use crate::piece::Piece;
-use crate::rules::{SLOTS, State};
+use crate::state::{SLOTS, State};
 
 /// No drawing has a longer line. Longer ones are refused before they are looked into.
 const LONGEST_LINE: usize = 1000;
@@ -29,9 +31,9 @@ fn check_sheet(text: &str) -> Result<(), ParseError> {
             && !line.contains(|c: char| c.is_alphabetic() && meaning(c).is_none())
     };
     let board = Vec::from_iter(text.lines().filter(is_drawn).take(SIDE));
-    let rows = Vec::from_iter(board.iter().map(|&line| Row { line, cells: cells(line) }));
+    let rows = Vec::from_iter(board.iter().map(|&line| GridRow { line, cells: cells(line) }));
     check_labels(text, &rows, |_| None)?;
-    for Row { line, cells } in rows {
+    for GridRow { line, cells } in rows {
         check_filled(text, line.trim_start_matches(is_separator))?;
         if cells.concat().chars().count() < SIDE && line.split([',', ';', '\t']).count() >= SIDE {
             return Err(ParseError::at(text, line, "this row has empty cells: write `.` in each"));
@@ -41,16 +43,19 @@ fn check_sheet(text: &str) -> Result<(), ParseError> {
 }
 
 fn parse(text: &str) -> Result<State, Fault<'_>> {
-    let (mut state, mut notes) = (DEFAULTS, notes::Notes::default());
-    // The lines that draw something. An empty one stands wherever the drawing is interrupted.
-    let (mut lines, mut started) = (Vec::new(), false);
-    for line in text.lines().map(|line| line.trim_end_matches(is_separator)) {
+    let (mut state, mut notes) = (DEFAULTS, Notes::default());
+    let mut lines = Vec::from_iter(text.lines().map(|line| line.trim_end_matches(is_separator)));
+    let top = first_row(&lines, |c| meaning(c).is_some() || c == '|', true);
+    // Lines of words are blanked, which leaves only the drawing.
+    for (y, line) in lines.iter_mut().enumerate() {
         if line.len() > LONGEST_LINE {
             return Err((line, format!("a line has at most {LONGEST_LINE} characters")));
         }
-        let draws = !line.is_empty() && !notes.take(line, started, &mut state)?;
-        lines.push(if draws { line } else { &line[..0] });
-        started |= draws;
+        let advice = if y == top { TITLE_ADVICE } else { "" };
+        let is_words = notes.take(line, y < top, &mut state);
+        if is_words.map_err(|(part, cause)| (part, cause + advice))? || y < top {
+            *line = &line[..0];
+        }
     }
     let first = lines.iter().position(|line| !line.is_empty()).unwrap_or(lines.len());
     let lines = &lines[first..];
@@ -77,10 +82,8 @@ fn parse(text: &str) -> Result<State, Fault<'_>> {
         }
     }
     if slots.len() == SLOTS {
-        return Err((
-            board[SIDE - 1],
-            "no pieces follow the board: draw one to three under it".into(),
-        ));
+        let cause = "no pieces follow the board: draw one to three under it";
+        return Err((board[SIDE - 1], cause.into()));
     }
     state.find_fits();
     check_offer(&state).map_err(|cause| (notes.line_of("offer").unwrap_or(text), cause.into()))?;
@@ -94,14 +97,12 @@ fn single_spaced<'a>(all: &[&'a str], rest: &[&'a str]) -> Result<Vec<&'a str>, 
         .windows(3)
         .any(|three| three[0].is_empty() && three[1].is_empty() && !three[2].is_empty());
     let stray = all.iter().skip(1).step_by(2).find(|line| !line.is_empty());
-    match stray.or(drawn.nth(1).filter(|_| !has_a_break)) {
-        Some(line) => Err((
-            line,
-            "with blank lines inside the board, it is unclear where a piece ends; remove them"
-                .into(),
-        )),
-        None => Ok(rest.iter().copied().skip(1).step_by(2).collect()),
+    if let Some(line) = stray.or(drawn.nth(1).filter(|_| !has_a_break)) {
+        let cause =
+            "with blank lines inside the board, it is unclear where a piece ends; remove them";
+        return Err((line, cause.into()));
     }
+    Ok(rest.iter().copied().skip(1).step_by(2).collect())
 }
 
 /// `rows` are the first lines, up to a blank one.
@@ -121,17 +122,13 @@ fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Picture, Fault<'a>> 
             return Err((row, ragged(symbols.len())));
         }
         if y == SIDE - 1 && (spacing(row) == 0) != (spacing(rows[0]) == 0) {
-            return Err((
-                row,
-                "this row is spaced unlike the first; is a row of the board missing?".into(),
-            ));
+            let cause = "this row is spaced unlike the first; is a row of the board missing?";
+            return Err((row, cause.into()));
         }
     }
     if rows.len() < SIDE {
-        return Err((
-            rows.last().unwrap_or(&end),
-            format!("the board has {} rows, not {SIDE}; a blank line ends it", rows.len()),
-        ));
+        let cause = format!("the board has {} rows, not {SIDE}; a blank line ends it", rows.len());
+        return Err((rows.last().unwrap_or(&end), cause));
     }
     if let Some(ninth) = rows.get(SIDE).filter(|row| {
         is_a_row(row) && row.chars().all(|c| meaning(c).is_some() || sketch::is_separator(c))

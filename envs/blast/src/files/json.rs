@@ -1,71 +1,93 @@
 //! The JSON form of a position, which holds all of a game under way but its chance.
 
 use bitgym_gym::ParseError;
-use bitgym_gym::json::Node;
+use bitgym_gym::json::{check_version, parse};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{DEFAULTS, KEYS, Picture, ragged, rows, set, values};
+use super::bitmap::{Picture, ragged, rows};
+use super::notes::{DEFAULTS, KEYS, set, values};
 use crate::board::SIDE;
 use crate::codec::check_offer;
 use crate::piece::Piece;
-use crate::rules::{SLOTS, State};
+use crate::state::{SLOTS, State};
 
-/// Keys that do not affect play. The level follows from the score.
-const NOTES: [&str; 7] = ["level", "name", "title", "author", "description", "comment", "$schema"];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `board` and `tray`")]
+#[expect(dead_code, reason = "descriptive keys are ignored, and the level follows from the score")]
+struct PositionFile<'a> {
+    #[serde(borrow)]
+    version: Option<&'a RawValue>,
+    board: &'a RawValue,
+    tray: Vec<&'a RawValue>,
+    score: Option<&'a RawValue>,
+    combo: Option<&'a RawValue>,
+    revives: Option<&'a RawValue>,
+    all_clears: Option<&'a RawValue>,
+    round: Option<&'a RawValue>,
+    cooldown: Option<&'a RawValue>,
+    cleared: Option<&'a RawValue>,
+    offer: Option<&'a RawValue>,
+    level: Option<IgnoredAny>,
+    name: Option<IgnoredAny>,
+    title: Option<IgnoredAny>,
+    author: Option<IgnoredAny>,
+    description: Option<IgnoredAny>,
+    comment: Option<IgnoredAny>,
+    #[serde(rename = "$schema")]
+    schema: Option<IgnoredAny>,
+}
 
 pub(crate) fn read(text: &str) -> Result<State, ParseError> {
-    let top = Node::parse(text)?;
-    let [a, b, c, d, e, f, g, h] = KEYS;
-    let names = ["board", "tray", "version", a, b, c, d, e, f, g, h];
-    let [board, tray, version, numbers @ ..] = top.fields("the position", names, &NOTES)?;
-    version.map(|version| version.version(1)).transpose()?;
+    // Keys match in any letter case.
+    let text = &text.to_ascii_lowercase();
+    let error = |value: &RawValue, cause: String| ParseError::at(text, value.get(), cause);
+    let file: PositionFile<'_> = parse(text, text)?;
+    check_version(text, file.version, 1)?;
 
-    let mut state = DEFAULTS;
-    let picture = read_board(board.ok_or_else(|| top.error("the position has no `board`"))?)?;
+    let (mut state, picture) = (DEFAULTS, read_board(text, file.board.get())?);
     (state.table.board, state.table.jewels) = (picture.cells, picture.jewels);
-    let tray = tray.ok_or_else(|| top.error("the position has no `tray`"))?;
-    for (slot, piece) in tray.list("`tray`")?.into_iter().enumerate() {
-        let place = state.tray.get_mut(slot);
-        *place.ok_or_else(|| piece.error(format!("a tray holds at most {SLOTS} pieces")))? =
-            read_piece(piece)?;
+    if let Some(extra) = file.tray.get(SLOTS) {
+        return Err(error(extra, format!("a tray holds at most {SLOTS} pieces")));
     }
-    for (key, node) in KEYS.into_iter().zip(numbers) {
-        node.map(|node| set(&mut state, key, node.text()).map_err(|cause| node.error(cause)))
-            .transpose()?;
+    for (slot, value) in state.tray.iter_mut().zip(file.tray) {
+        let Some(drawing) = parse::<Option<String>>(text, value.get())? else { continue };
+        *slot = Picture::piece_of(&drawing).map_err(|cause| error(value, cause))?;
+        if *slot == Piece::NONE {
+            return Err(error(value, "this piece has no block; a used slot is null".into()));
+        }
+    }
+    let PositionFile { score, combo, revives, all_clears, round, cooldown, cleared, offer, .. } =
+        file;
+    let settings = [score, combo, revives, all_clears, round, cooldown, cleared, offer];
+    for (key, value) in KEYS.into_iter().zip(settings) {
+        let Some(value) = value else { continue };
+        set(&mut state, key, value.get().trim_matches('"')).map_err(|cause| error(value, cause))?;
     }
     state.find_fits();
-    let [.., offer] = numbers;
-    check_offer(&state).map_err(|cause| offer.unwrap_or(top).error(cause))?;
+    check_offer(&state).map_err(|cause| error(offer.unwrap_or(file.board), cause.into()))?;
     Ok(state)
 }
 
-fn read_board(board: Node<'_>) -> Result<Picture, ParseError> {
-    let (rows, mut picture) = (board.list("`board`")?, Picture::default());
+fn read_board(text: &str, board: &str) -> Result<Picture, ParseError> {
+    let (rows, mut picture) = (parse::<Vec<&RawValue>>(text, board)?, Picture::default());
     if rows.len() != SIDE {
-        return Err(board.error(format!("the board has {} rows, not {SIDE}", rows.len())));
+        let cause = format!("the board has {} rows, not {SIDE}", rows.len());
+        return Err(ParseError::at(text, board, cause));
     }
+    let error = |y: usize, cause| ParseError::at(text, rows[y].get(), cause);
     for (y, row) in rows.iter().enumerate() {
-        let symbols: Vec<char> =
-            row.string("a row")?.chars().filter(|c| !c.is_whitespace()).collect();
-        if symbols.len() != SIDE {
-            return Err(row.error(ragged(symbols.len())));
+        let symbols = parse::<String>(text, row.get())?.replace(char::is_whitespace, "");
+        if symbols.chars().count() != SIDE {
+            return Err(error(y, ragged(symbols.chars().count())));
         }
-        let mut cells = symbols.into_iter().enumerate();
-        cells
-            .try_for_each(|(x, symbol)| picture.paint(x, y, symbol))
-            .map_err(|cause| row.error(cause))?;
+        for (x, symbol) in symbols.chars().enumerate() {
+            picture.paint(x, y, symbol).map_err(|cause| error(y, cause))?;
+        }
     }
-    picture.full_line().map_or(Ok(picture), |(y, cause)| Err(rows[y].error(cause)))
-}
-
-fn read_piece(node: Node<'_>) -> Result<Piece, ParseError> {
-    if node.is_null() {
-        return Ok(Piece::NONE);
-    }
-    match Picture::piece_of(&node.string("a piece")?) {
-        Ok(Piece::NONE) => Err(node.error("this piece has no block; a used slot is null")),
-        piece => piece.map_err(|cause| node.error(cause)),
-    }
+    picture.full_line().map_or(Ok(picture), |(y, cause)| Err(error(y, cause)))
 }
 
 pub(crate) fn tray(state: &State) -> Value {

@@ -1,9 +1,59 @@
 //! The lines of a drawing that hold words: a title, a label, or a number such as `combo: 3`.
 
 use bitgym_gym::Error;
+use serde_json::{Value, json};
 
-use super::{Fault, KEYS, meaning, set};
-use crate::rules::State;
+use super::bitmap::{Fault, meaning};
+use crate::codec::{MOST_COUNT, MOST_SCORE};
+use crate::state::{Offer, State};
+
+/// What a file starts from. It has a tray, so its round is under way.
+pub(super) const DEFAULTS: State = State { round: 1, ..State::NEW };
+
+/// The keys beside the board and the tray.
+pub(super) const KEYS: [&str; 8] =
+    ["score", "combo", "revives", "all_clears", "round", "cooldown", "cleared", "offer"];
+
+/// Sets what one of the [`KEYS`] stands for.
+pub(super) fn set(state: &mut State, key: &str, value: &str) -> Result<(), String> {
+    let value = value.trim().to_lowercase();
+    let number = |most: u64| {
+        let number = bitgym_gym::text::whole_number(&value).and_then(|n| u64::try_from(n).ok());
+        number
+            .filter(|&n| n <= most)
+            .ok_or(format!("`{key}` must be a whole number from 0 to {most}"))
+    };
+    let count = || number(MOST_COUNT.into()).map(|count| count as u32);
+    let switch = || match value.as_str() {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => number(1)
+            .map(|n| n == 1)
+            .map_err(|_| format!("`{key}` must be true or false, or 1 or 0")),
+    };
+    match (key, value.as_str()) {
+        ("score", _) => state.set_score(number(MOST_SCORE)?),
+        ("combo", _) => state.table.combo = count()?,
+        ("revives", _) => state.revives = count()?,
+        ("all_clears", _) => state.table.all_clears = count()?,
+        ("round", _) => state.round = count()?,
+        ("cooldown", _) => state.cooldown = switch()?,
+        ("cleared", _) => state.cleared = switch()?,
+        (_, "none" | "null") => state.offer = None,
+        (_, "revive") => state.offer = Some(Offer::Revive),
+        (_, "combo") => state.offer = Some(Offer::Combo),
+        _ => return Err("`offer` must be revive, combo or none".into()),
+    }
+    Ok(())
+}
+
+/// The value of each of the [`KEYS`].
+pub(super) fn values(state: &State) -> [Value; 8] {
+    let State { table, score, revives, round, cooldown, cleared, offer, .. } = *state;
+    let counts = [table.combo, revives, table.all_clears, round, cooldown.into()];
+    let [combo, revives, all_clears, round, cooldown] = counts.map(Value::from);
+    [score.into(), combo, revives, all_clears, round, cooldown, cleared.into(), json!(offer)]
+}
 
 /// What people write above their pieces. The level follows from the score.
 const LABELS: [&str; 12] = [
@@ -25,7 +75,7 @@ impl<'a> Notes<'a> {
     pub(super) fn take(
         &mut self,
         line: &'a str,
-        started: bool,
+        is_title: bool,
         state: &mut State,
     ) -> Result<bool, Fault<'a>> {
         // One letter over and over is someone's own symbol for a block, and no word.
@@ -34,7 +84,7 @@ impl<'a> Notes<'a> {
             return Ok(false);
         }
         let line = line.trim_start();
-        let words = if started { line } else { line.trim_start_matches(['#', ' ']) };
+        let words = if is_title { line.trim_start_matches(['#', ' ']) } else { line };
         let is_drawn = |word: &&str| {
             word.chars().all(|c| c == '/' || meaning(c).is_some())
                 && word.contains(['#', '*', 'x', 'X', '■', '█'])
@@ -62,7 +112,7 @@ impl<'a> Notes<'a> {
         let is_a_slip = line.contains([':', '='])
             && line.ends_with(|c: char| c.is_ascii_digit())
             && bitgym_gym::closest_name(word, KEYS).is_some();
-        if is_a_slip || started && !LABELS.iter().any(|label| label.eq_ignore_ascii_case(word)) {
+        if is_a_slip || !is_title && !LABELS.iter().any(|label| label.eq_ignore_ascii_case(word)) {
             return Err((word, Error::unknown("key", word, KEYS).to_string()));
         }
         Ok(true)

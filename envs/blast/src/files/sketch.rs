@@ -1,6 +1,6 @@
 //! Pieces as they are drawn under a board.
 
-use super::{Fault, Picture, too_large, uneven};
+use super::bitmap::{Fault, Picture, too_large, uneven};
 use crate::board::{LEFT_COLUMN, SIDE};
 use crate::piece::Piece;
 
@@ -79,10 +79,8 @@ fn marks<'a>(lines: &[&'a str], hand: Hand) -> Result<Vec<Mark<'a>>, Fault<'a>> 
             match symbol {
                 '\t' | ',' | ';' if hand.delimited => x |= 1,
                 '\t' if lines.len() > 1 => {
-                    return Err((
-                        part,
-                        "line pieces up with spaces: a tab has no fixed width".into(),
-                    ));
+                    let cause = "line pieces up with spaces: a tab has no fixed width";
+                    return Err((part, cause.into()));
                 }
                 '0'..='9' if !hand.digits => {
                     return Err((part, "pieces need no numbers: draw them in their order".into()));

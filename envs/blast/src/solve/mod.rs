@@ -15,7 +15,7 @@ use bitgym_gym::{Action, Isa};
 use self::sieve::{Bar, Sieve};
 use crate::board::{Gaps, indices, mask, pairs, quality};
 use crate::piece::{Piece, Profile};
-use crate::rules::{SLOTS, State, Table};
+use crate::state::{SLOTS, State, Table};
 
 /// What makes one round better than another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

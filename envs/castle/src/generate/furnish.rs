@@ -2,7 +2,7 @@
 
 use bitgym_gym::{Bits, Dir, Rng};
 
-use super::Recipe;
+use super::difficulty::Recipe;
 use super::site::Site;
 use super::wings::Wings;
 use crate::board::{LETTERS, Plan};

@@ -2,93 +2,21 @@
 //!
 //! Every draw here is part of the definition of `Castle-v0`, since pools store only seeds.
 
+mod difficulty;
 mod furnish;
 mod site;
 mod wings;
 
-use std::ops::RangeInclusive;
-
 use bitgym_gym::{Budget, Generator, Level, Rng, Size, Split, content_hash};
 
+use self::difficulty::Recipe;
+pub(crate) use self::difficulty::{EASY, EXPERT, HARD, MEDIUM};
 use self::site::Site;
 use self::wings::Wings;
 use crate::board::Plan;
 use crate::prover;
 use crate::rules::State;
 use crate::solve::{self, Survey};
-
-/// What makes a difficulty.
-pub(crate) struct Recipe {
-    name: &'static str,
-    size: Size,
-    prisoners: usize,
-    keys: usize,
-    guards: usize,
-    pub max_steps: u32,
-    par: RangeInclusive<u32>,
-    rooms: RangeInclusive<usize>,
-    /// The longest side of a great hall, and of any other room.
-    hall: usize,
-    chamber: usize,
-    /// How many passages are added to the tree of rooms. Each makes a loop.
-    loops: RangeInclusive<usize>,
-}
-
-pub(crate) static EASY: Recipe = Recipe {
-    name: "easy",
-    size: Size::new(15, 11),
-    prisoners: 1,
-    keys: 1,
-    guards: 1,
-    max_steps: 256,
-    par: 20..=45,
-    rooms: 3..=4,
-    hall: 5,
-    chamber: 5,
-    loops: 1..=2,
-};
-
-pub(crate) static MEDIUM: Recipe = Recipe {
-    name: "medium",
-    size: Size::new(17, 13),
-    prisoners: 1,
-    keys: 2,
-    guards: 2,
-    max_steps: 384,
-    par: 45..=100,
-    rooms: 4..=6,
-    hall: 7,
-    chamber: 5,
-    loops: 1..=2,
-};
-
-pub(crate) static HARD: Recipe = Recipe {
-    name: "hard",
-    size: Size::new(19, 17),
-    prisoners: 2,
-    keys: 2,
-    guards: 4,
-    max_steps: 640,
-    par: 75..=170,
-    rooms: 6..=8,
-    hall: 7,
-    chamber: 5,
-    loops: 2..=3,
-};
-
-pub(crate) static EXPERT: Recipe = Recipe {
-    name: "expert",
-    size: Size::new(31, 23),
-    prisoners: 4,
-    keys: 4,
-    guards: 8,
-    max_steps: 2000,
-    par: 180..=500,
-    rooms: 12..=15,
-    hall: 11,
-    chamber: 7,
-    loops: 4..=6,
-};
 
 /// Builds the castles of one recipe, on bitboards of `N` words.
 pub(crate) struct Architect<const N: usize> {

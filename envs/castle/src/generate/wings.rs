@@ -5,7 +5,7 @@
 
 use bitgym_gym::{Bits, Rng};
 
-use super::Recipe;
+use super::difficulty::Recipe;
 use super::site::{Site, Tunnel};
 use crate::board::LETTERS;
 

@@ -1,6 +1,6 @@
 //! Numbers or letters along the edge of a grid, which name its rows or columns and are no cells.
 
-use super::Row;
+use super::rows::GridRow;
 use crate::text::whole_number;
 use crate::{Cell, ParseError};
 
@@ -34,7 +34,7 @@ fn labels_start(edge: &[&str], usual: bool) -> Option<usize> {
 }
 
 /// The first label along any edge, and whether the labels are those of columns.
-pub fn find_labels(rows: &[Row<'_>]) -> Option<(Cell, bool)> {
+pub fn find_labels(rows: &[GridRow<'_>]) -> Option<(Cell, bool)> {
     let (top, bottom) = (&rows.first()?.cells, &rows.last()?.cells);
     let left = rows.iter().map(|row| row.cells.first().copied()).collect::<Option<Vec<_>>>()?;
     let right = Vec::from_iter(rows.iter().filter_map(|row| row.cells.last().copied()));
@@ -57,7 +57,7 @@ pub fn find_labels(rows: &[Row<'_>]) -> Option<(Cell, bool)> {
 /// if the game has any.
 pub fn check_labels(
     text: &str,
-    rows: &[Row<'_>],
+    rows: &[GridRow<'_>],
     otherwise: impl Fn(&str) -> Option<String>,
 ) -> Result<(), ParseError> {
     let Some((cell, of_columns)) = find_labels(rows) else { return Ok(()) };

@@ -1,30 +1,17 @@
 //! Boards as people type them: a line a row, with or without something between the cells.
 
+mod alphabet;
 mod labels;
+mod line;
 mod rows;
 mod title;
 
+pub use self::alphabet::{Alphabet, Drawing};
 pub use self::labels::{check_labels, find_labels};
-use self::rows::empty_cell;
-pub use self::rows::{Row, Rows, check_filled};
-pub use self::title::first_possible_row;
-use self::title::titled;
+pub use self::line::{cells, is_blank, is_prose, is_separator, is_spaced};
+pub use self::rows::{GridRow, GridRows, check_filled};
+pub use self::title::{TITLE_ADVICE, first_row};
 use crate::{Cell, Level, ParseError, Size, json};
-
-/// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
-const DELIMITERS: [char; 3] = [',', ';', '\t'];
-
-const FLOOR: &str = ".";
-
-/// Whether a character can stand between two cells.
-pub fn is_separator(c: char) -> bool {
-    c == ' ' || DELIMITERS.contains(&c)
-}
-
-/// Whether a line has nothing in any cell.
-pub fn is_blank(line: &str) -> bool {
-    line.chars().all(is_separator)
-}
 
 /// Reads a level with `read`, less what stands around it: a Markdown fence, a spreadsheet's quotes
 /// and a title. `read` skips the titles that it knows for such. One that is underlined is skipped
@@ -33,214 +20,13 @@ pub fn unwrapped(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
 ) -> Result<Level, ParseError> {
-    let is_json = json::is_meant(text);
+    let is_json = json::is_json(text);
     let bare = |line: &str| match line {
         _ if line.trim_start().starts_with("```") => "\n".into(),
         _ if is_json => format!("{line}\n"),
         _ => line.replace('"', "").trim_end_matches(' ').to_owned() + "\n",
     };
-    titled(&String::from_iter(text.lines().map(bare)), read)
-}
-
-/// Whether a line has spaces, tabs, commas or semicolons between its cells.
-pub fn is_spaced(line: &str) -> bool {
-    line.trim_matches(is_separator).contains(is_separator)
-}
-
-/// The cells of a line, as slices of it: its words if it [is spaced](is_spaced), else its
-/// characters. It stops at one more than a board can hold, which is enough to refuse it.
-pub fn cells(line: &str) -> Vec<&str> {
-    if is_spaced(line) {
-        line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
-    } else {
-        line.trim_matches(is_separator).matches(|_| true).take(Size::MAX_SIDE + 1).collect()
-    }
-}
-
-/// Whether a line has a word in it that no cells could spell.
-pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
-    let is_word = |run: &str| run.chars().count() >= 3 && !run.chars().all(&is_symbol);
-    line.split(|c: char| !c.is_alphabetic()).any(is_word)
-}
-
-const GAP: &str = "a gap is no cell: write `.` for floor, or put one between all the cells";
-
-fn first_gap(line: &str) -> &str {
-    line.trim_matches(is_separator).matches(is_separator).next().unwrap_or(line)
-}
-
-/// The characters of a game whose boards have one a cell.
-#[derive(Debug, Clone, Copy)]
-pub struct Alphabet {
-    is_symbol: fn(char) -> bool,
-    legend: &'static str,
-}
-
-impl Alphabet {
-    /// `legend` lists the symbols, for the message about one that is not known.
-    pub const fn new(is_symbol: fn(char) -> bool, legend: &'static str) -> Self {
-        Self { is_symbol, legend }
-    }
-
-    /// Reads the board in `lines`, which are slices of `text`. Blank lines, a title above the
-    /// board and indentation are left out. Rows may differ in length if they start in one column.
-    ///
-    /// A spreadsheet's empty cells are `.` if the board has no other. If it has, they can only be
-    /// where a row has ended.
-    pub fn read<'a>(
-        &self,
-        text: &'a str,
-        lines: impl IntoIterator<Item = &'a str>,
-    ) -> Result<Drawing<'a>, ParseError> {
-        self.read_rows(text, lines.into_iter().collect(), false)
-    }
-
-    /// As [`read`](Self::read), for a board whose rows are all of one length. A spreadsheet's empty
-    /// cells are then always `.`.
-    pub fn read_rectangle<'a>(
-        &self,
-        text: &'a str,
-        lines: impl IntoIterator<Item = &'a str>,
-    ) -> Result<Drawing<'a>, ParseError> {
-        let drawing = self.read_rows(text, lines.into_iter().collect(), true)?;
-        drawing.check_rectangle().map(|()| drawing)
-    }
-
-    fn read_rows<'a>(
-        &self,
-        text: &'a str,
-        lines: Vec<&'a str>,
-        is_rectangle: bool,
-    ) -> Result<Drawing<'a>, ParseError> {
-        let grid = Rows::read(text, &lines, self.first_row(&lines))?;
-        if grid.rows.iter().any(|row| is_spaced(row.line)) {
-            let advice = "if it holds cells, write the rows with nothing between their cells";
-            let could_be_cell = |label: &str| label.chars().all(self.is_symbol);
-            check_labels(text, &grid.rows, |label| could_be_cell(label).then(|| advice.into()))?;
-        }
-        grid.rows.iter().enumerate().try_for_each(|(y, row)| self.check_row(text, row, y))?;
-        grid.check_empty_lines(text)?;
-        let empty_is_floor = (self.is_symbol)('.') && (is_rectangle || !grid.has_dots());
-        let (mut lines, mut rows) = (Vec::new(), Vec::new());
-        for mut row in grid.rows {
-            if !empty_is_floor {
-                if let Some(gap) = row.gap().or(is_blank(row.line).then_some(row.line)) {
-                    return Err(empty_cell(text, gap));
-                }
-                row.cells.retain(|cell| !cell.is_empty());
-            }
-            lines.push(row.line);
-            rows.push(row.cells);
-        }
-        let width = rows.iter().map(Vec::len).max();
-        let width = width.ok_or_else(|| ParseError::new("the file has no board"))?;
-        let is_compact = |y: usize| !is_spaced(lines[y]) && !rows[y].contains(&"");
-        if (0..rows.len()).any(is_compact)
-            && let Some(y) = (0..rows.len()).find(|&y| is_spaced(lines[y]) && rows[y].len() < width)
-        {
-            return Err(ParseError::at(text, first_gap(lines[y]), GAP));
-        }
-        let indent = |line: &&'a str| &line[..line.len() - line.trim_start().len()];
-        if rows.iter().any(|row| row.len() != width)
-            && !rows.iter().any(|row| row.contains(&""))
-            && let Some(line) = lines.iter().find(|line| indent(line) != indent(&lines[0]))
-        {
-            let cause = "this row starts in another column than the first; a space is no cell, \
-                         so fill the gap with `#`";
-            return Err(ParseError::at(text, line.trim_start(), cause));
-        }
-        Ok(Drawing { text, size: Size::new(width, rows.len()), rows })
-    }
-
-    /// The index of the first line that is not blank and no part of a title.
-    fn first_row(&self, lines: &[&str]) -> usize {
-        let count = |line: &str| {
-            let marks = || line.chars().filter(|&c| !is_separator(c));
-            let known = marks().filter(|&c| (self.is_symbol)(c)).count();
-            (known, marks().count(), is_prose(line, self.is_symbol) && 2 * known <= marks().count())
-        };
-        let is_title = |i: usize| {
-            let (known, marks, is_words) = count(lines[i]);
-            let shape = |line| (cells(line).len(), is_spaced(line));
-            let gap = lines[i + 1..].iter().position(|line| !is_blank(line));
-            let next = gap.map(|gap| lines[i + 1 + gap]).filter(|next| !count(next).2);
-            let lines_up = next.is_some_and(|next| shape(next) == shape(lines[i]));
-            let is_underline = i > 0 && known == 0 && !is_blank(lines[i - 1]);
-            // A line that could be the first row with slips in it must not be dropped.
-            match gap {
-                Some(0) => is_underline || is_words && !lines_up,
-                _ => is_underline || is_words || known < marks && !lines_up,
-            }
-        };
-        let first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
-        first_possible_row(lines, first, self.is_symbol)
-    }
-
-    fn check_row(&self, text: &str, row: &Row<'_>, y: usize) -> Result<(), ParseError> {
-        let Row { line, cells } = row;
-        let fail = |part, cause: String| {
-            let advice = match y == 0 && is_prose(line, self.is_symbol) {
-                true => "; if this line is a title, leave a blank line under it",
-                false => "",
-            };
-            Err(ParseError::at(text, part, cause + advice))
-        };
-        if let Some(found) = line.matches(|c| !is_separator(c) && !(self.is_symbol)(c)).next() {
-            let cases = [found.to_lowercase(), found.to_uppercase()];
-            let advice = match cases.iter().find(|other| other.chars().all(self.is_symbol)) {
-                Some(other) => format!("letter case matters here, so write `{other}`"),
-                None => self.legend.to_owned(),
-            };
-            return fail(found, format!("unknown character `{found}`: {advice}"));
-        }
-        let most = Size::MAX_SIDE;
-        if cells.iter().any(|cell| cell.chars().count() > 1) {
-            return fail(first_gap(line), GAP.into());
-        }
-        match cells.get(most) {
-            Some(extra) => fail(extra, format!("a board has at most {most} columns")),
-            None => Ok(()),
-        }
-    }
-}
-
-/// A board that an [`Alphabet`] has read.
-#[derive(Debug, Clone)]
-pub struct Drawing<'a> {
-    text: &'a str,
-    size: Size,
-    rows: Vec<Vec<&'a str>>,
-}
-
-impl Drawing<'_> {
-    /// The number of rows, and the length of the longest.
-    pub fn size(&self) -> Size {
-        self.size
-    }
-
-    /// The character in a cell, unless its row ends before it.
-    pub fn get(&self, cell: Cell) -> Option<char> {
-        Some(self.rows.get(cell.y)?.get(cell.x)?.chars().next().unwrap_or('.'))
-    }
-
-    /// Refuses rows of different lengths. The odd one gets the blame, even if it is first.
-    pub fn check_rectangle(&self) -> Result<(), ParseError> {
-        let widths = || self.rows.iter().map(Vec::len);
-        let usual = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
-        let usual = usual.unwrap_or(0);
-        widths().enumerate().find(|&(_, width)| width != usual).map_or(Ok(()), |(y, width)| {
-            let cause = format!("this row is {width} wide, and the board is {usual} wide");
-            Err(self.fault(Cell::new(usual, y), cause))
-        })
-    }
-
-    /// A fault at a cell of the board, or at the end of its row if that is too short.
-    pub fn fault(&self, cell: Cell, message: impl std::fmt::Display) -> ParseError {
-        match self.rows.get(cell.y).and_then(|row| row.get(cell.x).or(row.last())) {
-            Some(part) => ParseError::at(self.text, part, message),
-            None => ParseError::new(message),
-        }
-    }
+    title::read_below_heading(&String::from_iter(text.lines().map(bare)), read)
 }
 
 /// A board as text: a line a row, and a character a cell.

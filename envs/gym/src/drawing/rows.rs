@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::{DELIMITERS, FLOOR, cells, is_blank, is_separator};
+use super::line::{DELIMITERS, cells, is_blank, is_separator};
 use crate::{ParseError, Size};
 
+const FLOOR: &str = ".";
 const WALL: &str = "#";
 
 /// A line of a grid.
 #[derive(Debug, Clone)]
-pub struct Row<'a> {
+pub struct GridRow<'a> {
     /// The whole line.
     pub line: &'a str,
     /// Its cells, as slices of it. That of an empty cell is empty.
     pub cells: Vec<&'a str>,
 }
 
-impl<'a> Row<'a> {
+impl<'a> GridRow<'a> {
     /// The first empty cell that has a filled one to its right.
     pub(super) fn gap(&self) -> Option<&'a str> {
         let last = self.cells.iter().rposition(|cell| !cell.is_empty())?;
@@ -25,15 +26,15 @@ impl<'a> Row<'a> {
 }
 
 /// The rows of a grid, and the empty rows and columns that a spreadsheet has around them.
-pub struct Rows<'a> {
+pub struct GridRows<'a> {
     /// There are at most as many as a board can have, each with at most one cell too many.
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<GridRow<'a>>,
     /// A place in each margin, with the side that it is on.
-    margins: Vec<(Side, &'a str)>,
+    margins: Vec<(Edge, &'a str)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+enum Edge {
     Top,
     Bottom,
     Left,
@@ -71,7 +72,7 @@ pub(super) fn empty_cell(text: &str, cell: &str) -> ParseError {
     ParseError::at(text, cell, "this cell is empty: write `.` in it")
 }
 
-impl<'a> Rows<'a> {
+impl<'a> GridRows<'a> {
     /// Reads the grid that starts at `lines[first]`. The lines are slices of `text`.
     pub fn read(text: &str, lines: &[&'a str], first: usize) -> Result<Self, ParseError> {
         let mut all = Self { rows: Vec::new(), margins: Vec::new() };
@@ -79,13 +80,13 @@ impl<'a> Rows<'a> {
         let Some(first) = drawn.next() else { return Ok(all) };
         let last = drawn.next_back().unwrap_or(first);
         let grid = &lines[first..=last];
-        let sheet = DELIMITERS.into_iter().find_map(|delimiter| {
+        let spreadsheet = DELIMITERS.into_iter().find_map(|delimiter| {
             let columns = columns(grid, delimiter);
             let (left, right) = (*columns.first()?, *columns.last()? + 1);
             (columns.len() > 1).then_some((delimiter, left, right))
         });
-        let in_sheet = |line: &'a str| {
-            let (delimiter, left, right) = sheet?;
+        let spreadsheet_row = |line: &'a str| {
+            let (delimiter, left, right) = spreadsheet?;
             let fields = fields(line, delimiter)?;
             let is_row = match Vec::from_iter(filled(&fields))[..] {
                 // A few tabs are only indentation.
@@ -99,10 +100,10 @@ impl<'a> Rows<'a> {
             is_row.then_some((fields, left, right))
         };
         for &line in grid {
-            let cells = match in_sheet(line) {
+            let cells = match spreadsheet_row(line) {
                 Some((fields, left, right)) => {
-                    all.margins.extend((left > 0).then_some((Side::Left, fields[0])));
-                    all.margins.extend(fields.get(right).map(|&field| (Side::Right, field)));
+                    all.margins.extend((left > 0).then_some((Edge::Left, fields[0])));
+                    all.margins.extend(fields.get(right).map(|&field| (Edge::Right, field)));
                     fields.into_iter().take(right).skip(left).take(Size::MAX_SIDE + 1).collect()
                 }
                 None if is_blank(line) => continue,
@@ -112,11 +113,11 @@ impl<'a> Rows<'a> {
                 let cause = format!("a board has at most {} rows", Size::MAX_SIDE);
                 return Err(ParseError::at(text, line, cause));
             }
-            all.rows.push(Row { line, cells });
+            all.rows.push(GridRow { line, cells });
         }
-        let around = [(Side::Top, lines[..first].last()), (Side::Bottom, lines.get(last + 1))];
+        let around = [(Edge::Top, lines[..first].last()), (Edge::Bottom, lines.get(last + 1))];
         for (side, line) in around {
-            let empty = line.filter(|line| is_blank(line) && in_sheet(line).is_some());
+            let empty = line.filter(|line| is_blank(line) && spreadsheet_row(line).is_some());
             all.margins.extend(empty.map(|&line| (side, line)));
         }
         Ok(all)
@@ -133,20 +134,20 @@ impl<'a> Rows<'a> {
     /// those within the board are floor, and those around it only a margin if a wall shuts them out.
     pub fn check_empty_lines(&self, text: &str) -> Result<(), ParseError> {
         let rows = &self.rows;
-        let doubtful = if self.has_dots() && rows.iter().all(|row| row.gap().is_none()) {
+        let ambiguous = if self.has_dots() && rows.iter().all(|row| row.gap().is_none()) {
             rows.iter().find(|row| is_blank(row.line)).map(|row| ("row", row.line))
         } else {
             let is_wall = |side| match side {
-                Side::Top => rows[0].cells.iter().all(|&cell| cell == WALL),
-                Side::Bottom => rows[rows.len() - 1].cells.iter().all(|&cell| cell == WALL),
-                Side::Left => rows.iter().all(|row| row.cells.first() == Some(&WALL)),
-                Side::Right => rows.iter().all(|row| row.cells.last() == Some(&WALL)),
+                Edge::Top => rows[0].cells.iter().all(|&cell| cell == WALL),
+                Edge::Bottom => rows[rows.len() - 1].cells.iter().all(|&cell| cell == WALL),
+                Edge::Left => rows.iter().all(|row| row.cells.first() == Some(&WALL)),
+                Edge::Right => rows.iter().all(|row| row.cells.last() == Some(&WALL)),
             };
             let open = self.margins.iter().find(|&&(side, _)| !is_wall(side));
-            let is_row = |side| [Side::Top, Side::Bottom].contains(&side);
+            let is_row = |side| [Edge::Top, Edge::Bottom].contains(&side);
             open.map(|&(side, place)| (if is_row(side) { "row" } else { "column" }, place))
         };
-        doubtful.map_or(Ok(()), |(what, place)| {
+        ambiguous.map_or(Ok(()), |(what, place)| {
             let advice = "write `.` in it if it is floor, and otherwise delete it";
             Err(ParseError::at(text, place, format!("this {what} is empty: {advice}")))
         })

@@ -1,13 +1,16 @@
 //! Lines above a level that could be its title or one of its rows.
 
-use super::{DELIMITERS, cells, is_blank, is_separator, is_spaced};
+use super::line::{DELIMITERS, cells, is_blank, is_prose, is_separator, is_spaced};
 use crate::{Level, ParseError};
 
-const RULES: [char; 4] = ['=', '-', '~', '_'];
+/// What to add to the error for a first row that has words in it.
+pub const TITLE_ADVICE: &str = "; if this line is a title, leave a blank line under it";
 
-fn is_rule(line: &str) -> bool {
+const UNDERLINES: [char; 4] = ['=', '-', '~', '_'];
+
+fn is_underline_row(line: &str) -> bool {
     let marks = line.trim_matches(is_separator);
-    marks.len() > 1 && marks.chars().all(|mark| RULES.contains(&mark))
+    marks.len() > 1 && marks.chars().all(|mark| UNDERLINES.contains(&mark))
 }
 
 /// Whether a line with words in it could be a row like `below`, with slips or a remark.
@@ -15,7 +18,7 @@ fn could_be_row(line: &str, below: &str, is_symbol: fn(char) -> bool) -> bool {
     let (own, width) = (cells(line), cells(below).len());
     let is_cell = |cell: &str| cell.chars().count() == 1 && cell.chars().all(is_symbol);
     let is_drawn = |c: char| is_symbol(c) && !c.is_alphanumeric();
-    if is_rule(line) {
+    if is_underline_row(line) {
         return false;
     }
     if !is_spaced(line) {
@@ -36,9 +39,29 @@ fn could_be_row(line: &str, below: &str, is_symbol: fn(char) -> bool) -> bool {
         || known >= 3 && 2 * known > width
 }
 
-/// Goes up from `lines[first]`, which is a row, over the lines that could be rows too. They are
-/// then refused for their faults, and not dropped as a title.
-pub fn first_possible_row(lines: &[&str], mut first: usize, is_symbol: fn(char) -> bool) -> usize {
+/// The index of the first line of a board, after any blank lines and title.
+///
+/// A line that could be a row with typos is never skipped, so that the reader refuses it. If the
+/// board `is_rectangle`, a line's width shows whether it is a row, so more titles can be skipped.
+pub fn first_row(lines: &[&str], is_symbol: fn(char) -> bool, is_rectangle: bool) -> usize {
+    let count = |line: &str| {
+        let marks = || line.chars().filter(|&c| !is_separator(c));
+        let (known, all) = (marks().filter(|&c| is_symbol(c)).count(), marks().count());
+        (known, all, is_prose(line, is_symbol) && (is_rectangle || 2 * known <= all))
+    };
+    let is_title = |i: usize| {
+        let (known, marks, is_words) = count(lines[i]);
+        let shape = |line| (cells(line).len(), is_spaced(line));
+        let gap = lines[i + 1..].iter().position(|line| !is_blank(line));
+        let next = gap.map(|gap| lines[i + 1 + gap]).filter(|next| !count(next).2);
+        let lines_up = next.is_some_and(|next| shape(next) == shape(lines[i]));
+        let is_underline = i > 0 && known == 0 && !is_blank(lines[i - 1]);
+        match gap {
+            Some(0) => is_underline || is_words && (is_rectangle || !lines_up),
+            _ => is_underline || is_words || known < marks && !lines_up,
+        }
+    };
+    let mut first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
     // In a grid that has blank lines between its rows, a blank line sets no title apart.
     let gap = lines.iter().skip(first + 1).position(|line| !is_blank(line)).unwrap_or(0);
     let row = first;
@@ -52,14 +75,14 @@ pub fn first_possible_row(lines: &[&str], mut first: usize, is_symbol: fn(char) 
 }
 
 /// A first line with a blank one or `===` under it.
-struct Heading<'a> {
+struct TitleLine<'a> {
     line: &'a str,
     /// Whether it is underlined, or stands between rules as in `== One ==`.
     is_marked: bool,
     rest: &'a str,
 }
 
-impl<'a> Heading<'a> {
+impl<'a> TitleLine<'a> {
     fn of(text: &'a str) -> Option<Self> {
         let blank = text.split_inclusive('\n').take_while(|line| is_blank(line.trim_end()));
         let (line, mut rest) = text[blank.map(str::len).sum()..].split_once('\n')?;
@@ -68,7 +91,7 @@ impl<'a> Heading<'a> {
         // Dashes alone may be a row, or stand between two boards.
         let has_double_rule = rest.trim_start().starts_with("==");
         if let Some((under, after)) = rest.split_once('\n')
-            && is_rule(under)
+            && is_underline_row(under)
         {
             (is_marked, rest) = (true, after);
         }
@@ -89,12 +112,12 @@ impl<'a> Heading<'a> {
 }
 
 /// The part of [`unwrapped`](super::unwrapped) that is about titles.
-pub(super) fn titled(
+pub(super) fn read_below_heading(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
 ) -> Result<Level, ParseError> {
     let whole = read(text);
-    let Some(heading) = Heading::of(text) else { return whole };
+    let Some(heading) = TitleLine::of(text) else { return whole };
     let Ok(bare) = read(heading.rest) else { return whole };
     let advice = "if this line is a title, underline it with `===`";
     match whole {

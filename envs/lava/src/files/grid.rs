@@ -1,10 +1,10 @@
 //! The text grid: a row a line, with or without spaces between the cells.
 
-use bitgym_gym::drawing::{self, Row, Rows, check_labels, find_labels};
-use bitgym_gym::drawing::{first_possible_row, is_blank, is_spaced};
+use bitgym_gym::drawing::{GridRow, GridRows, TITLE_ADVICE, check_labels, find_labels};
+use bitgym_gym::drawing::{first_row, is_prose, is_spaced};
 use bitgym_gym::{Cell, Error, Grid, Level, ParseError, Result, Size};
 
-use super::Draft;
+use super::builder::Draft;
 use crate::board::{Fault, Plan, Thing};
 
 /// In the order of [`Thing::ALL`]. A door is its timer.
@@ -17,17 +17,13 @@ fn thing(symbol: char) -> Option<Thing> {
     SYMBOLS.iter().position(|known| known.eq_ignore_ascii_case(&symbol)).map(|i| Thing::ALL[i])
 }
 
-fn is_prose(line: &str) -> bool {
-    drawing::is_prose(line, |symbol| thing(symbol).is_some())
+fn is_symbol(symbol: char) -> bool {
+    thing(symbol).is_some() || symbol == '.' || symbol.is_ascii_digit()
 }
 
-/// The rows of the grid, without a title above it. Rows are all of one width, so this can skip more
-/// titles than `Alphabet` dares to.
-fn rows(text: &str) -> Result<Vec<Row<'_>>, ParseError> {
+fn rows(text: &str) -> Result<Vec<GridRow<'_>>, ParseError> {
     let lines = Vec::from_iter(text.lines());
-    let first = lines.iter().position(|line| !is_blank(line) && !is_prose(line)).unwrap_or(0);
-    let is_symbol = |c: char| thing(c).is_some() || c == '.' || c.is_ascii_digit();
-    let grid = Rows::read(text, &lines, first_possible_row(&lines, first, is_symbol))?;
+    let grid = GridRows::read(text, &lines, first_row(&lines, is_symbol, true))?;
     check_labels(text, &grid.rows, |label| {
         let is_timer = label.parse::<u8>().is_ok_and(|timer| timer > 0);
         is_timer.then(|| format!("if these are timed doors, write this one as `0{label}`"))
@@ -50,7 +46,7 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
     let mut draft = Draft::new(Size::new(width.min(most), rows.len()));
     for (y, row) in rows.iter().enumerate() {
         let advice = match y {
-            0 if is_prose(lines[y]) => "; if this line is a title, leave a blank line under it",
+            0 if is_prose(lines[y], is_symbol) => TITLE_ADVICE,
             _ if is_spaced(lines[y]) && (0..rows.len()).any(is_compact) => {
                 "; spaces only separate cells, and floor is `.`"
             }
@@ -103,7 +99,8 @@ fn place<'a>(draft: &mut Draft, cell: Cell, text: &'a str) -> Result<(), (&'a st
 
 fn first_label(cells: &[String], width: usize) -> Option<Cell> {
     let rows = cells.chunks(width).map(|row| row.iter().map(String::as_str).collect());
-    find_labels(&Vec::from_iter(rows.map(|cells| Row { line: "", cells }))).map(|(cell, _)| cell)
+    find_labels(&Vec::from_iter(rows.map(|cells| GridRow { line: "", cells })))
+        .map(|(cell, _)| cell)
 }
 
 pub(super) fn write<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Result<String> {

@@ -1,10 +1,14 @@
 //! The original game's format.
 
-use bitgym_gym::json::Node;
+use bitgym_gym::json::{check_version, integer, parse};
+use bitgym_gym::text::whole_number;
 use bitgym_gym::{Cell, Grid, Level, ParseError, Size};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::Draft;
+use super::builder::Draft;
 use crate::board::{Fault, Plan, Thing};
 
 const LISTS: [(&str, Thing); 9] = [
@@ -19,68 +23,119 @@ const LISTS: [(&str, Thing); 9] = [
     ("timed_doors", Thing::Door),
 ];
 
-/// Keys that describe a level, or one thing in it, and do not affect play.
-const NOTES: [&str; 8] =
-    ["name", "title", "id", "author", "description", "comment", "par", "$schema"];
-
 const DEFAULT_TIMER: i64 = 5;
 
-/// The format has no version key of its own. A file may say 1, and a later format will say more.
-const VERSION: i64 = 1;
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `width`, `height` and `entities`")]
+#[expect(dead_code, reason = "keys that only describe the level are ignored")]
+struct LevelFile<'a> {
+    #[serde(borrow)]
+    version: Option<&'a RawValue>,
+    width: &'a RawValue,
+    height: &'a RawValue,
+    entities: &'a RawValue,
+    name: Option<IgnoredAny>,
+    title: Option<IgnoredAny>,
+    id: Option<IgnoredAny>,
+    author: Option<IgnoredAny>,
+    description: Option<IgnoredAny>,
+    comment: Option<IgnoredAny>,
+    par: Option<IgnoredAny>,
+    #[serde(rename = "$schema")]
+    schema: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a", expecting = "an object of lists")]
+struct EntityLists<'a> {
+    players: Option<Vec<Placement<'a>>>,
+    goals: Option<Vec<Placement<'a>>>,
+    walls: Option<Vec<Placement<'a>>>,
+    cracked_walls: Option<Vec<Placement<'a>>>,
+    metal_boxes: Option<Vec<Placement<'a>>>,
+    lavas: Option<Vec<Placement<'a>>>,
+    waters: Option<Vec<Placement<'a>>>,
+    portal_orbs: Option<Vec<Placement<'a>>>,
+    timed_doors: Option<Vec<Placement<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a `position`")]
+#[expect(dead_code, reason = "keys that only describe the entity are ignored")]
+struct Placement<'a> {
+    #[serde(borrow)]
+    position: &'a RawValue,
+    timer: Option<&'a RawValue>,
+    name: Option<IgnoredAny>,
+    id: Option<IgnoredAny>,
+    description: Option<IgnoredAny>,
+    comment: Option<IgnoredAny>,
+}
 
 pub(super) fn read(text: &str) -> Result<Level, ParseError> {
-    let top = Node::parse(text)?;
-    let [width, height, entities, version] =
-        top.fields("the level", ["width", "height", "entities", "version"], &NOTES)?;
-    version.map(|version| version.version(VERSION)).transpose()?;
-    let missing = |key: &str| top.error(format!("the level has no {key}"));
-    let side = |node: Option<Node<'_>>, key| {
-        let length = node.ok_or_else(|| missing(key))?.integer(key, 1..=Size::MAX_SIDE as i64)?;
-        Ok::<_, ParseError>(length as usize)
-    };
-    let size = Size::new(side(width, "`width`")?, side(height, "`height`")?);
-    let entities = entities.ok_or_else(|| missing("`entities`"))?;
-    let lists = entities.fields("`entities`", LISTS.map(|(name, _)| name), &[])?;
+    // Keys match in any letter case.
+    let text = &text.to_ascii_lowercase();
+    let file: LevelFile<'_> = parse(text, text)?;
+    check_version(text, file.version, 1)?;
+    let side =
+        |value, key| integer(text, value, key, 1..=Size::MAX_SIDE as i64).map(|n| n as usize);
+    let mut draft =
+        Draft::new(Size::new(side(file.width, "`width`")?, side(file.height, "`height`")?));
 
-    let mut draft = Draft::new(size);
+    let all: EntityLists<'_> = parse(text, file.entities.get())?;
+    let player = all.players.iter().flatten().next().map_or(file.entities, |first| first.position);
+    let lists = [
+        all.players,
+        all.goals,
+        all.walls,
+        all.cracked_walls,
+        all.metal_boxes,
+        all.lavas,
+        all.waters,
+        all.portal_orbs,
+        all.timed_doors,
+    ];
     for ((name, thing), list) in LISTS.into_iter().zip(lists) {
-        let Some(list) = list else { continue };
-        for (i, entry) in list.list(&format!("`{name}`"))?.into_iter().enumerate() {
-            place(&mut draft, thing, entry, &format!("`{name}[{i}]`"))?;
+        for (i, placement) in list.iter().flatten().enumerate() {
+            place(text, &mut draft, thing, placement, &format!("`{name}[{i}]`"))?;
         }
     }
-    draft.finish().map_err(|fault| match fault {
-        Fault::NoPlayer => entities.error(format!("{fault}: list one under `players`")),
-        Fault::NoGoal => entities.error(format!("{fault}: list one under `goals`")),
-        _ => lists[0].unwrap_or(entities).error(fault),
+    draft.finish().map_err(|fault| {
+        let (at, advice) = match fault {
+            Fault::NoPlayer => (file.entities, ": list one under `players`"),
+            Fault::NoGoal => (file.entities, ": list one under `goals`"),
+            _ => (player, ""),
+        };
+        ParseError::at(text, at.get(), format!("{fault}{advice}"))
     })
 }
 
-fn place(draft: &mut Draft, thing: Thing, entry: Node<'_>, what: &str) -> Result<(), ParseError> {
-    let [position, timer] = entry.fields(what, ["position", "timer"], &NOTES)?;
-    let position = position.ok_or_else(|| entry.error(format!("{what} has no `position`")))?;
-    let [x, y] = position.list("a position")?[..] else {
-        return Err(position.error(format!("the position of {what} must be [x, y]")));
-    };
+fn place(
+    text: &str,
+    draft: &mut Draft,
+    thing: Thing,
+    &Placement { position, timer, .. }: &Placement<'_>,
+    name: &str,
+) -> Result<(), ParseError> {
+    let error = |value: &RawValue, cause| ParseError::at(text, value.get(), cause);
+    let [x, y] = parse::<[&RawValue; 2]>(text, position.get())
+        .map_err(|_| error(position, format!("the position of {name} must be [x, y]")))?;
     let size = draft.plan.size;
-    let coordinate = |node: Node<'_>, axis: &str, side: usize| {
-        let value = node.integer("", i64::MIN..=i64::MAX);
-        let value = value.map_err(|_| node.error(format!("{axis} must be a whole number")))?;
-        usize::try_from(value).ok().filter(|&value| value < side).ok_or_else(|| {
-            let last = side - 1;
-            node.error(format!(
-                "{what} is off the {size} board: {axis} is {value}, not 0 to {last}"
-            ))
-        })
+    let coordinate = |value: &RawValue, axis, side: usize| {
+        let number = whole_number(value.get().trim_matches('"'))
+            .ok_or_else(|| error(value, format!("{axis} must be a whole number")))?;
+        let cause = format!("{axis} is {number}, not 0 to {}", side - 1);
+        let on_board = usize::try_from(number).ok().filter(|&number| number < side);
+        on_board.ok_or_else(|| error(value, format!("{name} is off the {size} board: {cause}")))
     };
     let cell = Cell::new(coordinate(x, "x", size.width)?, coordinate(y, "y", size.height)?);
     let timer = match timer {
-        Some(timer) if thing == Thing::Door => timer.integer("a door's timer", 1..=255)?,
+        Some(timer) if thing == Thing::Door => integer(text, timer, "a door's timer", 1..=255)?,
         _ => DEFAULT_TIMER,
     };
     draft
         .place(thing, cell, timer as u8)
-        .map_err(|cause| position.error(format!("{what}: {cause}")))
+        .map_err(|cause| error(position, format!("{name}: {cause}")))
 }
 
 /// Each list's name and entries, without the padding.

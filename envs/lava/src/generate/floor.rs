@@ -2,7 +2,12 @@
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Rng, Size};
 
-use super::{Recipe, pick};
+use super::difficulty::Recipe;
+
+/// One of `cells`, each as likely as any other.
+pub(super) fn pick<const N: usize>(rng: &mut Rng, cells: Bits<N>) -> Option<Bits<N>> {
+    cells.choose(rng).map(Bits::single)
+}
 
 pub(super) struct Floor<const N: usize> {
     pub walls: Bits<N>,

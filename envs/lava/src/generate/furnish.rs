@@ -2,8 +2,8 @@
 
 use bitgym_gym::{Bits, Dir, Grid, Rng};
 
-use super::floor::Floor;
-use super::{Recipe, pick};
+use super::difficulty::Recipe;
+use super::floor::{Floor, pick};
 use crate::board::Plan;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,9 @@ pub(super) fn furnish<const N: usize>(
         let _ = match site.rng.below(5) {
             0 => site.gate(),
             1 | 2 => site.crack(),
-            _ => site.pick(floor.doorways).and_then(|doorway| site.box_facing(doorway)),
+            _ => {
+                site.pick(floor.doorways).and_then(|doorway| site.box_facing(doorway, Bits::EMPTY))
+            }
         };
     }
     Some(site.plan)
@@ -151,16 +153,12 @@ impl<const N: usize> Site<'_, N> {
         outlets.indices().for_each(|outlet| self.plan.add_door(outlet, timer));
         if self.rng.percent(60) {
             let mouth = self.pick(self.grid.neighbours(outlets) & (self.free() - source));
-            mouth.and_then(|mouth| self.box_facing_outside(mouth, source));
+            mouth.and_then(|mouth| self.box_facing(mouth, source));
         }
     }
 
-    fn box_facing(&mut self, target: Bits<N>) -> Option<()> {
-        self.box_facing_outside(target, Bits::EMPTY)
-    }
-
     /// A box that a straight push or two or three would put on `target`. It avoids `reserved`.
-    fn box_facing_outside(&mut self, target: Bits<N>, reserved: Bits<N>) -> Option<()> {
+    fn box_facing(&mut self, target: Bits<N>, reserved: Bits<N>) -> Option<()> {
         let (free, mut places) = (self.free() - reserved, Bits::EMPTY);
         let standing = self.walkable() - self.plan.board.lava - reserved;
         for dir in Dir::ALL {

@@ -9,8 +9,10 @@ use serde_json::Value;
 
 use crate::{env_on, lava, level};
 
-fn folder() -> Option<PathBuf> {
-    Some(PathBuf::from(std::env::var_os("BITGYM_CONFORMANCE")?).join("lava"))
+fn folder() -> PathBuf {
+    let folder = std::env::var_os("BITGYM_CONFORMANCE")
+        .expect("BITGYM_CONFORMANCE must name the data's folder");
+    PathBuf::from(folder).join("lava")
 }
 
 /// Every entry of every list, in no particular order.
@@ -24,9 +26,9 @@ fn things(state: &Value) -> BTreeSet<String> {
 }
 
 #[test]
-fn traces() {
-    let Some(folder) = folder() else { return };
-    let traces = std::fs::read_to_string(folder.join("traces.jsonl")).unwrap();
+#[ignore = "needs the original game's data: set BITGYM_CONFORMANCE to its folder"]
+fn conformance_of_recorded_games() {
+    let traces = std::fs::read_to_string(folder().join("traces.jsonl")).unwrap();
     for (number, line) in traces.lines().enumerate() {
         let trace: Value = serde_json::from_str(line).unwrap();
         let mut env = env_on(level(&trace["level"].to_string()));
@@ -45,10 +47,10 @@ fn traces() {
 
 /// The pars are read from the table in the folder's README.
 #[test]
-fn pars() {
-    let Some(folder) = folder() else { return };
-    let readme = std::fs::read_to_string(folder.join("../README.md")).unwrap();
-    let levels = lava().read_levels(folder.join("levels")).unwrap();
+#[ignore = "needs the original game's data: set BITGYM_CONFORMANCE to its folder"]
+fn conformance_of_pars() {
+    let readme = std::fs::read_to_string(folder().join("../README.md")).unwrap();
+    let levels = lava().read_levels(folder().join("levels")).unwrap();
     let mut checked = 0;
     for row in readme.lines().filter(|line| line.starts_with("| `")) {
         let columns: Vec<_> = row.split('|').collect();

@@ -120,8 +120,14 @@ fn bad_json_is_refused_at_its_place() {
     ] {
         refused(&with(list), Some((2, column)), cause);
     }
-    refused(r#"{"width": 33, "height": 1}"#, Some((1, 11)), "from 1 to 32");
-    refused(r#"{"version": 2}"#, Some((1, 13)), "up to version 1");
+    refused(r#"{"width": 33, "height": 1, "entities": {}}"#, Some((1, 11)), "from 1 to 32");
+    let newer = with(r#""walls": []"#).replacen('{', r#"{"version": 2, "#, 1);
+    refused(&newer, Some((1, 13)), "up to version 1");
+    refused(r#"{"width": 3, "height": 1}"#, Some((1, 25)), "missing field `entities`");
+    refused("{\"width\": 3,\n\"width\": 4}", Some((2, 7)), "duplicate field `width`");
+    refused("{\n\"width\": 3 3}", Some((2, 12)), "invalid JSON");
+    let deep = format!("{}{}", "[".repeat(500_000), "]".repeat(500_000));
+    refused(&newer.replacen('2', &deep, 1), Some((1, 13)), "version");
 }
 
 proptest! {

@@ -7,9 +7,8 @@ use bitgym_gym::drawing::{Alphabet, Drawing, is_blank, is_separator};
 use bitgym_gym::{Bits, Cell, Error, Grid, Level, ParseError, Result, Rng};
 
 use self::notes::Notes;
-use crate::board::{self, Board, Capacitor, Kind, MAX_CAPACITORS, SYMBOLS, WORDS};
+use crate::board::{self, Board, Capacitor, Kind, MAX_CAPACITORS, STAGES, SYMBOLS, WORDS};
 use crate::reach::choose_drops;
-use crate::run::STAGES;
 
 fn is_symbol(symbol: char) -> bool {
     matches!(symbol.to_ascii_lowercase(), '.' | 's' | 'c' | '1'..='9')

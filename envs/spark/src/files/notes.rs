@@ -4,8 +4,9 @@ use bitgym_gym::drawing::is_separator;
 use bitgym_gym::text::whole_number;
 use bitgym_gym::{Bits, Cell, Dir, Error, Grid, ParseError};
 
-use crate::board::{Board, DROPS, Facts, Kind, MAX_SECONDS, MAX_SPARKS, Pose, RECIPES, WORDS};
-use crate::run::STAGES;
+use crate::board::{
+    Board, DROPS, Facts, Kind, MAX_SECONDS, MAX_SPARKS, Pose, RECIPES, STAGES, WORDS,
+};
 
 const VERSION: usize = 1;
 const HEADINGS: [&str; 4] = ["up", "right", "down", "left"];

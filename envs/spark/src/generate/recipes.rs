@@ -3,7 +3,7 @@
 use bitgym_gym::Size;
 
 use crate::board::Kind::{self, Arc, Drone, Gold, Hunter};
-use crate::run::STAGES;
+use crate::board::STAGES;
 
 /// How the walls, diodes and vias are laid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,10 +4,9 @@ use std::sync::OnceLock;
 
 use bitgym_gym::{Generator, Grid, Level, Pool, Rng, Size, Split};
 
-use super::{Order, Press, content, shipped};
-use crate::board::{self, Board};
-use crate::circuit::Course;
-use crate::run::STAGES;
+use super::boards::{Order, Press, content, shipped};
+use crate::board::{self, Board, STAGES};
+use crate::run::Course;
 use crate::solve;
 
 /// The words of the largest board of a run.

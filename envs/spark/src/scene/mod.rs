@@ -6,10 +6,11 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Bits, Cell, Grid, Size};
 
 use self::looks::*;
-use crate::board::{Kind, RECIPES};
-use crate::circuit::{Circuit, Course};
-use crate::rules::{Ending, FULL_CHARGE, TICKS_A_SECOND};
-use crate::run::State;
+use crate::board::{Kind, RECIPES, TICKS_A_SECOND};
+use crate::circuit::Circuit;
+use crate::rules::Ending;
+use crate::run::{Course, State};
+use crate::state::FULL_CHARGE;
 
 /// The ticks for which a board of a run says what it is.
 const ANNOUNCEMENT: u16 = 3 * TICKS_A_SECOND;

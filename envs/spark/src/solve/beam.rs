@@ -5,10 +5,10 @@ use hashbrown::HashMap;
 
 use super::compass::{Compass, NEVER};
 use crate::board::Kind;
-use crate::circuit::{Circuit, Course};
-use crate::rules::{
-    Ending, FAST, FASTER, FLIP, FULL_CHARGE, INVISO, PACES, Play, SLOWER, TELEPORT,
-};
+use crate::circuit::Circuit;
+use crate::rules::{Ending, FASTER, FLIP, INVISO, SLOWER, TELEPORT};
+use crate::run::Course;
+use crate::state::{FAST, FULL_CHARGE, PACES, Play};
 
 /// What the ranking charges: for each move to the nearest particle and to the farthest, for each
 /// particle, and for each capacitor. That is less than its three particles, so one that can be

@@ -6,9 +6,9 @@ mod compass;
 use bitgym_gym::{Action, Budget, BudgetTracker, Grid, Solution, Verdict};
 
 use self::beam::{Beam, Effort};
-use crate::circuit::Course;
 use crate::reach::reachable;
-use crate::rules::Play;
+use crate::run::Course;
+use crate::state::Play;
 
 /// Each is tried if the one before has failed. Pools hold what the first finds, so it is fixed.
 const EFFORTS: [Effort; 4] = [

@@ -1,0 +1,67 @@
+//! Weighted random draws of pieces.
+
+use bitgym_gym::Rng;
+
+use crate::piece::{Piece, SHAPES, Shape, TOTAL_WEIGHT};
+use crate::state::SLOTS;
+
+pub(crate) type Tray = [Piece; SLOTS];
+
+/// The shapes that a search has found to lead the tray. The other slots are free.
+pub(super) type Lead = [Option<u8>; SLOTS];
+
+/// The shape that each of the 191 tickets of a draw stands for.
+pub(super) static TICKETS: [u8; TOTAL_WEIGHT] = {
+    let (mut tickets, mut ticket, mut shape, mut end) = ([0; TOTAL_WEIGHT], 0, 0, 0);
+    while ticket < TOTAL_WEIGHT {
+        if ticket == end {
+            (end, shape) = (end + SHAPES[shape].weight, shape + 1);
+        }
+        (tickets[ticket], ticket) = (shape as u8 - 1, ticket + 1);
+    }
+    tickets
+};
+
+#[inline(always)]
+fn ticket(number: usize) -> &'static Shape {
+    &SHAPES[usize::from(TICKETS[number])]
+}
+
+#[inline(always)]
+pub(super) fn draw(rng: &mut Rng) -> &'static Shape {
+    ticket(rng.below(TOTAL_WEIGHT))
+}
+
+/// Three numbers below `N`: the digits of one draw.
+#[inline(always)]
+pub(super) fn three_below<const N: u64>(rng: &mut Rng) -> [usize; SLOTS] {
+    let (mut fraction, mut digits) = (rng.next_u64(), [0; SLOTS]);
+    for digit in &mut digits {
+        let wide = u128::from(fraction) * u128::from(N);
+        (*digit, fraction) = ((wide >> 64) as usize, wide as u64);
+    }
+    digits
+}
+
+#[inline(always)]
+pub(super) fn blind(rng: &mut Rng) -> Tray {
+    let [a, b, c] = three_below::<{ TOTAL_WEIGHT as u64 }>(rng);
+    [ticket(a).piece, ticket(b).piece, ticket(c).piece]
+}
+
+/// A weighted draw among the shapes that fit, or only among the `solid` ones, if there is one.
+#[inline(always)]
+pub(super) fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<Piece> {
+    // A board has no full line, so a single cell fits. Every solid shape holds one of these three.
+    const LEAST_SOLIDS: [Piece; 3] =
+        [Piece::new(0x07, 0), Piece::new(0x01_01_01, 0), Piece::new(0x03_03, 0)];
+    if solid && LEAST_SOLIDS.iter().all(|piece| piece.fits(board) == 0) {
+        return None;
+    }
+    loop {
+        let shape = draw(rng);
+        if (shape.piece.fits(board) != 0) & (shape.solid | !solid) {
+            return Some(shape.piece);
+        }
+    }
+}

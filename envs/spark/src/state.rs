@@ -1,0 +1,118 @@
+//! The state of one board, and how any spark but a hunter moves across it.
+
+use bitgym_gym::{Bits, Dir, Grid, Sink};
+
+use crate::board::{Board, MAX_SPARKS, Pose};
+use crate::circuit::{BACKSLASH, Circuit, VIA};
+use crate::events::Event;
+use crate::heat::Breaks;
+
+/// The ticks of a step, by speed.
+pub(crate) const PACES: [u16; 3] = [15, 10, 6];
+pub(crate) const FAST: u8 = 2;
+/// The longest gap between two particles of a chain, in ticks.
+pub(crate) const WINDOW: u16 = 120;
+pub(crate) const MAX_CHAIN: u8 = 8;
+/// Charge is counted in quarters of a tick, since one tick refills one.
+pub(crate) const QUARTERS: u16 = 4;
+pub(crate) const FULL_CHARGE: u16 = 120 * QUARTERS;
+pub(crate) const TELEPORTS: u8 = 2;
+/// The ticks after a hit in which nothing hurts.
+pub(crate) const SHIELD: u16 = 120;
+
+/// All that changes on a board.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Play<const N: usize> {
+    /// Those that are not broken.
+    pub switches: Bits<N>,
+    pub particles: Bits<N>,
+    /// Those that are not spent, and their drop cells.
+    pub capacitors: Bits<N>,
+    pub drops: Bits<N>,
+    pub breaks: Breaks<N>,
+    pub sparks: [Pose; MAX_SPARKS],
+    pub player: Pose,
+    pub phase: bool,
+    pub speed: u8,
+    pub chain: u8,
+    pub teleports: u8,
+    /// Whether INVISO was on in the latest step. Only a scene needs it.
+    pub unseen: bool,
+    pub caught: bool,
+    /// The ticks that have passed, and those that are left of the chain's window and the shield.
+    pub elapsed: u16,
+    pub window: u16,
+    pub shield: u16,
+    pub charge: u16,
+    pub score: u32,
+}
+
+impl<const N: usize> Play<N> {
+    pub(crate) fn new(board: &Board<N>, sparks: [Pose; MAX_SPARKS]) -> Self {
+        Self {
+            switches: board.switches(),
+            particles: board.particles,
+            capacitors: board.capacitor_cells(),
+            drops: board.drops(),
+            breaks: Breaks::default(),
+            sparks,
+            player: board.start,
+            phase: false,
+            speed: 1,
+            chain: 1,
+            teleports: TELEPORTS,
+            unseen: false,
+            caught: false,
+            elapsed: 0,
+            window: 0,
+            shield: 0,
+            charge: FULL_CHARGE,
+            score: 0,
+        }
+    }
+
+    /// The ticks of a step at the present speed.
+    #[inline(always)]
+    pub(crate) fn pace(&self) -> u16 {
+        PACES[usize::from(self.speed.min(FAST))]
+    }
+
+    /// The switches that are now `/`, and those that are now `\`. Broken ones are among them.
+    #[inline(always)]
+    pub(crate) fn slants(&self, circuit: &Circuit<N>) -> [Bits<N>; 2] {
+        let all = self.switches | self.breaks.broken();
+        let backslashes = circuit.backslashes ^ all.when(self.phase);
+        [all - backslashes, backslashes]
+    }
+
+    /// One move by the board's table, and whether a switch turned the spark. `who` is its number
+    /// and the tick.
+    #[inline(always)]
+    pub(crate) fn travel<S: Sink<Event>>(
+        &self,
+        grid: &Grid<N>,
+        circuit: &Circuit<N>,
+        from: Pose,
+        (spark, tick): (Option<usize>, u16),
+        events: &mut S,
+    ) -> (Pose, bool) {
+        // Numbers stand for what holds or not, since a branch on a bounce could not be predicted.
+        let way = from.heading as usize;
+        let bounces = circuit.cell(from.index()) >> way & 1;
+        let stride = circuit.stride[way] & (i16::from(bounces) - 1);
+        let entered = usize::from(from.at.wrapping_add_signed(stride));
+        let hops = circuit.cell(entered) & VIA & bounces.wrapping_sub(1) != 0;
+        let at = if hops { circuit.twin(entered) } else { entered };
+        // With directions counted clockwise from up, a bounce is xor 2, `/` xor 1 and `\` xor 3.
+        let back = u8::from(circuit.cell(at) & BACKSLASH != 0) ^ u8::from(self.phase);
+        let (bounced, turned) = (bounces != 0, self.switches.has(at));
+        let turn = u8::from(turned) * (1 + 2 * back);
+        let heading = Dir::from_index(way ^ usize::from(bounces << 1 ^ turn));
+        if S::LISTENS {
+            let (from, to) = (grid.cell(from.index()), grid.cell(at));
+            let via = hops.then(|| grid.cell(entered));
+            events.emit(Event::Moved { spark, tick, from, to, heading, bounced, turned, via });
+        }
+        (Pose::new(at, heading), turned)
+    }
+}
