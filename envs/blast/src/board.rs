@@ -16,7 +16,7 @@ pub(crate) fn indices(bits: u64) -> impl Iterator<Item = usize> {
     Bits([bits]).indices()
 }
 
-/// All ones or all zeros.
+/// All ones if `on`, and otherwise all zeros.
 #[inline(always)]
 pub(crate) fn mask(on: bool) -> u64 {
     u64::from(on).wrapping_neg()
@@ -48,7 +48,7 @@ const fn left_of_rows(cells: u64) -> u64 {
     (((cells & low) + low) | cells) >> 7 & LEFT_COLUMN
 }
 
-/// Some rows and columns.
+/// A set of rows and columns.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Lines {
     /// The left cell of each row.
@@ -58,7 +58,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    /// Those that are full.
+    /// The full lines of a board.
     #[inline(always)]
     pub(crate) const fn of(board: u64) -> Self {
         let (across, down) = (board & board >> 4, board & board >> 32);
@@ -88,12 +88,13 @@ pub(crate) const fn cleared(board: u64) -> u64 {
     board & !Lines::of(board).cells()
 }
 
-/// The lines that one of the dealt shapes could complete: their gaps are one run of at most five.
-/// The board has no full line.
+/// The lines that one dealt shape could complete, because their empty cells are one run of at most
+/// five. The board must have no full line.
 #[inline(always)]
 pub(crate) const fn completable(board: u64) -> Lines {
     let empty = !board;
-    // A run starts where the cell before is not empty. Every row has one, so nothing is borrowed.
+    // A run starts at an empty cell that follows no empty cell. Every row has a run, so the
+    // subtraction never borrows across rows.
     let starts = empty & !(empty << 1 & !LEFT_COLUMN);
     let threes = empty & empty >> 1 & empty >> 2;
     let bad_rows = starts & (starts - LEFT_COLUMN) | threes & threes >> 3 & (0b111 * LEFT_COLUMN);
@@ -106,20 +107,20 @@ pub(crate) const fn completable(board: u64) -> Lines {
     Lines { rows: left_of_rows(bad_rows) ^ LEFT_COLUMN, columns: !columns_of(bad_columns) as u64 }
 }
 
-/// How many pairs of `cells` lie side by side.
+/// The number of pairs of `cells` that share a side.
 #[inline(always)]
 pub(crate) const fn pairs(cells: u64) -> u32 {
     (cells & cells << 1 & !LEFT_COLUMN).count_ones() + (cells & cells << 8).count_ones()
 }
 
-/// 128 for each empty cell, and 1 for each pair of them that lie side by side.
+/// How open a board is: 128 for each empty cell, plus 1 for each pair of adjacent empty cells.
 #[inline(always)]
 pub const fn quality(board: u64) -> u32 {
     128 * board.count_zeros() + pairs(!board)
 }
 
-/// The lines that one piece might complete, by their number of gaps: index `k - 1` has the rows
-/// with `k` gaps, and `LONGEST + k - 1` the columns. Each is all the cells of those lines.
+/// The lines that one piece might complete, by their number of empty cells. Entry `k - 1` is a
+/// bitboard of the rows with `k` empty cells, and entry `LONGEST + k - 1` of such columns.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Gaps(pub [u64; Self::NO_LINE + 1]);
 
@@ -130,7 +131,8 @@ impl Gaps {
     #[inline(always)]
     pub(crate) fn of(board: u64) -> Self {
         let empty = !board;
-        // Each byte counts its row. Then each bit of that count is spread over the row.
+        // A popcount within each byte counts each row. Each bit of a count is then spread over its
+        // row.
         let twos = empty - ((empty >> 1) & (0x55 * LEFT_COLUMN));
         let fours = (twos & (0x33 * LEFT_COLUMN)) + ((twos >> 2) & (0x33 * LEFT_COLUMN));
         let counts = fours + (fours >> 4);

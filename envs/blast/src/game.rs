@@ -4,39 +4,39 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Game, Layout, Outcome};
 use bitgym_gym::{Result, Rng, Sink, Solution, Solver, Status, Verdict};
 
-use crate::codec::{self, MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
-use crate::rules::{Event, House, Then};
+use crate::codec::{self, MAX_COUNT_IN_PLAY, MAX_SCORE_IN_PLAY};
+use crate::rules::{Event, NextPhase, RuleConfig};
 use crate::solve::{Objective, best_round};
 use crate::state::{ACCEPT, DECLINE, Offer, State};
 use crate::{files, observe, scene};
 
 pub(crate) struct Rulebook {
-    pub house: House,
-    pub pays_score: bool,
+    pub config: RuleConfig,
+    pub rewards_score: bool,
 }
 
 impl Rulebook {
     #[inline(always)]
     pub(crate) fn reward(&self, placed: bool, points: u64) -> f32 {
         // The points of one move are far below 2^63, and a signed number converts faster.
-        if self.pays_score { points as i64 as f32 / 1000.0 } else { f32::from(u8::from(placed)) }
+        if self.rewards_score { points as i64 as f32 / 1000.0 } else { f32::from(u8::from(placed)) }
     }
 
-    /// The player's part of a move, if it is legal, and its reward.
+    /// Makes the deterministic part of a legal move, and returns what follows it and the reward.
     #[inline(always)]
     fn act(
         &self,
         state: &mut State,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> Option<(Then, f32)> {
+    ) -> Option<(NextPhase, f32)> {
         let before = state.allows(action).then_some(state.score)?;
-        let then = state.act(&self.house, action, events);
-        Some((then, self.reward(action < ACCEPT, state.score - before)))
+        let next = state.act(&self.config, action, events);
+        Some((next, self.reward(action < ACCEPT, state.score - before)))
     }
 
     fn objective(&self) -> Objective {
-        if self.pays_score { Objective::Points } else { Objective::Lines }
+        if self.rewards_score { Objective::Points } else { Objective::Lines }
     }
 }
 
@@ -59,7 +59,7 @@ impl Game for Rulebook {
     #[inline(always)]
     fn start(&self, level: &State, seed: u64) -> State {
         let mut state = State { rng: Rng::new(seed), ..*level };
-        state.open(&self.house);
+        state.prepare_start(&self.config);
         state
     }
 
@@ -80,16 +80,16 @@ impl Game for Rulebook {
         action: Action,
         events: &mut impl Sink<Event>,
     ) -> Outcome {
-        let Some((then, reward)) = self.act(state, action, events) else { return Outcome::ILLEGAL };
-        Outcome::new(reward, state.finish(&self.house, then, events))
+        let Some((next, reward)) = self.act(state, action, events) else { return Outcome::ILLEGAL };
+        Outcome::new(reward, state.finish(&self.config, next, events))
     }
 
     #[inline(always)]
     fn afterstate(&self, _: &State, state: &mut State, action: Action) -> Option<Outcome> {
-        let (then, reward) = self.act(state, action, &mut ())?;
-        let awaits_a_deal = matches!(then, Then::Deal | Then::Rescue);
+        let (next, reward) = self.act(state, action, &mut ())?;
+        let awaits_a_deal = matches!(next, NextPhase::Deal | NextPhase::DealRevive);
         let status =
-            if awaits_a_deal { Status::Playing } else { state.finish(&self.house, then, &mut ()) };
+            if awaits_a_deal { Status::Playing } else { state.finish(&self.config, next, &mut ()) };
         Some(Outcome::new(reward, status))
     }
 
@@ -120,7 +120,7 @@ impl Game for Rulebook {
     }
 
     fn decode(&self, _: &State, input: &mut Decoder<'_>) -> Result<State> {
-        let state = codec::decode(input, MOST_SCORE_IN_PLAY, MOST_COUNT_IN_PLAY)?;
+        let state = codec::decode(input, MAX_SCORE_IN_PLAY, MAX_COUNT_IN_PLAY)?;
         Ok(State { rng: Rng::from_state(input.word()?), ..state })
     }
 
@@ -138,9 +138,9 @@ impl Game for Rulebook {
 }
 
 impl Solver for Rulebook {
-    /// A round is at most 1.6 million placements, which no budget needs to limit.
+    /// Ignores the budget, since a round has at most 1.6 million placements.
     fn solve(&self, _: &State, state: &State, _: &Budget) -> Solution {
-        let (round, states) = best_round(state, self.objective(), self.house.isa);
+        let (round, states) = best_round(state, self.objective(), self.config.isa);
         let left = state.tray.iter().filter(|piece| piece.cells != 0).count() as u32 - round.placed;
         Solution::new(Verdict::Solved, round.actions, states)
             .with("tray", files::json::tray(state))
@@ -151,12 +151,13 @@ impl Solver for Rulebook {
             .with("points", round.points)
     }
 
-    /// A revive that saves a combo earns points, and one that is kept earns placements.
+    /// Saving a combo earns points but no placements, so it is declined unless the score is
+    /// rewarded.
     fn plan(&self, _: &State, state: &State, _: &Budget) -> Vec<Action> {
         match state.offer {
-            Some(Offer::Combo) if !self.pays_score => vec![DECLINE],
+            Some(Offer::Combo) if !self.rewards_score => vec![DECLINE],
             Some(_) => vec![ACCEPT],
-            None => best_round(state, self.objective(), self.house.isa).0.actions,
+            None => best_round(state, self.objective(), self.config.isa).0.actions,
         }
     }
 }

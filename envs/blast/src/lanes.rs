@@ -1,9 +1,9 @@
-//! A move for 64 games at once, a stage at a time.
+//! The rules for 64 games at once, in struct-of-arrays form.
 //!
-//! Each field is a column. Placing the pieces is one loop with no branch, and so is working out
-//! the masks by shifts and ANDs; the compiler turns both into vector instructions. Whether a move
-//! clears a line or ends the round cannot be predicted, so those games are gathered as bits, and
-//! the plain rules do that stage for just them.
+//! Each field is an array with one entry per lane. Placing the pieces and computing the action
+//! masks are branchless loops over the lanes, which the compiler vectorises. Clearing a line and
+//! ending a round are unpredictable, so the lanes that need them are collected in a bit set, and
+//! the scalar rules run on only those lanes.
 
 use std::array::from_fn;
 
@@ -14,16 +14,16 @@ use crate::board::{Lines, mask};
 use crate::deal::Dealer;
 use crate::game::Rulebook;
 use crate::observe::draw;
-use crate::piece::{IRREGULAR, Piece, probe};
-use crate::rules::{House, Then};
-use crate::state::{Counts, SLOTS, State, Table};
+use crate::piece::{IRREGULAR, Piece, fitting_corners};
+use crate::rules::{NextPhase, RuleConfig};
+use crate::state::{Counters, Playfield, SLOTS, State};
 
-/// With a cache line to spare, so that the fields of one lane fall in different sets of the cache.
+/// Padded by a cache line, so that the fields of one lane fall in different cache sets.
 type Column = [u64; LANES + 8];
 
-/// The fields of [`State`].
+/// The fields of [`State`], by lane.
 #[repr(align(64))]
-pub(crate) struct Columns {
+pub(crate) struct StateColumns {
     board: Column,
     jewels: Column,
     score: Column,
@@ -33,11 +33,11 @@ pub(crate) struct Columns {
     corners: [Column; SLOTS],
     shifts: [Column; SLOTS],
     fits: [Column; SLOTS],
-    counts: [Counts; LANES],
+    counts: [Counters; LANES],
     rng: [Rng; LANES],
 }
 
-impl Columns {
+impl StateColumns {
     #[inline(always)]
     fn get(&self, lane: usize) -> State {
         let piece = |slot: usize| Piece {
@@ -47,7 +47,11 @@ impl Columns {
             shifts: self.shifts[slot][lane],
         };
         let mut state = State {
-            table: Table { board: self.board[lane], jewels: self.jewels[lane], ..State::NEW.table },
+            field: Playfield {
+                board: self.board[lane],
+                jewels: self.jewels[lane],
+                ..State::NEW.field
+            },
             tray: [piece(0), piece(1), piece(2)],
             fits: from_fn(|slot| self.fits[slot][lane]),
             score: self.score[lane],
@@ -59,7 +63,7 @@ impl Columns {
         state
     }
 
-    /// Runs a stage of the plain rules in each lane of a set.
+    /// Runs a stage of the scalar rules in each lane whose bit is in `set`.
     #[inline(always)]
     fn each(&mut self, set: u64, mut stage: impl FnMut(usize, &mut State)) {
         for lane in lane_indices(set) {
@@ -72,7 +76,8 @@ impl Columns {
     /// [`State::place`] in each lane where the action is a legal placement. Returns those lanes.
     #[inline(always)]
     fn place(&mut self, actions: &[u64; LANES]) -> u64 {
-        // If the compiler knew `chosen` for a mask it would use masked stores, which are slow on AMD.
+        // `black_box` hides that `chosen` is a mask. Otherwise the compiler uses masked stores,
+        // which are slow on AMD.
         let (mut placed, one) = (0, std::hint::black_box(1));
         for (lane, &action) in actions.iter().enumerate() {
             let (at, mut cells, mut jewels) = (action % 64, 0, 0);
@@ -95,13 +100,13 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn end_rounds(&mut self, set: u64, house: House) {
+    fn end_rounds(&mut self, set: u64, config: RuleConfig) {
         self.each(
             set,
             #[inline(always)]
             |_, state| {
-                if state.end_round(&house, &mut ()) == Then::Deal {
-                    state.deal(&house, Then::Deal, &mut ());
+                if state.end_round(&config, &mut ()) == NextPhase::Deal {
+                    state.deal(&config, NextPhase::Deal, &mut ());
                 }
             },
         );
@@ -115,7 +120,8 @@ impl Columns {
             let mut any = 0;
             for slot in 0..SLOTS {
                 let shifts = self.shifts[slot][lane];
-                self.fits[slot][lane] = probe(!self.board[lane], shifts) & self.corners[slot][lane];
+                self.fits[slot][lane] =
+                    fitting_corners(!self.board[lane], shifts) & self.corners[slot][lane];
                 any |= self.fits[slot][lane];
                 irregular |= shifts & IRREGULAR;
             }
@@ -129,7 +135,7 @@ impl Columns {
     }
 }
 
-impl Lanes<Rulebook> for Columns {
+impl Lanes<Rulebook> for StateColumns {
     fn new(state: &State, _: usize) -> Self {
         let (column, slots) = ([0; _], [[0; _]; SLOTS]);
         let mut columns = Self {
@@ -166,7 +172,7 @@ impl Lanes<Rulebook> for Columns {
 
     #[inline(always)]
     fn set(&mut self, lane: usize, state: &State) {
-        (self.board[lane], self.jewels[lane]) = (state.table.board, state.table.jewels);
+        (self.board[lane], self.jewels[lane]) = (state.field.board, state.field.jewels);
         (self.score[lane], self.next_level[lane]) = (state.score, state.next_level);
         for slot in 0..SLOTS {
             let Piece { cells, jewels, corners, shifts } = state.tray[slot];
@@ -186,7 +192,7 @@ impl Lanes<Rulebook> for Columns {
         playing: &[bool; LANES],
         outcomes: &mut Outcomes,
     ) {
-        let (house, scores, mut wanted) = (&game.house, self.score, [0; LANES]);
+        let (config, scores, mut wanted) = (&game.config, self.score, [0; LANES]);
         for lane in 0..LANES {
             wanted[lane] = u64::from(actions[lane]) | mask(!playing[lane]);
         }
@@ -199,13 +205,13 @@ impl Lanes<Rulebook> for Columns {
             scoring,
             #[inline(always)]
             |_, state| {
-                if Lines::of(state.table.board).any() {
+                if Lines::of(state.field.board).any() {
                     state.clear(&mut ());
                 }
                 state.level_up(&mut ());
             },
         );
-        if game.pays_score {
+        if game.rewards_score {
             for (lane, before) in scores.into_iter().enumerate().take(LANES) {
                 outcomes.rewards[lane] = game.reward(true, self.score[lane] - before);
             }
@@ -217,12 +223,12 @@ impl Lanes<Rulebook> for Columns {
         let emptied = lanes_where(|lane| {
             self.cells[0][lane] | self.cells[1][lane] | self.cells[2][lane] == 0
         });
-        match house.dealer {
-            // With the dealer a constant, its loop has no call in it and is half as long.
+        match config.dealer {
+            // With a constant dealer, the loop makes no call and is half as long.
             Dealer::Blind => {
-                self.end_rounds(placed & emptied, House { dealer: Dealer::Blind, ..*house })
+                self.end_rounds(placed & emptied, RuleConfig { dealer: Dealer::Blind, ..*config })
             }
-            _ => self.end_rounds(placed & emptied, *house),
+            _ => self.end_rounds(placed & emptied, *config),
         }
         let without_a_fit = self.find_fits();
         self.each(
@@ -230,11 +236,11 @@ impl Lanes<Rulebook> for Columns {
             #[inline(always)]
             |lane, state| {
                 if state.is_stuck() {
-                    outcomes.statuses[lane] = state.get_stuck(house, &mut ());
+                    outcomes.statuses[lane] = state.offer_revive_or_lose(config, &mut ());
                 }
             },
         );
-        // Answers to offers, and illegal actions.
+        // The scalar rules handle answers to offers, and illegal actions.
         self.each(
             lanes_where(|lane| wanted[lane] != u64::MAX) & !placed,
             #[inline(always)]

@@ -38,8 +38,8 @@ pub use solve::{Objective, Round};
 
 use crate::deal::Dealer;
 use crate::game::Rulebook;
-use crate::lanes::Columns;
-use crate::rules::House;
+use crate::lanes::StateColumns;
+use crate::rules::RuleConfig;
 use crate::state::State;
 
 /// The game `Blast-v0`.
@@ -78,9 +78,9 @@ impl Definition for Blast {
             Some("fair") => Dealer::Fair,
             _ => Dealer::Original,
         };
-        let house = House { dealer, offers: options.parse("revives").unwrap_or(true), isa };
-        let pays_score = options.get("reward") == Some("score");
-        Ok(Rules::with_lanes::<_, Columns>(Rulebook { house, pays_score }))
+        let config = RuleConfig { dealer, offers: options.parse("revives").unwrap_or(true), isa };
+        let rewards_score = options.get("reward") == Some("score");
+        Ok(Rules::with_lanes::<_, StateColumns>(Rulebook { config, rewards_score }))
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {

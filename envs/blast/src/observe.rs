@@ -1,23 +1,23 @@
-//! What a player is shown: the planes and the features.
+//! The observation's planes and features.
 
 use bitgym_gym::{Bits, Canvas, Feature, Layout, Plane};
 
 use crate::board::SIZE;
-use crate::codec::{MOST_COUNT_IN_PLAY, MOST_SCORE_IN_PLAY};
+use crate::codec::{MAX_COUNT_IN_PLAY, MAX_SCORE_IN_PLAY};
 use crate::deal;
 use crate::piece::Piece;
-use crate::state::{Counts, State};
+use crate::state::{Counters, State};
 
 /// A piece's plane holds 1 for a plain cell and 2 for one with a jewel.
 const PIECES: [Plane; 3] =
     [Plane::counter("piece_0", 2), Plane::counter("piece_1", 2), Plane::counter("piece_2", 2)];
 
-/// Rounds after this one all get the same treatment from the dealer.
+/// The round feature is capped here, since the dealer treats all later rounds alike.
 const LAST_ROUND_SHOWN: u32 = deal::OPENING_ROUNDS;
 
 pub(crate) fn layout() -> Layout {
     let planes: Vec<_> = ["board", "jewels"].map(Plane::flag).into_iter().chain(PIECES).collect();
-    let (count, switch) = (MOST_COUNT_IN_PLAY as f32, |name| Feature::new(name, 0.0, 1.0));
+    let (count, switch) = (MAX_COUNT_IN_PLAY as f32, |name| Feature::new(name, 0.0, 1.0));
     let features = [
         Feature::new("combo", 0.0, count),
         Feature::new("revives", 0.0, count),
@@ -28,38 +28,38 @@ pub(crate) fn layout() -> Layout {
         switch("offer_revive"),
         switch("offer_combo"),
         Feature::new("level", 1.0, 50.0),
-        Feature::new("points_to_level", 1.0, 2.0 * MOST_SCORE_IN_PLAY as f32),
+        Feature::new("points_to_level", 1.0, 2.0 * MAX_SCORE_IN_PLAY as f32),
     ];
     Layout::new(SIZE, planes, features)
 }
 
-/// The observation. It asks for the state anew for each part, so that a batch reads each field
-/// from its column just as it is needed.
+/// Draws the observation. `state` is called again for each part, so that after inlining a batch
+/// loads each field from its column only when it is needed.
 #[inline(always)]
-pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts: &Counts) {
+pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts: &Counters) {
     if C::IS_PACKED {
-        let State { table, tray: [a, b, c], .. } = state();
+        let State { field, tray: [a, b, c], .. } = state();
         let ([a, b, c], [x, y, z]) = ([a.cells, b.cells, c.cells], [a.jewels, b.jewels, c.jewels]);
-        let planes = [table.board, table.jewels, a ^ x, x, b ^ y, y, c ^ z, z];
+        let planes = [field.board, field.jewels, a ^ x, x, b ^ y, y, c ^ z, z];
         canvas.flags(planes.len(), |i| Bits([planes[i]]));
     } else {
-        canvas.flags(2, |i| Bits([[state().table.board, state().table.jewels][i]]));
+        canvas.flags(2, |i| Bits([[state().field.board, state().field.jewels][i]]));
         draw_piece(canvas, state().tray[0]);
         draw_piece(canvas, state().tray[1]);
         draw_piece(canvas, state().tray[2]);
     }
 
-    // Signed numbers convert to floats faster, and these are far from the sign bit. A limit that
-    // the compiler cannot drop keeps the eight in one vector.
-    let (mut most, state) = ([i32::MAX as u32; 8], state());
-    most[2] = LAST_ROUND_SHOWN;
-    canvas.features::<8>(std::array::from_fn(|i| counts[i].min(most[i]) as i32 as f32));
+    // Signed integers convert to floats faster, and these are far below the sign bit. Capping all
+    // eight counts, not only the round, keeps them in one vector.
+    let (mut max, state) = ([i32::MAX as u32; 8], state());
+    max[2] = LAST_ROUND_SHOWN;
+    canvas.features::<8>(std::array::from_fn(|i| counts[i].min(max[i]) as i32 as f32));
     canvas.features([state.level() as i32 as f32, (state.next_level - state.score) as i64 as f32]);
 }
 
 #[inline(always)]
 fn draw_piece(canvas: &mut impl Canvas, piece: Piece) {
-    match piece.picture() {
+    match piece.plane() {
         Some(values) => canvas.counter(PIECES[0], std::array::from_ref(values)),
         None => canvas.counter_bits([Bits([piece.cells ^ piece.jewels]), Bits([piece.jewels])]),
     }

@@ -22,17 +22,21 @@ pub(crate) const TOTAL_WEIGHT: usize = 191;
 
 /// One of the shapes that are dealt.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct DealtShape {
     pub piece: Piece,
-    pub profile: Profile,
+    pub line_counts: LineCounts,
     pub weight: usize,
     pub solid: bool,
 }
 
-pub(crate) static SHAPES: [Shape; COUNT] = {
-    let mut shapes =
-        [Shape { piece: Piece::NONE, profile: Profile::of(0), weight: 0, solid: false }; COUNT];
-    let (mut i, mut picture) = (0, 1);
+pub(crate) static SHAPES: [DealtShape; COUNT] = {
+    let mut shapes = [DealtShape {
+        piece: Piece::NONE,
+        line_counts: LineCounts::of(0),
+        weight: 0,
+        solid: false,
+    }; COUNT];
+    let (mut i, mut plane) = (0, 1);
     while i < COUNT {
         let (drawing, weight) = (DRAWN[i].0.as_bytes(), DRAWN[i].1);
         let (mut cells, mut at, mut k) = (0, 0, 0);
@@ -42,9 +46,14 @@ pub(crate) static SHAPES: [Shape; COUNT] = {
             k += 1;
         }
         let mut piece = Piece::new(cells, 0);
-        piece.shifts = piece.shifts & !UNPICTURED | picture << PICTURE_SHIFT;
-        picture += 1 + piece.size() as u64;
-        shapes[i] = Shape { piece, profile: Profile::of(cells), weight, solid: piece.is_solid() };
+        piece.shifts = piece.shifts & !NO_PLANE | plane << PLANE_SHIFT;
+        plane += 1 + piece.size() as u64;
+        shapes[i] = DealtShape {
+            piece,
+            line_counts: LineCounts::of(cells),
+            weight,
+            solid: piece.is_solid(),
+        };
         i += 1;
     }
     shapes
@@ -54,31 +63,32 @@ pub(crate) static SHAPES: [Shape; COUNT] = {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Piece {
     pub cells: u64,
-    /// Those of the cells that carry a jewel.
+    /// The cells that carry a jewel.
     pub jewels: u64,
-    /// Where the top left of its box can be, with the whole box on the board.
+    /// The cells where the top left of its bounding box can be with the whole box on the board.
     pub corners: u64,
-    /// The seven shifts of [`probe`], a byte each, or `IRREGULAR`. The top byte is the piece's
-    /// number in [`PICTURES`], which is `UNPICTURED` unless it was dealt.
+    /// The seven shifts that [`fitting_corners`] tests, one per byte, or `IRREGULAR`. The top byte is the
+    /// piece's index in [`PLANES`], or `NO_PLANE` for a piece that was not dealt.
     pub shifts: u64,
 }
 
 /// Marks a piece that seven shifts cannot test. Only a position file can hold one.
 pub(crate) const IRREGULAR: u64 = 1 << 55;
 
-const PICTURE_SHIFT: u32 = 56;
-const UNPICTURED: u64 = 0xff << PICTURE_SHIFT;
+const PLANE_SHIFT: u32 = 56;
+const NO_PLANE: u64 = 0xff << PLANE_SHIFT;
 
-/// The observation plane of no piece, then of each shape: plain, and with a jewel on each cell.
-static PICTURES: Aligned<[[u8; 64]; 255]> = {
+/// Precomputed observation planes: the empty slot, and then each shape without a jewel and with a
+/// jewel on each of its cells.
+static PLANES: Aligned<[[u8; 64]; 255]> = {
     let (mut pictures, mut i) = ([[0; 64]; 255], 0);
     while i < COUNT {
         let (plain, mut variant) = (SHAPES[i].piece, 0);
         while variant <= plain.size() {
             let piece = if variant == 0 { plain } else { plain.with_jewel(variant - 1) };
-            let (picture, mut cell) = (&mut pictures[(piece.shifts >> PICTURE_SHIFT) as usize], 0);
+            let (plane, mut cell) = (&mut pictures[(piece.shifts >> PLANE_SHIFT) as usize], 0);
             while cell < 64 {
-                picture[cell] = ((piece.cells >> cell & 1) + (piece.jewels >> cell & 1)) as u8;
+                plane[cell] = ((piece.cells >> cell & 1) + (piece.jewels >> cell & 1)) as u8;
                 cell += 1;
             }
             variant += 1;
@@ -88,17 +98,17 @@ static PICTURES: Aligned<[[u8; 64]; 255]> = {
     Aligned(pictures)
 };
 
-/// On a cache line, so that no load straddles two.
+/// Aligns to a cache line, so that no load straddles two.
 #[repr(align(64))]
 struct Aligned<T>(T);
 
 /// The corners at which a piece has only empty cells under it.
 ///
-/// Five shifts bring each cell of a piece of up to five to its corner. A larger piece is two or
-/// three equal rows, so they test one row and the last two shifts repeat that downward. A shift
-/// that is not needed tests a cell again. With no branch, it runs on a batch of boards at once.
+/// For a piece of up to five cells, each of five shifts moves one cell to the corner. A larger
+/// piece is two or three equal rows, so five shifts test one row and the last two repeat the test
+/// downward. Unused shifts test a cell again. There is no branch, so it vectorises over boards.
 #[inline(always)]
-pub(crate) fn probe(empty: u64, shifts: u64) -> u64 {
+pub(crate) fn fitting_corners(empty: u64, shifts: u64) -> u64 {
     let by = |byte: u32| (shifts >> (8 * byte)) & 63;
     let row = empty >> by(0) & empty >> by(1) & empty >> by(2) & empty >> by(3) & empty >> by(4);
     let rows = row & row >> by(5);
@@ -106,7 +116,7 @@ pub(crate) fn probe(empty: u64, shifts: u64) -> u64 {
 }
 
 impl Piece {
-    /// What a used slot holds. It fits nowhere.
+    /// The content of a used slot. It fits nowhere.
     pub(crate) const NONE: Self = Self { cells: 0, jewels: 0, corners: 0, shifts: 0 };
 
     /// The piece made of `cells`, wherever on a board they are.
@@ -127,7 +137,7 @@ impl Piece {
             piece.shifts = [0, 8 << 40, 8 << 40 | 8 << 48][height - 1];
         }
         if tested.count_ones() > 5 {
-            return Self { shifts: IRREGULAR | UNPICTURED, ..piece };
+            return Self { shifts: IRREGULAR | NO_PLANE, ..piece };
         }
         let mut byte = 0;
         while byte < 5 {
@@ -137,7 +147,7 @@ impl Piece {
             }
             byte += 1;
         }
-        Self { shifts: piece.shifts | UNPICTURED, ..piece }
+        Self { shifts: piece.shifts | NO_PLANE, ..piece }
     }
 
     /// One of the [`SHAPES`] with a jewel on its `nth` cell, in reading order.
@@ -147,14 +157,14 @@ impl Piece {
         while skipped < nth {
             (rest, skipped) = (rest & (rest - 1), skipped + 1);
         }
-        let shifts = self.shifts + ((1 + nth as u64) << PICTURE_SHIFT);
+        let shifts = self.shifts + ((1 + nth as u64) << PLANE_SHIFT);
         Self { jewels: rest & rest.wrapping_neg(), shifts, ..self }
     }
 
-    /// Its observation plane, if that is ready made.
+    /// Its precomputed observation plane, if it has one.
     #[inline(always)]
-    pub(crate) fn picture(&self) -> Option<&'static [u8; 64]> {
-        PICTURES.0.get((self.shifts >> PICTURE_SHIFT) as usize)
+    pub(crate) fn plane(&self) -> Option<&'static [u8; 64]> {
+        PLANES.0.get((self.shifts >> PLANE_SHIFT) as usize)
     }
 
     pub(crate) const fn width(&self) -> usize {
@@ -175,8 +185,8 @@ impl Piece {
         self.size() >= 3 && self.size() as usize == self.width() * self.height()
     }
 
-    /// Whether a game can hold it: it is at most 5×5, or else it is what a revive deals when no
-    /// line can be completed, a row with four runs of cells.
+    /// Whether a game can hold this piece: it is at most 5×5, or it is the row with four runs of
+    /// cells that a revive deals when no line can be completed.
     pub(crate) const fn is_allowed(&self) -> bool {
         let runs = (self.cells & !(self.cells << 1)).count_ones();
         self.width() <= LONGEST && self.height() <= LONGEST || self.height() == 1 && runs == 4
@@ -194,7 +204,7 @@ impl Piece {
             std::hint::cold_path();
             return indices(self.cells).fold(self.corners, |fits, cell| fits & !board >> cell);
         }
-        probe(!board, self.shifts) & self.corners
+        fitting_corners(!board, self.shifts) & self.corners
     }
 }
 
@@ -202,33 +212,34 @@ const USUAL_LINES: usize = 6;
 
 /// How many cells a piece has in each of its rows and columns.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Profile {
-    /// For each such line: its index in [`Gaps`], and how far it lies from the corner.
+pub(crate) struct LineCounts {
+    /// For each row and column: the index in [`Gaps`] for its number of cells, and its bit offset
+    /// from the corner.
     lines: [(u8, u8); 2 * LONGEST],
     count: usize,
 }
 
-impl Profile {
+impl LineCounts {
     /// `cells` are those of an [allowed](Piece::is_allowed) piece.
     pub(crate) const fn of(cells: u64) -> Self {
-        let (mut profile, mut i) =
+        let (mut line_counts, mut i) =
             (Self { lines: [(Gaps::NO_LINE as u8, 0); 2 * LONGEST], count: 0 }, 0);
         while i < 2 * SIDE {
             let (line, first, offset) =
                 if i < SIDE { (TOP_ROW, 0, 8 * i) } else { (LEFT_COLUMN, LONGEST, i - SIDE) };
             let length = (cells & line << offset).count_ones() as usize;
             if length > 0 {
-                profile.lines[profile.count] = ((first + length - 1) as u8, offset as u8);
-                profile.count += 1;
+                line_counts.lines[line_counts.count] = ((first + length - 1) as u8, offset as u8);
+                line_counts.count += 1;
             }
             i += 1;
         }
-        profile
+        line_counts
     }
 
-    /// Of the corners where the piece fits, those where it completes at least one, two and three
-    /// lines. A piece that fits completes a line exactly if it has as many cells there as the line
-    /// has gaps.
+    /// The corners where the piece completes at least one, two and three lines, valid where it
+    /// fits. A piece that fits completes a line if it has as many cells there as the line has empty
+    /// cells.
     #[inline(always)]
     pub(crate) fn completes(&self, gaps: &Gaps) -> [u64; 3] {
         let usual = self.completes_if_usual(|kind| gaps.0[kind]);
@@ -238,14 +249,14 @@ impl Profile {
         })
     }
 
-    /// Whether it lies in no more lines than a piece that is dealt.
+    /// Whether the piece spans no more rows and columns than a dealt shape does.
     #[inline(always)]
     pub(crate) fn is_usual(&self) -> bool {
         self.count <= USUAL_LINES
     }
 
-    /// [`completes`](Self::completes) for a [usual](Self::is_usual) piece, from the entries of
-    /// [`Gaps`]. With no branch, it runs on a batch of boards at once.
+    /// [`completes`](Self::completes) for a [usual](Self::is_usual) piece. `gaps` gives the entries
+    /// of [`Gaps`]. There is no branch, so it vectorises over boards.
     #[inline(always)]
     pub(crate) fn completes_if_usual(&self, gaps: impl Fn(usize) -> u64) -> [u64; 3] {
         let mut counts = [0; 3];
@@ -256,7 +267,7 @@ impl Profile {
     }
 }
 
-/// Adds 1 for `corners` to the sets of those that count at least one, two and three.
+/// Adds 1 to the count of each of `corners`. The bitboards mark counts of at least 1, 2 and 3.
 #[inline(always)]
 fn tally([one, two, three]: [u64; 3], corners: u64) -> [u64; 3] {
     [one | corners, two | one & corners, three | two & corners]
@@ -289,7 +300,7 @@ mod tests {
             for piece in
                 SHAPES.map(|shape| shape.piece).into_iter().chain([any, Piece::new(0xab, 0)])
             {
-                let completes = Profile::of(piece.cells).completes(&Gaps::of(board));
+                let completes = LineCounts::of(piece.cells).completes(&Gaps::of(board));
                 for at in 0..64 {
                     let inside = at % 8 + piece.width() <= 8 && at / 8 + piece.height() <= 8;
                     let fits = inside && piece.cells << at & board == 0;

@@ -20,8 +20,8 @@ pub struct Position {
 }
 
 impl Position {
-    /// Where a Blast environment stands, or `None` for another game or for numbers beyond those of
-    /// a position file. It holds nothing of the pieces to come.
+    /// The position of a Blast environment, which reveals nothing of future pieces. Returns `None`
+    /// for another game, or for numbers above the limits of a position file.
     pub fn of(env: &dyn Env) -> Option<Self> {
         let state = files::json::read(&env.describe().to_string()).ok()?;
         Some(Self { state, isa: env.task().isa() })
@@ -29,7 +29,7 @@ impl Position {
 
     /// The blocks.
     pub fn board(&self) -> u64 {
-        self.state.table.board
+        self.state.field.board
     }
 
     /// The cells of each piece, in the top left corner of a board. A used slot has none.
@@ -42,9 +42,9 @@ impl Position {
         solve::best_round(&self.state, objective, self.isa).0
     }
 
-    /// Every distinct way in which the round can end, with the tray empty or with nothing that
-    /// fits. Two are the same if they place as many pieces and leave the same blocks and jewels,
-    /// and the one that scores most stands for both. An open board can have 30,000 and more.
+    /// Every distinct end of the round, where the tray is empty or no piece fits. Of the rounds
+    /// that place as many pieces and leave the same blocks and jewels, only the best scoring is
+    /// listed. An open board can have over 30,000 ends.
     pub fn end_boards(&self) -> Vec<Round> {
         solve::end_boards(&self.state)
     }

@@ -1,4 +1,4 @@
-//! One move, in stages: place, clear, end the round, deal, look for a move.
+//! The rules of one move, in stages: place, clear, end the round, deal, and find the legal moves.
 
 use bitgym_gym::{Action, Cell, Isa, Sink, Status};
 use serde::Serialize;
@@ -6,20 +6,19 @@ use serde::Serialize;
 use crate::board::{Lines, cell, indices};
 use crate::deal::{self, Dealer};
 use crate::piece::Piece;
-use crate::state::{ACCEPT, FIRST_LEVEL, Offer, SLOTS, State, Table};
+use crate::state::{ACCEPT, FIRST_LEVEL, Offer, Playfield, SLOTS, State};
 
-/// The least combo that a revive may save.
-pub(crate) const WORTH_SAVING: u32 = 10;
+/// The lowest combo that the game offers to save with a revive.
+pub(crate) const MIN_SAVED_COMBO: u32 = 10;
 
 /// The options that change the rules.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct House {
+pub(crate) struct RuleConfig {
     pub dealer: Dealer,
     pub offers: bool,
     pub isa: Isa,
 }
 
-/// Something that a move does.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
@@ -35,7 +34,7 @@ pub(crate) enum Event {
     GameOver,
 }
 
-impl Table {
+impl Playfield {
     /// Puts a piece where it fits, and returns the lines that are then full.
     #[inline(always)]
     pub(crate) fn put(&mut self, piece: &Piece, at: usize) -> Lines {
@@ -68,24 +67,24 @@ impl Table {
     }
 }
 
-/// What must follow the player's part of a move.
+/// What must happen after the deterministic part of a move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Then {
+pub(crate) enum NextPhase {
     Nothing,
     Deal,
-    Rescue,
+    DealRevive,
     GameOver,
 }
 
 impl State {
-    /// The player's part of a legal move: all that comes before any chance.
+    /// Makes the part of a legal move that comes before any random deal.
     #[inline(always)]
     pub(crate) fn act(
         &mut self,
-        house: &House,
+        config: &RuleConfig,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> Then {
+    ) -> NextPhase {
         if let Some(offer) = self.offer.take() {
             return self.answer(offer, action == ACCEPT, events);
         }
@@ -93,22 +92,22 @@ impl State {
             self.clear(events);
         }
         self.level_up(events);
-        if self.tray_is_empty() { self.end_round(house, events) } else { Then::Nothing }
+        if self.tray_is_empty() { self.end_round(config, events) } else { NextPhase::Nothing }
     }
 
-    /// Returns whether a line is full.
+    /// Places a piece, and returns whether a line is then full.
     #[inline(always)]
     pub(crate) fn place(&mut self, action: Action, events: &mut impl Sink<Event>) -> bool {
         let (slot, at) = (usize::from(action) / 64, usize::from(action) % 64);
         let piece = std::mem::replace(&mut self.tray[slot], Piece::NONE);
         self.score += u64::from(piece.size());
         events.emit(Event::Placed { slot, at: cell(at), points: piece.size() });
-        self.table.put(&piece, at).any()
+        self.field.put(&piece, at).any()
     }
 
     #[inline(always)]
     pub(crate) fn clear(&mut self, events: &mut impl Sink<Event>) {
-        self.score += self.table.clear(Lines::of(self.table.board), events);
+        self.score += self.field.clear(Lines::of(self.field.board), events);
         self.cleared = true;
     }
 
@@ -122,31 +121,40 @@ impl State {
     }
 
     #[inline(always)]
-    pub(crate) fn end_round(&mut self, house: &House, events: &mut impl Sink<Event>) -> Then {
-        let at_stake = !self.cleared & (self.table.combo >= WORTH_SAVING);
-        if at_stake && self.make_offer(house, Offer::Combo, events) {
-            return Then::Nothing;
+    pub(crate) fn end_round(
+        &mut self,
+        config: &RuleConfig,
+        events: &mut impl Sink<Event>,
+    ) -> NextPhase {
+        let at_stake = !self.cleared & (self.field.combo >= MIN_SAVED_COMBO);
+        if at_stake && self.make_offer(config, Offer::Combo, events) {
+            return NextPhase::Nothing;
         }
         self.keep_combo(self.cleared, events);
-        Then::Deal
+        NextPhase::Deal
     }
 
     #[inline(always)]
     fn keep_combo<S: Sink<Event>>(&mut self, keep: bool, events: &mut S) {
-        if S::LISTENS && !keep && self.table.combo > 0 {
-            events.emit(Event::ComboLost { combo: self.table.combo });
+        if S::LISTENS && !keep && self.field.combo > 0 {
+            events.emit(Event::ComboLost { combo: self.field.combo });
         }
-        self.table.combo *= u32::from(keep);
+        self.field.combo *= u32::from(keep);
     }
 
     #[inline(always)]
-    fn make_offer(&mut self, house: &House, offer: Offer, events: &mut impl Sink<Event>) -> bool {
-        self.offer = (house.offers && self.revives > 0).then_some(offer);
+    fn make_offer(
+        &mut self,
+        config: &RuleConfig,
+        offer: Offer,
+        events: &mut impl Sink<Event>,
+    ) -> bool {
+        self.offer = (config.offers && self.revives > 0).then_some(offer);
         self.offer.inspect(|&offer| events.emit(Event::Offered { offer })).is_some()
     }
 
     #[inline(always)]
-    fn answer(&mut self, offer: Offer, accepted: bool, events: &mut impl Sink<Event>) -> Then {
+    fn answer(&mut self, offer: Offer, accepted: bool, events: &mut impl Sink<Event>) -> NextPhase {
         if accepted {
             self.revives -= 1;
             events.emit(Event::Accepted { offer });
@@ -154,47 +162,52 @@ impl State {
         match offer {
             Offer::Combo => {
                 self.keep_combo(accepted, events);
-                Then::Deal
+                NextPhase::Deal
             }
             Offer::Revive if accepted => {
                 self.tray = [Piece::NONE; SLOTS];
-                Then::Rescue
+                NextPhase::DealRevive
             }
-            Offer::Revive => Then::GameOver,
+            Offer::Revive => NextPhase::GameOver,
         }
     }
 
-    /// The rest of a move: any deal, and then the look for a move.
+    /// Finishes a move: deals if needed, and then finds the legal moves.
     #[inline(always)]
     pub(crate) fn finish(
         &mut self,
-        house: &House,
-        then: Then,
+        config: &RuleConfig,
+        next: NextPhase,
         events: &mut impl Sink<Event>,
     ) -> Status {
-        match then {
-            Then::Nothing => {}
-            Then::Deal | Then::Rescue => self.deal(house, then, events),
-            Then::GameOver => {
+        match next {
+            NextPhase::Nothing => {}
+            NextPhase::Deal | NextPhase::DealRevive => self.deal(config, next, events),
+            NextPhase::GameOver => {
                 events.emit(Event::GameOver);
                 return Status::Lost;
             }
         }
         self.find_fits();
-        if self.is_stuck() { self.get_stuck(house, events) } else { Status::Playing }
+        if self.is_stuck() { self.offer_revive_or_lose(config, events) } else { Status::Playing }
     }
 
     #[inline(always)]
-    pub(crate) fn deal(&mut self, house: &House, then: Then, events: &mut impl Sink<Event>) {
+    pub(crate) fn deal(
+        &mut self,
+        config: &RuleConfig,
+        next: NextPhase,
+        events: &mut impl Sink<Event>,
+    ) {
         (self.round, self.cleared) = (self.round + 1, false);
-        if then == Then::Rescue {
-            let (board, rng) = (self.table.board, self.rng);
-            (self.tray, self.rng) = house.isa.run(
+        if next == NextPhase::DealRevive {
+            let (board, rng) = (self.field.board, self.rng);
+            (self.tray, self.rng) = config.isa.run(
                 #[inline(always)]
-                move || deal::rescue(board, rng),
+                move || deal::revive_tray(board, rng),
             );
         } else {
-            house.dealer.deal(self, house.isa);
+            config.dealer.deal(self, config.isa);
         }
         events.emit(Event::Dealt);
     }
@@ -202,34 +215,38 @@ impl State {
     #[inline(always)]
     pub(crate) fn find_fits(&mut self) {
         for (fits, piece) in self.fits.iter_mut().zip(&self.tray) {
-            *fits = piece.fits(self.table.board);
+            *fits = piece.fits(self.field.board);
         }
     }
 
-    /// Whether there is nothing to place and nothing to answer.
+    /// Whether no piece fits and no offer is open.
     #[inline(always)]
     pub(crate) fn is_stuck(&self) -> bool {
         (self.fits[0] | self.fits[1] | self.fits[2] == 0) & self.offer.is_none()
     }
 
     #[inline(always)]
-    pub(crate) fn get_stuck(&mut self, house: &House, events: &mut impl Sink<Event>) -> Status {
-        if self.make_offer(house, Offer::Revive, events) {
+    pub(crate) fn offer_revive_or_lose(
+        &mut self,
+        config: &RuleConfig,
+        events: &mut impl Sink<Event>,
+    ) -> Status {
+        if self.make_offer(config, Offer::Revive, events) {
             return Status::Playing;
         }
         events.emit(Event::GameOver);
         Status::Lost
     }
 
-    /// Readies a position for play. An empty tray is dealt, and an offer stays open only if the
-    /// house makes offers.
+    /// Prepares a start position: an empty tray is dealt, and an offer stays open only if revives
+    /// are enabled.
     #[inline(always)]
-    pub(crate) fn open(&mut self, house: &House) {
-        let then = match self.offer.take() {
-            Some(Offer::Combo) => self.end_round(house, &mut ()),
-            _ if self.tray_is_empty() => Then::Deal,
-            _ => Then::Nothing,
+    pub(crate) fn prepare_start(&mut self, config: &RuleConfig) {
+        let next = match self.offer.take() {
+            Some(Offer::Combo) => self.end_round(config, &mut ()),
+            _ if self.tray_is_empty() => NextPhase::Deal,
+            _ => NextPhase::Nothing,
         };
-        self.finish(house, then, &mut ());
+        self.finish(config, next, &mut ());
     }
 }

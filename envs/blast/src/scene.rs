@@ -1,4 +1,4 @@
-//! What Blast looks like: the board with the tray under it, and a move drawn for a person.
+//! Blast's scene, with the tray under the board, and the text that explains a move.
 
 use bitgym_gym::scene::Shape::{Polygon, Rect};
 use bitgym_gym::scene::{Color, Look, Scene, Shape};
@@ -52,11 +52,11 @@ pub(crate) fn draw(state: &State) -> Scene {
     let at = |cells: u64, left: usize, top: usize| {
         indices(cells).map(move |index| Cell::new(left + cell(index).x, top + cell(index).y))
     };
-    let (table, mut scene) = (&state.table, Scene::new(EXTENT, NIGHT));
-    for (look, cells) in [(&EMPTY, u64::MAX), (&BLOCK, table.board), (&JEWEL, table.jewels)] {
+    let (field, mut scene) = (&state.field, Scene::new(EXTENT, NIGHT));
+    for (look, cells) in [(&EMPTY, u64::MAX), (&BLOCK, field.board), (&JEWEL, field.jewels)] {
         scene.add(look, at(cells, BOARD_LEFT, 0));
     }
-    // Each piece is centred on its own place, unless a wide one before it is in the way.
+    // Each piece is centred in its slot, unless a wide piece to its left is in the way.
     let mut free = 0;
     for ((piece, fits), centre) in state.tray.iter().zip(state.fits).zip([4usize, 10, 16]) {
         let left = centre.saturating_sub(piece.width() / 2).max(free);
@@ -66,7 +66,7 @@ pub(crate) fn draw(state: &State) -> Scene {
         scene.add(&JEWEL, at(piece.jewels, left, top));
         free = left + piece.width() + 1;
     }
-    let numbers = [state.score, table.combo.into(), state.level().into(), state.revives.into()];
+    let numbers = [state.score, field.combo.into(), state.level().into(), state.revives.into()];
     let names = ["score", "combo", "level", "revives"];
     scene.readouts.extend(names.into_iter().zip(numbers.map(|number| number.to_string())));
     scene.message = match state.offer {
@@ -77,12 +77,12 @@ pub(crate) fn draw(state: &State) -> Scene {
     scene
 }
 
-/// A placement as a person would follow it: `@` is the piece, and arrows mark what clears.
+/// Draws a placement for a person: `@` is the piece, and arrows mark the lines that it clears.
 pub(crate) fn explain(state: &State, action: Action) -> Option<String> {
     let (slot, corner) = (usize::from(action) / 64, usize::from(action) % 64);
     let piece = state.tray.get(slot).filter(|_| state.can_place(action))?;
-    let (mut table, Cell { x, y }) = (state.table, cell(corner));
-    let lines = table.put(piece, corner);
+    let (mut field, Cell { x, y }) = (state.field, cell(corner));
+    let lines = field.put(piece, corner);
     let clears = match lines.count() {
         0 => String::new(),
         1 => ", clearing 1 line".to_owned(),
@@ -91,7 +91,7 @@ pub(crate) fn explain(state: &State, action: Action) -> Option<String> {
     let mut text = format!("piece {} at row {}, column {}{clears}\n", slot + 1, y + 1, x + 1);
     text += "    1 2 3 4 5 6 7 8\n";
     for row in 0..SIDE {
-        let layers = [(piece.cells << corner, " @"), (table.jewels, " *"), (table.board, " #")];
+        let layers = [(piece.cells << corner, " @"), (field.jewels, " *"), (field.board, " #")];
         let symbol =
             |i: usize| layers.iter().find(|(cells, _)| cells >> i & 1 != 0).map_or(" .", |l| l.1);
         let cells: String = (SIDE * row..SIDE * (row + 1)).map(symbol).collect();

@@ -20,23 +20,22 @@ pub(crate) enum Offer {
     Combo,
 }
 
-/// All that decides what a placement scores.
+/// The part of the state that decides what a placement scores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Table {
+pub(crate) struct Playfield {
     pub board: u64,
-    /// Those of the blocks that carry a jewel.
+    /// The blocks that carry a jewel.
     pub jewels: u64,
     pub combo: u32,
     pub all_clears: u32,
 }
 
-/// Combo, revives, round and all-clears; then as 0 or 1 cleared, cooldown and the two offers.
-pub(crate) type Counts = [u32; 8];
+/// Combo, revives, round and all-clears; then 0 or 1 for cleared, cooldown and each of the offers.
+pub(crate) type Counters = [u32; 8];
 
-/// All that changes in play.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct State {
-    pub table: Table,
+    pub field: Playfield,
     pub tray: [Piece; SLOTS],
     /// The corners at which each piece fits. All are 0 while an offer is open.
     pub fits: [u64; SLOTS],
@@ -57,7 +56,7 @@ pub(crate) struct State {
 impl State {
     /// A game before its first deal.
     pub(crate) const NEW: Self = Self {
-        table: Table { board: 0, jewels: 0, combo: 0, all_clears: 0 },
+        field: Playfield { board: 0, jewels: 0, combo: 0, all_clears: 0 },
         tray: [Piece::NONE; SLOTS],
         fits: [0; SLOTS],
         score: 0,
@@ -82,16 +81,16 @@ impl State {
         (self.next_level + FIRST_LEVEL).trailing_zeros() - FIRST_LEVEL.trailing_zeros()
     }
 
-    /// The small numbers in one row, which a vector instruction turns into the first features.
+    /// The counters as one array, which one vector instruction turns into the first eight features.
     #[inline(always)]
-    pub(crate) fn counts(&self) -> Counts {
-        let Self { table, revives, round, cleared, cooldown, offer, .. } = *self;
+    pub(crate) fn counts(&self) -> Counters {
+        let Self { field, revives, round, cleared, cooldown, offer, .. } = *self;
         let (revive, combo) = (offer == Some(Offer::Revive), offer == Some(Offer::Combo));
         [
-            table.combo,
+            field.combo,
             revives,
             round,
-            table.all_clears,
+            field.all_clears,
             cleared.into(),
             cooldown.into(),
             revive.into(),
@@ -100,9 +99,9 @@ impl State {
     }
 
     #[inline(always)]
-    pub(crate) fn set_counts(&mut self, counts: Counts) {
+    pub(crate) fn set_counts(&mut self, counts: Counters) {
         let [.., cleared, cooldown, revive, combo] = counts;
-        [self.table.combo, self.revives, self.round, self.table.all_clears, ..] = counts;
+        [self.field.combo, self.revives, self.round, self.field.all_clears, ..] = counts;
         (self.cleared, self.cooldown) = (cleared != 0, cooldown != 0);
         self.offer =
             (revive | combo != 0).then_some(if revive != 0 { Offer::Revive } else { Offer::Combo });

@@ -1,8 +1,8 @@
-//! A floor plan: what stands where before the raid begins.
+//! A floor plan, which is a Castle level, and its canonical encoding.
 
 use bitgym_gym::{Bits, Cell, Decoder, Error, Grid, Level, Result, Size, drawing};
 
-/// Enough words for the largest plan.
+/// The number of 64-bit words in a bitboard of the largest plan.
 pub(crate) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
 pub(crate) const MAX_GUARDS: usize = 16;
 /// How many kinds of key there are.
@@ -20,14 +20,14 @@ pub(crate) fn door_name(letter: usize) -> char {
     key_name(letter).to_ascii_uppercase()
 }
 
-/// No two layers share a cell.
+/// A bitboard for each kind of cell. No two of them share a cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Plan<const N: usize> {
-    /// Its own size. On a larger grid, the rest is wall.
+pub(crate) struct FloorPlan<const N: usize> {
+    /// The plan's own size. A larger grid is padded with wall.
     pub size: Size,
     pub walls: Bits<N>,
     pub entrance: Bits<N>,
-    /// Empty in a plan without one, which the prover rejects.
+    /// Empty if the plan has no exit, in which case the prover rejects it.
     pub exit: Bits<N>,
     pub prisoners: Bits<N>,
     pub guards: Bits<N>,
@@ -35,7 +35,7 @@ pub(crate) struct Plan<const N: usize> {
     pub doors: [Bits<N>; LETTERS],
 }
 
-impl<const N: usize> Plan<N> {
+impl<const N: usize> FloorPlan<N> {
     /// `layers` are in the order of [`SYMBOLS`].
     pub(crate) fn new(size: Size, layers: [Bits<N>; SYMBOLS.len()]) -> Self {
         let [walls, entrance, exit, prisoners, guards, a, b, c, d, doors @ ..] = layers;
@@ -43,8 +43,8 @@ impl<const N: usize> Plan<N> {
     }
 
     pub(crate) fn layers(&self) -> impl Iterator<Item = Bits<N>> + use<N> {
-        let things = [self.walls, self.entrance, self.exit, self.prisoners, self.guards];
-        things.into_iter().chain(self.keys).chain(self.doors)
+        let items = [self.walls, self.entrance, self.exit, self.prisoners, self.guards];
+        items.into_iter().chain(self.keys).chain(self.doors)
     }
 
     /// The cells that can be walked on with no door opened.
@@ -52,7 +52,7 @@ impl<const N: usize> Plan<N> {
         grid.all() - self.walls - self.exit - Bits::union(self.doors)
     }
 
-    /// The size, then each layer as [`Grid::encode`] writes it.
+    /// Writes the size, and then each layer with [`Grid::encode`].
     pub(crate) fn encode(&self, grid: &Grid<N>) -> Level {
         Level::new(self.size, |out| self.layers().for_each(|l| grid.encode(l, self.size, out)))
     }
@@ -75,7 +75,7 @@ impl<const N: usize> Plan<N> {
         Ok(plan)
     }
 
-    /// As it stands in a file.
+    /// Draws the plan in the format of a level file.
     pub(crate) fn to_text(self, grid: &Grid<N>) -> String {
         drawing::write(self.size, |cell| {
             let layer = self.layers().position(|layer| layer.has(grid.index(cell)));

@@ -1,9 +1,9 @@
-//! Floor plans as text: a character a cell.
+//! Floor plans as text, with one character per cell.
 
 use bitgym_gym::drawing::Alphabet;
 use bitgym_gym::{Bits, Error, Grid, Level, ParseError, Result};
 
-use crate::board::{MAX_GUARDS, Plan, SYMBOLS, WORDS};
+use crate::board::{FloorPlan, MAX_GUARDS, SYMBOLS, WORDS};
 
 const ALPHABET: Alphabet = Alphabet::new(
     |symbol| symbol == '.' || SYMBOLS.contains(&symbol),
@@ -16,7 +16,7 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
     let grid = Grid::<WORDS>::new(drawing.size());
     let mut layers = [Bits::EMPTY; SYMBOLS.len()];
     for cell in drawing.size().cells() {
-        // Off the drawing is wall.
+        // The cells past the end of a short row are wall.
         let symbol = drawing.get(cell).unwrap_or('#');
         let Some(layer) = SYMBOLS.iter().position(|&known| known == symbol) else { continue };
         let cause = match (symbol, layers[layer].count()) {
@@ -30,7 +30,7 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
         };
         return Err(drawing.fault(cell, cause));
     }
-    let plan = Plan::new(drawing.size(), layers);
+    let plan = FloorPlan::new(drawing.size(), layers);
     if plan.entrance.is_empty() {
         return Err(ParseError::new("the plan has no entrance: mark one cell `S`"));
     }
@@ -40,7 +40,7 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
 pub(crate) fn write(level: &Level, format: &str) -> Result<String> {
     let grid = Grid::<WORDS>::new(level.size());
     match format {
-        "txt" => Ok(Plan::decode(&grid, level.data())?.to_text(&grid)),
+        "txt" => Ok(FloorPlan::decode(&grid, level.data())?.to_text(&grid)),
         _ => Err(Error::unknown("level format", format, ["txt"])),
     }
 }

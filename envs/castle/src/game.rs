@@ -4,9 +4,9 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Error, Game, Grid, Layout, Outcome};
 use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
-use crate::board::Plan;
-use crate::observe::{self, Sight};
-use crate::rules::{Event, Stage, State};
+use crate::board::FloorPlan;
+use crate::observe::{self, CastleView};
+use crate::rules::{Event, LoadedLevel, State};
 use crate::solve::{self, Survey};
 use crate::{codec, prover, scene};
 
@@ -16,39 +16,41 @@ const POINTS: f32 = 1000.0;
 /// Castle on bitboards of `N` words.
 pub(crate) struct Rulebook<const N: usize, V> {
     grid: Grid<N>,
-    sight: V,
+    view: V,
     /// Whether the points for guards are rewarded.
-    bounty: bool,
+    rewards_guards: bool,
 }
 
 impl<const N: usize, V> Rulebook<N, V> {
-    pub(crate) fn new(size: Size, sight: V, bounty: bool) -> Self {
-        Self { grid: Grid::new(size), sight, bounty }
+    pub(crate) fn new(size: Size, view: V, rewards_guards: bool) -> Self {
+        Self { grid: Grid::new(size), view, rewards_guards }
     }
 
     #[inline(always)]
     fn rewarded(&self, state: &State<N>) -> u32 {
-        state.points + u32::from(self.bounty) * state.bounty
+        state.points + u32::from(self.rewards_guards) * state.guard_points
     }
 }
 
-impl<const N: usize, V: Sight> Game for Rulebook<N, V> {
-    /// In a box, so that the levels of a pool take no room until they are played.
-    type Level = Box<Stage<N>>;
+impl<const N: usize, V: CastleView> Game for Rulebook<N, V> {
+    /// Boxed, so that a pool's levels take no memory until they are played.
+    type Level = Box<LoadedLevel<N>>;
     type State = State<N>;
     type Event = Event;
 
     const ACTIONS: usize = 6;
 
     fn layout(&self) -> Layout {
-        self.sight.layout(&self.grid)
+        self.view.layout(&self.grid)
     }
 
     fn load(&self, data: &[u8]) -> Result<Self::Level> {
-        let plan = Plan::decode(&self.grid, data)?;
+        let plan = FloorPlan::decode(&self.grid, data)?;
         match prover::rejection(&self.grid, &plan) {
             Some(rejection) => Err(Error::rejected(rejection)),
-            None => Ok(Box::new(Stage { start: State::new(&self.grid, &plan), size: plan.size })),
+            None => {
+                Ok(Box::new(LoadedLevel { start: State::new(&self.grid, &plan), size: plan.size }))
+            }
         }
     }
 
@@ -84,13 +86,13 @@ impl<const N: usize, V: Sight> Game for Rulebook<N, V> {
 
     #[inline(always)]
     fn observe(&self, _: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
-        self.sight.draw(&self.grid, state, canvas);
+        self.view.draw(&self.grid, state, canvas);
         observe::features(state, canvas);
     }
 
     #[inline(always)]
     fn score(&self, state: &State<N>) -> Option<i64> {
-        Some((state.points + state.bounty).into())
+        Some((state.points + state.guard_points).into())
     }
 
     fn encode(&self, level: &Self::Level, state: &State<N>, out: &mut Encoder) {
@@ -106,11 +108,11 @@ impl<const N: usize, V: Sight> Game for Rulebook<N, V> {
     }
 
     fn scene(&self, level: &Self::Level, state: &State<N>) -> Scene {
-        scene::draw(&self.grid, level, state, self.sight.shown(&self.grid, state))
+        scene::draw(&self.grid, level, state, self.view.shown(&self.grid, state))
     }
 }
 
-impl<const N: usize, V: Sight> Solver for Rulebook<N, V> {
+impl<const N: usize, V: CastleView> Solver for Rulebook<N, V> {
     fn solve(&self, level: &Self::Level, state: &State<N>, budget: &Budget) -> Solution {
         solve::par(&Survey::new(&self.grid, &level.start), state, budget)
     }

@@ -19,23 +19,23 @@ mod game;
 mod generate;
 mod guide;
 mod lines;
-mod marks;
 mod observe;
 mod prover;
 mod rules;
 mod scene;
 mod solve;
+mod sparse;
 mod view;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
 
-use crate::board::{Plan, WORDS};
+use crate::board::{FloorPlan, WORDS};
 use crate::game::Rulebook;
-use crate::generate::{Architect, EASY, EXPERT, HARD, MEDIUM};
-use crate::observe::Whole;
-use crate::view::Window;
+use crate::generate::{EASY, EXPERT, HARD, LevelGenerator, MEDIUM};
+use crate::observe::FullView;
+use crate::view::LocalView;
 
 /// The game `Castle-v0`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -68,25 +68,27 @@ impl Definition for Castle {
 
     fn source(&self, options: &Options) -> Result<Source> {
         Ok(match options.get("difficulty") {
-            Some("medium") => Source::pools(Architect::<4>::new(&MEDIUM), MEDIUM.max_steps),
-            Some("hard") => Source::pools(Architect::<6>::new(&HARD), HARD.max_steps),
-            Some("expert") => Source::pools(Architect::<WORDS>::new(&EXPERT), EXPERT.max_steps),
-            _ => Source::pools(Architect::<3>::new(&EASY), EASY.max_steps),
+            Some("medium") => Source::pools(LevelGenerator::<4>::new(&MEDIUM), MEDIUM.max_steps),
+            Some("hard") => Source::pools(LevelGenerator::<6>::new(&HARD), HARD.max_steps),
+            Some("expert") => {
+                Source::pools(LevelGenerator::<WORDS>::new(&EXPERT), EXPERT.max_steps)
+            }
+            _ => Source::pools(LevelGenerator::<3>::new(&EASY), EASY.max_steps),
         })
     }
 
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
-        let (size, bounty) = (setup.size, setup.options.get("reward") == Some("score"));
+        let (size, guards) = (setup.size, setup.options.get("reward") == Some("score"));
         Ok(match (size.area().div_ceil(64), setup.options.parse("view")) {
-            (..=3, None) => Rules::new(Rulebook::<3, _>::new(size, Whole, bounty)),
-            (4, None) => Rules::new(Rulebook::<4, _>::new(size, Whole, bounty)),
-            (..=6, None) => Rules::new(Rulebook::<6, _>::new(size, Whole, bounty)),
-            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, Whole, bounty)),
+            (..=3, None) => Rules::new(Rulebook::<3, _>::new(size, FullView, guards)),
+            (4, None) => Rules::new(Rulebook::<4, _>::new(size, FullView, guards)),
+            (..=6, None) => Rules::new(Rulebook::<6, _>::new(size, FullView, guards)),
+            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, FullView, guards)),
             (..=6, Some(radius @ ..=5)) => {
-                Rules::new(Rulebook::<6, _>::new(size, Window::<2>::new(radius), bounty))
+                Rules::new(Rulebook::<6, _>::new(size, LocalView::<2>::new(radius), guards))
             }
             (_, Some(radius)) => {
-                Rules::new(Rulebook::<WORDS, _>::new(size, Window::<WORDS>::new(radius), bounty))
+                Rules::new(Rulebook::<WORDS, _>::new(size, LocalView::<WORDS>::new(radius), guards))
             }
         })
     }
@@ -105,7 +107,7 @@ impl Definition for Castle {
 
     fn prove(&self, level: &Level) -> Result<Proof> {
         let grid = Grid::<WORDS>::new(level.size());
-        Ok(prover::report(&grid, &Plan::decode(&grid, level.data())?))
+        Ok(prover::report(&grid, &FloorPlan::decode(&grid, level.data())?))
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {

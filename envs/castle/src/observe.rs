@@ -1,12 +1,12 @@
-//! What a player is shown: the planes and the features.
+//! The observation's planes and features.
 
 use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Grid, Layout, Plane};
 
-use crate::marks::{GUARDS, TARGETS};
 use crate::rules::{HEALTH, PROTECTION, RELOAD, State};
+use crate::sparse::{GUARDS, TARGETS};
 
 /// How much of the castle an observation shows.
-pub(crate) trait Sight: Send + Sync + 'static {
+pub(crate) trait CastleView: Send + Sync + 'static {
     fn layout<const N: usize>(&self, grid: &Grid<N>) -> Layout;
 
     /// Draws the planes of the layout.
@@ -16,15 +16,15 @@ pub(crate) trait Sight: Send + Sync + 'static {
     fn shown<const N: usize>(&self, grid: &Grid<N>, state: &State<N>) -> Bits<N>;
 }
 
-/// The planes that every [`Sight`] draws, at this grid's size, and the [`features`].
+/// The planes that every [`CastleView`] draws, at this grid's size, and the [`features`].
 pub(crate) fn layout<const N: usize>(grid: &Grid<N>) -> Layout {
     let bearing = |i| Bearing::Toward(Dir::from_index(i));
-    let things = ["player", "wall", "exit", "prisoner"].into_iter();
-    let things = things.chain(["key_a", "key_b", "key_c", "key_d"]);
-    let things = things.chain(["door_a", "door_b", "door_c", "door_d"]).map(Plane::flag);
+    let items = ["player", "wall", "exit", "prisoner"].into_iter();
+    let items = items.chain(["key_a", "key_b", "key_c", "key_d"]);
+    let items = items.chain(["door_a", "door_b", "door_c", "door_d"]).map(Plane::flag);
     let guards = ["guard_up", "guard_right", "guard_down", "guard_left"].into_iter().enumerate();
     let guards = guards.map(|(i, name)| Plane::flag(name).with_bearing(bearing(i)));
-    let planes = things.chain(guards).chain([Plane::flag("guard_target")]);
+    let planes = items.chain(guards).chain([Plane::flag("guard_target")]);
 
     let flag = |name| Feature::new(name, 0.0, 1.0);
     let facings = ["facing_up", "facing_right", "facing_down", "facing_left"].into_iter();
@@ -39,7 +39,7 @@ pub(crate) fn layout<const N: usize>(grid: &Grid<N>) -> Layout {
         .symmetric()
 }
 
-/// All are about the player alone, so they say nothing of what is out of sight.
+/// The features describe only the player, so they reveal nothing that is out of sight.
 #[inline(always)]
 pub(crate) fn features<const N: usize>(state: &State<N>, canvas: &mut impl Canvas) {
     let State { held, facing, health, reload, protection, step, .. } = *state;
@@ -47,10 +47,10 @@ pub(crate) fn features<const N: usize>(state: &State<N>, canvas: &mut impl Canva
     canvas.features([health.into(), reload.into(), protection.into(), (step % 4) as f32]);
 }
 
-/// The whole castle.
-pub(crate) struct Whole;
+/// Shows the whole castle.
+pub(crate) struct FullView;
 
-impl Sight for Whole {
+impl CastleView for FullView {
     fn layout<const N: usize>(&self, grid: &Grid<N>) -> Layout {
         layout(grid)
     }
@@ -60,15 +60,15 @@ impl Sight for Whole {
         canvas.flag(grid.bit(state.player.cell()));
         canvas.flag(state.walls);
         let mut planes = canvas.blank(TARGETS + 1, TARGETS + 1);
-        state.marks.draw(&mut planes);
-        if state.marks.is_partial {
-            state.things().indices().for_each(|at| planes.set(state.plane_of(at), at));
+        state.sparse.draw(&mut planes);
+        if state.sparse.is_partial {
+            state.items().indices().for_each(|at| planes.set(state.plane_of(at), at));
         }
-        for (number, on_duty) in state.roll() {
+        for (number, alive) in state.guard_slots() {
             let guard = state.guards[number];
-            planes.set_if(on_duty, GUARDS + guard.facing as usize, grid.index(guard.spot.cell()));
+            planes.set_if(alive, GUARDS + guard.facing as usize, grid.index(guard.pos.cell()));
             if guard.chase > 0 {
-                planes.set_if(on_duty, TARGETS, grid.index(guard.target().cell()));
+                planes.set_if(alive, TARGETS, grid.index(guard.target().cell()));
             }
         }
     }

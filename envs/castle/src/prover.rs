@@ -3,20 +3,20 @@
 use bitgym_gym::{Bits, Cell, Grid, Proof, Rejection};
 use serde_json::json;
 
-use crate::board::{LETTERS, Plan, door_name, key_name};
+use crate::board::{FloorPlan, LETTERS, door_name, key_name};
 
-/// A reason names this many faults, and counts the rest.
+/// A rejection lists at most this many faults, and counts the rest.
 const NAMED: usize = 4;
 
-/// The part of a plan that can be walked.
-struct Reach<'a, const N: usize> {
+/// The region of a plan that the player can reach.
+struct ReachableRegion<'a, const N: usize> {
     grid: &'a Grid<N>,
-    plan: &'a Plan<N>,
+    plan: &'a FloorPlan<N>,
     region: Bits<N>,
 }
 
-/// The region grows to a fixed point, in which a door is floor once its key lies inside.
-fn grow<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Bits<N> {
+/// Flood-fills from the entrance to a fixed point. A door becomes floor once its key is reached.
+fn grow<const N: usize>(grid: &Grid<N>, plan: &FloorPlan<N>) -> Bits<N> {
     let (mut region, mut open) = (plan.entrance, plan.floor(grid));
     loop {
         region = grid.flood(region, open);
@@ -29,12 +29,12 @@ fn grow<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Bits<N> {
     }
 }
 
-impl<'a, const N: usize> Reach<'a, N> {
-    fn new(grid: &'a Grid<N>, plan: &'a Plan<N>) -> Self {
+impl<'a, const N: usize> ReachableRegion<'a, N> {
+    fn new(grid: &'a Grid<N>, plan: &'a FloorPlan<N>) -> Self {
         Self { grid, plan, region: grow(grid, plan) }
     }
 
-    /// A door that the region touches and has the key for lies inside it.
+    /// The doors that can never be opened. Every other door lies inside the region.
     fn dead_doors(&self) -> Bits<N> {
         Bits::union(self.plan.doors) - self.region
     }
@@ -58,7 +58,7 @@ impl<'a, const N: usize> Reach<'a, N> {
         Some(Rejection::new(faults.join("; "), &plan.to_text(grid), grid.cells(cut_off).collect()))
     }
 
-    /// Causes come before what follows from them.
+    /// Lists the faults, with causes before their consequences.
     fn faults(&self) -> Vec<String> {
         let Self { grid, plan, region } = *self;
         let (touched, mut faults) = (grid.neighbours(region), Vec::new());
@@ -118,13 +118,13 @@ impl<'a, const N: usize> Reach<'a, N> {
 }
 
 /// Why the plan cannot be played, if it cannot.
-pub(crate) fn rejection<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Option<Rejection> {
-    Reach::new(grid, plan).rejection()
+pub(crate) fn rejection<const N: usize>(grid: &Grid<N>, plan: &FloorPlan<N>) -> Option<Rejection> {
+    ReachableRegion::new(grid, plan).rejection()
 }
 
-/// The verdict, with what the plan holds.
-pub(crate) fn report<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Proof {
-    let reach = Reach::new(grid, plan);
+/// The verdict, with counts of what the plan holds.
+pub(crate) fn report<const N: usize>(grid: &Grid<N>, plan: &FloorPlan<N>) -> Proof {
+    let reach = ReachableRegion::new(grid, plan);
     (reach.rejection().map_or_else(Proof::accept, Proof::reject))
         .with("prisoners", plan.prisoners.count())
         .with("keys", Bits::union(plan.keys).count())

@@ -1,14 +1,14 @@
-//! What Castle looks like. Keys and doors carry their letters, so colour is never the only sign.
+//! Castle's scene. Keys and doors show their letters, so colour is never the only sign.
 
 use bitgym_gym::scene::Shape::{Disc, Line, Polygon, Rect};
 use bitgym_gym::scene::{Color, Look, POINTERS, Scene, Shape};
 use bitgym_gym::{Bits, Cell, Dir, Grid, Status, facing_looks};
 
 use crate::board::{LETTERS, door_name, key_name};
-use crate::lines::Spot;
-use crate::rules::{PROTECTION, Stage, State, Trace};
+use crate::lines::PackedCell;
+use crate::rules::{LastEffect, LoadedLevel, PROTECTION, State};
 
-/// The seconds that a step lasts for a person.
+/// The duration of a step in human play, in seconds.
 const PACE: f32 = 0.125;
 
 const NIGHT: Color = Color::rgb(0x0e1017);
@@ -48,7 +48,7 @@ static WALL: Look = Look::new(
 )
 .paper(STONE);
 
-/// What `view=R` hides. A picture lets it show through, and a terminal does not.
+/// The cells that `view=R` hides. Fog is translucent in a picture, and opaque in a terminal.
 static FOG: Look = Look::new("fog", "  ", NIGHT, &[Rect(FULL, 0.0, NIGHT.alpha(205))]).paper(NIGHT);
 
 static ENTRANCE: Look = Look::new(
@@ -132,14 +132,14 @@ static DOORS: [Look; LETTERS] = [
     Look::new("door_d", "D ", NIGHT, &door(METALS[3])).paper(METALS[3]),
 ];
 
-/// A lit cell: in a guard's sight on patrol, and on a chase.
+/// A cell that a guard sees: first on patrol, then on a chase.
 static SIGHTS: [Look; 2] = [
     Look::new("sight", "::", LAMP, &[Rect(FULL, 0.0, LAMP.alpha(52))]).paper(Color::rgb(0x5f5630)),
     Look::new("chase", "!!", ALARM, &[Rect(FULL, 0.0, ALARM.alpha(84))])
         .paper(Color::rgb(0x6e3434)),
 ];
 
-/// Upright, then level.
+/// A vertical shot, then a horizontal one.
 static SHOTS: [Look; 2] = [
     Look::new("shot_upright", "| ", WHITE, &[Rect([0.46, 0.0, 0.08, 1.0], 0.0, WHITE)]),
     Look::new("shot_level", "--", WHITE, &[Rect([0.0, 0.46, 1.0, 0.08], 0.0, WHITE)]),
@@ -176,13 +176,13 @@ static FALLEN: Look = Look::new(
 .emoji("😵");
 
 /// The cells that lie up to `length` ahead.
-fn ray(from: Spot, dir: Dir, length: u8) -> impl Iterator<Item = Cell> {
+fn ray(from: PackedCell, dir: Dir, length: u8) -> impl Iterator<Item = Cell> {
     (1..=length).map(move |steps| from.ahead(dir, steps).cell())
 }
 
 pub(crate) fn draw<const N: usize>(
     grid: &Grid<N>,
-    Stage { start, size }: &Stage<N>,
+    LoadedLevel { start, size }: &LoadedLevel<N>,
     state: &State<N>,
     shown: Bits<N>,
 ) -> Scene {
@@ -199,9 +199,9 @@ pub(crate) fn draw<const N: usize>(
     scene.add(if state.prisoners.any() { &LOCKED_EXIT } else { &EXIT }, [state.exit.cell()]);
     for guard in state.guards() {
         let look = &SIGHTS[usize::from(guard.chase > 0)];
-        scene.add(look, ray(guard.spot, guard.facing, state.sight(guard)));
+        scene.add(look, ray(guard.pos, guard.facing, state.sight(guard)));
     }
-    if let Trace::Shot(length) = state.trace {
+    if let LastEffect::Shot(length) = state.last_effect {
         scene.add(&SHOTS[state.facing as usize % 2], ray(state.player, state.facing, length));
     }
     scene.add(&PRISONER, grid.cells(state.prisoners));
@@ -213,8 +213,7 @@ pub(crate) fn draw<const N: usize>(
         }
     }
     for guard in state.guards() {
-        scene
-            .add(&GUARDS[usize::from(guard.chase > 0)][guard.facing as usize], [guard.spot.cell()]);
+        scene.add(&GUARDS[usize::from(guard.chase > 0)][guard.facing as usize], [guard.pos.cell()]);
     }
     // A player who has been hit flashes.
     let flashes = state.protection > 0 && (PROTECTION - state.protection) % 4 < 2;
@@ -228,7 +227,7 @@ pub(crate) fn draw<const N: usize>(
         ("health", state.health.to_string()),
         ("keys", if held.is_empty() { "-".into() } else { held }),
         ("freed", format!("{}/{prisoners}", prisoners - left)),
-        ("score", (state.points + state.bounty).to_string()),
+        ("score", (state.points + state.guard_points).to_string()),
     ];
     (scene.focus, scene.pace) = (Some(state.player.cell()), Some(PACE));
     scene.message = state.message(grid);

@@ -3,8 +3,8 @@
 use bitgym_gym::{Bits, Canvas, Grid, Layout, Plane, Size};
 
 use crate::board::LETTERS;
-use crate::lines::Spot;
-use crate::observe::{self, Sight};
+use crate::lines::PackedCell;
+use crate::observe::{self, CastleView};
 use crate::rules::State;
 
 /// The largest window whose rows fit a plane.
@@ -12,30 +12,30 @@ pub(crate) const MAX_RADIUS: usize = (Size::MAX_SIDE - 1) / 2;
 
 /// A bitboard for each plane.
 #[derive(Default)]
-struct Layers<const M: usize> {
+struct ViewPlanes<const M: usize> {
     walls: Bits<M>,
     exit: Bits<M>,
     prisoners: Bits<M>,
     keys: [Bits<M>; LETTERS],
     doors: [Bits<M>; LETTERS],
-    /// By the way that they face.
+    /// The guards, by the direction that they face.
     guards: [Bits<M>; 4],
     targets: Bits<M>,
 }
 
 /// A window whose cells take `M` words.
-pub(crate) struct Window<const M: usize> {
+pub(crate) struct LocalView<const M: usize> {
     grid: Grid<M>,
     radius: usize,
 }
 
-impl<const M: usize> Window<M> {
+impl<const M: usize> LocalView<M> {
     pub(crate) fn new(radius: usize) -> Self {
         Self { grid: Grid::new(Size::new(2 * radius + 1, 2 * radius + 1)), radius }
     }
 
-    /// The cells in sight, and the open ones among them. A path that only moves away from the
-    /// player never returns to a row, so each row follows from the one nearer to the middle.
+    /// The visible cells, and the open ones among them. A cell is visible if an open path that only
+    /// moves away from the player reaches it, so each row follows from the row nearer the middle.
     #[inline(always)]
     fn look<const N: usize>(&self, state: &State<N>) -> (Bits<M>, Bits<M>) {
         let (radius, side) = (self.radius, self.grid.size().width);
@@ -66,10 +66,10 @@ impl<const M: usize> Window<M> {
 
     /// Where a cell of the board lies in the window, if it does.
     #[inline(always)]
-    fn place(&self, player: Spot, spot: Spot) -> Option<usize> {
+    fn place(&self, player: PackedCell, pos: PackedCell) -> Option<usize> {
         let along = |at: usize, centre: usize| (at + self.radius).wrapping_sub(centre);
         let (x, y, side) =
-            (along(spot.x(), player.x()), along(spot.y(), player.y()), 2 * self.radius + 1);
+            (along(pos.x(), player.x()), along(pos.y(), player.y()), 2 * self.radius + 1);
         (x < side && y < side).then(|| y * side + x)
     }
 }
@@ -80,7 +80,7 @@ fn run_up(seeds: u64, open: u64) -> u64 {
     seeds | open & !(open + seeds)
 }
 
-/// The same toward the low bits, for up to 15 of them: each round doubles the stride.
+/// As [`run_up`] toward the low bits, for up to 15 bits. Each round doubles the stride.
 #[inline(always)]
 fn run_down(mut seeds: u64, mut open: u64) -> u64 {
     for stride in [1, 2, 4, 8] {
@@ -99,7 +99,7 @@ fn put_row<const M: usize>(bits: &mut Bits<M>, start: usize, row: u64) {
     }
 }
 
-impl<const M: usize> Sight for Window<M> {
+impl<const M: usize> CastleView for LocalView<M> {
     fn layout<const N: usize>(&self, _: &Grid<N>) -> Layout {
         let mut layout = observe::layout(&self.grid);
         layout.planes.push(Plane::flag("visible"));
@@ -108,15 +108,15 @@ impl<const M: usize> Sight for Window<M> {
 
     #[inline(always)]
     fn draw<const N: usize>(&self, grid: &Grid<N>, state: &State<N>, canvas: &mut impl Canvas) {
-        let ((shown, open), mut layers) = (self.look(state), Layers::<M>::default());
-        let seen = |spot| self.place(state.player, spot).filter(|&place| shown.has(place));
+        let ((shown, open), mut layers) = (self.look(state), ViewPlanes::<M>::default());
+        let seen = |pos| self.place(state.player, pos).filter(|&place| shown.has(place));
         layers.walls = shown - open;
         if let Some(place) = seen(state.exit) {
             layers.exit.insert(place);
             layers.walls.remove(place);
         }
-        for index in state.things().indices() {
-            let Some(place) = seen(Spot::of(grid.cell(index))) else { continue };
+        for index in state.items().indices() {
+            let Some(place) = seen(PackedCell::of(grid.cell(index))) else { continue };
             layers.walls.remove(place);
             if state.prisoners.has(index) {
                 layers.prisoners.insert(place);
@@ -127,7 +127,7 @@ impl<const M: usize> Sight for Window<M> {
         }
         for guard in state.guards() {
             // The target of a guard that is out of sight would give that guard away.
-            let Some(place) = seen(guard.spot) else { continue };
+            let Some(place) = seen(guard.pos) else { continue };
             layers.guards[guard.facing as usize].insert(place);
             if let Some(place) = seen(guard.target()).filter(|_| guard.chase > 0) {
                 layers.targets.insert(place);
@@ -146,7 +146,7 @@ impl<const M: usize> Sight for Window<M> {
 
     fn shown<const N: usize>(&self, grid: &Grid<N>, state: &State<N>) -> Bits<N> {
         let (shown, _) = self.look(state);
-        let place = |index| self.place(state.player, Spot::of(grid.cell(index)));
+        let place = |index| self.place(state.player, PackedCell::of(grid.cell(index)));
         grid.all().indices().filter(|&index| place(index).is_some_and(|p| shown.has(p))).collect()
     }
 }

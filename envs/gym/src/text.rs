@@ -1,4 +1,4 @@
-//! Text files as people save them: any common encoding, line ending and kind of space.
+//! Reading text files, whatever their line endings and kinds of space.
 
 use std::fs::File;
 use std::io::Read;
@@ -19,7 +19,8 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(decode(&bytes).map_err(|error| error.in_file(path.display()))?)
 }
 
-/// Decodes UTF-8, UTF-16 or else Latin-1, and [`normalize`]s the result.
+/// Decodes UTF-8, or UTF-16 with a byte order mark, and [`normalize`]s the result. Invalid bytes
+/// become U+FFFD.
 pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
     if bytes.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;

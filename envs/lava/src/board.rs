@@ -1,12 +1,12 @@
-//! What stands on a board, and which things may share a cell.
+//! The entities on a board, and which of them may share a cell.
 
 use std::fmt;
 
 use bitgym_gym::{Bits, Cell, Grid, Size};
 
-/// The kinds of thing, in the order of the observation's planes.
+/// The kinds of entity, in the order of the observation's planes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Thing {
+pub(crate) enum Entity {
     Player,
     Goal,
     Wall,
@@ -18,15 +18,15 @@ pub(crate) enum Thing {
     Door,
 }
 
-impl Thing {
+impl Entity {
     pub(crate) const ALL: [Self; 9] = {
-        use Thing::*;
+        use Entity::*;
         [Player, Goal, Wall, Cracked, Box, Lava, Water, Orb, Door]
     };
 
-    /// Whether two different things can be in one cell at the start of a level.
+    /// Whether two different entities can be in one cell at the start of a level.
     pub(crate) fn shares_with(self, other: Self) -> bool {
-        use Thing::*;
+        use Entity::*;
         let lies_under = |under, over| match under {
             Goal => over != Wall,
             Orb => !matches!(over, Wall | Player),
@@ -38,7 +38,7 @@ impl Thing {
     }
 }
 
-impl fmt::Display for Thing {
+impl fmt::Display for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Player => "the player",
@@ -54,7 +54,7 @@ impl fmt::Display for Thing {
     }
 }
 
-/// A bitboard for each [`Thing`].
+/// A bitboard for each [`Entity`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Board<const N: usize> {
     pub player: Bits<N>,
@@ -69,7 +69,7 @@ pub(crate) struct Board<const N: usize> {
 }
 
 impl<const N: usize> Board<N> {
-    /// In the order of [`Thing::ALL`].
+    /// The bitboards, in the order of [`Entity::ALL`].
     #[inline(always)]
     pub(crate) fn layers(&self) -> [Bits<N>; 9] {
         let Self { player, goals, walls, cracked, boxes, lava, water, orbs, doors } = *self;
@@ -81,13 +81,12 @@ impl<const N: usize> Board<N> {
         [player, goals, walls, cracked, boxes, lava, water, orbs, doors]
     }
 
-    /// The things in the cell with this index.
-    pub(crate) fn things_at(&self, index: usize) -> impl Iterator<Item = Thing> + use<N> {
-        let layers = Thing::ALL.into_iter().zip(self.layers());
-        layers.filter(move |(_, cells)| cells.has(index)).map(|(thing, _)| thing)
+    pub(crate) fn entities_at(&self, index: usize) -> impl Iterator<Item = Entity> + use<N> {
+        let layers = Entity::ALL.into_iter().zip(self.layers());
+        layers.filter(move |(_, cells)| cells.has(index)).map(|(entity, _)| entity)
     }
 
-    /// What neither the player nor a box can enter.
+    /// The cells that neither the player nor a box can enter.
     #[inline(always)]
     pub(crate) fn solid(&self) -> Bits<N> {
         self.walls | self.cracked | self.doors
@@ -97,17 +96,17 @@ impl<const N: usize> Board<N> {
 /// Each door's timer at its cell's index, and 0 elsewhere.
 pub(crate) type Timers<const N: usize> = [[u8; 64]; N];
 
-/// Why a [`Plan`] is not a level.
+/// Why a [`Puzzle`] is not a level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum PuzzleError {
     NoPlayer,
     NoGoal,
     SecondPlayer(Cell),
-    Shared(Cell, Thing, Thing),
+    Shared(Cell, Entity, Entity),
     NoFirstMove(Cell),
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for PuzzleError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoPlayer => f.write_str("the level has no player"),
@@ -119,16 +118,16 @@ impl fmt::Display for Fault {
     }
 }
 
-/// A level, or a position, as it is drawn.
+/// A board with its door timers: a level, or a position in a game taken as a level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Plan<const N: usize> {
+pub(crate) struct Puzzle<const N: usize> {
     pub board: Board<N>,
     pub timers: Timers<N>,
-    /// The level's own size. Its grid may be larger, with wall in the rest.
+    /// The level's own size. The grid may be larger, and is then padded with wall.
     pub size: Size,
 }
 
-impl<const N: usize> Plan<N> {
+impl<const N: usize> Puzzle<N> {
     pub(crate) fn empty(size: Size) -> Self {
         Self { board: Board::default(), timers: [[0; 64]; N], size }
     }
@@ -143,23 +142,23 @@ impl<const N: usize> Plan<N> {
         self.timers.as_flattened_mut()[index] = timer;
     }
 
-    pub(crate) fn check(&self, grid: &Grid<N>) -> Result<(), Fault> {
+    pub(crate) fn check(&self, grid: &Grid<N>) -> Result<(), PuzzleError> {
         let (board, layers) = (&self.board, self.board.layers());
-        for (i, a) in Thing::ALL.into_iter().enumerate() {
-            for (j, b) in Thing::ALL.into_iter().enumerate().skip(i + 1) {
+        for (i, a) in Entity::ALL.into_iter().enumerate() {
+            for (j, b) in Entity::ALL.into_iter().enumerate().skip(i + 1) {
                 if let Some(cell) = grid.cells(layers[i] & layers[j]).next()
                     && !a.shares_with(b)
                 {
-                    return Err(Fault::Shared(cell, a, b));
+                    return Err(PuzzleError::Shared(cell, a, b));
                 }
             }
         }
         let mut players = grid.cells(board.player);
         match (players.next(), players.next()) {
-            (None, _) => Err(Fault::NoPlayer),
-            (_, Some(second)) => Err(Fault::SecondPlayer(second)),
-            _ if board.goals.is_empty() => Err(Fault::NoGoal),
-            (Some(cell), _) if board.legal_moves(grid) == 0 => Err(Fault::NoFirstMove(cell)),
+            (None, _) => Err(PuzzleError::NoPlayer),
+            (_, Some(second)) => Err(PuzzleError::SecondPlayer(second)),
+            _ if board.goals.is_empty() => Err(PuzzleError::NoGoal),
+            (Some(cell), _) if board.legal_moves(grid) == 0 => Err(PuzzleError::NoFirstMove(cell)),
             _ => Ok(()),
         }
     }

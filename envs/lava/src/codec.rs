@@ -2,7 +2,7 @@
 
 use bitgym_gym::{Cell, Decoder, Encoder, Error, Grid, Level, Result, Size};
 
-use crate::board::{Board, Plan};
+use crate::board::{Board, Puzzle};
 use crate::rules::State;
 
 impl<const N: usize> Board<N> {
@@ -23,7 +23,7 @@ impl<const N: usize> Board<N> {
     }
 }
 
-impl<const N: usize> Plan<N> {
+impl<const N: usize> Puzzle<N> {
     /// The stored form: the size, each layer in the order of [`Board::layers`], then a byte for each
     /// door's timer, in reading order.
     pub(crate) fn encode(&self, grid: &Grid<N>) -> Level {
@@ -36,21 +36,21 @@ impl<const N: usize> Plan<N> {
     /// Reads and [checks](Self::check) the stored form.
     pub(crate) fn decode(grid: &Grid<N>, data: &[u8]) -> Result<Self> {
         let mut input = Decoder::new(data);
-        let mut plan = Self::empty(input.size()?);
-        plan.board = Board::decode(grid, plan.size, &mut input)?;
-        for door in plan.board.doors.indices() {
+        let mut puzzle = Self::empty(input.size()?);
+        puzzle.board = Board::decode(grid, puzzle.size, &mut input)?;
+        for door in puzzle.board.doors.indices() {
             match input.raw(1)?[0] {
                 0 => return Err(Error::Damaged("a door has no time left".into())),
-                timer => plan.add_door(door, timer),
+                timer => puzzle.add_door(door, timer),
             }
         }
         input.finish()?;
-        plan.check(grid).map_err(|fault| Error::Invalid(fault.to_string()))?;
-        Ok(plan)
+        puzzle.check(grid).map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(puzzle)
     }
 }
 
-/// A state is its layers, and then the moves that its doors have counted.
+/// Writes a state as its board's layers, followed by its clock.
 pub(crate) fn encode<const N: usize>(
     grid: &Grid<N>,
     size: Size,
@@ -63,13 +63,13 @@ pub(crate) fn encode<const N: usize>(
 
 pub(crate) fn decode<const N: usize>(
     grid: &Grid<N>,
-    plan: &Plan<N>,
+    puzzle: &Puzzle<N>,
     input: &mut Decoder<'_>,
 ) -> Result<State<N>> {
-    let board = Board::decode(grid, plan.size, input)?;
-    let last_door = plan.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
+    let board = Board::decode(grid, puzzle.size, input)?;
+    let last_door = puzzle.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
     let clock = input.number_to(last_door.into())? as u8;
-    let state = State::new(grid, plan, board, clock);
+    let state = State::new(grid, puzzle, board, clock);
     if board.player.count() != 1 || state.board != board {
         return Err(Error::Damaged("this is no position of its level".into()));
     }

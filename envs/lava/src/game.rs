@@ -4,11 +4,11 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Action, Budget, Canvas, Decoder, Dir, Encoder, Game, Grid, Layout, Outcome};
 use bitgym_gym::{Result, Sink, Size, Solution, Solver, Status};
 
-use crate::board::Plan;
+use crate::board::Puzzle;
 use crate::rules::{Event, State};
 use crate::{codec, files, observe, scene, solve};
 
-/// What is paid besides 1 for a win.
+/// Optional reward shaping, on top of the reward of 1 for a win.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Rewards {
     pub orb: f32,
@@ -29,8 +29,8 @@ pub(crate) struct Rulebook<const N: usize> {
     pub rewards: Rewards,
 }
 
-/// A level, with its first state worked out so that a reset is one copy.
-pub(crate) struct Stage<const N: usize> {
+/// A decoded level. Its first state is precomputed, so that a reset is one copy.
+pub(crate) struct LoadedLevel<const N: usize> {
     start: State<N>,
     size: Size,
 }
@@ -42,7 +42,7 @@ impl<const N: usize> Rulebook<N> {
 }
 
 impl<const N: usize> Game for Rulebook<N> {
-    type Level = Stage<N>;
+    type Level = LoadedLevel<N>;
     type State = State<N>;
     type Event = Event;
 
@@ -52,20 +52,23 @@ impl<const N: usize> Game for Rulebook<N> {
         observe::layout(self.grid.size())
     }
 
-    fn load(&self, data: &[u8]) -> Result<Stage<N>> {
-        let plan = Plan::decode(&self.grid, data)?;
-        Ok(Stage { start: State::new(&self.grid, &plan, plan.board, 0), size: plan.size })
+    fn load(&self, data: &[u8]) -> Result<LoadedLevel<N>> {
+        let puzzle = Puzzle::decode(&self.grid, data)?;
+        Ok(LoadedLevel {
+            start: State::new(&self.grid, &puzzle, puzzle.board, 0),
+            size: puzzle.size,
+        })
     }
 
     #[inline(always)]
-    fn start(&self, level: &Stage<N>, _seed: u64) -> State<N> {
+    fn start(&self, level: &LoadedLevel<N>, _seed: u64) -> State<N> {
         level.start
     }
 
     #[inline(always)]
     fn step(
         &self,
-        _: &Stage<N>,
+        _: &LoadedLevel<N>,
         state: &mut State<N>,
         action: Action,
         events: &mut impl Sink<Event>,
@@ -81,7 +84,7 @@ impl<const N: usize> Game for Rulebook<N> {
     #[inline(always)]
     fn afterstate(
         &self,
-        level: &Stage<N>,
+        level: &LoadedLevel<N>,
         state: &mut State<N>,
         action: Action,
     ) -> Option<Outcome> {
@@ -89,12 +92,12 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     #[inline(always)]
-    fn legal(&self, _: &Stage<N>, state: &State<N>, mask: &mut [u64]) {
+    fn legal(&self, _: &LoadedLevel<N>, state: &State<N>, mask: &mut [u64]) {
         mask[0] = state.legal.into();
     }
 
     #[inline(always)]
-    fn observe(&self, _: &Stage<N>, state: &State<N>, canvas: &mut impl Canvas) {
+    fn observe(&self, _: &LoadedLevel<N>, state: &State<N>, canvas: &mut impl Canvas) {
         let layers = state.board.layers();
         let timers = (&state.timers, state.clock);
         observe::draw(canvas, |i| layers[i], |bit| state.countdown[bit], timers);
@@ -105,25 +108,25 @@ impl<const N: usize> Game for Rulebook<N> {
         self.rewards.step_cost
     }
 
-    fn encode(&self, level: &Stage<N>, state: &State<N>, out: &mut Encoder) {
+    fn encode(&self, level: &LoadedLevel<N>, state: &State<N>, out: &mut Encoder) {
         codec::encode(&self.grid, level.size, state, out);
     }
 
-    fn decode(&self, level: &Stage<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
-        codec::decode(&self.grid, &level.start.as_plan(level.size), input)
+    fn decode(&self, level: &LoadedLevel<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
+        codec::decode(&self.grid, &level.start.to_puzzle(level.size), input)
     }
 
-    fn describe(&self, level: &Stage<N>, state: &State<N>) -> serde_json::Value {
-        files::json::to_value(&self.grid, &state.as_plan(level.size))
+    fn describe(&self, level: &LoadedLevel<N>, state: &State<N>) -> serde_json::Value {
+        files::json::to_value(&self.grid, &state.to_puzzle(level.size))
     }
 
-    fn scene(&self, level: &Stage<N>, state: &State<N>) -> Scene {
-        scene::draw(&self.grid, &level.start.as_plan(level.size), state)
+    fn scene(&self, level: &LoadedLevel<N>, state: &State<N>) -> Scene {
+        scene::draw(&self.grid, &level.start.to_puzzle(level.size), state)
     }
 }
 
 impl<const N: usize> Solver for Rulebook<N> {
-    fn solve(&self, level: &Stage<N>, state: &State<N>, budget: &Budget) -> Solution {
-        solve::shortest_win(&self.grid, &state.as_plan(level.size), usize::MAX, budget)
+    fn solve(&self, level: &LoadedLevel<N>, state: &State<N>, budget: &Budget) -> Solution {
+        solve::shortest_win(&self.grid, &state.to_puzzle(level.size), usize::MAX, budget)
     }
 }

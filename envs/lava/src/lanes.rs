@@ -1,8 +1,8 @@
-//! The rules for 64 states at once.
+//! The rules for 64 states at once, in struct-of-arrays form.
 //!
-//! Each word of each field is a column, and each stage of a move is a loop with no branch, which the
-//! compiler turns into vector instructions. A row of boxes would need a loop of its own. It is
-//! rare, and is left to the plain rules afterward.
+//! Each word of each field is an array with one entry per lane. Each stage of a move is a
+//! branchless loop over the lanes, which the compiler vectorises. Pushing a row of several boxes
+//! would need an inner loop, so that rare case falls back to the scalar rules.
 
 use std::array::from_fn;
 use std::hint::select_unpredictable;
@@ -10,8 +10,8 @@ use std::hint::select_unpredictable;
 use bitgym_gym::{Action, Bits, Canvas, Game, Grid, LANES, Lanes, Outcome, Outcomes, Status};
 use bitgym_gym::{lane_indices, lanes_where};
 
-use crate::board::{Board, Thing, Timers};
-use crate::game::{Rulebook, Stage};
+use crate::board::{Board, Entity, Timers};
+use crate::game::{LoadedLevel, Rulebook};
 use crate::observe::draw;
 use crate::rules::{State, count_down};
 
@@ -19,41 +19,41 @@ use crate::rules::{State, count_down};
 const LAYERS: usize = 9;
 const PLANES: usize = LAYERS + 8;
 
-/// The fields of [`State`]. The small ones are as wide as a bitboard's word, so that one vector
-/// holds as many of them.
+/// The fields of [`State`], by lane. Small fields are widened to 64 bits, so that every vector
+/// holds the same number of lanes.
 #[repr(C, align(64))]
-pub(crate) struct Columns<const N: usize> {
+pub(crate) struct StateColumns<const N: usize> {
     planes: [[[u64; LANES]; N]; PLANES],
     clock: [u64; LANES],
     legal: [u64; LANES],
     timers: [Timers<N>; LANES],
 }
 
-/// What the vector loop notes about a lane, as bits.
+/// Flags that the vectorised stages set for a lane.
 const WON: u64 = 1;
 const LOST: u64 = 2;
 const COLLECTED: u64 = 4;
 const ILLEGAL: u64 = 8;
 /// The move was made and did not end the game at once, so the fluids spread.
 const FLOWS: u64 = 16;
-/// The move pushes a row of boxes, and has not been made.
-const UNPLAYED: u64 = 32;
-/// A row of boxes lies ahead, so the legal moves are incomplete.
-const UNSETTLED: u64 = 64;
+/// The move pushes a row of boxes, so the scalar rules must make it.
+const NEEDS_SCALAR_STEP: u64 = 32;
+/// A row of boxes lies next to the player, so the scalar rules must find the legal moves.
+const NEEDS_SCALAR_MASK: u64 = 64;
 
 #[inline(always)]
-fn note(bit: u64, holds: bool) -> u64 {
+fn flag(bit: u64, holds: bool) -> u64 {
     bit * u64::from(holds)
 }
 
-/// `cells`, moved in the direction whose bit is `chosen`.
+/// Shifts `cells` in the direction whose bit is set in `chosen`.
 #[inline(always)]
 fn toward<const N: usize>(grid: &Grid<N>, cells: Bits<N>, chosen: u64) -> Bits<N> {
     let [up, right, down, left] = grid.shifts(cells);
     up.when(chosen == 1) | right.when(chosen == 2) | down.when(chosen == 4) | left.when(chosen == 8)
 }
 
-impl<const N: usize> Columns<N> {
+impl<const N: usize> StateColumns<N> {
     #[inline(always)]
     fn plane(&self, plane: usize, lane: usize) -> Bits<N> {
         Bits(from_fn(|word| self.planes[plane][word][lane]))
@@ -69,25 +69,25 @@ impl<const N: usize> Columns<N> {
     #[inline(always)]
     fn board(&self, lane: usize) -> Board<N> {
         Board {
-            player: self.plane(Thing::Player as usize, lane),
-            goals: self.plane(Thing::Goal as usize, lane),
-            walls: self.plane(Thing::Wall as usize, lane),
-            cracked: self.plane(Thing::Cracked as usize, lane),
-            boxes: self.plane(Thing::Box as usize, lane),
-            lava: self.plane(Thing::Lava as usize, lane),
-            water: self.plane(Thing::Water as usize, lane),
-            orbs: self.plane(Thing::Orb as usize, lane),
-            doors: self.plane(Thing::Door as usize, lane),
+            player: self.plane(Entity::Player as usize, lane),
+            goals: self.plane(Entity::Goal as usize, lane),
+            walls: self.plane(Entity::Wall as usize, lane),
+            cracked: self.plane(Entity::Cracked as usize, lane),
+            boxes: self.plane(Entity::Box as usize, lane),
+            lava: self.plane(Entity::Lava as usize, lane),
+            water: self.plane(Entity::Water as usize, lane),
+            orbs: self.plane(Entity::Orb as usize, lane),
+            doors: self.plane(Entity::Door as usize, lane),
         }
     }
 
     #[inline(always)]
-    fn put(&mut self, lane: usize, thing: Thing, cells: Bits<N>) {
-        self.set_plane(thing as usize, lane, cells);
+    fn put(&mut self, lane: usize, entity: Entity, cells: Bits<N>) {
+        self.set_plane(entity as usize, lane, cells);
     }
 
-    /// The player's part of [`State::advance`], with every choice made by masks. `chosen` has the
-    /// action's bit, or none for a lane that is not playing.
+    /// The player's part of [`State::advance`], with masks in place of branches. `chosen` is `1 <<
+    /// action`, or 0 for a lane that is not playing. Returns the lane's flags.
     #[inline(always)]
     fn walk(&mut self, grid: &Grid<N>, lane: usize, chosen: u64) -> u64 {
         let mut board = self.board(lane);
@@ -99,40 +99,40 @@ impl<const N: usize> Columns<N> {
         let collects = entered.meets(board.orbs);
         board.push(entered & board.boxes, front.when(moves));
         board.orbs -= entered;
-        self.put(lane, Thing::Player, entered | board.player.when(!moves));
-        self.put(lane, Thing::Box, board.boxes);
-        self.put(lane, Thing::Lava, board.lava);
-        self.put(lane, Thing::Water, board.water);
-        self.put(lane, Thing::Orb, board.orbs);
+        self.put(lane, Entity::Player, entered | board.player.when(!moves));
+        self.put(lane, Entity::Box, board.boxes);
+        self.put(lane, Entity::Lava, board.lava);
+        self.put(lane, Entity::Water, board.water);
+        self.put(lane, Entity::Orb, board.orbs);
 
         let (won, burns) = (board.wins_at(entered), entered.meets(board.lava));
-        note(WON, won)
-            | note(LOST, burns)
-            | note(COLLECTED, collects)
-            | note(ILLEGAL, !legal)
-            | note(FLOWS, moves & !won & !burns)
-            | note(UNPLAYED, legal & row)
+        flag(WON, won)
+            | flag(LOST, burns)
+            | flag(COLLECTED, collects)
+            | flag(ILLEGAL, !legal)
+            | flag(FLOWS, moves & !won & !burns)
+            | flag(NEEDS_SCALAR_STEP, legal & row)
     }
 
     #[inline(always)]
     fn flow(&mut self, grid: &Grid<N>, lane: usize, flows: bool) {
         let mut board = self.board(lane);
         board.flow_if(grid, flows);
-        self.put(lane, Thing::Goal, board.goals);
-        self.put(lane, Thing::Wall, board.walls);
-        self.put(lane, Thing::Cracked, board.cracked);
-        self.put(lane, Thing::Lava, board.lava);
-        self.put(lane, Thing::Water, board.water);
+        self.put(lane, Entity::Goal, board.goals);
+        self.put(lane, Entity::Wall, board.walls);
+        self.put(lane, Entity::Cracked, board.cracked);
+        self.put(lane, Entity::Lava, board.lava);
+        self.put(lane, Entity::Water, board.water);
         self.clock[lane] += u64::from(flows & board.doors.any());
     }
 
-    /// A word at a time, since no count reaches into another.
+    /// Ticks the doors' timers. Doors are independent, so each word is done separately.
     #[inline(always)]
     fn count_down(&mut self, word: usize, lane: usize, flows: bool) {
-        let doors = Bits([self.planes[Thing::Door as usize][word][lane]]);
+        let doors = Bits([self.planes[Entity::Door as usize][word][lane]]);
         let mut countdown = from_fn(|bit| Bits([self.planes[LAYERS + bit][word][lane]]));
         let left = doors - count_down(&mut countdown, doors.when(flows));
-        self.planes[Thing::Door as usize][word][lane] = left.0[0];
+        self.planes[Entity::Door as usize][word][lane] = left.0[0];
         for (column, bit) in self.planes[LAYERS..].iter_mut().zip(countdown) {
             column[word][lane] = bit.0[0];
         }
@@ -140,23 +140,23 @@ impl<const N: usize> Columns<N> {
 
     /// Finds the legal moves, and whether the game is lost.
     #[inline(always)]
-    fn judge(&mut self, grid: &Grid<N>, lane: usize, flows: bool) -> u64 {
+    fn update_legal_moves(&mut self, grid: &Grid<N>, lane: usize, flows: bool) -> u64 {
         let board = self.board(lane);
         let (legal, row_ahead) = board.legal_past_one_box(grid);
         self.legal[lane] = select_unpredictable(flows, legal, self.legal[lane]);
         let lost = board.is_fatal() | (legal == 0) & !row_ahead;
-        note(LOST, flows & lost) | note(UNSETTLED, flows & row_ahead)
+        flag(LOST, flows & lost) | flag(NEEDS_SCALAR_MASK, flows & row_ahead)
     }
 
-    /// Finishes a move that left a lane [`UNSETTLED`]. Returns whether a legal move remains.
+    /// Finds a lane's legal moves by the scalar rules, and returns whether there is one.
     #[inline(always)]
-    fn settle(&mut self, game: &Rulebook<N>, lane: usize) -> bool {
+    fn update_legal_moves_scalar(&mut self, game: &Rulebook<N>, lane: usize) -> bool {
         self.legal[lane] = self.board(lane).legal_moves(&game.grid).into();
         self.legal[lane] != 0
     }
 }
 
-impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
+impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
     fn new(state: &State<N>, _: usize) -> Self {
         let mut columns = Self {
             planes: [[[0; LANES]; N]; PLANES],
@@ -180,7 +180,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
     }
 
     #[inline(always)]
-    fn observe(&self, _: &Rulebook<N>, _: &Stage<N>, lane: usize, canvas: &mut impl Canvas) {
+    fn observe(&self, _: &Rulebook<N>, _: &LoadedLevel<N>, lane: usize, canvas: &mut impl Canvas) {
         let timers = (&self.timers[lane], self.clock[lane] as u8);
         draw(canvas, |i| self.plane(i, lane), |bit| self.plane(LAYERS + bit, lane), timers);
     }
@@ -191,7 +191,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
     }
 
     #[inline(always)]
-    fn legal(&self, _: &Rulebook<N>, _: &Stage<N>, lane: usize, mask: &mut [u64]) {
+    fn legal(&self, _: &Rulebook<N>, _: &LoadedLevel<N>, lane: usize, mask: &mut [u64]) {
         mask[0] = self.legal[lane];
     }
 
@@ -211,43 +211,43 @@ impl<const N: usize> Lanes<Rulebook<N>> for Columns<N> {
     fn step<'a>(
         &mut self,
         game: &Rulebook<N>,
-        level: impl Fn(usize) -> &'a Stage<N>,
+        level: impl Fn(usize) -> &'a LoadedLevel<N>,
         actions: &[Action; LANES],
         playing: &[bool; LANES],
         outcomes: &mut Outcomes,
     ) {
-        // A local copy shows the compiler that no store to a column can change it.
-        let (rules, mut notes) = (game.clone(), [0; LANES]);
+        // A local copy tells the compiler that stores to the columns cannot alias the rules.
+        let (rules, mut flags) = (game.clone(), [0; LANES]);
         for lane in 0..LANES {
-            notes[lane] = u64::from(playing[lane]) << (actions[lane] % 4);
+            flags[lane] = u64::from(playing[lane]) << (actions[lane] % 4);
         }
-        for (lane, note) in notes.iter_mut().enumerate() {
-            *note = self.walk(&rules.grid, lane, *note);
+        for (lane, flag) in flags.iter_mut().enumerate() {
+            *flag = self.walk(&rules.grid, lane, *flag);
         }
-        for (lane, note) in notes.iter().enumerate() {
-            self.flow(&rules.grid, lane, note & FLOWS != 0);
+        for (lane, flag) in flags.iter().enumerate() {
+            self.flow(&rules.grid, lane, flag & FLOWS != 0);
         }
         for word in 0..N {
-            for (lane, note) in notes.iter().enumerate() {
-                self.count_down(word, lane, note & FLOWS != 0);
+            for (lane, flag) in flags.iter().enumerate() {
+                self.count_down(word, lane, flag & FLOWS != 0);
             }
         }
-        for (lane, note) in notes.iter_mut().enumerate() {
-            *note |= self.judge(&rules.grid, lane, *note & FLOWS != 0);
+        for (lane, flag) in flags.iter_mut().enumerate() {
+            *flag |= self.update_legal_moves(&rules.grid, lane, *flag & FLOWS != 0);
         }
-        for (lane, note) in notes.into_iter().enumerate() {
-            let has = |bit| note as u8 & bit as u8 != 0;
+        for (lane, flag) in flags.into_iter().enumerate() {
+            let has = |bit| flag as u8 & bit as u8 != 0;
             let unless_won = select_unpredictable(has(LOST), Status::Lost, Status::Playing);
             let status = select_unpredictable(has(WON), Status::Won, unless_won);
             outcomes.set(lane, Outcome::new(rules.rewards.of(has(WON), has(COLLECTED)), status));
             outcomes.legal[lane] = !has(ILLEGAL);
         }
-        for lane in lane_indices(lanes_where(|lane| notes[lane] as u8 >= UNPLAYED as u8)) {
-            if notes[lane] & UNPLAYED != 0 {
+        for lane in lane_indices(lanes_where(|lane| flags[lane] as u8 >= NEEDS_SCALAR_STEP as u8)) {
+            if flags[lane] & NEEDS_SCALAR_STEP != 0 {
                 let mut state = self.with(lane, |state| *state);
                 outcomes.set(lane, game.step(level(lane), &mut state, actions[lane], &mut ()));
                 self.set(lane, &state);
-            } else if !self.settle(game, lane) {
+            } else if !self.update_legal_moves_scalar(game, lane) {
                 outcomes.statuses[lane] = Status::Lost;
             }
         }

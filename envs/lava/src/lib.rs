@@ -19,8 +19,8 @@ use bitgym_gym::{ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 
 use crate::game::{Rewards, Rulebook};
-use crate::generate::{EASY, HARD, MEDIUM, Mason};
-use crate::lanes::Columns;
+use crate::generate::{EASY, HARD, LevelGenerator, MEDIUM};
+use crate::lanes::StateColumns;
 
 /// The game `Lava-v0`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -51,9 +51,9 @@ impl Definition for Lava {
 
     fn source(&self, options: &Options) -> Result<Source> {
         Ok(match options.get("difficulty") {
-            Some("medium") => Source::pools(Mason::<2>::new(&MEDIUM), 128),
-            Some("hard") => Source::pools(Mason::<3>::new(&HARD), 256),
-            _ => Source::pools(Mason::<1>::new(&EASY), 64),
+            Some("medium") => Source::pools(LevelGenerator::<2>::new(&MEDIUM), 128),
+            Some("hard") => Source::pools(LevelGenerator::<3>::new(&HARD), 256),
+            _ => Source::pools(LevelGenerator::<1>::new(&EASY), 64),
         })
     }
 
@@ -64,9 +64,9 @@ impl Definition for Lava {
             step_cost: options.parse("step_cost").unwrap_or_default(),
         };
         Ok(match size.area().div_ceil(64) {
-            ..=1 => Rules::with_lanes::<_, Columns<1>>(Rulebook::new(size, rewards)),
-            2 => Rules::with_lanes::<_, Columns<2>>(Rulebook::new(size, rewards)),
-            3 => Rules::with_lanes::<_, Columns<3>>(Rulebook::new(size, rewards)),
+            ..=1 => Rules::with_lanes::<_, StateColumns<1>>(Rulebook::new(size, rewards)),
+            2 => Rules::with_lanes::<_, StateColumns<2>>(Rulebook::new(size, rewards)),
+            3 => Rules::with_lanes::<_, StateColumns<3>>(Rulebook::new(size, rewards)),
             4..=6 => Rules::new(Rulebook::<6>::new(size, rewards)),
             _ => Rules::new(Rulebook::<16>::new(size, rewards)),
         })

@@ -1,4 +1,4 @@
-//! What a player is shown: the planes.
+//! The observation's planes.
 
 use bitgym_gym::{Bits, Canvas, Layout, Plane, Size};
 
@@ -14,7 +14,8 @@ pub(crate) fn layout(size: Size) -> Layout {
     Layout::new(size, planes, []).with_player_plane(0).symmetric()
 }
 
-/// The observation, from a position's layers and its doors' counts in both their forms.
+/// Draws the observation. A packed canvas takes the doors' timers as bit planes (`countdown`), and
+/// any other canvas takes them as bytes.
 #[inline(always)]
 pub(crate) fn draw<const N: usize, C: Canvas>(
     canvas: &mut C,

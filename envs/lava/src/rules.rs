@@ -1,29 +1,27 @@
-//! One move.
+//! The rules of one move.
 
 use std::hint::select_unpredictable;
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Sink, Size, Status};
 use serde::Serialize;
 
-use crate::board::{Board, Plan, Timers};
+use crate::board::{Board, Puzzle, Timers};
 
-/// All that changes in play.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct State<const N: usize> {
     pub board: Board<N>,
-    /// The timers at the start. They never change, but observations read them, and a level of a
-    /// large pool is seldom in the cache.
+    /// The doors' initial timers. They never change, but a copy here saves observations a cache
+    /// miss on the level.
     pub timers: Timers<N>,
-    /// The moves that the doors have counted. It stops when the last door goes, so that a position
-    /// has one state however it was reached.
+    /// The number of moves made while a door remained. It stops when the last door opens, so that
+    /// equal positions have equal states.
     pub clock: u8,
-    /// The moves that each door has left, as a bitboard for each bit.
+    /// The moves until each door opens, bit-sliced: bitboard `i` holds bit `i` of every count.
     pub countdown: Countdown<N>,
-    /// A bit for each legal direction. Every move has to work this out, to see if it has lost.
+    /// One bit per legal direction. Every move computes it anyway, to detect being stuck.
     pub legal: u8,
 }
 
-/// Something that a move does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
@@ -37,7 +35,6 @@ pub(crate) enum Event {
     Lost { cause: Loss },
 }
 
-/// Why a game is lost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Loss {
@@ -60,9 +57,9 @@ impl Loss {
     }
 }
 
-/// Reports an event for each of `cells`, if anything listens.
+/// Emits an event for each of `cells`, unless the sink discards events.
 #[inline(always)]
-fn tell<const N: usize, S: Sink<Event>>(
+fn emit_each<const N: usize, S: Sink<Event>>(
     events: &mut S,
     grid: &Grid<N>,
     cells: Bits<N>,
@@ -92,8 +89,8 @@ impl<const N: usize> Board<N> {
         }
     }
 
-    /// The legal moves, with no branch. They are incomplete if a row of boxes lies ahead, which
-    /// the second value says.
+    /// The legal moves, without branches. The second value is true if a row of boxes lies next to
+    /// the player, in which case the moves may be incomplete.
     #[inline(always)]
     pub(crate) fn legal_past_one_box(&self, grid: &Grid<N>) -> (u64, bool) {
         // The directions are spelt out, since a loop that is not unrolled is not vectorised.
@@ -131,7 +128,7 @@ impl<const N: usize> Board<N> {
         self.flow_if(grid, true)
     }
 
-    /// [`flow`](Self::flow), or else nothing, without a branch.
+    /// Does [`flow`](Self::flow) if `flows` is true, without a branch.
     #[inline(always)]
     pub(crate) fn flow_if(&mut self, grid: &Grid<N>, flows: bool) -> Bits<N> {
         let open = (grid.all() - (self.walls | self.boxes | self.doors)).when(flows);
@@ -148,19 +145,19 @@ impl<const N: usize> Board<N> {
         hardened
     }
 
-    /// Whether no play can finish the level any more, wherever the player is.
+    /// Whether the level can no longer be won, wherever the player is.
     #[inline(always)]
-    pub(crate) fn is_ruined(&self) -> bool {
+    pub(crate) fn is_unwinnable(&self) -> bool {
         self.goals.is_empty() | self.orbs.meets(self.walls)
     }
 
-    /// Whether the player has lost, unless by having no move.
+    /// Whether the player has lost in any way other than being stuck.
     #[inline(always)]
     pub(crate) fn is_fatal(&self) -> bool {
-        self.player.meets(self.lava | self.walls) | self.is_ruined()
+        self.player.meets(self.lava | self.walls) | self.is_unwinnable()
     }
 
-    /// Whether one of `cells` would be a win to step on.
+    /// Whether stepping on one of `cells` wins.
     #[inline(always)]
     pub(crate) fn wins_at(&self, cells: Bits<N>) -> bool {
         self.orbs.is_empty() & (cells - self.lava).meets(self.goals)
@@ -179,7 +176,7 @@ pub(crate) fn moves_left<const N: usize>(timers: &Timers<N>, clock: u8) -> Timer
 
 pub(crate) type Countdown<const N: usize> = [Bits<N>; 8];
 
-/// Takes 1 off the count of each of `doors`, and returns those that reach 0.
+/// Subtracts 1 from the bit-sliced count of each of `doors`, and returns those that reach 0.
 #[inline(always)]
 pub(crate) fn count_down<const N: usize>(countdown: &mut Countdown<N>, doors: Bits<N>) -> Bits<N> {
     let (mut borrowing, mut done) = (doors, doors);
@@ -192,20 +189,20 @@ pub(crate) fn count_down<const N: usize>(countdown: &mut Countdown<N>, doors: Bi
 }
 
 impl<const N: usize> State<N> {
-    /// The state with this board, after the doors of `plan` have counted `clock` moves.
-    pub(crate) fn new(grid: &Grid<N>, plan: &Plan<N>, board: Board<N>, clock: u8) -> Self {
+    /// The state with this board, `clock` moves after the start of `puzzle`.
+    pub(crate) fn new(grid: &Grid<N>, puzzle: &Puzzle<N>, board: Board<N>, clock: u8) -> Self {
         let mut countdown = [Bits::EMPTY; 8];
-        for door in plan.board.doors.indices() {
-            let left = plan.timer(door).saturating_sub(clock);
+        for door in puzzle.board.doors.indices() {
+            let left = puzzle.timer(door).saturating_sub(clock);
             Bits([left.into()]).indices().for_each(|bit| countdown[bit].insert(door));
         }
         let board = Board { doors: Bits::union(countdown), ..board };
-        Self { board, timers: plan.timers, clock, countdown, legal: board.legal_moves(grid) }
+        Self { board, timers: puzzle.timers, clock, countdown, legal: board.legal_moves(grid) }
     }
 
     /// The position as a level of its own.
-    pub(crate) fn as_plan(&self, size: Size) -> Plan<N> {
-        Plan { board: self.board, timers: moves_left(&self.timers, self.clock), size }
+    pub(crate) fn to_puzzle(&self, size: Size) -> Puzzle<N> {
+        Puzzle { board: self.board, timers: moves_left(&self.timers, self.clock), size }
     }
 
     #[inline(always)]
@@ -213,7 +210,7 @@ impl<const N: usize> State<N> {
         self.legal >> dir as u8 & 1 != 0
     }
 
-    /// Makes a move that [`allows`](Self::allows) has passed.
+    /// Makes a move, which must be [legal](Self::allows).
     #[inline(always)]
     pub(crate) fn advance<S: Sink<Event>>(
         &mut self,
@@ -223,14 +220,16 @@ impl<const N: usize> State<N> {
     ) -> Status {
         let board = &mut self.board;
         let player = grid.shift(board.player, dir);
-        tell(events, grid, player, |to| Event::Moved { to, dir });
+        emit_each(events, grid, player, |to| Event::Moved { to, dir });
         if player.meets(board.boxes) {
             let front = board.past_boxes(grid, player, dir);
-            tell(events, grid, front, |to| Event::Pushed { to });
-            tell(events, grid, front & (board.lava | board.water), |at| Event::Smothered { at });
+            emit_each(events, grid, front, |to| Event::Pushed { to });
+            emit_each(events, grid, front & (board.lava | board.water), |at| Event::Smothered {
+                at,
+            });
             board.push(player, front);
         }
-        tell(events, grid, player & board.orbs, |at| Event::Collected { at });
+        emit_each(events, grid, player & board.orbs, |at| Event::Collected { at });
         board.player = player;
         board.orbs -= player;
 
@@ -238,10 +237,10 @@ impl<const N: usize> State<N> {
         let status = if won | player.meets(board.lava) {
             select_unpredictable(won, Status::Won, Status::Lost)
         } else {
-            tell(events, grid, board.flow(grid), |at| Event::Hardened { at });
+            emit_each(events, grid, board.flow(grid), |at| Event::Hardened { at });
             if board.doors.any() {
                 let opened = count_down(&mut self.countdown, board.doors);
-                tell(events, grid, opened, |at| Event::DoorOpened { at });
+                emit_each(events, grid, opened, |at| Event::DoorOpened { at });
                 board.doors -= opened;
                 self.clock += 1;
             }

@@ -1,10 +1,10 @@
-//! What Lava looks like. Each thing differs from the others in shape as well as in colour.
+//! Lava's scene. Entities differ in shape as well as in colour, for colour-blind players.
 
 use bitgym_gym::scene::Shape::{Disc, Line, Polygon, Rect};
 use bitgym_gym::scene::{Color, Look, Scene, Shape};
 use bitgym_gym::{Bits, Cell, Grid};
 
-use crate::board::Plan;
+use crate::board::Puzzle;
 use crate::rules::State;
 
 const NIGHT: Color = Color::rgb(0x14161f);
@@ -59,7 +59,7 @@ const fn lava(name: &'static str, shapes: &'static [Shape]) -> Look {
     Look::new(name, "^^", EMBER, shapes).emoji("🔥").paper(FIRE)
 }
 
-/// Two patterns take turns, so that a lake of lava does not look tiled.
+/// Two patterns alternate, so that a lake of lava does not look tiled.
 static LAVA: [Look; 2] = [
     lava(
         "lava",
@@ -104,7 +104,7 @@ static GOAL: Look = Look::new("goal", "()", MINT, &target(MINT)).emoji("🏁");
 /// A goal while orbs remain.
 static SHUT_GOAL: Look = Look::new("shut_goal", "()", MOSS, &barred(target(MOSS))).emoji("🔒");
 
-/// With a bar across, so that its colour is not the only sign.
+/// Adds a bar across a goal, so that colour is not the only sign that it is shut.
 const fn barred([a, b, c, d]: [Shape; 4]) -> [Shape; 5] {
     [a, b, c, d, Rect([0.06, 0.43, 0.88, 0.14], 0.05, WHITE)]
 }
@@ -145,23 +145,23 @@ static HIDDEN_GOAL: Look = Look::new(
     &[Disc([0.18, 0.18], 0.17, MINT), Disc([0.18, 0.18], 0.08, NIGHT)],
 );
 
-/// A thing in a fluid. Its characters show both, for a terminal with no colour to tell by.
-const fn soaked(name: &'static str, plain: &'static str, dry: &Look) -> Look {
+/// An entity inside a fluid. Its two characters show both, for terminals without colour.
+const fn in_fluid(name: &'static str, plain: &'static str, dry: &Look) -> Look {
     Look::new(name, plain, dry.ink, dry.shapes)
 }
 
 static IN_LAVA: [Look; 4] = [
-    soaked("cracked_wall_in_lava", "%^", &CRACKED),
-    soaked("goal_in_lava", "^)", &GOAL),
-    soaked("shut_goal_in_lava", "^)", &SHUT_GOAL),
-    soaked("orb_in_lava", "^*", &ORB),
+    in_fluid("cracked_wall_in_lava", "%^", &CRACKED),
+    in_fluid("goal_in_lava", "^)", &GOAL),
+    in_fluid("shut_goal_in_lava", "^)", &SHUT_GOAL),
+    in_fluid("orb_in_lava", "^*", &ORB),
 ];
 
 static IN_WATER: [Look; 4] = [
-    soaked("cracked_wall_in_water", "%~", &CRACKED),
-    soaked("goal_in_water", "~)", &GOAL),
-    soaked("shut_goal_in_water", "~)", &SHUT_GOAL),
-    soaked("orb_in_water", "~*", &ORB),
+    in_fluid("cracked_wall_in_water", "%~", &CRACKED),
+    in_fluid("goal_in_water", "~)", &GOAL),
+    in_fluid("shut_goal_in_water", "~)", &SHUT_GOAL),
+    in_fluid("orb_in_water", "~*", &ORB),
 ];
 
 static DOOR: Look = Look::new(
@@ -188,9 +188,9 @@ static BURNED: Look = Look::new("player_in_lava", "X(", WHITE, &face(WHITE, FROW
 static WINNER: Look = Look::new("player_won", ":D", MINT, &face(MINT, GRIN)).emoji("🥳");
 static BEATEN: Look = Look::new("player_lost", ":(", SKIN, &face(SKIN, FROWN)).emoji("😵");
 
-pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State<N>) -> Scene {
-    let (board, now) = (&state.board, state.as_plan(plan.size));
-    let inside = grid.rectangle(Cell::new(0, 0), plan.size);
+pub(crate) fn draw<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>, state: &State<N>) -> Scene {
+    let (board, now) = (&state.board, state.to_puzzle(puzzle.size));
+    let inside = grid.rectangle(Cell::new(0, 0), puzzle.size);
     let cells = |bits: Bits<N>| grid.cells(bits & inside);
     let player = match state.loss() {
         _ if board.player.meets(board.lava) => &BURNED,
@@ -200,10 +200,10 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
         None => &PLAYER,
     };
 
-    let odd = plan.size.cells().filter(|cell| (cell.x + cell.y) % 2 == 1);
+    let odd = puzzle.size.cells().filter(|cell| (cell.x + cell.y) % 2 == 1);
     let odd = odd.fold(Bits::EMPTY, |all, cell| all | grid.bit(cell));
 
-    let mut scene = Scene::new(plan.size, NIGHT);
+    let mut scene = Scene::new(puzzle.size, NIGHT);
     for (look, bits) in [
         (&FLOOR, inside - board.walls),
         (&LAVA[0], board.lava - odd),
@@ -214,13 +214,13 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
         scene.add(look, cells(bits));
     }
     let shut = if board.orbs.any() { board.goals } else { Bits::EMPTY };
-    let things = [
+    let entities = [
         (&CRACKED, board.cracked),
         (&GOAL, board.goals - shut),
         (&SHUT_GOAL, shut),
         (&ORB, board.orbs),
     ];
-    for (i, (dry, bits)) in things.into_iter().enumerate() {
+    for (i, (dry, bits)) in entities.into_iter().enumerate() {
         scene.add(dry, cells(bits - board.lava - board.water));
         scene.add(&IN_LAVA[i], cells(bits & board.lava));
         scene.add(&IN_WATER[i], cells(bits & board.water));
@@ -237,7 +237,7 @@ pub(crate) fn draw<const N: usize>(grid: &Grid<N>, plan: &Plan<N>, state: &State
         }
     }
     scene.add(player, cells(board.player));
-    let orbs = plan.board.orbs.count();
+    let orbs = puzzle.board.orbs.count();
     if orbs > 0 {
         let collected = orbs.saturating_sub(board.orbs.count());
         scene.readouts.push(("orbs", format!("{collected}/{orbs}")));

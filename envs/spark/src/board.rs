@@ -1,13 +1,13 @@
-//! A board as it is stored: what stands where before the spark sets off.
+//! A board as a level stores it, and its canonical encoding.
 
 use bitgym_gym::{Bits, Cell, Decoder, Dir, Encoder, Error, Grid, Level, Result, Size, drawing};
 use serde::Serialize;
 
-/// Enough words for the largest board.
+/// The number of 64-bit words in a bitboard of the largest board.
 pub(crate) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
-/// The boards of a generated run, and the most of any.
+/// The number of boards in a generated run, which is also the limit for any run.
 pub(crate) const STAGES: usize = 30;
-pub(crate) const TICKS_A_SECOND: u16 = 60;
+pub(crate) const TICKS_PER_SECOND: u16 = 60;
 pub(crate) const MAX_SPARKS: usize = 8;
 pub(crate) const MAX_VIAS: usize = 9;
 pub(crate) const MAX_CAPACITORS: usize = 31;
@@ -54,7 +54,7 @@ impl Pose {
     }
 }
 
-/// As column and row, which do not depend on the grid.
+/// Writes a cell as its column and row, so that the bytes do not depend on the grid.
 pub(crate) fn encode_cell<const N: usize>(grid: &Grid<N>, index: usize, out: &mut Encoder) {
     let Cell { x, y } = grid.cell(index);
     out.raw(&[x as u8, y as u8]);
@@ -68,17 +68,17 @@ pub(crate) fn decode_cell<const N: usize>(
     Ok(grid.index(Cell::new(input.number_to(size.width - 1)?, input.number_to(size.height - 1)?)))
 }
 
-/// A spark other than the player's.
+/// The kinds of spark other than the player's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum SparkKind {
     Drone,
     Hunter,
     Arc,
     Gold,
 }
 
-impl Kind {
+impl SparkKind {
     pub(crate) const ALL: [Self; 4] = [Self::Drone, Self::Hunter, Self::Arc, Self::Gold];
 
     pub(crate) fn name(self) -> &'static str {
@@ -92,44 +92,43 @@ pub(crate) struct Capacitor<const N: usize> {
     pub drops: Bits<N>,
 }
 
-/// What a board says of itself, besides its cells and sparks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Facts {
+pub(crate) struct BoardSettings {
     pub seconds: u16,
-    /// Its place in a run, or 0.
+    /// The board's number in a run, from 1, or 0 if it has none.
     pub stage: u8,
-    /// Whether a run goes on unharmed if its time runs out.
+    /// Whether running out of time on this board costs no life in a run.
     pub bonus: bool,
-    /// An index of [`RECIPES`]. It only gives the board a heading on the screen.
+    /// An index into [`RECIPES`]. It only gives the board a title on the screen.
     pub recipe: Option<u8>,
 }
 
-/// No two things share a cell, but other sparks may start on anything that is no wall.
+/// No two parts of a board share a cell, but other sparks may start on any cell except a wall.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Board<const N: usize> {
-    /// Its own size. On a larger grid, the rest is wall.
+    /// The board's own size. A larger grid is padded with wall.
     pub size: Size,
-    pub facts: Facts,
+    pub settings: BoardSettings,
     pub start: Pose,
     pub walls: Bits<N>,
     pub slashes: Bits<N>,
     pub backslashes: Bits<N>,
     pub particles: Bits<N>,
-    /// By the way that they pass.
+    /// The diodes, by the direction that they let through.
     pub diodes: [Bits<N>; 4],
-    /// By number from 1: both ends of a pair, or nothing.
+    /// Both ends of each numbered pair of vias. An unused number has no cells.
     pub vias: [Bits<N>; MAX_VIAS],
-    /// In reading order.
+    /// The capacitors, in reading order.
     pub capacitors: Vec<Capacitor<N>>,
-    pub sparks: Vec<(Kind, Pose)>,
+    pub sparks: Vec<(SparkKind, Pose)>,
 }
 
 impl<const N: usize> Board<N> {
-    /// Nothing but trace.
-    pub(crate) fn bare(grid: &Grid<N>, size: Size, facts: Facts) -> Self {
+    /// A board whose cells are all trace, which is Spark's empty floor.
+    pub(crate) fn bare(grid: &Grid<N>, size: Size, settings: BoardSettings) -> Self {
         Self {
             size,
-            facts,
+            settings,
             start: Pose::new(0, Dir::Right),
             walls: grid.all() - grid.rectangle(Cell::new(0, 0), size),
             slashes: Bits::EMPTY,
@@ -142,7 +141,7 @@ impl<const N: usize> Board<N> {
         }
     }
 
-    /// In the order of [`SYMBOLS`], and then the vias.
+    /// The bitboards in the order of [`SYMBOLS`], and then the vias.
     pub(crate) fn layers(&self) -> impl Iterator<Item = Bits<N>> + use<N> {
         let things = [self.walls, self.slashes, self.backslashes, self.particles];
         things.into_iter().chain(self.diodes).chain(self.vias)
@@ -172,11 +171,11 @@ impl<const N: usize> Board<N> {
         grid.all() - taken - Bits::single(self.start.index())
     }
 
-    pub(crate) fn has(&self, kind: Kind) -> bool {
+    pub(crate) fn has(&self, kind: SparkKind) -> bool {
         self.sparks.iter().any(|&(own, _)| own == kind)
     }
 
-    /// The grid as it stands in a file.
+    /// Draws the cells in the format of a level file.
     pub(crate) fn rows(&self, grid: &Grid<N>) -> String {
         let capacitors = self.capacitor_cells();
         drawing::write(self.size, |cell| {
@@ -190,9 +189,10 @@ impl<const N: usize> Board<N> {
         })
     }
 
-    /// The size, the facts, the start, each layer, the capacitors, and the other sparks.
+    /// Writes the size, the settings, the start, each layer, the capacitors, and the other sparks.
     pub(crate) fn encode(&self, grid: &Grid<N>) -> Vec<u8> {
-        let (mut out, Facts { seconds, stage, bonus, recipe }) = (Encoder::default(), self.facts);
+        let (mut out, BoardSettings { seconds, stage, bonus, recipe }) =
+            (Encoder::default(), self.settings);
         out.size(self.size);
         out.number(seconds.into());
         out.raw(&[stage, bonus.into(), recipe.map_or(0, |recipe| recipe + 1)]);
@@ -214,13 +214,13 @@ impl<const N: usize> Board<N> {
         if !within.holds(size) || !grid.size().holds(size) {
             return Err(Error::Damaged(format!("a {size} board does not fit its level")));
         }
-        let facts = Facts {
+        let settings = BoardSettings {
             seconds: input.number_to(MAX_SECONDS)? as u16,
             stage: input.number_to(STAGES)? as u8,
             bonus: input.number_to(1)? == 1,
             recipe: (input.number_to(RECIPES.len())? as u8).checked_sub(1),
         };
-        let mut board = Self::bare(grid, size, facts);
+        let mut board = Self::bare(grid, size, settings);
         board.start = Pose::decode(grid, size, input)?;
         for layer in board.layers_mut() {
             *layer |= grid.decode(size, input)?;
@@ -229,26 +229,28 @@ impl<const N: usize> Board<N> {
             board.capacitors.push(Capacitor { at, drops: grid.decode(size, input)? });
         }
         for _ in 0..input.number_to(MAX_SPARKS)? {
-            board.sparks.push((Kind::ALL[input.number_to(3)?], Pose::decode(grid, size, input)?));
+            board
+                .sparks
+                .push((SparkKind::ALL[input.number_to(3)?], Pose::decode(grid, size, input)?));
         }
         input.clone().finish()?;
         let damaged = || Error::Damaged("this is no board of Spark".into());
-        board.is_sound(grid).then_some(board).ok_or_else(damaged)
+        board.is_valid(grid).then_some(board).ok_or_else(damaged)
     }
 
-    fn is_sound(&self, grid: &Grid<N>) -> bool {
+    fn is_valid(&self, grid: &Grid<N>) -> bool {
         let drops = self.capacitors.iter().map(|capacitor| capacitor.drops);
         let cells: usize = self.layers().chain(drops.clone()).map(Bits::count).sum();
         cells + self.capacitors.len() + 1 + self.trace(grid).count() == grid.size().area()
-            && self.facts.seconds > 0
+            && self.settings.seconds > 0
             && self.vias.iter().all(|pair| matches!(pair.count(), 0 | 2))
             && self.capacitors.len() <= MAX_CAPACITORS
             && drops.map(Bits::count).all(|count| count <= DROPS)
             && self.sparks.iter().all(|(_, pose)| !self.walls.has(pose.index()))
-            && (self.particles.any() || self.has(Kind::Gold))
+            && (self.particles.any() || self.has(SparkKind::Gold))
     }
 
-    /// The boards of a level that [`level`] made.
+    /// Decodes the boards of a level that [`level`] encoded.
     pub(crate) fn all(grid: &Grid<N>, data: &[u8]) -> Result<Vec<Self>> {
         let mut input = Decoder::new(data);
         let (size, count) = (input.size()?, input.number_to(STAGES)?);
@@ -258,7 +260,7 @@ impl<const N: usize> Board<N> {
     }
 }
 
-/// A level: the size that holds all its boards, their number, and the encoding of each as a block.
+/// Encodes a level: a size that holds all its boards, their number, and each board as a block.
 pub(crate) fn level(boards: &[(Size, Vec<u8>)]) -> Level {
     Level::new(Size::around(boards.iter().map(|&(size, _)| size)), |out| {
         out.number(boards.len() as u64);

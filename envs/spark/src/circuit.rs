@@ -1,11 +1,11 @@
-//! What never changes while a board is played, in the form that a step reads.
+//! The static part of a board, precomputed for stepping.
 
 use bitgym_gym::{Bits, Dir, Grid};
 
-use crate::board::{Board, Facts, Kind, MAX_SPARKS, Pose, TICKS_A_SECOND};
-use crate::reach::{Poses, Ways};
+use crate::board::{Board, BoardSettings, MAX_SPARKS, Pose, SparkKind, TICKS_PER_SECOND};
+use crate::reach::{MoveGraph, Poses};
 
-/// The bits of the number of a via or a capacitor.
+/// The number of bits in the number of a via or a capacitor.
 const TAG_BITS: usize = 5;
 
 pub(crate) const VIA: u8 = 1 << 4;
@@ -16,44 +16,44 @@ pub(crate) struct Circuit<const N: usize> {
     /// Where the player's spark starts, and the others.
     pub home: Pose,
     pub homes: [Pose; MAX_SPARKS],
-    /// What a move needs to know of each cell: see [`Circuit::cell`].
+    /// The flags of each cell: see [`Circuit::cell`].
     cells: [[u8; 64]; N],
-    /// By heading: what a move adds to a spark's bit number.
+    /// For each heading, what a move adds to a spark's bit index.
     pub stride: [i16; 4],
     pub walls: Bits<N>,
-    /// The switches that are `\` in phase 0. All others are `/` then, those still to be made too.
+    /// The switches that are `\` in phase 0. All others, including future ones, are `/` in phase 0.
     pub backslashes: Bits<N>,
     pub diodes: [Bits<N>; 4],
     pub vias: Bits<N>,
-    /// A bitboard for each bit of a number. Both ends of a via have the pair's, and drop cells that
-    /// of their capacitor.
+    /// Bit-sliced tags. Both ends of a via are tagged with the pair's number, and a capacitor and
+    /// its drop cells with the capacitor's number.
     pub tags: [Bits<N>; TAG_BITS],
     pub safe: Poses<N>,
-    pub kinds: [Kind; MAX_SPARKS],
+    pub kinds: [SparkKind; MAX_SPARKS],
     pub sparks: u8,
     /// A bit for each kind of spark that is on the board.
     present: u8,
-    pub facts: Facts,
-    /// The length of the clock.
+    pub settings: BoardSettings,
+    /// The board's time limit.
     pub ticks: u16,
-    /// Whether only the clock ends it: there is a gold spark, and no particle.
+    /// Whether the board has no particle, only a gold spark to catch until the time is up.
     pub is_chase: bool,
 }
 
 impl<const N: usize> Circuit<N> {
     pub(crate) fn new(grid: &Grid<N>, board: &Board<N>) -> Self {
-        let (ways, mut tags) = (Ways::new(grid, board), [Bits::EMPTY; TAG_BITS]);
+        let (graph, mut tags) = (MoveGraph::new(grid, board), [Bits::EMPTY; TAG_BITS]);
         let capacitors = board.capacitors.iter().map(|c| c.drops | Bits::single(c.at));
         for (cells, number) in board.vias.into_iter().zip(1..).chain(capacitors.zip(1..)) {
             (0..TAG_BITS).for_each(|bit| tags[bit] |= cells.when(number >> bit & 1 != 0));
         }
         let (mut kinds, mut poses) =
-            ([Kind::Drone; MAX_SPARKS], [Pose::new(0, Dir::Up); MAX_SPARKS]);
+            ([SparkKind::Drone; MAX_SPARKS], [Pose::new(0, Dir::Up); MAX_SPARKS]);
         for (i, &spark) in board.sparks.iter().enumerate() {
             (kinds[i], poses[i]) = spark;
         }
         let (vias, mut cells) = (Bits::union(board.vias), [[0; 64]; N]);
-        for (bit, layer) in ways.blocked.into_iter().chain([vias, board.backslashes]).enumerate() {
+        for (bit, layer) in graph.blocked.into_iter().chain([vias, board.backslashes]).enumerate() {
             layer.indices().for_each(|at| cells.as_flattened_mut()[at] |= 1 << bit);
         }
         let row = grid.size().width as i16;
@@ -67,34 +67,34 @@ impl<const N: usize> Circuit<N> {
             diodes: board.diodes,
             vias,
             tags,
-            // Without another spark, nothing ever goes there.
+            // Safe poses are only used by teleports and gold sparks, which need another spark.
             safe: match board.sparks.len() {
                 0 => Poses::within(Bits::EMPTY),
-                _ => ways.safe(grid, board),
+                _ => graph.safe(grid, board),
             },
             kinds,
             sparks: board.sparks.len() as u8,
             present: board.sparks.iter().fold(0, |all, &(kind, _)| all | 1 << kind as u8),
-            facts: board.facts,
-            ticks: board.facts.seconds * TICKS_A_SECOND,
+            settings: board.settings,
+            ticks: board.settings.seconds * TICKS_PER_SECOND,
             is_chase: board.particles.is_empty(),
         }
     }
 
-    /// A bit for each heading in which a spark bounces there, and [`VIA`] and [`BACKSLASH`].
+    /// A cell's flags: a bit for each heading that bounces there, [`VIA`] and [`BACKSLASH`].
     #[inline(always)]
     pub(crate) fn cell(&self, at: usize) -> u8 {
         self.cells.as_flattened()[at]
     }
 
     #[inline(always)]
-    pub(crate) fn has(&self, kind: Kind) -> bool {
+    pub(crate) fn has(&self, kind: SparkKind) -> bool {
         self.present >> kind as u8 & 1 != 0
     }
 
     #[inline(always)]
     pub(crate) fn is_hostile(&self) -> bool {
-        self.present & !(1 << Kind::Gold as u8) != 0
+        self.present & !(1 << SparkKind::Gold as u8) != 0
     }
 
     /// The numbers of the other sparks, in the order in which they move.

@@ -4,30 +4,32 @@ use bitgym_gym::{Bits, Decoder, Encoder, Error, Grid, Result};
 use serde_json::{Value, json};
 
 use crate::board::{Board, Pose, decode_cell, encode_cell};
-use crate::heat::{MAX_BROKEN, OUTAGE};
-use crate::others::BEAT;
-use crate::rules::Ending;
-use crate::run::{Course, State};
-use crate::state::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS, WINDOW};
+use crate::heat::{BROKEN_TICKS, MAX_BROKEN};
+use crate::others::MOVE_TICKS;
+use crate::rules::BoardEnding;
+use crate::run::{LoadedBoard, State};
+use crate::state::{
+    BoardState, CHAIN_WINDOW, CHARGE_PER_TICK, FAST, FULL_CHARGE, MAX_CHAIN, SAFE_TICKS, TELEPORTS,
+};
 
-const ENDINGS: [Option<Ending>; 4] =
-    [None, Some(Ending::Cleared), Some(Ending::Hit), Some(Ending::TimeUp)];
+const ENDINGS: [Option<BoardEnding>; 4] =
+    [None, Some(BoardEnding::Cleared), Some(BoardEnding::Hit), Some(BoardEnding::TimeUp)];
 
 /// Far above what the longest run can pay, and far below an overflow.
 const MAX_SCORE: usize = 1 << 31;
 
-/// The switches and the drop cells follow from the rest, and are left out.
+/// Leaves out the switches and the drop cells, which can be recomputed.
 pub(crate) fn encode<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Course<N>],
+    boards: &[LoadedBoard<N>],
     state: &State<N>,
     out: &mut Encoder,
 ) {
-    let (play, Course { circuit, board, .. }) = (&state.play, state.course(boards));
+    let (play, LoadedBoard { circuit, board, .. }) = (&state.play, state.current_board(boards));
     let ending = state.ending.map_or(0, |ending| ending as u8 + 1);
     out.raw(&[state.board, state.lives, ending, play.speed, play.chain, play.teleports]);
-    out.raw(&[play.phase, play.unseen, play.caught].map(u8::from));
-    for ticks in [play.elapsed, play.window, play.shield, play.charge] {
+    out.raw(&[play.phase, play.invisible, play.caught].map(u8::from));
+    for ticks in [play.elapsed, play.window, play.safe_ticks, play.charge] {
         out.number(ticks.into());
     }
     out.number(play.score.into());
@@ -46,41 +48,42 @@ pub(crate) fn encode<const N: usize>(
 
 pub(crate) fn decode<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Course<N>],
-    most_lives: u8,
+    boards: &[LoadedBoard<N>],
+    max_lives: u8,
     input: &mut Decoder<'_>,
 ) -> Result<State<N>> {
     let board = input.number_to(boards.len() - 1)?;
-    let (lives, ending) = (input.number_to(most_lives.into())? as u8, input.number_to(3)?);
-    let course = &boards[board];
-    let (circuit, mut play) = (course.circuit, course.start);
+    let (lives, ending) = (input.number_to(max_lives.into())? as u8, input.number_to(3)?);
+    let loaded = &boards[board];
+    let (circuit, mut play) = (loaded.circuit, loaded.start);
     let counts = [&mut play.speed, &mut play.chain, &mut play.teleports];
-    for (count, most) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
-        *count = input.number_to(most.into())? as u8;
+    for (count, max) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
+        *count = input.number_to(max.into())? as u8;
     }
-    for flag in [&mut play.phase, &mut play.unseen, &mut play.caught] {
+    for flag in [&mut play.phase, &mut play.invisible, &mut play.caught] {
         *flag = input.number_to(1)? == 1;
     }
-    let times = [&mut play.elapsed, &mut play.window, &mut play.shield, &mut play.charge];
-    for (time, most) in times.into_iter().zip([circuit.ticks, WINDOW, SHIELD, FULL_CHARGE]) {
-        *time = input.number_to(most.into())? as u16;
+    let times = [&mut play.elapsed, &mut play.window, &mut play.safe_ticks, &mut play.charge];
+    for (time, max) in times.into_iter().zip([circuit.ticks, CHAIN_WINDOW, SAFE_TICKS, FULL_CHARGE])
+    {
+        *time = input.number_to(max.into())? as u16;
     }
     play.score = input.number_to(MAX_SCORE)? as u32;
-    let mut sound = true;
+    let mut valid = true;
     for pose in [&mut play.player].into_iter().chain(&mut play.sparks[circuit.numbers()]) {
-        *pose = Pose::decode(grid, course.board.size, input)?;
-        sound &= !circuit.walls.has(pose.index());
+        *pose = Pose::decode(grid, loaded.board.size, input)?;
+        valid &= !circuit.walls.has(pose.index());
     }
-    sound &= decode_cells(grid, course, &mut play, input)?;
+    valid &= decode_cells(grid, loaded, &mut play, input)?;
     let state = State { play, circuit, board: board as u8, lives, ending: ENDINGS[ending] };
-    sound.then_some(state).ok_or_else(|| Error::Damaged("this is no position of its board".into()))
+    valid.then_some(state).ok_or_else(|| Error::Damaged("this is no position of its board".into()))
 }
 
-/// Returns whether they go together.
+/// Decodes the particles, capacitors and heat, and returns whether they are consistent.
 fn decode_cells<const N: usize>(
     grid: &Grid<N>,
-    Course { board, start, circuit }: &Course<N>,
-    play: &mut Play<N>,
+    LoadedBoard { board, start, circuit }: &LoadedBoard<N>,
+    play: &mut BoardState<N>,
     input: &mut Decoder<'_>,
 ) -> Result<bool> {
     let [once, twice] = &mut play.breaks.heat;
@@ -93,22 +96,22 @@ fn decode_cells<const N: usize>(
     play.switches |= appeared - play.particles;
     let strays = (play.particles - appeared) | (play.capacitors - start.capacitors);
     let overheated = play.breaks.broken() | (Bits::union(play.breaks.heat) - play.switches);
-    let (mut sound, mut soonest) = ((strays | overheated).is_empty(), play.elapsed + 1);
+    let (mut valid, mut soonest) = ((strays | overheated).is_empty(), play.elapsed + 1);
     for _ in 0..input.number_to(MAX_BROKEN)? {
         let at = decode_cell(grid, board.size, input)?;
-        let mends = play.elapsed + input.number_to(OUTAGE.into())? as u16;
-        sound &= play.switches.has(at) && mends >= soonest;
-        sound &= mends.is_multiple_of(BEAT) && circuit.sparks > 0;
-        play.breaks.snap(at, mends);
+        let mends = play.elapsed + input.number_to(BROKEN_TICKS.into())? as u16;
+        valid &= play.switches.has(at) && mends >= soonest;
+        valid &= mends.is_multiple_of(MOVE_TICKS) && circuit.sparks > 0;
+        play.breaks.break_switch(at, mends);
         play.switches.remove(at);
         soonest = mends;
     }
-    Ok(sound)
+    Ok(valid)
 }
 
 pub(crate) fn describe<const N: usize>(
     grid: &Grid<N>,
-    Course { circuit, board, .. }: &Course<N>,
+    LoadedBoard { circuit, board, .. }: &LoadedBoard<N>,
     state: &State<N>,
 ) -> Value {
     let play = &state.play;
@@ -139,11 +142,11 @@ pub(crate) fn describe<const N: usize>(
         "score": play.score,
         "chain": play.chain,
         "window": play.window,
-        "charge": f32::from(play.charge) / f32::from(QUARTERS),
+        "charge": f32::from(play.charge) / f32::from(CHARGE_PER_TICK),
         "teleports": play.teleports,
-        "safe_ticks": play.shield,
+        "safe_ticks": play.safe_ticks,
         "lives": state.lives,
-        "stage": circuit.facts.stage,
+        "stage": circuit.settings.stage,
         "particles": play.particles.count(),
         "capacitors": Vec::from_iter(capacitors),
         "sparks": Vec::from_iter(sparks),

@@ -6,7 +6,7 @@ use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 
 use crate::board::Board;
 use crate::events::Event;
-use crate::run::{Course, LIVES, State};
+use crate::run::{LIVES, LoadedBoard, State};
 use crate::{codec, observe, scene, solve};
 
 /// The points that make a reward of 1.
@@ -30,7 +30,7 @@ impl<const N: usize> Rulebook<N> {
 }
 
 impl<const N: usize> Game for Rulebook<N> {
-    type Level = Box<[Course<N>]>;
+    type Level = Box<[LoadedBoard<N>]>;
     type State = State<N>;
     type Event = Event;
 
@@ -46,7 +46,7 @@ impl<const N: usize> Game for Rulebook<N> {
             let count = boards.len();
             return Err(Error::Invalid(format!("a run of {count} boards needs `mode=run`")));
         }
-        Ok(boards.into_iter().map(|board| Course::new(&self.grid, board)).collect())
+        Ok(boards.into_iter().map(|board| LoadedBoard::new(&self.grid, board)).collect())
     }
 
     #[inline(always)]
@@ -91,7 +91,7 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn describe(&self, boards: &Self::Level, state: &State<N>) -> serde_json::Value {
-        codec::describe(&self.grid, state.course(boards), state)
+        codec::describe(&self.grid, state.current_board(boards), state)
     }
 
     fn scene(&self, boards: &Self::Level, state: &State<N>) -> Scene {
@@ -104,9 +104,9 @@ impl<const N: usize> Solver for Rulebook<N> {
         solve::witness(&self.grid, &boards[state.board.into()..], &state.play, budget)
     }
 
-    /// One board at a time.
+    /// Plans only the current board.
     fn plan(&self, boards: &Self::Level, state: &State<N>, budget: &Budget) -> Vec<Action> {
-        let board = std::slice::from_ref(state.course(boards));
+        let board = std::slice::from_ref(state.current_board(boards));
         solve::witness(&self.grid, board, &state.play, budget).actions
     }
 }

@@ -1,13 +1,15 @@
-//! What a player is shown: the planes and the features.
+//! The observation's planes and features.
 
 use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size};
 
-use crate::board::{Kind, MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS, STAGES, TICKS_A_SECOND};
+use crate::board::{MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS, STAGES, SparkKind, TICKS_PER_SECOND};
 use crate::circuit::Circuit;
-use crate::heat::{BREAKING_HEAT, OUTAGE};
-use crate::others::{BEAT, HUNTER_BEAT};
+use crate::heat::{BREAKING_HEAT, BROKEN_TICKS};
+use crate::others::{HUNTER_MOVE_TICKS, MOVE_TICKS};
 use crate::run::{LIVES, State};
-use crate::state::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, TELEPORTS, WINDOW};
+use crate::state::{
+    BoardState, CHAIN_WINDOW, CHARGE_PER_TICK, FAST, FULL_CHARGE, MAX_CHAIN, SAFE_TICKS, TELEPORTS,
+};
 
 pub(crate) fn layout(size: Size) -> Layout {
     let bearings = Dir::ALL.map(Bearing::Toward);
@@ -29,29 +31,29 @@ pub(crate) fn layout(size: Size) -> Layout {
     planes.extend(facing(["arc_up", "arc_right", "arc_down", "arc_left"]));
     planes.extend(facing(["gold_up", "gold_right", "gold_down", "gold_left"]));
     planes.push(Plane::counter("heat", BREAKING_HEAT));
-    planes.push(Plane::counter("broken", OUTAGE as u8));
+    planes.push(Plane::counter("broken", BROKEN_TICKS as u8));
     planes.push(Plane::flag("safe"));
 
     let flag = |name| Feature::new(name, 0.0, 1.0);
     let headings = ["heading_up", "heading_right", "heading_down", "heading_left"].map(flag);
     let mut features =
         Vec::from_iter(headings.into_iter().zip(bearings).map(|(f, way)| f.with_bearing(way)));
-    // The phase is the slant of the next switch to be made, and so turns with the board.
+    // The phase is the slant of the next new switch, so a symmetry transforms it like a slant.
     features.push(flag("phase_0").with_bearing(Bearing::Slash));
     features.push(flag("phase_1").with_bearing(Bearing::Backslash));
     features.extend(["bonus", "caught"].map(flag));
     let counts = [
-        ("clock", MAX_SECONDS as u16 * TICKS_A_SECOND),
+        ("clock", MAX_SECONDS as u16 * TICKS_PER_SECOND),
         ("chain", MAX_CHAIN.into()),
-        ("window", WINDOW),
+        ("window", CHAIN_WINDOW),
         ("speed", FAST.into()),
-        ("charge", FULL_CHARGE / QUARTERS),
+        ("charge", FULL_CHARGE / CHARGE_PER_TICK),
         ("teleports", TELEPORTS.into()),
-        ("safe_ticks", SHIELD),
+        ("safe_ticks", SAFE_TICKS),
         ("lives", LIVES.into()),
         ("stage", STAGES as u16),
-        ("drone_due", BEAT),
-        ("hunter_due", HUNTER_BEAT),
+        ("drone_due", MOVE_TICKS),
+        ("hunter_due", HUNTER_MOVE_TICKS),
     ];
     features.extend(counts.map(|(name, high)| Feature::new(name, 0.0, high.into())));
     Layout::new(size, planes, features).with_player_plane(0).symmetric()
@@ -65,8 +67,10 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
     let flags =
         [player, circuit.walls, slashes, backslashes, play.particles, up, right, down, left];
     out.flags(flags.len(), |i| flags[i]);
-    // Most boards lack most things, and a run of empty planes is one fill.
-    let (is_plain, has_arc) = ((circuit.vias | play.capacitors).is_empty(), circuit.has(Kind::Arc));
+    // Most planes are empty on most boards, and adjacent empty planes are cleared in one fill.
+    // `before` and `after` count such planes around the 13 of the sparks, as bytes and as bits.
+    let (is_plain, has_arc) =
+        ((circuit.vias | play.capacitors).is_empty(), circuit.has(SparkKind::Arc));
     if !is_plain {
         let [a, b, c, d, e] = circuit.tags;
         numbered(circuit.vias, [a, b, c, d], out);
@@ -90,7 +94,7 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
     }
     out.flag(circuit.safe.0[play.player.heading as usize]);
 
-    let flags = [u8::from(circuit.facts.bonus) << 6, u8::from(play.caught) << 7];
+    let flags = [u8::from(circuit.settings.bonus) << 6, u8::from(play.caught) << 7];
     out.flag_features(
         1 << play.player.heading as u8 | 0x10 << u8::from(play.phase) | flags[0] | flags[1],
     );
@@ -99,17 +103,17 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
         play.chain.into(),
         play.window.into(),
         play.speed.into(),
-        f32::from(play.charge) / f32::from(QUARTERS),
+        f32::from(play.charge) / f32::from(CHARGE_PER_TICK),
         play.teleports.into(),
-        play.shield.into(),
+        play.safe_ticks.into(),
         state.lives.into(),
-        circuit.facts.stage.into(),
-        (BEAT - play.elapsed % BEAT).into(),
-        (HUNTER_BEAT - play.elapsed % HUNTER_BEAT).into(),
+        circuit.settings.stage.into(),
+        (MOVE_TICKS - play.elapsed % MOVE_TICKS).into(),
+        (HUNTER_MOVE_TICKS - play.elapsed % HUNTER_MOVE_TICKS).into(),
     ]);
 }
 
-/// The tags of `cells`.
+/// Draws a counter plane with the tag of each of `cells`.
 #[inline(always)]
 fn numbered<const N: usize, const K: usize>(
     cells: Bits<N>,
@@ -122,9 +126,9 @@ fn numbered<const N: usize, const K: usize>(
     out.counter_bits(tags);
 }
 
-/// A bitboard for each bit of the ticks until a switch mends.
+/// The ticks until each broken switch mends, bit-sliced.
 #[inline(always)]
-fn timers<const N: usize>(play: &Play<N>) -> [Bits<N>; 8] {
+fn timers<const N: usize>(play: &BoardState<N>) -> [Bits<N>; 8] {
     let mut timers = [Bits::EMPTY; 8];
     for &(at, mends) in play.breaks.outages() {
         for (bit, timer) in timers.iter_mut().enumerate() {

@@ -1,19 +1,20 @@
-//! The other sparks: their moves, THE ARC's heat, contact, and getting away from them.
+//! The other sparks: their moves, contact with the player, and teleporting away from them.
 
 use bitgym_gym::{Bits, Dir, Grid, Sink};
 
-use crate::board::{Kind, Pose};
+use crate::board::{Pose, SparkKind};
 use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::state::Play;
+use crate::state::BoardState;
 
-/// The ticks between two moves of a routed spark, and of a hunter. All count from the board's start.
-pub(crate) const BEAT: u16 = 10;
-pub(crate) const HUNTER_BEAT: u16 = 2 * BEAT;
+/// The ticks between two moves of a drone, an arc or a gold spark, and of a hunter. Both are
+/// counted from the board's start.
+pub(crate) const MOVE_TICKS: u16 = 10;
+pub(crate) const HUNTER_MOVE_TICKS: u16 = 2 * MOVE_TICKS;
 const GOLD_POINTS: u32 = 100;
 
-/// The cell of `among` that is farthest from the nearest of `from`, the first of equals. It is
-/// the last to be covered as `from` grows by a ring at a time.
+/// The cell of `among` that is farthest from any cell of `from`, which is the last to be covered as
+/// `from` grows one ring at a time. Ties go to the first cell.
 #[inline(always)]
 fn farthest<const N: usize>(
     grid: &Grid<N>,
@@ -27,8 +28,8 @@ fn farthest<const N: usize>(
     among.indices().next()
 }
 
-impl<const N: usize> Play<N> {
-    /// Lets the `ticks` of a step pass for all but the player. Returns the tick of a hit, from 1.
+impl<const N: usize> BoardState<N> {
+    /// Moves the other sparks through the `ticks` of a step. Returns the tick of a hit, from 1.
     #[inline(always)]
     pub(crate) fn move_others(
         &mut self,
@@ -40,23 +41,23 @@ impl<const N: usize> Play<N> {
         if circuit.sparks == 0 {
             return None;
         }
-        let (mut tick, mut hit) = (BEAT - self.elapsed % BEAT, None);
+        let (mut tick, mut hit) = (MOVE_TICKS - self.elapsed % MOVE_TICKS, None);
         while tick <= ticks {
             while let Some(at) = self.breaks.mend(self.elapsed + tick) {
                 self.switches.insert(at);
                 events.emit(Event::Mended { cell: grid.cell(at) });
             }
-            if hit.is_none() && self.beat(grid, circuit, tick, events) {
+            if hit.is_none() && self.move_due_sparks(grid, circuit, tick, events) {
                 hit = Some(tick);
             }
-            tick += BEAT;
+            tick += MOVE_TICKS;
         }
         hit
     }
 
     /// Moves each spark that is due, and returns whether the player was hit.
     #[inline(always)]
-    fn beat<S: Sink<Event>>(
+    fn move_due_sparks<S: Sink<Event>>(
         &mut self,
         grid: &Grid<N>,
         circuit: &Circuit<N>,
@@ -66,14 +67,14 @@ impl<const N: usize> Play<N> {
         let (now, mut hit) = (self.elapsed + tick, false);
         for number in circuit.numbers() {
             let (kind, from) = (circuit.kinds[number], self.sparks[number]);
-            if kind != Kind::Hunter {
+            if kind != SparkKind::Hunter {
                 let (to, turned) = self.travel(grid, circuit, from, (Some(number), tick), events);
                 self.sparks[number] = to;
-                if (kind == Kind::Arc) & turned && self.breaks.warm(to.index(), now) {
+                if (kind == SparkKind::Arc) & turned && self.breaks.warm(to.index(), now) {
                     self.switches.remove(to.index());
                     events.emit(Event::Broke { cell: grid.cell(to.index()) });
                 }
-            } else if now.is_multiple_of(HUNTER_BEAT) {
+            } else if now.is_multiple_of(HUNTER_MOVE_TICKS) {
                 let Pose { at, heading } = self.hunt(grid, circuit, from);
                 self.sparks[number] = Pose { at, heading };
                 if S::LISTENS {
@@ -86,7 +87,7 @@ impl<const N: usize> Play<N> {
             } else {
                 continue;
             }
-            hit |= self.meet(grid, circuit, tick, events);
+            hit |= self.check_contact(grid, circuit, tick, events);
         }
         hit
     }
@@ -105,17 +106,17 @@ impl<const N: usize> Play<N> {
         hunter
     }
 
-    /// Checks contact after a move on this tick of the step. It catches gold sparks, and returns
-    /// whether a hostile one hurts.
+    /// Checks for contact after a move on this tick of the step. It catches gold sparks, and
+    /// returns whether a hostile spark hits the player.
     #[inline(always)]
-    pub(crate) fn meet(
+    pub(crate) fn check_contact(
         &mut self,
         grid: &Grid<N>,
         circuit: &Circuit<N>,
         tick: u16,
         events: &mut impl Sink<Event>,
     ) -> bool {
-        // One vector comparison, in which a place without a spark can only raise a false alarm.
+        // A fast path of one vector comparison. An unused slot can only cause a false positive.
         if !self.sparks.iter().fold(false, |any, spark| any | (spark.at == self.player.at)) {
             return false;
         }
@@ -124,7 +125,7 @@ impl<const N: usize> Play<N> {
             if self.sparks[spark].at != self.player.at {
                 continue;
             }
-            if circuit.kinds[spark] != Kind::Gold {
+            if circuit.kinds[spark] != SparkKind::Gold {
                 touched = true;
                 continue;
             }
@@ -134,16 +135,16 @@ impl<const N: usize> Play<N> {
             (self.score, self.caught) = (self.score + GOLD_POINTS, true);
             events.emit(Event::Caught { spark, cell: grid.cell(at), points: GOLD_POINTS });
         }
-        touched && !self.unseen && tick > self.shield
+        touched && !self.invisible && tick > self.safe_ticks
     }
 
     /// Where a teleport leads, on a board with a hostile spark.
     #[inline(always)]
-    pub(crate) fn refuge(&self, grid: &Grid<N>, circuit: &Circuit<N>) -> Option<usize> {
+    pub(crate) fn teleport_target(&self, grid: &Grid<N>, circuit: &Circuit<N>) -> Option<usize> {
         let mut hostile = Bits::EMPTY;
         for number in circuit.numbers() {
-            hostile |=
-                Bits::single(self.sparks[number].index()).when(circuit.kinds[number] != Kind::Gold);
+            hostile |= Bits::single(self.sparks[number].index())
+                .when(circuit.kinds[number] != SparkKind::Gold);
         }
         farthest(grid, hostile, circuit.safe.0[self.player.heading as usize])
     }

@@ -1,4 +1,4 @@
-//! What reachability proves of a level: that a particle is stranded.
+//! The prover, which rejects a level if a particle is unreachable.
 
 use bitgym_gym::{Cell, Grid, Level, Proof, Rejection, Result};
 
@@ -21,7 +21,7 @@ pub(crate) fn report(level: &Level) -> Result<Proof> {
         .with("boards", boards.len())
         .with("particles", total(|board| board.particles.count()))
         .with("sparks", total(|board| board.sparks.len()))
-        .with("clock_seconds", total(|board| board.facts.seconds.into())))
+        .with("clock_seconds", total(|board| board.settings.seconds.into())))
 }
 
 fn reason(stranded: &[Cell]) -> Option<String> {

@@ -1,15 +1,15 @@
 //! Reachability over (cell, heading), with a bitboard for each heading.
 //!
-//! It lets a spark leave a switch either way, and a particle or drop cell either way or straight
-//! on. That is more than play allows, so only its *no* is a proof.
+//! It lets a spark leave a switch to either side, and a particle or drop cell to either side or
+//! straight on. That over-approximates real play, so it can only prove a cell unreachable.
 
 use std::array::from_fn;
 
 use bitgym_gym::{Bits, Dir, Grid, Rng};
 
-use crate::board::{Board, DROPS, Kind, MAX_VIAS, Pose};
+use crate::board::{Board, DROPS, MAX_VIAS, Pose, SparkKind};
 
-/// A set of poses: by heading, the cells that are left that way.
+/// A set of poses: for each heading, the cells that a spark leaves in that direction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Poses<const N: usize>(pub [Bits<N>; 4]);
 
@@ -38,10 +38,10 @@ impl<const N: usize> Poses<N> {
     }
 }
 
-/// What decides where a spark can go on a board.
+/// The graph of possible moves between the poses of a board.
 #[derive(Debug, Clone)]
-pub(crate) struct Ways<const N: usize> {
-    /// By heading: the cells in which a spark bounces.
+pub(crate) struct MoveGraph<const N: usize> {
+    /// For each heading, the cells in which a spark bounces.
     pub blocked: [Bits<N>; 4],
     open: Bits<N>,
     vias: Bits<N>,
@@ -51,7 +51,7 @@ pub(crate) struct Ways<const N: usize> {
     turning: Bits<N>,
 }
 
-impl<const N: usize> Ways<N> {
+impl<const N: usize> MoveGraph<N> {
     pub(crate) fn new(grid: &Grid<N>, board: &Board<N>) -> Self {
         let (open, diodes) = (grid.all() - board.walls, Bits::union(board.diodes));
         let passable = |dir: Dir| (open - diodes) | board.diodes[dir as usize];
@@ -60,14 +60,14 @@ impl<const N: usize> Ways<N> {
             open,
             vias: Bits::union(board.vias),
             pairs: board.vias,
-            straight: open - board.switches().when(!board.has(Kind::Arc)),
+            straight: open - board.switches().when(!board.has(SparkKind::Arc)),
             turning: board.switches() | board.particles | board.drops(),
         }
     }
 
-    /// Each via among `cells` exchanged for its twin.
+    /// Replaces each via in `cells` with its twin.
     #[inline(always)]
-    fn hop(&self, cells: Bits<N>) -> Bits<N> {
+    fn through_vias(&self, cells: Bits<N>) -> Bits<N> {
         if !cells.meets(self.vias) {
             return cells;
         }
@@ -76,38 +76,38 @@ impl<const N: usize> Ways<N> {
         cells ^ Bits::union(odd)
     }
 
-    /// From the headings of arrival to those of departure, or the other way round.
+    /// Maps arrival headings to departure headings. The relation is symmetric, so it also inverts.
     #[inline(always)]
-    fn swing(&self, poses: &[Bits<N>; 4]) -> [Bits<N>; 4] {
+    fn turn(&self, poses: &[Bits<N>; 4]) -> [Bits<N>; 4] {
         let across = [poses[1] | poses[3], poses[0] | poses[2]];
         from_fn(|dir| poses[dir] & self.straight | across[dir % 2] & self.turning)
     }
 
-    /// Where one move can lead.
+    /// The successors of a set of poses.
     #[inline(always)]
     fn after(&self, grid: &Grid<N>, Poses(from): &Poses<N>) -> Poses<N> {
-        Poses(self.swing(&from_fn(|dir| {
+        Poses(self.turn(&from_fn(|dir| {
             let moved = grid.shift(from[dir] - self.blocked[dir], Dir::from_index(dir));
-            self.hop(moved) | from[dir ^ 2] & self.blocked[dir ^ 2]
+            self.through_vias(moved) | from[dir ^ 2] & self.blocked[dir ^ 2]
         })))
     }
 
-    /// Where one move can come from.
+    /// The predecessors of a set of poses.
     #[inline(always)]
     fn before(&self, grid: &Grid<N>, Poses(to): &Poses<N>) -> Poses<N> {
-        let arrived = self.swing(to);
+        let arrived = self.turn(to);
         Poses(from_fn(|dir| {
-            let behind = grid.shift(self.hop(arrived[dir]), Dir::from_index(dir ^ 2));
+            let behind = grid.shift(self.through_vias(arrived[dir]), Dir::from_index(dir ^ 2));
             ((behind & self.open) - self.blocked[dir]) | arrived[dir ^ 2] & self.blocked[dir]
         }))
     }
 
-    /// All that can be reached from `start`.
+    /// The poses that can be reached from `start`.
     pub(crate) fn from(&self, grid: &Grid<N>, start: Pose) -> Poses<N> {
         spread(Poses::of(start), |ring| self.after(grid, ring), |_| {})
     }
 
-    /// All that can reach `goal`. `visit` gets those that are 0 moves away, then 1, and so on.
+    /// The poses that can reach `goal`. `visit` gets those 0 moves away, then 1, and so on.
     pub(crate) fn toward(
         &self,
         grid: &Grid<N>,
@@ -117,12 +117,12 @@ impl<const N: usize> Ways<N> {
         spread(goal, |ring| self.before(grid, ring), visit)
     }
 
-    /// Where a teleport may lead: the trace cells that can be reached with a heading, and from
-    /// which every particle then can be.
+    /// Where a teleport may lead: the reachable poses on trace cells from which every particle can
+    /// still be reached.
     pub(crate) fn safe(&self, grid: &Grid<N>, board: &Board<N>) -> Poses<N> {
         let reached = self.from(grid, board.start);
         let safe = reached.and(&Poses::within(board.trace(grid)));
-        // As a rule all of them lead back to the start, which spares a search for each particle.
+        // Usually all of them lead back to the start, which saves a search for each particle.
         let returns = safe.and(&self.toward(grid, Poses::of(board.start), |_| {})) == safe;
         if returns && (board.particles - reached.cells()).is_empty() {
             return safe;
@@ -149,7 +149,7 @@ fn spread<const N: usize>(
 
 /// The cells that the player's spark can get to.
 pub(crate) fn reachable<const N: usize>(grid: &Grid<N>, board: &Board<N>) -> Bits<N> {
-    Ways::new(grid, board).from(grid, board.start).cells()
+    MoveGraph::new(grid, board).from(grid, board.start).cells()
 }
 
 /// Gives each of these capacitors drop cells among the trace cells that can be reached.

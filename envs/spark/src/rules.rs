@@ -4,10 +4,12 @@ use std::hint::select_unpredictable;
 
 use bitgym_gym::{Action, Grid, Sink};
 
-use crate::board::TICKS_A_SECOND;
+use crate::board::TICKS_PER_SECOND;
 use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::state::{FAST, FULL_CHARGE, MAX_CHAIN, Play, QUARTERS, SHIELD, WINDOW};
+use crate::state::{
+    BoardState, CHAIN_WINDOW, CHARGE_PER_TICK, FAST, FULL_CHARGE, MAX_CHAIN, SAFE_TICKS,
+};
 
 pub(crate) const FLIP: Action = 1;
 pub(crate) const INVISO: Action = 2;
@@ -16,17 +18,16 @@ pub(crate) const SLOWER: Action = 8;
 pub(crate) const TELEPORT: Action = 12;
 
 const PARTICLE_POINTS: u32 = 10;
-const POINTS_A_SECOND: u32 = 10;
+const POINTS_PER_SECOND: u32 = 10;
 
-/// How a step ends a board or a life.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub(crate) enum BoardEnding {
     Cleared,
     Hit,
     TimeUp,
 }
 
-impl<const N: usize> Play<N> {
+impl<const N: usize> BoardState<N> {
     #[inline(always)]
     pub(crate) fn advance(
         &mut self,
@@ -34,17 +35,17 @@ impl<const N: usize> Play<N> {
         circuit: &Circuit<N>,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> Option<Ending> {
+    ) -> Option<BoardEnding> {
         self.apply(grid, circuit, action, events);
-        let ticks = self.pace();
+        let ticks = self.step_ticks();
         if self.elapsed + ticks > circuit.ticks {
-            self.unseen = false;
+            self.invisible = false;
             events.emit(Event::TimeUp);
-            return Some(Ending::TimeUp);
+            return Some(BoardEnding::TimeUp);
         }
-        let (holds, cost) = (action & INVISO != 0, QUARTERS * ticks);
-        self.unseen = holds & (self.charge >= cost);
-        let drained = self.charge - cost * u16::from(self.unseen);
+        let (holds, cost) = (action & INVISO != 0, CHARGE_PER_TICK * ticks);
+        self.invisible = holds & (self.charge >= cost);
+        let drained = self.charge - cost * u16::from(self.invisible);
         self.charge = select_unpredictable(holds, drained, (self.charge + ticks).min(FULL_CHARGE));
 
         let mut hit = self.move_others(grid, circuit, ticks, events);
@@ -54,31 +55,31 @@ impl<const N: usize> Play<N> {
             let player = self.player;
             self.player = self.travel(grid, circuit, player, (None, ticks), events).0;
             self.pick_up(grid, circuit, ticks, events);
-            hit = hit.or(self.meet(grid, circuit, ticks, events).then_some(ticks));
+            hit = hit.or(self.check_contact(grid, circuit, ticks, events).then_some(ticks));
         }
         let chains = self.window > ticks;
         self.chain = select_unpredictable(chains, self.chain, 1);
         self.window = self.window.saturating_sub(ticks);
-        self.shield = self.shield.saturating_sub(ticks);
+        self.safe_ticks = self.safe_ticks.saturating_sub(ticks);
         self.elapsed += ticks;
 
         if self.particles.is_empty() && !circuit.is_chase {
-            let seconds = (circuit.ticks - self.elapsed) / TICKS_A_SECOND;
-            let points = POINTS_A_SECOND * u32::from(seconds);
+            let seconds = (circuit.ticks - self.elapsed) / TICKS_PER_SECOND;
+            let points = POINTS_PER_SECOND * u32::from(seconds);
             self.score += points;
             events.emit(Event::Cleared { points });
-            return Some(Ending::Cleared);
+            return Some(BoardEnding::Cleared);
         }
         hit?;
         events.emit(Event::Hit { cell: grid.cell(self.player.index()) });
-        Some(Ending::Hit)
+        Some(BoardEnding::Hit)
     }
 
-    /// After a hit, with a life left.
+    /// Sends every spark back to its start, after a hit that was not the last life.
     #[inline(always)]
-    pub(crate) fn start_over(&mut self, circuit: &Circuit<N>) {
+    pub(crate) fn respawn(&mut self, circuit: &Circuit<N>) {
         (self.player, self.sparks) = (circuit.home, circuit.homes);
-        (self.chain, self.window, self.shield) = (1, 0, SHIELD);
+        (self.chain, self.window, self.safe_ticks) = (1, 0, SAFE_TICKS);
     }
 
     #[inline(always)]
@@ -93,12 +94,12 @@ impl<const N: usize> Play<N> {
         if action & FLIP != 0 {
             events.emit(Event::Flipped { phase: self.phase.into() });
         }
-        let gear = action & TELEPORT;
-        let raised = (self.speed + u8::from(gear == FASTER)).min(FAST);
-        self.speed = raised.saturating_sub(u8::from(gear == SLOWER));
-        if select_unpredictable(gear == TELEPORT, self.teleports, 0) > 0
+        let modifier = action & TELEPORT;
+        let raised = (self.speed + u8::from(modifier == FASTER)).min(FAST);
+        self.speed = raised.saturating_sub(u8::from(modifier == SLOWER));
+        if select_unpredictable(modifier == TELEPORT, self.teleports, 0) > 0
             && circuit.is_hostile()
-            && let Some(to) = self.refuge(grid, circuit)
+            && let Some(to) = self.teleport_target(grid, circuit)
         {
             let from = grid.cell(self.player.index());
             events.emit(Event::Teleported { from, to: grid.cell(to) });
@@ -120,7 +121,7 @@ impl<const N: usize> Play<N> {
             self.switches.insert(at);
             self.chain = if self.window >= ticks { (self.chain + 1).min(MAX_CHAIN) } else { 1 };
             // This step's ticks are still to be taken off.
-            self.window = WINDOW + ticks;
+            self.window = CHAIN_WINDOW + ticks;
             let points = PARTICLE_POINTS * u32::from(self.chain);
             self.score += points;
             events.emit(Event::Collected { cell: grid.cell(at), chain: self.chain, points });

@@ -1,4 +1,4 @@
-//! Lives, and the way from one board to the next. A single board is a run of one, with one life.
+//! Lives, and advancing from board to board. A single board is a run of one board with one life.
 
 use std::ops::Deref;
 
@@ -7,54 +7,54 @@ use bitgym_gym::{Action, Grid, Sink, Status};
 use crate::board::Board;
 use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::rules::Ending;
-use crate::state::Play;
+use crate::rules::BoardEnding;
+use crate::state::BoardState;
 
 pub(crate) const LIVES: u8 = 3;
 
 /// A board that is ready to be played.
-pub(crate) struct Course<const N: usize> {
+pub(crate) struct LoadedBoard<const N: usize> {
     pub circuit: Circuit<N>,
-    pub start: Play<N>,
+    pub start: BoardState<N>,
     pub board: Box<Board<N>>,
 }
 
-impl<const N: usize> Course<N> {
+impl<const N: usize> LoadedBoard<N> {
     pub(crate) fn new(grid: &Grid<N>, board: Board<N>) -> Self {
         let circuit = Circuit::new(grid, &board);
-        Self { start: Play::new(&board, circuit.homes), circuit, board: Box::new(board) }
+        Self { start: BoardState::new(&board, circuit.homes), circuit, board: Box::new(board) }
     }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct State<const N: usize> {
-    pub play: Play<N>,
-    /// A copy, so that a step never has to fetch its level from a large pool.
+    pub play: BoardState<N>,
+    /// A copy of the level's circuit, so that a step has no cache miss on the level.
     pub circuit: Circuit<N>,
     /// Which of the level's boards is played.
     pub board: u8,
     pub lives: u8,
-    /// How the latest step ended a board or a life, for a scene to tell.
-    pub ending: Option<Ending>,
+    /// How the latest step ended a board or a life, for the scene's message.
+    pub ending: Option<BoardEnding>,
 }
 
 impl<const N: usize> State<N> {
     #[inline(always)]
-    pub(crate) fn new(boards: &[Course<N>], lives: u8) -> Self {
+    pub(crate) fn new(boards: &[LoadedBoard<N>], lives: u8) -> Self {
         Self { play: boards[0].start, circuit: boards[0].circuit, board: 0, lives, ending: None }
     }
 
     #[inline(always)]
-    pub(crate) fn course<'a>(&self, boards: &'a [Course<N>]) -> &'a Course<N> {
+    pub(crate) fn current_board<'a>(&self, boards: &'a [LoadedBoard<N>]) -> &'a LoadedBoard<N> {
         &boards[usize::from(self.board)]
     }
 
-    /// `boards` is only followed when one ends.
+    /// `boards` is only dereferenced when a board ends, which saves a cache miss on other steps.
     #[inline(always)]
     pub(crate) fn advance(
         &mut self,
         grid: &Grid<N>,
-        boards: &impl Deref<Target = [Course<N>]>,
+        boards: &impl Deref<Target = [LoadedBoard<N>]>,
         is_run: bool,
         action: Action,
         events: &mut impl Sink<Event>,
@@ -63,19 +63,21 @@ impl<const N: usize> State<N> {
         self.ending = self.play.advance(grid, circuit, action, events);
         let Some(ending) = self.ending else { return Status::Playing };
         let passed = match ending {
-            Ending::Cleared => true,
-            Ending::Hit => false,
-            Ending::TimeUp => circuit.is_chase && self.play.caught || is_run && circuit.facts.bonus,
+            BoardEnding::Cleared => true,
+            BoardEnding::Hit => false,
+            BoardEnding::TimeUp => {
+                circuit.is_chase && self.play.caught || is_run && circuit.settings.bonus
+            }
         };
         self.lives = self.lives.saturating_sub(u8::from(!passed));
-        if self.lives > 0 && ending == Ending::Hit {
-            self.play.start_over(circuit);
+        if self.lives > 0 && ending == BoardEnding::Hit {
+            self.play.respawn(circuit);
             return Status::Playing;
         }
         if self.lives > 0
             && let Some(next) = boards.get(usize::from(self.board) + 1)
         {
-            self.play = Play { score: self.play.score, ..next.start };
+            self.play = BoardState { score: self.play.score, ..next.start };
             (self.circuit, self.board) = (next.circuit, self.board + 1);
             events.emit(Event::NextBoard { board: self.board.into(), lives: self.lives });
             return Status::Playing;

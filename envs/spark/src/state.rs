@@ -5,31 +5,31 @@ use bitgym_gym::{Bits, Dir, Grid, Sink};
 use crate::board::{Board, MAX_SPARKS, Pose};
 use crate::circuit::{BACKSLASH, Circuit, VIA};
 use crate::events::Event;
-use crate::heat::Breaks;
+use crate::heat::SwitchHeat;
 
-/// The ticks of a step, by speed.
-pub(crate) const PACES: [u16; 3] = [15, 10, 6];
+/// The ticks in a step at slow, normal and fast speed.
+pub(crate) const STEP_TICKS: [u16; 3] = [15, 10, 6];
 pub(crate) const FAST: u8 = 2;
 /// The longest gap between two particles of a chain, in ticks.
-pub(crate) const WINDOW: u16 = 120;
+pub(crate) const CHAIN_WINDOW: u16 = 120;
 pub(crate) const MAX_CHAIN: u8 = 8;
-/// Charge is counted in quarters of a tick, since one tick refills one.
-pub(crate) const QUARTERS: u16 = 4;
-pub(crate) const FULL_CHARGE: u16 = 120 * QUARTERS;
+/// The charge that a tick of INVISO uses. A tick without INVISO refills 1.
+pub(crate) const CHARGE_PER_TICK: u16 = 4;
+pub(crate) const FULL_CHARGE: u16 = 120 * CHARGE_PER_TICK;
 pub(crate) const TELEPORTS: u8 = 2;
 /// The ticks after a hit in which nothing hurts.
-pub(crate) const SHIELD: u16 = 120;
+pub(crate) const SAFE_TICKS: u16 = 120;
 
-/// All that changes on a board.
+/// Everything that changes while one board is played.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Play<const N: usize> {
-    /// Those that are not broken.
+pub(crate) struct BoardState<const N: usize> {
+    /// The switches that are not broken.
     pub switches: Bits<N>,
     pub particles: Bits<N>,
-    /// Those that are not spent, and their drop cells.
+    /// The capacitors that have not discharged, and their drop cells.
     pub capacitors: Bits<N>,
     pub drops: Bits<N>,
-    pub breaks: Breaks<N>,
+    pub breaks: SwitchHeat<N>,
     pub sparks: [Pose; MAX_SPARKS],
     pub player: Pose,
     pub phase: bool,
@@ -37,35 +37,35 @@ pub(crate) struct Play<const N: usize> {
     pub chain: u8,
     pub teleports: u8,
     /// Whether INVISO was on in the latest step. Only a scene needs it.
-    pub unseen: bool,
+    pub invisible: bool,
     pub caught: bool,
-    /// The ticks that have passed, and those that are left of the chain's window and the shield.
+    /// The ticks that have passed, and those that remain of the chain's window and of safety.
     pub elapsed: u16,
     pub window: u16,
-    pub shield: u16,
+    pub safe_ticks: u16,
     pub charge: u16,
     pub score: u32,
 }
 
-impl<const N: usize> Play<N> {
+impl<const N: usize> BoardState<N> {
     pub(crate) fn new(board: &Board<N>, sparks: [Pose; MAX_SPARKS]) -> Self {
         Self {
             switches: board.switches(),
             particles: board.particles,
             capacitors: board.capacitor_cells(),
             drops: board.drops(),
-            breaks: Breaks::default(),
+            breaks: SwitchHeat::default(),
             sparks,
             player: board.start,
             phase: false,
             speed: 1,
             chain: 1,
             teleports: TELEPORTS,
-            unseen: false,
+            invisible: false,
             caught: false,
             elapsed: 0,
             window: 0,
-            shield: 0,
+            safe_ticks: 0,
             charge: FULL_CHARGE,
             score: 0,
         }
@@ -73,8 +73,8 @@ impl<const N: usize> Play<N> {
 
     /// The ticks of a step at the present speed.
     #[inline(always)]
-    pub(crate) fn pace(&self) -> u16 {
-        PACES[usize::from(self.speed.min(FAST))]
+    pub(crate) fn step_ticks(&self) -> u16 {
+        STEP_TICKS[usize::from(self.speed.min(FAST))]
     }
 
     /// The switches that are now `/`, and those that are now `\`. Broken ones are among them.
@@ -85,8 +85,8 @@ impl<const N: usize> Play<N> {
         [all - backslashes, backslashes]
     }
 
-    /// One move by the board's table, and whether a switch turned the spark. `who` is its number
-    /// and the tick.
+    /// Moves a spark by one cell, and returns its new pose and whether a switch turned it. `spark`
+    /// and `tick` are only for the event.
     #[inline(always)]
     pub(crate) fn travel<S: Sink<Event>>(
         &self,
@@ -96,7 +96,7 @@ impl<const N: usize> Play<N> {
         (spark, tick): (Option<usize>, u16),
         events: &mut S,
     ) -> (Pose, bool) {
-        // Numbers stand for what holds or not, since a branch on a bounce could not be predicted.
+        // Conditions are kept as integers, because a branch on a bounce would be unpredictable.
         let way = from.heading as usize;
         let bounces = circuit.cell(from.index()) >> way & 1;
         let stride = circuit.stride[way] & (i16::from(bounces) - 1);

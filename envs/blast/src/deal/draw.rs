@@ -2,15 +2,15 @@
 
 use bitgym_gym::Rng;
 
-use crate::piece::{Piece, SHAPES, Shape, TOTAL_WEIGHT};
+use crate::piece::{DealtShape, Piece, SHAPES, TOTAL_WEIGHT};
 use crate::state::SLOTS;
 
 pub(crate) type Tray = [Piece; SLOTS];
 
-/// The shapes that a search has found to lead the tray. The other slots are free.
+/// The shapes that a search chose for the first slots of the tray. `None` is drawn at random.
 pub(super) type Lead = [Option<u8>; SLOTS];
 
-/// The shape that each of the 191 tickets of a draw stands for.
+/// Each shape's index, repeated by its weight, so that a weighted draw is one lookup.
 pub(super) static TICKETS: [u8; TOTAL_WEIGHT] = {
     let (mut tickets, mut ticket, mut shape, mut end) = ([0; TOTAL_WEIGHT], 0, 0, 0);
     while ticket < TOTAL_WEIGHT {
@@ -23,16 +23,16 @@ pub(super) static TICKETS: [u8; TOTAL_WEIGHT] = {
 };
 
 #[inline(always)]
-fn ticket(number: usize) -> &'static Shape {
+fn ticket(number: usize) -> &'static DealtShape {
     &SHAPES[usize::from(TICKETS[number])]
 }
 
 #[inline(always)]
-pub(super) fn draw(rng: &mut Rng) -> &'static Shape {
+pub(super) fn draw(rng: &mut Rng) -> &'static DealtShape {
     ticket(rng.below(TOTAL_WEIGHT))
 }
 
-/// Three numbers below `N`: the digits of one draw.
+/// Three uniform numbers below `N`, taken as the base-`N` digits of one random fraction.
 #[inline(always)]
 pub(super) fn three_below<const N: u64>(rng: &mut Rng) -> [usize; SLOTS] {
     let (mut fraction, mut digits) = (rng.next_u64(), [0; SLOTS]);
@@ -49,10 +49,11 @@ pub(super) fn blind(rng: &mut Rng) -> Tray {
     [ticket(a).piece, ticket(b).piece, ticket(c).piece]
 }
 
-/// A weighted draw among the shapes that fit, or only among the `solid` ones, if there is one.
+/// A weighted draw among the shapes that fit. With `solid`, it draws only filled rectangles, and
+/// returns `None` if none fits.
 #[inline(always)]
 pub(super) fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<Piece> {
-    // A board has no full line, so a single cell fits. Every solid shape holds one of these three.
+    // The loop ends: a single cell always fits, and every solid shape contains one of these.
     const LEAST_SOLIDS: [Piece; 3] =
         [Piece::new(0x07, 0), Piece::new(0x01_01_01, 0), Piece::new(0x03_03, 0)];
     if solid && LEAST_SOLIDS.iter().all(|piece| piece.fits(board) == 0) {

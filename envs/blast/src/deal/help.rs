@@ -1,22 +1,22 @@
 //! The search for one or two pieces that clear lines and leave a good board.
 
 use super::draw::Lead;
-use super::order::Order;
-use super::placements::{Firsts, Placements};
+use super::order::ShapeOrder;
+use super::placements::{FirstPlacements, Placements};
 use crate::board::{Lines, cleared, completable, quality};
 use crate::piece::COUNT;
 
-/// The shape that clears at least `lines` and leaves the best quality; or else, with `fallback`,
-/// the best two shapes that clear as many between them. Ties go to the first found.
+/// The shape that clears at least `lines` lines and leaves the best quality. If there is none and
+/// `fallback` is set, the best two shapes that do so together. Ties go to the first found.
 #[inline(always)]
-pub(super) fn help(board: u64, order: &Order, lines: u32, fallback: bool) -> Option<Lead> {
+pub(super) fn help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -> Option<Lead> {
     if let Some((_, shape)) = best_clear(board, order, lines) {
         return Some([Some(shape), None, None]);
     }
     if !fallback {
         return None;
     }
-    let (mut lead, mut to_beat, mut firsts) = (None, 0, Firsts::new());
+    let (mut lead, mut to_beat, mut firsts) = (None, 0, FirstPlacements::new());
     for (first, placed) in firsts.find(
         board,
         order,
@@ -36,7 +36,7 @@ pub(super) fn help(board: u64, order: &Order, lines: u32, fallback: bool) -> Opt
 
 /// The best quality that a clear of at least `lines` can leave, and the first shape that does so.
 #[inline(always)]
-fn best_clear(board: u64, order: &Order, lines: u32) -> Option<(u32, u8)> {
+fn best_clear(board: u64, order: &ShapeOrder, lines: u32) -> Option<(u32, u8)> {
     if completable(board).count() < lines {
         return None;
     }

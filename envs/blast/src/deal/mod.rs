@@ -1,4 +1,4 @@
-//! The three dealers. Every draw here is part of the definition of `Blast-v0`.
+//! The three dealers. Changing any random draw here changes `Blast-v0`.
 
 mod draw;
 mod help;
@@ -6,21 +6,21 @@ mod order;
 mod placements;
 #[cfg(test)]
 mod plain;
-mod rescue;
+mod revive;
 mod sweep;
 
 use bitgym_gym::{Isa, Rng};
 
 use self::draw::{Lead, Tray, blind, draw, draw_fitting, three_below};
-use self::order::Order;
-pub(crate) use self::rescue::rescue;
+use self::order::ShapeOrder;
+pub(crate) use self::revive::revive_tray;
 use crate::board::{cleared, indices};
 use crate::piece::{Piece, SHAPES};
 use crate::state::{SLOTS, State};
 
-/// The first rounds, in which help is likelier.
+/// The number of rounds at the start of a game in which a helpful deal is more likely.
 pub(crate) const OPENING_ROUNDS: u32 = 4;
-/// From this many blocks on, help is likelier and has no cooldown.
+/// With at least this many blocks, a helpful deal is more likely and has no cooldown.
 const CROWDED: u32 = 36;
 const JEWEL_PERCENT: usize = 6;
 const REDEALS: usize = 12;
@@ -40,9 +40,9 @@ impl Dealer {
         if self == Self::Blind {
             state.tray = blind(&mut state.rng);
         } else {
-            // A copy goes to the call, so that a blind deal's state can stay in registers.
+            // Passing a copy lets the compiler keep `state` in registers on the blind path.
             let mut copy = *state;
-            led = self.look_and_deal(&mut copy, isa);
+            led = self.deal_placeable(&mut copy, isa);
             (state.tray, state.rng, state.cooldown) = (copy.tray, copy.rng, copy.cooldown);
         }
         let rolls = three_below::<100>(&mut state.rng);
@@ -53,13 +53,14 @@ impl Dealer {
         }
     }
 
-    /// Returns how many pieces lead the tray.
-    fn look_and_deal(self, state: &mut State, isa: Isa) -> usize {
+    /// Deals until all three pieces can be placed, or it runs out of tries. Returns how many pieces
+    /// a search chose, since those get no jewel.
+    fn deal_placeable(self, state: &mut State, isa: Isa) -> usize {
         isa.run(
             #[inline(always)]
             || {
-                let board = state.table.board;
-                let lead = if self == Self::Original { search(state) } else { [None; SLOTS] };
+                let board = state.field.board;
+                let lead = if self == Self::Original { choose_lead(state) } else { [None; SLOTS] };
                 for _ in 0..=REDEALS {
                     state.tray = match self {
                         Self::Original => fill(board, lead, &mut state.rng),
@@ -75,35 +76,36 @@ impl Dealer {
     }
 }
 
-/// The original dealer's sweep, cooldown and help.
+/// The original dealer's choice of lead pieces: a sweep that empties the board, or else help that
+/// clears a line, unless help is on cooldown.
 #[inline(always)]
-fn search(state: &mut State) -> Lead {
-    let State { table, round, cooldown, rng, .. } = state;
-    let (board, blocks) = (table.board, table.board.count_ones());
+fn choose_lead(state: &mut State) -> Lead {
+    let State { field, round, cooldown, rng, .. } = state;
+    let (board, blocks) = (field.board, field.board.count_ones());
     let mut lead = None;
     if (1..=28).contains(&blocks) && rng.percent(60) {
-        lead = sweep::sweep(board, &Order::shuffled(rng));
+        lead = sweep::sweep(board, &ShapeOrder::shuffled(rng));
     }
     if lead.is_none() && *cooldown && blocks < CROWDED {
         *cooldown = false;
     } else if lead.is_none() {
         let in_need = blocks >= CROWDED || *round <= OPENING_ROUNDS;
-        let percent = match table.combo {
+        let percent = match field.combo {
             _ if in_need => 60,
             0 => 30,
             _ => 50,
         };
         if rng.percent(percent) {
-            let wish = rng.below(100);
-            let (lines, fallback) = (if wish < 95 { 1 } else { 2 }, wish >= 70);
-            lead = help::help(board, &Order::shuffled(rng), lines, fallback);
+            let roll = rng.below(100);
+            let (lines, fallback) = (if roll < 95 { 1 } else { 2 }, roll >= 70);
+            lead = help::help(board, &ShapeOrder::shuffled(rng), lines, fallback);
         }
     }
     *cooldown |= lead.is_some();
     lead.unwrap_or_default()
 }
 
-/// The original dealer's tray: the lead, and a draw for each free slot.
+/// The original dealer's tray: the lead pieces, and a random piece in each other slot.
 #[inline(always)]
 fn fill(board: u64, lead: Lead, rng: &mut Rng) -> Tray {
     let mut tray = [Piece::NONE; SLOTS];
@@ -120,7 +122,7 @@ fn fill(board: u64, lead: Lead, rng: &mut Rng) -> Tray {
     tray
 }
 
-/// Whether all three can be placed in some order, with the clears on the way.
+/// Whether all three pieces can be placed in some order, with lines clearing in between.
 #[inline(always)]
 fn can_place_all(board: u64, tray: &Tray) -> bool {
     for [a, b, c] in [[0, 1, 2], [1, 2, 0], [2, 0, 1]] {

@@ -5,14 +5,15 @@ use bitgym_gym::Rng;
 use crate::board::indices;
 use crate::piece::COUNT;
 
-/// The searches look at shapes in whatever order is fastest, and use this to break their ties.
-pub(super) struct Order {
+/// A random permutation of the shapes. Searches visit shapes in the fastest order, and break ties
+/// by this one.
+pub(super) struct ShapeOrder {
     /// Indices into the table of shapes.
     pub shapes: [u8; COUNT],
     ranks: [u8; COUNT],
 }
 
-impl Order {
+impl ShapeOrder {
     #[inline(always)]
     pub(super) fn shuffled(rng: &mut Rng) -> Self {
         let (mut shapes, mut ranks) = (std::array::from_fn(|shape| shape as u8), [0; COUNT]);
@@ -23,13 +24,13 @@ impl Order {
         Self { shapes, ranks }
     }
 
-    /// A shape's place in the order.
+    /// A shape's position in the permutation.
     #[inline(always)]
     pub(super) fn rank(&self, shape: usize) -> usize {
         self.ranks[shape].into()
     }
 
-    /// The first of the shapes that have their bit set.
+    /// The earliest shape among those whose bit is set in `shapes`.
     #[inline(always)]
     pub(super) fn first_of(&self, shapes: u64) -> Option<u8> {
         indices(shapes).map(|shape| self.rank(shape)).min().map(|rank| self.shapes[rank])

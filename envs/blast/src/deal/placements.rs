@@ -2,19 +2,19 @@
 
 use arrayvec::ArrayVec;
 
-use super::order::Order;
+use super::order::ShapeOrder;
 use crate::board::{Gaps, cleared, indices};
 use crate::piece::{COUNT, SHAPES};
 
-/// How many first placements a search of two or three pieces follows up.
-pub(super) const FOLLOWED: usize = 24;
+/// How many first placements a search for two or three pieces expands.
+pub(super) const BEAM_WIDTH: usize = 24;
 
-/// Some corners for each shape.
+/// For each shape, a bitboard of the cells where its top left corner goes.
 #[derive(Clone, Copy)]
 pub(super) struct Placements(pub [u64; COUNT]);
 
-/// An array with `$corners` for each `$shape`. It is spelt out and not a loop, so that every shift
-/// is a constant, and the compiler shares those that the shapes have in common.
+/// Evaluates `$corners` for each `$shape`. Unrolling makes every shift a constant, so the compiler
+/// can share the shifts that shapes have in common.
 macro_rules! for_each_shape {
     (|$shape:ident| $corners:expr) => {
         for_each_shape!($shape, $corners, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22
@@ -31,15 +31,17 @@ macro_rules! for_each_shape {
 impl Placements {
     pub(super) const NONE: Self = Self([0; COUNT]);
 
-    /// Those that fit.
+    /// The placements that fit.
     pub(super) fn fitting(board: u64) -> Self {
         for_each_shape!(|shape| shape.piece.fits(board))
     }
 
-    /// Those that fit and complete at least `LINES` lines, which is 1 or 2.
+    /// The placements that fit and complete at least `LINES` lines, which is 1 or 2.
     pub(super) fn clearing<const LINES: usize>(board: u64) -> Self {
         let gaps = Gaps::of(board);
-        for_each_shape!(|shape| shape.profile.completes(&gaps)[LINES - 1] & shape.piece.fits(board))
+        for_each_shape!(
+            |shape| shape.line_counts.completes(&gaps)[LINES - 1] & shape.piece.fits(board)
+        )
     }
 
     #[inline(always)]
@@ -47,14 +49,14 @@ impl Placements {
         self.0.iter().map(|corners| corners.count_ones()).sum()
     }
 
-    /// Calls `visit` with each shape, corner and the cells that are covered there.
+    /// Calls `visit` with each placement's shape, corner and covered cells.
     #[inline(always)]
     pub(super) fn each(&self, mut visit: impl FnMut(usize, usize, u64)) {
         let mut shapes = 0;
         for (shape, &corners) in self.0.iter().enumerate() {
             shapes |= u64::from(corners != 0) << shape;
         }
-        // One loop for both, since a loop for each shape would end unpredictably every time.
+        // One flat loop, because the end of an inner loop for each shape would be mispredicted.
         let mut rest = self.0;
         while shapes != 0 {
             let shape = shapes.trailing_zeros() as usize;
@@ -66,33 +68,34 @@ impl Placements {
     }
 }
 
-/// The [`FOLLOWED`] placements that leave the boards of least cost, or all if there are fewer. Ties
+/// The [`BEAM_WIDTH`] placements that leave the boards of least cost, or all if there are fewer. Ties
 /// go to the one met first, going through the shapes in order and through positions row by row.
-pub(super) struct Firsts {
-    /// The cost, then the shape's rank, then the position: so sorting them breaks the ties.
+pub(super) struct FirstPlacements {
+    /// Each key packs the cost, the shape's rank and the corner, so that comparing keys breaks
+    /// ties.
     keys: ArrayVec<u32, { 64 * COUNT }>,
 }
 
-impl Firsts {
+impl FirstPlacements {
     #[inline(always)]
     pub(super) fn new() -> Self {
         Self { keys: ArrayVec::new() }
     }
 
-    /// Each is a shape and the board with it on, not yet cleared.
+    /// Yields each placement's shape, and the board with it placed but no line cleared yet.
     ///
-    /// `cost` is under 2^20, and rises with the number of blocks whatever else it counts. So of the
-    /// placements that clear nothing, only those of the smallest shapes need trying.
+    /// `cost` must be under 2^20, and must rise with the number of blocks before anything else. So
+    /// among placements that clear nothing, only the smallest shapes need trying.
     #[inline(always)]
     pub(super) fn find(
         &mut self,
         board: u64,
-        order: &Order,
+        order: &ShapeOrder,
         cost: impl Fn(u64) -> u32,
     ) -> impl Iterator<Item = (u8, u64)> {
         let (fitting, mut tried) = (Placements::fitting(board), Placements::clearing::<1>(board));
         let (mut quiet, mut size) = (0, 0);
-        while quiet < FOLLOWED as u32 && size < SHAPES_OF_SIZE.len() {
+        while quiet < BEAM_WIDTH as u32 && size < SHAPES_OF_SIZE.len() {
             for shape in indices(SHAPES_OF_SIZE[size]) {
                 quiet += (fitting.0[shape] ^ tried.0[shape]).count_ones();
                 tried.0[shape] = fitting.0[shape];
@@ -107,9 +110,9 @@ impl Firsts {
                 );
             },
         );
-        // A search seldom wants more than a few, so each is picked when it is asked for.
+        // A search seldom needs more than a few, so they are selected lazily and not sorted.
         let mut floor = 0;
-        (0..FOLLOWED.min(self.keys.len())).map(
+        (0..BEAM_WIDTH.min(self.keys.len())).map(
             #[inline(always)]
             move |_| {
                 let key = floor
@@ -125,7 +128,7 @@ impl Firsts {
     }
 }
 
-/// A bit for each shape, by its number of cells.
+/// Entry `n` has a bit for each shape of `n` cells.
 static SHAPES_OF_SIZE: [u64; 10] = {
     let (mut shapes, mut i) = ([0; 10], 0);
     while i < COUNT {

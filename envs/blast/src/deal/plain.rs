@@ -1,13 +1,13 @@
-//! The dealer's searches as the rule sheet words them, with no shortcut, to test the fast ones.
+//! Brute-force versions of the dealer's searches, against which the fast ones are tested.
 
 use std::cmp::Reverse;
 
 use bitgym_gym::Rng;
 
 use super::draw::{Lead, TICKETS, draw_fitting};
-use super::order::Order;
-use super::placements::FOLLOWED;
-use super::sweep::{PATIENCE, SPARSE};
+use super::order::ShapeOrder;
+use super::placements::BEAM_WIDTH;
+use super::sweep::{MAX_BLOCKS_FOR_THREE, MAX_SECOND_PLACEMENTS};
 use super::{help, sweep};
 use crate::board::tests::random_board;
 use crate::board::{Lines, cleared, indices, quality};
@@ -20,7 +20,7 @@ struct Placement {
     board: u64,
 }
 
-fn placements(board: u64, order: &Order) -> impl Iterator<Item = Placement> {
+fn placements(board: u64, order: &ShapeOrder) -> impl Iterator<Item = Placement> {
     order.shapes.iter().flat_map(move |&shape| {
         let piece = SHAPES[usize::from(shape)].piece;
         let placed = indices(piece.fits(board)).map(move |at| board | piece.cells << at);
@@ -32,14 +32,18 @@ fn placements(board: u64, order: &Order) -> impl Iterator<Item = Placement> {
     })
 }
 
-fn followed<K: Ord>(board: u64, order: &Order, key: impl Fn(&Placement) -> K) -> Vec<Placement> {
+fn followed<K: Ord>(
+    board: u64,
+    order: &ShapeOrder,
+    key: impl Fn(&Placement) -> K,
+) -> Vec<Placement> {
     let mut firsts: Vec<_> = placements(board, order).collect();
     firsts.sort_by_key(key);
-    firsts.truncate(FOLLOWED);
+    firsts.truncate(BEAM_WIDTH);
     firsts
 }
 
-fn plain_sweep(board: u64, order: &Order) -> Option<Lead> {
+fn plain_sweep(board: u64, order: &ShapeOrder) -> Option<Lead> {
     let last = |board| placements(board, order).find(|p| p.board == 0).map(|p| p.shape);
     let one = || Some([Some(last(board)?), None, None]);
     let two =
@@ -49,12 +53,12 @@ fn plain_sweep(board: u64, order: &Order) -> Option<Lead> {
         let pairs = firsts.flat_map(|a| placements(a.board, order).map(move |b| (a, b)));
         let finish =
             |(a, b): (Placement, Placement)| Some([a.shape, b.shape, last(b.board)?].map(Some));
-        pairs.take(PATIENCE as usize).find_map(finish)
+        pairs.take(MAX_SECOND_PLACEMENTS as usize).find_map(finish)
     };
-    one().or_else(two).or_else(|| (board.count_ones() <= SPARSE).then(three)?)
+    one().or_else(two).or_else(|| (board.count_ones() <= MAX_BLOCKS_FOR_THREE).then(three)?)
 }
 
-fn plain_help(board: u64, order: &Order, lines: u32, fallback: bool) -> Option<Lead> {
+fn plain_help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -> Option<Lead> {
     let key = |p: &Placement| Reverse(quality(p.board));
     let one = placements(board, order).filter(|p| p.lines >= lines).min_by_key(key);
     one.map(|p| [Some(p.shape), None, None]).or_else(|| {
@@ -66,9 +70,9 @@ fn plain_help(board: u64, order: &Order, lines: u32, fallback: bool) -> Option<L
     })
 }
 
-/// A board as play leaves it: a few pieces, most of them placed beside a line that is filling.
+/// A realistic board: a few pieces, mostly placed so as to fill a row.
 fn played_board(rng: &mut Rng) -> u64 {
-    let order = Order::shuffled(rng);
+    let order = ShapeOrder::shuffled(rng);
     (0..rng.range(1..=9)).fold(0, |board, _| {
         let options: Vec<_> = placements(board, &order).collect();
         let tries = (0..rng.range(1..=12)).map(|_| options[rng.below(options.len())].board);
@@ -91,7 +95,7 @@ fn the_sweep_finds_what_the_plain_search_finds() {
             played_board(&mut rng)
         };
         if (1..=28).contains(&board.count_ones()) {
-            let order = Order::shuffled(&mut rng);
+            let order = ShapeOrder::shuffled(&mut rng);
             let expected = plain_sweep(board, &order);
             assert_eq!(sweep::sweep(board, &order), expected, "{board:016x}");
             by_length[led(expected)] += 1;
@@ -106,7 +110,7 @@ fn help_finds_what_the_plain_search_finds() {
     for i in 0..3000 {
         let board = if i % 2 == 0 { random_board(&mut rng) } else { played_board(&mut rng) };
         let (order, (lines, fallback)) =
-            (Order::shuffled(&mut rng), [(1, false), (1, true), (2, true)][i % 3]);
+            (ShapeOrder::shuffled(&mut rng), [(1, false), (1, true), (2, true)][i % 3]);
         let expected = plain_help(board, &order, lines, fallback);
         assert_eq!(help::help(board, &order, lines, fallback), expected, "{board:016x}");
         by_length[led(expected)] += 1;

@@ -1,51 +1,52 @@
 //! The search for up to three pieces that empty the board.
 //!
-//! Trying every pair of placements would take milliseconds. Nearly all of them are ruled out by
-//! what the last piece has to do: complete a line through every block that is left.
+//! Trying every pair of placements would take milliseconds. Nearly all pairs can be pruned, because
+//! the last piece has to complete a line through every remaining block.
 
 use super::draw::Lead;
-use super::order::Order;
-use super::placements::{Firsts, Placements};
+use super::order::ShapeOrder;
+use super::placements::{FirstPlacements, Placements};
 use crate::board::{LEFT_COLUMN, Lines, cleared, columns_of, completable, rows_of};
 use crate::piece::SHAPES;
 
-/// The most blocks for which three pieces are tried.
-pub(super) const SPARSE: u32 = 20;
-/// That search gives up after this many second placements.
-pub(super) const PATIENCE: u32 = 2500;
+/// Three pieces are only tried on boards with at most this many blocks.
+pub(super) const MAX_BLOCKS_FOR_THREE: u32 = 20;
+/// The search for three pieces gives up after this many second placements.
+pub(super) const MAX_SECOND_PLACEMENTS: u32 = 2500;
 
 /// The first pieces found that empty the board, going through the shapes in `order` and through
 /// positions row by row.
 #[inline(always)]
-pub(super) fn sweep(board: u64, order: &Order) -> Option<Lead> {
+pub(super) fn sweep(board: u64, order: &ShapeOrder) -> Option<Lead> {
     if let Some(only) = order.first_of(finishers(board)) {
         return Some([Some(only), None, None]);
     }
-    if let Some(Pair { rank, last, .. }) = last_two(board, order) {
+    if let Some(LastTwo { rank, last, .. }) = last_two(board, order) {
         return Some([Some(order.shapes[rank]), Some(last), None]);
     }
-    if board.count_ones() > SPARSE {
+    if board.count_ones() > MAX_BLOCKS_FOR_THREE {
         return None;
     }
-    let (mut tried, mut firsts) = (0, Firsts::new());
+    let (mut tried, mut firsts) = (0, FirstPlacements::new());
     for (first, placed) in firsts.find(board, order, u64::count_ones) {
         let board = cleared(placed);
         let seconds = Placements::fitting(board);
-        if let Some(Pair { rank, at, last }) = last_two(board, order) {
+        if let Some(LastTwo { rank, at, last }) = last_two(board, order) {
             let corners = |rank: usize| seconds.0[usize::from(order.shapes[rank])];
             tried += (0..rank).map(|rank| corners(rank).count_ones()).sum::<u32>();
             tried += (corners(rank) & ((1 << at) - 1)).count_ones();
-            return (tried < PATIENCE).then_some([first, order.shapes[rank], last].map(Some));
+            return (tried < MAX_SECOND_PLACEMENTS)
+                .then_some([first, order.shapes[rank], last].map(Some));
         }
         tried += seconds.count();
-        if tried >= PATIENCE {
+        if tried >= MAX_SECOND_PLACEMENTS {
             break;
         }
     }
     None
 }
 
-/// How far apart the first and the last of some lines are, counting both.
+/// The distance from the first to the last of `lines`, counting both.
 #[inline(always)]
 const fn span(lines: u8) -> u32 {
     8u32.saturating_sub(lines.leading_zeros() + lines.trailing_zeros())
@@ -66,7 +67,7 @@ fn finishers(board: u64) -> u64 {
     if board & !lines.cells() != 0 {
         return 0;
     }
-    // A block whose column cannot be completed needs its row to be, and the other way round.
+    // If a block's column cannot be completed, its row must be, and vice versa.
     let (across, down) =
         (Lines { columns: 0, ..lines }.cells(), Lines { rows: 0, ..lines }.cells());
     let gaps = cross(rows_of(board & !down), columns_of(board & !across)) & !board;
@@ -99,16 +100,17 @@ static ROW_CELLS: [u64; 256] = {
 
 /// A placement after which the shape `last` empties the board.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Pair {
-    /// Its shape's place in the order.
+struct LastTwo {
+    /// The rank of the placed shape in the shuffled order.
     rank: usize,
     at: usize,
     last: u8,
 }
 
-/// The first such placement. It either clears a line, or leaves all the clearing to the last piece.
+/// The first placement after which one more piece empties the board. The placement either clears a
+/// line, or leaves all the clearing to the last piece.
 #[inline(always)]
-fn last_two(board: u64, order: &Order) -> Option<Pair> {
+fn last_two(board: u64, order: &ShapeOrder) -> Option<LastTwo> {
     let clears = completable(board).any();
     let mut worth_trying = if clears { Placements::clearing::<1>(board) } else { Placements::NONE };
     let mut any = clears;
@@ -124,13 +126,13 @@ fn last_two(board: u64, order: &Order) -> Option<Pair> {
             any = true;
         },
     );
-    let mut first = None::<Pair>;
+    let mut first = None::<LastTwo>;
     if any {
         worth_trying.each(
             #[inline(always)]
             |shape, at, cells| {
                 if let Some(last) = order.first_of(finishers(cleared(board | cells))) {
-                    let pair = Pair { rank: order.rank(shape), at, last };
+                    let pair = LastTwo { rank: order.rank(shape), at, last };
                     first = Some(first.map_or(pair, |first| first.min(pair)));
                 }
             },
@@ -139,7 +141,7 @@ fn last_two(board: u64, order: &Order) -> Option<Pair> {
     first
 }
 
-/// The sets of lines that lie within five of each other, those of fewer lines first.
+/// Every set of lines that spans at most five, sorted by the number of lines.
 static NEAR_LINES: [u8; 80] = {
     let (mut sets, mut found, mut i) = ([0; 80], 0, 0);
     while i < 6 * 256 {
@@ -151,8 +153,8 @@ static NEAR_LINES: [u8; 80] = {
     sets
 };
 
-/// Calls `visit` for each set of lines that holds all the blocks and that two pieces might fill
-/// and clear at once. It gets their gaps, and the most cells that a piece within them can have.
+/// Calls `visit` for each set of lines that covers all blocks and that two pieces might complete
+/// together. `visit` gets the lines' empty cells, and the size of the largest piece that fits them.
 #[inline(always)]
 fn each_joint_clear(board: u64, mut visit: impl FnMut(u64, u32)) {
     let blocks = board.count_ones();
@@ -161,14 +163,14 @@ fn each_joint_clear(board: u64, mut visit: impl FnMut(u64, u32)) {
         let (r, c) = (rows.count_ones(), columns.count_ones());
         (8 * (r + c) - r * c <= blocks + 2 * largest(r, c)) && within_reach(rows, columns)
     };
-    // Three lines or more allow the largest pieces, so from there on a set only gets harder to fill.
+    // Two pieces have at most 18 cells. From three lines on, adding a line only makes a set harder.
     let hopeless = |lines: u8| lines.count_ones() >= 3 && 8 * lines.count_ones() > blocks + 18;
     for &rows in NEAR_LINES.iter().take_while(|&&rows| !hopeless(rows)) {
         let needed = columns_of(board & !cross(rows, 0));
         if !within_reach(rows, needed) || hopeless(needed) {
             continue;
         }
-        // More columns than the blocks need may be filled on the way.
+        // The pieces may also complete columns that hold no block now.
         let mut sets = COLUMN_SETS[usize::from(needed)];
         while sets != 0 {
             let columns = NEAR_LINES[sets.trailing_zeros() as usize];

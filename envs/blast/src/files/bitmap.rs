@@ -5,18 +5,18 @@ use bitgym_gym::Cell;
 use crate::board::{LONGEST, Lines, SIDE, cell, indices};
 use crate::piece::Piece;
 
-/// A part of the text, and what is wrong with it.
-pub(super) type Fault<'a> = (&'a str, String);
+/// The slice of the file that an error points at, and the error's message.
+pub(super) type TextError<'a> = (&'a str, String);
 
-/// Blocks and jewels as they are read, a cell at a time.
+/// The blocks and jewels of a board or a piece that is being read.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Picture {
+pub(super) struct Bitmap {
     pub cells: u64,
     pub jewels: u64,
 }
 
 /// Whether a symbol is a block, and whether it has a jewel.
-pub(super) fn meaning(symbol: char) -> Option<(bool, bool)> {
+pub(super) fn parse_symbol(symbol: char) -> Option<(bool, bool)> {
     match symbol {
         '.' | '-' | '_' | '0' | '·' | '□' => Some((false, false)),
         '#' | 'X' | 'x' | '1' | '■' | '█' => Some((true, false)),
@@ -25,11 +25,11 @@ pub(super) fn meaning(symbol: char) -> Option<(bool, bool)> {
     }
 }
 
-impl Picture {
+impl Bitmap {
     pub(super) fn paint(&mut self, x: usize, y: usize, symbol: char) -> Result<(), String> {
         let unknown =
             || format!("unknown symbol `{symbol}`: a cell is . empty, # a block or * a jewel");
-        let (block, jewel) = meaning(symbol).ok_or_else(unknown)?;
+        let (block, jewel) = parse_symbol(symbol).ok_or_else(unknown)?;
         if block && x.max(y) >= SIDE {
             return Err(too_large());
         }
@@ -44,20 +44,20 @@ impl Picture {
         Some(Piece::new(self.cells, self.jewels)).filter(Piece::is_allowed).ok_or_else(too_large)
     }
 
-    /// A piece written on one line, with `/` between its rows.
+    /// Reads a piece that is written on one line, with `/` between its rows.
     pub(super) fn piece_of(line: &str) -> Result<Piece, String> {
-        let (mut picture, mut width) = (Self::default(), None);
+        let (mut bitmap, mut width) = (Self::default(), None);
         for (y, row) in line.split('/').map(str::trim).enumerate() {
-            row.chars().enumerate().try_for_each(|(x, symbol)| picture.paint(x, y, symbol))?;
+            row.chars().enumerate().try_for_each(|(x, symbol)| bitmap.paint(x, y, symbol))?;
             let (length, width) = (row.chars().count(), *width.get_or_insert(row.chars().count()));
             if length != width {
                 return Err(uneven(y, length, width));
             }
         }
-        picture.piece()
+        bitmap.piece()
     }
 
-    /// The first full line, if there is one: the row to point at, and the complaint.
+    /// The row to point at and the error message, if the board has a full line.
     pub(super) fn full_line(self) -> Option<(usize, String)> {
         let lines = Lines::of(self.cells);
         let (kind, cells) =
@@ -79,7 +79,7 @@ pub(super) fn ragged(cells: usize) -> String {
     format!("this row of the board is {cells} wide, not {SIDE}")
 }
 
-/// The rows of a board or a piece, in the symbols that are written.
+/// Draws a board or a piece, as one string per row.
 pub(super) fn rows(cells: u64, jewels: u64, width: usize, height: usize) -> Vec<String> {
     let symbol = |i: usize| ['.', '#', '*'][((cells >> i & 1) + (jewels >> i & 1)) as usize];
     (0..height).map(|y| (0..width).map(|x| symbol(SIDE * y + x)).collect()).collect()

@@ -7,28 +7,28 @@ use bitgym_gym::ParseError;
 use bitgym_gym::drawing::{GridRow, TITLE_ADVICE, cells, check_filled, check_labels};
 use bitgym_gym::drawing::{first_row, is_separator};
 
-use super::bitmap::{Fault, Picture, meaning, ragged, rows};
-use super::notes::{DEFAULTS, KEYS, Notes, values};
-use super::sketch::{self, Hand};
+use super::bitmap::{Bitmap, TextError, parse_symbol, ragged, rows};
+use super::pieces::{self, DrawingStyle};
+use super::settings::{DEFAULTS, KEYS, SettingLines, values};
 use crate::board::SIDE;
 use crate::codec::check_offer;
 use crate::piece::Piece;
 use crate::state::{SLOTS, State};
 
-/// No drawing has a longer line. Longer ones are refused before they are looked into.
-const LONGEST_LINE: usize = 1000;
+/// Longer lines are refused unread, which bounds the work on a huge file.
+const MAX_LINE_LENGTH: usize = 1000;
 
 pub(super) fn read(text: &str) -> Result<State, ParseError> {
     check_sheet(text)?;
     parse(text).map_err(|(part, cause)| ParseError::at(text, part, cause))
 }
 
-/// Refuses a spreadsheet's labels and empty cells in the board. Those cannot stand for `.`, since
-/// nothing would tell where a board with empty first rows begins.
+/// Refuses a spreadsheet's labels and empty cells in the board. An empty cell cannot mean `.`,
+/// because a board with empty first rows would have no visible start.
 fn check_sheet(text: &str) -> Result<(), ParseError> {
     let is_drawn = |line: &&str| {
-        line.contains(|c: char| meaning(c).is_some() || c.is_ascii_digit())
-            && !line.contains(|c: char| c.is_alphabetic() && meaning(c).is_none())
+        line.contains(|c: char| parse_symbol(c).is_some() || c.is_ascii_digit())
+            && !line.contains(|c: char| c.is_alphabetic() && parse_symbol(c).is_none())
     };
     let board = Vec::from_iter(text.lines().filter(is_drawn).take(SIDE));
     let rows = Vec::from_iter(board.iter().map(|&line| GridRow { line, cells: cells(line) }));
@@ -42,24 +42,24 @@ fn check_sheet(text: &str) -> Result<(), ParseError> {
     Ok(())
 }
 
-fn parse(text: &str) -> Result<State, Fault<'_>> {
-    let (mut state, mut notes) = (DEFAULTS, Notes::default());
+fn parse(text: &str) -> Result<State, TextError<'_>> {
+    let (mut state, mut settings) = (DEFAULTS, SettingLines::default());
     let mut lines = Vec::from_iter(text.lines().map(|line| line.trim_end_matches(is_separator)));
-    let top = first_row(&lines, |c| meaning(c).is_some() || c == '|', true);
+    let top = first_row(&lines, |c| parse_symbol(c).is_some() || c == '|', true);
     // Lines of words are blanked, which leaves only the drawing.
     for (y, line) in lines.iter_mut().enumerate() {
-        if line.len() > LONGEST_LINE {
-            return Err((line, format!("a line has at most {LONGEST_LINE} characters")));
+        if line.len() > MAX_LINE_LENGTH {
+            return Err((line, format!("a line has at most {MAX_LINE_LENGTH} characters")));
         }
         let advice = if y == top { TITLE_ADVICE } else { "" };
-        let is_words = notes.take(line, y < top, &mut state);
+        let is_words = settings.take(line, y < top, &mut state);
         if is_words.map_err(|(part, cause)| (part, cause + advice))? || y < top {
             *line = &line[..0];
         }
     }
     let first = lines.iter().position(|line| !line.is_empty()).unwrap_or(lines.len());
     let lines = &lines[first..];
-    // The board is on every line or on every other, and the pieces are drawn the same way.
+    // A file may be double-spaced, in which case its pieces are too.
     let stride = if lines.get(1).is_some_and(|line| line.is_empty()) { 2 } else { 1 };
     let board: Vec<&str> = lines
         .iter()
@@ -68,16 +68,16 @@ fn parse(text: &str) -> Result<State, Fault<'_>> {
         .take_while(|row| !row.is_empty())
         .take(SIDE + 1)
         .collect();
-    let picture = read_board(&board, &text[text.trim_end().len()..])?;
-    (state.table.board, state.table.jewels) = (picture.cells, picture.jewels);
+    let bitmap = read_board(&board, &text[text.trim_end().len()..])?;
+    (state.field.board, state.field.jewels) = (bitmap.cells, bitmap.jewels);
 
-    let (mut slots, hand) = (state.tray.iter_mut(), Hand::of(board[0]));
+    let (mut slots, style) = (state.tray.iter_mut(), DrawingStyle::of(board[0]));
     let mut rest = lines[stride * (SIDE - 1) + 1..].to_vec();
     if stride == 2 {
         rest = single_spaced(lines, &rest)?;
     }
     for paragraph in rest.split(|line| line.is_empty()).filter(|lines| !lines.is_empty()) {
-        for (part, piece) in sketch::pieces(paragraph, hand)? {
+        for (part, piece) in pieces::pieces(paragraph, style)? {
             *slots.next().ok_or((part, format!("a tray holds at most {SLOTS} pieces")))? = piece;
         }
     }
@@ -86,12 +86,13 @@ fn parse(text: &str) -> Result<State, Fault<'_>> {
         return Err((board[SIDE - 1], cause.into()));
     }
     state.find_fits();
-    check_offer(&state).map_err(|cause| (notes.line_of("offer").unwrap_or(text), cause.into()))?;
+    check_offer(&state)
+        .map_err(|cause| (settings.line_of("offer").unwrap_or(text), cause.into()))?;
     Ok(state)
 }
 
-/// The lines after the board, from a file with a blank line after every line.
-fn single_spaced<'a>(all: &[&'a str], rest: &[&'a str]) -> Result<Vec<&'a str>, Fault<'a>> {
+/// Removes the extra blank lines from the pieces of a double-spaced file.
+fn single_spaced<'a>(all: &[&'a str], rest: &[&'a str]) -> Result<Vec<&'a str>, TextError<'a>> {
     let mut drawn = rest.iter().filter(|line| !line.is_empty());
     let has_a_break = rest
         .windows(3)
@@ -105,18 +106,18 @@ fn single_spaced<'a>(all: &[&'a str], rest: &[&'a str]) -> Result<Vec<&'a str>, 
     Ok(rest.iter().copied().skip(1).step_by(2).collect())
 }
 
-/// `rows` are the first lines, up to a blank one.
-fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Picture, Fault<'a>> {
+/// `rows` are the drawing's lines up to the first blank one. `end` is the end of the file.
+fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Bitmap, TextError<'a>> {
     let symbols =
-        |row: &str| Vec::from_iter(row.char_indices().filter(|&(_, c)| !sketch::is_separator(c)));
-    // Pieces that start right under the board are told from a row by their spacing.
-    let spacing = |row: &str| row.chars().filter(|&c| sketch::is_separator(c)).count();
+        |row: &str| Vec::from_iter(row.char_indices().filter(|&(_, c)| !pieces::is_separator(c)));
+    // Only their spacing tells pieces directly under the board from a ninth row.
+    let spacing = |row: &str| row.chars().filter(|&c| pieces::is_separator(c)).count();
     let is_a_row = |row: &str| symbols(row).len() == SIDE && spacing(row) == spacing(rows[0]);
-    let mut picture = Picture::default();
+    let mut bitmap = Bitmap::default();
     for (y, row) in rows.iter().enumerate().take(SIDE) {
         let symbols = symbols(row);
         for (x, &(at, symbol)) in symbols.iter().enumerate().take(SIDE) {
-            picture.paint(x, y, symbol).map_err(|cause| (&row[at..], cause))?;
+            bitmap.paint(x, y, symbol).map_err(|cause| (&row[at..], cause))?;
         }
         if symbols.len() != SIDE {
             return Err((row, ragged(symbols.len())));
@@ -131,20 +132,20 @@ fn read_board<'a>(rows: &[&'a str], end: &'a str) -> Result<Picture, Fault<'a>> 
         return Err((rows.last().unwrap_or(&end), cause));
     }
     if let Some(ninth) = rows.get(SIDE).filter(|row| {
-        is_a_row(row) && row.chars().all(|c| meaning(c).is_some() || sketch::is_separator(c))
+        is_a_row(row) && row.chars().all(|c| parse_symbol(c).is_some() || pieces::is_separator(c))
     }) {
         return Err((ninth, format!("the board has more than {SIDE} rows")));
     }
-    picture.full_line().map_or(Ok(picture), |(y, cause)| Err((rows[y], cause)))
+    bitmap.full_line().map_or(Ok(bitmap), |(y, cause)| Err((rows[y], cause)))
 }
 
 pub(crate) fn write(state: &State) -> String {
     // A piece with no block is a used slot.
     let drawn = |piece: Piece| {
         let rows = rows(piece.cells, piece.jewels, piece.width().max(1), piece.height().max(1));
-        if sketch::hangs_together(piece.cells) { rows } else { vec![rows.join("/")] }
+        if pieces::is_connected(piece.cells) { rows } else { vec![rows.join("/")] }
     };
-    let mut paragraphs = vec![rows(state.table.board, state.table.jewels, SIDE, SIDE)];
+    let mut paragraphs = vec![rows(state.field.board, state.field.jewels, SIDE, SIDE)];
     paragraphs.extend(state.tray.map(drawn));
     let changed =
         KEYS.into_iter().zip(values(state)).zip(values(&DEFAULTS)).filter(|((_, a), b)| a != b);

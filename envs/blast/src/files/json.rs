@@ -1,4 +1,4 @@
-//! The JSON form of a position, which holds all of a game under way but its chance.
+//! The JSON form of a position, which holds the whole state except the RNG.
 
 use bitgym_gym::ParseError;
 use bitgym_gym::json::{check_version, parse};
@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::bitmap::{Picture, ragged, rows};
-use super::notes::{DEFAULTS, KEYS, set, values};
+use super::bitmap::{Bitmap, ragged, rows};
+use super::settings::{DEFAULTS, KEYS, set, values};
 use crate::board::SIDE;
 use crate::codec::check_offer;
 use crate::piece::Piece;
@@ -47,14 +47,14 @@ pub(crate) fn read(text: &str) -> Result<State, ParseError> {
     let file: PositionFile<'_> = parse(text, text)?;
     check_version(text, file.version, 1)?;
 
-    let (mut state, picture) = (DEFAULTS, read_board(text, file.board.get())?);
-    (state.table.board, state.table.jewels) = (picture.cells, picture.jewels);
+    let (mut state, bitmap) = (DEFAULTS, read_board(text, file.board.get())?);
+    (state.field.board, state.field.jewels) = (bitmap.cells, bitmap.jewels);
     if let Some(extra) = file.tray.get(SLOTS) {
         return Err(error(extra, format!("a tray holds at most {SLOTS} pieces")));
     }
     for (slot, value) in state.tray.iter_mut().zip(file.tray) {
         let Some(drawing) = parse::<Option<String>>(text, value.get())? else { continue };
-        *slot = Picture::piece_of(&drawing).map_err(|cause| error(value, cause))?;
+        *slot = Bitmap::piece_of(&drawing).map_err(|cause| error(value, cause))?;
         if *slot == Piece::NONE {
             return Err(error(value, "this piece has no block; a used slot is null".into()));
         }
@@ -71,8 +71,8 @@ pub(crate) fn read(text: &str) -> Result<State, ParseError> {
     Ok(state)
 }
 
-fn read_board(text: &str, board: &str) -> Result<Picture, ParseError> {
-    let (rows, mut picture) = (parse::<Vec<&RawValue>>(text, board)?, Picture::default());
+fn read_board(text: &str, board: &str) -> Result<Bitmap, ParseError> {
+    let (rows, mut bitmap) = (parse::<Vec<&RawValue>>(text, board)?, Bitmap::default());
     if rows.len() != SIDE {
         let cause = format!("the board has {} rows, not {SIDE}", rows.len());
         return Err(ParseError::at(text, board, cause));
@@ -84,10 +84,10 @@ fn read_board(text: &str, board: &str) -> Result<Picture, ParseError> {
             return Err(error(y, ragged(symbols.chars().count())));
         }
         for (x, symbol) in symbols.chars().enumerate() {
-            picture.paint(x, y, symbol).map_err(|cause| error(y, cause))?;
+            bitmap.paint(x, y, symbol).map_err(|cause| error(y, cause))?;
         }
     }
-    picture.full_line().map_or(Ok(picture), |(y, cause)| Err(error(y, cause)))
+    bitmap.full_line().map_or(Ok(bitmap), |(y, cause)| Err(error(y, cause)))
 }
 
 pub(crate) fn tray(state: &State) -> Value {
@@ -97,7 +97,7 @@ pub(crate) fn tray(state: &State) -> Value {
 }
 
 pub(crate) fn to_value(state: &State) -> Value {
-    let board = rows(state.table.board, state.table.jewels, SIDE, SIDE);
+    let board = rows(state.field.board, state.field.jewels, SIDE, SIDE);
     let drawn = [("board", board.into()), ("tray", tray(state))];
     let fields = drawn.into_iter().chain(KEYS.into_iter().zip(values(state)));
     let fields = fields.chain([("level", state.level().into())]);

@@ -3,14 +3,14 @@
 mod bitmap;
 pub(crate) mod drawing;
 pub(crate) mod json;
-mod notes;
-mod sketch;
+mod pieces;
+mod settings;
 
 use bitgym_gym::{Error, ParseError, Result};
 
 use crate::state::State;
 
-/// Reads either format. Which one it is shows in the text, so a file can have any name.
+/// Detects the format from the text, so a file can have any name.
 pub(crate) fn read(text: &str) -> Result<State, ParseError> {
     if bitgym_gym::json::is_json(text) { json::read(text) } else { drawing::read(text) }
 }

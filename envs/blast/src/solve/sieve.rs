@@ -1,35 +1,35 @@
-//! Ruling out many placements at once, without making them.
+//! Pruning the placements of the second to last piece with vector instructions.
 
 use std::array::from_fn;
 
 use crate::board::{Gaps, LEFT_COLUMN, cleared, indices, mask, quality};
-use crate::piece::{Piece, Profile, probe};
+use crate::piece::{LineCounts, Piece, fitting_corners};
 
-/// The most boards in a vector.
+/// The number of boards in the widest vector.
 const WIDTH: usize = 8;
 
 /// An entry for each corner that is tried, in order.
 type Column = [u64; 64];
 
-/// What the last two placements must do to matter.
+/// What the last two placements must achieve to rival the best round. Either condition is enough.
 #[derive(Clone, Copy)]
-pub(super) struct Bar {
-    /// They clear so many lines, from 1 to 3,
+pub(super) struct Threshold {
+    /// Together they clear this many lines, from 1 to 3.
     pub lines: usize,
-    /// or else the first of them leaves a quality above this.
+    /// The first of them leaves a quality above this.
     pub quality: u32,
 }
 
 /// Tries a piece at many corners, and keeps what the last piece could do after each.
 #[repr(C, align(64))]
 pub(super) struct Sieve {
-    /// The corner as a bit, the board after it, and whether a line went.
+    /// The corner as a single bit, the board after the placement, and a mask of whether it cleared.
     bits: Column,
     boards: Column,
     clears: Column,
     gaps: [Column; Gaps::NO_LINE + 1],
-    /// See [`Sieve::last_corners`].
-    leads: Column,
+    /// The last piece's corners that clear enough, or all ones if any corner may matter.
+    candidates: Column,
     tried: u64,
 }
 
@@ -37,20 +37,27 @@ impl Sieve {
     #[inline(always)]
     pub(super) fn new() -> Self {
         let empty = [0; _];
-        Self { bits: empty, boards: empty, clears: empty, gaps: [empty; _], leads: empty, tried: 0 }
+        Self {
+            bits: empty,
+            boards: empty,
+            clears: empty,
+            gaps: [empty; _],
+            candidates: empty,
+            tried: 0,
+        }
     }
 
-    /// Those of the `corners` of a piece from which the `last` may pass the bar. At none of them
-    /// does it clear more than one line. The last is regular, and its profile usual.
+    /// The `corners` of a piece after which the `last` piece may reach the threshold. The piece
+    /// must clear at most one line at each, and `last` must be regular and have usual line counts.
     #[inline(always)]
     pub(super) fn sift(
         &mut self,
         (board, cells, mut corners): (u64, u64, u64),
-        (last, profile): (&Piece, &Profile),
-        bar: Bar,
+        (last, line_counts): (&Piece, &LineCounts),
+        threshold: Threshold,
     ) -> u64 {
         self.tried = corners;
-        // Lanes that only fill up the last vector get no bit, and so add none.
+        // The lanes that pad the last vector get no bit, so they add nothing to the result.
         let lanes = (corners.count_ones() as usize).next_multiple_of(WIDTH);
         for bit in &mut self.bits[..lanes] {
             *bit = corners & corners.wrapping_neg();
@@ -64,39 +71,40 @@ impl Sieve {
                 self.gaps[kind][lane] = gaps.0[kind];
             }
         }
-        let (mut passed, last, profile) = (0, *last, *profile);
-        let (is_one, is_two) = (mask(bar.lines == 1), mask(bar.lines <= 2));
+        let (mut passed, last, line_counts) = (0, *last, *line_counts);
+        let (is_one, is_two) = (mask(threshold.lines == 1), mask(threshold.lines <= 2));
         for lane in 0..lanes {
-            let [one, two, three] = profile.completes_if_usual(|kind| self.gaps[kind][lane]);
-            let (fits, clears) = (probe(!self.boards[lane], last.shifts), self.clears[lane]);
+            let [one, two, three] = line_counts.completes_if_usual(|kind| self.gaps[kind][lane]);
+            let (fits, clears) =
+                (fitting_corners(!self.boards[lane], last.shifts), self.clears[lane]);
             let enough = three | two & (is_two | clears) | one & (is_one | is_two & clears);
-            self.leads[lane] = fits & last.corners & enough | is_one & clears;
-            passed |= self.bits[lane] & mask(self.leads[lane] != 0);
+            self.candidates[lane] = fits & last.corners & enough | is_one & clears;
+            passed |= self.bits[lane] & mask(self.candidates[lane] != 0);
         }
-        for lane in 0..if bar.quality == u32::MAX { 0 } else { lanes } {
-            let is_good = mask(quality(self.boards[lane]) > bar.quality);
-            self.leads[lane] |= is_good;
+        for lane in 0..if threshold.quality == u32::MAX { 0 } else { lanes } {
+            let is_good = mask(quality(self.boards[lane]) > threshold.quality);
+            self.candidates[lane] |= is_good;
             passed |= self.bits[lane] & is_good;
         }
         passed
     }
 
-    /// Where the last piece clears enough after a corner, if that is all that it can do to matter.
+    /// The corners where the last piece clears enough after a placement `at`, if only those matter.
     #[inline(always)]
     pub(super) fn last_corners(&self, at: usize) -> Option<u64> {
         let rank = (self.tried & ((1 << at) - 1)).count_ones() as usize;
-        let corners = self.leads[rank % 64];
+        let corners = self.candidates[rank % 64];
         (self.tried >> at & 1 != 0 && corners != u64::MAX).then_some(corners)
     }
 }
 
 /// The corners at which fewer than `limit` sides of a piece touch an empty cell.
 #[inline(always)]
-pub(super) fn snug(board: u64, cells: u64, limit: u32) -> u64 {
+pub(super) fn tight_corners(board: u64, cells: u64, limit: u32) -> u64 {
     let Some(start) = 16u32.checked_sub(limit).filter(|&start| start < 16) else { return u64::MAX };
     let beside =
         |set: u64| [set << 8, set >> 8, set << 1 & !LEFT_COLUMN, (set & !LEFT_COLUMN) >> 1];
-    // A word for each bit of every corner's count, which overflows as it reaches the limit.
+    // A bit-sliced counter for each corner, started so that it overflows on reaching the limit.
     let mut count: [u64; 4] = from_fn(|bit| mask(start >> bit & 1 != 0));
     let mut reached = 0;
     for (open, inner) in beside(!board).into_iter().zip(beside(cells)) {
@@ -129,7 +137,7 @@ mod tests {
             for at in indices(piece.fits(board)) {
                 let sides =
                     pairs(!board) - pairs(!(board | piece.cells << at)) - pairs(piece.cells);
-                assert_eq!(snug(board, piece.cells, limit) >> at & 1 != 0, sides < limit);
+                assert_eq!(tight_corners(board, piece.cells, limit) >> at & 1 != 0, sides < limit);
             }
         }
     }

@@ -1,5 +1,5 @@
-//! Answers from the original game. They are not part of this project, so these checks run only
-//! when `BITGYM_CONFORMANCE` names their folder, as `.ci/run` does when it finds one.
+//! Recorded answers of the original game. They are not part of this project, so run these tests
+//! with `BITGYM_CONFORMANCE=FOLDER cargo test --workspace -- --ignored conformance`.
 
 use std::path::PathBuf;
 

@@ -32,7 +32,7 @@ fn random_play(dealer: &str) -> (f64, f64) {
 }
 
 #[test]
-fn a_random_player_fares_as_in_the_original_game() {
+fn a_random_player_scores_as_in_the_original_game() {
     let (placed, lines) = random_play("original");
     assert!((placed - 15.21).abs() <= 0.3 && (lines - 2.45).abs() <= 0.12, "{placed} {lines}");
 }

@@ -2,10 +2,10 @@
 
 mod conformance;
 mod dealers;
-mod drawn;
 mod files;
 mod model;
 mod plain;
+mod rules;
 mod solver;
 mod versus_model;
 

@@ -1,4 +1,5 @@
-//! The rule sheet, a cell at a time, sharing no code with the game. It is told what was dealt.
+//! A reference model of the rules, cell by cell. It shares no code with the game, and has no
+//! dealer.
 
 use bitgym_gym::Action;
 use serde_json::Value;
@@ -23,7 +24,7 @@ pub(crate) struct Model {
 pub(crate) enum Next {
     Play,
     Deal,
-    Rescue,
+    DealRevive,
     Over,
 }
 
@@ -70,7 +71,7 @@ impl Model {
         }
     }
 
-    /// Steps 1 to 5. Returns the lines cleared.
+    /// Places a piece, clears lines and scores them. Returns the number of lines cleared.
     pub(crate) fn place(&mut self, action: Action) -> u64 {
         for (x, y, symbol) in self.covers(action).unwrap() {
             self.board[y][x] = symbol;
@@ -103,14 +104,14 @@ impl Model {
         lines
     }
 
-    /// All of a legal move that comes before any deal.
+    /// Makes the part of a legal move that comes before any deal.
     pub(crate) fn act(&mut self, action: Action, offers: bool) -> Next {
         if let Some(offer) = self.offer.take() {
             self.revives -= u64::from(action == 192);
             return match (offer.as_str(), action) {
                 ("revive", 192) => {
                     self.tray = [None, None, None];
-                    Next::Rescue
+                    Next::DealRevive
                 }
                 ("revive", _) => Next::Over,
                 (_, 192) => Next::Deal,

@@ -50,7 +50,7 @@ fn visit(
     }
 }
 
-/// The levels are spelt out, so that it can be compiled for the same instructions as the solver.
+/// The recursion is unrolled, so that it inlines and is compiled for the solver's instruction set.
 #[inline(always)]
 pub(crate) fn search(board: u64, tray: [u64; 3]) -> Value {
     let piece = |cells: u64| {

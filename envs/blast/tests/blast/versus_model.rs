@@ -49,7 +49,7 @@ fn compare(seed: u64, isa: Isa) {
             );
 
             let now = Model::read(&batch.env(i).unwrap().describe());
-            if next == Next::Deal || next == Next::Rescue {
+            if next == Next::Deal || next == Next::DealRevive {
                 assert!(now.tray.iter().all(Option::is_some));
                 (model.tray, model.cleared) = (now.tray.clone(), false);
                 next = model.look_for_a_move(offers);

@@ -4,8 +4,7 @@ use std::ops::RangeInclusive;
 
 use bitgym_gym::Size;
 
-/// What makes a difficulty.
-pub(crate) struct Recipe {
+pub(crate) struct Difficulty {
     pub name: &'static str,
     pub size: Size,
     pub prisoners: usize,
@@ -21,7 +20,7 @@ pub(crate) struct Recipe {
     pub loops: RangeInclusive<usize>,
 }
 
-pub(crate) static EASY: Recipe = Recipe {
+pub(crate) static EASY: Difficulty = Difficulty {
     name: "easy",
     size: Size::new(15, 11),
     prisoners: 1,
@@ -35,7 +34,7 @@ pub(crate) static EASY: Recipe = Recipe {
     loops: 1..=2,
 };
 
-pub(crate) static MEDIUM: Recipe = Recipe {
+pub(crate) static MEDIUM: Difficulty = Difficulty {
     name: "medium",
     size: Size::new(17, 13),
     prisoners: 1,
@@ -49,7 +48,7 @@ pub(crate) static MEDIUM: Recipe = Recipe {
     loops: 1..=2,
 };
 
-pub(crate) static HARD: Recipe = Recipe {
+pub(crate) static HARD: Difficulty = Difficulty {
     name: "hard",
     size: Size::new(19, 17),
     prisoners: 2,
@@ -63,7 +62,7 @@ pub(crate) static HARD: Recipe = Recipe {
     loops: 2..=3,
 };
 
-pub(crate) static EXPERT: Recipe = Recipe {
+pub(crate) static EXPERT: Difficulty = Difficulty {
     name: "expert",
     size: Size::new(31, 23),
     prisoners: 4,

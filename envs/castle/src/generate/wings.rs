@@ -5,34 +5,39 @@
 
 use bitgym_gym::{Bits, Rng};
 
-use super::difficulty::Recipe;
-use super::site::{Site, Tunnel};
+use super::difficulty::Difficulty;
+use super::lattice::{Lattice, Tunnel};
 use crate::board::LETTERS;
 
-/// A new passage joins cells that were more steps apart than this, so that its loop is worth having.
-const APART: usize = 9;
+/// A loop only joins cells that were more steps apart than this, so that it is a real shortcut.
+const MIN_SHORTCUT: usize = 9;
 const LONGEST_LOOP: usize = 11;
 
 pub(super) struct Wings<const N: usize> {
     /// The floor of each wing, with its corridors.
     pub wings: Vec<Bits<N>>,
-    /// In the order in which they were joined. The first lies at the outer wall.
+    /// The rooms, in the order in which they were connected. The first touches the outer wall.
     pub rooms: Vec<Bits<N>>,
     pub doors: [Bits<N>; LETTERS],
     /// The nodes and links that can still be dug.
     pub rock: Bits<N>,
 }
 
-fn place_rooms<const N: usize>(site: &Site<N>, recipe: &Recipe, rng: &mut Rng) -> Vec<Bits<N>> {
-    let (count, mut rooms, mut taken) = (rng.range(recipe.rooms.clone()), Vec::new(), Bits::EMPTY);
-    let halls = [(); 3].map(|()| site.room(recipe.hall, rng));
+fn place_rooms<const N: usize>(
+    lattice: &Lattice<N>,
+    difficulty: &Difficulty,
+    rng: &mut Rng,
+) -> Vec<Bits<N>> {
+    let (count, mut rooms, mut taken) =
+        (rng.range(difficulty.rooms.clone()), Vec::new(), Bits::EMPTY);
+    let halls = [(); 3].map(|()| lattice.room(difficulty.hall, rng));
     let mut next = halls.into_iter().max_by_key(|hall| hall.count());
     for _ in 0..12 * count {
-        let room = next.take().unwrap_or_else(|| site.room(recipe.chamber, rng));
+        let room = next.take().unwrap_or_else(|| lattice.room(difficulty.chamber, rng));
         if !room.meets(taken) {
             rooms.push(room);
-            // Some keep the next room at a distance, which leaves space for a corridor.
-            taken |= site.within(room, site.grid.all(), if rng.percent(35) { 2 } else { 0 });
+            // Some rooms get a margin, which leaves space for a corridor.
+            taken |= lattice.within(room, lattice.grid.all(), if rng.percent(35) { 2 } else { 0 });
             if rooms.len() == count {
                 break;
             }
@@ -42,38 +47,46 @@ fn place_rooms<const N: usize>(site: &Site<N>, recipe: &Recipe, rng: &mut Rng) -
 }
 
 impl<const N: usize> Wings<N> {
-    pub(super) fn new(site: &Site<N>, recipe: &Recipe, rng: &mut Rng) -> Option<Self> {
-        let mut loose = place_rooms(site, recipe, rng);
-        let count = Some(loose.len()).filter(|count| recipe.rooms.contains(count))?;
-        let rock = (site.nodes | site.links) - Bits::union(loose.iter().copied());
-        rng.shuffle(&mut loose);
-        let outer = loose.iter().position(|&room| site.grid.neighbours(room).meets(site.rim))?;
-        let first = loose.swap_remove(outer);
+    pub(super) fn new(
+        lattice: &Lattice<N>,
+        difficulty: &Difficulty,
+        rng: &mut Rng,
+    ) -> Option<Self> {
+        let mut unconnected = place_rooms(lattice, difficulty, rng);
+        let count = Some(unconnected.len()).filter(|count| difficulty.rooms.contains(count))?;
+        let rock = (lattice.nodes | lattice.links) - Bits::union(unconnected.iter().copied());
+        rng.shuffle(&mut unconnected);
+        let outer = unconnected
+            .iter()
+            .position(|&room| lattice.grid.neighbours(room).meets(lattice.rim))?;
+        let first = unconnected.swap_remove(outer);
         let doors = [Bits::EMPTY; LETTERS];
         let mut castle = Self { wings: vec![first], rooms: vec![first], doors, rock };
 
-        let wings = recipe.keys + 1;
+        let wings = difficulty.keys + 1;
         for wing in 0..wings {
             if wing > 0 {
-                castle.open_wing(site, &mut loose, rng)?;
+                castle.open_wing(lattice, &mut unconnected, rng)?;
             }
             let share = (count * (wing + 1) + rng.below(wings)) / wings;
             while castle.rooms.len() < share.min(count - (wings - 1 - wing))
-                && castle.extend(site, wing, &mut loose, rng).is_some()
+                && castle.extend(lattice, wing, &mut unconnected, rng).is_some()
             {}
         }
-        // A room that its wing could not get to goes to any that can.
-        while !loose.is_empty() {
-            (0..wings).find_map(|wing| castle.extend(site, wing, &mut loose, rng))?;
+        // A room that is still unconnected joins any wing that can reach it.
+        while !unconnected.is_empty() {
+            (0..wings).find_map(|wing| castle.extend(lattice, wing, &mut unconnected, rng))?;
         }
 
-        let wanted = rng.range(recipe.loops.clone());
-        let loops = (0..6 * wanted).filter_map(|_| castle.add_loop(site, rng)).take(wanted).count();
-        let corridors = castle.floor() & (site.nodes - Bits::union(castle.rooms.iter().copied()));
-        (recipe.loops.contains(&loops) && corridors.count() >= count / 2).then_some(castle)
+        let wanted = rng.range(difficulty.loops.clone());
+        let loops =
+            (0..6 * wanted).filter_map(|_| castle.add_loop(lattice, rng)).take(wanted).count();
+        let corridors =
+            castle.floor() & (lattice.nodes - Bits::union(castle.rooms.iter().copied()));
+        (difficulty.loops.contains(&loops) && corridors.count() >= count / 2).then_some(castle)
     }
 
-    /// All that has been dug, the doors included.
+    /// Every cell that has been dug, including the doors.
     pub(super) fn floor(&self) -> Bits<N> {
         Bits::union(self.wings.iter().copied().chain(self.doors))
     }
@@ -82,21 +95,24 @@ impl<const N: usize> Wings<N> {
         self.wings.iter().position(|wing| wing.meets(cells))
     }
 
-    /// Digs from a wing to a room that is still loose, and returns the passage and the room.
-    fn reach_out(
+    /// Digs from a wing to an unconnected room, and returns the passage and the room.
+    fn dig_to_room(
         &mut self,
-        site: &Site<N>,
+        lattice: &Lattice<N>,
         wing: usize,
-        loose: &mut Vec<Bits<N>>,
+        unconnected: &mut Vec<Bits<N>>,
         rng: &mut Rng,
     ) -> Option<(Tunnel<N>, Bits<N>)> {
-        let ends = [self.wings[wing] & site.nodes, Bits::union(loose.iter().copied())];
-        // Left to itself, the shortest passage would nearly always be a hole in a shared wall.
-        let shared_walls = site.grid.neighbours(ends[0]) & site.grid.neighbours(ends[1]);
-        let around = rng.percent(60).then(|| site.tunnel(ends, self.rock - shared_walls, 9, rng));
-        let tunnel = around.flatten().or_else(|| site.tunnel(ends, self.rock, usize::MAX, rng))?;
-        let room = loose.iter().position(|room| room.meets(site.grid.neighbours(tunnel.last)))?;
-        let room = loose.swap_remove(room);
+        let ends = [self.wings[wing] & lattice.nodes, Bits::union(unconnected.iter().copied())];
+        // Often avoid shared walls, or nearly every passage would be a one-cell hole in one.
+        let shared_walls = lattice.grid.neighbours(ends[0]) & lattice.grid.neighbours(ends[1]);
+        let around =
+            rng.percent(60).then(|| lattice.tunnel(ends, self.rock - shared_walls, 9, rng));
+        let tunnel =
+            around.flatten().or_else(|| lattice.tunnel(ends, self.rock, usize::MAX, rng))?;
+        let room =
+            unconnected.iter().position(|room| room.meets(lattice.grid.neighbours(tunnel.last)))?;
+        let room = unconnected.swap_remove(room);
         self.rooms.push(room);
         self.rock -= tunnel.cells;
         Some((tunnel, room))
@@ -104,28 +120,33 @@ impl<const N: usize> Wings<N> {
 
     fn extend(
         &mut self,
-        site: &Site<N>,
+        lattice: &Lattice<N>,
         wing: usize,
-        loose: &mut Vec<Bits<N>>,
+        unconnected: &mut Vec<Bits<N>>,
         rng: &mut Rng,
     ) -> Option<()> {
-        let (tunnel, room) = self.reach_out(site, wing, loose, rng)?;
+        let (tunnel, room) = self.dig_to_room(lattice, wing, unconnected, rng)?;
         self.wings[wing] |= tunnel.cells | room;
         Some(())
     }
 
-    /// A wing mostly opens off the one before, and else sends the player back to an earlier one.
-    fn open_wing(&mut self, site: &Site<N>, loose: &mut Vec<Bits<N>>, rng: &mut Rng) -> Option<()> {
+    /// Starts a wing, usually off the previous one. Otherwise the player has to backtrack to it.
+    fn open_wing(
+        &mut self,
+        lattice: &Lattice<N>,
+        unconnected: &mut Vec<Bits<N>>,
+        rng: &mut Rng,
+    ) -> Option<()> {
         let new = self.wings.len();
         let first_choice = if rng.percent(60) { new - 1 } else { rng.below(new) };
         let (old, (tunnel, room)) = ([first_choice].into_iter().chain((0..new).rev()))
-            .find_map(|old| Some((old, self.reach_out(site, old, loose, rng)?)))?;
+            .find_map(|old| Some((old, self.dig_to_room(lattice, old, unconnected, rng)?)))?;
         self.wings.push(room);
         self.join([old, new], &tunnel, rng);
         Some(())
     }
 
-    /// Gives a passage to the wings at its ends, with a door at one end if they differ.
+    /// Adds a passage to a wing at one of its ends, with a door if it joins two different wings.
     fn join(&mut self, [from, to]: [usize; 2], tunnel: &Tunnel<N>, rng: &mut Rng) {
         let (door, owner) = if rng.percent(50) { (tunnel.first, to) } else { (tunnel.last, from) };
         if from != to {
@@ -134,14 +155,15 @@ impl<const N: usize> Wings<N> {
         self.wings[owner] |= tunnel.cells - door.when(from != to);
     }
 
-    fn add_loop(&mut self, site: &Site<N>, rng: &mut Rng) -> Option<()> {
+    fn add_loop(&mut self, lattice: &Lattice<N>, rng: &mut Rng) -> Option<()> {
         let (floor, room) = (self.floor(), self.rooms[rng.below(self.rooms.len())]);
-        let (start, wing) = (Bits::single((room & site.nodes).choose(rng)?), self.wing_of(room)?);
+        let (start, wing) =
+            (Bits::single((room & lattice.nodes).choose(rng)?), self.wing_of(room)?);
         // Most loops stay in their wing, where they give a way round a guard.
         let ends = if rng.percent(60) { self.wings[wing] } else { floor };
-        let ends = ends & (site.nodes - room - site.within(start, floor, APART));
-        let tunnel = site.tunnel([start, ends], self.rock, LONGEST_LOOP, rng)?;
-        let end = site.grid.neighbours(tunnel.last) & ends;
+        let ends = ends & (lattice.nodes - room - lattice.within(start, floor, MIN_SHORTCUT));
+        let tunnel = lattice.tunnel([start, ends], self.rock, LONGEST_LOOP, rng)?;
+        let end = lattice.grid.neighbours(tunnel.last) & ends;
         self.rock -= tunnel.cells;
         self.join([wing, self.wing_of(end)?], &tunnel, rng);
         Some(())

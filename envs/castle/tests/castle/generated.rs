@@ -4,7 +4,7 @@ use bitgym_castle::Castle;
 use bitgym_gym::{Action, Budget, Definition, Env, Rng, Start, Status, Task};
 
 use crate::model::{Model, ahead};
-use crate::solver::raid;
+use crate::solver::play_planner;
 use crate::{castle, level};
 
 fn task(difficulty: &str) -> Task {
@@ -65,13 +65,13 @@ fn castles_follow_their_row_of_the_table_and_their_locks_are_in_sequence() {
     }
 }
 
-/// The pools hold only castles that it has won once, so these are candidates before any proof.
+/// The pools hold only castles that the planner has already won, so this uses unfiltered ones.
 #[test]
 fn the_planner_gets_out_of_hard_castles() {
     let (generator, _) = castle().option("difficulty", "hard").generator().unwrap();
     let levels = (1 << 40..).filter_map(|seed| generator.propose(seed)).take(1000).collect();
     let task = castle().levels(levels).option("max_steps", 640).build().unwrap();
-    assert!(share(&task, |env, rng| raid(env, rng) == Status::Won) >= 0.99);
+    assert!(share(&task, |env, rng| play_planner(env, rng) == Status::Won) >= 0.99);
 }
 
 #[test]

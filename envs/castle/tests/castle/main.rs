@@ -1,10 +1,10 @@
 //! Castle through its public interface.
 
-mod drawn;
 mod files;
 mod generated;
 mod model;
 mod prover;
+mod rules;
 mod solver;
 mod versus_model;
 

@@ -1,4 +1,4 @@
-//! The rules, a cell at a time.
+//! A reference model of the rules, cell by cell, which shares no code with the game.
 
 use bitgym_gym::ndarray::Array3;
 use bitgym_gym::{Action, Rng, Status};
@@ -11,7 +11,7 @@ pub(crate) fn ahead((x, y): Cell, dir: usize, steps: i32) -> Cell {
     (x + steps * STEPS[dir].0, y + steps * STEPS[dir].1)
 }
 
-/// A plan of any quality, with one entrance and at most one exit.
+/// A random plan, which may be unwinnable, with one entrance and at most one exit.
 pub(crate) fn random_plan(rng: &mut Rng, longest_side: usize, things: usize) -> String {
     let (width, height) = (rng.range(2..=longest_side), rng.range(1..=longest_side));
     let walls = rng.range(0..=40);
@@ -70,7 +70,7 @@ impl Model {
             step: 0,
             ready: 0,
             exposed: 0,
-            // As every environment derives the chance of a training episode.
+            // This is how an environment derives the game's seed for an episode of the train split.
             seed: Rng::derive(episode_seed, 2) << 1,
         };
         model.player = model.find("S")[0];
@@ -125,7 +125,7 @@ impl Model {
         if self.is_beaten() { Status::Lost } else { Status::Playing }
     }
 
-    /// Returns whether it wins.
+    /// Moves the player, and returns whether that wins.
     pub(crate) fn walk(&mut self, dir: usize) -> bool {
         self.facing = dir;
         let to = ahead(self.player, dir, 1);
@@ -149,7 +149,7 @@ impl Model {
         false
     }
 
-    /// Checks contact.
+    /// Applies the damage of any contact with a guard, and returns whether the player has lost.
     fn is_beaten(&mut self) -> bool {
         if self.step >= self.exposed && self.guards.iter().any(|guard| guard.at == self.player) {
             (self.health, self.exposed) = (self.health - 20, self.step + 7);

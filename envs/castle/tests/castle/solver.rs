@@ -33,7 +33,7 @@ fn plain_par(plan: &str) -> u32 {
 }
 
 /// Lets the planner play the episode to its end.
-pub(crate) fn raid(env: &mut dyn Env, rng: &mut Rng) -> Status {
+pub(crate) fn play_planner(env: &mut dyn Env, rng: &mut Rng) -> Status {
     while !env.episode().status.is_over() {
         let plan = env.plan(&Budget::default(), rng.next_u64());
         assert!(!plan.is_empty(), "{}", env.describe());
@@ -79,13 +79,13 @@ fn a_crowd_of_prisoners_has_no_known_par_but_is_freed() {
     let plan = format!("S.....G...X/{}", String::from_iter((0..500).map(cell)));
     let mut env = env_on(&plan);
     assert_eq!(env.solve(&Budget::default().states(500), 0).verdict, Verdict::Unknown);
-    assert_eq!(raid(env.as_mut(), &mut rng), Status::Won);
+    assert_eq!(play_planner(env.as_mut(), &mut rng), Status::Won);
 }
 
 #[test]
 fn the_planner_shoots_a_guard_that_blocks_the_corridor() {
     let mut env = env_on("S........G.X");
-    raid(env.as_mut(), &mut Rng::new(0));
+    play_planner(env.as_mut(), &mut Rng::new(0));
     assert_eq!(env.episode().score, Some(1650));
 }
 
@@ -110,6 +110,11 @@ fn the_planner_wins_each_drawn_plan() {
     let mut env = game.levels(levels).build().unwrap().env(0);
     for (index, seed) in (0..drawn.len()).flat_map(|index| (0..5).map(move |seed| (index, seed))) {
         env.reset(Start::seed(seed).on_level(index)).unwrap();
-        assert_eq!(raid(env.as_mut(), &mut Rng::new(seed)), Status::Won, "{}", drawn[index].name);
+        assert_eq!(
+            play_planner(env.as_mut(), &mut Rng::new(seed)),
+            Status::Won,
+            "{}",
+            drawn[index].name
+        );
     }
 }

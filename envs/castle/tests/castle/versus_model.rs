@@ -13,9 +13,9 @@ fn compare(seed: u64, longest_side: usize, view: Option<i32>, isa: Isa) {
     let mut rng = Rng::new(seed);
     let plans = std::iter::repeat_with(|| random_plan(&mut rng, longest_side, 3 * longest_side));
     let plans = Vec::from_iter(plans.filter(|p| Castle.prove(&level(p)).unwrap().accepted).take(2));
-    let bounty = rng.percent(50);
+    let rewards_guards = rng.percent(50);
     let task = (castle().levels(plans.iter().map(|plan| level(plan)).collect()).isa(isa))
-        .option("reward", if bounty { "score" } else { "rescue" })
+        .option("reward", if rewards_guards { "score" } else { "rescue" })
         .options(view.map(|radius| ("view", radius)))
         .build()
         .unwrap();
@@ -24,14 +24,15 @@ fn compare(seed: u64, longest_side: usize, view: Option<i32>, isa: Isa) {
     let mut models = [0, 1].map(|i| Model::new(&plans[i], seed));
     let mut statuses = [Status::Playing; 2];
     for _ in 0..60 {
-        // One wanders, which gets it killed. The other has a purpose, which opens doors and wins.
+        // Slot 0 plays at random, which covers losses. Slot 1 mostly plans, which covers doors and
+        // wins.
         let purposeful = batch.env(1).unwrap().plan(&Budget::default(), 0).first().copied();
         let purposeful = purposeful.filter(|_| rng.percent(80));
         let actions = [None, purposeful].map(|action| action.unwrap_or(rng.below(6) as Action));
         batch.step(&actions).unwrap();
         let step = batch.current();
         for (i, model) in models.iter_mut().enumerate() {
-            let paid = |m: &Model| m.score - if bounty { 0 } else { 150 * m.shot_guards };
+            let paid = |m: &Model| m.score - if rewards_guards { 0 } else { 150 * m.shot_guards };
             let before = paid(model);
             if !statuses[i].is_over() {
                 statuses[i] = model.step(actions[i]);

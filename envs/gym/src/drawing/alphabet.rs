@@ -12,7 +12,7 @@ fn first_gap(line: &str) -> &str {
     line.trim_matches(is_separator).matches(is_separator).next().unwrap_or(line)
 }
 
-/// The characters of a game whose boards have one a cell.
+/// The cell symbols of a game whose boards have one character per cell.
 #[derive(Debug, Clone, Copy)]
 pub struct Alphabet {
     is_symbol: fn(char) -> bool,
@@ -20,7 +20,7 @@ pub struct Alphabet {
 }
 
 impl Alphabet {
-    /// `legend` lists the symbols, for the message about one that is not known.
+    /// `legend` explains the symbols, and is shown in the error for an unknown one.
     pub const fn new(is_symbol: fn(char) -> bool, legend: &'static str) -> Self {
         Self { is_symbol, legend }
     }
@@ -28,8 +28,8 @@ impl Alphabet {
     /// Reads the board in `lines`, which are slices of `text`. Blank lines, a title above the
     /// board and indentation are left out. Rows may differ in length if they start in one column.
     ///
-    /// A spreadsheet's empty cells are `.` if the board has no other. If it has, they can only be
-    /// where a row has ended.
+    /// A spreadsheet's empty cells are read as `.` if the board has no written `.`. Otherwise they
+    /// are only allowed after the end of a row.
     pub fn read<'a>(
         &self,
         text: &'a str,
@@ -139,7 +139,7 @@ impl Drawing<'_> {
         Some(self.rows.get(cell.y)?.get(cell.x)?.chars().next().unwrap_or('.'))
     }
 
-    /// Refuses rows of different lengths. The odd one gets the blame, even if it is first.
+    /// Refuses rows of different lengths. The error points at a row without the commonest length.
     pub fn check_rectangle(&self) -> Result<(), ParseError> {
         let widths = || self.rows.iter().map(Vec::len);
         let usual = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
@@ -150,7 +150,7 @@ impl Drawing<'_> {
         })
     }
 
-    /// A fault at a cell of the board, or at the end of its row if that is too short.
+    /// An error that points at a cell, or at the end of its row if the row is too short.
     pub fn fault(&self, cell: Cell, message: impl std::fmt::Display) -> ParseError {
         match self.rows.get(cell.y).and_then(|row| row.get(cell.x).or(row.last())) {
             Some(part) => ParseError::at(self.text, part, message),

@@ -1,17 +1,17 @@
-//! Numbers or letters along the edge of a grid, which name its rows or columns and are no cells.
+//! Detecting row and column labels along the edge of a grid, so that they are not read as cells.
 
 use super::rows::GridRow;
 use crate::text::whole_number;
 use crate::{Cell, ParseError};
 
-/// Whether cells go 1, 2, 3 (from any number, up or down) or A, B, C. Two are enough if they start
-/// at 0 or 1 and are where labels are `usual`.
+/// Whether cells count up or down by one, or go A, B, C. It takes three cells, or two that start at
+/// 0 or 1 on an edge where labels are `usual`.
 fn is_sequence(cells: &[&str], usual: bool) -> bool {
     let is_letter = |(cell, letter): (&&str, u8)| cell.as_bytes().eq_ignore_ascii_case(&[letter]);
     if cells.len() >= 3 && cells.iter().zip(b'a'..=b'z').all(is_letter) {
         return true;
     }
-    // Nobody pads only some labels with zeros, which gives a way to write such cells.
+    // Nobody pads only some labels with zeros, so `01 2 3` is a way to write real cells.
     let is_padded = |cell: &&str| cell.len() > 1 && cell.starts_with('0') && !cell.contains('.');
     if cells.iter().any(is_padded) && cells.iter().any(|cell| cell.len() != cells[0].len()) {
         return false;
@@ -26,7 +26,7 @@ fn is_sequence(cells: &[&str], usual: bool) -> bool {
     }
 }
 
-/// Where the labels of an edge start, if it has nothing else but empty cells at its ends.
+/// The index of an edge's first label, if the edge holds only labels between any empty cells.
 fn labels_start(edge: &[&str], usual: bool) -> Option<usize> {
     let start = edge.iter().position(|cell| !cell.is_empty())?;
     let end = edge.iter().rposition(|cell| !cell.is_empty())? + 1;
@@ -53,8 +53,8 @@ pub fn find_labels(rows: &[GridRow<'_>]) -> Option<(Cell, bool)> {
     edges.into_iter().find_map(|(cell, of_columns)| Some((cell?, of_columns)))
 }
 
-/// Refuses a grid with labels. `otherwise` says how to write cells that look like the first label,
-/// if the game has any.
+/// Refuses a grid with labels. Given the first label, `otherwise` may return advice on how to write
+/// a real cell that looks like it.
 pub fn check_labels(
     text: &str,
     rows: &[GridRow<'_>],

@@ -2,7 +2,7 @@
 
 use crate::geometry::Size;
 
-/// What spreadsheets put between cells. Unlike spaces, two in a row mean an empty cell.
+/// A spreadsheet's separators. Unlike two spaces, two of these in a row enclose an empty cell.
 pub(super) const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
 /// Whether a character can stand between two cells.
@@ -20,8 +20,8 @@ pub fn is_spaced(line: &str) -> bool {
     line.trim_matches(is_separator).contains(is_separator)
 }
 
-/// The cells of a line, as slices of it: its words if it [is spaced](is_spaced), else its
-/// characters. It stops at one more than a board can hold, which is enough to refuse it.
+/// The cells of a line: its words if it [is spaced](is_spaced), and otherwise its characters. It
+/// returns at most one cell more than a board can hold, which is enough to refuse the line.
 pub fn cells(line: &str) -> Vec<&str> {
     if is_spaced(line) {
         line.split(is_separator).filter(|cell| !cell.is_empty()).take(Size::MAX_SIDE + 1).collect()
@@ -30,7 +30,7 @@ pub fn cells(line: &str) -> Vec<&str> {
     }
 }
 
-/// Whether a line has a word in it that no cells could spell.
+/// Whether a line has a word of three or more letters that are not all cell symbols.
 pub fn is_prose(line: &str, is_symbol: impl Fn(char) -> bool) -> bool {
     let is_word = |run: &str| run.chars().count() >= 3 && !run.chars().all(&is_symbol);
     line.split(|c: char| !c.is_alphabetic()).any(is_word)

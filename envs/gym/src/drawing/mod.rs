@@ -1,4 +1,4 @@
-//! Boards as people type them: a line a row, with or without something between the cells.
+//! Boards drawn as text: one line per row, with or without separators between the cells.
 
 mod alphabet;
 mod labels;
@@ -13,9 +13,9 @@ pub use self::rows::{GridRow, GridRows, check_filled};
 pub use self::title::{TITLE_ADVICE, first_row};
 use crate::{Cell, Level, ParseError, Size, json};
 
-/// Reads a level with `read`, less what stands around it: a Markdown fence, a spreadsheet's quotes
-/// and a title. `read` skips the titles that it knows for such. One that is underlined is skipped
-/// in any case, and one that could also be a row is refused. Empty cells stay, as they may be floor.
+/// Removes a Markdown fence and a spreadsheet's quotes, and then reads the level with `read`. If
+/// `read` cannot skip the title itself, an underlined title is removed too, and a title that could
+/// also be a row is refused.
 pub fn unwrapped(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,
@@ -29,7 +29,7 @@ pub fn unwrapped(
     title::read_below_heading(&String::from_iter(text.lines().map(bare)), read)
 }
 
-/// A board as text: a line a row, and a character a cell.
+/// Draws a board with one line per row and one character per cell.
 pub fn write(size: Size, symbol: impl Fn(Cell) -> char) -> String {
     let row = |y| (0..size.width).map(move |x| Cell::new(x, y)).map(&symbol).chain(['\n']);
     (0..size.height).flat_map(row).collect()

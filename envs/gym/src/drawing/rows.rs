@@ -13,7 +13,7 @@ const WALL: &str = "#";
 pub struct GridRow<'a> {
     /// The whole line.
     pub line: &'a str,
-    /// Its cells, as slices of it. That of an empty cell is empty.
+    /// Its cells, as slices of the line. A spreadsheet's empty cell is an empty slice.
     pub cells: Vec<&'a str>,
 }
 
@@ -27,9 +27,9 @@ impl<'a> GridRow<'a> {
 
 /// The rows of a grid, and the empty rows and columns that a spreadsheet has around them.
 pub struct GridRows<'a> {
-    /// There are at most as many as a board can have, each with at most one cell too many.
+    /// The rows. Each has at most one cell more than a board can hold.
     pub rows: Vec<GridRow<'a>>,
-    /// A place in each margin, with the side that it is on.
+    /// The empty cells and lines around the grid, kept so that an error can point at them.
     margins: Vec<(Edge, &'a str)>,
 }
 
@@ -51,7 +51,8 @@ fn filled<'a>(fields: &'a [&str]) -> impl Iterator<Item = usize> + 'a {
     (0..fields.len()).filter(|&x| !fields[x].is_empty())
 }
 
-/// The columns that hold cells. A long field by itself is a whole row, typed into one cell.
+/// The spreadsheet columns that hold cells. A line with a single long field is not counted, because
+/// that is a whole row typed into one cell.
 fn columns(lines: &[&str], delimiter: char) -> BTreeSet<usize> {
     let mut columns = BTreeSet::new();
     for fields in lines.iter().filter_map(|line| fields(line, delimiter)) {
@@ -61,8 +62,8 @@ fn columns(lines: &[&str], delimiter: char) -> BTreeSet<usize> {
     columns
 }
 
-/// Refuses an empty cell in a line that is no row of a spreadsheet, where its place is not known.
-/// `line` is a slice of `text`.
+/// Refuses an empty cell in a line that is not part of a spreadsheet, because that cell's column is
+/// unknown. `line` is a slice of `text`.
 pub fn check_filled(text: &str, line: &str) -> Result<(), ParseError> {
     let mut fields = line.trim_start().trim_end_matches(is_separator).split(DELIMITERS);
     fields.find(|field| field.trim().is_empty()).map_or(Ok(()), |cell| Err(empty_cell(text, cell)))
@@ -128,10 +129,11 @@ impl<'a> GridRows<'a> {
         self.rows.iter().any(|row| row.cells.contains(&FLOOR))
     }
 
-    /// Refuses an empty row or column that could as well be floor as no part of the board.
+    /// Refuses an empty row or column that could be either floor or a margin.
     ///
-    /// Where floor is written as `.`, those around the board are a margin. Where it is left empty,
-    /// those within the board are floor, and those around it only a margin if a wall shuts them out.
+    /// If floor is written as `.`, empty lines around the board are a margin. If floor is left
+    /// empty, empty lines inside the board are floor, and those around it are a margin only behind
+    /// a wall.
     pub fn check_empty_lines(&self, text: &str) -> Result<(), ParseError> {
         let rows = &self.rows;
         let ambiguous = if self.has_dots() && rows.iter().all(|row| row.gap().is_none()) {

@@ -1,4 +1,4 @@
-//! Lines above a level that could be its title or one of its rows.
+//! Telling a level's title from its first row, for every game.
 
 use super::line::{DELIMITERS, cells, is_blank, is_prose, is_separator, is_spaced};
 use crate::{Level, ParseError};
@@ -13,7 +13,7 @@ fn is_underline_row(line: &str) -> bool {
     marks.len() > 1 && marks.chars().all(|mark| UNDERLINES.contains(&mark))
 }
 
-/// Whether a line with words in it could be a row like `below`, with slips or a remark.
+/// Whether a line with words in it could be a row like `below`, but with typos or a remark.
 fn could_be_row(line: &str, below: &str, is_symbol: fn(char) -> bool) -> bool {
     let (own, width) = (cells(line), cells(below).len());
     let is_cell = |cell: &str| cell.chars().count() == 1 && cell.chars().all(is_symbol);
@@ -62,7 +62,8 @@ pub fn first_row(lines: &[&str], is_symbol: fn(char) -> bool, is_rectangle: bool
         }
     };
     let mut first = (0..lines.len()).find(|&i| !is_blank(lines[i]) && !is_title(i)).unwrap_or(0);
-    // In a grid that has blank lines between its rows, a blank line sets no title apart.
+    // Go back up over lines that could be rows. If the grid has blank lines between its rows, one
+    // blank line does not mark the line above it as a title.
     let gap = lines.iter().skip(first + 1).position(|line| !is_blank(line)).unwrap_or(0);
     let row = first;
     while let Some(above) = lines[..first].iter().rposition(|line| !is_blank(line))
@@ -74,10 +75,10 @@ pub fn first_row(lines: &[&str], is_symbol: fn(char) -> bool, is_rectangle: bool
     first
 }
 
-/// A first line with a blank one or `===` under it.
+/// A file's first line, if a blank line or `===` follows it.
 struct TitleLine<'a> {
     line: &'a str,
-    /// Whether it is underlined, or stands between rules as in `== One ==`.
+    /// Whether it is underlined, or is written like `== One ==`.
     is_marked: bool,
     rest: &'a str,
 }
@@ -88,7 +89,7 @@ impl<'a> TitleLine<'a> {
         let (line, mut rest) = text[blank.map(str::len).sum()..].split_once('\n')?;
         let line = line.trim_start().trim_end_matches(is_separator);
         let mut is_marked = line.starts_with("==") && line.ends_with("==");
-        // Dashes alone may be a row, or stand between two boards.
+        // A line of dashes is not enough: it may be a row, or separate two boards.
         let has_double_rule = rest.trim_start().starts_with("==");
         if let Some((under, after)) = rest.split_once('\n')
             && is_underline_row(under)
@@ -96,14 +97,15 @@ impl<'a> TitleLine<'a> {
             (is_marked, rest) = (true, after);
         }
         let stands_apart = is_marked && has_double_rule || is_blank(rest.split_once('\n')?.0);
-        // With a colon it may be a setting, and with a dot a row. So may cells above empty ones.
+        // A line with a colon may be a setting, and one with a dot or with short fields may be a
+        // row.
         let is_cells = line.contains(DELIMITERS) && cells(line).iter().all(|cell| cell.len() <= 2);
         let is_words =
             line.contains(char::is_alphanumeric) && !line.contains([':', '.', '{']) && !is_cells;
         (stands_apart && is_words).then_some(Self { line, is_marked, rest })
     }
 
-    /// Whether all the rows stand apart as it does.
+    /// Whether every row is followed by a blank line, as this line is.
     fn is_like_the_rest(&self) -> bool {
         let filled = Vec::from_iter(self.rest.lines().map(|line| !is_blank(line)));
         filled.iter().filter(|&&is| is).count() > 1
@@ -111,7 +113,8 @@ impl<'a> TitleLine<'a> {
     }
 }
 
-/// The part of [`unwrapped`](super::unwrapped) that is about titles.
+/// Reads a level with and without its first line, to find titles that are spelt with cell symbols
+/// and so get past [`first_row`].
 pub(super) fn read_below_heading(
     text: &str,
     read: impl Fn(&str) -> Result<Level, ParseError>,

@@ -2,44 +2,43 @@
 
 use bitgym_gym::{Bits, Cell, Grid, Level, Size};
 
-use crate::board::{Fault, Plan, Thing};
+use crate::board::{Entity, Puzzle, PuzzleError};
 
-/// Enough words for the largest board.
+/// The number of 64-bit words in a bitboard of the largest board.
 pub(super) const WORDS: usize = Size::MAX_SIDE * Size::MAX_SIDE / 64;
 
-/// A level that is being read. It refuses each thing as it is placed, so that the reader can point
-/// at the place in the file.
-pub(super) struct Draft {
+/// Checks each entity as it is placed, so that an error can point at the entity in the file.
+pub(super) struct PuzzleBuilder {
     grid: Grid<WORDS>,
-    pub plan: Plan<WORDS>,
+    pub puzzle: Puzzle<WORDS>,
 }
 
-impl Draft {
+impl PuzzleBuilder {
     pub(super) fn new(size: Size) -> Self {
-        Self { grid: Grid::new(size), plan: Plan::empty(size) }
+        Self { grid: Grid::new(size), puzzle: Puzzle::empty(size) }
     }
 
-    /// `timer` only counts for a door. Placing the same thing twice does no harm.
-    pub(super) fn place(&mut self, thing: Thing, cell: Cell, timer: u8) -> Result<(), String> {
-        let (index, board) = (self.grid.index(cell), self.plan.board);
-        let mut others = board.things_at(index).filter(|&other| other != thing);
-        if let Some(other) = others.find(|other| !other.shares_with(thing)) {
-            return Err(Fault::Shared(cell, thing, other).to_string());
+    /// `timer` is only used for a door. Placing the same entity twice is allowed.
+    pub(super) fn place(&mut self, entity: Entity, cell: Cell, timer: u8) -> Result<(), String> {
+        let (index, board) = (self.grid.index(cell), self.puzzle.board);
+        let mut others = board.entities_at(index).filter(|&other| other != entity);
+        if let Some(other) = others.find(|other| !other.shares_with(entity)) {
+            return Err(PuzzleError::Shared(cell, entity, other).to_string());
         }
-        match thing {
-            Thing::Player if (board.player - Bits::single(index)).any() => {
-                return Err(Fault::SecondPlayer(cell).to_string());
+        match entity {
+            Entity::Player if (board.player - Bits::single(index)).any() => {
+                return Err(PuzzleError::SecondPlayer(cell).to_string());
             }
-            Thing::Door if board.doors.has(index) && self.plan.timer(index) != timer => {
+            Entity::Door if board.doors.has(index) && self.puzzle.timer(index) != timer => {
                 return Err(format!("two doors with different timers share the cell {cell}"));
             }
-            Thing::Door => self.plan.add_door(index, timer),
-            _ => *self.plan.board.layers_mut()[thing as usize] |= Bits::single(index),
+            Entity::Door => self.puzzle.add_door(index, timer),
+            _ => *self.puzzle.board.layers_mut()[entity as usize] |= Bits::single(index),
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Level, Fault> {
-        self.plan.check(&self.grid).map(|()| self.plan.encode(&self.grid))
+    pub(super) fn finish(self) -> Result<Level, PuzzleError> {
+        self.puzzle.check(&self.grid).map(|()| self.puzzle.encode(&self.grid))
     }
 }

@@ -1,4 +1,4 @@
-//! The original game's format.
+//! The original game's JSON format.
 
 use bitgym_gym::json::{check_version, integer, parse};
 use bitgym_gym::text::whole_number;
@@ -8,19 +8,19 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::builder::Draft;
-use crate::board::{Fault, Plan, Thing};
+use super::builder::PuzzleBuilder;
+use crate::board::{Entity, Puzzle, PuzzleError};
 
-const LISTS: [(&str, Thing); 9] = [
-    ("players", Thing::Player),
-    ("goals", Thing::Goal),
-    ("walls", Thing::Wall),
-    ("cracked_walls", Thing::Cracked),
-    ("metal_boxes", Thing::Box),
-    ("lavas", Thing::Lava),
-    ("waters", Thing::Water),
-    ("portal_orbs", Thing::Orb),
-    ("timed_doors", Thing::Door),
+const LISTS: [(&str, Entity); 9] = [
+    ("players", Entity::Player),
+    ("goals", Entity::Goal),
+    ("walls", Entity::Wall),
+    ("cracked_walls", Entity::Cracked),
+    ("metal_boxes", Entity::Box),
+    ("lavas", Entity::Lava),
+    ("waters", Entity::Water),
+    ("portal_orbs", Entity::Orb),
+    ("timed_doors", Entity::Door),
 ];
 
 const DEFAULT_TIMER: i64 = 5;
@@ -48,21 +48,21 @@ struct LevelFile<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, bound = "'de: 'a", expecting = "an object of lists")]
 struct EntityLists<'a> {
-    players: Option<Vec<Placement<'a>>>,
-    goals: Option<Vec<Placement<'a>>>,
-    walls: Option<Vec<Placement<'a>>>,
-    cracked_walls: Option<Vec<Placement<'a>>>,
-    metal_boxes: Option<Vec<Placement<'a>>>,
-    lavas: Option<Vec<Placement<'a>>>,
-    waters: Option<Vec<Placement<'a>>>,
-    portal_orbs: Option<Vec<Placement<'a>>>,
-    timed_doors: Option<Vec<Placement<'a>>>,
+    players: Option<Vec<EntityEntry<'a>>>,
+    goals: Option<Vec<EntityEntry<'a>>>,
+    walls: Option<Vec<EntityEntry<'a>>>,
+    cracked_walls: Option<Vec<EntityEntry<'a>>>,
+    metal_boxes: Option<Vec<EntityEntry<'a>>>,
+    lavas: Option<Vec<EntityEntry<'a>>>,
+    waters: Option<Vec<EntityEntry<'a>>>,
+    portal_orbs: Option<Vec<EntityEntry<'a>>>,
+    timed_doors: Option<Vec<EntityEntry<'a>>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a `position`")]
 #[expect(dead_code, reason = "keys that only describe the entity are ignored")]
-struct Placement<'a> {
+struct EntityEntry<'a> {
     #[serde(borrow)]
     position: &'a RawValue,
     timer: Option<&'a RawValue>,
@@ -79,8 +79,8 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
     check_version(text, file.version, 1)?;
     let side =
         |value, key| integer(text, value, key, 1..=Size::MAX_SIDE as i64).map(|n| n as usize);
-    let mut draft =
-        Draft::new(Size::new(side(file.width, "`width`")?, side(file.height, "`height`")?));
+    let mut builder =
+        PuzzleBuilder::new(Size::new(side(file.width, "`width`")?, side(file.height, "`height`")?));
 
     let all: EntityLists<'_> = parse(text, file.entities.get())?;
     let player = all.players.iter().flatten().next().map_or(file.entities, |first| first.position);
@@ -95,32 +95,32 @@ pub(super) fn read(text: &str) -> Result<Level, ParseError> {
         all.portal_orbs,
         all.timed_doors,
     ];
-    for ((name, thing), list) in LISTS.into_iter().zip(lists) {
-        for (i, placement) in list.iter().flatten().enumerate() {
-            place(text, &mut draft, thing, placement, &format!("`{name}[{i}]`"))?;
+    for ((name, entity), list) in LISTS.into_iter().zip(lists) {
+        for (i, entry) in list.iter().flatten().enumerate() {
+            place(text, &mut builder, entity, entry, &format!("`{name}[{i}]`"))?;
         }
     }
-    draft.finish().map_err(|fault| {
-        let (at, advice) = match fault {
-            Fault::NoPlayer => (file.entities, ": list one under `players`"),
-            Fault::NoGoal => (file.entities, ": list one under `goals`"),
+    builder.finish().map_err(|error| {
+        let (at, advice) = match error {
+            PuzzleError::NoPlayer => (file.entities, ": list one under `players`"),
+            PuzzleError::NoGoal => (file.entities, ": list one under `goals`"),
             _ => (player, ""),
         };
-        ParseError::at(text, at.get(), format!("{fault}{advice}"))
+        ParseError::at(text, at.get(), format!("{error}{advice}"))
     })
 }
 
 fn place(
     text: &str,
-    draft: &mut Draft,
-    thing: Thing,
-    &Placement { position, timer, .. }: &Placement<'_>,
+    builder: &mut PuzzleBuilder,
+    entity: Entity,
+    &EntityEntry { position, timer, .. }: &EntityEntry<'_>,
     name: &str,
 ) -> Result<(), ParseError> {
     let error = |value: &RawValue, cause| ParseError::at(text, value.get(), cause);
     let [x, y] = parse::<[&RawValue; 2]>(text, position.get())
         .map_err(|_| error(position, format!("the position of {name} must be [x, y]")))?;
-    let size = draft.plan.size;
+    let size = builder.puzzle.size;
     let coordinate = |value: &RawValue, axis, side: usize| {
         let number = whole_number(value.get().trim_matches('"'))
             .ok_or_else(|| error(value, format!("{axis} must be a whole number")))?;
@@ -130,37 +130,37 @@ fn place(
     };
     let cell = Cell::new(coordinate(x, "x", size.width)?, coordinate(y, "y", size.height)?);
     let timer = match timer {
-        Some(timer) if thing == Thing::Door => integer(text, timer, "a door's timer", 1..=255)?,
+        Some(timer) if entity == Entity::Door => integer(text, timer, "a door's timer", 1..=255)?,
         _ => DEFAULT_TIMER,
     };
-    draft
-        .place(thing, cell, timer as u8)
+    builder
+        .place(entity, cell, timer as u8)
         .map_err(|cause| error(position, format!("{name}: {cause}")))
 }
 
 /// Each list's name and entries, without the padding.
-fn lists<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> [(&'static str, Vec<Value>); 9] {
-    let inside = grid.rectangle(Cell::new(0, 0), plan.size);
-    LISTS.map(|(name, thing)| {
-        let entry = |cell: Cell| match thing {
-            Thing::Door => {
-                json!({"position": [cell.x, cell.y], "timer": plan.timer(grid.index(cell))})
+fn lists<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> [(&'static str, Vec<Value>); 9] {
+    let inside = grid.rectangle(Cell::new(0, 0), puzzle.size);
+    LISTS.map(|(name, entity)| {
+        let entry = |cell: Cell| match entity {
+            Entity::Door => {
+                json!({"position": [cell.x, cell.y], "timer": puzzle.timer(grid.index(cell))})
             }
             _ => json!({"position": [cell.x, cell.y]}),
         };
-        (name, grid.cells(plan.board.layers()[thing as usize] & inside).map(entry).collect())
+        (name, grid.cells(puzzle.board.layers()[entity as usize] & inside).map(entry).collect())
     })
 }
 
-pub(crate) fn to_value<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> Value {
-    let entities = lists(grid, plan).map(|(name, entries)| (name.to_owned(), entries.into()));
-    json!({"width": plan.size.width, "height": plan.size.height, "entities": Map::from_iter(entities)})
+pub(crate) fn to_value<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> Value {
+    let entities = lists(grid, puzzle).map(|(name, entries)| (name.to_owned(), entries.into()));
+    json!({"width": puzzle.size.width, "height": puzzle.size.height, "entities": Map::from_iter(entities)})
 }
 
-/// As [`to_value`], with a line for each list.
-pub(super) fn write<const N: usize>(grid: &Grid<N>, plan: &Plan<N>) -> String {
+/// Writes the JSON of [`to_value`] with one line per list.
+pub(super) fn write<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> String {
     let lines =
-        lists(grid, plan).map(|(name, list)| format!("  \"{name}\": {}", Value::from(list)));
-    let (Size { width, height }, lines) = (plan.size, lines.join(",\n"));
+        lists(grid, puzzle).map(|(name, list)| format!("  \"{name}\": {}", Value::from(list)));
+    let (Size { width, height }, lines) = (puzzle.size, lines.join(",\n"));
     format!("{{\"width\": {width}, \"height\": {height}, \"entities\": {{\n{lines}\n}}}}\n")
 }

@@ -4,28 +4,27 @@ use std::ops::RangeInclusive;
 
 use bitgym_gym::Size;
 
-/// What makes a difficulty.
-pub(crate) struct Recipe {
+pub(crate) struct Difficulty {
     pub name: &'static str,
     pub size: Size,
     pub par: RangeInclusive<usize>,
     /// A room is divided while it has more cells than a number drawn from here.
     pub room_area: RangeInclusive<usize>,
     pub orbs: RangeInclusive<usize>,
-    /// How many sources of lava there are.
+    /// The number of lava sources.
     pub lava: RangeInclusive<usize>,
     /// The percentage of levels with water.
     pub water: usize,
     /// The percentage of sources that start behind a dam.
     pub dammed: usize,
     pub dam_timer: RangeInclusive<usize>,
-    /// How many gates, loose boxes and cracks are added.
+    /// The number of extra doors, loose boxes and cracked walls.
     pub extras: RangeInclusive<usize>,
-    /// The percentage that is kept of the levels whose fluids do not lengthen the shortest win.
+    /// The percentage kept of those levels whose fluids do not lengthen the shortest win.
     pub direct: u64,
 }
 
-pub(crate) static EASY: Recipe = Recipe {
+pub(crate) static EASY: Difficulty = Difficulty {
     name: "easy",
     size: Size::new(8, 8),
     par: 8..=20,
@@ -39,7 +38,7 @@ pub(crate) static EASY: Recipe = Recipe {
     direct: 3,
 };
 
-pub(crate) static MEDIUM: Recipe = Recipe {
+pub(crate) static MEDIUM: Difficulty = Difficulty {
     name: "medium",
     size: Size::new(12, 10),
     par: 18..=40,
@@ -53,7 +52,7 @@ pub(crate) static MEDIUM: Recipe = Recipe {
     direct: 3,
 };
 
-pub(crate) static HARD: Recipe = Recipe {
+pub(crate) static HARD: Difficulty = Difficulty {
     name: "hard",
     size: Size::new(16, 12),
     par: 35..=64,

@@ -1,10 +1,10 @@
-//! The bare floor: rooms and corridors, made by dividing the board with walls that have doorways.
+//! The empty floor: rooms and corridors, made by recursive division.
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Rng, Size};
 
-use super::difficulty::Recipe;
+use super::difficulty::Difficulty;
 
-/// One of `cells`, each as likely as any other.
+/// Samples one of `cells` uniformly.
 pub(super) fn pick<const N: usize>(rng: &mut Rng, cells: Bits<N>) -> Option<Bits<N>> {
     cells.choose(rng).map(Bits::single)
 }
@@ -18,16 +18,16 @@ pub(super) struct Floor<const N: usize> {
 
 impl<const N: usize> Floor<N> {
     /// Every room can be reached from every other.
-    pub(super) fn new(grid: &Grid<N>, recipe: &Recipe, rng: &mut Rng) -> Option<Self> {
+    pub(super) fn new(grid: &Grid<N>, difficulty: &Difficulty, rng: &mut Rng) -> Option<Self> {
         let mut floor = Self { walls: Bits::EMPTY, doorways: Bits::EMPTY, rooms: Vec::new() };
-        floor.divide(grid, recipe, rng, Cell::new(0, 0), grid.size())?;
+        floor.divide(grid, difficulty, rng, Cell::new(0, 0), grid.size())?;
         Some(floor)
     }
 
     fn divide(
         &mut self,
         grid: &Grid<N>,
-        recipe: &Recipe,
+        difficulty: &Difficulty,
         rng: &mut Rng,
         corner: Cell,
         size: Size,
@@ -35,7 +35,7 @@ impl<const N: usize> Floor<N> {
         let Size { width, height } = size;
         let upright = width + rng.below(3) > height + 1;
         let span = if upright { width } else { height };
-        if size.area() <= rng.range(recipe.room_area.clone()) || span < 5 {
+        if size.area() <= rng.range(difficulty.room_area.clone()) || span < 5 {
             self.add_room(grid, rng, corner, size);
             return Some(());
         }
@@ -50,8 +50,8 @@ impl<const N: usize> Floor<N> {
                     (Cell::new(corner.x, corner.y + from), Size::new(width, len))
                 }
             });
-        self.divide(grid, recipe, rng, before.0, before.1)?;
-        self.divide(grid, recipe, rng, after.0, after.1)?;
+        self.divide(grid, difficulty, rng, before.0, before.1)?;
+        self.divide(grid, difficulty, rng, after.0, after.1)?;
 
         // Doorways are cut after both sides are built, so that no later wall stands in one.
         let wall = grid.rectangle(wall.0, wall.1);
@@ -60,7 +60,7 @@ impl<const N: usize> Floor<N> {
             (grid.all() - self.walls, if upright { Dir::Right } else { Dir::Down });
         let mut places = wall & grid.shift(open, across) & grid.shift(open, across.opposite());
         let mut doorway = pick(rng, places)?;
-        // A second one makes a loop, and so a choice of route.
+        // A second doorway makes a loop, which gives the player a choice of routes.
         places -= grid.neighbours(grid.neighbours(doorway) | doorway) | doorway;
         if rng.percent(60) {
             doorway |= pick(rng, places).unwrap_or_default();

@@ -1,10 +1,10 @@
-//! What goes on a floor: the errand, the fluids with their dams, and the means to deal with them.
+//! Placing the player, the goal, orbs, fluids, dams and boxes on an empty floor.
 
 use bitgym_gym::{Bits, Dir, Grid, Rng};
 
-use super::difficulty::Recipe;
+use super::difficulty::Difficulty;
 use super::floor::{Floor, pick};
-use crate::board::Plan;
+use crate::board::Puzzle;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fluid {
@@ -12,58 +12,59 @@ enum Fluid {
     Water,
 }
 
-struct Site<'a, const N: usize> {
+struct Furnisher<'a, const N: usize> {
     grid: &'a Grid<N>,
-    recipe: &'a Recipe,
+    difficulty: &'a Difficulty,
     floor: &'a Floor<N>,
     rng: Rng,
-    plan: Plan<N>,
+    puzzle: Puzzle<N>,
 }
 
 pub(super) fn furnish<const N: usize>(
     grid: &Grid<N>,
-    recipe: &Recipe,
+    difficulty: &Difficulty,
     floor: &Floor<N>,
     rng: Rng,
-) -> Option<Plan<N>> {
-    let mut site = Site { grid, recipe, floor, rng, plan: Plan::empty(grid.size()) };
-    site.plan.board.walls = floor.walls;
-    site.errand()?;
-    for _ in 0..site.rng.range(recipe.lava.clone()) {
-        site.source(Fluid::Lava)?;
+) -> Option<Puzzle<N>> {
+    let mut furnisher =
+        Furnisher { grid, difficulty, floor, rng, puzzle: Puzzle::empty(grid.size()) };
+    furnisher.puzzle.board.walls = floor.walls;
+    furnisher.place_objectives()?;
+    for _ in 0..furnisher.rng.range(difficulty.lava.clone()) {
+        furnisher.source(Fluid::Lava)?;
     }
-    if site.rng.percent(recipe.water) {
-        site.source(Fluid::Water)?;
+    if furnisher.rng.percent(difficulty.water) {
+        furnisher.source(Fluid::Water)?;
     }
-    for _ in 0..site.rng.range(recipe.extras.clone()) {
+    for _ in 0..furnisher.rng.range(difficulty.extras.clone()) {
         // A level is still worth trying if an extra finds no place.
-        let _ = match site.rng.below(5) {
-            0 => site.gate(),
-            1 | 2 => site.crack(),
-            _ => {
-                site.pick(floor.doorways).and_then(|doorway| site.box_facing(doorway, Bits::EMPTY))
-            }
+        let _ = match furnisher.rng.below(5) {
+            0 => furnisher.add_door(),
+            1 | 2 => furnisher.add_crack(),
+            _ => furnisher
+                .pick(floor.doorways)
+                .and_then(|doorway| furnisher.box_facing(doorway, Bits::EMPTY)),
         };
     }
-    Some(site.plan)
+    Some(furnisher.puzzle)
 }
 
-impl<const N: usize> Site<'_, N> {
+impl<const N: usize> Furnisher<'_, N> {
     fn pick(&mut self, cells: Bits<N>) -> Option<Bits<N>> {
         pick(&mut self.rng, cells)
     }
 
     fn empty(&self) -> Bits<N> {
-        self.plan.board.layers().into_iter().fold(self.grid.all(), |rest, layer| rest - layer)
+        self.puzzle.board.layers().into_iter().fold(self.grid.all(), |rest, layer| rest - layer)
     }
 
-    /// Empty cells of rooms.
+    /// The empty cells, except for doorways.
     fn free(&self) -> Bits<N> {
         self.empty() - self.floor.doorways
     }
 
     fn walkable(&self) -> Bits<N> {
-        self.grid.all() - self.plan.board.walls - self.plan.board.cracked
+        self.grid.all() - self.puzzle.board.walls - self.puzzle.board.cracked
     }
 
     /// The cells with open floor on both sides: left and right, or above and below.
@@ -87,37 +88,37 @@ impl<const N: usize> Site<'_, N> {
         open - from
     }
 
-    /// The player, a goal well away from there, and orbs away from both and from each other.
-    fn errand(&mut self) -> Option<()> {
+    /// Places the player, a distant goal, and orbs away from both and from each other.
+    fn place_objectives(&mut self) -> Option<()> {
         let far = self.grid.size().height * 3 / 4;
         let player = self.pick(self.free())?;
-        self.plan.board.player = player;
-        self.plan.board.goals = self.pick(self.free() & self.beyond(player, far))?;
-        for _ in 0..self.rng.range(self.recipe.orbs.clone()) {
-            let board = &self.plan.board;
+        self.puzzle.board.player = player;
+        self.puzzle.board.goals = self.pick(self.free() & self.beyond(player, far))?;
+        for _ in 0..self.rng.range(self.difficulty.orbs.clone()) {
+            let board = &self.puzzle.board;
             let apart = self.beyond(player | board.goals | board.orbs, far / 2);
             let places = if self.rng.percent(50) { self.corners() } else { self.free() };
             let orb = self.pick(places & apart)?;
-            self.plan.board.orbs |= orb;
+            self.puzzle.board.orbs |= orb;
         }
         Some(())
     }
 
     fn source(&mut self, fluid: Fluid) -> Option<()> {
-        // Water is mostly there to wall the lava off, which it must be free to do.
+        // Water is dammed half as often, because its main use is to spread and wall the lava off.
         let dammed =
-            self.rng.percent(self.recipe.dammed / if fluid == Fluid::Water { 2 } else { 1 });
+            self.rng.percent(self.difficulty.dammed / if fluid == Fluid::Water { 2 } else { 1 });
         let cells = match dammed {
             true if self.rng.percent(45) => self.reservoir().or_else(|| self.niche()),
             true => self.niche(),
-            false => self.pick(self.corners() & self.beyond(self.plan.board.player, 2)),
+            false => self.pick(self.corners() & self.beyond(self.puzzle.board.player, 2)),
         }?;
-        let board = &mut self.plan.board;
+        let board = &mut self.puzzle.board;
         *if fluid == Fluid::Lava { &mut board.lava } else { &mut board.water } |= cells;
         Some(())
     }
 
-    /// A small room to fill with fluid. Each of its doorways is dammed, by a door or by a box.
+    /// Picks a small room to fill with fluid, and dams its doorways.
     fn reservoir(&mut self) -> Option<Bits<N>> {
         let (free, empty, walkable) = (self.free(), self.empty(), self.walkable());
         let fits = |room: &&Bits<N>| {
@@ -125,7 +126,7 @@ impl<const N: usize> Site<'_, N> {
             let rest = walkable - **room - outlets;
             room.count() <= self.grid.size().width + 2
                 && ((**room - free) | (outlets - empty)).is_empty()
-                && self.grid.flood(self.plan.board.player, rest) == rest
+                && self.grid.flood(self.puzzle.board.player, rest) == rest
         };
         let rooms: Vec<_> = self.floor.rooms.iter().filter(fits).collect();
         let room = **rooms.get(self.rng.below(rooms.len()))?;
@@ -134,7 +135,7 @@ impl<const N: usize> Site<'_, N> {
         Some(room)
     }
 
-    /// A corner cell to fill with fluid, shut in by a dam on one side and wall on the other.
+    /// Picks a corner cell to fill with fluid, and shuts it in with a dam and a wall.
     fn niche(&mut self) -> Option<Bits<N>> {
         let source = self.pick(self.corners())?;
         let sides = self.grid.neighbours(source) & self.walkable();
@@ -142,25 +143,25 @@ impl<const N: usize> Site<'_, N> {
             return None;
         }
         let outlet = self.pick(sides)?;
-        self.plan.board.walls |= sides - outlet;
+        self.puzzle.board.walls |= sides - outlet;
         self.dam(outlet, source);
         Some(source)
     }
 
     /// Shuts `outlets` with doors, and often leaves a box nearby that could plug one for good.
     fn dam(&mut self, outlets: Bits<N>, source: Bits<N>) {
-        let timer = self.rng.range(self.recipe.dam_timer.clone()) as u8;
-        outlets.indices().for_each(|outlet| self.plan.add_door(outlet, timer));
+        let timer = self.rng.range(self.difficulty.dam_timer.clone()) as u8;
+        outlets.indices().for_each(|outlet| self.puzzle.add_door(outlet, timer));
         if self.rng.percent(60) {
             let mouth = self.pick(self.grid.neighbours(outlets) & (self.free() - source));
             mouth.and_then(|mouth| self.box_facing(mouth, source));
         }
     }
 
-    /// A box that a straight push or two or three would put on `target`. It avoids `reserved`.
+    /// Places a box that one to three straight pushes would put on `target`, outside `reserved`.
     fn box_facing(&mut self, target: Bits<N>, reserved: Bits<N>) -> Option<()> {
         let (free, mut places) = (self.free() - reserved, Bits::EMPTY);
-        let standing = self.walkable() - self.plan.board.lava - reserved;
+        let standing = self.walkable() - self.puzzle.board.lava - reserved;
         for dir in Dir::ALL {
             let (pushable, mut ray) = (self.grid.shift(standing, dir.opposite()), target);
             for _ in 0..3 {
@@ -169,25 +170,26 @@ impl<const N: usize> Site<'_, N> {
             }
         }
         let place = self.pick(places)?;
-        self.plan.board.boxes |= place;
+        self.puzzle.board.boxes |= place;
         Some(())
     }
 
-    /// A timed door in a doorway. It holds back the player as much as the fluids.
-    fn gate(&mut self) -> Option<()> {
+    /// Places a timed door in a doorway, where it blocks the player as well as the fluids.
+    fn add_door(&mut self) -> Option<()> {
         let doorway = self.pick(self.floor.doorways & self.empty())?.indices().next()?;
-        let timer = self.rng.range(self.recipe.dam_timer.clone()) + self.rng.below(4);
-        self.plan.add_door(doorway, timer as u8);
+        let timer = self.rng.range(self.difficulty.dam_timer.clone()) + self.rng.below(4);
+        self.puzzle.add_door(doorway, timer as u8);
         Some(())
     }
 
-    /// A leak in a wall between two rooms: a short cut for the fluids alone.
-    fn crack(&mut self) -> Option<()> {
-        let ([across, along], board) = (self.between_floor(), &self.plan.board);
+    /// Cracks a wall between two rooms, which makes a shortcut for the fluids only.
+    fn add_crack(&mut self) -> Option<()> {
+        let ([across, along], board) = (self.between_floor(), &self.puzzle.board);
         let kept_whole = self.grid.neighbours(board.lava | board.water | self.floor.doorways);
-        let crack = self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
-        self.plan.board.walls -= crack;
-        self.plan.board.cracked |= crack;
+        let add_crack =
+            self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
+        self.puzzle.board.walls -= add_crack;
+        self.puzzle.board.cracked |= add_crack;
         Some(())
     }
 }

@@ -1,43 +1,42 @@
-//! What the search works with: a position without its player, and the cells where they can be.
+//! The search's states: a position without its player, plus the cells where the player can be.
 
 use bitgym_gym::Bits;
 
-use super::reach::Relaxed;
+use super::winnable::RelaxedGame;
 use crate::board::Board;
 
-/// Goals, cracked walls and doors follow from walls and clock.
+/// A position without its player. Goals, cracked walls and doors follow from the walls and clock.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct World<const N: usize> {
-    /// Walls, boxes, lava and water never share a cell, so three layers tell them apart: see
-    /// [`World::of`].
-    matter: [Bits<N>; 3],
+pub(super) struct WorldState<const N: usize> {
+    /// Lava, water and boxes. A wall is stored as both lava and water, which no other cell is.
+    layers: [Bits<N>; 3],
     orbs: Bits<N>,
     pub clock: u8,
 }
 
-/// A position for each of `cells`.
+/// One position for each of `cells`, with the player in that cell.
 #[derive(Clone, Copy)]
 pub(super) struct Positions<const N: usize> {
-    pub world: World<N>,
+    pub world: WorldState<N>,
     pub cells: Bits<N>,
 }
 
-impl<const N: usize> World<N> {
+impl<const N: usize> WorldState<N> {
     #[inline(always)]
     pub(super) fn of(board: &Board<N>, clock: usize) -> Self {
-        let matter = [board.walls | board.lava, board.walls | board.water, board.boxes];
-        Self { matter, orbs: board.orbs, clock: clock as u8 }
+        let layers = [board.walls | board.lava, board.walls | board.water, board.boxes];
+        Self { layers, orbs: board.orbs, clock: clock as u8 }
     }
 
     #[inline(always)]
     pub(super) fn boxes(&self) -> Bits<N> {
-        self.matter[2]
+        self.layers[2]
     }
 
     /// The board, without a player.
     #[inline(always)]
-    pub(super) fn board(&self, relaxed: &Relaxed<'_, N>) -> Board<N> {
-        let ([hot, wet, boxes], start) = (self.matter, &relaxed.plan.board);
+    pub(super) fn board(&self, relaxed: &RelaxedGame<'_, N>) -> Board<N> {
+        let ([hot, wet, boxes], start) = (self.layers, &relaxed.puzzle.board);
         let walls = hot & wet;
         Board {
             player: Bits::EMPTY,
@@ -58,8 +57,8 @@ impl<const N: usize> World<N> {
             let wide = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
             (wide >> 64) as u64 ^ wide as u64
         };
-        // A chain for each layer, so that their products overlap.
-        let [hot, wet, boxes] = self.matter;
+        // Each layer has its own hash chain, so that the CPU can overlap the multiplications.
+        let [hot, wet, boxes] = self.layers;
         let chains = [hot, wet, boxes, self.orbs].map(|layer| layer.0.into_iter().fold(1, mix));
         (chains.into_iter().fold(u64::from(self.clock) << 56, mix) >> 32) as u32
     }

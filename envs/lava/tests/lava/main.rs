@@ -1,11 +1,11 @@
 //! Lava through its public interface.
 
 mod conformance;
-mod drawn;
 mod files;
 mod generated;
 mod model;
 mod plain;
+mod rules;
 mod solver;
 mod versus_model;
 

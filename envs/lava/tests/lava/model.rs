@@ -1,4 +1,4 @@
-//! The rule sheet, a cell at a time, sharing no code with the game.
+//! A reference model of the rules, cell by cell, which shares no code with the game.
 
 use std::ops::RangeInclusive;
 

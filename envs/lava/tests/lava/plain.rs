@@ -44,7 +44,7 @@ struct Level<const N: usize> {
     grid: Grid<N>,
     goals: Bits<N>,
     cracked: Bits<N>,
-    /// Those that are shut, by clock.
+    /// The doors that are shut, for each value of the clock.
     doors: Vec<Bits<N>>,
 }
 

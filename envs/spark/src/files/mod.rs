@@ -1,13 +1,13 @@
-//! Boards as text: optional `key: value` lines, and a character a cell. A run is several boards,
+//! Boards as text: optional `key: value` lines, and one character per cell. A run is several boards
 //! with a line of dashes between them.
 
-mod notes;
+mod settings;
 
 use bitgym_gym::drawing::{Alphabet, Drawing, is_blank, is_separator};
 use bitgym_gym::{Bits, Cell, Error, Grid, Level, ParseError, Result, Rng};
 
-use self::notes::Notes;
-use crate::board::{self, Board, Capacitor, Kind, MAX_CAPACITORS, STAGES, SYMBOLS, WORDS};
+use self::settings::SettingLines;
+use crate::board::{self, Board, Capacitor, MAX_CAPACITORS, STAGES, SYMBOLS, SparkKind, WORDS};
 use crate::reach::choose_drops;
 
 fn is_symbol(symbol: char) -> bool {
@@ -30,7 +30,7 @@ pub(crate) fn read(text: &str) -> Result<Level, ParseError> {
     Ok(board::level(&boards))
 }
 
-/// The lines of each board. Dashes above the first row of one underline its title.
+/// Splits a file into the lines of each board. Dashes before a board's first row separate nothing.
 fn sections(text: &str) -> Result<Vec<Vec<&str>>, ParseError> {
     let (mut sections, mut lines, mut has_row) = (Vec::new(), Vec::new(), false);
     for line in text.lines() {
@@ -54,13 +54,13 @@ fn sections(text: &str) -> Result<Vec<Vec<&str>>, ParseError> {
 }
 
 fn read_board(text: &str, lines: Vec<&str>) -> Result<(Grid<WORDS>, Board<WORDS>), ParseError> {
-    let (notes, lines) = Notes::take(text, lines)?;
+    let (header, lines) = SettingLines::take(text, lines)?;
     let drawing = ALPHABET.read_rectangle(text, lines)?;
     let grid = Grid::new(drawing.size());
-    let mut board = Board::bare(&grid, drawing.size(), notes.facts);
+    let mut board = Board::bare(&grid, drawing.size(), header.settings);
     read_cells(&drawing, &grid, &mut board)?;
-    let chosen = notes.place(&grid, &mut board)?;
-    if board.particles.is_empty() && !board.has(Kind::Gold) {
+    let chosen = header.place(&grid, &mut board)?;
+    if board.particles.is_empty() && !board.has(SparkKind::Gold) {
         let cause = "the board has nothing to collect: add a particle `o`, or a `gold` spark";
         return Err(drawing.fault(Cell::new(0, 0), cause));
     }
@@ -112,6 +112,7 @@ pub(crate) fn write(level: &Level, format: &str) -> Result<String> {
     }
     let grid = Grid::<WORDS>::new(level.size());
     let boards = Board::all(&grid, level.data())?;
-    let texts = boards.iter().map(|board| notes::write(&grid, board) + "\n" + &board.rows(&grid));
+    let texts =
+        boards.iter().map(|board| settings::write(&grid, board) + "\n" + &board.rows(&grid));
     Ok(Vec::from_iter(texts).join("\n---\n\n"))
 }

@@ -2,32 +2,36 @@
 
 use bitgym_gym::{Bits, Generator, Grid, Level, Rng, Size, Split, content_hash};
 
-use super::layout::Draft;
+use super::layout::BoardBuilder;
 use super::recipes::{self, Recipe};
 use super::repair::Repairs;
-use crate::board::{self, Board, Facts, RECIPES};
-use crate::rules::{Ending, FASTER};
-use crate::run::Course;
+use crate::board::{self, Board, BoardSettings, RECIPES};
+use crate::rules::{BoardEnding, FASTER};
+use crate::run::LoadedBoard;
 use crate::solve;
-use crate::state::PACES;
+use crate::state::STEP_TICKS;
 
-/// A board whose witness has fewer steps is over before it is a game.
-const SHORTEST: usize = 18;
-/// The witness of a chase must score as much.
-const LEAST_CHASE_SCORE: u32 = 300;
+/// A board that can be cleared in fewer steps than this is too easy.
+const MIN_PAR: usize = 18;
+/// On a board with only a gold spark, the planner must score at least this much.
+const MIN_CHASE_SCORE: u32 = 300;
 
-/// One kind of board.
-pub(super) struct Order {
+/// What the boards of one pool are generated from.
+pub(super) struct PoolRecipe {
     pub name: String,
     pub recipe: Recipe,
-    facts: Facts,
+    settings: BoardSettings,
 }
 
-impl Order {
+impl PoolRecipe {
     fn new(name: String, (recipe, index): (Recipe, Option<usize>), stage: usize) -> Self {
         let bonus = stage > 0 && recipes::is_bonus(stage);
         let (stage, index) = (stage as u8, index.map(|index| index as u8));
-        Self { name, recipe, facts: Facts { seconds: recipe.seconds, stage, bonus, recipe: index } }
+        Self {
+            name,
+            recipe,
+            settings: BoardSettings { seconds: recipe.seconds, stage, bonus, recipe: index },
+        }
     }
 
     pub(super) fn stage(stage: usize) -> Self {
@@ -47,54 +51,54 @@ impl Order {
     }
 }
 
-/// Makes the boards of one order, on bitboards of `N` words.
-pub(super) struct Press<const N: usize> {
-    order: Order,
+/// Generates the boards of one pool, on bitboards of `N` words.
+pub(super) struct LevelGenerator<const N: usize> {
+    spec: PoolRecipe,
     pub grid: Grid<N>,
 }
 
-impl<const N: usize> Press<N> {
-    pub(super) fn new(order: Order) -> Self {
-        Self { grid: Grid::new(order.recipe.size), order }
+impl<const N: usize> LevelGenerator<N> {
+    pub(super) fn new(spec: PoolRecipe) -> Self {
+        Self { grid: Grid::new(spec.recipe.size), spec }
     }
 
     pub(super) fn board(&self, seed: u64) -> Option<(Board<N>, Repairs)> {
-        let Order { name, recipe, facts } = &self.order;
+        let PoolRecipe { name, recipe, settings } = &self.spec;
         // Two stages with one recipe must not have the same boards.
         let rng = Rng::new(name.bytes().map(u64::from).fold(seed, Rng::derive));
-        let mut draft = Draft::lay_out(&self.grid, recipe, *facts, rng)?;
-        let repairs = draft.repair()?;
-        draft.populate(recipe)?;
-        Some((draft.board, repairs))
+        let mut builder = BoardBuilder::lay_out(&self.grid, recipe, *settings, rng)?;
+        let repairs = builder.repair()?;
+        builder.populate(recipe)?;
+        Some((builder.board, repairs))
     }
 
-    /// The board of a level, and a grid that it lies on even if it is turned.
+    /// Decodes a level's board, on a grid that fits it even if the board is rotated.
     fn read(&self, level: &Level) -> Option<(Grid<N>, Board<N>)> {
         let grid = self.grid.oriented_for(level.size());
         Some((grid, Board::all(&grid, level.data()).ok()?.pop()?))
     }
 
-    /// How a board ends under these actions, and the score.
+    /// Plays `actions`, and returns how the board ends and the score.
     fn play(
         &self,
-        course: &Course<N>,
+        loaded: &LoadedBoard<N>,
         mut actions: impl Iterator<Item = u16>,
-    ) -> (Option<Ending>, u32) {
-        let mut play = course.start;
+    ) -> (Option<BoardEnding>, u32) {
+        let mut play = loaded.start;
         (
-            actions.find_map(|action| play.advance(&self.grid, &course.circuit, action, &mut ())),
+            actions.find_map(|action| play.advance(&self.grid, &loaded.circuit, action, &mut ())),
             play.score,
         )
     }
 }
 
-impl<const N: usize> Generator for Press<N> {
+impl<const N: usize> Generator for LevelGenerator<N> {
     fn name(&self) -> &str {
-        &self.order.name
+        &self.spec.name
     }
 
     fn size(&self) -> Size {
-        self.order.recipe.size
+        self.spec.recipe.size
     }
 
     fn propose(&self, seed: u64) -> Option<Level> {
@@ -102,15 +106,16 @@ impl<const N: usize> Generator for Press<N> {
     }
 
     fn prove(&self, level: &Level) -> Option<u32> {
-        let course = Course::new(&self.grid, Board::all(&self.grid, level.data()).ok()?.pop()?);
+        let loaded =
+            LoadedBoard::new(&self.grid, Board::all(&self.grid, level.data()).ok()?.pop()?);
         let idle =
-            |action| self.play(&course, std::iter::repeat(action)).0 == Some(Ending::Cleared);
-        let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &course))??;
-        let fits = self.order.recipe.needs_haste
-            || witness.len() <= (course.circuit.ticks / PACES[1]).into();
-        match course.circuit.is_chase {
-            true => (self.play(&course, witness.into_iter()).1 >= LEAST_CHASE_SCORE).then_some(0),
-            false => (fits && witness.len() >= SHORTEST).then_some(witness.len() as u32),
+            |action| self.play(&loaded, std::iter::repeat(action)).0 == Some(BoardEnding::Cleared);
+        let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &loaded))??;
+        let fits = self.spec.recipe.needs_fast_speed
+            || witness.len() <= (loaded.circuit.ticks / STEP_TICKS[1]).into();
+        match loaded.circuit.is_chase {
+            true => (self.play(&loaded, witness.into_iter()).1 >= MIN_CHASE_SCORE).then_some(0),
+            false => (fits && witness.len() >= MIN_PAR).then_some(witness.len() as u32),
         }
     }
 
@@ -120,7 +125,7 @@ impl<const N: usize> Generator for Press<N> {
 
     fn may_have_made(&self, level: &Level) -> bool {
         let has_the_particles =
-            |(_, board): (_, Board<N>)| board.particles.count() == self.order.recipe.particles;
+            |(_, board): (_, Board<N>)| board.particles.count() == self.spec.recipe.particles;
         [self.size(), self.size().turned()].contains(&level.size())
             && self.read(level).is_some_and(has_the_particles)
     }
@@ -134,7 +139,8 @@ pub(super) fn shipped(name: &str, split: Split) -> Option<&'static [u8]> {
     bitgym_levels::file(&format!("spark/pools/{name}-{split}.pool"))
 }
 
-/// Slants, arrows, headings and the numbers of vias are left out, since a turn changes them.
+/// The hash that decides a board's split. It leaves out slants, directions and via numbers, so that
+/// a rotated or mirrored board has the same hash.
 pub(super) fn content<const N: usize>(grid: &Grid<N>, board: &Board<N>) -> u64 {
     let layers = [
         board.walls & grid.rectangle(bitgym_gym::Cell::new(0, 0), board.size),
@@ -160,14 +166,14 @@ mod tests {
     #[test]
     fn repair_leaves_nothing_stranded_and_seldom_moves_a_particle() {
         for name in ["easy", "medium", "hard"].into_iter().chain(RECIPES) {
-            let press = Press::<5>::new(Order::named(name));
-            let pool = Pool::from_bytes(press.pool(Split::Train).unwrap()).unwrap();
+            let generator = LevelGenerator::<5>::new(PoolRecipe::named(name));
+            let pool = Pool::from_bytes(generator.pool(Split::Train).unwrap()).unwrap();
             let (mut repaired, mut switches, mut moved) = (0, 0, 0);
             for &(seed, _) in &pool.entries()[..1000] {
-                let (board, repairs) = press.board(seed).unwrap();
-                assert!((board.particles - reachable(&press.grid, &board)).is_empty());
-                assert_eq!(board.particles.count(), press.order.recipe.particles);
-                let laid = press.order.recipe.switches;
+                let (board, repairs) = generator.board(seed).unwrap();
+                assert!((board.particles - reachable(&generator.grid, &board)).is_empty());
+                assert_eq!(board.particles.count(), generator.spec.recipe.particles);
+                let laid = generator.spec.recipe.switches;
                 assert_eq!(board.switches().count(), laid + repairs.switches_added);
                 repaired += usize::from(repairs.switches_added > 0);
                 switches += repairs.switches_added;

@@ -1,60 +1,60 @@
-//! Laying out a board by its recipe, with no thought of what can be reached.
+//! Laying out a board by its recipe, before any check of what can be reached.
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Rng, Size};
 
-use super::recipes::{Recipe, Sowing, Terrain};
-use crate::board::{Board, Capacitor, Facts, Kind, Pose};
-use crate::reach::{Ways, choose_drops, reachable};
+use super::recipes::{ParticleLayout, Recipe, Terrain};
+use crate::board::{Board, BoardSettings, Capacitor, Pose, SparkKind};
+use crate::reach::{MoveGraph, choose_drops, reachable};
 
-/// The rooms of [`Terrain::Chambers`] across and down, and the distance from street to street.
+/// The number of rooms of [`Terrain::Chambers`] across and down, and the spacing of streets.
 const ROOMS: Size = Size::new(3, 2);
 const BLOCK: usize = 3;
-/// No other spark starts within so many cells of the player's.
-const BERTH: usize = 5;
+/// No other spark starts within this many cells of the player's.
+const SPARK_CLEARANCE: usize = 5;
 
-pub(super) struct Draft<'a, const N: usize> {
+pub(super) struct BoardBuilder<'a, const N: usize> {
     pub grid: &'a Grid<N>,
     pub board: Board<N>,
     pub rng: Rng,
 }
 
-impl<'a, const N: usize> Draft<'a, N> {
+impl<'a, const N: usize> BoardBuilder<'a, N> {
     pub(super) fn lay_out(
         grid: &'a Grid<N>,
         recipe: &Recipe,
-        facts: Facts,
+        settings: BoardSettings,
         rng: Rng,
     ) -> Option<Self> {
-        let mut draft = Self { grid, board: Board::bare(grid, recipe.size, facts), rng };
+        let mut builder = Self { grid, board: Board::bare(grid, recipe.size, settings), rng };
         // Where the start and the switches may go.
         let (starts, crossings) = match recipe.terrain {
             Terrain::Scattered => (grid.all(), grid.all()),
-            Terrain::Chambers => (draft.chambers(), grid.all()),
-            Terrain::Streets => draft.streets(),
+            Terrain::Chambers => (builder.chambers(), grid.all()),
+            Terrain::Streets => builder.streets(),
         };
-        draft.place_start(starts)?;
-        draft.place_vias(recipe)?;
+        builder.place_start(starts)?;
+        builder.place_vias(recipe)?;
         for _ in 0..recipe.bars {
-            draft.bar()?;
+            builder.bar()?;
         }
         for _ in 0..recipe.diodes {
-            let (at, dir) = (draft.pick(grid.all())?, draft.rng.below(4));
-            draft.board.diodes[dir].insert(at);
+            let (at, dir) = (builder.pick(grid.all())?, builder.rng.below(4));
+            builder.board.diodes[dir].insert(at);
         }
-        draft.sow(recipe, crossings)?;
-        while draft.board.capacitors.len() < recipe.capacitors {
-            let at = draft.pick(grid.all())?;
-            draft.board.capacitors.push(Capacitor { at, drops: Bits::EMPTY });
+        builder.place_particles(recipe, crossings)?;
+        while builder.board.capacitors.len() < recipe.capacitors {
+            let at = builder.pick(grid.all())?;
+            builder.board.capacitors.push(Capacitor { at, drops: Bits::EMPTY });
         }
-        draft.board.capacitors.sort_by_key(|capacitor| capacitor.at);
+        builder.board.capacitors.sort_by_key(|capacitor| capacitor.at);
         for _ in 0..recipe.switches {
-            let at = draft.pick(crossings)?;
-            draft.add_switch(at);
+            let at = builder.pick(crossings)?;
+            builder.add_switch(at);
         }
-        Some(draft)
+        Some(builder)
     }
 
-    /// One of the trace cells among these.
+    /// Samples one of the trace cells in `among`.
     pub(super) fn pick(&mut self, among: Bits<N>) -> Option<usize> {
         (among & self.board.trace(self.grid)).choose(&mut self.rng)
     }
@@ -80,7 +80,7 @@ impl<'a, const N: usize> Draft<'a, N> {
         self.grid.all()
     }
 
-    /// Returns the cells beside the diodes, and the crossings.
+    /// Lays out streets. Returns the cells where the start may go, and the crossings.
     fn streets(&mut self) -> (Bits<N>, Bits<N>) {
         let crossings = self.lines(|cell| cell.x % BLOCK == 0 && cell.y % BLOCK == 0);
         self.board.walls = self.lines(|cell| cell.x % BLOCK != 0 && cell.y % BLOCK != 0);
@@ -97,10 +97,10 @@ impl<'a, const N: usize> Draft<'a, N> {
         (self.grid.all() - crossings, crossings)
     }
 
-    /// With room ahead, so that the spark does not begin with a bounce.
+    /// Places the start with free cells ahead, so that the spark does not begin with a bounce.
     fn place_start(&mut self, among: Bits<N>) -> Option<()> {
         let heading = Dir::from_index(self.rng.below(4));
-        let blocked = Ways::new(self.grid, &self.board).blocked[heading as usize];
+        let blocked = MoveGraph::new(self.grid, &self.board).blocked[heading as usize];
         let cramped = blocked | self.grid.shift(blocked, heading.opposite());
         let free = among - Bits::union(self.board.layers()) - cramped;
         self.board.start = Pose::new(free.choose(&mut self.rng)?, heading);
@@ -116,7 +116,7 @@ impl<'a, const N: usize> Draft<'a, N> {
             self.rng.shuffle(&mut areas);
         }
         for pair in 0..recipe.via_pairs {
-            // Once the ring is closed, a pair cuts across it.
+            // The first pairs join the areas in a ring, and later pairs cut across it.
             let span = 1 + 2 * (pair / areas.len());
             let near = self.pick(areas[pair % areas.len()])?;
             let far = areas[(pair + span) % areas.len()] - self.around(near, 3);
@@ -125,7 +125,7 @@ impl<'a, const N: usize> Draft<'a, N> {
         Some(())
     }
 
-    /// The cells within `radius` of one.
+    /// The cells within Manhattan distance `radius` of `at`.
     fn around(&self, at: usize, radius: usize) -> Bits<N> {
         (0..radius).fold(Bits::single(at), |cells, _| cells | self.grid.neighbours(cells))
     }
@@ -140,15 +140,15 @@ impl<'a, const N: usize> Draft<'a, N> {
         Some(())
     }
 
-    fn sow(&mut self, recipe: &Recipe, crossings: Bits<N>) -> Option<()> {
+    fn place_particles(&mut self, recipe: &Recipe, crossings: Bits<N>) -> Option<()> {
         let mut before = Bits::EMPTY;
         for _ in 0..recipe.particles {
-            let at = match recipe.sowing {
+            let at = match recipe.particle_layout {
                 // In streets the crossings are kept for the switches.
-                Sowing::Anywhere => {
+                ParticleLayout::Anywhere => {
                     self.pick(self.grid.all() - crossings.when(recipe.terrain == Terrain::Streets))?
                 }
-                Sowing::Guarded => {
+                ParticleLayout::Guarded => {
                     let taken = self.grid.all() - self.board.trace(self.grid);
                     let at = self.pick(self.grid.all() - self.grid.neighbours(taken))?;
                     let sides = self.grid.neighbours(Bits::single(at)).indices();
@@ -157,7 +157,7 @@ impl<'a, const N: usize> Draft<'a, N> {
                         .extend(sides.map(|at| Capacitor { at, drops: Bits::EMPTY }));
                     at
                 }
-                Sowing::Chained => {
+                ParticleLayout::Chained => {
                     let now = reachable(self.grid, &self.board);
                     let fresh = now - std::mem::replace(&mut before, now);
                     let apart = self.grid.all() - self.grid.neighbours(self.board.particles);
@@ -169,18 +169,19 @@ impl<'a, const N: usize> Draft<'a, N> {
         Some(())
     }
 
-    /// Adds the drop cells, and the other sparks on ways that the player's can take too.
+    /// Adds the drop cells, and starts the other sparks in poses that the player can reach too.
     pub(super) fn populate(&mut self, recipe: &Recipe) -> Option<()> {
         let capacitors = self.board.capacitor_cells();
         choose_drops(self.grid, &mut self.board, capacitors, &mut self.rng);
         if recipe.sparks.is_empty() {
             return Some(());
         }
-        let poses = Ways::new(self.grid, &self.board).from(self.grid, self.board.start);
-        let mut far = self.grid.all() - self.around(self.board.start.index(), BERTH);
+        let poses = MoveGraph::new(self.grid, &self.board).from(self.grid, self.board.start);
+        let mut far = self.grid.all() - self.around(self.board.start.index(), SPARK_CLEARANCE);
         for &kind in recipe.sparks {
             let heading = Dir::from_index(self.rng.below(4));
-            let way = if kind == Kind::Hunter { poses.cells() } else { poses.0[heading as usize] };
+            let way =
+                if kind == SparkKind::Hunter { poses.cells() } else { poses.0[heading as usize] };
             let at = self.pick(way & far)?;
             far.remove(at);
             self.board.sparks.push((kind, Pose::new(at, heading)));

@@ -1,6 +1,7 @@
-//! Generated boards: laid out, repaired until all is reachable, and kept if a witness clears them.
+//! The level generator: it lays a board out, repairs it until every particle is reachable, and
+//! keeps it if the planner clears it.
 //!
-//! Every draw here is part of the definition of `Spark-v0`, since pools store only seeds.
+//! Pools store only seeds, so changing any random draw here changes `Spark-v0`.
 
 mod boards;
 mod layout;
@@ -10,10 +11,10 @@ mod runs;
 
 use bitgym_gym::{Error, Options, Result, Source};
 
-use self::boards::{Order, Press};
-use self::runs::Runs;
-use crate::board::TICKS_A_SECOND;
-use crate::state::{FAST, PACES};
+use self::boards::{LevelGenerator, PoolRecipe};
+use self::runs::RunGenerator;
+use crate::board::TICKS_PER_SECOND;
+use crate::state::{FAST, STEP_TICKS};
 
 const RUN_STEPS: u32 = 20_000;
 
@@ -23,26 +24,27 @@ pub(crate) fn source(options: &Options) -> Result<Source> {
     let mut chosen = defaults.into_iter().filter_map(|(name, default)| {
         options.get(name).filter(|&value| value != default).map(|value| (name, value))
     });
-    let order = match (chosen.next(), chosen.next()) {
+    let spec = match (chosen.next(), chosen.next()) {
         (Some((a, first)), Some((b, second))) => {
             return Err(Error::Invalid(format!(
                 "`{a}={first}` and `{b}={second}` each choose the boards, so give only one"
             )));
         }
         (Some(("mode", _)), _) => {
-            return Ok(Source::pools(Runs::new(), RUN_STEPS).ignoring_option("difficulty"));
+            return Ok(Source::pools(RunGenerator::new(), RUN_STEPS).ignoring_option("difficulty"));
         }
-        (Some(("stage", _)), _) => Order::stage(options.parse("stage").unwrap_or(1)),
-        (choice, _) => Order::named(choice.map_or("easy", |(_, name)| name)),
+        (Some(("stage", _)), _) => PoolRecipe::stage(options.parse("stage").unwrap_or(1)),
+        (choice, _) => PoolRecipe::named(choice.map_or("easy", |(_, name)| name)),
     };
-    // The clock always ends a board first.
-    let steps = u32::from(order.recipe.seconds * TICKS_A_SECOND / PACES[usize::from(FAST)]) + 1;
-    let is_difficulty = options.get("difficulty") == Some(&order.name);
-    let source = match order.recipe.size.area().div_ceil(64) {
-        1 => Source::pools(Press::<1>::new(order), steps),
-        2 => Source::pools(Press::<2>::new(order), steps),
-        3 => Source::pools(Press::<3>::new(order), steps),
-        _ => Source::pools(Press::<5>::new(order), steps),
+    // The step limit is high enough that the board's own clock always ends the episode first.
+    let steps =
+        u32::from(spec.recipe.seconds * TICKS_PER_SECOND / STEP_TICKS[usize::from(FAST)]) + 1;
+    let is_difficulty = options.get("difficulty") == Some(&spec.name);
+    let source = match spec.recipe.size.area().div_ceil(64) {
+        1 => Source::pools(LevelGenerator::<1>::new(spec), steps),
+        2 => Source::pools(LevelGenerator::<2>::new(spec), steps),
+        3 => Source::pools(LevelGenerator::<3>::new(spec), steps),
+        _ => Source::pools(LevelGenerator::<5>::new(spec), steps),
     };
     Ok(if is_difficulty { source } else { source.ignoring_option("difficulty") })
 }

@@ -1,9 +1,9 @@
-//! What each difficulty, stage and recipe is made of.
+//! The generator's parameters for each difficulty, stage and named recipe.
 
 use bitgym_gym::Size;
 
-use crate::board::Kind::{self, Arc, Drone, Gold, Hunter};
 use crate::board::STAGES;
+use crate::board::SparkKind::{self, Arc, Drone, Gold, Hunter};
 
 /// How the walls, diodes and vias are laid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,11 +17,11 @@ pub(super) enum Terrain {
 
 /// Where the particles go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sowing {
+pub(super) enum ParticleLayout {
     Anywhere,
-    /// With a capacitor on each side.
+    /// Each particle has a capacitor on every side.
     Guarded,
-    /// Each where only the switches of those before it lead.
+    /// Each particle can only be reached by the switches that earlier particles leave behind.
     Chained,
 }
 
@@ -29,19 +29,19 @@ pub(super) enum Sowing {
 pub(super) struct Recipe {
     pub size: Size,
     pub seconds: u16,
-    /// Without this, a witness must be short enough to fit the clock at normal speed.
-    pub needs_haste: bool,
+    /// If false, the board must be clearable in time at normal speed.
+    pub needs_fast_speed: bool,
     pub terrain: Terrain,
-    pub sowing: Sowing,
+    pub particle_layout: ParticleLayout,
     pub particles: usize,
     /// Repair may add more.
     pub switches: usize,
-    /// Straight pieces of wall, of one to three cells.
+    /// The number of straight walls, each of one to three cells.
     pub bars: usize,
     pub diodes: usize,
     pub via_pairs: usize,
     pub capacitors: usize,
-    pub sparks: &'static [Kind],
+    pub sparks: &'static [SparkKind],
 }
 
 /// A board with nothing but switches and particles.
@@ -55,9 +55,9 @@ const fn plain(
     Recipe {
         size: Size::new(width, height),
         seconds,
-        needs_haste: false,
+        needs_fast_speed: false,
         terrain: Terrain::Scattered,
-        sowing: Sowing::Anywhere,
+        particle_layout: ParticleLayout::Anywhere,
         particles,
         switches,
         bars: 0,
@@ -80,7 +80,7 @@ pub(super) const HARD: Recipe = Recipe {
     ..plain(16, 12, 35, 14, 32)
 };
 
-/// In the order of [`RECIPES`](crate::board::RECIPES).
+/// The named recipes, in the order of [`RECIPES`](crate::board::RECIPES).
 pub(super) const NAMED: [Recipe; 7] = [
     Recipe { sparks: &[Arc; 3], ..plain(14, 10, 45, 10, 52) },
     Recipe {
@@ -90,18 +90,22 @@ pub(super) const NAMED: [Recipe; 7] = [
         ..plain(17, 11, 60, 10, 28)
     },
     Recipe { terrain: Terrain::Streets, sparks: &[Drone], ..plain(16, 10, 50, 10, 19) },
-    Recipe { sowing: Sowing::Guarded, capacitors: 12, ..plain(13, 10, 75, 3, 20) },
+    Recipe { particle_layout: ParticleLayout::Guarded, capacitors: 12, ..plain(13, 10, 75, 3, 20) },
     Recipe {
         bars: 5,
         sparks: &[Drone, Drone, Drone, Drone, Drone, Hunter, Hunter],
         ..plain(16, 12, 50, 10, 32)
     },
-    Recipe { needs_haste: true, ..plain(8, 6, 8, 16, 9) },
-    Recipe { sowing: Sowing::Chained, sparks: &[Hunter], ..plain(20, 15, 90, 12, 3) },
+    Recipe { needs_fast_speed: true, ..plain(8, 6, 8, 16, 9) },
+    Recipe {
+        particle_layout: ParticleLayout::Chained,
+        sparks: &[Hunter],
+        ..plain(20, 15, 90, 12, 3)
+    },
 ];
 
-/// The stages before the recipes, but for the bonus stages. Each brings in one part.
-const LESSONS: [Recipe; 9] = [
+/// The first stages of a run, without its bonus stages. Each introduces one mechanic.
+const INTRO_STAGES: [Recipe; 9] = [
     plain(9, 7, 40, 3, 10),
     Recipe { bars: 3, ..plain(11, 7, 40, 5, 13) },
     Recipe { bars: 3, diodes: 5, ..plain(11, 9, 45, 6, 16) },
@@ -126,7 +130,7 @@ pub(super) fn is_bonus(stage: usize) -> bool {
     stage.is_multiple_of(3)
 }
 
-/// The recipe of a stage from 1, and its place among the [`NAMED`] if it has one.
+/// The recipe of a stage, counted from 1, and its index in [`NAMED`] if it has one.
 pub(super) fn of_stage(stage: usize) -> (Recipe, Option<usize>) {
     if CHASES.contains(&stage) {
         return (CHASE, None);
@@ -135,13 +139,15 @@ pub(super) fn of_stage(stage: usize) -> (Recipe, Option<usize>) {
         return (plain(11 + stage / 12 * 2, 8 + stage / 12, 40, 14 + stage / 3 * 2, 14), None);
     }
     let before = stage - 1 - stage / 3;
-    let Some(turn) = before.checked_sub(LESSONS.len()) else { return (LESSONS[before], None) };
+    let Some(turn) = before.checked_sub(INTRO_STAGES.len()) else {
+        return (INTRO_STAGES[before], None);
+    };
     let (index, recipe) = (turn % NAMED.len(), NAMED[turn % NAMED.len()]);
     if turn < NAMED.len() {
         return (recipe, Some(index));
     }
     // The second time round there is more to collect, and less time.
-    let more = if recipe.sowing == Sowing::Guarded { 0 } else { 3 };
+    let more = if recipe.particle_layout == ParticleLayout::Guarded { 0 } else { 3 };
     let (particles, seconds) = (recipe.particles + more, recipe.seconds * 5 / 6);
     (Recipe { particles, seconds, ..recipe }, Some(index))
 }

@@ -1,29 +1,28 @@
-//! Making every particle reachable, by adding switches if that can do it.
+//! Making every particle reachable, by adding switches or else by moving the particle.
 
 use bitgym_gym::Bits;
 
-use super::layout::Draft;
-use crate::reach::{Poses, Ways, reachable};
+use super::layout::BoardBuilder;
+use crate::reach::{MoveGraph, Poses, reachable};
 
-/// What a board needed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Repairs {
     pub switches_added: usize,
     pub particles_moved: usize,
 }
 
-impl<const N: usize> Draft<'_, N> {
-    /// It ends, since each round reaches more cells or more particles.
+impl<const N: usize> BoardBuilder<'_, N> {
+    /// The loop ends, because each round makes more cells or more particles reachable.
     pub(super) fn repair(&mut self) -> Option<Repairs> {
         let mut repairs = Repairs::default();
         loop {
-            let ways = Ways::new(self.grid, &self.board);
-            let poses = ways.from(self.grid, self.board.start);
+            let graph = MoveGraph::new(self.grid, &self.board);
+            let poses = graph.from(self.grid, self.board.start);
             let (reached, stranded) = (poses.cells(), self.board.particles - poses.cells());
             let Some(first) = stranded.indices().next() else { return Some(repairs) };
-            // A switch helps at once where a way to a stranded particle crosses a reachable one.
+            // Try first where a path to a stranded particle crosses a reachable path.
             let (Poses([up, right, down, left]), back) =
-                (poses, ways.toward(self.grid, Poses::within(stranded), |_| {}).0);
+                (poses, graph.toward(self.grid, Poses::within(stranded), |_| {}).0);
             let crossings =
                 (up | down) & (back[1] | back[3]) | (left | right) & (back[0] | back[2]);
             if self.try_switches(crossings, reached)
@@ -39,7 +38,7 @@ impl<const N: usize> Draft<'_, N> {
         }
     }
 
-    /// Adds a switch in one of `cells`, if it reaches more and strands nothing new.
+    /// Adds a switch in one of `cells`, if that makes more cells reachable and strands no particle.
     fn try_switches(&mut self, mut cells: Bits<N>, reached: Bits<N>) -> bool {
         while let Some(at) = self.pick(cells) {
             cells.remove(at);

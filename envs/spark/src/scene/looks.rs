@@ -63,7 +63,7 @@ const fn stubs(tips: &'static [[[f32; 2]; 2]; 2]) -> [Shape; 2] {
     [Line(&tips[0], 0.11, EMBER), Line(&tips[1], 0.11, EMBER)]
 }
 
-/// By slant, and then by heat. Marks show the heat as well as the colour.
+/// The switches by slant, and then by heat. Dots show the heat, as well as the colour.
 pub(super) static SWITCHES: [[Look; 4]; 2] = [
     [
         Look::new("slash", "//", SOLDER, &blade(0, SOLDER)),
@@ -89,7 +89,7 @@ pub(super) static SWITCHES: [[Look; 4]; 2] = [
     ],
 ];
 
-/// With a pip for each degree of heat: `second` is the radius of the second.
+/// A switch with a dot for each degree of heat. `second` is the radius of the second dot.
 const fn heated(slant: usize, color: Color, second: f32) -> [Shape; 4] {
     let [pad, blade] = blade(slant, color);
     [pad, blade, Disc([0.5, 0.13], 0.09, color), Disc([0.5, 0.87], second, color)]
@@ -173,7 +173,7 @@ const fn gold(dir: usize, color: Color) -> [Shape; 3] {
 }
 
 pub(super) static PLAYER: [Look; 4] = facing_looks!("player", "@", spark, PLASMA);
-pub(super) static UNSEEN: [Look; 4] = facing_looks!("player_safe", "*", ghost, WHITE);
+pub(super) static INVISIBLE: [Look; 4] = facing_looks!("player_safe", "*", ghost, WHITE);
 pub(super) static DRONES: [Look; 4] = facing_looks!("drone", "D", drone, EMBER);
 pub(super) static ARCS: [Look; 4] = facing_looks!("arc", "A", arc, VIOLET);
 pub(super) static GOLD: [Look; 4] = facing_looks!("gold", "$", gold, BULLION);

@@ -6,22 +6,22 @@ use bitgym_gym::scene::Scene;
 use bitgym_gym::{Bits, Cell, Grid, Size};
 
 use self::looks::*;
-use crate::board::{Kind, RECIPES, TICKS_A_SECOND};
+use crate::board::{RECIPES, SparkKind, TICKS_PER_SECOND};
 use crate::circuit::Circuit;
-use crate::rules::Ending;
-use crate::run::{Course, State};
+use crate::rules::BoardEnding;
+use crate::run::{LoadedBoard, State};
 use crate::state::FULL_CHARGE;
 
-/// The ticks for which a board of a run says what it is.
-const ANNOUNCEMENT: u16 = 3 * TICKS_A_SECOND;
+/// How many ticks a board's title stays on the screen.
+const ANNOUNCEMENT: u16 = 3 * TICKS_PER_SECOND;
 
 pub(crate) fn draw<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Course<N>],
+    boards: &[LoadedBoard<N>],
     state: &State<N>,
     is_run: bool,
 ) -> Scene {
-    let (Course { circuit, board, .. }, play) = (state.course(boards), &state.play);
+    let (LoadedBoard { circuit, board, .. }, play) = (state.current_board(boards), &state.play);
     // The boards of a run differ in size, and each lies in the middle of the same scene.
     let (size, own) = (Size::around(boards.iter().map(|c| c.board.size)), board.size);
     let place = |index| {
@@ -50,20 +50,20 @@ pub(crate) fn draw<const N: usize>(
     for number in circuit.numbers() {
         let (pose, way) = (play.sparks[number], play.sparks[number].heading as usize);
         let look = match circuit.kinds[number] {
-            Kind::Drone => &DRONES[way],
-            Kind::Hunter => &HUNTER,
-            Kind::Arc => &ARCS[way],
-            Kind::Gold => &GOLD[way],
+            SparkKind::Drone => &DRONES[way],
+            SparkKind::Hunter => &HUNTER,
+            SparkKind::Arc => &ARCS[way],
+            SparkKind::Gold => &GOLD[way],
         };
         scene.add(look, [place(pose.index())]);
     }
-    let player = if play.unseen || play.shield > 0 { &UNSEEN } else { &PLAYER };
-    let is_burnt = state.lives == 0 && state.ending == Some(Ending::Hit);
+    let player = if play.invisible || play.safe_ticks > 0 { &INVISIBLE } else { &PLAYER };
+    let is_burnt = state.lives == 0 && state.ending == Some(BoardEnding::Hit);
     let focus = place(play.player.index());
     scene.add(if is_burnt { &BURNT } else { &player[play.player.heading as usize] }, [focus]);
 
     (scene.readouts, scene.message) = (readouts(circuit, state, is_run), message(circuit, state));
-    scene.pace = Some(f32::from(play.pace()) / f32::from(TICKS_A_SECOND));
+    scene.pace = Some(f32::from(play.step_ticks()) / f32::from(TICKS_PER_SECOND));
     scene.focus = Some(focus);
     scene
 }
@@ -73,7 +73,7 @@ fn readouts<const N: usize>(
     State { play, board, lives, .. }: &State<N>,
     is_run: bool,
 ) -> Vec<(&'static str, String)> {
-    let seconds = f32::from(circuit.ticks - play.elapsed) / f32::from(TICKS_A_SECOND);
+    let seconds = f32::from(circuit.ticks - play.elapsed) / f32::from(TICKS_PER_SECOND);
     let charge = 100 * u32::from(play.charge) / u32::from(FULL_CHARGE);
     let all = [
         (is_run, "stage", (board + 1).to_string()),
@@ -89,15 +89,15 @@ fn readouts<const N: usize>(
 }
 
 fn message<const N: usize>(circuit: &Circuit<N>, state: &State<N>) -> Option<String> {
-    let (play, facts) = (&state.play, circuit.facts);
+    let (play, settings) = (&state.play, circuit.settings);
     let is_last_step = play.elapsed > 0 || state.lives == 0;
     Some(match state.ending {
-        Some(Ending::Hit) if state.lives == 0 => "a hostile spark hit yours".into(),
-        Some(Ending::TimeUp) if is_last_step => "the clock ran out".into(),
-        _ if play.shield > 0 => "Hit! Nothing can hurt you for two seconds.".into(),
+        Some(BoardEnding::Hit) if state.lives == 0 => "a hostile spark hit yours".into(),
+        Some(BoardEnding::TimeUp) if is_last_step => "the clock ran out".into(),
+        _ if play.safe_ticks > 0 => "Hit! Nothing can hurt you for two seconds.".into(),
         _ if play.elapsed >= ANNOUNCEMENT => return None,
         _ if circuit.is_chase => "Catch the gold spark!".into(),
-        _ if facts.bonus => "Bonus stage: no life is at stake.".into(),
-        _ => RECIPES[usize::from(facts.recipe?)].to_uppercase().replace('_', " "),
+        _ if settings.bonus => "Bonus stage: no life is at stake.".into(),
+        _ => RECIPES[usize::from(settings.recipe?)].to_uppercase().replace('_', " "),
     })
 }

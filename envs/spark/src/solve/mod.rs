@@ -1,45 +1,49 @@
-//! The planner, which looks for a *witness*: a way to clear a board unhurt, inside its clock.
+//! The planner, which looks for a *witness*: actions that clear a board in time without a hit.
 
 mod beam;
-mod compass;
+mod distances;
 
 use bitgym_gym::{Action, Budget, BudgetTracker, Grid, Solution, Verdict};
 
-use self::beam::{Beam, Effort};
+use self::beam::{BeamConfig, BeamSearch};
 use crate::reach::reachable;
-use crate::run::Course;
-use crate::state::Play;
+use crate::run::LoadedBoard;
+use crate::state::BoardState;
 
-/// Each is tried if the one before has failed. Pools hold what the first finds, so it is fixed.
-const EFFORTS: [Effort; 4] = [
-    Effort { width: 48, visits: 1, twins: 1, every_action: false },
-    Effort { width: 2048, visits: 24, twins: 4, every_action: false },
-    Effort { width: 1024, visits: 64, twins: 8, every_action: true },
-    Effort { width: 16384, visits: 2048, twins: 128, every_action: true },
+/// Each search runs if the one before fails. The pools' pars come from the first, so it must not
+/// change.
+const SEARCHES: [BeamConfig; 4] = [
+    BeamConfig { width: 48, visits: 1, per_step: 1, every_action: false },
+    BeamConfig { width: 2048, visits: 24, per_step: 4, every_action: false },
+    BeamConfig { width: 1024, visits: 64, per_step: 8, every_action: true },
+    BeamConfig { width: 16384, visits: 2048, per_step: 128, every_action: true },
 ];
 
 /// The witness that a generated board must have.
-pub(crate) fn quick<const N: usize>(grid: &Grid<N>, course: &Course<N>) -> Option<Vec<Action>> {
-    let mut meter = Budget::default().start();
-    Beam::new(grid, course).search(&course.start, EFFORTS[0], &mut meter).ok()?
+pub(crate) fn quick<const N: usize>(
+    grid: &Grid<N>,
+    loaded: &LoadedBoard<N>,
+) -> Option<Vec<Action>> {
+    let mut tracker = Budget::default().start();
+    BeamSearch::new(grid, loaded).search(&loaded.start, SEARCHES[0], &mut tracker).ok()?
 }
 
 /// A witness from `play` on the first board, and then one for each other board.
 pub(crate) fn witness<const N: usize>(
     grid: &Grid<N>,
-    boards: &[Course<N>],
-    play: &Play<N>,
+    boards: &[LoadedBoard<N>],
+    play: &BoardState<N>,
     budget: &Budget,
 ) -> Solution {
-    let (mut meter, mut actions) = (budget.start(), Vec::new());
-    for (i, course) in boards.iter().enumerate() {
-        match clear(grid, course, if i == 0 { play } else { &course.start }, &mut meter) {
+    let (mut tracker, mut actions) = (budget.start(), Vec::new());
+    for (i, loaded) in boards.iter().enumerate() {
+        match clear(grid, loaded, if i == 0 { play } else { &loaded.start }, &mut tracker) {
             Ok(more) => actions.extend(more),
             Err(failure) => return *failure,
         }
     }
-    let solution = Solution::new(Verdict::Solved, actions, meter.states());
-    if boards.iter().all(|course| course.circuit.is_chase) {
+    let solution = Solution::new(Verdict::Solved, actions, tracker.states());
+    if boards.iter().all(|loaded| loaded.circuit.is_chase) {
         solution.without_par()
     } else {
         solution
@@ -48,22 +52,22 @@ pub(crate) fn witness<const N: usize>(
 
 fn clear<const N: usize>(
     grid: &Grid<N>,
-    course: &Course<N>,
-    play: &Play<N>,
-    meter: &mut BudgetTracker,
+    loaded: &LoadedBoard<N>,
+    play: &BoardState<N>,
+    tracker: &mut BudgetTracker,
 ) -> Result<Vec<Action>, Box<Solution>> {
-    let failure = |verdict, meter: &BudgetTracker, reason| {
-        Box::new(Solution::new(verdict, Vec::new(), meter.states()).because(reason))
+    let failure = |verdict, tracker: &BudgetTracker, reason| {
+        Box::new(Solution::new(verdict, Vec::new(), tracker.states()).because(reason))
     };
-    if !course.circuit.is_chase && (play.particles - reachable(grid, &course.board)).any() {
-        return Err(failure(Verdict::Unsolvable, meter, "a particle is stranded"));
+    if !loaded.circuit.is_chase && (play.particles - reachable(grid, &loaded.board)).any() {
+        return Err(failure(Verdict::Unsolvable, tracker, "a particle is stranded"));
     }
-    let beam = Beam::new(grid, course);
-    for effort in EFFORTS {
-        if let Some(actions) = beam.search(play, effort, meter)? {
+    let beam = BeamSearch::new(grid, loaded);
+    for config in SEARCHES {
+        if let Some(actions) = beam.search(play, config, tracker)? {
             return Ok(actions);
         }
     }
     let reason = "no particle is stranded, but the planner finds no way to win";
-    Err(failure(Verdict::Unknown, meter, reason))
+    Err(failure(Verdict::Unknown, tracker, reason))
 }

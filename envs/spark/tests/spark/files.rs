@@ -4,7 +4,7 @@ use bitgym_gym::{Budget, Definition, Level, Rng, Status, text};
 use bitgym_spark::Spark;
 use proptest::prelude::*;
 
-use crate::sheet::Sheet;
+use crate::text_board::TextBoard;
 use crate::{level, spark};
 
 const NOTES: &str = "seconds: 14\nheading: down\ndrone: 3,0,left\n";
@@ -113,7 +113,7 @@ proptest! {
 
     #[test]
     fn a_board_is_written_as_it_was_read(seed: u64) {
-        let text = Sheet::random(&mut Rng::new(seed), 32, 8).text();
+        let text = TextBoard::random(&mut Rng::new(seed), 32, 8).text();
         prop_assert_eq!(Spark.write_level(&level(&text), "txt").unwrap(), text);
     }
 

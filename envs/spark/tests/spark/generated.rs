@@ -86,9 +86,9 @@ fn every_stage_has_its_pools_and_only_a_chase_has_no_par() {
     }
 }
 
-/// What a witness meets, in the order of the recipes that should have most of it: switches that
-/// break, vias, diodes, discharges, moves of hostile sparks, the share of the clock that it uses,
-/// and the share of its turns that are at switches of its own making.
+/// One statistic of the witness for each recipe, in the order of the recipes that should maximise
+/// them: broken switches, vias, diodes, discharges, moves of hostile sparks, the share of the clock
+/// used, and the share of turns at switches that the player made.
 fn signature(env: &mut dyn Env) -> [f64; 7] {
     let start = env.describe();
     let was = |cell: &Value| {

@@ -1,12 +1,12 @@
 //! Spark through its public interface.
 
-mod drawn;
 mod files;
 mod generated;
 mod model;
 mod reach;
+mod rules;
 mod runs;
-mod sheet;
+mod text_board;
 mod versus_model;
 
 use bitgym_gym::{Action, Definition, Env, Level, Registry, TaskBuilder};
@@ -33,7 +33,7 @@ fn run_on(text: &str) -> Box<dyn Env> {
 
 /// Plays `.` for nothing, `f` flip, `i` INVISO, `+` faster, `-` slower and `t` teleport. Returns
 /// one field of the state after each.
-fn course(env: &mut dyn Env, letters: &str, field: &str) -> Value {
+fn field_after_each(env: &mut dyn Env, letters: &str, field: &str) -> Value {
     let step = |letter| {
         env.step(".fi +   -   t".find(letter).unwrap() as Action).unwrap();
         env.describe().pointer(&format!("/{field}")).cloned()

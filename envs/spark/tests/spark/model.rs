@@ -1,30 +1,30 @@
-//! The rule sheet, a tick and a cell at a time.
+//! A reference model of the rules, tick by tick, which shares no code with the game.
 
 use bitgym_gym::ndarray::Array3;
 use bitgym_gym::{Action, Status};
 
-use crate::sheet::{KINDS, Mover, Place, Sheet};
+use crate::text_board::{KINDS, ModelPose, Point, TextBoard};
 
-fn distance(a: Place, b: Place) -> i32 {
+fn distance(a: Point, b: Point) -> i32 {
     (a.0 - b.0).abs() + (a.1 - b.1).abs()
 }
 
 /// The first of the cells that are farthest from their nearest of `from`.
-fn farthest(cells: &[Place], from: &[Place]) -> Option<Place> {
-    let gap = |&&cell: &&Place| from.iter().map(|&other| distance(cell, other)).min();
+fn farthest(cells: &[Point], from: &[Point]) -> Option<Point> {
+    let gap = |&&cell: &&Point| from.iter().map(|&other| distance(cell, other)).min();
     cells.iter().rev().max_by_key(gap).copied().filter(|_| !from.is_empty())
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Model {
-    boards: Vec<Sheet>,
+    boards: Vec<TextBoard>,
     is_run: bool,
     index: usize,
     /// The board as it now is, with the sparks where they are.
-    now: Sheet,
-    safe: [Vec<Place>; 4],
+    now: TextBoard,
+    safe: [Vec<Point>; 4],
     /// Each warm switch, with its heat and the ticks for which it is still broken.
-    hot: Vec<(Place, u8, i32)>,
+    hot: Vec<(Point, u8, i32)>,
     phase: bool,
     speed: usize,
     elapsed: i32,
@@ -39,11 +39,11 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub(crate) fn new(boards: &[Sheet], is_run: bool) -> Self {
+    pub(crate) fn new(boards: &[TextBoard], is_run: bool) -> Self {
         Self::on(boards.to_vec(), is_run, 0, if is_run { 3 } else { 1 }, 0)
     }
 
-    fn on(boards: Vec<Sheet>, is_run: bool, index: usize, lives: i32, score: i32) -> Self {
+    fn on(boards: Vec<TextBoard>, is_run: bool, index: usize, lives: i32, score: i32) -> Self {
         let now = boards[index].clone();
         let (hot, phase, elapsed, last_particle, safe_until, caught) = Default::default();
         let (safe, speed, chain, charge, teleports) = (now.safe(), 1, 1, 120.0, 2);
@@ -68,14 +68,14 @@ impl Model {
         }
     }
 
-    /// One move by the table, and whether a switch turned the spark.
-    fn route(&self, from: Mover) -> (Mover, bool) {
-        let Mover { at, heading } = self.now.arrive(from);
+    /// Moves a spark by one cell, and returns its new pose and whether a switch turned it.
+    fn route(&self, from: ModelPose) -> (ModelPose, bool) {
+        let ModelPose { at, heading } = self.now.arrive(from);
         let is_broken = self.hot.iter().any(|&(cell, _, ticks)| cell == at && ticks > 0);
         match self.now.at(at) {
-            '/' if !is_broken => (Mover { at, heading: [1, 0, 3, 2][heading] }, true),
-            '\\' if !is_broken => (Mover { at, heading: [3, 2, 1, 0][heading] }, true),
-            _ => (Mover { at, heading }, false),
+            '/' if !is_broken => (ModelPose { at, heading: [1, 0, 3, 2][heading] }, true),
+            '\\' if !is_broken => (ModelPose { at, heading: [3, 2, 1, 0][heading] }, true),
+            _ => (ModelPose { at, heading }, false),
         }
     }
 
@@ -124,8 +124,10 @@ impl Model {
         for (number, (kind, spark)) in self.now.sparks.iter_mut().enumerate() {
             if *kind == "gold" && spark.at == player {
                 let away = farthest(&self.safe[spark.heading], &[player]);
-                *spark = away
-                    .map_or(self.boards[self.index].sparks[number].1, |at| Mover { at, ..*spark });
+                *spark = away.map_or(self.boards[self.index].sparks[number].1, |at| ModelPose {
+                    at,
+                    ..*spark
+                });
                 (self.score, self.caught) = (self.score + 100, true);
             }
         }
@@ -227,7 +229,7 @@ impl Model {
     pub(crate) fn planes(&self, shape: [usize; 3]) -> Array3<u8> {
         let mut planes = Array3::zeros(shape);
         let mut set =
-            |plane: usize, (x, y): Place, value| planes[[plane, y as usize, x as usize]] = value;
+            |plane: usize, (x, y): Point, value| planes[[plane, y as usize, x as usize]] = value;
         set(0, self.now.start.at, 1);
         for at in (0..shape[1] as i32).flat_map(|y| (0..shape[2] as i32).map(move |x| (x, y))) {
             "#/\\o^>v<".find(self.now.at(at)).into_iter().for_each(|plane| set(1 + plane, at, 1));
@@ -239,7 +241,7 @@ impl Model {
             set(10, *at, number);
             drops.iter().for_each(|&drop| set(11, drop, number));
         }
-        for &(kind, Mover { at, heading }) in &self.now.sparks {
+        for &(kind, ModelPose { at, heading }) in &self.now.sparks {
             let planes = [12 + heading, 16, 17 + heading, 21 + heading];
             set(planes[KINDS.iter().position(|&known| known == kind).unwrap()], at, 1);
         }

@@ -6,16 +6,16 @@ use bitgym_gym::{Budget, Definition, Rng, Status, Verdict};
 use bitgym_spark::Spark;
 use proptest::prelude::*;
 
-use crate::sheet::{Place, Sheet};
+use crate::text_board::{Point, TextBoard};
 use crate::{env_on, level};
 
-fn stranded(text: &str) -> Vec<Place> {
+fn stranded(text: &str) -> Vec<Point> {
     let cut_off = Spark.prove(&level(text)).unwrap().rejection.into_iter().flat_map(|r| r.cut_off);
     cut_off.map(|cell| (cell.x as i32, cell.y as i32)).collect()
 }
 
 /// Every cell that some play visits, and whether some play wins.
-fn exhaust(text: &str, actions: &[u16]) -> (HashSet<Place>, bool) {
+fn exhaust(text: &str, actions: &[u16]) -> (HashSet<Point>, bool) {
     let (mut open, mut seen) = (vec![env_on(text)], HashSet::new());
     let (mut visited, mut wins) = (HashSet::new(), false);
     while let Some(env) = open.pop() {
@@ -60,17 +60,17 @@ proptest! {
 
     #[test]
     fn it_equals_a_plain_search(seed: u64, longest_side in 2..=32usize) {
-        let sheet = Sheet::random(&mut Rng::new(seed), longest_side, 2);
-        prop_assert_eq!(stranded(&sheet.text()), sheet.stranded());
+        let text_board = TextBoard::random(&mut Rng::new(seed), longest_side, 2);
+        prop_assert_eq!(stranded(&text_board.text()), text_board.stranded());
     }
 
     /// Alone, a spark loses nothing by going fast. Among others it loses nothing by holding INVISO,
     /// which outlasts this clock.
     #[test]
     fn no_play_collects_a_stranded_particle_and_the_planner_wins_what_can_be_won(seed: u64, alone: bool) {
-        let mut sheet = Sheet::random(&mut Rng::new(seed), 4, if alone { 0 } else { 2 });
-        sheet.seconds = if alone { 2 } else { 1 };
-        let text = sheet.text();
+        let mut text_board = TextBoard::random(&mut Rng::new(seed), 4, if alone { 0 } else { 2 });
+        text_board.seconds = if alone { 2 } else { 1 };
+        let text = text_board.text();
         let (visited, wins) = exhaust(&text, if alone { &[4, 5] } else { &[2, 3, 6, 7, 10, 11, 14, 15] });
         prop_assert!(stranded(&text).iter().all(|cell| !visited.contains(cell)), "{}", text);
         let verdict = env_on(&text).solve(&Budget::default(), 0).verdict;

@@ -5,7 +5,7 @@ use bitgym_gym::{Action, Autoreset, Budget, Isa, Rng, Status, VecOptions};
 use proptest::prelude::*;
 
 use crate::model::Model;
-use crate::sheet::Sheet;
+use crate::text_board::TextBoard;
 use crate::{level, spark};
 
 /// Plays a random board, or a run of them in which the smaller ones are padded.
@@ -13,8 +13,8 @@ fn compare(seed: u64, longest_side: usize) {
     let mut rng = Rng::new(seed);
     let is_run = rng.percent(60);
     let count = if is_run { rng.range(1..=4) } else { 1 };
-    let boards = Vec::from_iter((0..count).map(|_| Sheet::random(&mut rng, longest_side, 8)));
-    let text = Vec::from_iter(boards.iter().map(Sheet::text)).join("---\n");
+    let boards = Vec::from_iter((0..count).map(|_| TextBoard::random(&mut rng, longest_side, 8)));
+    let text = Vec::from_iter(boards.iter().map(TextBoard::text)).join("---\n");
     let game =
         spark().option("mode", if is_run { "run" } else { "board" }).levels(vec![level(&text)]);
     let options = VecOptions::new(1).autoreset(Autoreset::Disabled);
@@ -39,7 +39,7 @@ fn compare(seed: u64, longest_side: usize) {
             assert!(step.masks.iter().all(|&legal| legal) && !step.illegal[0]);
             assert_eq!(batch.episode(0).unwrap().status, status, "{text}");
         }
-        // What is stored of a state must be all of it, also with switches hot and broken.
+        // A snapshot must restore the whole state, including hot and broken switches.
         let snapshot = batches[0].snapshot();
         batches[0].restore(&snapshot).unwrap();
     }

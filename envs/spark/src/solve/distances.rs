@@ -1,29 +1,29 @@
-//! How many moves each pose is from each particle, at least.
+//! A lower bound on the number of moves from each pose to each particle.
 
 use bitgym_gym::{Bits, Grid};
 
 use crate::board::{Board, Pose};
-use crate::reach::{Poses, Ways};
+use crate::reach::{MoveGraph, Poses};
 
-pub(super) const NEVER: u16 = u16::MAX;
+pub(super) const UNREACHABLE: u16 = u16::MAX;
 
-pub(super) struct Compass {
-    /// By cell: its column, if a particle can ever be there.
+pub(super) struct DistanceTable {
+    /// For each cell that can ever hold a particle, its column in `moves`.
     columns: Vec<u16>,
     targets: usize,
     /// A row for each pose.
     moves: Vec<u16>,
 }
 
-impl Compass {
+impl DistanceTable {
     pub(super) fn new<const N: usize>(grid: &Grid<N>, board: &Board<N>) -> Self {
-        let (ways, cells) = (Ways::new(grid, board), board.particles | board.drops());
+        let (graph, cells) = (MoveGraph::new(grid, board), board.particles | board.drops());
         let (targets, area) = (cells.count(), grid.size().area());
-        let (mut columns, mut moves) = (vec![0; area], vec![NEVER; 4 * area * targets]);
+        let (mut columns, mut moves) = (vec![0; area], vec![UNREACHABLE; 4 * area * targets]);
         for (column, cell) in cells.indices().enumerate() {
             columns[cell] = column as u16;
             let mut distance = 0;
-            ways.toward(grid, Poses::within(Bits::single(cell)), |Poses(ring)| {
+            graph.toward(grid, Poses::within(Bits::single(cell)), |Poses(ring)| {
                 for (heading, cells) in ring.iter().enumerate() {
                     cells
                         .indices()
@@ -35,12 +35,12 @@ impl Compass {
         Self { columns, targets, moves }
     }
 
-    /// The moves to the nearest of `particles` and to the farthest, which may be [`NEVER`].
+    /// The moves to the nearest of `particles` and to the farthest, which may be [`UNREACHABLE`].
     #[inline(always)]
     pub(super) fn span<const N: usize>(&self, from: Pose, particles: Bits<N>) -> (u16, u16) {
         let row = &self.moves[(4 * from.index() + from.heading as usize) * self.targets..];
         let moves = particles.indices().map(|cell| row[usize::from(self.columns[cell])]);
-        moves.fold((NEVER, 0), |(nearest, farthest), moves| {
+        moves.fold((UNREACHABLE, 0), |(nearest, farthest), moves| {
             (nearest.min(moves), farthest.max(moves))
         })
     }

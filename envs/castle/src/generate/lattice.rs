@@ -1,11 +1,11 @@
-//! The rock that a castle is cut from.
+//! The lattice on which rooms and corridors are dug.
 //!
-//! Rooms and corridors keep to a lattice: a *node* has two odd coordinates, and a *link* lies
-//! between two nodes. So whatever is dug, a wall stays between things that were not joined.
+//! A *node* is a cell with two odd coordinates, and a *link* is the cell between two nodes. Digging
+//! only along the lattice leaves a wall between any two areas that were not joined.
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Rng, Size};
 
-pub(super) struct Site<const N: usize> {
+pub(super) struct Lattice<const N: usize> {
     pub grid: Grid<N>,
     pub nodes: Bits<N>,
     pub links: Bits<N>,
@@ -13,15 +13,15 @@ pub(super) struct Site<const N: usize> {
     pub rim: Bits<N>,
 }
 
-/// A passage, from a link to a link.
+/// A passage whose first and last cells are links.
 pub(super) struct Tunnel<const N: usize> {
     pub cells: Bits<N>,
     pub first: Bits<N>,
     pub last: Bits<N>,
 }
 
-impl<const N: usize> Site<N> {
-    /// Both sides of `size` are odd.
+impl<const N: usize> Lattice<N> {
+    /// The width and the height of `size` must be odd.
     pub(super) fn new(size: Size) -> Self {
         let grid = Grid::new(size);
         let inside = grid.rectangle(Cell::new(1, 1), Size::new(size.width - 2, size.height - 2));
@@ -32,7 +32,7 @@ impl<const N: usize> Site<N> {
         Self { grid, nodes: with_odd(2), links: with_odd(1), rim: grid.all() - inside }
     }
 
-    /// A rectangle from node to node, with sides from 3 to `longest`, anywhere on the site.
+    /// A random rectangle whose corners are nodes, with sides from 3 to `longest`.
     pub(super) fn room(&self, longest: usize, rng: &mut Rng) -> Bits<N> {
         let Size { width, height } = self.grid.size();
         let [(x, width), (y, height)] = [width, height].map(|side| {

@@ -7,8 +7,8 @@ use crate::board::{LEFT_COLUMN, LONGEST, SIDE, TOP_ROW, cleared};
 use crate::piece::Piece;
 use crate::state::SLOTS;
 
-/// The cells of the bars that fill the gaps of a line, if three are enough. `step` leads from a
-/// cell of the line to the next.
+/// The straight pieces that fill the empty cells of a line, if three are enough. `step` is the bit
+/// distance between adjacent cells of the line.
 #[inline(always)]
 fn bars(mut gaps: u64, step: usize) -> Option<[u64; SLOTS]> {
     let mut bars = [0; SLOTS];
@@ -20,9 +20,9 @@ fn bars(mut gaps: u64, step: usize) -> Option<[u64; SLOTS]> {
     (gaps == 0).then_some(bars)
 }
 
-/// The tray, and the generator after its draws.
+/// Returns the tray, and the RNG after its draws.
 #[inline(always)]
-pub(crate) fn rescue(mut board: u64, mut rng: Rng) -> (Tray, Rng) {
+pub(crate) fn revive_tray(mut board: u64, mut rng: Rng) -> (Tray, Rng) {
     let rows = (0..SIDE).map(|y| (TOP_ROW << (8 * y), 1));
     let mut lines = rows.chain((0..SIDE).map(|x| (LEFT_COLUMN << x, SIDE)));
     let fillers = lines.find_map(|(line, step)| bars(line & !board, step));

@@ -1,17 +1,17 @@
-//! The positions that a search has met, by layer.
+//! The search's visited set, by breadth-first layer.
 
 use std::hint::black_box;
 use std::ops::Range;
 
 use bitgym_gym::Bits;
 
-use super::world::{Positions, World};
+use super::world::{Positions, WorldState};
 
-struct Node<const N: usize> {
-    world: World<N>,
+struct StoredWorld<const N: usize> {
+    world: WorldState<N>,
     /// Every cell where the player has been in this world.
     seen: Bits<N>,
-    /// Its latest entry in `Store::visits`.
+    /// The index of this world's latest entry in `VisitedSet::visits`.
     visit: u32,
 }
 
@@ -21,17 +21,17 @@ struct Visit<const N: usize> {
     cells: Bits<N>,
 }
 
-/// A world's hash, and its number among the nodes from 1. A free entry is all 0.
-type Entry = (u32, u32);
+/// A world's hash, and its index in `nodes` plus 1. An empty bucket is `(0, 0)`.
+type Bucket = (u32, u32);
 
 #[derive(Default)]
-pub(super) struct Store<const N: usize> {
-    nodes: Vec<Node<N>>,
-    /// Open addressing, at most half full. A library's table would not say where a hash lands, which
-    /// is what lets many lookups wait for memory at once.
-    table: Vec<Entry>,
+pub(super) struct VisitedSet<const N: usize> {
+    nodes: Vec<StoredWorld<N>>,
+    /// An open-addressing table, at most half full. A library's table would hide which bucket a
+    /// hash lands in, and prefetching needs to know that.
+    table: Vec<Bucket>,
     visits: Vec<Visit<N>>,
-    /// Where the visits after each number of moves start. The last layer is being filled.
+    /// Where each layer starts in `visits`. The last layer is still being filled.
     layers: Vec<usize>,
 }
 
@@ -44,8 +44,8 @@ fn append<T>(items: &mut Vec<T>, item: T) {
     items.push(item);
 }
 
-impl<const N: usize> Store<N> {
-    /// Forgets all but the start.
+impl<const N: usize> VisitedSet<N> {
+    /// Empties the set, and adds the start position.
     pub(super) fn begin(&mut self, start: Positions<N>) {
         self.nodes.clear();
         self.table.fill((0, 0));
@@ -79,15 +79,15 @@ impl<const N: usize> Store<N> {
         (2 * (self.nodes.len() + more)).next_power_of_two().max(self.table.len()).max(256)
     }
 
-    /// The most that it holds while so many more are added.
+    /// The peak memory in bytes while `more` positions are added.
     pub(super) fn bytes_with(&self, more: usize) -> usize {
         if self.visits.len() + more > u32::MAX as usize / 2 {
             return usize::MAX;
         }
-        let lists = (self.nodes.len() + more) * size_of::<Node<N>>()
+        let lists = (self.nodes.len() + more) * size_of::<StoredWorld<N>>()
             + (self.visits.len() + more) * size_of::<Visit<N>>();
         let (now, then) = (self.table.len(), self.table_len_for(more));
-        lists + lists / 4 + size_of::<Entry>() * if then > now { now + then } else { now }
+        lists + lists / 4 + size_of::<Bucket>() * if then > now { now + then } else { now }
     }
 
     #[inline(always)]
@@ -95,40 +95,41 @@ impl<const N: usize> Store<N> {
         ((u64::from(hash) * self.table.len() as u64) >> 32) as usize
     }
 
-    /// The first place for this hash that is free, or holds an entry that `is_it`.
+    /// Probes for the first bucket that is empty or whose world passes `matches`.
     #[inline(always)]
-    fn find(&self, hash: u32, is_it: impl Fn(&Node<N>) -> bool) -> usize {
-        let mut place = self.home(hash);
+    fn find(&self, hash: u32, matches: impl Fn(&StoredWorld<N>) -> bool) -> usize {
+        let mut bucket = self.home(hash);
         loop {
-            let (own, number) = self.table[place];
-            if number == 0 || own == hash && is_it(&self.nodes[number as usize - 1]) {
-                return place;
+            let (own, number) = self.table[bucket];
+            if number == 0 || own == hash && matches(&self.nodes[number as usize - 1]) {
+                return bucket;
             }
-            place = (place + 1) & (self.table.len() - 1);
+            bucket = (bucket + 1) & (self.table.len() - 1);
         }
     }
 
-    /// Adds to the last layer those of the positions that are new.
+    /// Adds the positions that are new to the last layer.
     pub(super) fn add(&mut self, found: &[(u32, Positions<N>)]) {
         let len = self.table_len_for(found.len());
         if len > self.table.len() {
             let old = std::mem::replace(&mut self.table, vec![(0, 0); len]);
             for entry in old.into_iter().filter(|&(_, number)| number != 0) {
-                let place = self.find(entry.0, |_| false);
-                self.table[place] = entry;
+                let bucket = self.find(entry.0, |_| false);
+                self.table[bucket] = entry;
             }
         }
-        for some in found.chunks(32) {
+        for group in found.chunks(32) {
             if len > 1 << 14 {
-                self.fetch(some);
+                self.prefetch(group);
             }
-            some.iter().for_each(|(hash, positions)| self.visit(*hash, positions));
+            group.iter().for_each(|(hash, positions)| self.visit(*hash, positions));
         }
     }
 
-    /// Reads what adding these will read. With no branch between them, the cache misses overlap.
+    /// Prefetches the buckets and worlds of `found`. The loads have no branch between them, so
+    /// their cache misses overlap.
     #[inline(always)]
-    fn fetch(&self, found: &[(u32, Positions<N>)]) {
+    fn prefetch(&self, found: &[(u32, Positions<N>)]) {
         let entries = || found.iter().map(|&(hash, _)| (hash, self.table[self.home(hash)]));
         black_box(entries().fold(0, |all, (_, (own, _))| all ^ own));
         let nodes = entries().filter_map(|(hash, (own, number))| {
@@ -141,13 +142,13 @@ impl<const N: usize> Store<N> {
 
     #[inline(always)]
     fn visit(&mut self, hash: u32, &Positions { ref world, cells }: &Positions<N>) {
-        let place = self.find(hash, |node| node.world == *world);
+        let bucket = self.find(hash, |node| node.world == *world);
         let Self { nodes, table, visits, layers } = self;
         let visit = visits.len() as u32;
-        let Some(node) = table[place].1.checked_sub(1) else {
+        let Some(node) = table[bucket].1.checked_sub(1) else {
             let node = nodes.len() as u32;
-            table[place] = (hash, node + 1);
-            append(nodes, Node { world: *world, seen: cells, visit });
+            table[bucket] = (hash, node + 1);
+            append(nodes, StoredWorld { world: *world, seen: cells, visit });
             return append(visits, Visit { node, cells });
         };
         let known = &mut nodes[node as usize];

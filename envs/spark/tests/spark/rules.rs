@@ -3,10 +3,10 @@
 use bitgym_gym::Status;
 use serde_json::{Value, json};
 
-use crate::{course, env_on};
+use crate::{env_on, field_after_each};
 
 fn field(board: &str, letters: &str, name: &str) -> Value {
-    course(env_on(board).as_mut(), letters, name)
+    field_after_each(env_on(board).as_mut(), letters, name)
 }
 
 fn last(board: &str, letters: &str, name: &str) -> Value {
@@ -18,9 +18,9 @@ fn path(board: &str, letters: &str) -> Value {
 }
 
 /// The status after the last action, and how many steps were played.
-fn fate(board: &str, letters: &str) -> (Status, u32) {
+fn final_status(board: &str, letters: &str) -> (Status, u32) {
     let mut env = env_on(board);
-    course(env.as_mut(), letters, "score");
+    field_after_each(env.as_mut(), letters, "score");
     (env.episode().status, env.episode().length)
 }
 
@@ -86,14 +86,14 @@ fn a_capacitor_drops_its_particles_once() {
     let board = "drops: 1,0 -> 0,1 1,1 2,1|SC.|...|..o";
     assert_eq!(field(board, "....", "particles"), json!([4, 4, 4, 4]));
     assert_eq!(last(board, ".", "board"), json!(["S..", "ooo", "..o"]));
-    assert_eq!(fate("SoC|...", "."), (Status::Won, 1), "it need not be spent");
+    assert_eq!(final_status("SoC|...", "."), (Status::Won, 1), "it need not be spent");
 }
 
 #[test]
 fn speeds_cost_fifteen_ten_and_six_ticks_and_the_clock_is_never_overrun() {
     assert_eq!(field("seconds: 2|S#o", "--++++", "clock"), json!([105, 90, 80, 74, 68, 62]));
-    assert_eq!(fate("seconds: 1|S.....o", "......"), (Status::Won, 6));
-    assert_eq!(fate("seconds: 1|S.....o", ".....-"), (Status::Lost, 6));
+    assert_eq!(final_status("seconds: 1|S.....o", "......"), (Status::Won, 6));
+    assert_eq!(final_status("seconds: 1|S.....o", ".....-"), (Status::Lost, 6));
     assert_eq!(last("seconds: 1|S.....o", ".....-", "position"), json!([5, 0]));
 }
 
@@ -112,9 +112,13 @@ fn the_chain_window_is_120_ticks_inclusive() {
 #[test]
 fn a_clear_pays_for_whole_seconds_and_beats_a_hit_on_its_tick() {
     assert_eq!(last("seconds: 3|So", ".", "score"), 10 + 20);
-    assert_eq!(fate("drone: 2,0,left|So.", "."), (Status::Won, 1));
-    assert_eq!(fate("drone: 1,0,left|So.", "."), (Status::Won, 1), "it came onto the start first");
-    assert_eq!(fate("drone: 1,0,left|So.", "-"), (Status::Lost, 1), "five ticks earlier");
+    assert_eq!(final_status("drone: 2,0,left|So.", "."), (Status::Won, 1));
+    assert_eq!(
+        final_status("drone: 1,0,left|So.", "."),
+        (Status::Won, 1),
+        "it came onto the start first"
+    );
+    assert_eq!(final_status("drone: 1,0,left|So.", "-"), (Status::Lost, 1), "five ticks earlier");
 }
 
 #[test]
@@ -129,9 +133,9 @@ fn a_drone_is_routed_like_the_player_but_takes_nothing() {
 
 #[test]
 fn sparks_cannot_swap_cells_unharmed() {
-    assert_eq!(fate("drone: 1,0,left|S..o", "."), (Status::Lost, 1));
-    assert_eq!(fate("drone: 2,0,left|S..o", "."), (Status::Lost, 1));
-    assert_eq!(fate("drone: 1,0,right|S...o", ".."), (Status::Playing, 2));
+    assert_eq!(final_status("drone: 1,0,left|S..o", "."), (Status::Lost, 1));
+    assert_eq!(final_status("drone: 2,0,left|S..o", "."), (Status::Lost, 1));
+    assert_eq!(final_status("drone: 1,0,right|S...o", ".."), (Status::Playing, 2));
 }
 
 #[test]
@@ -168,24 +172,28 @@ fn at_most_four_switches_are_broken() {
 
 #[test]
 fn inviso_needs_charge_for_the_whole_step_and_refills_only_when_off() {
-    assert_eq!(fate("drone: 1,0,left|S..o", "i.."), (Status::Won, 3));
+    assert_eq!(final_status("drone: 1,0,left|S..o", "i.."), (Status::Won, 3));
     assert_eq!(field("S#o", "ii..", "charge"), json!([110.0, 100.0, 102.5, 105.0]));
     let drained = format!("{}.ii", "i".repeat(12));
     assert_eq!(last("S#o", &drained, "charge"), 2.5);
     // A drone that shares the player's cell for good.
-    assert_eq!(fate("drone: 0,0,up|S#o", &"i".repeat(14)), (Status::Lost, 13));
+    assert_eq!(final_status("drone: 0,0,up|S#o", &"i".repeat(14)), (Status::Lost, 13));
 }
 
 #[test]
 fn a_teleport_takes_the_safe_cell_farthest_from_the_nearest_hostile_spark() {
     let board = "hunter: 0,1|S.....o|.######";
-    assert_eq!(fate(board, "t"), (Status::Won, 1));
+    assert_eq!(final_status(board, "t"), (Status::Won, 1));
     let board = "hunter: 3,1|o.S....|###.###";
     // Both ends of the trace are as far, but (1, 0) is one nearer than (6, 0).
     assert_eq!(field(board, "t", "heading"), json!(["left"]));
     assert_eq!(field(board, "ttt", "teleports"), json!([1, 0, 0]));
     let one_way = "hunter: 0,1|S.o>...|.######";
-    assert_eq!(fate(one_way, "t"), (Status::Won, 1), "from behind the diode no way leads back");
+    assert_eq!(
+        final_status(one_way, "t"),
+        (Status::Won, 1),
+        "from behind the diode no way leads back"
+    );
     assert_eq!(field("S...o", "t", "teleports"), json!([2]), "nothing is hostile");
     assert_eq!(field("hunter: 2,0|S#.|o#.", "t", "teleports"), json!([2]), "no cell is safe");
 }
@@ -195,6 +203,6 @@ fn a_gold_spark_pays_moves_away_and_wins_when_the_clock_ends() {
     let board = "seconds: 1|gold: 2,0,left|S.......";
     assert_eq!(field(board, ".", "score"), json!([100]));
     assert_eq!(field(board, ".", "sparks/0/position"), json!([[7, 0]]));
-    assert_eq!(fate(board, "........"), (Status::Won, 7));
-    assert_eq!(fate("seconds: 1|gold: 2,0,left|S#.", "........"), (Status::Lost, 7));
+    assert_eq!(final_status(board, "........"), (Status::Won, 7));
+    assert_eq!(final_status("seconds: 1|gold: 2,0,left|S#.", "........"), (Status::Lost, 7));
 }

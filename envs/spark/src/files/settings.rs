@@ -5,7 +5,7 @@ use bitgym_gym::text::whole_number;
 use bitgym_gym::{Bits, Cell, Dir, Error, Grid, ParseError};
 
 use crate::board::{
-    Board, DROPS, Facts, Kind, MAX_SECONDS, MAX_SPARKS, Pose, RECIPES, STAGES, WORDS,
+    Board, BoardSettings, DROPS, MAX_SECONDS, MAX_SPARKS, Pose, RECIPES, STAGES, SparkKind, WORDS,
 };
 
 const VERSION: usize = 1;
@@ -15,22 +15,22 @@ const KEYS: [&str; 14] = [
     "title", "name", "author", "version",
 ];
 
-/// A cell as it was written, with its text for an error to point at.
-type Place<'a> = (Cell, &'a str);
+/// A cell, with the text that an error about it points at.
+type WrittenCell<'a> = (Cell, &'a str);
 
-pub(super) struct Notes<'a> {
+pub(super) struct SettingLines<'a> {
     text: &'a str,
-    pub facts: Facts,
+    pub settings: BoardSettings,
     heading: Dir,
-    sparks: Vec<(Kind, Place<'a>, Dir)>,
-    /// A capacitor, and then its drop cells.
-    drops: Vec<Vec<Place<'a>>>,
-    /// The keys that may only be given once, and have been.
+    sparks: Vec<(SparkKind, WrittenCell<'a>, Dir)>,
+    /// For each `drops` line, the capacitor and then its drop cells.
+    drops: Vec<Vec<WrittenCell<'a>>>,
+    /// The keys seen so far, for refusing duplicates.
     given: Vec<&'static str>,
 }
 
-/// The key and the value of a line that has them. Without a colon, a known key needs a value that
-/// no title would have.
+/// Splits a setting into its key and value. A line without a colon only counts if it has a known
+/// key and a value that no title would have.
 fn split(line: &str) -> Option<(&str, &str)> {
     let line = line.split(" # ").next()?.trim_start().trim_end_matches(is_separator);
     let (key, rest) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '_')?);
@@ -46,9 +46,9 @@ fn split(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// Whether a line that [`split`] does not take was meant to set something. It must not be dropped
+/// Whether a line that [`split`] rejects looks like a mistyped setting, which must not be skipped
 /// as a title.
-fn is_garbled(line: &str) -> bool {
+fn is_mistyped_setting(line: &str) -> bool {
     let line = line.to_lowercase();
     let mut words =
         line.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2).peekable();
@@ -62,31 +62,31 @@ fn is_garbled(line: &str) -> bool {
     }
 }
 
-/// The numbers and words of a value, whatever stands between them.
+/// Splits a value into its numbers and words, at any common separator.
 fn words(value: &str) -> impl Iterator<Item = &str> {
     let parts = value.split([' ', '\t', ',', ';', ':', '(', ')', '[', ']', '→']);
     parts.flat_map(|part| part.split("->")).filter(|word| !word.is_empty())
 }
 
-impl<'a> Notes<'a> {
-    /// Reads the lines that have a key, and returns the others.
+impl<'a> SettingLines<'a> {
+    /// Reads the settings, and returns the lines with those of settings blanked.
     pub(super) fn take(
         text: &'a str,
         mut lines: Vec<&'a str>,
     ) -> Result<(Self, Vec<&'a str>), ParseError> {
-        let facts = Facts { seconds: 60, stage: 0, bonus: false, recipe: None };
+        let settings = BoardSettings { seconds: 60, stage: 0, bonus: false, recipe: None };
         let (sparks, drops, given) = Default::default();
-        let mut notes = Self { text, facts, heading: Dir::Right, sparks, drops, given };
+        let mut header = Self { text, settings, heading: Dir::Right, sparks, drops, given };
         for line in &mut lines {
             if let Some((key, value)) = split(line) {
-                notes.set(key, value)?;
+                header.set(key, value)?;
                 *line = &line[..0];
-            } else if is_garbled(line) {
+            } else if is_mistyped_setting(line) {
                 let cause = "write a setting as in `seconds: 30` or `drone: 3,0,down`, or a title as `title: …`";
-                return notes.fail(line.trim_start(), cause);
+                return header.fail(line.trim_start(), cause);
             }
         }
-        Ok((notes, lines))
+        Ok((header, lines))
     }
 
     fn fail<T>(&self, part: &str, cause: impl std::fmt::Display) -> Result<T, ParseError> {
@@ -95,7 +95,7 @@ impl<'a> Notes<'a> {
 
     fn set(&mut self, written: &'a str, value: &'a str) -> Result<(), ParseError> {
         let key = KEYS[self.choice("key", written, &KEYS)?];
-        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == key) {
+        if let Some(kind) = SparkKind::ALL.into_iter().find(|kind| kind.name() == key) {
             return self.add_spark(kind, written, value);
         }
         if key != "drops" && self.given.contains(&key) {
@@ -106,15 +106,15 @@ impl<'a> Notes<'a> {
         match key {
             "seconds" => {
                 let number = bare.trim_end_matches(['s', 'S']);
-                self.facts.seconds = self.number(key, number, 1, MAX_SECONDS)? as u16;
+                self.settings.seconds = self.number(key, number, 1, MAX_SECONDS)? as u16;
             }
             "heading" => self.heading = self.direction(bare)?,
-            "stage" => self.facts.stage = self.number(key, bare, 1, STAGES)? as u8,
+            "stage" => self.settings.stage = self.number(key, bare, 1, STAGES)? as u8,
             "bonus" => {
                 let answers = ["no", "yes", "false", "true", "0", "1"];
-                self.facts.bonus = self.choice("answer", bare, &answers)? % 2 == 1;
+                self.settings.bonus = self.choice("answer", bare, &answers)? % 2 == 1;
             }
-            "recipe" => self.facts.recipe = Some(self.choice(key, bare, &RECIPES)? as u8),
+            "recipe" => self.settings.recipe = Some(self.choice(key, bare, &RECIPES)? as u8),
             "drops" => self.add_drops(value)?,
             "version" if self.number(key, bare, 1, 999)? > VERSION => {
                 return self
@@ -125,13 +125,13 @@ impl<'a> Notes<'a> {
         Ok(())
     }
 
-    fn add_spark(&mut self, kind: Kind, key: &str, value: &'a str) -> Result<(), ParseError> {
+    fn add_spark(&mut self, kind: SparkKind, key: &str, value: &'a str) -> Result<(), ParseError> {
         if self.sparks.len() == MAX_SPARKS {
             return self.fail(key, format!("a board has at most {MAX_SPARKS} other sparks"));
         }
         let (place, heading) = match Vec::from_iter(words(value).take(4))[..] {
             [x, y, heading] => (self.cell(x, y)?, self.direction(heading)?),
-            [x, y] if kind == Kind::Hunter => (self.cell(x, y)?, Dir::Right),
+            [x, y] if kind == SparkKind::Hunter => (self.cell(x, y)?, Dir::Right),
             _ => {
                 let name = kind.name();
                 return self.fail(value, format!("expected x,y,heading, as in `{name}: 3,0,down`"));
@@ -173,19 +173,19 @@ impl<'a> Notes<'a> {
         self.choice("heading", word, &HEADINGS).map(Dir::from_index)
     }
 
-    fn cell(&self, x: &'a str, y: &'a str) -> Result<Place<'a>, ParseError> {
+    fn cell(&self, x: &'a str, y: &'a str) -> Result<WrittenCell<'a>, ParseError> {
         let last = bitgym_gym::Size::MAX_SIDE - 1;
         Ok((Cell::new(self.number("x", x, 0, last)?, self.number("y", y, 0, last)?), x))
     }
 
-    /// Puts what the lines say on a board that has its cells. Returns the capacitors that have
-    /// their drop cells from them.
+    /// Applies the settings to a board whose cells have been read. Returns the capacitors whose
+    /// drop cells the settings gave.
     pub(super) fn place(
         &self,
         grid: &Grid<WORDS>,
         board: &mut Board<WORDS>,
     ) -> Result<Bits<WORDS>, ParseError> {
-        let index = |(cell, part): Place<'_>, allowed: Bits<WORDS>, fault: &str| {
+        let index = |(cell, part): WrittenCell<'_>, allowed: Bits<WORDS>, fault: &str| {
             let size = grid.size();
             if cell.x >= size.width || cell.y >= size.height {
                 return self.fail(part, format!("{cell} is off the {size} board: count from 0"));
@@ -220,7 +220,7 @@ impl<'a> Notes<'a> {
 }
 
 pub(super) fn write(grid: &Grid<WORDS>, board: &Board<WORDS>) -> String {
-    let Facts { seconds, stage, bonus, recipe } = board.facts;
+    let BoardSettings { seconds, stage, bonus, recipe } = board.settings;
     let cell = |index| {
         let Cell { x, y } = grid.cell(index);
         format!("{x},{y}")

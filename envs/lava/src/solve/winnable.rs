@@ -1,31 +1,32 @@
-//! A lower bound on the moves to a win, from an easier game.
+//! An admissible heuristic: the number of moves to a win in a relaxed game.
 //!
-//! That game has no fluids and no boxes, the player may wait, and only some of the orbs count.
-//! Walls never go away and doors open on a fixed schedule, so every real win is a win there too.
+//! The relaxed game has no fluids and no boxes, the player may wait, and only some orbs count.
+//! Walls never disappear and doors open on a fixed schedule, so every real win is a win there too.
 
 use bitgym_gym::{Bits, Grid};
 
-use crate::board::Plan;
+use crate::board::Puzzle;
 
-/// The table has a row for each subset of the orbs that count.
-const MOST_ORBS: usize = 8;
+/// The most orbs that count, since the table has a row for each subset of them.
+const MAX_ORBS: usize = 8;
 
-pub(super) struct Relaxed<'a, const N: usize> {
+pub(super) struct RelaxedGame<'a, const N: usize> {
     pub grid: &'a Grid<N>,
-    pub plan: &'a Plan<N>,
+    pub puzzle: &'a Puzzle<N>,
     /// The orbs that count. Bit `i` of a subset says that `orbs[i]` is still there.
     orbs: Vec<Bits<N>>,
-    /// The doors that are shut after each number of moves, up to the first with none.
+    /// Entry `i` is the doors that are shut after `i` moves. The last entry is empty.
     doors: Vec<Bits<N>>,
 }
 
-/// For each number of moves made and each subset of orbs left, the cells that can still win in time.
-pub(super) struct Reach<const N: usize> {
+/// The cells from which the relaxed game can be won within the depth limit, for each number of
+/// moves made and each subset of orbs left.
+pub(super) struct WinnableCells<const N: usize> {
     subsets: usize,
     cells: Vec<Bits<N>>,
 }
 
-impl<const N: usize> Reach<N> {
+impl<const N: usize> WinnableCells<N> {
     #[inline(always)]
     pub(super) fn cells(&self, moves: usize, subset: usize) -> Bits<N> {
         self.cells.get(moves * self.subsets + subset).copied().unwrap_or(Bits::EMPTY)
@@ -36,17 +37,17 @@ impl<const N: usize> Reach<N> {
     }
 }
 
-impl<'a, const N: usize> Relaxed<'a, N> {
-    pub(super) fn new(grid: &'a Grid<N>, plan: &'a Plan<N>) -> Self {
-        // Of many orbs, some spread over the board bound the tour better than the first few.
-        let stride = plan.board.orbs.count().div_ceil(MOST_ORBS).max(1);
-        let orbs = plan.board.orbs.singles().step_by(stride).collect();
-        let mut doors = vec![plan.board.doors];
+impl<'a, const N: usize> RelaxedGame<'a, N> {
+    pub(super) fn new(grid: &'a Grid<N>, puzzle: &'a Puzzle<N>) -> Self {
+        // With many orbs, a sample spread over the board gives a tighter bound than the first few.
+        let stride = puzzle.board.orbs.count().div_ceil(MAX_ORBS).max(1);
+        let orbs = puzzle.board.orbs.singles().step_by(stride).collect();
+        let mut doors = vec![puzzle.board.doors];
         while let Some(&shut) = doors.last().filter(|shut| shut.any()) {
-            let due = shut.indices().filter(|&door| usize::from(plan.timer(door)) <= doors.len());
+            let due = shut.indices().filter(|&door| usize::from(puzzle.timer(door)) <= doors.len());
             doors.push(due.fold(shut, |shut, door| shut - Bits::single(door)));
         }
-        Self { grid, plan, orbs, doors }
+        Self { grid, puzzle, orbs, doors }
     }
 
     /// The number of moves after which no door is left.
@@ -65,7 +66,10 @@ impl<'a, const N: usize> Relaxed<'a, N> {
     }
 
     fn open_after(&self, moves: usize) -> Bits<N> {
-        self.grid.all() - self.plan.board.walls - self.plan.board.cracked - self.doors_after(moves)
+        self.grid.all()
+            - self.puzzle.board.walls
+            - self.puzzle.board.cracked
+            - self.doors_after(moves)
     }
 
     /// The orbs of a subset, each with the subset that is left without it.
@@ -73,9 +77,9 @@ impl<'a, const N: usize> Relaxed<'a, N> {
         Bits([subset as u64]).indices().map(move |i| (self.orbs[i], subset ^ 1 << i))
     }
 
-    /// The length of a shortest win of the easier game.
+    /// The length of a shortest win of the relaxed game.
     pub(super) fn earliest_win(&self) -> Option<usize> {
-        let board = &self.plan.board;
+        let board = &self.puzzle.board;
         let region = self.grid.flood(board.player, self.open_after(usize::MAX));
         if (board.orbs - region).any() || !board.goals.meets(region) {
             return None;
@@ -84,7 +88,7 @@ impl<'a, const N: usize> Relaxed<'a, N> {
         now[self.subset(board.orbs)] = board.player;
         (1..).find(|moves| {
             let open = self.open_after(moves - 1);
-            // Taking an orb leads to a lower subset, which has had its turn for this move.
+            // Taking an orb leads to a lower subset, which this move has already updated.
             for subset in 0..now.len() {
                 let entered = self.grid.neighbours(now[subset]) & open;
                 now[subset] |= entered;
@@ -94,16 +98,16 @@ impl<'a, const N: usize> Relaxed<'a, N> {
         })
     }
 
-    /// What [`reach`](Self::reach) would take.
-    pub(super) fn reach_bytes(&self, limit: usize) -> usize {
+    /// The memory that [`winnable`](Self::winnable) would allocate.
+    pub(super) fn winnable_bytes(&self, limit: usize) -> usize {
         ((limit + 1) << self.orbs.len()) * size_of::<Bits<N>>()
     }
 
-    /// Works backward from a win after `limit` moves.
-    pub(super) fn reach(&self, limit: usize) -> Reach<N> {
+    /// Fills the table by backward induction from a win after `limit` moves.
+    pub(super) fn winnable(&self, limit: usize) -> WinnableCells<N> {
         let subsets = 1 << self.orbs.len();
         let mut cells = vec![Bits::EMPTY; (limit + 1) * subsets];
-        cells[limit * subsets] = self.plan.board.goals;
+        cells[limit * subsets] = self.puzzle.board.goals;
         for moves in (0..limit).rev() {
             let (now, later) = cells[moves * subsets..].split_at_mut(subsets);
             let open = self.open_after(moves);
@@ -113,6 +117,6 @@ impl<'a, const N: usize> Relaxed<'a, N> {
                 *now = later[subset] | self.grid.neighbours(good & open);
             }
         }
-        Reach { subsets, cells }
+        WinnableCells { subsets, cells }
     }
 }
