@@ -5,13 +5,13 @@ use bitgym_gym::{Action, Budget, Canvas, Decoder, Encoder, Game, Layout, Outcome
 use bitgym_gym::{Result, Rng, Sink, Solution, Solver, Status, Verdict};
 
 use crate::codec::{self, MAX_COUNT_IN_PLAY, MAX_SCORE_IN_PLAY};
-use crate::rules::{Event, NextPhase, RuleConfig};
+use crate::rules::{Event, Pending, RuleSet};
 use crate::solve::{Objective, best_round};
 use crate::state::{ACCEPT, DECLINE, Offer, State};
 use crate::{files, observe, scene};
 
 pub(crate) struct Rulebook {
-    pub config: RuleConfig,
+    pub rules: RuleSet,
     pub rewards_score: bool,
 }
 
@@ -29,9 +29,9 @@ impl Rulebook {
         state: &mut State,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> Option<(NextPhase, f32)> {
+    ) -> Option<(Pending, f32)> {
         let before = state.allows(action).then_some(state.score)?;
-        let next = state.act(&self.config, action, events);
+        let next = state.act(&self.rules, action, events);
         Some((next, self.reward(action < ACCEPT, state.score - before)))
     }
 
@@ -59,7 +59,7 @@ impl Game for Rulebook {
     #[inline(always)]
     fn start(&self, level: &State, seed: u64) -> State {
         let mut state = State { rng: Rng::new(seed), ..*level };
-        state.prepare_start(&self.config);
+        state.prepare_start(&self.rules);
         state
     }
 
@@ -81,15 +81,15 @@ impl Game for Rulebook {
         events: &mut impl Sink<Event>,
     ) -> Outcome {
         let Some((next, reward)) = self.act(state, action, events) else { return Outcome::ILLEGAL };
-        Outcome::new(reward, state.finish(&self.config, next, events))
+        Outcome::new(reward, state.finish(&self.rules, next, events))
     }
 
     #[inline(always)]
     fn afterstate(&self, _: &State, state: &mut State, action: Action) -> Option<Outcome> {
         let (next, reward) = self.act(state, action, &mut ())?;
-        let awaits_a_deal = matches!(next, NextPhase::Deal | NextPhase::DealRevive);
+        let awaits_a_deal = matches!(next, Pending::Deal | Pending::DealRevive);
         let status =
-            if awaits_a_deal { Status::Playing } else { state.finish(&self.config, next, &mut ()) };
+            if awaits_a_deal { Status::Playing } else { state.finish(&self.rules, next, &mut ()) };
         Some(Outcome::new(reward, status))
     }
 
@@ -140,7 +140,7 @@ impl Game for Rulebook {
 impl Solver for Rulebook {
     /// Ignores the budget, since a round has at most 1.6 million placements.
     fn solve(&self, _: &State, state: &State, _: &Budget) -> Solution {
-        let (round, states) = best_round(state, self.objective(), self.config.isa);
+        let (round, states) = best_round(state, self.objective(), self.rules.isa);
         let left = state.tray.iter().filter(|piece| piece.cells != 0).count() as u32 - round.placed;
         Solution::new(Verdict::Solved, round.actions, states)
             .with("tray", files::json::tray(state))
@@ -157,7 +157,7 @@ impl Solver for Rulebook {
         match state.offer {
             Some(Offer::Combo) if !self.rewards_score => vec![DECLINE],
             Some(_) => vec![ACCEPT],
-            None => best_round(state, self.objective(), self.config.isa).0.actions,
+            None => best_round(state, self.objective(), self.rules.isa).0.actions,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::deal::Dealer;
 use crate::game::Rulebook;
 use crate::observe::draw;
 use crate::piece::{IRREGULAR, Piece, fitting_corners};
-use crate::rules::{NextPhase, RuleConfig};
+use crate::rules::{Pending, RuleSet};
 use crate::state::{Counters, Playfield, SLOTS, State};
 
 /// Padded by a cache line, so that the fields of one lane fall in different cache sets.
@@ -46,12 +46,9 @@ impl StateColumns {
             corners: self.corners[slot][lane],
             shifts: self.shifts[slot][lane],
         };
+        let (board, jewels) = (self.board[lane], self.jewels[lane]);
         let mut state = State {
-            field: Playfield {
-                board: self.board[lane],
-                jewels: self.jewels[lane],
-                ..State::NEW.field
-            },
+            field: Playfield { board, jewels, ..State::NEW.field },
             tray: [piece(0), piece(1), piece(2)],
             fits: from_fn(|slot| self.fits[slot][lane]),
             score: self.score[lane],
@@ -100,13 +97,13 @@ impl StateColumns {
     }
 
     #[inline(always)]
-    fn end_rounds(&mut self, set: u64, config: RuleConfig) {
+    fn end_rounds(&mut self, set: u64, rules: RuleSet) {
         self.each(
             set,
             #[inline(always)]
             |_, state| {
-                if state.end_round(&config, &mut ()) == NextPhase::Deal {
-                    state.deal(&config, NextPhase::Deal, &mut ());
+                if state.end_round(&rules, &mut ()) == Pending::Deal {
+                    state.deal(&rules, Pending::Deal, &mut ());
                 }
             },
         );
@@ -192,7 +189,7 @@ impl Lanes<Rulebook> for StateColumns {
         playing: &[bool; LANES],
         outcomes: &mut Outcomes,
     ) {
-        let (config, scores, mut wanted) = (&game.config, self.score, [0; LANES]);
+        let (rules, scores, mut wanted) = (&game.rules, self.score, [0; LANES]);
         for lane in 0..LANES {
             wanted[lane] = u64::from(actions[lane]) | mask(!playing[lane]);
         }
@@ -223,12 +220,12 @@ impl Lanes<Rulebook> for StateColumns {
         let emptied = lanes_where(|lane| {
             self.cells[0][lane] | self.cells[1][lane] | self.cells[2][lane] == 0
         });
-        match config.dealer {
+        match rules.dealer {
             // With a constant dealer, the loop makes no call and is half as long.
             Dealer::Blind => {
-                self.end_rounds(placed & emptied, RuleConfig { dealer: Dealer::Blind, ..*config })
+                self.end_rounds(placed & emptied, RuleSet { dealer: Dealer::Blind, ..*rules })
             }
-            _ => self.end_rounds(placed & emptied, *config),
+            _ => self.end_rounds(placed & emptied, *rules),
         }
         let without_a_fit = self.find_fits();
         self.each(
@@ -236,7 +233,7 @@ impl Lanes<Rulebook> for StateColumns {
             #[inline(always)]
             |lane, state| {
                 if state.is_stuck() {
-                    outcomes.statuses[lane] = state.offer_revive_or_lose(config, &mut ());
+                    outcomes.statuses[lane] = state.handle_stuck(rules, &mut ());
                 }
             },
         );

@@ -39,7 +39,7 @@ pub use solve::{Objective, Round};
 use crate::deal::Dealer;
 use crate::game::Rulebook;
 use crate::lanes::StateColumns;
-use crate::rules::RuleConfig;
+use crate::rules::RuleSet;
 use crate::state::State;
 
 /// The game `Blast-v0`.
@@ -78,9 +78,9 @@ impl Definition for Blast {
             Some("fair") => Dealer::Fair,
             _ => Dealer::Original,
         };
-        let config = RuleConfig { dealer, offers: options.parse("revives").unwrap_or(true), isa };
+        let rules = RuleSet { dealer, offers: options.parse("revives").unwrap_or(true), isa };
         let rewards_score = options.get("reward") == Some("score");
-        Ok(Rules::with_lanes::<_, StateColumns>(Rulebook { config, rewards_score }))
+        Ok(Rules::with_lanes::<_, StateColumns>(Rulebook { rules, rewards_score }))
     }
 
     fn read_level(&self, text: &str) -> Result<Level, ParseError> {

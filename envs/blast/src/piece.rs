@@ -24,18 +24,15 @@ pub(crate) const TOTAL_WEIGHT: usize = 191;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct DealtShape {
     pub piece: Piece,
-    pub line_counts: LineCounts,
+    pub counts: LineCounts,
     pub weight: usize,
     pub solid: bool,
 }
 
 pub(crate) static SHAPES: [DealtShape; COUNT] = {
-    let mut shapes = [DealtShape {
-        piece: Piece::NONE,
-        line_counts: LineCounts::of(0),
-        weight: 0,
-        solid: false,
-    }; COUNT];
+    let mut shapes =
+        [DealtShape { piece: Piece::NONE, counts: LineCounts::of(0), weight: 0, solid: false };
+            COUNT];
     let (mut i, mut plane) = (0, 1);
     while i < COUNT {
         let (drawing, weight) = (DRAWN[i].0.as_bytes(), DRAWN[i].1);
@@ -48,12 +45,8 @@ pub(crate) static SHAPES: [DealtShape; COUNT] = {
         let mut piece = Piece::new(cells, 0);
         piece.shifts = piece.shifts & !NO_PLANE | plane << PLANE_SHIFT;
         plane += 1 + piece.size() as u64;
-        shapes[i] = DealtShape {
-            piece,
-            line_counts: LineCounts::of(cells),
-            weight,
-            solid: piece.is_solid(),
-        };
+        shapes[i] =
+            DealtShape { piece, counts: LineCounts::of(cells), weight, solid: piece.is_solid() };
         i += 1;
     }
     shapes
@@ -67,8 +60,8 @@ pub(crate) struct Piece {
     pub jewels: u64,
     /// The cells where the top left of its bounding box can be with the whole box on the board.
     pub corners: u64,
-    /// The seven shifts that [`fitting_corners`] tests, one per byte, or `IRREGULAR`. The top byte is the
-    /// piece's index in [`PLANES`], or `NO_PLANE` for a piece that was not dealt.
+    /// The seven shifts that [`fitting_corners`] tests, one per byte, or `IRREGULAR`. The top byte
+    /// is the piece's index in [`PLANES`], or `NO_PLANE` for a piece that was not dealt.
     pub shifts: u64,
 }
 
@@ -222,19 +215,19 @@ pub(crate) struct LineCounts {
 impl LineCounts {
     /// `cells` are those of an [allowed](Piece::is_allowed) piece.
     pub(crate) const fn of(cells: u64) -> Self {
-        let (mut line_counts, mut i) =
+        let (mut counts, mut i) =
             (Self { lines: [(Gaps::NO_LINE as u8, 0); 2 * LONGEST], count: 0 }, 0);
         while i < 2 * SIDE {
             let (line, first, offset) =
                 if i < SIDE { (TOP_ROW, 0, 8 * i) } else { (LEFT_COLUMN, LONGEST, i - SIDE) };
             let length = (cells & line << offset).count_ones() as usize;
             if length > 0 {
-                line_counts.lines[line_counts.count] = ((first + length - 1) as u8, offset as u8);
-                line_counts.count += 1;
+                counts.lines[counts.count] = ((first + length - 1) as u8, offset as u8);
+                counts.count += 1;
             }
             i += 1;
         }
-        line_counts
+        counts
     }
 
     /// The corners where the piece completes at least one, two and three lines, valid where it
@@ -306,10 +299,8 @@ mod tests {
                     let fits = inside && piece.cells << at & board == 0;
                     assert_eq!(piece.fits(board) >> at & 1 != 0, fits);
                     let lines = completes.iter().filter(|&corners| corners >> at & 1 != 0).count();
-                    assert!(
-                        !fits
-                            || lines as u32 == Lines::of(board | piece.cells << at).count().min(3)
-                    );
+                    let expected = Lines::of(board | piece.cells << at).count().min(3);
+                    assert!(!fits || lines as u32 == expected);
                 }
             }
         }

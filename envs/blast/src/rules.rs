@@ -13,7 +13,7 @@ pub(crate) const MIN_SAVED_COMBO: u32 = 10;
 
 /// The options that change the rules.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct RuleConfig {
+pub(crate) struct RuleSet {
     pub dealer: Dealer,
     pub offers: bool,
     pub isa: Isa,
@@ -69,7 +69,7 @@ impl Playfield {
 
 /// What must happen after the deterministic part of a move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum NextPhase {
+pub(crate) enum Pending {
     Nothing,
     Deal,
     DealRevive,
@@ -81,10 +81,10 @@ impl State {
     #[inline(always)]
     pub(crate) fn act(
         &mut self,
-        config: &RuleConfig,
+        rules: &RuleSet,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> NextPhase {
+    ) -> Pending {
         if let Some(offer) = self.offer.take() {
             return self.answer(offer, action == ACCEPT, events);
         }
@@ -92,7 +92,7 @@ impl State {
             self.clear(events);
         }
         self.level_up(events);
-        if self.tray_is_empty() { self.end_round(config, events) } else { NextPhase::Nothing }
+        if self.tray_is_empty() { self.end_round(rules, events) } else { Pending::Nothing }
     }
 
     /// Places a piece, and returns whether a line is then full.
@@ -121,17 +121,13 @@ impl State {
     }
 
     #[inline(always)]
-    pub(crate) fn end_round(
-        &mut self,
-        config: &RuleConfig,
-        events: &mut impl Sink<Event>,
-    ) -> NextPhase {
+    pub(crate) fn end_round(&mut self, rules: &RuleSet, events: &mut impl Sink<Event>) -> Pending {
         let at_stake = !self.cleared & (self.field.combo >= MIN_SAVED_COMBO);
-        if at_stake && self.make_offer(config, Offer::Combo, events) {
-            return NextPhase::Nothing;
+        if at_stake && self.make_offer(rules, Offer::Combo, events) {
+            return Pending::Nothing;
         }
         self.keep_combo(self.cleared, events);
-        NextPhase::Deal
+        Pending::Deal
     }
 
     #[inline(always)]
@@ -143,18 +139,13 @@ impl State {
     }
 
     #[inline(always)]
-    fn make_offer(
-        &mut self,
-        config: &RuleConfig,
-        offer: Offer,
-        events: &mut impl Sink<Event>,
-    ) -> bool {
-        self.offer = (config.offers && self.revives > 0).then_some(offer);
+    fn make_offer(&mut self, rules: &RuleSet, offer: Offer, events: &mut impl Sink<Event>) -> bool {
+        self.offer = (rules.offers && self.revives > 0).then_some(offer);
         self.offer.inspect(|&offer| events.emit(Event::Offered { offer })).is_some()
     }
 
     #[inline(always)]
-    fn answer(&mut self, offer: Offer, accepted: bool, events: &mut impl Sink<Event>) -> NextPhase {
+    fn answer(&mut self, offer: Offer, accepted: bool, events: &mut impl Sink<Event>) -> Pending {
         if accepted {
             self.revives -= 1;
             events.emit(Event::Accepted { offer });
@@ -162,13 +153,13 @@ impl State {
         match offer {
             Offer::Combo => {
                 self.keep_combo(accepted, events);
-                NextPhase::Deal
+                Pending::Deal
             }
             Offer::Revive if accepted => {
                 self.tray = [Piece::NONE; SLOTS];
-                NextPhase::DealRevive
+                Pending::DealRevive
             }
-            Offer::Revive => NextPhase::GameOver,
+            Offer::Revive => Pending::GameOver,
         }
     }
 
@@ -176,38 +167,33 @@ impl State {
     #[inline(always)]
     pub(crate) fn finish(
         &mut self,
-        config: &RuleConfig,
-        next: NextPhase,
+        rules: &RuleSet,
+        next: Pending,
         events: &mut impl Sink<Event>,
     ) -> Status {
         match next {
-            NextPhase::Nothing => {}
-            NextPhase::Deal | NextPhase::DealRevive => self.deal(config, next, events),
-            NextPhase::GameOver => {
+            Pending::Nothing => {}
+            Pending::Deal | Pending::DealRevive => self.deal(rules, next, events),
+            Pending::GameOver => {
                 events.emit(Event::GameOver);
                 return Status::Lost;
             }
         }
         self.find_fits();
-        if self.is_stuck() { self.offer_revive_or_lose(config, events) } else { Status::Playing }
+        if self.is_stuck() { self.handle_stuck(rules, events) } else { Status::Playing }
     }
 
     #[inline(always)]
-    pub(crate) fn deal(
-        &mut self,
-        config: &RuleConfig,
-        next: NextPhase,
-        events: &mut impl Sink<Event>,
-    ) {
+    pub(crate) fn deal(&mut self, rules: &RuleSet, next: Pending, events: &mut impl Sink<Event>) {
         (self.round, self.cleared) = (self.round + 1, false);
-        if next == NextPhase::DealRevive {
+        if next == Pending::DealRevive {
             let (board, rng) = (self.field.board, self.rng);
-            (self.tray, self.rng) = config.isa.run(
+            (self.tray, self.rng) = rules.isa.run(
                 #[inline(always)]
                 move || deal::revive_tray(board, rng),
             );
         } else {
-            config.dealer.deal(self, config.isa);
+            rules.dealer.deal(self, rules.isa);
         }
         events.emit(Event::Dealt);
     }
@@ -226,12 +212,12 @@ impl State {
     }
 
     #[inline(always)]
-    pub(crate) fn offer_revive_or_lose(
+    pub(crate) fn handle_stuck(
         &mut self,
-        config: &RuleConfig,
+        rules: &RuleSet,
         events: &mut impl Sink<Event>,
     ) -> Status {
-        if self.make_offer(config, Offer::Revive, events) {
+        if self.make_offer(rules, Offer::Revive, events) {
             return Status::Playing;
         }
         events.emit(Event::GameOver);
@@ -241,12 +227,12 @@ impl State {
     /// Prepares a start position: an empty tray is dealt, and an offer stays open only if revives
     /// are enabled.
     #[inline(always)]
-    pub(crate) fn prepare_start(&mut self, config: &RuleConfig) {
+    pub(crate) fn prepare_start(&mut self, rules: &RuleSet) {
         let next = match self.offer.take() {
-            Some(Offer::Combo) => self.end_round(config, &mut ()),
-            _ if self.tray_is_empty() => NextPhase::Deal,
-            _ => NextPhase::Nothing,
+            Some(Offer::Combo) => self.end_round(rules, &mut ()),
+            _ if self.tray_is_empty() => Pending::Deal,
+            _ => Pending::Nothing,
         };
-        self.finish(config, next, &mut ());
+        self.finish(rules, next, &mut ());
     }
 }

@@ -7,8 +7,8 @@ use bitgym_gym::{Result, Sink, Size, Solution, Solver};
 use crate::board::FloorPlan;
 use crate::observe::{self, CastleView};
 use crate::rules::{Event, LoadedLevel, State};
-use crate::solve::{self, Survey};
-use crate::{codec, prover, scene};
+use crate::solve::{self, DistanceMaps};
+use crate::{prover, scene};
 
 /// The points that make a reward of 1.
 const POINTS: f32 = 1000.0;
@@ -96,15 +96,15 @@ impl<const N: usize, V: CastleView> Game for Rulebook<N, V> {
     }
 
     fn encode(&self, level: &Self::Level, state: &State<N>, out: &mut Encoder) {
-        codec::encode(&self.grid, level.size, state, out);
+        state.encode(&self.grid, level.size, out);
     }
 
     fn decode(&self, level: &Self::Level, input: &mut Decoder<'_>) -> Result<State<N>> {
-        codec::decode(&self.grid, level, input)
+        State::decode(&self.grid, level, input)
     }
 
     fn describe(&self, level: &Self::Level, state: &State<N>) -> serde_json::Value {
-        codec::describe(&self.grid, level.size, state)
+        state.describe(&self.grid, level.size)
     }
 
     fn scene(&self, level: &Self::Level, state: &State<N>) -> Scene {
@@ -114,10 +114,10 @@ impl<const N: usize, V: CastleView> Game for Rulebook<N, V> {
 
 impl<const N: usize, V: CastleView> Solver for Rulebook<N, V> {
     fn solve(&self, level: &Self::Level, state: &State<N>, budget: &Budget) -> Solution {
-        solve::par(&Survey::new(&self.grid, &level.start), state, budget)
+        solve::par(&DistanceMaps::new(&self.grid, &level.start), state, budget)
     }
 
     fn plan(&self, level: &Self::Level, state: &State<N>, budget: &Budget) -> Vec<Action> {
-        solve::plan(&Survey::new(&self.grid, &level.start), state, budget)
+        solve::plan(&DistanceMaps::new(&self.grid, &level.start), state, budget)
     }
 }

@@ -15,23 +15,19 @@ struct ReachableRegion<'a, const N: usize> {
     region: Bits<N>,
 }
 
-/// Flood-fills from the entrance to a fixed point. A door becomes floor once its key is reached.
-fn grow<const N: usize>(grid: &Grid<N>, plan: &FloorPlan<N>) -> Bits<N> {
-    let (mut region, mut open) = (plan.entrance, plan.floor(grid));
-    loop {
-        region = grid.flood(region, open);
-        let opened =
-            Bits::union((0..LETTERS).map(|i| plan.doors[i].when(region.meets(plan.keys[i]))));
-        if (opened - open).is_empty() {
-            return region;
-        }
-        open |= opened;
-    }
-}
-
 impl<'a, const N: usize> ReachableRegion<'a, N> {
+    /// Flood-fills from the entrance. A door becomes floor once its key is reached.
     fn new(grid: &'a Grid<N>, plan: &'a FloorPlan<N>) -> Self {
-        Self { grid, plan, region: grow(grid, plan) }
+        let (mut region, mut open) = (plan.entrance, plan.floor(grid));
+        loop {
+            region = grid.flood(region, open);
+            let opened =
+                Bits::union((0..LETTERS).map(|i| plan.doors[i].when(region.meets(plan.keys[i]))));
+            if (opened - open).is_empty() {
+                return Self { grid, plan, region };
+            }
+            open |= opened;
+        }
     }
 
     /// The doors that can never be opened. Every other door lies inside the region.

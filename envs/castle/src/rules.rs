@@ -46,7 +46,7 @@ pub(crate) enum Event {
 
 /// An effect of the player's last action that only the scene and the message show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LastEffect {
+pub(crate) enum Effect {
     None,
     /// The player bumped into a locked door or the locked exit. This lasts while the player waits.
     Refused,
@@ -88,7 +88,7 @@ pub(crate) struct State<const N: usize> {
     pub health: u8,
     pub reload: u8,
     pub protection: u8,
-    pub last_effect: LastEffect,
+    pub effect: Effect,
     guard_count: u8,
     /// A bit for each guard that has not been shot.
     pub alive: u16,
@@ -158,7 +158,7 @@ impl<const N: usize> State<N> {
             health: HEALTH,
             reload: 0,
             protection: 0,
-            last_effect: LastEffect::None,
+            effect: Effect::None,
             step: 0,
             points: 0,
             guard_points: 0,
@@ -259,10 +259,10 @@ impl<const N: usize> State<N> {
         (self.reload, self.protection) =
             (self.reload.saturating_sub(1), self.protection.saturating_sub(1));
         let waits = action >= SHOOT;
-        self.last_effect = select_unpredictable(
-            waits & (self.last_effect == LastEffect::Refused),
-            self.last_effect,
-            LastEffect::None,
+        self.effect = select_unpredictable(
+            waits & (self.effect == Effect::Refused),
+            self.effect,
+            Effect::None,
         );
 
         // Walking does not branch on the action, because that branch would be unpredictable.
@@ -325,7 +325,7 @@ impl<const N: usize> State<N> {
             events.emit(Event::Walked { from: from.cell(), to: cell });
             events.emit(Event::Won);
         } else if ahead == self.exit || self.doors.has(index) {
-            self.last_effect = LastEffect::Refused;
+            self.effect = Effect::Refused;
             if S::LISTENS {
                 let message = self.message(grid).unwrap_or_default();
                 events.emit(match ahead == self.exit {
@@ -341,9 +341,9 @@ impl<const N: usize> State<N> {
     /// Why the game is lost, or why the player was blocked.
     pub(crate) fn message(&self, grid: &Grid<N>) -> Option<String> {
         let ahead = self.player.ahead(self.facing, 1);
-        match (self.last_effect, self.prisoners.count()) {
+        match (self.effect, self.prisoners.count()) {
             _ if self.health == 0 => Some("the guards have overpowered you".to_owned()),
-            (LastEffect::None | LastEffect::Shot(_), _) => None,
+            (Effect::None | Effect::Shot(_), _) => None,
             _ if ahead != self.exit => {
                 let key = key_name(self.letter(grid.index(ahead.cell())));
                 Some(format!("the door is locked: it takes key {key}"))
@@ -374,7 +374,7 @@ impl<const N: usize> State<N> {
     #[inline(always)]
     fn shoot(&mut self, events: &mut impl Sink<Event>) {
         let (length, guard) = self.aim();
-        (self.reload, self.last_effect) = (RELOAD, LastEffect::Shot(length));
+        (self.reload, self.effect) = (RELOAD, Effect::Shot(length));
         if let Some(number) = guard {
             self.alive &= !(1 << number);
             self.guard_points += GUARD_POINTS;

@@ -6,7 +6,7 @@ use bitgym_gym::{Bits, Cell, Dir, Grid, Status, facing_looks};
 
 use crate::board::{LETTERS, door_name, key_name};
 use crate::lines::PackedCell;
-use crate::rules::{LastEffect, LoadedLevel, PROTECTION, State};
+use crate::rules::{Effect, LoadedLevel, PROTECTION, State};
 
 /// The duration of a step in human play, in seconds.
 const PACE: f32 = 0.125;
@@ -201,7 +201,7 @@ pub(crate) fn draw<const N: usize>(
         let look = &SIGHTS[usize::from(guard.chase > 0)];
         scene.add(look, ray(guard.pos, guard.facing, state.sight(guard)));
     }
-    if let LastEffect::Shot(length) = state.last_effect {
+    if let Effect::Shot(length) = state.effect {
         scene.add(&SHOTS[state.facing as usize % 2], ray(state.player, state.facing, length));
     }
     scene.add(&PRISONER, grid.cells(state.prisoners));

@@ -50,28 +50,25 @@ impl<const N: usize> Puzzle<N> {
     }
 }
 
-/// Writes a state as its board's layers, followed by its clock.
-pub(crate) fn encode<const N: usize>(
-    grid: &Grid<N>,
-    size: Size,
-    state: &State<N>,
-    out: &mut Encoder,
-) {
-    state.board.encode(grid, size, out);
-    out.number(state.clock.into());
-}
-
-pub(crate) fn decode<const N: usize>(
-    grid: &Grid<N>,
-    puzzle: &Puzzle<N>,
-    input: &mut Decoder<'_>,
-) -> Result<State<N>> {
-    let board = Board::decode(grid, puzzle.size, input)?;
-    let last_door = puzzle.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
-    let clock = input.number_to(last_door.into())? as u8;
-    let state = State::new(grid, puzzle, board, clock);
-    if board.player.count() != 1 || state.board != board {
-        return Err(Error::Damaged("this is no position of its level".into()));
+impl<const N: usize> State<N> {
+    /// Writes a state as its board's layers, followed by its clock.
+    pub(crate) fn encode(&self, grid: &Grid<N>, size: Size, out: &mut Encoder) {
+        self.board.encode(grid, size, out);
+        out.number(self.clock.into());
     }
-    Ok(state)
+
+    pub(crate) fn decode(
+        grid: &Grid<N>,
+        puzzle: &Puzzle<N>,
+        input: &mut Decoder<'_>,
+    ) -> Result<Self> {
+        let board = Board::decode(grid, puzzle.size, input)?;
+        let last_door = puzzle.timers.as_flattened().iter().fold(0, |a, &b| b.max(a));
+        let clock = input.number_to(last_door.into())? as u8;
+        let state = State::new(grid, puzzle, board, clock);
+        if board.player.count() != 1 || state.board != board {
+            return Err(Error::Damaged("this is no position of its level".into()));
+        }
+        Ok(state)
+    }
 }

@@ -6,7 +6,7 @@ use bitgym_gym::{Result, Sink, Size, Solution, Solver, Status};
 
 use crate::board::Puzzle;
 use crate::rules::{Event, State};
-use crate::{codec, files, observe, scene, solve};
+use crate::{files, observe, scene, solve};
 
 /// Optional reward shaping, on top of the reward of 1 for a win.
 #[derive(Debug, Clone, Copy)]
@@ -54,10 +54,8 @@ impl<const N: usize> Game for Rulebook<N> {
 
     fn load(&self, data: &[u8]) -> Result<LoadedLevel<N>> {
         let puzzle = Puzzle::decode(&self.grid, data)?;
-        Ok(LoadedLevel {
-            start: State::new(&self.grid, &puzzle, puzzle.board, 0),
-            size: puzzle.size,
-        })
+        let start = State::new(&self.grid, &puzzle, puzzle.board, 0);
+        Ok(LoadedLevel { start, size: puzzle.size })
     }
 
     #[inline(always)]
@@ -109,11 +107,11 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn encode(&self, level: &LoadedLevel<N>, state: &State<N>, out: &mut Encoder) {
-        codec::encode(&self.grid, level.size, state, out);
+        state.encode(&self.grid, level.size, out);
     }
 
     fn decode(&self, level: &LoadedLevel<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
-        codec::decode(&self.grid, &level.start.to_puzzle(level.size), input)
+        State::decode(&self.grid, &level.start.to_puzzle(level.size), input)
     }
 
     fn describe(&self, level: &LoadedLevel<N>, state: &State<N>) -> serde_json::Value {

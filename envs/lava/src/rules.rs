@@ -224,9 +224,8 @@ impl<const N: usize> State<N> {
         if player.meets(board.boxes) {
             let front = board.past_boxes(grid, player, dir);
             emit_each(events, grid, front, |to| Event::Pushed { to });
-            emit_each(events, grid, front & (board.lava | board.water), |at| Event::Smothered {
-                at,
-            });
+            let smothered = front & (board.lava | board.water);
+            emit_each(events, grid, smothered, |at| Event::Smothered { at });
             board.push(player, front);
         }
         emit_each(events, grid, player & board.orbs, |at| Event::Collected { at });

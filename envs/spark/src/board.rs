@@ -229,9 +229,8 @@ impl<const N: usize> Board<N> {
             board.capacitors.push(Capacitor { at, drops: grid.decode(size, input)? });
         }
         for _ in 0..input.number_to(MAX_SPARKS)? {
-            board
-                .sparks
-                .push((SparkKind::ALL[input.number_to(3)?], Pose::decode(grid, size, input)?));
+            let kind = SparkKind::ALL[input.number_to(3)?];
+            board.sparks.push((kind, Pose::decode(grid, size, input)?));
         }
         input.clone().finish()?;
         let damaged = || Error::Damaged("this is no board of Spark".into());

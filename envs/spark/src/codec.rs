@@ -6,77 +6,77 @@ use serde_json::{Value, json};
 use crate::board::{Board, Pose, decode_cell, encode_cell};
 use crate::heat::{BROKEN_TICKS, MAX_BROKEN};
 use crate::others::MOVE_TICKS;
-use crate::rules::BoardEnding;
+use crate::rules::BoardEnd;
 use crate::run::{LoadedBoard, State};
 use crate::state::{
     BoardState, CHAIN_WINDOW, CHARGE_PER_TICK, FAST, FULL_CHARGE, MAX_CHAIN, SAFE_TICKS, TELEPORTS,
 };
 
-const ENDINGS: [Option<BoardEnding>; 4] =
-    [None, Some(BoardEnding::Cleared), Some(BoardEnding::Hit), Some(BoardEnding::TimeUp)];
+const ENDINGS: [Option<BoardEnd>; 4] =
+    [None, Some(BoardEnd::Cleared), Some(BoardEnd::Hit), Some(BoardEnd::TimeUp)];
 
 /// Far above what the longest run can pay, and far below an overflow.
 const MAX_SCORE: usize = 1 << 31;
 
-/// Leaves out the switches and the drop cells, which can be recomputed.
-pub(crate) fn encode<const N: usize>(
-    grid: &Grid<N>,
-    boards: &[LoadedBoard<N>],
-    state: &State<N>,
-    out: &mut Encoder,
-) {
-    let (play, LoadedBoard { circuit, board, .. }) = (&state.play, state.current_board(boards));
-    let ending = state.ending.map_or(0, |ending| ending as u8 + 1);
-    out.raw(&[state.board, state.lives, ending, play.speed, play.chain, play.teleports]);
-    out.raw(&[play.phase, play.invisible, play.caught].map(u8::from));
-    for ticks in [play.elapsed, play.window, play.safe_ticks, play.charge] {
-        out.number(ticks.into());
+impl<const N: usize> State<N> {
+    /// Leaves out the switches and the drop cells, which can be recomputed.
+    pub(crate) fn encode(&self, grid: &Grid<N>, boards: &[LoadedBoard<N>], out: &mut Encoder) {
+        let (play, LoadedBoard { circuit, board, .. }) = (&self.play, self.current_board(boards));
+        let ending = self.ending.map_or(0, |ending| ending as u8 + 1);
+        out.raw(&[self.board, self.lives, ending, play.speed, play.chain, play.teleports]);
+        out.raw(&[play.phase, play.invisible, play.caught].map(u8::from));
+        for ticks in [play.elapsed, play.window, play.safe_ticks, play.charge] {
+            out.number(ticks.into());
+        }
+        out.number(play.score.into());
+        play.player.encode(grid, out);
+        circuit.numbers().for_each(|number| play.sparks[number].encode(grid, out));
+        let [once, twice] = play.breaks.heat.map(|bit| bit - play.breaks.broken());
+        for layer in [play.particles, play.capacitors, once, twice] {
+            grid.encode(layer, board.size, out);
+        }
+        out.number(play.breaks.outages().len() as u64);
+        for &(at, mends) in play.breaks.outages() {
+            encode_cell(grid, at.into(), out);
+            out.number((mends - play.elapsed).into());
+        }
     }
-    out.number(play.score.into());
-    play.player.encode(grid, out);
-    circuit.numbers().for_each(|number| play.sparks[number].encode(grid, out));
-    let [once, twice] = play.breaks.heat.map(|bit| bit - play.breaks.broken());
-    for layer in [play.particles, play.capacitors, once, twice] {
-        grid.encode(layer, board.size, out);
-    }
-    out.number(play.breaks.outages().len() as u64);
-    for &(at, mends) in play.breaks.outages() {
-        encode_cell(grid, at.into(), out);
-        out.number((mends - play.elapsed).into());
-    }
-}
 
-pub(crate) fn decode<const N: usize>(
-    grid: &Grid<N>,
-    boards: &[LoadedBoard<N>],
-    max_lives: u8,
-    input: &mut Decoder<'_>,
-) -> Result<State<N>> {
-    let board = input.number_to(boards.len() - 1)?;
-    let (lives, ending) = (input.number_to(max_lives.into())? as u8, input.number_to(3)?);
-    let loaded = &boards[board];
-    let (circuit, mut play) = (loaded.circuit, loaded.start);
-    let counts = [&mut play.speed, &mut play.chain, &mut play.teleports];
-    for (count, max) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
-        *count = input.number_to(max.into())? as u8;
+    pub(crate) fn decode(
+        grid: &Grid<N>,
+        boards: &[LoadedBoard<N>],
+        max_lives: u8,
+        input: &mut Decoder<'_>,
+    ) -> Result<Self> {
+        let board = input.number_to(boards.len() - 1)?;
+        let (lives, ending) = (input.number_to(max_lives.into())? as u8, input.number_to(3)?);
+        let loaded = &boards[board];
+        let (circuit, mut play) = (loaded.circuit, loaded.start);
+        let counts = [&mut play.speed, &mut play.chain, &mut play.teleports];
+        for (count, max) in counts.into_iter().zip([FAST, MAX_CHAIN, TELEPORTS]) {
+            *count = input.number_to(max.into())? as u8;
+        }
+        for flag in [&mut play.phase, &mut play.invisible, &mut play.caught] {
+            *flag = input.number_to(1)? == 1;
+        }
+        let times = [&mut play.elapsed, &mut play.window, &mut play.safe_ticks, &mut play.charge];
+        for (time, max) in
+            times.into_iter().zip([circuit.ticks, CHAIN_WINDOW, SAFE_TICKS, FULL_CHARGE])
+        {
+            *time = input.number_to(max.into())? as u16;
+        }
+        play.score = input.number_to(MAX_SCORE)? as u32;
+        let mut valid = true;
+        for pose in [&mut play.player].into_iter().chain(&mut play.sparks[circuit.numbers()]) {
+            *pose = Pose::decode(grid, loaded.board.size, input)?;
+            valid &= !circuit.walls.has(pose.index());
+        }
+        valid &= decode_cells(grid, loaded, &mut play, input)?;
+        let state = State { play, circuit, board: board as u8, lives, ending: ENDINGS[ending] };
+        valid
+            .then_some(state)
+            .ok_or_else(|| Error::Damaged("this is no position of its board".into()))
     }
-    for flag in [&mut play.phase, &mut play.invisible, &mut play.caught] {
-        *flag = input.number_to(1)? == 1;
-    }
-    let times = [&mut play.elapsed, &mut play.window, &mut play.safe_ticks, &mut play.charge];
-    for (time, max) in times.into_iter().zip([circuit.ticks, CHAIN_WINDOW, SAFE_TICKS, FULL_CHARGE])
-    {
-        *time = input.number_to(max.into())? as u16;
-    }
-    play.score = input.number_to(MAX_SCORE)? as u32;
-    let mut valid = true;
-    for pose in [&mut play.player].into_iter().chain(&mut play.sparks[circuit.numbers()]) {
-        *pose = Pose::decode(grid, loaded.board.size, input)?;
-        valid &= !circuit.walls.has(pose.index());
-    }
-    valid &= decode_cells(grid, loaded, &mut play, input)?;
-    let state = State { play, circuit, board: board as u8, lives, ending: ENDINGS[ending] };
-    valid.then_some(state).ok_or_else(|| Error::Damaged("this is no position of its board".into()))
 }
 
 /// Decodes the particles, capacitors and heat, and returns whether they are consistent.
@@ -119,10 +119,8 @@ pub(crate) fn describe<const N: usize>(
     let mut now = Board { slashes, backslashes, particles: play.particles, ..*board.clone() };
     now.capacitors.retain(|capacitor| play.capacitors.has(capacitor.at));
     let cells = |bits| Vec::from_iter(grid.cells(bits));
-    let capacitors = now
-        .capacitors
-        .iter()
-        .map(|c| json!({"position": grid.cell(c.at), "drops": cells(c.drops)}));
+    let capacitor = |at, drops| json!({"position": grid.cell(at), "drops": cells(drops)});
+    let capacitors = now.capacitors.iter().map(|c| capacitor(c.at, c.drops));
     let sparks = circuit.numbers().map(|number| {
         let (kind, pose) = (circuit.kinds[number], play.sparks[number]);
         json!({"kind": kind, "position": grid.cell(pose.index()), "heading": pose.heading})

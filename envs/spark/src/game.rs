@@ -83,11 +83,11 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn encode(&self, boards: &Self::Level, state: &State<N>, out: &mut Encoder) {
-        codec::encode(&self.grid, boards, state, out);
+        state.encode(&self.grid, boards, out);
     }
 
     fn decode(&self, boards: &Self::Level, input: &mut Decoder<'_>) -> Result<State<N>> {
-        codec::decode(&self.grid, boards, self.lives(), input)
+        State::decode(&self.grid, boards, self.lives(), input)
     }
 
     fn describe(&self, boards: &Self::Level, state: &State<N>) -> serde_json::Value {

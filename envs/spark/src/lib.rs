@@ -42,23 +42,12 @@ use crate::game::Rulebook;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Spark;
 
+#[rustfmt::skip]
 const ACTION_NAMES: [&str; 16] = [
-    "wait",
-    "flip",
-    "inviso",
-    "flip+inviso",
-    "faster",
-    "flip+faster",
-    "inviso+faster",
-    "flip+inviso+faster",
-    "slower",
-    "flip+slower",
-    "inviso+slower",
-    "flip+inviso+slower",
-    "teleport",
-    "flip+teleport",
-    "inviso+teleport",
-    "flip+inviso+teleport",
+    "wait", "flip", "inviso", "flip+inviso",
+    "faster", "flip+faster", "inviso+faster", "flip+inviso+faster",
+    "slower", "flip+slower", "inviso+slower", "flip+inviso+slower",
+    "teleport", "flip+teleport", "inviso+teleport", "flip+inviso+teleport",
 ];
 
 impl Definition for Spark {

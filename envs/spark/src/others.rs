@@ -4,7 +4,7 @@ use bitgym_gym::{Bits, Dir, Grid, Sink};
 
 use crate::board::{Pose, SparkKind};
 use crate::circuit::Circuit;
-use crate::events::Event;
+use crate::events::{Event, SparkMove};
 use crate::state::BoardState;
 
 /// The ticks between two moves of a drone, an arc or a gold spark, and of a hunter. Both are
@@ -13,19 +13,15 @@ pub(crate) const MOVE_TICKS: u16 = 10;
 pub(crate) const HUNTER_MOVE_TICKS: u16 = 2 * MOVE_TICKS;
 const GOLD_POINTS: u32 = 100;
 
-/// The cell of `among` that is farthest from any cell of `from`, which is the last to be covered as
+/// The cell of `to` that is farthest from any cell of `from`, which is the last to be covered as
 /// `from` grows one ring at a time. Ties go to the first cell.
 #[inline(always)]
-fn farthest<const N: usize>(
-    grid: &Grid<N>,
-    mut from: Bits<N>,
-    mut among: Bits<N>,
-) -> Option<usize> {
-    while (among - from).any() {
-        among -= from;
+fn farthest<const N: usize>(grid: &Grid<N>, mut from: Bits<N>, mut to: Bits<N>) -> Option<usize> {
+    while (to - from).any() {
+        to -= from;
         from |= grid.neighbours(from);
     }
-    among.indices().next()
+    to.indices().next()
 }
 
 impl<const N: usize> BoardState<N> {
@@ -80,9 +76,8 @@ impl<const N: usize> BoardState<N> {
                 if S::LISTENS {
                     let (from, to) = (grid.cell(from.index()), grid.cell(at.into()));
                     let (spark, bounced, turned, via) = (Some(number), false, false, None);
-                    let event =
-                        Event::Moved { spark, tick, from, to, heading, bounced, turned, via };
-                    events.emit(event);
+                    let moved = SparkMove { spark, tick, from, to, heading, bounced, turned, via };
+                    events.emit(Event::Moved(moved));
                 }
             } else {
                 continue;

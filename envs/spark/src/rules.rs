@@ -21,7 +21,7 @@ const PARTICLE_POINTS: u32 = 10;
 const POINTS_PER_SECOND: u32 = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BoardEnding {
+pub(crate) enum BoardEnd {
     Cleared,
     Hit,
     TimeUp,
@@ -35,13 +35,13 @@ impl<const N: usize> BoardState<N> {
         circuit: &Circuit<N>,
         action: Action,
         events: &mut impl Sink<Event>,
-    ) -> Option<BoardEnding> {
+    ) -> Option<BoardEnd> {
         self.apply(grid, circuit, action, events);
         let ticks = self.step_ticks();
         if self.elapsed + ticks > circuit.ticks {
             self.invisible = false;
             events.emit(Event::TimeUp);
-            return Some(BoardEnding::TimeUp);
+            return Some(BoardEnd::TimeUp);
         }
         let (holds, cost) = (action & INVISO != 0, CHARGE_PER_TICK * ticks);
         self.invisible = holds & (self.charge >= cost);
@@ -68,11 +68,11 @@ impl<const N: usize> BoardState<N> {
             let points = POINTS_PER_SECOND * u32::from(seconds);
             self.score += points;
             events.emit(Event::Cleared { points });
-            return Some(BoardEnding::Cleared);
+            return Some(BoardEnd::Cleared);
         }
         hit?;
         events.emit(Event::Hit { cell: grid.cell(self.player.index()) });
-        Some(BoardEnding::Hit)
+        Some(BoardEnd::Hit)
     }
 
     /// Sends every spark back to its start, after a hit that was not the last life.

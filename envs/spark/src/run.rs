@@ -7,7 +7,7 @@ use bitgym_gym::{Action, Grid, Sink, Status};
 use crate::board::Board;
 use crate::circuit::Circuit;
 use crate::events::Event;
-use crate::rules::BoardEnding;
+use crate::rules::BoardEnd;
 use crate::state::BoardState;
 
 pub(crate) const LIVES: u8 = 3;
@@ -35,7 +35,7 @@ pub(crate) struct State<const N: usize> {
     pub board: u8,
     pub lives: u8,
     /// How the latest step ended a board or a life, for the scene's message.
-    pub ending: Option<BoardEnding>,
+    pub ending: Option<BoardEnd>,
 }
 
 impl<const N: usize> State<N> {
@@ -63,14 +63,14 @@ impl<const N: usize> State<N> {
         self.ending = self.play.advance(grid, circuit, action, events);
         let Some(ending) = self.ending else { return Status::Playing };
         let passed = match ending {
-            BoardEnding::Cleared => true,
-            BoardEnding::Hit => false,
-            BoardEnding::TimeUp => {
+            BoardEnd::Cleared => true,
+            BoardEnd::Hit => false,
+            BoardEnd::TimeUp => {
                 circuit.is_chase && self.play.caught || is_run && circuit.settings.bonus
             }
         };
         self.lives = self.lives.saturating_sub(u8::from(!passed));
-        if self.lives > 0 && ending == BoardEnding::Hit {
+        if self.lives > 0 && ending == BoardEnd::Hit {
             self.play.respawn(circuit);
             return Status::Playing;
         }

@@ -4,7 +4,7 @@ use bitgym_gym::{Bits, Dir, Grid, Sink};
 
 use crate::board::{Board, MAX_SPARKS, Pose};
 use crate::circuit::{BACKSLASH, Circuit, VIA};
-use crate::events::Event;
+use crate::events::{Event, SparkMove};
 use crate::heat::SwitchHeat;
 
 /// The ticks in a step at slow, normal and fast speed.
@@ -111,7 +111,8 @@ impl<const N: usize> BoardState<N> {
         if S::LISTENS {
             let (from, to) = (grid.cell(from.index()), grid.cell(at));
             let via = hops.then(|| grid.cell(entered));
-            events.emit(Event::Moved { spark, tick, from, to, heading, bounced, turned, via });
+            let moved = SparkMove { spark, tick, from, to, heading, bounced, turned, via };
+            events.emit(Event::Moved(moved));
         }
         (Pose::new(at, heading), turned)
     }

@@ -1,7 +1,6 @@
 //! The search for one or two pieces that clear lines and leave a good board.
 
-use super::draw::Lead;
-use super::order::ShapeOrder;
+use super::draw::{Lead, ShapeOrder};
 use super::placements::{FirstPlacements, Placements};
 use crate::board::{Lines, cleared, completable, quality};
 use crate::piece::COUNT;

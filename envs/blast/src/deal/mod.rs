@@ -2,7 +2,6 @@
 
 mod draw;
 mod help;
-mod order;
 mod placements;
 #[cfg(test)]
 mod plain;
@@ -11,8 +10,7 @@ mod sweep;
 
 use bitgym_gym::{Isa, Rng};
 
-use self::draw::{Lead, Tray, blind, draw, draw_fitting, three_below};
-use self::order::ShapeOrder;
+use self::draw::{Lead, ShapeOrder, Tray, blind, draw, draw_fitting, three_below};
 pub(crate) use self::revive::revive_tray;
 use crate::board::{cleared, indices};
 use crate::piece::{Piece, SHAPES};

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::order::ShapeOrder;
+use super::draw::ShapeOrder;
 use crate::board::{Gaps, cleared, indices};
 use crate::piece::{COUNT, SHAPES};
 
@@ -39,9 +39,7 @@ impl Placements {
     /// The placements that fit and complete at least `LINES` lines, which is 1 or 2.
     pub(super) fn clearing<const LINES: usize>(board: u64) -> Self {
         let gaps = Gaps::of(board);
-        for_each_shape!(
-            |shape| shape.line_counts.completes(&gaps)[LINES - 1] & shape.piece.fits(board)
-        )
+        for_each_shape!(|shape| shape.counts.completes(&gaps)[LINES - 1] & shape.piece.fits(board))
     }
 
     #[inline(always)]
@@ -68,8 +66,9 @@ impl Placements {
     }
 }
 
-/// The [`BEAM_WIDTH`] placements that leave the boards of least cost, or all if there are fewer. Ties
-/// go to the one met first, going through the shapes in order and through positions row by row.
+/// The [`BEAM_WIDTH`] placements that leave the boards of least cost, or all if there are fewer.
+/// Ties go to the one met first, going through the shapes in order and through positions row by
+/// row.
 pub(super) struct FirstPlacements {
     /// Each key packs the cost, the shape's rank and the corner, so that comparing keys breaks
     /// ties.
@@ -105,9 +104,8 @@ impl FirstPlacements {
         tried.each(
             #[inline(always)]
             |shape, at, cells| {
-                self.keys.push(
-                    cost(cleared(board | cells)) << 12 | (order.rank(shape) << 6 | at) as u32,
-                );
+                let tie_break = (order.rank(shape) << 6 | at) as u32;
+                self.keys.push(cost(cleared(board | cells)) << 12 | tie_break);
             },
         );
         // A search seldom needs more than a few, so they are selected lazily and not sorted.
@@ -115,11 +113,8 @@ impl FirstPlacements {
         (0..BEAM_WIDTH.min(self.keys.len())).map(
             #[inline(always)]
             move |_| {
-                let key = floor
-                    + self
-                        .keys
-                        .iter()
-                        .fold(u32::MAX, |least, key| least.min(key.wrapping_sub(floor)));
+                let lower = |least: u32, key: &u32| least.min(key.wrapping_sub(floor));
+                let key = floor + self.keys.iter().fold(u32::MAX, lower);
                 floor = key + 1;
                 let shape = order.shapes[key as usize >> 6 & 63];
                 (shape, board | SHAPES[usize::from(shape)].piece.cells << (key & 63))

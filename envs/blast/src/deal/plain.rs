@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use bitgym_gym::Rng;
 
-use super::draw::{Lead, TICKETS, draw_fitting};
-use super::order::ShapeOrder;
+use super::draw::{Lead, ShapeOrder, TICKETS, draw_fitting};
 use super::placements::BEAM_WIDTH;
 use super::sweep::{MAX_BLOCKS_FOR_THREE, MAX_SECOND_PLACEMENTS};
 use super::{help, sweep};
@@ -32,11 +31,7 @@ fn placements(board: u64, order: &ShapeOrder) -> impl Iterator<Item = Placement>
     })
 }
 
-fn followed<K: Ord>(
-    board: u64,
-    order: &ShapeOrder,
-    key: impl Fn(&Placement) -> K,
-) -> Vec<Placement> {
+fn beam<K: Ord>(board: u64, order: &ShapeOrder, key: impl Fn(&Placement) -> K) -> Vec<Placement> {
     let mut firsts: Vec<_> = placements(board, order).collect();
     firsts.sort_by_key(key);
     firsts.truncate(BEAM_WIDTH);
@@ -49,7 +44,7 @@ fn plain_sweep(board: u64, order: &ShapeOrder) -> Option<Lead> {
     let two =
         || placements(board, order).find_map(|a| Some([Some(a.shape), Some(last(a.board)?), None]));
     let three = || {
-        let firsts = followed(board, order, |p| p.board.count_ones()).into_iter();
+        let firsts = beam(board, order, |p| p.board.count_ones()).into_iter();
         let pairs = firsts.flat_map(|a| placements(a.board, order).map(move |b| (a, b)));
         let finish =
             |(a, b): (Placement, Placement)| Some([a.shape, b.shape, last(b.board)?].map(Some));
@@ -62,7 +57,7 @@ fn plain_help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -> Opt
     let key = |p: &Placement| Reverse(quality(p.board));
     let one = placements(board, order).filter(|p| p.lines >= lines).min_by_key(key);
     one.map(|p| [Some(p.shape), None, None]).or_else(|| {
-        let firsts = followed(board, order, key).into_iter().filter(|_| fallback);
+        let firsts = beam(board, order, key).into_iter().filter(|_| fallback);
         let pairs = firsts.flat_map(|a| placements(a.board, order).map(move |b| (a, b)));
         let (a, b) =
             pairs.filter(|(a, b)| a.lines + b.lines >= lines).min_by_key(|(_, b)| key(b))?;
@@ -121,10 +116,8 @@ fn help_finds_what_the_plain_search_finds() {
 #[test]
 fn draws_follow_the_weights_of_the_shapes_that_fit() {
     for (index, shape) in SHAPES.iter().enumerate() {
-        assert_eq!(
-            TICKETS.iter().filter(|&&ticket| usize::from(ticket) == index).count(),
-            shape.weight
-        );
+        let tickets = TICKETS.iter().filter(|&&ticket| usize::from(ticket) == index);
+        assert_eq!(tickets.count(), shape.weight);
     }
     // Only a dot, a domino and a bar of three fit these gaps: weights 4, 5 and 9.
     let (board, mut rng, mut by_size) = (!0b111, Rng::new(2), [0i32; 4]);

@@ -3,8 +3,7 @@
 //! Trying every pair of placements would take milliseconds. Nearly all pairs can be pruned, because
 //! the last piece has to complete a line through every remaining block.
 
-use super::draw::Lead;
-use super::order::ShapeOrder;
+use super::draw::{Lead, ShapeOrder};
 use super::placements::{FirstPlacements, Placements};
 use crate::board::{LEFT_COLUMN, Lines, cleared, columns_of, completable, rows_of};
 use crate::piece::SHAPES;

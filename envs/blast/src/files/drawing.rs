@@ -61,13 +61,8 @@ fn parse(text: &str) -> Result<State, TextError<'_>> {
     let lines = &lines[first..];
     // A file may be double-spaced, in which case its pieces are too.
     let stride = if lines.get(1).is_some_and(|line| line.is_empty()) { 2 } else { 1 };
-    let board: Vec<&str> = lines
-        .iter()
-        .step_by(stride)
-        .map(|line| line.trim_start())
-        .take_while(|row| !row.is_empty())
-        .take(SIDE + 1)
-        .collect();
+    let rows = lines.iter().step_by(stride).map(|line| line.trim_start());
+    let board = Vec::from_iter(rows.take_while(|row| !row.is_empty()).take(SIDE + 1));
     let bitmap = read_board(&board, &text[text.trim_end().len()..])?;
     (state.field.board, state.field.jewels) = (bitmap.cells, bitmap.jewels);
 

@@ -124,7 +124,7 @@ trait Collector {
     fn visit(&mut self, node: &RoundNode);
 
     /// The corners at which the last piece might lead to a node that is kept.
-    fn worth_trying(&self, node: &RoundNode, piece: &Piece, line_counts: &LineCounts) -> u64;
+    fn worth_trying(&self, node: &RoundNode, piece: &Piece, counts: &LineCounts) -> u64;
 
     /// What the last two pieces, with these cells, must achieve to be kept. `None` prunes nothing.
     fn threshold(&self, node: &RoundNode, cells: [u64; 2]) -> Option<Threshold>;
@@ -132,7 +132,7 @@ trait Collector {
 
 struct RoundSearch<'a, K> {
     tray: &'a [Piece; SLOTS],
-    line_counts: [LineCounts; SLOTS],
+    counts: [LineCounts; SLOTS],
     /// For each slot, a bit for each earlier one that holds the same piece.
     duplicates: [u64; SLOTS],
     collector: K,
@@ -148,10 +148,10 @@ impl<'a, K: Collector> RoundSearch<'a, K> {
         let slots =
             |holds: &dyn Fn(usize) -> bool| (0..SLOTS).map(|i| u64::from(holds(i)) << i).sum();
         let duplicates = [0, 1, 2].map(|slot| slots(&|i| i < slot && tray[i] == tray[slot]));
-        let line_counts = tray.map(|piece| LineCounts::of(piece.cells));
+        let counts = tray.map(|piece| LineCounts::of(piece.cells));
         let start = RoundNode::start(state);
         let mut search =
-            Self { tray, line_counts, duplicates, collector, sieve: Sieve::new(), nodes: 0 };
+            Self { tray, counts, duplicates, collector, sieve: Sieve::new(), nodes: 0 };
         if start.left.count_ones() < 2 {
             search.finish(&start, None);
         } else if start.left.count_ones() == 2 {
@@ -191,18 +191,18 @@ impl<'a, K: Collector> RoundSearch<'a, K> {
         let gaps = Gaps::of(board);
         for slot in self.slots(node) {
             let (piece, last) = (&tray[slot], (node.left ^ 1 << slot).trailing_zeros() as usize);
-            let [clearing, double, _] = self.line_counts[slot].completes(&gaps);
+            let [clearing, double, _] = self.counts[slot].completes(&gaps);
             let mut corners = piece.fits(board) & (clearing | mask(quiet >> slot & 1 == 0));
             // For a corner or two, the sieve costs more than it saves.
             let sifts = corners.count_ones() > 2
                 && !tray[last].is_irregular()
-                && self.line_counts[last].is_usual();
+                && self.counts[last].is_usual();
             let threshold = sifts
                 .then(|| self.collector.threshold(node, [piece.cells, tray[last].cells]))
                 .flatten();
             if let Some(threshold) = threshold {
                 let placements = (board, piece.cells, corners & !double);
-                let last = (&tray[last], &self.line_counts[last]);
+                let last = (&tray[last], &self.counts[last]);
                 corners &= double | self.sieve.sift(placements, last, threshold);
             }
             for at in indices(corners) {
@@ -223,7 +223,7 @@ impl<'a, K: Collector> RoundSearch<'a, K> {
             Some(corners) => corners,
             None => {
                 piece.fits(node.field.board)
-                    & self.collector.worth_trying(node, piece, &self.line_counts[slot])
+                    & self.collector.worth_trying(node, piece, &self.counts[slot])
             }
         };
         for at in indices(corners) {
@@ -270,13 +270,13 @@ impl<const POINTS: bool> Collector for BestRound<POINTS> {
     }
 
     #[inline(always)]
-    fn worth_trying(&self, node: &RoundNode, piece: &Piece, line_counts: &LineCounts) -> u64 {
+    fn worth_trying(&self, node: &RoundNode, piece: &Piece, counts: &LineCounts) -> u64 {
         let (board, cells) = (node.field.board, piece.cells);
         let rank = Self::rank(node.placed + 1, node.lines, node.points + u64::from(piece.size()));
         if rank > self.rank {
             return u64::MAX;
         }
-        let mut corners = line_counts.completes(&Gaps::of(board))[self.lines_needed(node) - 1];
+        let mut corners = counts.completes(&Gaps::of(board))[self.lines_needed(node) - 1];
         if rank == self.rank
             && let spare @ 1.. = quality(board).saturating_sub(self.quality + least_loss(cells))
         {

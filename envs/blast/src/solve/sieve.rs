@@ -29,7 +29,7 @@ pub(super) struct Sieve {
     clears: Column,
     gaps: [Column; Gaps::NO_LINE + 1],
     /// The last piece's corners that clear enough, or all ones if any corner may matter.
-    candidates: Column,
+    useful: Column,
     tried: u64,
 }
 
@@ -42,7 +42,7 @@ impl Sieve {
             boards: empty,
             clears: empty,
             gaps: [empty; _],
-            candidates: empty,
+            useful: empty,
             tried: 0,
         }
     }
@@ -53,7 +53,7 @@ impl Sieve {
     pub(super) fn sift(
         &mut self,
         (board, cells, mut corners): (u64, u64, u64),
-        (last, line_counts): (&Piece, &LineCounts),
+        (last, counts): (&Piece, &LineCounts),
         threshold: Threshold,
     ) -> u64 {
         self.tried = corners;
@@ -71,19 +71,19 @@ impl Sieve {
                 self.gaps[kind][lane] = gaps.0[kind];
             }
         }
-        let (mut passed, last, line_counts) = (0, *last, *line_counts);
+        let (mut passed, last, counts) = (0, *last, *counts);
         let (is_one, is_two) = (mask(threshold.lines == 1), mask(threshold.lines <= 2));
         for lane in 0..lanes {
-            let [one, two, three] = line_counts.completes_if_usual(|kind| self.gaps[kind][lane]);
+            let [one, two, three] = counts.completes_if_usual(|kind| self.gaps[kind][lane]);
             let (fits, clears) =
                 (fitting_corners(!self.boards[lane], last.shifts), self.clears[lane]);
             let enough = three | two & (is_two | clears) | one & (is_one | is_two & clears);
-            self.candidates[lane] = fits & last.corners & enough | is_one & clears;
-            passed |= self.bits[lane] & mask(self.candidates[lane] != 0);
+            self.useful[lane] = fits & last.corners & enough | is_one & clears;
+            passed |= self.bits[lane] & mask(self.useful[lane] != 0);
         }
         for lane in 0..if threshold.quality == u32::MAX { 0 } else { lanes } {
             let is_good = mask(quality(self.boards[lane]) > threshold.quality);
-            self.candidates[lane] |= is_good;
+            self.useful[lane] |= is_good;
             passed |= self.bits[lane] & is_good;
         }
         passed
@@ -93,7 +93,7 @@ impl Sieve {
     #[inline(always)]
     pub(super) fn last_corners(&self, at: usize) -> Option<u64> {
         let rank = (self.tried & ((1 << at) - 1)).count_ones() as usize;
-        let corners = self.candidates[rank % 64];
+        let corners = self.useful[rank % 64];
         (self.tried >> at & 1 != 0 && corners != u64::MAX).then_some(corners)
     }
 }

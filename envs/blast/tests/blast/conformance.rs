@@ -22,16 +22,11 @@ fn conformance_of_recorded_rounds() {
     for (number, round) in cases("rounds.jsonl", 600).iter().enumerate() {
         let mut env = env_on(&round["position"]);
         for (i, action) in round["actions"].as_array().unwrap().iter().enumerate() {
-            assert!(
-                !env.step(action.as_u64().unwrap() as Action).unwrap().illegal,
-                "round {number}"
-            );
+            let step = env.step(action.as_u64().unwrap() as Action).unwrap();
+            assert!(!step.illegal, "round {number}");
+            let (state, expected) = (env.describe(), &round["after"][i]);
             for field in ["board", "score", "combo", "revives"] {
-                assert_eq!(
-                    env.describe()[field],
-                    round["after"][i][field],
-                    "round {number}, move {i}"
-                );
+                assert_eq!(state[field], expected[field], "round {number}, move {i}");
             }
         }
     }

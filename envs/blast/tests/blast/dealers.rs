@@ -2,9 +2,9 @@
 
 use bitgym_blast::{Objective, Position};
 use bitgym_gym::{Action, Env, Rng, Start};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{blast, env_on, level, position, random_position};
+use crate::{blast, env_on, on, position, random_position};
 
 /// Pieces placed and lines cleared in a game, on average.
 fn random_play(dealer: &str) -> (f64, f64) {
@@ -17,11 +17,8 @@ fn random_play(dealer: &str) -> (f64, f64) {
         while !env.episode().status.is_over() {
             let legal = env.legal_actions();
             for event in env.step_with_events(legal[rng.below(legal.len())]).unwrap().1 {
-                lines += ["rows", "columns"]
-                    .iter()
-                    .filter_map(|key| event[key].as_array())
-                    .flatten()
-                    .count();
+                let count = |key: &str| event[key].as_array().map_or(0, Vec::len);
+                lines += count("rows") + count("columns");
             }
             placed += 1;
         }
@@ -43,16 +40,8 @@ fn a_random_player_fares_worse_under_the_blind_dealer() {
 }
 
 /// The first trays that a dealer gives on a board, for many seeds.
-fn deals(
-    dealer: &str,
-    rows: &[&str],
-    more: serde_json::Value,
-) -> impl Iterator<Item = Box<dyn Env>> {
-    let task = blast()
-        .option("dealer", dealer)
-        .levels(vec![level(&position(rows, &[], more))])
-        .build()
-        .unwrap();
+fn deals(dealer: &str, rows: &[&str], more: Value) -> impl Iterator<Item = Box<dyn Env>> {
+    let task = on(&position(rows, &[], more)).option("dealer", dealer).build().unwrap();
     (0..4000).map(move |seed| task.env(seed))
 }
 

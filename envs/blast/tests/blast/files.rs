@@ -53,12 +53,8 @@ fn a_drawing_as_people_type_it() {
     ] {
         assert_eq!(read(&file), clean, "{file}");
     }
-    let numbers = blast()
-        .levels(vec![read(&typed("Combo x3\nscore: 1,200\n#\n\nall clears = 2"))])
-        .build()
-        .unwrap()
-        .env(0)
-        .describe();
+    let level = read(&typed("Combo x3\nscore: 1,200\n#\n\nall clears = 2"));
+    let numbers = blast().levels(vec![level]).build().unwrap().env(0).describe();
     assert_eq!(
         (&numbers["combo"], &numbers["all_clears"], &numbers["tray"]),
         (&json!(3), &json!(2), &json!(["#", null, null]))

@@ -21,8 +21,12 @@ fn level(position: &Value) -> Level {
     Blast.read_level(&position.to_string()).unwrap_or_else(|error| panic!("{error}"))
 }
 
+fn on(position: &Value) -> TaskBuilder {
+    blast().levels(vec![level(position)])
+}
+
 fn env_on(position: &Value) -> Box<dyn Env> {
-    blast().levels(vec![level(position)]).build().unwrap().env(0)
+    on(position).build().unwrap().env(0)
 }
 
 /// A position whose board has these rows at the bottom, with any other fields in `more`.

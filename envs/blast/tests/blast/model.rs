@@ -33,12 +33,7 @@ impl Model {
         let row = |row: &str| row.chars().collect();
         let number = |key: &str| state[key].as_u64().unwrap();
         Self {
-            board: state["board"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|r| row(r.as_str().unwrap()))
-                .collect(),
+            board: (0..8).map(|y| row(state["board"][y].as_str().unwrap())).collect(),
             tray: [0, 1, 2]
                 .map(|slot| Some(state["tray"][slot].as_str()?.split('/').map(row).collect())),
             score: number("score"),
@@ -150,10 +145,7 @@ impl Model {
             values.collect::<Vec<_>>()
         };
         let pieces = self.tray.iter().map(|piece| plane(piece.as_ref(), 1, 2));
-        [plane(Some(&self.board), 1, 1), plane(Some(&self.board), 0, 1)]
-            .into_iter()
-            .chain(pieces)
-            .flatten()
-            .collect()
+        let board = [1, 0].map(|block| plane(Some(&self.board), block, 1));
+        board.into_iter().chain(pieces).flatten().collect()
     }
 }

@@ -3,7 +3,7 @@
 use bitgym_gym::{Action, Env, Status};
 use serde_json::{Value, json};
 
-use crate::{blast, env_on, level, position};
+use crate::{env_on, on, position};
 
 const ACCEPT: Action = 192;
 const DECLINE: Action = 193;
@@ -110,12 +110,7 @@ fn a_game_ends_when_the_offer_is_declined_or_cannot_be_made() {
     let revived = play(&stuck(json!({"combo": 4, "score": 70})), &[1, ACCEPT]);
     assert_eq!(fields(revived.as_ref(), ["score", "combo", "revives"]), json!([71, 4, 0]));
 
-    let mut env = blast()
-        .option("revives", false)
-        .levels(vec![level(&stuck(json!({})))])
-        .build()
-        .unwrap()
-        .env(0);
+    let mut env = on(&stuck(json!({}))).option("revives", false).build().unwrap().env(0);
     assert!(env.step(ACCEPT).unwrap().illegal && env.step(1).unwrap().terminated());
     assert_eq!(env_on(&env.describe()).legal_actions(), [ACCEPT, DECLINE]);
     assert_eq!(
@@ -134,16 +129,11 @@ fn a_placement_pays_one_and_an_answer_nothing() {
 fn each_feature_holds_what_its_name_says() {
     let more = json!({"score": 12_500, "combo": 7, "revives": 5, "round": 9, "all_clears": 3, "cooldown": 1});
     let mut env = env_on(&position(&CHEQUERED, &["##"], more));
-    let names: Vec<_> =
-        env.task().spaces().layout.features.iter().map(|feature| feature.name).collect();
-    let named: serde_json::Map<_, _> = names
-        .iter()
-        .zip(env.observe().features)
-        .map(|(name, &x)| (name.to_string(), json!(x as u32)))
-        .collect();
+    let names = Vec::from_iter(env.task().spaces().layout.features.iter().map(|f| f.name));
+    let named = names.into_iter().zip(env.observe().features.map(|&value| value as u32));
     let expected = json!({"combo": 7, "revives": 5, "round": 4, "all_clears": 3, "cleared": 0, "cooldown": 1,
         "offer_revive": 1, "offer_combo": 0, "level": 2, "points_to_level": 17_500});
-    assert_eq!(Value::from(named), expected);
+    assert_eq!(Value::from_iter(named), expected);
 }
 
 #[test]

@@ -10,13 +10,8 @@ use crate::model::Model;
 use crate::{blast, env_on, level, plain, random_position};
 
 fn bits(model: &Model, wanted: &str) -> u64 {
-    model
-        .board
-        .iter()
-        .flatten()
-        .zip(0..)
-        .map(|(&symbol, i)| u64::from(wanted.contains(symbol)) << i)
-        .sum()
+    let cells = model.board.iter().flatten().zip(0..);
+    cells.map(|(&symbol, i)| u64::from(wanted.contains(symbol)) << i).sum()
 }
 
 /// The best score at which each end (blocks, jewels, pieces placed) can be reached, by the model.

@@ -38,10 +38,8 @@ fn compare(seed: u64, isa: Isa) {
             let (score, mut next) = (model.score, model.act(actions[i], offers));
             let reward = (model.score - score) as f32 / 1000.0;
 
-            let row = afterstates
-                .of_slot(i)
-                .find(|&row| afterstates.actions()[row] == actions[i])
-                .unwrap();
+            let mut rows = afterstates.of_slot(i);
+            let row = rows.find(|&row| afterstates.actions()[row] == actions[i]).unwrap();
             assert!(afterstates.obs().planes.index_axis(Axis(0), row).iter().eq(&model.planes()));
             assert_eq!(
                 (afterstates.rewards()[row], afterstates.statuses()[row].is_over()),

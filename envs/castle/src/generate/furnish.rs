@@ -3,7 +3,6 @@
 use bitgym_gym::{Bits, Dir, Rng};
 
 use super::difficulty::Difficulty;
-use super::lattice::Lattice;
 use super::wings::Wings;
 use crate::board::{FloorPlan, LETTERS};
 
@@ -11,30 +10,27 @@ use crate::board::{FloorPlan, LETTERS};
 const GUARD_CLEARANCE: usize = 8;
 
 struct Furnisher<'a, const N: usize> {
-    lattice: &'a Lattice<N>,
-    castle: Wings<N>,
+    castle: Wings<'a, N>,
     rng: &'a mut Rng,
     /// The cells that are occupied, or that lie next to a door, the entrance or the exit.
     taken: Bits<N>,
 }
 
 pub(super) fn furnish<const N: usize>(
-    lattice: &Lattice<N>,
-    difficulty: &Difficulty,
-    castle: Wings<N>,
+    params: &Difficulty,
+    castle: Wings<'_, N>,
     rng: &mut Rng,
 ) -> Option<FloorPlan<N>> {
-    let (grid, doors) = (&lattice.grid, castle.doors);
-    let mut furnisher =
-        Furnisher { lattice, castle, rng, taken: grid.neighbours(Bits::union(doors)) };
+    let (lattice, grid, doors) = (castle.lattice, &castle.lattice.grid, castle.doors);
+    let mut furnisher = Furnisher { castle, rng, taken: grid.neighbours(Bits::union(doors)) };
     let entrance = furnisher.gate(furnisher.gates(furnisher.castle.rooms[0]))?;
 
     // The last wing has a prisoner, so that every key is needed.
     let (mut keys, mut prisoners) = ([Bits::EMPTY; LETTERS], Bits::EMPTY);
-    for (wing, key) in keys.iter_mut().enumerate().take(difficulty.keys) {
+    for (wing, key) in keys.iter_mut().enumerate().take(params.keys) {
         *key = furnisher.hide(wing, entrance | Bits::union(doors), 25)?;
     }
-    for wing in (0..=difficulty.keys).rev().cycle().take(difficulty.prisoners) {
+    for wing in (0..=params.keys).rev().cycle().take(params.prisoners) {
         prisoners |=
             furnisher.hide(wing, entrance | keys.get(wing).copied().unwrap_or_default(), 75)?;
     }
@@ -49,9 +45,8 @@ pub(super) fn furnish<const N: usize>(
     let mut targets = Vec::from_iter((prisoners | Bits::union(keys) | exit).singles());
     furnisher.rng.shuffle(&mut targets);
     targets.sort_by_key(|target| !target.meets(prisoners));
-    let (mut guards, mut targets) =
-        (Bits::EMPTY, targets.iter().cycle().take(3 * difficulty.guards));
-    while guards.count() < difficulty.guards {
+    let (mut guards, mut targets) = (Bits::EMPTY, targets.iter().cycle().take(3 * params.guards));
+    while guards.count() < params.guards {
         let patrol_area = lattice.within(*targets.next()?, floor - Bits::union(doors), 5)
             & (posts - furnisher.taken);
         guards |= furnisher.put(patrol_area).unwrap_or_default();
@@ -70,18 +65,19 @@ impl<const N: usize> Furnisher<'_, N> {
 
     /// The cells of the outer wall that could open into `floor`.
     fn gates(&self, floor: Bits<N>) -> Bits<N> {
-        self.lattice.rim & self.lattice.grid.neighbours(floor - self.taken)
+        self.castle.lattice.rim & self.castle.lattice.grid.neighbours(floor - self.taken)
     }
 
     fn gate(&mut self, among: Bits<N>) -> Option<Bits<N>> {
         let gate = self.put(among)?;
-        self.taken |= self.lattice.grid.neighbours(gate);
+        self.taken |= self.castle.lattice.grid.neighbours(gate);
         Some(gate)
     }
 
     /// Picks a cell of a wing far from `from`. In `percent` of cases it digs a niche for it.
     fn hide(&mut self, wing: usize, from: Bits<N>, percent: usize) -> Option<Bits<N>> {
-        let (lattice, floor, area) = (self.lattice, self.castle.floor(), self.castle.wings[wing]);
+        let (lattice, floor, area) =
+            (self.castle.lattice, self.castle.floor(), self.castle.wings[wing]);
         let rooms = area & (Bits::union(self.castle.rooms.iter().copied()) - self.taken);
         let far = lattice.farthest(from, floor, rooms, 3);
         let (ends, rock) =
@@ -101,7 +97,7 @@ impl<const N: usize> Furnisher<'_, N> {
     /// Varies large rooms with columns, a block in the middle, or cut corners.
     fn decorate(&mut self, gates: Bits<N>) {
         let (lattice, grid, floor) =
-            (self.lattice, &self.lattice.grid, self.castle.floor() | gates);
+            (self.castle.lattice, &self.castle.lattice.grid, self.castle.floor() | gates);
         for &room in &self.castle.rooms {
             let inset = |area: Bits<N>| area - grid.neighbours(grid.all() - area);
             let inner = inset(room);

@@ -17,7 +17,7 @@ use self::wings::Wings;
 use crate::board::FloorPlan;
 use crate::prover;
 use crate::rules::State;
-use crate::solve::{self, Survey};
+use crate::solve::{self, DistanceMaps};
 
 /// Generates the castles of one difficulty, on bitboards of `N` words.
 pub(crate) struct LevelGenerator<const N: usize> {
@@ -43,10 +43,7 @@ impl<const N: usize> Generator for LevelGenerator<N> {
     fn propose(&self, seed: u64) -> Option<Level> {
         let mut rng = Rng::new(seed);
         let wings = Wings::new(&self.lattice, self.difficulty, &mut rng)?;
-        Some(
-            furnish::furnish(&self.lattice, self.difficulty, wings, &mut rng)?
-                .encode(&self.lattice.grid),
-        )
+        Some(furnish::furnish(self.difficulty, wings, &mut rng)?.encode(&self.lattice.grid))
     }
 
     fn prove(&self, level: &Level) -> Option<u32> {
@@ -55,10 +52,10 @@ impl<const N: usize> Generator for LevelGenerator<N> {
         let plan = plan.filter(|plan| prover::rejection(grid, plan).is_none())?;
         let mut start = State::new(grid, &plan);
         start.seed = self.content(level);
-        let survey = Survey::new(grid, &start);
-        let par = solve::par(&survey, &start, &Budget::default()).par()?;
+        let maps = DistanceMaps::new(grid, &start);
+        let par = solve::par(&maps, &start, &Budget::default()).par()?;
         let is_good = self.difficulty.par.contains(&par);
-        (is_good && solve::planner_wins(&survey, &start, self.difficulty.max_steps)).then_some(par)
+        (is_good && solve::planner_wins(&maps, &start, self.difficulty.max_steps)).then_some(par)
     }
 
     fn content(&self, level: &Level) -> u64 {

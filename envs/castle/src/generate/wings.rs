@@ -13,11 +13,13 @@ use crate::board::LETTERS;
 const MIN_SHORTCUT: usize = 9;
 const LONGEST_LOOP: usize = 11;
 
-pub(super) struct Wings<const N: usize> {
+pub(super) struct Wings<'a, const N: usize> {
+    pub lattice: &'a Lattice<N>,
     /// The floor of each wing, with its corridors.
     pub wings: Vec<Bits<N>>,
     /// The rooms, in the order in which they were connected. The first touches the outer wall.
     pub rooms: Vec<Bits<N>>,
+    unconnected: Vec<Bits<N>>,
     pub doors: [Bits<N>; LETTERS],
     /// The nodes and links that can still be dug.
     pub rock: Bits<N>,
@@ -25,15 +27,14 @@ pub(super) struct Wings<const N: usize> {
 
 fn place_rooms<const N: usize>(
     lattice: &Lattice<N>,
-    difficulty: &Difficulty,
+    params: &Difficulty,
     rng: &mut Rng,
 ) -> Vec<Bits<N>> {
-    let (count, mut rooms, mut taken) =
-        (rng.range(difficulty.rooms.clone()), Vec::new(), Bits::EMPTY);
-    let halls = [(); 3].map(|()| lattice.room(difficulty.hall, rng));
+    let (count, mut rooms, mut taken) = (rng.range(params.rooms.clone()), Vec::new(), Bits::EMPTY);
+    let halls = [(); 3].map(|()| lattice.room(params.hall, rng));
     let mut next = halls.into_iter().max_by_key(|hall| hall.count());
     for _ in 0..12 * count {
-        let room = next.take().unwrap_or_else(|| lattice.room(difficulty.chamber, rng));
+        let room = next.take().unwrap_or_else(|| lattice.room(params.chamber, rng));
         if !room.meets(taken) {
             rooms.push(room);
             // Some rooms get a margin, which leaves space for a corridor.
@@ -46,44 +47,39 @@ fn place_rooms<const N: usize>(
     rooms
 }
 
-impl<const N: usize> Wings<N> {
-    pub(super) fn new(
-        lattice: &Lattice<N>,
-        difficulty: &Difficulty,
-        rng: &mut Rng,
-    ) -> Option<Self> {
-        let mut unconnected = place_rooms(lattice, difficulty, rng);
-        let count = Some(unconnected.len()).filter(|count| difficulty.rooms.contains(count))?;
+impl<'a, const N: usize> Wings<'a, N> {
+    pub(super) fn new(lattice: &'a Lattice<N>, params: &Difficulty, rng: &mut Rng) -> Option<Self> {
+        let mut unconnected = place_rooms(lattice, params, rng);
+        let count = Some(unconnected.len()).filter(|count| params.rooms.contains(count))?;
         let rock = (lattice.nodes | lattice.links) - Bits::union(unconnected.iter().copied());
         rng.shuffle(&mut unconnected);
         let outer = unconnected
             .iter()
             .position(|&room| lattice.grid.neighbours(room).meets(lattice.rim))?;
         let first = unconnected.swap_remove(outer);
-        let doors = [Bits::EMPTY; LETTERS];
-        let mut castle = Self { wings: vec![first], rooms: vec![first], doors, rock };
+        let (wings, rooms, doors) = (vec![first], vec![first], [Bits::EMPTY; LETTERS]);
+        let mut castle = Self { lattice, wings, rooms, unconnected, doors, rock };
 
-        let wings = difficulty.keys + 1;
+        let wings = params.keys + 1;
         for wing in 0..wings {
             if wing > 0 {
-                castle.open_wing(lattice, &mut unconnected, rng)?;
+                castle.open_wing(rng)?;
             }
             let share = (count * (wing + 1) + rng.below(wings)) / wings;
             while castle.rooms.len() < share.min(count - (wings - 1 - wing))
-                && castle.extend(lattice, wing, &mut unconnected, rng).is_some()
+                && castle.extend(wing, rng).is_some()
             {}
         }
         // A room that is still unconnected joins any wing that can reach it.
-        while !unconnected.is_empty() {
-            (0..wings).find_map(|wing| castle.extend(lattice, wing, &mut unconnected, rng))?;
+        while !castle.unconnected.is_empty() {
+            (0..wings).find_map(|wing| castle.extend(wing, rng))?;
         }
 
-        let wanted = rng.range(difficulty.loops.clone());
-        let loops =
-            (0..6 * wanted).filter_map(|_| castle.add_loop(lattice, rng)).take(wanted).count();
+        let wanted = rng.range(params.loops.clone());
+        let loops = (0..6 * wanted).filter_map(|_| castle.add_loop(rng)).take(wanted).count();
         let corridors =
             castle.floor() & (lattice.nodes - Bits::union(castle.rooms.iter().copied()));
-        (difficulty.loops.contains(&loops) && corridors.count() >= count / 2).then_some(castle)
+        (params.loops.contains(&loops) && corridors.count() >= count / 2).then_some(castle)
     }
 
     /// Every cell that has been dug, including the doors.
@@ -96,51 +92,36 @@ impl<const N: usize> Wings<N> {
     }
 
     /// Digs from a wing to an unconnected room, and returns the passage and the room.
-    fn dig_to_room(
-        &mut self,
-        lattice: &Lattice<N>,
-        wing: usize,
-        unconnected: &mut Vec<Bits<N>>,
-        rng: &mut Rng,
-    ) -> Option<(Tunnel<N>, Bits<N>)> {
-        let ends = [self.wings[wing] & lattice.nodes, Bits::union(unconnected.iter().copied())];
+    fn dig_to_room(&mut self, wing: usize, rng: &mut Rng) -> Option<(Tunnel<N>, Bits<N>)> {
+        let lattice = self.lattice;
+        let ends =
+            [self.wings[wing] & lattice.nodes, Bits::union(self.unconnected.iter().copied())];
         // Often avoid shared walls, or nearly every passage would be a one-cell hole in one.
         let shared_walls = lattice.grid.neighbours(ends[0]) & lattice.grid.neighbours(ends[1]);
         let around =
             rng.percent(60).then(|| lattice.tunnel(ends, self.rock - shared_walls, 9, rng));
         let tunnel =
             around.flatten().or_else(|| lattice.tunnel(ends, self.rock, usize::MAX, rng))?;
-        let room =
-            unconnected.iter().position(|room| room.meets(lattice.grid.neighbours(tunnel.last)))?;
-        let room = unconnected.swap_remove(room);
+        let end = lattice.grid.neighbours(tunnel.last);
+        let room = self.unconnected.iter().position(|room| room.meets(end))?;
+        let room = self.unconnected.swap_remove(room);
         self.rooms.push(room);
         self.rock -= tunnel.cells;
         Some((tunnel, room))
     }
 
-    fn extend(
-        &mut self,
-        lattice: &Lattice<N>,
-        wing: usize,
-        unconnected: &mut Vec<Bits<N>>,
-        rng: &mut Rng,
-    ) -> Option<()> {
-        let (tunnel, room) = self.dig_to_room(lattice, wing, unconnected, rng)?;
+    fn extend(&mut self, wing: usize, rng: &mut Rng) -> Option<()> {
+        let (tunnel, room) = self.dig_to_room(wing, rng)?;
         self.wings[wing] |= tunnel.cells | room;
         Some(())
     }
 
     /// Starts a wing, usually off the previous one. Otherwise the player has to backtrack to it.
-    fn open_wing(
-        &mut self,
-        lattice: &Lattice<N>,
-        unconnected: &mut Vec<Bits<N>>,
-        rng: &mut Rng,
-    ) -> Option<()> {
+    fn open_wing(&mut self, rng: &mut Rng) -> Option<()> {
         let new = self.wings.len();
         let first_choice = if rng.percent(60) { new - 1 } else { rng.below(new) };
         let (old, (tunnel, room)) = ([first_choice].into_iter().chain((0..new).rev()))
-            .find_map(|old| Some((old, self.dig_to_room(lattice, old, unconnected, rng)?)))?;
+            .find_map(|old| Some((old, self.dig_to_room(old, rng)?)))?;
         self.wings.push(room);
         self.join([old, new], &tunnel, rng);
         Some(())
@@ -155,8 +136,9 @@ impl<const N: usize> Wings<N> {
         self.wings[owner] |= tunnel.cells - door.when(from != to);
     }
 
-    fn add_loop(&mut self, lattice: &Lattice<N>, rng: &mut Rng) -> Option<()> {
-        let (floor, room) = (self.floor(), self.rooms[rng.below(self.rooms.len())]);
+    fn add_loop(&mut self, rng: &mut Rng) -> Option<()> {
+        let (lattice, floor) = (self.lattice, self.floor());
+        let room = self.rooms[rng.below(self.rooms.len())];
         let (start, wing) =
             (Bits::single((room & lattice.nodes).choose(rng)?), self.wing_of(room)?);
         // Most loops stay in their wing, where they give a way round a guard.

@@ -75,9 +75,8 @@ impl<'a, const N: usize> PlannedRoute<'a, N> {
                 && state.doors.has(landmarks[landmark].index)
         };
         let doors = self.stops[*passed..].iter().filter(is_shut).count() as u32;
-        u32::from(landmarks[landmark].direct[self.maps.grid.index(state.player.cell())])
-            + after
-            + doors
+        let at = self.maps.grid.index(state.player.cell());
+        u32::from(landmarks[landmark].direct[at]) + after + doors
     }
 
     /// The cost of an action in steps, summed over the rollouts.
@@ -108,10 +107,8 @@ pub(crate) fn plan<const N: usize>(
     let nearest = state.guards().map(|guard| guard.pos.distance(state.player)).min();
     if nearest.is_some_and(|distance| distance <= LOOKAHEAD_DISTANCE) {
         // Of equally good actions, the first is taken.
-        let rollout_action = route.rollout_action(&run);
-        let actions = [rollout_action]
-            .into_iter()
-            .chain((0..=WAIT).filter(|&action| action != rollout_action));
+        let default = route.rollout_action(&run);
+        let actions = [default].into_iter().chain((0..=WAIT).filter(|&action| action != default));
         return Vec::from_iter(actions.min_by_key(|&action| route.cost(&run, action)));
     }
     // The player and a guard close in by two cells a step at most.

@@ -15,7 +15,7 @@ fn after(plan: &str, letters: &str) -> Value {
 }
 
 /// One field of the state after each action.
-fn field_after_each(plan: &str, letters: &str, field: &str) -> Value {
+fn history(plan: &str, letters: &str, field: &str) -> Value {
     let mut env = env_on(plan);
     letters.matches(|_| true).map(|a| play(env.as_mut(), a).pointer(field).cloned()).collect()
 }
@@ -57,7 +57,7 @@ fn walls_shut_doors_and_the_exit_stop_sight_and_nothing_else_does() {
     assert!(!sees("G.#.SX") && !sees("G.A.SaX") && !sees("G.X.S"));
     assert!(sees("G.a.SX") && sees("G.P.SX") && sees("G.G.SX"));
     // The guard is shut in, and looks up, until the door above it opens in step 1.
-    assert_eq!(field_after_each("XSa/##A/##G", "rd", "/guards/0/target"), json!([null, [2, 0]]));
+    assert_eq!(history("XSa/##A/##G", "rd", "/guards/0/target"), json!([null, [2, 0]]));
 }
 
 #[test]
@@ -68,15 +68,15 @@ fn sight_does_not_run_round_the_edge_of_the_board() {
 #[test]
 fn a_chase_rests_every_fourth_step_and_ends_at_the_last_sighting() {
     let (plan, hide) = ("G.....S./######.#/######X#", ".d.......");
-    let columns = field_after_each(plan, hide, "/guards/0/position/0");
+    let columns = history(plan, hide, "/guards/0/position/0");
     assert_eq!(columns.as_array().unwrap()[..7], [1, 2, 3, 3, 4, 5, 6]);
-    let targets = field_after_each(plan, hide, "/guards/0/target");
+    let targets = history(plan, hide, "/guards/0/target");
     assert_eq!((&targets[5], &targets[6]), (&json!([6, 0]), &Value::Null));
 }
 
 #[test]
 fn a_patrol_moves_on_odd_steps_and_turns_back_only_at_a_dead_end() {
-    let columns = field_after_each("G..#SX", "............", "/guards/0/position/0");
+    let columns = history("G..#SX", "............", "/guards/0/position/0");
     assert_eq!(columns, json!([0, 1, 1, 2, 2, 1, 1, 0, 0, 1, 1, 2]));
 }
 
@@ -100,8 +100,8 @@ fn the_player_is_hit_on_walking_into_a_guard_that_then_walks_away() {
 
 #[test]
 fn the_two_cannot_pass_through_each_other_unharmed() {
-    assert_eq!(field_after_each("G..SX", "ll", "/health"), json!([100, 80]));
-    assert_eq!(field_after_each("G.SX", "l", "/health"), json!([80]));
+    assert_eq!(history("G..SX", "ll", "/health"), json!([100, 80]));
+    assert_eq!(history("G.SX", "l", "/health"), json!([80]));
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_hit_protects_for_six_steps_and_the_fifth_loses() {
 
 #[test]
 fn a_door_takes_a_step_and_only_that_one_opens() {
-    assert_eq!(field_after_each("SaA.AX", "rrrrrrr", "/position/0"), json!([1, 1, 2, 3, 3, 4, 5]));
+    assert_eq!(history("SaA.AX", "rrrrrrr", "/position/0"), json!([1, 1, 2, 3, 3, 4, 5]));
     assert_eq!(after("SaA.AX", "rr")["plan"], json!([".S..AX"]));
     assert_eq!(after("SaA.AX", "r!.")["plan"], json!([".SA.AX"]), "only a direction opens it");
 }
@@ -170,12 +170,8 @@ fn a_shot_flies_five_cells_and_removes_the_nearest_guard_only() {
 
 #[test]
 fn the_next_shot_is_ready_three_steps_later() {
-    assert_eq!(field_after_each("XS...GG", "!!!!", "/score"), json!([150, 150, 150, 300]));
-    assert_eq!(
-        field_after_each("XS", "!!!!.", "/reload"),
-        json!([2, 1, 0, 2, 1]),
-        "a miss counts too"
-    );
+    assert_eq!(history("XS...GG", "!!!!", "/score"), json!([150, 150, 150, 300]));
+    assert_eq!(history("XS", "!!!!.", "/reload"), json!([2, 1, 0, 2, 1]), "a miss counts too");
 }
 
 #[test]

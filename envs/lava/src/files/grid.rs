@@ -21,7 +21,7 @@ fn is_symbol(symbol: char) -> bool {
     entity(symbol).is_some() || symbol == '.' || symbol.is_ascii_digit()
 }
 
-fn rows(text: &str) -> Result<Vec<GridRow<'_>>, ParseError> {
+pub(super) fn read(text: &str) -> Result<Level, ParseError> {
     let lines = Vec::from_iter(text.lines());
     let grid = GridRows::read(text, &lines, first_row(&lines, is_symbol, true))?;
     check_labels(text, &grid.rows, |label| {
@@ -29,12 +29,8 @@ fn rows(text: &str) -> Result<Vec<GridRow<'_>>, ParseError> {
         is_timer.then(|| format!("if these are timed doors, write this one as `0{label}`"))
     })?;
     grid.check_empty_lines(text)?;
-    Ok(grid.rows)
-}
-
-pub(super) fn read(text: &str) -> Result<Level, ParseError> {
     let (lines, rows): (Vec<_>, Vec<_>) =
-        rows(text)?.into_iter().map(|row| (row.line, row.cells)).unzip();
+        grid.rows.into_iter().map(|row| (row.line, row.cells)).unzip();
     let fail = |part, message: String| ParseError::at(text, part, message);
     let max = Size::MAX_SIDE;
     let widths = || rows.iter().map(Vec::len);

@@ -154,7 +154,8 @@ fn lists<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> [(&'static str, 
 
 pub(crate) fn to_value<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> Value {
     let entities = lists(grid, puzzle).map(|(name, entries)| (name.to_owned(), entries.into()));
-    json!({"width": puzzle.size.width, "height": puzzle.size.height, "entities": Map::from_iter(entities)})
+    let Size { width, height } = puzzle.size;
+    json!({"width": width, "height": height, "entities": Map::from_iter(entities)})
 }
 
 /// Writes the JSON of [`to_value`] with one line per list.

@@ -22,37 +22,38 @@ use crate::board::Puzzle;
 /// Above this depth limit the pruning table is large and prunes little, so the search runs without.
 const MAX_DEPTH_LIMIT: usize = 1000;
 
-/// A shortest win from the start of `puzzle`. The verdict is unsolvable if every win takes more than
-/// `max` moves.
+/// A shortest win from the start of `puzzle`. The verdict is unsolvable if every win takes more
+/// than `max` moves.
 pub(crate) fn shortest_win<const N: usize>(
     grid: &Grid<N>,
     puzzle: &Puzzle<N>,
     max: usize,
     budget: &Budget,
 ) -> Solution {
-    let mut tracker = budget.start();
+    let tracker = budget.start();
     let none = |states, reason| Solution::new(Verdict::Unsolvable, vec![], states).because(reason);
     let relaxed = RelaxedGame::new(grid, puzzle);
     let Some(mut lower_bound) = relaxed.earliest_win() else {
         return none(0, "walls cut the player off from an orb or from every goal");
     };
-    let mut search = LayeredSearch::new(&relaxed);
+    let mut search = LayeredSearch::new(&relaxed, tracker);
     let (mut limit, mut rise, mut last_work) = (lower_bound, 2, 0);
     while lower_bound <= max {
         limit = limit.min(max);
-        let (is_limited, before) = (limit <= MAX_DEPTH_LIMIT, tracker.states());
-        let room = tracker.spend(0, if is_limited { relaxed.winnable_bytes(limit) } else { 0 });
+        let (is_limited, before) = (limit <= MAX_DEPTH_LIMIT, search.tracker.states());
+        let room =
+            search.tracker.spend(0, if is_limited { relaxed.winnable_bytes(limit) } else { 0 });
         let winnable = || is_limited.then(|| relaxed.winnable(limit));
-        match room.and_then(|()| search.run(winnable().as_ref(), &mut tracker)) {
+        match room.and_then(|()| search.run(winnable().as_ref())) {
             Ok(SearchOutcome::Won(actions)) => {
-                return Solution::new(Verdict::Solved, actions, tracker.states());
+                return Solution::new(Verdict::Solved, actions, search.tracker.states());
             }
             Ok(SearchOutcome::Exhausted) => break,
             Ok(SearchOutcome::Limited) => lower_bound = limit + 1,
             Err(unknown) => return unknown.with("lower_bound", lower_bound),
         }
         // Each iteration repeats the one before, so aim for the work to grow by a factor of 2 to 6.
-        let work = tracker.states() - before;
+        let work = search.tracker.states() - before;
         if work < 2 * last_work {
             rise *= 2;
         } else if work > 6 * last_work {
@@ -60,5 +61,5 @@ pub(crate) fn shortest_win<const N: usize>(
         }
         (limit, last_work) = (limit + rise, work);
     }
-    none(tracker.states(), "no line of play wins")
+    none(search.tracker.states(), "no line of play wins")
 }

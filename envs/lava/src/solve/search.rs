@@ -37,20 +37,21 @@ pub(super) struct LayeredSearch<'a, const N: usize> {
     /// Spare chunks, kept for their allocations.
     chunks: Vec<LayerChunk<N>>,
     is_limited: bool,
+    pub tracker: BudgetTracker,
 }
 
 /// The positions with a winning move, if any. The error is the result to give for a spent budget.
 type LayerResult<const N: usize> = Result<Option<Positions<N>>, Box<Solution>>;
 
 impl<'a, const N: usize> LayeredSearch<'a, N> {
-    pub(super) fn new(relaxed: &'a RelaxedGame<'a, N>) -> Self {
-        Self { relaxed, visited: VisitedSet::default(), chunks: Vec::new(), is_limited: false }
+    pub(super) fn new(relaxed: &'a RelaxedGame<'a, N>, tracker: BudgetTracker) -> Self {
+        let (visited, chunks) = Default::default();
+        Self { relaxed, visited, chunks, is_limited: false, tracker }
     }
 
     pub(super) fn run(
         &mut self,
         winnable: Option<&WinnableCells<N>>,
-        tracker: &mut BudgetTracker,
     ) -> Result<SearchOutcome, Box<Solution>> {
         let start = &self.relaxed.puzzle.board;
         self.visited.begin(Positions { world: WorldState::of(start, 0), cells: start.player });
@@ -60,12 +61,12 @@ impl<'a, const N: usize> LayeredSearch<'a, N> {
             if layer.is_empty() {
                 break;
             }
-            let context = LayerContext { relaxed: self.relaxed, winnable, moves: moves + 1 };
-            let winner = match tracker.threads().min(MAX_THREADS) {
+            let ctx = LayerContext { relaxed: self.relaxed, winnable, moves: moves + 1 };
+            let winner = match self.tracker.threads().min(MAX_THREADS) {
                 threads if threads == 1 || layer.len() < CHUNK_STATES => {
-                    self.expand_serially(layer, &context, tracker)?
+                    self.expand_serially(layer, &ctx)?
                 }
-                threads => self.expand_in_parallel(threads, layer, &context, tracker)?,
+                threads => self.expand_in_parallel(threads, layer, &ctx)?,
             };
             if let Some(winner) = winner {
                 return Ok(SearchOutcome::Won(self.backtrack(winner, moves)));
@@ -77,12 +78,11 @@ impl<'a, const N: usize> LayeredSearch<'a, N> {
     fn expand_serially(
         &mut self,
         mut layer: Range<usize>,
-        context: &LayerContext<'_, N>,
-        tracker: &mut BudgetTracker,
+        ctx: &LayerContext<'_, N>,
     ) -> LayerResult<N> {
         while let Some(mut chunk) = self.take_chunk(&mut layer) {
-            chunk.expand(context);
-            if let winner @ Some(_) = self.store_chunk(chunk, context, tracker)? {
+            chunk.expand(ctx);
+            if let winner @ Some(_) = self.store_chunk(chunk, ctx)? {
                 return Ok(winner);
             }
         }
@@ -93,21 +93,20 @@ impl<'a, const N: usize> LayeredSearch<'a, N> {
         &mut self,
         threads: usize,
         mut layer: Range<usize>,
-        context: &LayerContext<'_, N>,
-        tracker: &mut BudgetTracker,
+        ctx: &LayerContext<'_, N>,
     ) -> LayerResult<N> {
         let mut expanded = Vec::new();
         while !(layer.is_empty() && expanded.is_empty()) {
-            let window = self.window(threads, context, tracker);
+            let window = self.window(threads, ctx);
             let mut fresh = Vec::from_iter((0..window).map_while(|_| self.take_chunk(&mut layer)));
             let workers = (threads - 1).min(fresh.len());
             let queue = Mutex::new(fresh.iter_mut());
             let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-            let work = || std::iter::from_fn(next).for_each(|chunk| chunk.expand(context));
+            let work = || std::iter::from_fn(next).for_each(|chunk| chunk.expand(ctx));
             let result = thread::scope(|scope| {
                 // If a worker cannot be spawned, the calling thread does its share.
                 (0..workers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
-                let mut kept = expanded.drain(..).map(|b| self.store_chunk(b, context, tracker));
+                let mut kept = expanded.drain(..).map(|b| self.store_chunk(b, ctx));
                 let result = kept.find_map(Result::transpose);
                 work();
                 result
@@ -137,39 +136,28 @@ impl<'a, const N: usize> LayeredSearch<'a, N> {
 
     /// How many chunks to expand ahead. Their memory is not charged to the budget, or the thread
     /// count would decide when memory runs out. So they only use what the budget has to spare.
-    fn window(
-        &mut self,
-        threads: usize,
-        context: &LayerContext<'_, N>,
-        tracker: &mut BudgetTracker,
-    ) -> usize {
+    fn window(&mut self, threads: usize, ctx: &LayerContext<'_, N>) -> usize {
         let wanted = threads * CHUNKS_PER_THREAD;
         // Each position takes one source entry and at most four successors. The same amount again
         // is reserved for the store to grow.
         let max = 2 * wanted * 5 * CHUNK_STATES;
-        let bytes = self.bytes_with(0, context).saturating_add(2 * max * size_of::<Positions<N>>());
-        if tracker.spend(0, bytes).is_ok() {
+        let bytes = self.bytes_with(0, ctx).saturating_add(2 * max * size_of::<Positions<N>>());
+        if self.tracker.spend(0, bytes).is_ok() {
             return wanted;
         }
         self.chunks.truncate(1);
         1
     }
 
-    fn bytes_with(&self, more: usize, context: &LayerContext<'_, N>) -> usize {
-        self.visited
-            .bytes_with(more)
-            .saturating_add(context.winnable.map_or(0, WinnableCells::bytes))
+    fn bytes_with(&self, more: usize, ctx: &LayerContext<'_, N>) -> usize {
+        let table = ctx.winnable.map_or(0, WinnableCells::bytes);
+        self.visited.bytes_with(more).saturating_add(table)
     }
 
     /// Charges a chunk to the budget, and stores its successors.
-    fn store_chunk(
-        &mut self,
-        chunk: LayerChunk<N>,
-        context: &LayerContext<'_, N>,
-        tracker: &mut BudgetTracker,
-    ) -> LayerResult<N> {
-        let bytes = self.bytes_with(chunk.found.len(), context).saturating_add(chunk.bytes());
-        tracker.spend(chunk.states, bytes)?;
+    fn store_chunk(&mut self, chunk: LayerChunk<N>, ctx: &LayerContext<'_, N>) -> LayerResult<N> {
+        let bytes = self.bytes_with(chunk.found.len(), ctx).saturating_add(chunk.bytes());
+        self.tracker.spend(chunk.states, bytes)?;
         if chunk.wins {
             return Ok(chunk.sources.last().copied());
         }

@@ -66,10 +66,8 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
     }
 
     fn open_after(&self, moves: usize) -> Bits<N> {
-        self.grid.all()
-            - self.puzzle.board.walls
-            - self.puzzle.board.cracked
-            - self.doors_after(moves)
+        let board = &self.puzzle.board;
+        self.grid.all() - board.walls - board.cracked - self.doors_after(moves)
     }
 
     /// The orbs of a subset, each with the subset that is left without it.

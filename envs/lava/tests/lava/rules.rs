@@ -110,12 +110,8 @@ fn every_way_to_lose() {
 fn shaping_never_pays_for_an_early_death() {
     let task = lava().options([("step_cost", 0.125), ("orb_reward", 0.5), ("max_steps", 8.0)]);
     let total = |letters| {
-        let mut env = task
-            .clone()
-            .levels(vec![level("* U G / . . . / # # 1 / # # L")])
-            .build()
-            .unwrap()
-            .env(0);
+        let levels = vec![level("* U G / . . . / # # 1 / # # L")];
+        let mut env = task.clone().levels(levels).build().unwrap().env(0);
         moves(letters).for_each(|action| _ = env.step(action).unwrap());
         (env.episode().status, env.episode().total_reward)
     };

@@ -20,12 +20,8 @@ fn compare(seed: u64, longest_side: usize, isa: Isa) {
     let mut statuses = [Status::Playing; 3];
     for _ in 0..40 {
         let (mut actions, mut rewards, mut illegal) = ([0; 3], [0.0; 3], [false; 3]);
-        for (i, model) in models
-            .iter_mut()
-            .enumerate()
-            .filter(|(i, _)| !statuses[*i].is_over())
-            .collect::<Vec<_>>()
-        {
+        let playing = statuses.map(|status| !status.is_over());
+        for (i, model) in models.iter_mut().enumerate().filter(|&(i, _)| playing[i]) {
             // Mostly avoiding the worst move makes the games last.
             let mut draws = [(); 3].map(|()| rng.below(4) as Action).into_iter();
             let survives = |&action: &Action| model.clone().step(action) != Status::Lost;

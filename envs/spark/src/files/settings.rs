@@ -208,11 +208,8 @@ impl<'a> SettingLines<'a> {
             for &place in &places[1..] {
                 index(place, grid.all() - board.drops(), "is a drop cell already")?;
                 let drop = index(place, board.trace(grid), "is no trace cell")?;
-                board
-                    .capacitors
-                    .iter_mut()
-                    .filter(|c| c.at == at)
-                    .for_each(|c| c.drops.insert(drop));
+                let owners = board.capacitors.iter_mut().filter(|capacitor| capacitor.at == at);
+                owners.for_each(|capacitor| capacitor.drops.insert(drop));
             }
         }
         Ok(named)

@@ -6,7 +6,7 @@ use super::layout::BoardBuilder;
 use super::recipes::{self, Recipe};
 use super::repair::Repairs;
 use crate::board::{self, Board, BoardSettings, RECIPES};
-use crate::rules::{BoardEnding, FASTER};
+use crate::rules::{BoardEnd, FASTER};
 use crate::run::LoadedBoard;
 use crate::solve;
 use crate::state::STEP_TICKS;
@@ -26,12 +26,8 @@ pub(super) struct PoolRecipe {
 impl PoolRecipe {
     fn new(name: String, (recipe, index): (Recipe, Option<usize>), stage: usize) -> Self {
         let bonus = stage > 0 && recipes::is_bonus(stage);
-        let (stage, index) = (stage as u8, index.map(|index| index as u8));
-        Self {
-            name,
-            recipe,
-            settings: BoardSettings { seconds: recipe.seconds, stage, bonus, recipe: index },
-        }
+        let (seconds, stage, index) = (recipe.seconds, stage as u8, index.map(|index| index as u8));
+        Self { name, recipe, settings: BoardSettings { seconds, stage, bonus, recipe: index } }
     }
 
     pub(super) fn stage(stage: usize) -> Self {
@@ -83,7 +79,7 @@ impl<const N: usize> LevelGenerator<N> {
         &self,
         loaded: &LoadedBoard<N>,
         mut actions: impl Iterator<Item = u16>,
-    ) -> (Option<BoardEnding>, u32) {
+    ) -> (Option<BoardEnd>, u32) {
         let mut play = loaded.start;
         (
             actions.find_map(|action| play.advance(&self.grid, &loaded.circuit, action, &mut ())),
@@ -109,7 +105,7 @@ impl<const N: usize> Generator for LevelGenerator<N> {
         let loaded =
             LoadedBoard::new(&self.grid, Board::all(&self.grid, level.data()).ok()?.pop()?);
         let idle =
-            |action| self.play(&loaded, std::iter::repeat(action)).0 == Some(BoardEnding::Cleared);
+            |action| self.play(&loaded, std::iter::repeat(action)).0 == Some(BoardEnd::Cleared);
         let witness = (!idle(0) && !idle(FASTER)).then(|| solve::quick(&self.grid, &loaded))??;
         let fits = self.spec.recipe.needs_fast_speed
             || witness.len() <= (loaded.circuit.ticks / STEP_TICKS[1]).into();

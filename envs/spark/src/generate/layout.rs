@@ -2,7 +2,7 @@
 
 use bitgym_gym::{Bits, Cell, Dir, Grid, Rng, Size};
 
-use super::recipes::{ParticleLayout, Recipe, Terrain};
+use super::recipes::{Placement, Recipe, Terrain};
 use crate::board::{Board, BoardSettings, Capacitor, Pose, SparkKind};
 use crate::reach::{MoveGraph, choose_drops, reachable};
 
@@ -143,12 +143,12 @@ impl<'a, const N: usize> BoardBuilder<'a, N> {
     fn place_particles(&mut self, recipe: &Recipe, crossings: Bits<N>) -> Option<()> {
         let mut before = Bits::EMPTY;
         for _ in 0..recipe.particles {
-            let at = match recipe.particle_layout {
+            let at = match recipe.placement {
                 // In streets the crossings are kept for the switches.
-                ParticleLayout::Anywhere => {
+                Placement::Anywhere => {
                     self.pick(self.grid.all() - crossings.when(recipe.terrain == Terrain::Streets))?
                 }
-                ParticleLayout::Guarded => {
+                Placement::Guarded => {
                     let taken = self.grid.all() - self.board.trace(self.grid);
                     let at = self.pick(self.grid.all() - self.grid.neighbours(taken))?;
                     let sides = self.grid.neighbours(Bits::single(at)).indices();
@@ -157,7 +157,7 @@ impl<'a, const N: usize> BoardBuilder<'a, N> {
                         .extend(sides.map(|at| Capacitor { at, drops: Bits::EMPTY }));
                     at
                 }
-                ParticleLayout::Chained => {
+                Placement::Chained => {
                     let now = reachable(self.grid, &self.board);
                     let fresh = now - std::mem::replace(&mut before, now);
                     let apart = self.grid.all() - self.grid.neighbours(self.board.particles);

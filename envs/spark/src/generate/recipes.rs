@@ -17,7 +17,7 @@ pub(super) enum Terrain {
 
 /// Where the particles go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum ParticleLayout {
+pub(super) enum Placement {
     Anywhere,
     /// Each particle has a capacitor on every side.
     Guarded,
@@ -32,7 +32,7 @@ pub(super) struct Recipe {
     /// If false, the board must be clearable in time at normal speed.
     pub needs_fast_speed: bool,
     pub terrain: Terrain,
-    pub particle_layout: ParticleLayout,
+    pub placement: Placement,
     pub particles: usize,
     /// Repair may add more.
     pub switches: usize,
@@ -57,7 +57,7 @@ const fn plain(
         seconds,
         needs_fast_speed: false,
         terrain: Terrain::Scattered,
-        particle_layout: ParticleLayout::Anywhere,
+        placement: Placement::Anywhere,
         particles,
         switches,
         bars: 0,
@@ -90,18 +90,14 @@ pub(super) const NAMED: [Recipe; 7] = [
         ..plain(17, 11, 60, 10, 28)
     },
     Recipe { terrain: Terrain::Streets, sparks: &[Drone], ..plain(16, 10, 50, 10, 19) },
-    Recipe { particle_layout: ParticleLayout::Guarded, capacitors: 12, ..plain(13, 10, 75, 3, 20) },
+    Recipe { placement: Placement::Guarded, capacitors: 12, ..plain(13, 10, 75, 3, 20) },
     Recipe {
         bars: 5,
         sparks: &[Drone, Drone, Drone, Drone, Drone, Hunter, Hunter],
         ..plain(16, 12, 50, 10, 32)
     },
     Recipe { needs_fast_speed: true, ..plain(8, 6, 8, 16, 9) },
-    Recipe {
-        particle_layout: ParticleLayout::Chained,
-        sparks: &[Hunter],
-        ..plain(20, 15, 90, 12, 3)
-    },
+    Recipe { placement: Placement::Chained, sparks: &[Hunter], ..plain(20, 15, 90, 12, 3) },
 ];
 
 /// The first stages of a run, without its bonus stages. Each introduces one mechanic.
@@ -147,7 +143,7 @@ pub(super) fn of_stage(stage: usize) -> (Recipe, Option<usize>) {
         return (recipe, Some(index));
     }
     // The second time round there is more to collect, and less time.
-    let more = if recipe.particle_layout == ParticleLayout::Guarded { 0 } else { 3 };
+    let more = if recipe.placement == Placement::Guarded { 0 } else { 3 };
     let (particles, seconds) = (recipe.particles + more, recipe.seconds * 5 / 6);
     (Recipe { particles, seconds, ..recipe }, Some(index))
 }

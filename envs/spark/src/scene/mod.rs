@@ -8,7 +8,7 @@ use bitgym_gym::{Bits, Cell, Grid, Size};
 use self::looks::*;
 use crate::board::{RECIPES, SparkKind, TICKS_PER_SECOND};
 use crate::circuit::Circuit;
-use crate::rules::BoardEnding;
+use crate::rules::BoardEnd;
 use crate::run::{LoadedBoard, State};
 use crate::state::FULL_CHARGE;
 
@@ -58,7 +58,7 @@ pub(crate) fn draw<const N: usize>(
         scene.add(look, [place(pose.index())]);
     }
     let player = if play.invisible || play.safe_ticks > 0 { &INVISIBLE } else { &PLAYER };
-    let is_burnt = state.lives == 0 && state.ending == Some(BoardEnding::Hit);
+    let is_burnt = state.lives == 0 && state.ending == Some(BoardEnd::Hit);
     let focus = place(play.player.index());
     scene.add(if is_burnt { &BURNT } else { &player[play.player.heading as usize] }, [focus]);
 
@@ -92,8 +92,8 @@ fn message<const N: usize>(circuit: &Circuit<N>, state: &State<N>) -> Option<Str
     let (play, settings) = (&state.play, circuit.settings);
     let is_last_step = play.elapsed > 0 || state.lives == 0;
     Some(match state.ending {
-        Some(BoardEnding::Hit) if state.lives == 0 => "a hostile spark hit yours".into(),
-        Some(BoardEnding::TimeUp) if is_last_step => "the clock ran out".into(),
+        Some(BoardEnd::Hit) if state.lives == 0 => "a hostile spark hit yours".into(),
+        Some(BoardEnd::TimeUp) if is_last_step => "the clock ran out".into(),
         _ if play.safe_ticks > 0 => "Hit! Nothing can hurt you for two seconds.".into(),
         _ if play.elapsed >= ANNOUNCEMENT => return None,
         _ if circuit.is_chase => "Catch the gold spark!".into(),

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::distances::{DistanceTable, UNREACHABLE};
 use crate::board::SparkKind;
 use crate::circuit::Circuit;
-use crate::rules::{BoardEnding, FASTER, FLIP, INVISO, SLOWER, TELEPORT};
+use crate::rules::{BoardEnd, FASTER, FLIP, INVISO, SLOWER, TELEPORT};
 use crate::run::LoadedBoard;
 use crate::state::{BoardState, FAST, FULL_CHARGE, STEP_TICKS};
 
@@ -77,18 +77,14 @@ impl<'a, const N: usize> BeamSearch<'a, N> {
             for (play, parent) in &beam {
                 for action in self.actions(play, config) {
                     let (child, action, ending) = self.dodge(play, action);
-                    match ending {
-                        Some(BoardEnding::Cleared) => {
-                            return Ok(Some(backtrack(&links, (*parent, action))));
-                        }
-                        Some(BoardEnding::TimeUp) if self.circuit.is_chase && child.caught => {
-                            return Ok(Some(backtrack(&links, (*parent, action))));
-                        }
-                        Some(_) => {}
-                        None => {
-                            order.extend(self.rank(&child, config).map(|r| (r, children.len())));
-                            children.push((child, (*parent, action)));
-                        }
+                    let caught = self.circuit.is_chase && child.caught;
+                    if ending == Some(BoardEnd::Cleared)
+                        || ending == Some(BoardEnd::TimeUp) && caught
+                    {
+                        return Ok(Some(backtrack(&links, (*parent, action))));
+                    } else if ending.is_none() {
+                        order.extend(self.rank(&child, config).map(|r| (r, children.len())));
+                        children.push((child, (*parent, action)));
                     }
                 }
             }
@@ -128,10 +124,8 @@ impl<'a, const N: usize> BeamSearch<'a, N> {
             (SLOWER, varies && play.speed > 0),
             (TELEPORT, varies && play.teleports > 0 && self.circuit.is_hostile()),
         ];
-        speeds
-            .into_iter()
-            .filter(|&(_, counts)| counts)
-            .flat_map(|(speed, _)| [speed, speed | FLIP])
+        let useful = speeds.into_iter().filter(|&(_, is_useful)| is_useful);
+        useful.flat_map(|(speed, _)| [speed, speed | FLIP])
     }
 
     /// Plays an action, with INVISO only if the step would end in a hit without it.
@@ -140,11 +134,11 @@ impl<'a, const N: usize> BeamSearch<'a, N> {
         &self,
         play: &BoardState<N>,
         mut action: Action,
-    ) -> (BoardState<N>, Action, Option<BoardEnding>) {
+    ) -> (BoardState<N>, Action, Option<BoardEnd>) {
         loop {
             let mut child = *play;
             let ending = child.advance(self.grid, self.circuit, action, &mut ());
-            if ending != Some(BoardEnding::Hit) || action & INVISO != 0 {
+            if ending != Some(BoardEnd::Hit) || action & INVISO != 0 {
                 return (child, action, ending);
             }
             action |= INVISO;

@@ -25,9 +25,9 @@ impl DistanceTable {
             let mut distance = 0;
             graph.toward(grid, Poses::within(Bits::single(cell)), |Poses(ring)| {
                 for (heading, cells) in ring.iter().enumerate() {
-                    cells
-                        .indices()
-                        .for_each(|at| moves[(4 * at + heading) * targets + column] = distance);
+                    for at in cells.indices() {
+                        moves[(4 * at + heading) * targets + column] = distance;
+                    }
                 }
                 distance += 1;
             });

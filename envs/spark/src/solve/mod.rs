@@ -20,12 +20,9 @@ const SEARCHES: [BeamConfig; 4] = [
 ];
 
 /// The witness that a generated board must have.
-pub(crate) fn quick<const N: usize>(
-    grid: &Grid<N>,
-    loaded: &LoadedBoard<N>,
-) -> Option<Vec<Action>> {
+pub(crate) fn quick<const N: usize>(grid: &Grid<N>, board: &LoadedBoard<N>) -> Option<Vec<Action>> {
     let mut tracker = Budget::default().start();
-    BeamSearch::new(grid, loaded).search(&loaded.start, SEARCHES[0], &mut tracker).ok()?
+    BeamSearch::new(grid, board).search(&board.start, SEARCHES[0], &mut tracker).ok()?
 }
 
 /// A witness from `play` on the first board, and then one for each other board.
@@ -36,14 +33,14 @@ pub(crate) fn witness<const N: usize>(
     budget: &Budget,
 ) -> Solution {
     let (mut tracker, mut actions) = (budget.start(), Vec::new());
-    for (i, loaded) in boards.iter().enumerate() {
-        match clear(grid, loaded, if i == 0 { play } else { &loaded.start }, &mut tracker) {
+    for (i, board) in boards.iter().enumerate() {
+        match clear(grid, board, if i == 0 { play } else { &board.start }, &mut tracker) {
             Ok(more) => actions.extend(more),
             Err(failure) => return *failure,
         }
     }
     let solution = Solution::new(Verdict::Solved, actions, tracker.states());
-    if boards.iter().all(|loaded| loaded.circuit.is_chase) {
+    if boards.iter().all(|board| board.circuit.is_chase) {
         solution.without_par()
     } else {
         solution

@@ -33,7 +33,7 @@ fn run_on(text: &str) -> Box<dyn Env> {
 
 /// Plays `.` for nothing, `f` flip, `i` INVISO, `+` faster, `-` slower and `t` teleport. Returns
 /// one field of the state after each.
-fn field_after_each(env: &mut dyn Env, letters: &str, field: &str) -> Value {
+fn history(env: &mut dyn Env, letters: &str, field: &str) -> Value {
     let step = |letter| {
         env.step(".fi +   -   t".find(letter).unwrap() as Action).unwrap();
         env.describe().pointer(&format!("/{field}")).cloned()

@@ -15,7 +15,7 @@ fn farthest(cells: &[Point], from: &[Point]) -> Option<Point> {
     cells.iter().rev().max_by_key(gap).copied().filter(|_| !from.is_empty())
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Model {
     boards: Vec<TextBoard>,
     is_run: bool,
@@ -45,27 +45,9 @@ impl Model {
 
     fn on(boards: Vec<TextBoard>, is_run: bool, index: usize, lives: i32, score: i32) -> Self {
         let now = boards[index].clone();
-        let (hot, phase, elapsed, last_particle, safe_until, caught) = Default::default();
         let (safe, speed, chain, charge, teleports) = (now.safe(), 1, 1, 120.0, 2);
-        Self {
-            boards,
-            is_run,
-            index,
-            now,
-            safe,
-            hot,
-            phase,
-            speed,
-            elapsed,
-            chain,
-            last_particle,
-            charge,
-            teleports,
-            safe_until,
-            caught,
-            lives,
-            score,
-        }
+        let fresh = Self { safe, speed, chain, charge, teleports, ..Self::default() };
+        Self { boards, is_run, index, now, lives, score, ..fresh }
     }
 
     /// Moves a spark by one cell, and returns its new pose and whether a switch turned it.
@@ -218,11 +200,8 @@ impl Model {
         let (shield, dues) =
             (0.max(self.safe_until - self.elapsed), [10, 20].map(|n| n - self.elapsed % n));
         let after = [self.teleports, shield, self.lives, 0, dues[0], dues[1]];
-        let numbers = before
-            .map(|n| n as f32)
-            .into_iter()
-            .chain([self.charge])
-            .chain(after.map(|n| n as f32));
+        let (before, after) = (before.map(|n| n as f32), after.map(|n| n as f32));
+        let numbers = before.into_iter().chain([self.charge]).chain(after);
         flags.map(f32::from).chain(numbers).collect()
     }
 

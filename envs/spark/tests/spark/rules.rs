@@ -3,10 +3,10 @@
 use bitgym_gym::Status;
 use serde_json::{Value, json};
 
-use crate::{env_on, field_after_each};
+use crate::{env_on, history};
 
 fn field(board: &str, letters: &str, name: &str) -> Value {
-    field_after_each(env_on(board).as_mut(), letters, name)
+    history(env_on(board).as_mut(), letters, name)
 }
 
 fn last(board: &str, letters: &str, name: &str) -> Value {
@@ -20,7 +20,7 @@ fn path(board: &str, letters: &str) -> Value {
 /// The status after the last action, and how many steps were played.
 fn final_status(board: &str, letters: &str) -> (Status, u32) {
     let mut env = env_on(board);
-    field_after_each(env.as_mut(), letters, "score");
+    history(env.as_mut(), letters, "score");
     (env.episode().status, env.episode().length)
 }
 

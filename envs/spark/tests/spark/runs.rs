@@ -3,12 +3,12 @@
 use bitgym_gym::{Budget, Status};
 use serde_json::json;
 
-use crate::{field_after_each, level, run_on, spark};
+use crate::{history, level, run_on, spark};
 
 #[test]
 fn a_hit_sends_all_sparks_back_and_leaves_the_board_the_score_and_the_clock() {
     let mut env = run_on("drone: 4,0,left|So....#o");
-    assert_eq!(field_after_each(env.as_mut(), "..", "lives"), json!([3, 2]));
+    assert_eq!(history(env.as_mut(), "..", "lives"), json!([3, 2]));
     let state = env.describe();
     let fields = ["position", "board", "score", "clock", "window", "safe_ticks"];
     let expected =
@@ -20,7 +20,7 @@ fn a_hit_sends_all_sparks_back_and_leaves_the_board_the_score_and_the_clock() {
 #[test]
 fn the_120_ticks_after_a_hit_are_safe_and_the_third_hit_ends_the_run() {
     let mut env = run_on("drone: 0,0,up|S#o");
-    let lives = field_after_each(env.as_mut(), &".".repeat(27), "lives");
+    let lives = history(env.as_mut(), &".".repeat(27), "lives");
     assert_eq!([0, 12, 13, 25, 26].map(|step| lives[step].clone()), [2, 2, 1, 1, 0]);
     assert_eq!(env.episode().status, Status::Lost);
 }
@@ -29,19 +29,19 @@ fn the_120_ticks_after_a_hit_are_safe_and_the_third_hit_ends_the_run() {
 fn time_costs_a_life_and_moves_on_but_not_in_a_bonus_stage() {
     let stuck = "seconds: 1|S#o";
     let mut env = run_on(&format!("{stuck}|---|bonus: yes|{stuck}|---|seconds: 2|So"));
-    let lives = field_after_each(env.as_mut(), &".".repeat(15), "lives");
+    let lives = history(env.as_mut(), &".".repeat(15), "lives");
     assert_eq!([5, 6, 14].map(|step| lives[step].clone()), [3, 2, 2]);
     assert_eq!((env.episode().status, env.episode().score), (Status::Won, Some(10 + 10)));
 
     let mut env = run_on(&format!("So|---|{stuck}"));
-    field_after_each(env.as_mut(), &".".repeat(8), "lives");
+    history(env.as_mut(), &".".repeat(8), "lives");
     assert_eq!(env.episode().status, Status::Lost, "the last board must be cleared");
 }
 
 #[test]
 fn a_new_board_starts_afresh_but_for_the_score() {
     let mut env = run_on("seconds: 2|hunter: 5,2|S....o|######|#####.|---|S#o");
-    field_after_each(env.as_mut(), "t+fi", "score");
+    history(env.as_mut(), "t+fi", "score");
     let (state, fresh) = (env.describe(), run_on("S#o").describe());
     assert_eq!(state["score"], 20);
     for field in ["speed", "phase", "charge", "teleports", "clock", "chain", "window"] {

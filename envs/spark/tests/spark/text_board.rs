@@ -8,14 +8,14 @@ const HEADINGS: [&str; 4] = ["up", "right", "down", "left"];
 const STEPS: [Point; 4] = [(0, -1), (1, 0), (0, 1), (-1, 0)];
 pub(crate) const KINDS: [&str; 4] = ["drone", "hunter", "arc", "gold"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub(crate) struct ModelPose {
     pub at: Point,
     pub heading: usize,
 }
 
 /// A board, as a file would give it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct TextBoard {
     pub rows: Vec<Vec<char>>,
     pub seconds: i32,
@@ -55,8 +55,8 @@ impl TextBoard {
             Vec::from_iter(text_board.places().into_iter().filter(|&at| text_board.at(at) != '#'));
         let kinds = [&KINDS[..], &["arc"], &["gold", "drone"]][rng.below(3)];
         for _ in 0..rng.range(0..=most_sparks) {
-            let mover = ModelPose { at: open[rng.below(open.len())], heading: rng.below(4) };
-            text_board.sparks.push((kinds[rng.below(kinds.len())], mover));
+            let pose = ModelPose { at: open[rng.below(open.len())], heading: rng.below(4) };
+            text_board.sparks.push((kinds[rng.below(kinds.len())], pose));
         }
         if text_board.has("gold") && rng.percent(50) {
             text_board.find('o').into_iter().for_each(|at| text_board.put(at, '.'));
@@ -136,11 +136,9 @@ impl TextBoard {
 
     /// The successors of each pose, indexed by [`slot`](Self::slot).
     fn graph(&self) -> Vec<Vec<usize>> {
-        let movers = self
-            .places()
-            .into_iter()
-            .flat_map(|at| (0..4).map(move |heading| ModelPose { at, heading }));
-        movers.map(|from| self.ways(from).into_iter().map(|to| self.slot(to)).collect()).collect()
+        let poses_at = |at| (0..4).map(move |heading| ModelPose { at, heading });
+        let poses = self.places().into_iter().flat_map(poses_at);
+        poses.map(|from| self.ways(from).into_iter().map(|to| self.slot(to)).collect()).collect()
     }
 
     pub(crate) fn stranded(&self) -> Vec<Point> {
@@ -153,10 +151,9 @@ impl TextBoard {
     pub(crate) fn safe(&self) -> [Vec<Point>; 4] {
         let graph = self.graph();
         let mut back = vec![Vec::new(); graph.len()];
-        graph
-            .iter()
-            .enumerate()
-            .for_each(|(from, ways)| ways.iter().for_each(|&to| back[to].push(from)));
+        for (from, successors) in graph.iter().enumerate() {
+            successors.iter().for_each(|&to| back[to].push(from));
+        }
         let mut safe = search(&graph, vec![self.slot(self.start)]);
         for at in self.find('o') {
             let finds =
