@@ -18,9 +18,9 @@
 //! # Ok::<(), bitgym::Error>(())
 //! ```
 //!
-//! Start at [`registry`], [`Task`], [`VecEnv`] and [`Env`]. [`agents`] trains and scores players,
-//! and [`replay`] records, verifies and draws episodes. [`gym`] has the rest of the environments'
-//! API, and all that it takes to write a game.
+//! Start at [`registry`], [`Task`], [`VecEnv`] and [`Env`]. [`agents`] trains and evaluates agents,
+//! [`replay`] records, verifies and draws episodes, and [`play`] runs a person's game. [`gym`] has
+//! the rest of the environments' API, and all that it takes to write a game.
 
 pub use bitgym_agents as agents;
 pub use bitgym_blast as blast;
@@ -30,6 +30,7 @@ pub use bitgym_gym::{
     Policy, RandomPolicy, Registry, Result, Rng, Snapshot, Solution, SolverPolicy, Spaces, Start,
     Status, Step, Task, TaskBuilder, Transition, VecEnv, VecOptions, Verdict, ndarray,
 };
+pub use bitgym_play as play;
 pub use bitgym_replay as replay;
 pub use bitgym_suite::registry;
 

@@ -3,12 +3,10 @@
 mod cli;
 mod commands;
 mod files;
-mod human;
+mod native;
 mod output;
-mod play;
 mod signals;
 mod terminal;
-mod watch;
 mod web;
 
 use std::io;
@@ -23,8 +21,9 @@ fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     #[cfg(unix)]
     signals::survive_file_size_limit();
-    // These have no work to finish, so a signal is a regular way to end them.
-    let is_endless = matches!(command, Command::Serve(_) | Command::Play(_) | Command::Watch(_));
+    // These commands run until they are stopped, so a signal is no failure.
+    let runs_until_stopped =
+        matches!(command, Command::Serve(_) | Command::Play(_) | Command::Watch(_));
     let exit = commands::run(command, &Output::new(json)).unwrap_or_else(|error| {
         // Whoever closed the pipe, as `head` does, has read all that they wanted.
         if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
@@ -37,5 +36,5 @@ fn main() -> ExitCode {
             _ => Exit::BadInput,
         }
     });
-    if signals::is_stopped() && !is_endless { Exit::Stopped } else { exit }.end()
+    if signals::is_stopped() && !runs_until_stopped { Exit::Stopped } else { exit }.end()
 }

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use bitgym::play::Language;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::shared::{EnvOptions, Levels, Recording};
 
@@ -25,8 +27,8 @@ pub(crate) struct Play {
     #[arg(long, default_value = "solver")]
     pub agent: PathBuf,
     /// The language of Blast; by default the one chosen last, or else the system's
-    #[arg(long, ignore_case = true)]
-    pub lang: Option<crate::human::Language>,
+    #[arg(long, ignore_case = true, value_parser = language())]
+    pub lang: Option<Language>,
     #[command(flatten)]
     pub levels: Levels,
     /// Sets the level of a pool that comes first; by default it differs each time
@@ -37,4 +39,9 @@ pub(crate) struct Play {
     pub plain: bool,
     #[command(flatten)]
     pub recording: Recording,
+}
+
+fn language() -> impl TypedValueParser<Value = Language> {
+    PossibleValuesParser::new(Language::CODES)
+        .try_map(|code| Language::from_locale(&code).ok_or("unknown language"))
 }

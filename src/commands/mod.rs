@@ -1,6 +1,6 @@
 //! A small file for each command, and what they share.
 
-pub(crate) mod agent;
+mod agent;
 mod background_push;
 mod bench;
 mod command_line;
@@ -8,17 +8,19 @@ mod completions;
 mod eval;
 mod generate;
 mod list;
+mod play;
 mod pool;
-pub(crate) mod recording;
-pub(crate) mod replay;
+mod recording;
+mod replay;
 mod report;
 mod run_folder;
-pub(crate) mod serve;
-pub(crate) mod setup;
+mod serve;
+mod setup;
 mod solve;
 mod trace;
 #[cfg(feature = "torch")]
 mod train;
+mod watch;
 
 use anyhow::Result;
 
@@ -45,8 +47,8 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Report(args) => report::run(args, out),
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),
-        Command::Play(args) => crate::play::run(args, out),
-        Command::Watch(args) => out.refuse_json("watch").and_then(|()| crate::watch::run(args)),
+        Command::Play(args) => play::run(args, out),
+        Command::Watch(args) => out.refuse_json("watch").and_then(|()| watch::run(args)),
         Command::Serve(args) => serve::run(args, out),
         Command::Completions(args) => {
             out.refuse_json("completions").and_then(|()| completions::run(&args))

@@ -1,18 +1,22 @@
 //! `bitgym serve`
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use bitgym::gym::text;
+use bitgym::play::{GameRequest, Player};
 use bitgym::replay::service::{Config, Service};
-use bitgym::replay::{Client, Error};
+use bitgym::replay::{About, Client, Error};
 use serde_json::json;
 
-use crate::cli::{Serve, Token};
+use crate::cli::{Play, Serve, Token};
 use crate::files::data_folder;
+use crate::native::{self, NativePlatform};
 use crate::output::{Exit, Output, note, printable_path};
 use crate::signals::on_signal;
-use crate::web::Host;
+use crate::web::{PlayRouter, Players};
 
 pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     let data = args.data.map_or_else(|| data_folder("service"), Ok)?;
@@ -20,7 +24,6 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
         .address(args.host, args.port)
         .private(args.private)
         .log(|entry| note(entry));
-    let config = config.extension(Host::for_many(data.join("players")));
     let config = args.token.read()?.into_iter().fold(config, Config::token);
     let config = args.rate.into_iter().fold(config, Config::rate);
     let config = args.timeout.map(Duration::from_secs).into_iter().fold(config, Config::timeout);
@@ -35,23 +38,48 @@ pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
     let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
     let stop = on_signal()?;
     out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", printable_path(&data)))?;
-    service.run(stop)?;
+    let platform = NativePlatform::new(bitgym::registry(), "solver");
+    let players = Players::PerBrowser(platform, data.join("players"));
+    run_with_play(service, stop, players, native::person(), None)?;
     Ok(Exit::Yes)
 }
 
 /// `play --web`: the service on loopback, with no log. Without a data folder it keeps no game.
-pub(crate) fn for_play(host: Host, port: u16, query: &str, out: &Output) -> Result<()> {
+pub(super) fn play_locally(
+    player: Player,
+    about: About,
+    given: Option<GameRequest>,
+    args: &Play,
+    out: &Output,
+) -> Result<()> {
     let usable = data_folder("service").ok().filter(|data| std::fs::create_dir_all(data).is_ok());
     let spare = usable.is_none().then(tempfile::tempdir).transpose()?;
     let data = usable.or(spare.as_ref().map(|spare| spare.path().into())).unwrap_or_default();
-    let service = Service::bind(
-        Config::new(data).address("127.0.0.1", port).extension(host),
-        bitgym::registry(),
-    )?;
+    let service =
+        Service::bind(Config::new(data).address("127.0.0.1", args.port), bitgym::registry())?;
+    let query = args.lang.map_or(String::new(), |language| format!("?lang={}", language.code()));
     let (url, stop) = (format!("http://{}/play{query}", service.address()), on_signal()?);
     let line = json!({"url": url, "port": service.address().port()});
     out.result(&line, format_args!("Open {url} in a browser. Ctrl-C stops."))?;
-    Ok(service.run(stop)?)
+    run_with_play(service, stop, Players::Local(player), about, given)
+}
+
+/// Serves the router of `/play` beside the service's own, and uploads the games played there.
+fn run_with_play(
+    service: Service,
+    stop: Arc<AtomicBool>,
+    players: Players,
+    about: About,
+    given: Option<GameRequest>,
+) -> Result<()> {
+    let uploader = service.uploader();
+    // A game that cannot be stored still goes on, so the failure is only shown as a notice.
+    let upload = move |file| uploader(file).unwrap_or_else(|it| json!({"error": it.to_string()}));
+    let router = Arc::new(PlayRouter::new(players, about, given, Arc::new(upload)));
+    let mounted = router.clone();
+    let served = service.mount("/play", move |request| mounted.respond(&request)).run(stop);
+    router.close();
+    Ok(served?)
 }
 
 impl Token {

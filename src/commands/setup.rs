@@ -1,7 +1,7 @@
 //! Turning the flags that many commands share into a task, a seed and a number of threads.
 
 use anyhow::Result;
-use bitgym::{Rng, TaskBuilder};
+use bitgym::{Level, Rng, TaskBuilder};
 
 use crate::cli::{Environment, Levels};
 
@@ -35,10 +35,16 @@ impl Environment {
 impl Levels {
     /// The game on the levels of `--level`, or unchanged without that flag.
     pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
+        let levels = self.read(&game)?;
+        Ok(if levels.is_empty() { game } else { game.levels(levels) })
+    }
+
+    /// Reads these levels, and refuses any option of `game` that they would leave without effect.
+    pub(super) fn read(&self, game: &TaskBuilder) -> Result<Vec<Level>> {
         let read = self.paths.iter().map(|path| game.read_levels(path));
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
-        let game = if levels.is_empty() { game } else { game.levels(levels) };
-        game.refuse_unused_pool_options()?;
-        Ok(game)
+        let checked = if levels.is_empty() { game } else { &game.clone().levels(levels.clone()) };
+        checked.refuse_unused_pool_options()?;
+        Ok(levels)
     }
 }

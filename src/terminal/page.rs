@@ -10,21 +10,21 @@ use ratatui::style::{Style as Ink, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Clear, Padding, Paragraph, Wrap};
 
-use super::Style;
+use super::style::Style;
 
-pub(crate) struct Page {
+pub(super) struct Page<'a> {
     pub title: String,
-    /// Those that come before the scene's own.
+    /// Names and values for the score line, before the scene's own.
     pub readouts: Vec<(&'static str, String)>,
     pub scene: Scene,
-    pub remark: String,
+    pub message: String,
     /// A line above the keys, if it is not empty.
-    pub bar: String,
-    pub keys: &'static str,
+    pub progress_bar: String,
+    pub keys: &'a str,
 }
 
-impl Page {
-    pub(crate) fn draw(&self, frame: &mut Frame<'_>, style: Style) {
+impl Page<'_> {
+    pub(super) fn draw(&self, frame: &mut Frame<'_>, style: Style) {
         let wrapped =
             |text: &str| Paragraph::new(text.to_owned()).wrap(Wrap { trim: true }).centered();
         let area = frame.area();
@@ -33,29 +33,29 @@ impl Page {
         }
         let readouts = self.readouts.iter().chain(&self.scene.readouts);
         let readouts = Vec::from_iter(readouts.map(|(name, value)| format!("{name} {value}")));
-        // A long score line has its second row from the start, so that the board does not jump.
+        // A score line that may wrap always gets two rows, so that the board does not jump.
         let score = Constraint::Length(if 12 * readouts.len() > area.width.into() { 2 } else { 1 });
         let readouts = readouts.join(if readouts.len() > 5 { "  " } else { "   " });
         let lines =
             |text: &str| Constraint::Length(text.len().div_ceil(area.width.into()).min(2) as u16);
         let (one, text) =
             (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
-        let bar = Constraint::Length((!self.bar.is_empty()).into());
-        let [title, score, board, remark, bar, keys] =
+        let bar = Constraint::Length((!self.progress_bar.is_empty()).into());
+        let [title, score, board, message, bar, keys] =
             Layout::vertical([one, score, Constraint::Fill(1), text, bar, lines(self.keys)])
                 .areas(area);
 
         frame.render_widget(Line::from(printable(&self.title)).bold().centered(), title);
         frame.render_widget(wrapped(&readouts), score);
         draw_scene(frame.buffer_mut(), board, &self.scene, style);
-        frame.render_widget(wrapped(&self.remark).bold(), remark);
-        frame.render_widget(Line::from(&*self.bar).centered(), bar);
+        frame.render_widget(wrapped(&self.message).bold(), message);
+        frame.render_widget(Line::from(&*self.progress_bar).centered(), bar);
         frame.render_widget(wrapped(self.keys).dim(), keys);
     }
 }
 
 /// A box of text in the middle, in front of what is there.
-pub(crate) fn dialog(frame: &mut Frame<'_>, title: &str, text: &str) {
+pub(super) fn dialog(frame: &mut Frame<'_>, title: &str, text: &str) {
     let width = frame.area().width.min(68);
     // Wrapping at words wastes a little of each line.
     let room = usize::from(width.saturating_sub(10).max(1));
@@ -66,7 +66,7 @@ pub(crate) fn dialog(frame: &mut Frame<'_>, title: &str, text: &str) {
         Block::bordered().title(format!(" {title} ").bold()).padding(Padding::symmetric(2, 1));
     frame.render_widget(Clear, area);
     frame.render_widget(
-        Paragraph::new(text.to_owned()).wrap(Wrap { trim: false }).block(block),
+        Paragraph::new(text.to_owned()).wrap(Wrap { trim: true }).block(block),
         area,
     );
 }
@@ -85,7 +85,7 @@ fn draw_scene(buffer: &mut Buffer, area: Rect, scene: &Scene, style: Style) {
     let focus = scene.focus.unwrap_or(Cell::new(0, 0));
     let (left, top) =
         (origin(scene.size.width, columns, focus.x), origin(scene.size.height, rows, focus.y));
-    // A sprite with no paper of its own keeps that of the one below it.
+    // A sprite with no background colour of its own keeps that of the sprite below it.
     let mut papers = vec![scene.background; scene.size.area()];
     for sprite in &scene.sprites {
         let x = sprite.cell.x.checked_add_signed(left).filter(|&x| x < columns);

@@ -25,7 +25,7 @@ impl Style {
         }
     }
 
-    pub(crate) fn color(self, scene::Color([r, g, b, _]): scene::Color) -> Color {
+    pub(super) fn color(self, scene::Color([r, g, b, _]): scene::Color) -> Color {
         match (self.color, self.true_color) {
             (false, _) => Color::Reset,
             (_, true) => Color::Rgb(r, g, b),

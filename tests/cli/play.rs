@@ -29,7 +29,7 @@ fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
 }
 
 #[test]
-fn a_raid_runs_on_by_itself_once_it_has_begun() {
+fn castle_runs_in_real_time_from_the_first_key() {
     let sandbox = Sandbox::with(&[("l/a.txt", "PSX\n"), ("l/b.txt", "XS.....G\n")]);
     let Some(terminal) = Terminal::start(&sandbox, "play castle --level l --plain --record a.bgr")
     else {
@@ -100,7 +100,7 @@ fn the_menu_leads_to_a_campaign_that_keeps_its_stars_and_has_a_bot() {
 }
 
 #[test]
-fn a_raid_and_a_spark_can_be_lost_too() {
+fn castle_and_spark_can_be_lost_too() {
     let sandbox = Sandbox::with(&[("castle.txt", "XSG\n"), ("spark.txt", "seconds: 1\nS#o\n")]);
     for (game, key) in [("castle", "Up"), ("spark", "Enter")] {
         let arguments = format!("play {game} --level {game}.txt --record {game}.bgr");
@@ -114,7 +114,7 @@ fn a_raid_and_a_spark_can_be_lost_too() {
 
 #[test]
 fn blast_opens_with_a_hint_and_goes_on_after_a_kill_with_the_same_pieces_to_come() {
-    let (sandbox, twin) =
+    let (sandbox, copy) =
         (Sandbox::with(&[]), Sandbox::with(&[("home/bitgym/player/profile.json", "{")]));
     let Some(terminal) = Terminal::start(&sandbox, "play blast") else { return };
     terminal.press("", "Put the first piece into the gap.");
@@ -124,9 +124,9 @@ fn blast_opens_with_a_hint_and_goes_on_after_a_kill_with_the_same_pieces_to_come
     terminal.press("", "1,077");
     signal("KILL", String::from_utf8(sandbox.read("pid")).unwrap().trim());
     let saved = "home/bitgym/player/blast.json";
-    std::fs::write(twin.path(saved), sandbox.read(saved)).unwrap();
+    std::fs::write(copy.path(saved), sandbox.read(saved)).unwrap();
 
-    let seeds = [(&sandbox, "1,077"), (&twin, "set aside as profile.json.damaged-1")].map(
+    let seeds = [(&sandbox, "1,077"), (&copy, "set aside as profile.json.damaged-1")].map(
         |(sandbox, first)| {
             let terminal = Terminal::start(sandbox, "play blast --record a.bgr").unwrap();
             terminal.press("", first);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::common::{BINARY, Ran, Sandbox, eventually};
 
-/// Numbers the sockets, since a server that has been told to end may still have its own.
+/// Gives each tmux server its own socket, since one that is shutting down may still hold the last.
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 /// A tmux server of its own, with the game in an 80×24 window.
@@ -45,6 +45,7 @@ impl<'a> Terminal<'a> {
         ]);
     }
 
+    /// Sends `keys`, in tmux's names, and waits until the screen shows `then`.
     #[track_caller]
     pub(crate) fn press(&self, keys: &str, then: &str) {
         keys.split_whitespace().for_each(|key| _ = self.tmux(&["send-keys", key]));

@@ -1,5 +1,5 @@
-// Each game to a win and to a loss in real Chromium, by keys and by touch. The service stores a
-// game only if it verifies.
+// Plays each game to a win and to a loss in real Chromium, by keys and by touch. The service stores
+// only games that verify, so finding one there also checks its recording.
 
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";

@@ -209,7 +209,7 @@ pub trait Definition: Send + Sync {
     /// Its id, options and other facts.
     fn spec(&self) -> Spec;
 
-    /// How it is presented to a person.
+    /// How the game is presented to a person. The default is turn-based, with default controls.
     fn guide(&self) -> Guide {
         Guide::new(self.spec().about, self.spec().about, Color::rgb(0x8ab4f8))
     }

@@ -1,12 +1,44 @@
-//! What the game tells the people who play it.
+//! How Spark is presented to a person.
 
-use bitgym_gym::Guide;
 use bitgym_gym::scene::Color;
+use bitgym_gym::{Animation, Clock, Control, Guide, Trigger};
 
-const RULES: &str = "Steer the spark through every particle before the clock runs out. One key flips \
-        all the switches, and each particle that you take becomes one. Diodes pass one way, a via \
-        leads to its twin, and a capacitor drops more particles.";
+const RULES: &str = "Steer the spark through every particle before the clock runs out. One key \
+    flips all the switches, and each particle that you take becomes one. Diodes pass one way, a \
+    via leads to its twin, and a capacitor drops more particles.";
+const PROMPT: &str = "Collect every particle. Space flips all the switches. Enter starts.";
 
 pub(crate) fn guide() -> Guide {
     Guide::new("One button flips every switch", RULES, Color::rgb(0x4de8ff))
+        // An action is the sum of three independent choices, so each choice is a group.
+        .with_controls([
+            Control::new("flip", &["space"], 1),
+            Control::new("speed", &["up"], 4).in_group(1),
+            Control::new("speed", &["down"], 8).in_group(1),
+            Control::new("INVISO", &["i", "x", "shift"], 2).in_group(2).with_trigger(Trigger::Hold),
+            Control::new("teleport", &["t"], 12).in_group(1),
+        ])
+        .with_clock(Clock::RealTime { idle: 0, prompt: PROMPT })
+        .with_menu_option("mode", &["run"])
+        .with_legend(&[
+            ("player", "you"),
+            ("particle", "particle"),
+            ("slash", "switch"),
+            ("backslash", "switch"),
+            ("diode", "diode"),
+            ("via", "via"),
+            ("capacitor", "capacitor"),
+            ("drone", "drone"),
+            ("hunter", "hunter"),
+            ("arc", "arc"),
+            ("gold", "gold"),
+        ])
+        .with_animations(&[
+            ("player", Animation::Glide),
+            ("player", Animation::Trail),
+            ("drone", Animation::Glide),
+            ("hunter", Animation::Glide),
+            ("arc", Animation::Glide),
+            ("gold", Animation::Glide),
+        ])
 }

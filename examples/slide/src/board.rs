@@ -2,13 +2,14 @@
 
 use bitgym_gym::{Bits, Decoder, Error, Grid, Level, Result, Size};
 
-/// Enough for 32×32. A game that is to be fast is generic over this, and picks it in `rules`.
+/// The 64-bit words of a bitboard, enough for 32×32 cells. A faster game is generic over this
+/// number, and picks the smallest that fits in `Definition::rules`.
 pub(crate) const WORDS: usize = 16;
 
 pub(crate) type Cells = Bits<WORDS>;
 
 pub(crate) struct Board {
-    /// Its own size. The grid may be larger, with no ice in the rest.
+    /// The level's own size. A task may pad it to a larger grid, where the padding has no ice.
     pub size: Size,
     pub ice: Cells,
     pub start: Cells,
@@ -24,7 +25,7 @@ impl Board {
         })
     }
 
-    /// The bytes may come from anyone's replay file.
+    /// The bytes may come from anyone's replay file, so everything is checked.
     pub(crate) fn decode(grid: &Grid<WORDS>, data: &[u8]) -> Result<Self> {
         let mut input = Decoder::new(data);
         let size = input.size()?;
@@ -32,14 +33,14 @@ impl Board {
         let (ice, start, flag) = (cells()?, cells()?, cells()?);
         input.finish()?;
         let board = Self { size, ice, start, flag };
-        if !board.is_place(grid, start) || !board.is_place(grid, flag) || start == flag {
+        if !board.can_stand_on(grid, start) || !board.can_stand_on(grid, flag) || start == flag {
             return Err(Error::Invalid("a pond has one start and one flag, beside ice".into()));
         }
         Ok(board)
     }
 
-    /// Whether this is one cell of ice, from which there is a move.
-    pub(crate) fn is_place(&self, grid: &Grid<WORDS>, cell: Cells) -> bool {
+    /// Whether `cell` is a single cell of ice, from which there is a legal move.
+    pub(crate) fn can_stand_on(&self, grid: &Grid<WORDS>, cell: Cells) -> bool {
         cell.count() == 1 && cell.meets(self.ice) && grid.neighbours(cell).meets(self.ice)
     }
 }

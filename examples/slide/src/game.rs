@@ -15,7 +15,7 @@ pub(crate) struct Rulebook {
 
 impl Game for Rulebook {
     type Level = Board;
-    /// Only the player moves.
+    /// The player's cell, since nothing else moves.
     type State = Cells;
     type Event = ();
 
@@ -69,7 +69,7 @@ impl Game for Rulebook {
 
     fn decode(&self, board: &Board, input: &mut Decoder<'_>) -> Result<Cells> {
         match self.grid.decode(board.size, input)? {
-            player if board.is_place(&self.grid, player) => Ok(player),
+            player if board.can_stand_on(&self.grid, player) => Ok(player),
             _ => Err(Error::Damaged("the player is not on the ice".into())),
         }
     }

@@ -1,4 +1,4 @@
-//! Ponds from seeds. Every draw here is part of the definition of `Slide-v0`.
+//! Levels from seeds. Changing any random draw here changes the levels, and so needs a new id.
 
 use std::sync::OnceLock;
 
@@ -42,7 +42,7 @@ impl Generator for Ponds {
         content_hash(SIZE, grid.cells(ice).map(|cell| (cell, 1)))
     }
 
-    /// Proofs are quick here, so the pools are made on first use. A slower game ships their bytes.
+    /// Proofs are quick here, so the pools are made on first use. A slower game ships them as files.
     fn pool(&self, split: Split) -> Option<&[u8]> {
         static POOLS: [OnceLock<Vec<u8>>; 3] = [const { OnceLock::new() }; 3];
         let index = [Split::Train, Split::Validation, Split::Test].iter().position(|&s| s == split);

@@ -4,12 +4,13 @@ mod board;
 mod files;
 mod game;
 mod generate;
+mod guide;
 mod rules;
 mod scene;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Result, Rules, Setup, Source, Spec};
-use bitgym_gym::{Definition, Grid, Level, Options, ParKind, ParseError};
+use bitgym_gym::{Definition, Grid, Guide, Level, Options, ParKind, ParseError};
 
 /// The game `Slide-v0`.
 pub struct Slide;
@@ -21,6 +22,10 @@ impl Definition for Slide {
             .with_action_names(&["up", "right", "down", "left"])
             .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["txt"])
+    }
+
+    fn guide(&self) -> Guide {
+        guide::guide()
     }
 
     fn source(&self, _: &Options) -> Result<Source> {

@@ -1,9 +1,8 @@
-//! The web viewer's files, built in.
+//! The web viewer's files, which are compiled into the binary.
 
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 
-use super::Extension;
 use super::problem::{Answer, Problem};
 
 macro_rules! files {
@@ -40,13 +39,12 @@ const FILES: [(&str, &str); 27] = files![
     "viewer/watch.js",
 ];
 
-pub(super) fn get(uri: &Uri, extension: Option<&dyn Extension>) -> Answer<Response> {
+pub(super) fn get(uri: &Uri) -> Answer<Response> {
     let path = if uri.path() == "/" { "/index.html" } else { uri.path() };
-    let own = FILES.iter().find(|(name, _)| *name == path).map(|&(_, text)| text);
-    let text = own.or_else(|| extension?.file(path));
+    let text = FILES.iter().find(|(name, _)| *name == path).map(|&(_, text)| text);
     let text = text.ok_or_else(|| Problem::not_found(format_args!("route {path}")))?;
     let kind = match path.rsplit_once('.').map(|(_, ending)| ending) {
-        Some("html") | None => "text/html; charset=utf-8",
+        Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",

@@ -1,4 +1,4 @@
-//! Who may ask: the host, the origin, the token and the rate.
+//! Access control: the checks of host, origin, token and request rate.
 
 use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
@@ -8,21 +8,21 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderName, StatusCode, header, request::Parts};
 use hashbrown::HashMap;
 
-use super::Config;
+use super::config::Config;
 use super::problem::{Answer, Problem};
 use crate::{Error, Result};
 
-/// With so many addresses known, those that have been quiet are forgotten.
-const MOST_CLIENTS: usize = 10_000;
+/// When this many addresses are tracked, those whose bucket is full again are forgotten.
+const MAX_CLIENTS: usize = 10_000;
 
 pub(super) struct Guard {
-    /// Hashes compare in constant time.
+    /// The hash of the token, since hashes are compared in constant time.
     token: Option<blake3::Hash>,
     private: bool,
     hosts: Vec<String>,
     rate: f64,
-    /// By address: the requests that it had left, and when.
-    allowances: Mutex<HashMap<IpAddr, (f64, Instant)>>,
+    /// A token bucket for each address: the requests that it had left, and when that was.
+    buckets: Mutex<HashMap<IpAddr, (f64, Instant)>>,
 }
 
 impl Guard {
@@ -59,7 +59,7 @@ impl Guard {
             private: config.private,
             hosts: hosts.chain(["localhost".into()]).collect(),
             rate: config.rate.into(),
-            allowances: Mutex::default(),
+            buckets: Mutex::default(),
         })
     }
 
@@ -71,7 +71,7 @@ impl Guard {
                 .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
         };
         self.check_rate(client)?;
-        // Another site can point a name of its own at this machine, but cannot be an address.
+        // This stops DNS rebinding, which needs a host name. An IP address is therefore safe.
         let host = text(header::HOST).unwrap_or_default();
         let is_known = |name: String| {
             self.hosts.contains(&name) || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
@@ -82,7 +82,7 @@ impl Guard {
             return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", message));
         }
         if let Some(origin) = text(header::ORIGIN)
-            && !is_own(&origin, &host, text(HeaderName::from_static("sec-fetch-site")))
+            && !is_same_origin(&origin, &host, text(HeaderName::from_static("sec-fetch-site")))
         {
             let message = format!(
                 "a page from the origin `{origin}` may not use this service; if that is a proxy \
@@ -107,17 +107,17 @@ impl Guard {
     }
 
     fn check_rate(&self, client: IpAddr) -> Answer<()> {
-        let (mut allowances, now) =
-            (self.allowances.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let (mut buckets, now) =
+            (self.buckets.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
         let left = |&(left, then): &(f64, Instant)| {
             (left + (now - then).as_secs_f64() * self.rate).min(2.0 * self.rate)
         };
-        if allowances.len() >= MOST_CLIENTS && !allowances.contains_key(&client) {
-            allowances.retain(|_, allowance| left(allowance) < 2.0 * self.rate);
+        if buckets.len() >= MAX_CLIENTS && !buckets.contains_key(&client) {
+            buckets.retain(|_, bucket| left(bucket) < 2.0 * self.rate);
         }
-        let allowance = allowances.entry(client).or_insert((f64::INFINITY, now));
-        match left(allowance) {
-            left @ 1.0.. => *allowance = (left - 1.0, now),
+        let bucket = buckets.entry(client).or_insert((f64::INFINITY, now));
+        match left(bucket) {
+            left @ 1.0.. => *bucket = (left - 1.0, now),
             _ => {
                 return Err(Problem::busy(format_args!(
                     "over the limit of {} requests a second",
@@ -129,15 +129,15 @@ impl Guard {
     }
 }
 
-/// Whether a request comes from one of the service's own pages. A proxy may have replaced `host`, so
-/// the browser's word counts first: no page can set `Sec-Fetch-Site`. Browsers send it only over TLS
-/// and to loopback.
-fn is_own(origin: &str, host: &str, fetch_site: Option<String>) -> bool {
+/// Whether a request comes from one of the service's own pages. A proxy may have replaced `host`,
+/// so `Sec-Fetch-Site`, which no page can forge, decides if it is present. Browsers send it only
+/// over TLS and to loopback.
+fn is_same_origin(origin: &str, host: &str, fetch_site: Option<String>) -> bool {
     let Some((_, origin)) = origin.split_once("://") else { return false };
     fetch_site.map_or(origin.eq_ignore_ascii_case(host), |site| site == "same-origin")
 }
 
-/// Without the port, and in lower case.
+/// The host name without its port, in lower case.
 fn name_of(host: &str) -> Option<String> {
     let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'))?;
     Some(authority.host().to_ascii_lowercase())

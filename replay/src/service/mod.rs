@@ -1,4 +1,4 @@
-//! The replay service: one place for a lab's episodes, each played again before it is stored.
+//! The replay service: it stores a lab's episodes, and verifies each by playing it again.
 //!
 //! A [`Service`] answers the API and the web viewer, and a [`Client`](crate::Client) pushes
 //! recordings to one. `docs/service-api.md` has the routes, and `docs/service.md` what a
@@ -6,121 +6,41 @@
 
 mod api;
 mod assets;
+mod config;
 mod connections;
-mod daily;
-mod extension;
 mod guard;
 mod intake;
 mod limits;
+mod mount;
 mod parameters;
 mod problem;
 mod store;
 
 use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fmt, io};
 
+use axum::Router;
+pub use axum::http;
 use bitgym_gym::Registry;
 use bitgym_gym::text::{printable, printable_path};
 use serde_json::{Value, json};
 
-pub use self::daily::Daily;
-pub use self::extension::Extension;
+use self::api::ServiceState;
+pub use self::config::Config;
 use self::guard::Guard;
+pub use self::mount::MountedResponse;
 use self::store::Store;
 use crate::{Error, Result};
-
-type Log = Box<dyn Fn(&Value) + Send + Sync>;
-
-/// How to run a [`Service`].
-#[must_use]
-pub struct Config {
-    data: PathBuf,
-    address: (String, u16),
-    token: Option<String>,
-    private: bool,
-    hosts: Vec<String>,
-    rate: u32,
-    timeout: Duration,
-    log: Log,
-    extension: Option<Box<dyn Extension>>,
-}
-
-impl Config {
-    /// The port on which a service listens unless it is told another.
-    pub const PORT: u16 = 7474;
-
-    /// A service on loopback that keeps its data in this folder, needs no token and logs nothing.
-    pub fn new(data: impl Into<PathBuf>) -> Self {
-        let (data, address, log) =
-            (data.into(), ("127.0.0.1".into(), Self::PORT), Box::new(|_: &_| {}));
-        Self {
-            data,
-            address,
-            token: None,
-            private: false,
-            hosts: Vec::new(),
-            rate: limits::RATE,
-            timeout: limits::TIMEOUT,
-            log,
-            extension: None,
-        }
-    }
-
-    /// Sets where it listens. Port 0 is any that is free. Anything but loopback needs a token.
-    pub fn address(self, host: impl Into<String>, port: u16) -> Self {
-        Self { address: (host.into(), port), ..self }
-    }
-
-    /// Has it ask for this token before any change.
-    pub fn token(self, token: impl Into<String>) -> Self {
-        Self { token: Some(token.into()), ..self }
-    }
-
-    /// Has it ask for the token before reading too.
-    pub fn private(self, private: bool) -> Self {
-        Self { private, ..self }
-    }
-
-    /// Adds a name by which it may be asked for. `localhost` and plain addresses always may.
-    pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.hosts.push(name.into());
-        self
-    }
-
-    /// Sets the requests a second that one address may make, in bursts of up to twice as many.
-    pub fn rate(self, rate: u32) -> Self {
-        Self { rate: rate.max(1), ..self }
-    }
-
-    /// Sets how long a client may take over its headers, stay idle, or pause in sending a body or
-    /// in reading an answer. It is 30 seconds by default, and from 0.1 seconds to an hour.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        let timeout = timeout.clamp(Duration::from_millis(100), Duration::from_secs(3600));
-        Self { timeout, ..self }
-    }
-
-    /// Adds play in the browser.
-    #[doc(hidden)]
-    pub fn extension(self, extension: impl Extension) -> Self {
-        Self { extension: Some(Box::new(extension)), ..self }
-    }
-
-    /// Gives `log` a JSON object for each request, and for the start and the stop. The summary,
-    /// which the viewer polls, is logged only if it fails.
-    pub fn log(self, log: impl Fn(&Value) + Send + Sync + 'static) -> Self {
-        Self { log: Box::new(log), ..self }
-    }
-}
 
 /// A service that has its port and its database, and is ready to run.
 pub struct Service {
     listener: TcpListener,
     address: SocketAddr,
-    shared: Arc<api::Shared>,
+    state: Arc<ServiceState>,
+    mounted: Router,
 }
 
 impl Service {
@@ -140,11 +60,26 @@ impl Service {
                 printable_path(&config.data)
             ))
         })?;
-        Ok(Self {
-            listener,
-            address,
-            shared: Arc::new(api::Shared::new(registry, store, guard, config)),
-        })
+        let state = Arc::new(ServiceState::new(registry, store, guard, config));
+        Ok(Self { listener, address, state, mounted: Router::new() })
+    }
+
+    /// Has `handler` answer the path `prefix` and all paths under it. It runs on a thread of its
+    /// own, and only for requests that pass the checks of host, origin, token and rate.
+    #[must_use]
+    pub fn mount(
+        self,
+        prefix: &str,
+        handler: impl Fn(http::Request<Vec<u8>>) -> MountedResponse + Send + Sync + 'static,
+    ) -> Self {
+        Self { mounted: self.mounted.merge(mount::router(prefix, handler)), ..self }
+    }
+
+    /// A function that verifies and stores a replay file as an upload does, and returns the
+    /// receipt. It still works after the service has stopped.
+    pub fn uploader(&self) -> impl Fn(Vec<u8>) -> Result<Value> + Send + Sync + use<> {
+        let state = self.state.clone();
+        move |file| state.take_in(file).map_err(|problem| Error::Invalid(problem.to_string()))
     }
 
     /// Where it listens.
@@ -156,24 +91,28 @@ impl Service {
     pub fn run(self, stop: Arc<AtomicBool>) -> io::Result<()> {
         // Handlers only wait: all work is done on the runtime's blocking threads.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let Self { listener, address, shared } = self;
+        let Self { listener, address, state, mounted } = self;
         listener.set_nonblocking(true)?;
-        shared.log(json!({"event": "started", "address": address.to_string()}));
+        state.log(json!({"event": "started", "address": address.to_string()}));
         let served = tokio::task::LocalSet::new().block_on(&runtime, async {
             let listener = tokio::net::TcpListener::from_std(listener)?;
             let stopped = async {
                 while !stop.load(Ordering::Relaxed) {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
-                shared.end_streams();
+                state.end_streams();
             };
-            connections::serve(listener, api::router(shared.clone()), shared.timeout, stopped)
-                .await;
+            connections::serve(
+                listener,
+                api::router(state.clone(), mounted),
+                state.timeout,
+                stopped,
+            )
+            .await;
             Ok(())
         });
         runtime.shutdown_timeout(Duration::from_secs(1));
-        shared.close_extension();
-        shared.log(json!({"event": "stopped"}));
+        state.log(json!({"event": "stopped"}));
         served
     }
 }

@@ -5,7 +5,6 @@ use std::convert::Infallible;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -15,7 +14,7 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::inbox::{Arrival, UploadPiece};
 use super::queries::{Id, Name};
-use super::{App, Shared};
+use super::state::{App, ServiceState};
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, DeleteTarget};
@@ -47,8 +46,8 @@ pub(super) async fn upload(
     ))
 }
 
-impl Shared {
-    pub(super) fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
+impl ServiceState {
+    pub(crate) fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
         let upload = intake::check(file, &self.registry, &self.pools)?;
         let receipt = self.health.observe(self.store.write(|db| store::insert(db, &upload)))?;
         if receipt["duplicate"] == false {
@@ -56,27 +55,6 @@ impl Shared {
         }
         Ok(receipt)
     }
-}
-
-/// A game that cannot be stored still goes on, so that failure is only part of the answer.
-pub(super) async fn call(
-    State(app): App,
-    request: Result<Json<Value>, JsonRejection>,
-) -> Answer<Json<Value>> {
-    let Json(request) = request.map_err(Problem::bad_request)?;
-    let answer = app.work((), |shared| {
-        let (extension, mut recorded) = (shared.extension.as_ref(), Vec::new());
-        let answer =
-            extension.ok_or_else(|| Problem::not_found("play here"))?.call(request, &mut recorded);
-        let receipts = recorded.into_iter().map(|file| {
-            shared.take_in(file).unwrap_or_else(|problem| json!({"error": problem.to_string()}))
-        });
-        let (receipt, mut answer) =
-            (receipts.fold(Value::Null, |_, last| last), answer.map_err(Problem::bad_request)?);
-        answer.as_object_mut().map(|answer| answer.insert("recorded".into(), receipt));
-        Ok(answer)
-    });
-    answer.await.map(Json)
 }
 
 pub(super) async fn delete_upload(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {

@@ -7,12 +7,11 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
-use bitgym_gym::Budget;
+use bitgym_gym::{Budget, Daily};
 use serde_json::{Value, json};
 
-use super::{App, Shared};
+use super::state::{App, ServiceState};
 use crate::playback::Playback;
-use crate::service::Daily;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
 use crate::service::store::{self, EpisodeQuery, Listing, Paging};
@@ -68,7 +67,7 @@ pub(super) async fn solver(app: App, id: Id) -> Answer<impl IntoResponse> {
 
 async fn playback(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResponse> {
     let turn = app.players.clone().acquire_owned().await;
-    let playback = app.work(turn, move |Shared { store, registry, .. }| {
+    let playback = app.work(turn, move |ServiceState { store, registry, .. }| {
         let mut replay = store.read(|db| store::replay(db, id))?;
         if by_solver {
             replay = replay.by_solver(
@@ -121,8 +120,9 @@ pub(super) async fn leaderboards(State(app): App, given: Parameters) -> Answer<J
 
 pub(super) async fn daily(State(app): App, given: Parameters) -> Answer<Json<Value>> {
     let date = given.parse(|given| given.text("date"))?;
-    let day =
-        date.map_or(Ok(Daily::today()), |date| Daily::on(&date)).map_err(Problem::bad_request)?;
+    let day = date
+        .map_or(Ok(Daily::at(std::time::SystemTime::now())), |date| Daily::on(&date))
+        .map_err(Problem::bad_request)?;
     let registry = app.registry.clone();
     let boards = move |db: &_| {
         let tasks = registry.specs().filter_map(|spec| Daily::task(&registry, spec.id).ok());

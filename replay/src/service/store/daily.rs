@@ -1,11 +1,10 @@
 //! The leaderboard of a daily challenge.
 
-use bitgym_gym::Task;
+use bitgym_gym::{Daily, Task};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use super::episodes::episode;
-use crate::service::Daily;
 use crate::service::problem::{Answer, Problem};
 
 /// Each person's best finished, unassisted play of the day's episode: wins first, then by score,

@@ -1,0 +1,16 @@
+//! Blast for a person: the saved game, with its statistics, records, worlds and banners.
+
+mod banners;
+mod board;
+mod game;
+mod worlds;
+
+use bitgym_gym::Spec;
+
+pub use self::board::{ACCEPT, Blocks, BoardView, DECLINE, ReviveOffer, full_lines};
+pub use self::game::{BlastGame, MoveEffects, Statistics};
+pub use self::worlds::{WORLDS, World, WorldProgress};
+
+pub(crate) fn is_blast(spec: &Spec) -> bool {
+    spec.name() == "Blast"
+}

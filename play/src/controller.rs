@@ -1,0 +1,237 @@
+//! The keys and the clock of any game that is played by its guide.
+
+use std::time::Duration;
+
+use bitgym_gym::scene::Look;
+use bitgym_gym::{ARROW_KEYS, Action, Clock, Guide, Result, Trigger};
+use serde_json::Value;
+
+use crate::input::{InputBuffer, KeyEvent, as_arrow, default_controls};
+use crate::session::Session;
+
+/// The length of a step in a game whose scene sets no pace, such as a bot's turn-based move.
+const DEFAULT_PACE: Duration = Duration::from_millis(200);
+/// How often a search in the background is checked.
+const SOLVER_POLL: Duration = Duration::from_millis(40);
+/// A step may be played this early, since a page's timer is not exact.
+const TIMER_SLACK: Duration = Duration::from_millis(5);
+
+/// Turns keys and time into the moves of a [`Session`].
+///
+/// A view passes each key to [`key`](Self::key), calls [`update`](Self::update) after that and
+/// whenever [`time_to_update`](Self::time_to_update) has passed, and draws the session.
+pub struct Controller {
+    /// The game that it drives.
+    pub session: Session,
+    guide: Guide,
+    input: InputBuffer,
+    /// When the next step is due. The clock stands before the first key, and in a pause.
+    next_step: Option<Duration>,
+    /// In a game without controls, the player picks among the legal actions, and this is the index.
+    picked: usize,
+}
+
+impl Controller {
+    pub(crate) fn new(session: Session) -> Self {
+        let task = session.env().task();
+        let mut guide = task.to_builder().definition().guide();
+        if guide.controls.is_empty() {
+            guide.controls = default_controls(task);
+        }
+        Self { session, guide, input: InputBuffer::default(), next_step: None, picked: 0 }
+    }
+
+    /// The game's guide, with default controls filled in.
+    pub fn guide(&self) -> &Guide {
+        &self.guide
+    }
+
+    /// Whether the game runs on without the player.
+    pub fn is_real_time(&self) -> bool {
+        self.guide.clock != Clock::TurnBased
+    }
+
+    /// Whether a real-time game is waiting for a key to start or to go on.
+    pub fn is_paused(&self) -> bool {
+        let is_driven = self.next_step.is_some() || self.session.has_bot();
+        self.is_real_time() && !is_driven && !self.session.is_over()
+    }
+
+    /// Stops the clock until the next key, and forgets the keys that are down.
+    pub fn pause(&mut self) {
+        (self.input, self.next_step) = Default::default();
+    }
+
+    /// Handles a key, which is named as in [`Control::keys`](bitgym_gym::Control::keys) or is
+    /// `enter`, `pageup` or `pagedown`. Returns the game's events, if the key has made a move.
+    pub fn key(&mut self, key: &str, event: KeyEvent) -> Result<Vec<Value>> {
+        let (now, is_real_time) = (self.session.player.platform.elapsed(), self.is_real_time());
+        let find = |key| self.guide.controls.iter().find(|control| control.keys.contains(&key));
+        let control = find(key).or_else(|| find(as_arrow(key))).cloned();
+        match (key, &control) {
+            (_, Some(control)) if event == KeyEvent::Up => self.input.push(control, event, now),
+            _ if event == KeyEvent::Up => {}
+            ("r", _) => self.change_level(0)?,
+            ("n" | "pagedown", _) => self.change_level(1)?,
+            ("b" | "pageup", _) => self.change_level(-1)?,
+            ("p", _) if !is_real_time => self.change_level(-1)?,
+            _ if key == "o" || self.session.has_bot() => {
+                self.pause();
+                self.session.set_bot(!self.session.has_bot())?;
+            }
+            _ if !is_real_time => return self.take_turn(key, control.map(|it| it.action)),
+            ("p", _) if self.next_step.is_some() => self.pause(),
+            ("p" | "enter", None) => _ = self.next_step.get_or_insert(now),
+            (_, Some(control)) => {
+                self.input.push(control, event, now);
+                self.next_step.get_or_insert(now);
+            }
+            _ => {}
+        }
+        Ok(Vec::new())
+    }
+
+    fn change_level(&mut self, offset: isize) -> Result<()> {
+        self.pause();
+        self.session.change_level(offset)
+    }
+
+    /// A key in a turn-based game. `action` is that of the key's control, if it has one.
+    fn take_turn(&mut self, key: &str, action: Option<Action>) -> Result<Vec<Value>> {
+        // A bot that has finished the level must not play on after an undo.
+        self.session.set_bot(false)?;
+        let (mut events, choices) = (None, self.session.env().legal_actions().len());
+        match (as_arrow(key), action, self.picked_action()) {
+            ("u", ..) => self.session.undo()?,
+            ("y", ..) => self.session.redo()?,
+            ("h", ..) => self.session.request_hint(),
+            (_, Some(action), _) | ("enter" | "space", _, Some(action)) => {
+                events = self.session.act(action)?;
+            }
+            ("right" | "down", _, Some(_)) => self.picked = (self.picked + 1) % choices,
+            ("left" | "up", _, Some(_)) => self.picked = (self.picked + choices - 1) % choices,
+            _ => return Ok(Vec::new()),
+        }
+        self.session.check_for_dead_end();
+        Ok(events.unwrap_or_default())
+    }
+
+    fn picked_action(&self) -> Option<Action> {
+        let legal = self.guide.controls.is_empty().then(|| self.session.env().legal_actions())?;
+        Some(legal[self.picked % legal.len()])
+    }
+
+    /// Plays the step that is due, if any, and takes in the solver's results. Returns the events.
+    pub fn update(&mut self) -> Result<Vec<Value>> {
+        self.session.poll_solver();
+        let now = self.session.player.platform.elapsed();
+        let due = self.next_step.or(self.session.has_bot().then_some(now));
+        let Some(due) = due.filter(|&due| due <= now + TIMER_SLACK) else { return Ok(Vec::new()) };
+        let action = match self.guide.clock {
+            Clock::RealTime { idle, .. } if !self.session.has_bot() => {
+                self.input.take_action(now).or(Some(idle))
+            }
+            // The game waits for a bot that is still thinking.
+            _ => self.session.poll_bot()?,
+        };
+        let events = action.map_or(Ok(None), |action| self.session.act(action))?;
+        let pace = self.session.env().scene().pace.map_or(DEFAULT_PACE, Duration::from_secs_f32);
+        // After a stall the game goes on from where it was, and does not race to catch up.
+        self.next_step = (!self.session.is_over()).then(|| (due + pace).max(now + pace / 2));
+        Ok(events.unwrap_or_default())
+    }
+
+    /// How long it is until [`update`](Self::update) has work. `None` means not before a key.
+    pub fn time_to_update(&self) -> Option<Duration> {
+        let now = self.session.player.platform.elapsed();
+        let until_step = self.next_step.map(|due| due.saturating_sub(now));
+        until_step.or(self.session.is_searching().then_some(SOLVER_POLL))
+    }
+
+    /// What to tell the player while the game goes on.
+    pub fn message(&self) -> Option<String> {
+        let (session, env) = (&self.session, self.session.env());
+        match self.guide.clock {
+            _ if session.has_bot() => Some("The bot is playing. Any key takes over.".into()),
+            Clock::RealTime { prompt, .. } if self.is_paused() => {
+                Some(if env.episode().length == 0 { prompt } else { "Paused. p goes on." }.into())
+            }
+            Clock::RealTime { .. } => session.advice(),
+            Clock::TurnBased => match self.picked_action() {
+                Some(action) => {
+                    let advice = session.advice().map_or(String::new(), |advice| advice + " ");
+                    Some(format!("{advice}Action: {}", env.task().spec().action_name(action)))
+                }
+                None => session.advice().or(session.level_title().map(str::to_owned)),
+            },
+        }
+    }
+
+    /// The keys and what they do, the game's own first, as in `("space", "shoot")`.
+    pub fn key_help(&self) -> Vec<(String, &'static str)> {
+        let alike = self.guide.controls.chunk_by(|a, b| a.label == b.label);
+        let own = alike.map(|controls| {
+            let keys = Vec::from_iter(controls.iter().filter_map(|it| it.keys.first().copied()));
+            let text = match controls[0].trigger {
+                _ if ARROW_KEYS.iter().all(|arrow| keys.contains(arrow)) => "arrows/wasd".into(),
+                Trigger::Hold => format!("hold {}", keys.join("/")),
+                _ => keys.join("/"),
+            };
+            (text, controls[0].label)
+        });
+        let picker = [("arrows", "choose"), ("enter", "play")];
+        let picker = picker.iter().filter(|_| self.guide.controls.is_empty());
+        let shared: &[_] = if self.is_real_time() {
+            &[("p", "pause"), ("r", "restart"), ("n/b", "level")]
+        } else {
+            &[("u", "undo"), ("y", "redo"), ("r", "restart"), ("h", "hint"), ("n/p", "level")]
+        };
+        own.chain(picker.chain(shared).map(|&(keys, label)| (keys.into(), label))).collect()
+    }
+
+    /// The kinds of things that are on the board now, each with its meaning.
+    pub fn legend(&self) -> Vec<(&'static Look, &'static str)> {
+        let mut looks = Vec::from_iter(self.session.env().scene().sprites.iter().map(|it| it.look));
+        looks.sort_by_key(|look| look.name);
+        looks.dedup_by_key(|look| look.name);
+        if self.guide.legend.is_empty() {
+            return looks.into_iter().map(|look| (look, look.name)).collect();
+        }
+        let shown = |prefix| looks.iter().copied().find(|look| look.name.starts_with(prefix));
+        self.guide.legend.iter().filter_map(|&(name, text)| Some((shown(name)?, text))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn controller(game: &str) -> Controller {
+        let task = bitgym_suite::registry().task(game).unwrap().build().unwrap();
+        Controller::new(Session::new(&task, 0, None, crate::testing::player()).unwrap())
+    }
+
+    #[test]
+    fn a_game_with_too_many_actions_for_keys_is_played_by_picking_one() {
+        let mut controller = controller("blast");
+        let second = controller.session.env().legal_actions()[1];
+        for key in ["right", "right", "left", "enter"] {
+            controller.key(key, KeyEvent::Typed).unwrap();
+        }
+        assert_eq!(controller.session.actions, [second]);
+    }
+
+    #[test]
+    fn the_clock_starts_with_a_key_and_then_waits_for_the_pace() {
+        let mut controller = controller("castle");
+        for (key, steps, is_paused) in [("z", 0, true), ("enter", 1, false), ("d", 1, false)] {
+            controller.key(key, KeyEvent::Typed).unwrap();
+            controller.update().unwrap();
+            assert_eq!(
+                (controller.session.actions.len(), controller.is_paused()),
+                (steps, is_paused)
+            );
+        }
+        assert_eq!(controller.time_to_update(), Some(Duration::from_millis(125)));
+    }
+}

@@ -1,0 +1,75 @@
+//! `bitgym play`
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use bitgym::play::{GameRequest, Platform, Player, RecordGame};
+
+use super::recording::{ActiveRecording, PushMode};
+use super::serve;
+use crate::cli::Play;
+use crate::files::data_folder;
+use crate::native::{self, NativePlatform, SaveFolder};
+use crate::output::{Exit, Output};
+use crate::terminal::{self, App};
+
+pub(super) fn run(args: Play, out: &Output) -> Result<Exit> {
+    let platform = NativePlatform::new(bitgym::registry(), &args.agent);
+    let request = requested_game(&args, platform.as_ref())?;
+    match &request {
+        Some(request) => _ = platform.bot(request.task())?,
+        None => check_bot_plays_some_game(platform.as_ref())?,
+    }
+    args.recording.check(args.levels.paths.iter().chain([&args.agent]))?;
+    let about = args.recording.label(native::person())?;
+    about.clone().tag("daily").check().context("play needs room for the daily challenge's tag")?;
+    if !args.web {
+        out.refuse_json("play without --web")?;
+        terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
+    }
+
+    let recording = args.recording.open(PushMode::AtEnd)?;
+    let (writer, label) = (recording.as_ref().map(|it| it.writer.clone()), about.clone());
+    let record: RecordGame = Arc::new(move |game| {
+        writer.as_ref().map_or(Ok(()), |writer| native::record(writer, &label, game))
+    });
+    let player = Player::new(platform, SaveFolder(data_folder("player").ok()), record);
+    let played = if args.web {
+        serve::play_locally(player, about, request, &args, out)?;
+        Ok(())
+    } else {
+        let mut app = App::new(player, args.lang, request)?;
+        terminal::show(&mut app, args.plain).and(app.leave())
+    };
+    // Closing the window is an error too, and the games before it must still be kept.
+    recording.map(ActiveRecording::finish).transpose()?;
+    played.map(|()| Exit::Yes)
+}
+
+/// The game that the flags name, or `None` for the menu.
+fn requested_game(args: &Play, platform: &dyn Platform) -> Result<Option<GameRequest>> {
+    let (options, paths) = (&args.options.pairs, &args.levels.paths);
+    let Some(id) = &args.env else {
+        let is_bare = options.is_empty() && paths.is_empty() && args.seed.is_none() && !args.daily;
+        ensure!(is_bare, "these flags need a game, as in `bitgym play lava`");
+        return Ok(None);
+    };
+    if args.daily {
+        return Ok(Some(GameRequest::daily(platform, id)?));
+    }
+    let levels =
+        args.levels.read(&platform.registry().task(id)?.options(options.iter().cloned()))?;
+    Ok(Some(GameRequest::new(platform, id, options, levels, args.seed)?))
+}
+
+/// With a menu the game is not known yet, and a network plays only the game it was trained on.
+fn check_bot_plays_some_game(platform: &dyn Platform) -> Result<()> {
+    let mut found = Ok(());
+    for spec in platform.registry().specs() {
+        found = platform.bot(&platform.registry().task(spec.id)?.build()?).map(drop);
+        if found.is_ok() {
+            break;
+        }
+    }
+    Ok(found?)
+}

@@ -1,0 +1,78 @@
+//! An episode that can be shown at any step, also while it is still being played.
+
+use anyhow::Result;
+use bitgym::play::BotMoves;
+use bitgym::replay::Replay;
+use bitgym::{Action, Env};
+
+/// The steps between two keyframes. A seek backwards replays from the keyframe before its target.
+const KEYFRAME_INTERVAL: usize = 256;
+
+pub(crate) struct Timeline {
+    pub title: String,
+    actions: Vec<Action>,
+    keyframes: Vec<Box<dyn Env>>,
+    env: Box<dyn Env>,
+    /// The moves of a live agent, until its episode ends.
+    bot: Option<BotMoves>,
+}
+
+impl Timeline {
+    pub(crate) fn of_replay(replay: Replay) -> Result<Self> {
+        let (registry, setup) = (bitgym::registry(), &replay.setup);
+        replay.verify(&registry)?;
+        let (env, level) = (replay.start(&registry)?, replay.level.name());
+        let title = format!("{} {level} by {}, episode {}", setup.env, setup.player, replay.number);
+        Ok(Self { title, actions: replay.actions, keyframes: vec![env.clone()], env, bot: None })
+    }
+
+    /// `bot` plays from where `env` stands, which is the start of an episode.
+    pub(crate) fn live(title: String, env: Box<dyn Env>, bot: BotMoves) -> Self {
+        Self { title, actions: Vec::new(), keyframes: vec![env.clone()], env, bot: Some(bot) }
+    }
+
+    pub(super) fn env(&self) -> &dyn Env {
+        self.env.as_ref()
+    }
+
+    pub(super) fn step(&self) -> usize {
+        self.env.episode().length as usize
+    }
+
+    /// The steps that are known so far.
+    pub(super) fn len(&self) -> usize {
+        self.actions.len()
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.bot.as_ref().is_some_and(|bot| !bot.is_finished())
+    }
+
+    pub(super) fn is_at_end(&self) -> bool {
+        self.env.episode().status.is_over() || self.step() == self.len() && !self.is_live()
+    }
+
+    pub(super) fn last_action(&self) -> Option<Action> {
+        self.actions.get(self.step().checked_sub(1)?).copied()
+    }
+
+    /// Goes to a step, or as near to it as is known.
+    pub(super) fn seek(&mut self, step: usize) -> Result<()> {
+        while self.actions.len() <= step
+            && let Some(action) = self.bot.as_mut().map_or(Ok(None), BotMoves::poll)?
+        {
+            self.actions.push(action);
+        }
+        let step = step.min(self.len());
+        if step < self.step() {
+            self.env = self.keyframes[step / KEYFRAME_INTERVAL].clone();
+        }
+        for next in self.step()..step {
+            self.env.step(self.actions[next])?;
+            if next + 1 == self.keyframes.len() * KEYFRAME_INTERVAL {
+                self.keyframes.push(self.env.clone());
+            }
+        }
+        Ok(())
+    }
+}
