@@ -21,7 +21,7 @@ pub enum ParKind {
     BestKnown,
 }
 
-/// What a game's actions become when its board is turned or mirrored.
+/// What a game's actions become when its board is rotated or mirrored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -33,7 +33,7 @@ pub enum ActionSymmetry {
     Directions,
 }
 
-/// The facts about a game that hold under every option.
+/// The facts about a game that do not depend on its options.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Spec {
@@ -41,14 +41,14 @@ pub struct Spec {
     pub id: &'static str,
     /// What the game is, in a line.
     pub about: &'static str,
-    /// Its options, those that every game has included.
+    /// Its options, including those that every game has.
     pub options: Vec<OptionSpec>,
     /// The names of its actions, if they have names.
     pub action_names: &'static [&'static str],
-    /// How its actions turn with the board, if it has said so. A network shares weights among the
-    /// turns of the board only if it has, and the layout is [symmetric](crate::Layout::symmetric).
+    /// How its actions change when the board is rotated or mirrored. A network shares weights among
+    /// the orientations only if this is set and the layout is [symmetric](crate::Layout::symmetric).
     pub action_symmetry: Option<ActionSymmetry>,
-    /// The endings of its level file formats, the usual one first.
+    /// The file extensions of its level formats, the default one first.
     pub formats: &'static [&'static str],
     /// Whether an episode can be won.
     pub winnable: bool,
@@ -116,7 +116,7 @@ impl Spec {
         Self { action_symmetry: Some(symmetry), ..self }
     }
 
-    /// Names the level file formats, by their endings.
+    /// Names the level file formats, by their file extensions.
     pub fn with_formats(self, formats: &'static [&'static str]) -> Self {
         Self { formats, ..self }
     }
@@ -126,7 +126,7 @@ impl Spec {
         self.id.rsplit_once("-v").map_or(self.id, |(name, _)| name)
     }
 
-    /// The one of the [`formats`](Self::formats) that an ending names, or with none the usual one.
+    /// The [format](Self::formats) with this file extension, or with `None` the default one.
     pub fn format(&self, ending: Option<&str>) -> Result<&'static str> {
         let wanted = ending.or(self.formats.first().copied()).unwrap_or_default();
         let is_it = |known: &&str| known.eq_ignore_ascii_case(wanted.trim_start_matches('.'));
@@ -163,7 +163,8 @@ impl Source {
         Self { origin: Origin::Fixed(level), max_steps, unused: Vec::new() }
     }
 
-    /// Says that an option's default had no part in the choice, so that a task does not report it.
+    /// Marks an option as having no effect on this source, so that a task does not report its
+    /// default value.
     pub fn ignoring_option(mut self, option: &'static str) -> Self {
         self.unused.push(option);
         self
@@ -174,7 +175,7 @@ impl Source {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct BuiltinLevel {
-    /// What it is called where a level is asked for.
+    /// The name by which a user asks for it.
     pub name: &'static str,
     /// The content of the file.
     pub text: &'static str,
@@ -192,7 +193,7 @@ impl BuiltinLevel {
     }
 }
 
-/// What a task has settled by the time that it asks for the rules.
+/// The settings from which [`Definition::rules`] builds a task's rules.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Setup<'a> {
@@ -221,13 +222,13 @@ pub trait Definition: Send + Sync {
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules>;
 
     /// Whether these options hide from the player a part of the state that a search or the solver
-    /// would use. Chance that is still to come does not count, since every search replaces it.
+    /// would use. Future random draws do not count, since every search reseeds them.
     fn hides_state(&self, _options: &Options) -> bool {
         false
     }
 
-    /// The levels that a level is put together from, if it is several in a row. It is held out if
-    /// any of them is.
+    /// The levels that make up `level`, if it is a sequence of several. It is kept out of the
+    /// training split if any of them is.
     fn parts(&self, _level: &Level) -> Option<Vec<Level>> {
         None
     }
@@ -243,8 +244,8 @@ pub trait Definition: Send + Sync {
         Err(Error::Invalid(format!("{} has no level files", self.spec().id)))
     }
 
-    /// What can be proven of a level without playing it. A game that will not play a level that
-    /// is rejected here has [`Game::load`](crate::Game::load) return [`Error::rejected`].
+    /// What can be proven about a level without playing it. To refuse to play a level that is
+    /// rejected here, return [`Error::rejected`] from [`Game::load`](crate::Game::load).
     fn prove(&self, _level: &Level) -> Result<Proof> {
         Ok(Proof::default())
     }

@@ -31,7 +31,7 @@ pub enum Shape {
     Disc([f32; 2], f32, Color),
     /// A filled polygon: its corners and colour.
     Polygon(&'static [[f32; 2]], Color),
-    /// A line with round ends through some points: those, its width and its colour.
+    /// A polyline with round ends: its points, its width and its colour.
     Line(&'static [[f32; 2]], f32, Color),
 }
 
@@ -39,7 +39,7 @@ pub enum Shape {
 #[derive(Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Look {
-    /// What it is. Unique within a game.
+    /// The name of the thing, which is unique within a game.
     pub name: &'static str,
     /// Two ASCII characters, for any terminal.
     pub plain: &'static str,
@@ -47,14 +47,14 @@ pub struct Look {
     pub emoji: Option<&'static str>,
     /// The colour of its characters and of a label on it.
     pub ink: Color,
-    /// The colour behind its characters. With none, that of the thing below shows.
+    /// The colour behind its characters. With `None`, that of the sprite below shows.
     pub paper: Option<Color>,
     /// Its picture, from back to front.
     pub shapes: &'static [Shape],
 }
 
 impl Look {
-    /// A look with no emoji and no paper.
+    /// A look with no emoji and no background colour.
     pub const fn new(
         name: &'static str,
         plain: &'static str,
@@ -75,7 +75,7 @@ impl Look {
     }
 }
 
-/// By direction: a triangle that points at that side of a cell.
+/// For each direction, a triangle that points at that side of a cell.
 pub static POINTERS: [[[f32; 2]; 3]; 4] = [
     [[0.5, 0.0], [0.76, 0.36], [0.24, 0.36]],
     [[1.0, 0.5], [0.64, 0.76], [0.64, 0.24]],
@@ -135,7 +135,7 @@ pub struct Scene {
     pub focus: Option<Cell>,
     /// The score line, as names and values.
     pub readouts: Vec<(&'static str, String)>,
-    /// A remark for the player, such as why the game is lost.
+    /// A message for the player, such as why the game is lost.
     pub message: Option<String>,
     /// In a game that runs in real time, how many seconds a step lasts now.
     pub pace: Option<f32>,
@@ -158,7 +158,7 @@ impl Scene {
         self.sprites.push(Sprite { cell, look, label: Some(label.to_string()) });
     }
 
-    /// The front sprite of each cell in plain characters, a line a row.
+    /// The scene as plain text: the front sprite of each cell, with one line for each row.
     pub fn to_text(&self) -> String {
         let mut rows = vec![vec!["  ".to_owned(); self.size.width]; self.size.height];
         for sprite in &self.sprites {
