@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use bitgym::agents::Agent;
 use bitgym::gym::text::{self, printable_path};
-use bitgym::play::{Bot, GameRecord, HelpUsed, Job, Platform, Storage};
+use bitgym::play::{BackgroundJob, Bot, GameRecord, HelpUsed, Platform, Storage};
 use bitgym::replay::{About, Assists, Class, Writer};
 use bitgym::{Error, Registry, Task};
 
@@ -45,7 +45,7 @@ impl Platform for NativePlatform {
         SystemTime::now()
     }
 
-    fn spawn(&self, job: Job) {
+    fn spawn(&self, job: BackgroundJob) {
         // If the system has no thread to spare, only the job's result is lost.
         _ = std::thread::Builder::new().spawn(job);
     }

@@ -29,7 +29,7 @@ pub(crate) enum Players {
 }
 
 /// Stores a replay file and returns the receipt.
-type Upload = Arc<dyn Fn(Vec<u8>) -> Value + Send + Sync>;
+type StoreReplay = Arc<dyn Fn(Vec<u8>) -> Value + Send + Sync>;
 
 #[derive(Deserialize)]
 struct PageCall {
@@ -51,7 +51,7 @@ pub(crate) struct PlayRouter {
     about: About,
     /// The game that the command line asked for.
     given: Option<GameRequest>,
-    upload: Upload,
+    upload: StoreReplay,
     /// Each open page by its id, with the time of its last call.
     pages: Mutex<HashMap<String, (Instant, Arc<OpenPage>)>>,
 }
@@ -66,7 +66,7 @@ impl PlayRouter {
         players: Players,
         about: About,
         given: Option<GameRequest>,
-        upload: Upload,
+        upload: StoreReplay,
     ) -> Self {
         Self { players, about, given, upload, pages: Mutex::default() }
     }

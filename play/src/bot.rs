@@ -17,23 +17,23 @@ struct Worker {
     env: Box<dyn VecEnv>,
 }
 
-enum Progress {
+enum WorkerMessage {
     Move(Result<Action>),
     /// The job is done, but the episode is not.
     Paused(Worker),
 }
 
 impl Worker {
-    fn start(mut self, platform: &dyn Platform) -> Receiver<Progress> {
+    fn start(mut self, platform: &dyn Platform) -> Receiver<WorkerMessage> {
         let (sender, receiver) = channel();
         platform.spawn(Box::new(move || {
             for _ in 0..MOVES_PER_JOB {
                 let is_playing = self.env.episode(0).is_ok_and(|it| !it.status.is_over());
-                if !is_playing || sender.send(Progress::Move(self.step())).is_err() {
+                if !is_playing || sender.send(WorkerMessage::Move(self.step())).is_err() {
                     return;
                 }
             }
-            _ = sender.send(Progress::Paused(self));
+            _ = sender.send(WorkerMessage::Paused(self));
         }));
         receiver
     }
@@ -52,7 +52,7 @@ pub struct BotMoves {
     platform: Arc<dyn Platform>,
     ready: VecDeque<Result<Action>>,
     /// `None` once the bot has reached the end of the episode.
-    job: Option<Receiver<Progress>>,
+    job: Option<Receiver<WorkerMessage>>,
 }
 
 impl BotMoves {
@@ -74,8 +74,8 @@ impl BotMoves {
     pub fn poll(&mut self) -> Result<Option<Action>> {
         while let Some(job) = self.job.as_ref().filter(|_| self.ready.len() < MOVES_PER_JOB) {
             match job.try_recv() {
-                Ok(Progress::Move(action)) => self.ready.push_back(action),
-                Ok(Progress::Paused(worker)) => self.job = Some(worker.start(&*self.platform)),
+                Ok(WorkerMessage::Move(action)) => self.ready.push_back(action),
+                Ok(WorkerMessage::Paused(worker)) => self.job = Some(worker.start(&*self.platform)),
                 Err(TryRecvError::Disconnected) => self.job = None,
                 Err(TryRecvError::Empty) => break,
             }

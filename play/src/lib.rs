@@ -29,7 +29,7 @@ pub use controller::Controller;
 pub use input::KeyEvent;
 pub use menu::MenuEntry;
 pub use messages::{Language, with_commas};
-pub use platform::{Bot, Job, Platform};
+pub use platform::{BackgroundJob, Bot, Platform};
 pub use player::{GameRecord, HelpUsed, Player, RecordGame};
 pub use profile::{BlastRecords, Profile, Setting};
 pub use request::{GameRequest, OpenGame};

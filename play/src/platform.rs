@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use bitgym_gym::{Policy, Registry, Result, Task};
 
 /// Work that should not hold up the screen, such as a search.
-pub type Job = Box<dyn FnOnce() + Send>;
+pub type BackgroundJob = Box<dyn FnOnce() + Send>;
 
 /// An agent that can take the controls.
 pub type Bot = Box<dyn Policy + Send>;
@@ -27,17 +27,17 @@ pub trait Platform: Send + Sync {
 
     /// Runs `job` in the background. No job waits for the caller, so a platform without threads
     /// may run it at once.
-    fn spawn(&self, job: Job);
+    fn spawn(&self, job: BackgroundJob);
 }
 
 /// The result of a background job, which is empty until the job is done.
-pub(crate) type Pending<T> = Arc<OnceLock<T>>;
+pub(crate) type JobResult<T> = Arc<OnceLock<T>>;
 
 pub(crate) fn in_background<T: Send + Sync + 'static>(
     platform: &dyn Platform,
     job: impl FnOnce() -> T + Send + 'static,
-) -> Pending<T> {
-    let pending = Pending::default();
+) -> JobResult<T> {
+    let pending = JobResult::default();
     let result = pending.clone();
     platform.spawn(Box::new(move || _ = result.set(job())));
     pending

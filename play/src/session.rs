@@ -7,7 +7,7 @@ use bitgym_gym::{Trajectory, Verdict};
 use serde_json::Value;
 
 use crate::bot::BotMoves;
-use crate::platform::{Pending, in_background};
+use crate::platform::{JobResult, in_background};
 use crate::player::{GameRecord, HelpUsed, Player};
 use crate::profile::stars_for;
 
@@ -34,9 +34,9 @@ pub struct Session {
     pub(crate) help: HelpUsed,
     /// What the solver has to say about this position.
     solver_message: Option<String>,
-    par_search: Option<Pending<Solution>>,
-    hint_search: Option<Pending<Solution>>,
-    dead_end_search: Option<Pending<Solution>>,
+    par_search: Option<JobResult<Solution>>,
+    hint_search: Option<JobResult<Solution>>,
+    dead_end_search: Option<JobResult<Solution>>,
     /// Set while the bot has the controls.
     bot: Option<BotMoves>,
     /// The first line of each level's file in a campaign. Empty in any other game.
@@ -247,7 +247,7 @@ impl Session {
 
     /// Takes in the results of the searches that have finished.
     pub(crate) fn poll_solver(&mut self) {
-        let finished = |search: &mut Option<Pending<Solution>>| {
+        let finished = |search: &mut Option<JobResult<Solution>>| {
             search.take_if(|search| search.get().is_some())?.get().cloned()
         };
         if let Some(solution) = finished(&mut self.par_search) {
@@ -301,7 +301,7 @@ impl Session {
         (self.hint_search, self.dead_end_search, self.solver_message) = (None, None, None);
     }
 
-    fn search(&self, budget: Budget) -> Pending<Solution> {
+    fn search(&self, budget: Budget) -> JobResult<Solution> {
         let env = self.env.clone();
         in_background(self.player.platform.as_ref(), move || env.solve(&budget, 0))
     }

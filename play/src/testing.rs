@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use bitgym_gym::{RandomPolicy, Registry, Result, Task};
 
-use crate::platform::{Bot, Job, Platform};
+use crate::platform::{BackgroundJob, Bot, Platform};
 use crate::player::Player;
 use crate::saves::Storage;
 
@@ -29,7 +29,7 @@ impl Platform for Inline {
         SystemTime::UNIX_EPOCH
     }
 
-    fn spawn(&self, job: Job) {
+    fn spawn(&self, job: BackgroundJob) {
         job();
     }
 }

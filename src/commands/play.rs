@@ -11,7 +11,7 @@ use crate::cli::Play;
 use crate::files::data_folder;
 use crate::native::{self, NativePlatform, SaveFolder};
 use crate::output::{Exit, Output};
-use crate::terminal::{self, App};
+use crate::terminal::{self, PlayApp};
 
 pub(super) fn run(args: Play, out: &Output) -> Result<Exit> {
     let platform = NativePlatform::new(bitgym::registry(), &args.agent);
@@ -38,7 +38,7 @@ pub(super) fn run(args: Play, out: &Output) -> Result<Exit> {
         serve::play_locally(player, about, request, &args, out)?;
         Ok(())
     } else {
-        let mut app = App::new(player, args.lang, request)?;
+        let mut app = PlayApp::new(player, args.lang, request)?;
         terminal::show(&mut app, args.plain).and(app.leave())
     };
     // Closing the window is an error too, and the games before it must still be kept.

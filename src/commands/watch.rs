@@ -17,7 +17,7 @@ pub(super) fn run(args: Watch) -> Result<Exit> {
     let mut playlist: Playlist = match &args.agent {
         Some(name) => live_episodes(&args, name)?,
         None => {
-            let mut recorded = Recorded::new(&args)?;
+            let mut recorded = RecordedEpisodes::new(&args)?;
             Box::new(move |index| recorded.episode(index))
         }
     };
@@ -46,14 +46,14 @@ fn live_episodes(args: &Watch, name: &Path) -> Result<Playlist> {
 }
 
 /// The episodes of replay files, which are searched for as they are needed.
-struct Recorded {
+struct RecordedEpisodes {
     recordings: Recordings,
     selection: Selection,
     /// The file and the number of each episode that has been found so far.
     found: Vec<(usize, u64)>,
 }
 
-impl Recorded {
+impl RecordedEpisodes {
     fn new(args: &Watch) -> Result<Self> {
         if let [only] = &args.sources[..]
             && !only.exists()

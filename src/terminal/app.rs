@@ -22,7 +22,7 @@ enum Overlay {
 }
 
 /// The screen of `bitgym play`.
-pub(crate) struct App {
+pub(crate) struct PlayApp {
     player: Player,
     /// The value of `--lang`.
     language: Option<Language>,
@@ -31,7 +31,7 @@ pub(crate) struct App {
     overlay: Option<Overlay>,
 }
 
-impl App {
+impl PlayApp {
     pub(crate) fn new(
         player: Player,
         language: Option<Language>,
@@ -81,7 +81,7 @@ fn system_language() -> Language {
     locale.and_then(|locale| Language::from_locale(&locale)).unwrap_or(Language::En)
 }
 
-impl Screen for App {
+impl Screen for PlayApp {
     fn update(&mut self) -> Result<Duration> {
         let notice = self.player.saves().take_notice();
         notice.into_iter().for_each(|notice| self.show(Overlay::Notice(notice)));
@@ -147,7 +147,7 @@ mod tests {
     use crate::native::{NativePlatform, SaveFolder};
 
     /// Presses `keys`, and lets time pass until the screen shows `text`, which it returns.
-    fn press(app: &mut App, keys: &str, text: &str) -> String {
+    fn press(app: &mut PlayApp, keys: &str, text: &str) -> String {
         keys.chars().for_each(|key| app.press(KeyCode::Char(key)).unwrap());
         let (mut terminal, mut shown) = (Terminal::new(TestBackend::new(80, 24)).unwrap(), None);
         for _ in 0..2000 {
@@ -173,7 +173,7 @@ mod tests {
                 Ok(())
             }),
         );
-        let mut app = App::new(player, None, None).unwrap();
+        let mut app = PlayApp::new(player, None, None).unwrap();
         press(&mut app, "w", "> Slide");
         press(&mut app, " ", "arrows/wasd move");
         press(&mut app, "?", "A rock or the shore stops you");

@@ -10,7 +10,7 @@ mod style;
 mod timeline;
 mod viewer;
 
-pub(crate) use self::app::App;
+pub(crate) use self::app::PlayApp;
 pub(crate) use self::screen::{require, show};
 pub(crate) use self::timeline::Timeline;
 pub(crate) use self::viewer::{Playlist, Viewer};

@@ -1,11 +1,34 @@
 //! A position of Blast, read from how the environment describes it.
 
 use bitgym_gym::{Action, Env};
+use serde::{Deserialize, Serialize};
 
-/// The action that accepts a [`ReviveOffer`]. A lower one is `64 × slot + cell`, and places a piece.
+/// The action that accepts a [`ReviveOffer`]. Each lower action is a [`PieceMove`].
 pub const ACCEPT: Action = 192;
 /// The action that declines a [`ReviveOffer`].
 pub const DECLINE: Action = 193;
+
+/// A move that places a piece.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PieceMove {
+    /// The piece's slot in the tray.
+    pub slot: usize,
+    /// The cell of its top left corner, as `8 × y + x`.
+    pub cell: usize,
+}
+
+impl PieceMove {
+    /// The placement that an action stands for, unless the action answers an offer.
+    pub fn of(action: Action) -> Option<Self> {
+        let index = usize::from(action);
+        (action < ACCEPT).then_some(Self { slot: index / 64, cell: index % 64 })
+    }
+
+    /// Its action, unless the slot or the cell does not exist.
+    pub fn action(self) -> Option<Action> {
+        (self.slot < 3 && self.cell < 64).then(|| (64 * self.slot + self.cell) as Action)
+    }
+}
 
 /// A board or a piece. Cell `(x, y)` is bit `8 × y + x`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,7 +63,7 @@ pub fn full_lines(board: u64) -> u64 {
 }
 
 /// What the game offers in exchange for a revive.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ReviveOffer {
     /// Three new pieces, when none fits.
@@ -78,8 +101,8 @@ impl BoardView {
     pub(super) fn of(env: &dyn Env) -> Self {
         let (state, mut fits) = (env.describe(), [0; 3]);
         for action in env.legal_actions().into_iter().filter(|_| !env.episode().status.is_over()) {
-            if action < ACCEPT {
-                fits[usize::from(action / 64)] |= 1 << (action % 64);
+            if let Some(PieceMove { slot, cell }) = PieceMove::of(action) {
+                fits[slot] |= 1 << cell;
             }
         }
         let [score, combo, revives, level, all_clears] =

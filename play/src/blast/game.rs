@@ -1,21 +1,26 @@
 //! A game of Blast, which is saved after every move.
 
+use std::time::Duration;
+
 use bitgym_blast::{Objective, Position, Round, quality};
 use bitgym_gym::{Action, Error, Result, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::banners::{BannerHistory, MoveSummary};
-use super::board::{ACCEPT, BoardView, full_lines};
+use super::board::{ACCEPT, BoardView, PieceMove, full_lines};
 use super::worlds::{WORLDS, WorldProgress};
-use crate::platform::{Pending, in_background};
+use crate::platform::{JobResult, in_background};
 use crate::player::Player;
 use crate::profile::BlastRecords;
 use crate::session::Session;
 
+/// The time between two moves of the bot.
+pub const BOT_PACE: Duration = Duration::from_millis(450);
+
 const FILE: &str = "blast.json";
 /// The move that puts the first piece into the gap of a person's very first board.
-const TUTORIAL_MOVE: Action = 8 * 6 + 3;
+const TUTORIAL_MOVE: PieceMove = PieceMove { slot: 0, cell: 8 * 6 + 3 };
 
 /// A game is saved as its seed and its moves, so it goes on with the same pieces to come.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,7 +79,7 @@ pub struct BlastGame {
     save: SavedGame,
     banners: BannerHistory,
     /// The solver's best play of this round. A move never waits for it.
-    best_round: Pending<Option<Round>>,
+    best_round: JobResult<Option<Round>>,
 }
 
 impl BlastGame {
@@ -136,7 +141,7 @@ impl BlastGame {
     }
 
     /// The move to suggest at the start of a person's very first game.
-    pub fn tutorial_move(&self) -> Option<Action> {
+    pub fn tutorial_move(&self) -> Option<PieceMove> {
         (self.save.is_first && self.statistics.pieces == 0).then_some(TUTORIAL_MOVE)
     }
 
@@ -157,9 +162,9 @@ impl BlastGame {
     }
 
     /// The first move of the solver's best round.
-    pub fn hint(&mut self) -> Option<Action> {
+    pub fn hint(&mut self) -> Option<PieceMove> {
         self.session.help.hints = true;
-        Position::of(self.session.env())?.solve(Objective::Lines).actions.first().copied()
+        PieceMove::of(*Position::of(self.session.env())?.solve(Objective::Lines).actions.first()?)
     }
 
     /// Plays and saves a move, unless it is illegal.
@@ -181,8 +186,7 @@ impl BlastGame {
         summary.beats_record = self.sets_records() && record > 0 && self.view.score > record;
         self.solve_new_round();
         self.save_progress(1, lines as u64);
-        let piece = before.tray.get(usize::from(action / 64));
-        let placed = piece.map_or(0, |piece| piece.cells << (action % 64));
+        let placed = PieceMove::of(action).map_or(0, |it| before.tray[it.slot].cells << it.cell);
         Ok(Some(MoveEffects {
             cleared: full_lines(before.board.cells | placed),
             points: self.view.score - before.score,

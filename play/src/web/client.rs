@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use bitgym_gym::{Action, Error, Result};
+use bitgym_gym::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::views;
-use crate::blast::BlastGame;
+use crate::blast::{ACCEPT, BlastGame, DECLINE, PieceMove};
 use crate::controller::Controller;
 use crate::input::KeyEvent;
 use crate::messages::Language;
@@ -55,8 +55,9 @@ enum PageCommand {
     },
     Pause,
     // Only Blast's screen sends the rest.
-    Act {
-        action: Action,
+    Place(PieceMove),
+    Answer {
+        accept: bool,
     },
     Bot {
         on: bool,
@@ -163,7 +164,8 @@ fn handle_in_blast(game: &mut BlastGame, command: PageCommand) -> Result<Value> 
         game.session.set_bot(matches!(command, PageCommand::Bot { on: true }))?;
     }
     let action = match command {
-        PageCommand::Act { action } => Some(action),
+        PageCommand::Place(placement) => placement.action(),
+        PageCommand::Answer { accept } => Some(if accept { ACCEPT } else { DECLINE }),
         PageCommand::Update => game.session.poll_bot()?,
         PageCommand::Hint => return Ok(json!({"hint": game.hint()})),
         PageCommand::NewGame => game.restart().map(|()| None)?,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use bitgym_gym::{Action, Bits, Status};
 use serde_json::{Value, json};
 
-use crate::blast::{BlastGame, Blocks, MoveEffects, WORLDS, full_lines};
+use crate::blast::{ACCEPT, BOT_PACE, BlastGame, Blocks, MoveEffects, WORLDS, full_lines};
 use crate::controller::Controller;
 use crate::menu::MenuEntry;
 use crate::messages::Language;
@@ -114,6 +114,7 @@ pub(super) fn blast(game: &BlastGame) -> Value {
         "tutorial_move": game.tutorial_move(),
         "over": game.session.is_over(),
         "bot": game.session.has_bot(),
+        "update_in": game.session.has_bot().then_some(BOT_PACE.as_millis() as u64),
     })
 }
 
@@ -121,5 +122,5 @@ pub(super) fn effects(
     action: Action,
     MoveEffects { cleared, points, banner }: MoveEffects,
 ) -> Value {
-    json!({"action": action, "cleared": cells(cleared), "points": points, "banner": banner})
+    json!({"accepted": action == ACCEPT, "cleared": cells(cleared), "points": points, "banner": banner})
 }

@@ -12,9 +12,6 @@ import { paintWorld } from "./worlds.js";
 
 /** @typedef {import("./board.js").State} State */
 
-const [ACCEPT, DECLINE] = [192, 193];
-/** The milliseconds between two moves of the bot. */
-const BOT_PACE = 450;
 /** @type {Record<string, number[] | undefined>} */
 const STEPS = {
   arrowup: [0, -1],
@@ -36,7 +33,7 @@ const STEPS = {
 function announcements(before, now) {
   /** @type {(key: "score" | "combo", mark: number) => boolean} */
   const passes = (key, mark) => before[key] < mark && now[key] >= mark;
-  const accepted = now.effects?.action === ACCEPT;
+  const accepted = now.effects?.accepted;
   return [
     now.over && "over",
     passes("score", 1e6) && "million",
@@ -96,16 +93,16 @@ class Blast {
   /** @type {(command: string, details?: object) => Promise<void>} */
   send = async (command, details) => this.show(await call(command, details));
 
-  /** @param {number} action */
-  aim(action) {
-    this.hand = { slot: action >> 6, corner: cellAt(action % 64), isLifted: false };
+  /** @param {import("./board.js").PieceMove} placement */
+  aim({ slot, cell }) {
+    this.hand = { slot, corner: cellAt(cell), isLifted: false };
   }
 
   /** Plays the piece in hand if it fits. Otherwise a dragged piece returns to the tray. */
   drop() {
     const [hand, corner] = [this.hand, this.hand && landing(this.state, this.hand)];
     if (hand?.isLifted || corner !== undefined) this.hand = undefined;
-    if (hand && corner !== undefined) this.send("act", { action: 64 * hand.slot + corner });
+    if (hand && corner !== undefined) this.send("place", { slot: hand.slot, cell: corner });
     else if (hand) play(["square", 0.1, -26]);
   }
 
@@ -120,10 +117,10 @@ class Blast {
       this.hand = undefined;
     this.drawBars();
     clearTimeout(this.timer);
-    if (state.bot)
+    if (state.update_in !== null)
       this.timer = setTimeout(
         () => this.send(isAsking() ? "bot" : "update", { on: false }),
-        BOT_PACE,
+        state.update_in,
       );
     else if (!isAsking() && (state.over || state.offer)) this.askOfferOrGameOver();
   }
@@ -247,7 +244,7 @@ class Blast {
         [translate(key, { revives, combo })],
         [translate("yes"), translate("no")],
       );
-      return this.send(answer < 0 ? "update" : "act", { action: answer ? DECLINE : ACCEPT });
+      return this.send(answer < 0 ? "update" : "answer", { accept: answer === 0 });
     }
     const lines = [
       translate("statistics", {

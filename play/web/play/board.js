@@ -4,6 +4,7 @@ import { css } from "../paint.js";
 import { isOn } from "./api.js";
 
 /** @typedef {{cells: number[], jewels: number[], extent: number[]}} Blocks */
+/** @typedef {{slot: number, cell: number}} PieceMove */
 /** @typedef {{slot: number, corner: number[], isLifted: boolean}} Hand the piece that is held; its corner is in cells, and may be fractional */
 /**
  * @typedef {object} View
@@ -14,9 +15,10 @@ import { isOn } from "./api.js";
  * @property {import("./worlds.js").World & {name: string, to_next: number}} world
  * @property {{pieces: number, lines: number, best_combo: number}} statistics
  * @property {(number | null)[]} locks
- * @property {{action: number, cleared: number[], points: number, banner: string | null} | null} [effects]
- * @property {number | null} [hint]
- * @property {number | null} tutorial_move
+ * @property {{accepted: boolean, cleared: number[], points: number, banner: string | null} | null} [effects]
+ * @property {PieceMove | null} [hint]
+ * @property {PieceMove | null} tutorial_move
+ * @property {number | null} update_in the milliseconds until the bot's next move
  * @property {{id?: number} | null} recorded
  */
 /** @typedef {View & Record<"score" | "best" | "combo" | "revives" | "level" | "intensity" | "clears" | "to_level" | "opening", number> & Record<"safe" | "over" | "bot", boolean>} State */

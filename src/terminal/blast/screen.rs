@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bitgym::gym::Dir;
-use bitgym::play::blast::{ACCEPT, DECLINE, WORLDS};
+use bitgym::play::blast::{ACCEPT, BOT_PACE, DECLINE, WORLDS};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
@@ -13,9 +13,6 @@ use super::state::{BlastScreen, Dialog};
 use super::view::{self, Areas};
 use crate::terminal::screen::{GameScreen, Screen, TICK, direction};
 use crate::terminal::style::Style;
-
-/// The time between two moves of a bot.
-const BOT_PACE: Duration = Duration::from_millis(450);
 
 impl BlastScreen {
     fn press_in_play(&mut self, key: KeyCode) -> Result<()> {
@@ -27,9 +24,7 @@ impl BlastScreen {
             (KeyCode::Enter | KeyCode::Char(' '), _) => self.place_piece()?,
             (KeyCode::Char(digit @ '1'..='3'), _) => self.take_piece(digit as usize - '1' as usize),
             (KeyCode::Tab, _) => self.take_next_piece(self.slot + 1),
-            (KeyCode::Char('h'), _) => {
-                self.game.hint().into_iter().for_each(|action| self.aim(action))
-            }
+            (KeyCode::Char('h'), _) => self.game.hint().into_iter().for_each(|hint| self.aim(hint)),
             (KeyCode::Char('o'), _) => self.game.session.set_bot(true)?,
             (KeyCode::Char('n'), _) => self.dialog = Some(Dialog::NewGame),
             _ => {}

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use bitgym::Action;
 use bitgym::play::Language;
-use bitgym::play::blast::{BlastGame, MoveEffects};
+use bitgym::play::blast::{BlastGame, MoveEffects, PieceMove};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialog {
@@ -44,10 +44,8 @@ impl BlastScreen {
         self.corner = [0, 1].map(|axis| corner[axis].min(8 - extent[axis].max(1)));
     }
 
-    /// Holds the piece where `action` would place it.
-    pub(super) fn aim(&mut self, action: Action) {
-        let action = usize::from(action);
-        self.hold(action / 64, [action % 8, action / 8 % 8]);
+    pub(super) fn aim(&mut self, PieceMove { slot, cell }: PieceMove) {
+        self.hold(slot, [cell % 8, cell / 8]);
     }
 
     /// Takes the first piece from slot `from` on that fits anywhere.
@@ -55,8 +53,8 @@ impl BlastScreen {
         let mut slots = (from..from + 3).map(|slot| slot % 3);
         let slot = slots.find(|&slot| self.game.view.fits[slot] != 0);
         self.hold(slot.unwrap_or(self.slot), self.corner);
-        if let Some(action) = self.game.tutorial_move().filter(|_| from == 0) {
-            self.aim(action);
+        if let Some(placement) = self.game.tutorial_move().filter(|_| from == 0) {
+            self.aim(placement);
         }
     }
 
@@ -67,7 +65,8 @@ impl BlastScreen {
     }
 
     pub(super) fn place_piece(&mut self) -> Result<()> {
-        self.play((64 * self.slot + 8 * self.corner[1] + self.corner[0]) as Action)
+        let placement = PieceMove { slot: self.slot, cell: 8 * self.corner[1] + self.corner[0] };
+        placement.action().map_or(Ok(()), |action| self.play(action))
     }
 
     pub(super) fn play(&mut self, action: Action) -> Result<()> {
