@@ -107,7 +107,7 @@ pub(crate) fn count(number: u64, noun: &str) -> String {
 }
 
 /// As in `3 episodes, 120 steps`.
-pub(crate) fn amount(episodes: u64, steps: u64) -> String {
+pub(crate) fn episodes_and_steps(episodes: u64, steps: u64) -> String {
     format!("{}, {}", count(episodes, "episode"), count(steps, "step"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor};
 
-use bitgym_replay::{Reader, Table, recover};
+use bitgym_replay::{EpisodeTable, Reader, recover};
 use crc32c::crc32c;
 
 use crate::common::accepted;
@@ -69,7 +69,7 @@ pub(crate) fn file_of(input: &[u8]) -> Vec<u8> {
 
 pub(crate) fn segment(input: &[u8]) -> bool {
     let mut reader = Reader::new(Cursor::new(file_of(input))).unwrap();
-    let (mut table, mut count) = (Table::csv(io::sink(), &[]).unwrap(), 0);
+    let (mut table, mut count) = (EpisodeTable::csv(io::sink(), &[]).unwrap(), 0);
     for replay in reader.episodes().filter_map(accepted) {
         table.add(&replay, &[]).unwrap();
         count += 1;

@@ -2,7 +2,7 @@
 //!
 //! A [`Writer`] streams episodes into a file, with their levels. A [`Reader`] summarises the file,
 //! fetches any one [`Replay`] from it, or plays them all again. A [`Renderer`] makes pictures,
-//! [`Shards`] and [`Table`] make data sets, and [`recover()`] saves what a damaged file still has.
+//! [`Shards`] and [`EpisodeTable`] make data sets, and [`recover()`] saves what a damaged file still has.
 //! Whatever needs a game's rules takes a [`Registry`](bitgym_gym::Registry), so all of this works
 //! for any game. `docs/replay-format.md` has the file format, byte by byte.
 //!
@@ -49,7 +49,7 @@ mod writer;
 
 pub use about::{About, Assists, Class, Setup};
 pub use error::{Difference, Error, Result};
-pub use export::{Labeller, Shards, StepLabel, Table, csv_cell};
+pub use export::{EpisodeTable, Labeller, Shards, StepLabel, csv_cell};
 pub use locked_file::LockedFile;
 #[cfg(feature = "push")]
 pub use push::{Client, Pushed, Unranked};

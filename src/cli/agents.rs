@@ -8,7 +8,7 @@ use super::shared::{AgentFlags, EnvOptions, Environment, Levels, Recording};
 use super::values;
 
 #[derive(Args)]
-pub(crate) struct Train {
+pub(crate) struct TrainArgs {
     /// An id such as Lava-v0, or a bare name such as lava
     #[arg(required_unless_present = "resume")]
     pub env: Option<String>,
@@ -60,7 +60,7 @@ pub(crate) struct Train {
 }
 
 #[derive(Args)]
-pub(crate) struct Eval {
+pub(crate) struct EvalArgs {
     #[command(flatten)]
     pub env: Environment,
     #[command(flatten)]
@@ -101,7 +101,7 @@ pub(crate) struct ReportArgs {
     /// How many threads play; by default one a core. The result does not depend on it
     #[arg(long)]
     pub threads: Option<usize>,
-    /// Write each run's figures, options and settings into this CSV file
+    /// Write each run's results, options and settings into this CSV file
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
     /// Replace that file if it exists

@@ -9,7 +9,7 @@ use super::shared::{EnvOptions, Environment, Levels};
 use super::values;
 
 #[derive(Args)]
-pub(crate) struct List {
+pub(crate) struct ListArgs {
     /// Show only this environment
     pub env: Option<String>,
     #[command(flatten)]
@@ -17,7 +17,7 @@ pub(crate) struct List {
 }
 
 #[derive(Args)]
-pub(crate) struct Trace {
+pub(crate) struct TraceArgs {
     #[command(flatten)]
     pub env: Environment,
     #[command(flatten)]
@@ -52,7 +52,7 @@ pub(crate) struct SolverFlags {
 }
 
 #[derive(Args)]
-pub(crate) struct Solve {
+pub(crate) struct SolveArgs {
     #[command(flatten)]
     pub search: SolverFlags,
     /// Draw the board after each move
@@ -61,7 +61,7 @@ pub(crate) struct Solve {
 }
 
 #[derive(Args)]
-pub(crate) struct Generate {
+pub(crate) struct GenerateArgs {
     #[command(flatten)]
     pub env: Environment,
     /// How many levels
@@ -100,7 +100,7 @@ pub(crate) enum PoolCommand {
 }
 
 #[derive(Args)]
-pub(crate) struct Bench {
+pub(crate) struct BenchArgs {
     #[command(flatten)]
     pub env: Environment,
     #[command(flatten)]

@@ -46,13 +46,13 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Show the environments with their options, spaces and built-in levels
     #[command(after_help = "Examples:\n  bitgym list\n  bitgym list castle -o view=3")]
-    List(List),
+    List(ListArgs),
     /// Play a list of actions and print each state as JSON
     #[command(after_help = "Example:\n  bitgym trace lava --level 01-run --actions 2,1,down")]
-    Trace(Trace),
+    Trace(TraceArgs),
     /// Find best play
     #[command(after_help = "Example:\n  bitgym solve lava my-level.txt --boards")]
-    Solve(Solve),
+    Solve(SolveArgs),
     /// Validate levels and prove that they can be won
     #[command(after_help = "Example:\n  bitgym check lava my-levels/")]
     Check(SolverFlags),
@@ -60,7 +60,7 @@ pub(crate) enum Command {
     #[command(
         after_help = "Example:\n  bitgym generate lava -o difficulty=hard --count 20 --out new/"
     )]
-    Generate(Generate),
+    Generate(GenerateArgs),
     /// Prove a shipped pool of levels again, or build one
     #[command(subcommand)]
     Pool(PoolCommand),
@@ -71,14 +71,14 @@ Examples:
   bitgym train lava --level my-level.txt --steps 2M --out runs/mine
   bitgym train castle --algo imitation --set curriculum=easy,medium --out runs/castle
   bitgym train --resume runs/lava")]
-    Train(Train),
+    Train(TrainArgs),
     /// Score an agent, on the test split unless told otherwise
     #[command(after_help = "\
 Examples:
   bitgym eval lava -o difficulty=medium --agent solver --episodes 100
   bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10")]
     #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
-    Eval(Eval),
+    Eval(EvalArgs),
     /// Compare agents over seeds: on test, train, the next difficulty and the built-in levels
     #[command(
         after_help = "Example:\n  bitgym report lava random pretrained runs/lava-* --curves lava.svg"
@@ -86,7 +86,7 @@ Examples:
     Report(ReportArgs),
     /// Measure steps per second, against the rate of only writing the same bytes
     #[command(after_help = "Example:\n  bitgym bench lava -o obs=packed --envs 16384 --threads 2")]
-    Bench(Bench),
+    Bench(BenchArgs),
     /// Work with recorded episodes
     #[command(subcommand)]
     Replay(ReplayCommand),
@@ -114,11 +114,11 @@ Examples:
   bitgym completions bash > ~/.local/share/bash-completion/completions/bitgym
   bitgym completions zsh > ~/.zfunc/_bitgym
   bitgym completions fish > ~/.config/fish/completions/bitgym.fish")]
-    Completions(Completions),
+    Completions(CompletionsArgs),
 }
 
 #[derive(Args)]
-pub(crate) struct Completions {
+pub(crate) struct CompletionsArgs {
     /// The shell that is to read the script
     #[arg(ignore_case = true)]
     pub shell: clap_complete::Shell,

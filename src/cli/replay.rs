@@ -6,7 +6,7 @@ use bitgym::Status;
 use bitgym::replay::{Selection, SortOrder};
 use clap::{Args, Subcommand, value_parser};
 
-use super::service::Push;
+use super::service::PushArgs;
 use super::shared::{AgentFlags, EnvOptions, Levels};
 use super::values;
 
@@ -18,10 +18,10 @@ Examples:
   bitgym replay info eval.bgr
   bitgym replay info runs/*/test.bgr --status lost
   bitgym replay info eval.bgr --sort excess --limit 5")]
-    Info(Info),
+    Info(InfoArgs),
     /// Play the episodes again and check that they end as recorded
     #[command(after_help = "Example:\n  bitgym replay verify eval.bgr")]
-    Verify(Verify),
+    Verify(VerifyArgs),
     /// Draw episodes as a GIF, an APNG, a PNG or a web page
     #[command(after_help = "\
 Examples:
@@ -29,20 +29,20 @@ Examples:
   bitgym replay render eval.bgr --sort excess --solver --out slowest.html
   bitgym replay render eval.bgr --limit 24 --grid --out many.gif
   bitgym replay render eval.bgr --sheet 12 --out steps.png")]
-    Render(Render),
+    Render(RenderArgs),
     /// Write episodes as NumPy arrays, a table, or another replay file
     #[command(after_help = "\
 Examples:
   bitgym replay export eval.bgr --status won --out data/
   bitgym replay export random.bgr ppo.bgr --labels --out data/
   bitgym replay export eval.bgr --out episodes.csv")]
-    Export(Export),
+    Export(ExportArgs),
     /// Copy the intact episodes of truncated or damaged files into a new file
     #[command(after_help = "Example:\n  bitgym replay recover killed.bgr --out saved.bgr")]
-    Recover(Recover),
+    Recover(RecoverArgs),
     /// Send replay files to a replay service; what is sent twice is stored once
     #[command(after_help = "Example:\n  bitgym replay push eval.bgr --to http://localhost:7474")]
-    Push(Push),
+    Push(PushArgs),
 }
 
 /// Which episodes of its files a command takes.
@@ -80,7 +80,7 @@ pub(crate) struct EpisodeFilter {
 }
 
 #[derive(Args)]
-pub(crate) struct Info {
+pub(crate) struct InfoArgs {
     /// The replay files
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -92,7 +92,7 @@ pub(crate) struct Info {
 }
 
 #[derive(Args)]
-pub(crate) struct Verify {
+pub(crate) struct VerifyArgs {
     /// The replay files
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -105,7 +105,7 @@ pub(crate) struct Verify {
 }
 
 #[derive(Args)]
-pub(crate) struct Render {
+pub(crate) struct RenderArgs {
     /// The replay files
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -139,7 +139,7 @@ pub(crate) struct Render {
 }
 
 #[derive(Args)]
-pub(crate) struct Export {
+pub(crate) struct ExportArgs {
     /// The replay files
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -169,7 +169,7 @@ pub(crate) struct Export {
 }
 
 #[derive(Args)]
-pub(crate) struct Recover {
+pub(crate) struct RecoverArgs {
     /// The truncated or damaged files, which are not changed; several are joined
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,

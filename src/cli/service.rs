@@ -40,7 +40,7 @@ pub(crate) struct Serve {
 }
 
 #[derive(Args)]
-pub(crate) struct Push {
+pub(crate) struct PushArgs {
     /// The replay files
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,

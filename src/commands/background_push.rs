@@ -13,7 +13,7 @@ use bitgym::replay::{Client, Error, LockedFile, Writer};
 
 use crate::cli::Recording;
 use crate::files::data_folder;
-use crate::output::{amount, count, note, printable_path};
+use crate::output::{count, episodes_and_steps, note, printable_path};
 use crate::signals;
 
 const PUSH_INTERVAL: Duration = Duration::from_secs(2);
@@ -227,5 +227,9 @@ pub(super) fn describe_push(client: &Client) -> String {
         known => format!("; it had {} already", count(known, "episode")),
     };
     let ranked = if pushed.ranked > 0 { "; they are on a leaderboard" } else { "" };
-    format!("pushed {} to {}{known}{ranked}", amount(pushed.episodes, pushed.steps), client.url())
+    format!(
+        "pushed {} to {}{known}{ranked}",
+        episodes_and_steps(pushed.episodes, pushed.steps),
+        client.url()
+    )
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use bitgym::{Rng, Spaces, Task, VecOptions};
 use serde_json::json;
 
-use crate::cli::Bench;
+use crate::cli::BenchArgs;
 use crate::output::{Exit, Output, rounded};
 
 /// Stepping and filling alternate for this many rounds, so that both see the same system noise. The
@@ -17,13 +17,13 @@ const ROUNDS: usize = 15;
 /// Steps before the clock starts, so that the slots are spread over their episodes.
 const WARM_UP_STEPS: usize = 50;
 
-pub(super) fn run(args: Bench, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: BenchArgs, out: &Output) -> Result<Exit> {
     let task = args.levels.apply(args.env.game()?)?.build()?;
     args.envs.iter().try_for_each(|&envs| measure(&task, envs, &args, out))?;
     Ok(Exit::Yes)
 }
 
-fn measure(task: &Task, envs: usize, args: &Bench, out: &Output) -> Result<()> {
+fn measure(task: &Task, envs: usize, args: &BenchArgs, out: &Output) -> Result<()> {
     let mut batch = task.vec_env(VecOptions::new(envs).threads(args.threads))?;
     task.warm();
     let (mut rng, mut actions) = (Rng::new(0), vec![0; envs]);

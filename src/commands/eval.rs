@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::recording::{ActiveRecording, PushMode};
 use super::setup::cores;
-use crate::cli::Eval;
+use crate::cli::EvalArgs;
 use crate::output::{Exit, Output, count, counter, merged, printable_path};
 
-pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: EvalArgs, out: &Output) -> Result<Exit> {
     let (game, paths) = (args.env.game()?, &args.levels.paths);
     // The split of a level from `--level` follows from its content, so it is not set here.
     let has_own_split = !paths.is_empty() && game.spec().par_kind.is_some();
@@ -52,13 +52,13 @@ pub(super) fn run(args: Eval, out: &Output) -> Result<Exit> {
         printable_path(&args.agent),
         task.spec().id,
         args.search.as_suffix(),
-        in_words(&summary)
+        format_summary(&summary)
     );
     out.result(&merged(played, &summary), words)?;
     Ok(Exit::Yes)
 }
 
-fn in_words(summary: &Summary) -> String {
+fn format_summary(summary: &Summary) -> String {
     let parts = [
         Some(count(summary.episodes, "episode")),
         summary.win_rate.map(|rate| format!("{:.1}% won", 100.0 * rate)),

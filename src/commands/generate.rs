@@ -4,11 +4,11 @@ use anyhow::{Result, bail};
 use bitgym::gym::{first_fresh_seed, proven_levels};
 use serde_json::json;
 
-use crate::cli::Generate;
+use crate::cli::GenerateArgs;
 use crate::files;
 use crate::output::{Exit, Output, counter, printable_path};
 
-pub(super) fn run(args: Generate, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: GenerateArgs, out: &Output) -> Result<Exit> {
     let game = args.env.game()?;
     game.refuse_non_generator_options(&[])?;
     let (generator, split) = game.generator()?;

@@ -4,10 +4,10 @@ use anyhow::Result;
 use bitgym::{Task, TaskBuilder};
 use serde_json::json;
 
-use crate::cli::List;
+use crate::cli::ListArgs;
 use crate::output::{Exit, Output, count, merged};
 
-pub(super) fn run(args: List, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: ListArgs, out: &Output) -> Result<Exit> {
     let registry = bitgym::registry();
     let ids = args.env.as_deref().map_or(registry.specs().map(|s| s.id).collect(), |id| vec![id]);
     for id in ids {

@@ -8,7 +8,7 @@ use bitgym::{Budget, Env, Level, Solution, TaskBuilder, Verdict};
 use serde_json::{Value, json};
 
 use super::setup::cores;
-use crate::cli::{Solve, SolverFlags};
+use crate::cli::{SolveArgs, SolverFlags};
 use crate::output::{Exit, Output, count, merged, printable_path};
 
 /// A level, with the results of its prover and of the search.
@@ -26,7 +26,7 @@ type BudgetRule = fn(&Proof, Budget) -> Budget;
 /// What a command adds for one level: JSON fields, text, and the verdict for the exit code.
 type LevelReport = (Value, String, Verdict);
 
-pub(super) fn solve(args: Solve, out: &Output) -> Result<Exit> {
+pub(super) fn solve(args: SolveArgs, out: &Output) -> Result<Exit> {
     ensure!(!(args.boards && out.json), "--boards draws for people, so it does not go with --json");
     check_options(&args.search, args.boards)?;
     let unread = json!({"result": null, "actions": []});

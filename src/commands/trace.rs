@@ -6,10 +6,10 @@ use bitgym::{Action, Env, Error, Task};
 use serde_json::{Value, json};
 
 use super::setup::hashed;
-use crate::cli::Trace;
+use crate::cli::TraceArgs;
 use crate::output::{Exit, Output, count, merged, note};
 
-pub(super) fn run(args: Trace) -> Result<Exit> {
+pub(super) fn run(args: TraceArgs) -> Result<Exit> {
     let game = args.env.game()?;
     let purpose = "on a trace, which prints whole states and no observations";
     game.refuse_unused_options(purpose, |option| {

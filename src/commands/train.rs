@@ -14,14 +14,14 @@ use super::recording::{ActiveRecording, PushMode};
 use super::replay::inputs::{in_file, open};
 use super::run_folder;
 use super::setup::chooses_levels;
-use crate::cli::{Levels, Train};
+use crate::cli::{Levels, TrainArgs};
 use crate::output::{Exit, Output, count, merged, note, printable_path, progress, rounded};
 use crate::signals;
 
 /// How often progress is logged when stderr is not a terminal.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: TrainArgs, out: &Output) -> Result<Exit> {
     // clap guarantees either `--resume`, or a game and `--out`.
     let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
     let mut run =
@@ -59,7 +59,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     let finished = recording.filter(|_| report.saved).map(ActiveRecording::finish).transpose();
     // The result is printed even if the recording failed, since the run is saved. Printing may
     // itself fail: after SIGHUP there is no terminal.
-    let printed = out.result(&merged(played, &report), in_words(&report, before, &folder)?);
+    let printed = out.result(&merged(played, &report), format_report(&report, before, &folder)?);
     finished?;
     match report.stopped {
         true => Ok(Exit::Stopped),
@@ -67,7 +67,7 @@ pub(super) fn run(args: Train, out: &Output) -> Result<Exit> {
     }
 }
 
-fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String> {
+fn format_report(report: &Report, steps_before: u64, folder: &Path) -> Result<String> {
     let (steps, rate) = (rounded(report.steps as f64), rounded(report.steps_per_second));
     let recent_performance = recent_performance(&report.recent);
     let done =
@@ -90,7 +90,7 @@ fn in_words(report: &Report, steps_before: u64, folder: &Path) -> Result<String>
 }
 
 /// Rejects outputs that would overwrite an input, and flags that would have no effect.
-fn check_files(args: &Train, run: &Run) -> Result<()> {
+fn check_files(args: &TrainArgs, run: &Run) -> Result<()> {
     let recording = &args.recording;
     ensure!(
         args.sample.is_none() || recording.is_on(),
@@ -128,7 +128,7 @@ fn check_files(args: &Train, run: &Run) -> Result<()> {
     recording.check(inputs.iter().chain(&args.config))
 }
 
-fn create(args: &Train, folder: &Path) -> Result<Run> {
+fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
     let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
     let settings = Settings::from_file_and_overrides(
@@ -205,7 +205,7 @@ fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
 }
 
 /// The settings from `--set` and from the flags that abbreviate one.
-fn setting_overrides(args: &Train) -> Vec<(String, String)> {
+fn setting_overrides(args: &TrainArgs) -> Vec<(String, String)> {
     let flags = [
         ("algo", args.algo.clone()),
         ("device", args.device.clone()),
@@ -217,7 +217,7 @@ fn setting_overrides(args: &Train) -> Vec<(String, String)> {
     args.settings.iter().cloned().chain(flags).collect()
 }
 
-fn resume(args: &Train, folder: &Path) -> Result<Run> {
+fn resume(args: &TrainArgs, folder: &Path) -> Result<Run> {
     let registry = bitgym::registry();
     let run = Run::resume(folder, &registry)?;
     if let Some(name) = &args.env {

@@ -6,4 +6,4 @@ mod table;
 
 pub use arrays::Shards;
 pub use labels::{Labeller, StepLabel};
-pub use table::{Table, csv_cell};
+pub use table::{EpisodeTable, csv_cell};

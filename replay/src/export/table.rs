@@ -33,14 +33,14 @@ const COLUMNS: [&str; 22] = [
 ];
 
 /// Writes the [`info`](Replay::info) of each episode, as CSV or as JSON Lines.
-pub struct Table<W: Write>(TableFormat<W>);
+pub struct EpisodeTable<W: Write>(TableFormat<W>);
 
 enum TableFormat<W: Write> {
     Csv(Box<csv::Writer<W>>),
     JsonLines(BufWriter<W>),
 }
 
-impl<W: Write> Table<W> {
+impl<W: Write> EpisodeTable<W> {
     /// CSV with a header, and the columns `more` after the usual ones. Cells go through
     /// [`csv_cell`].
     pub fn csv(out: W, more: &[&str]) -> Result<Self> {

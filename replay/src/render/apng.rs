@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use png::{ColorType, Compression, Encoder, EncodingError, Writer};
 
-use super::image::{Image, Point, Rgb, changed};
+use super::image::{Image, PixelPair, Rgb, changed};
 use crate::{Error, Result};
 
 pub(super) struct Apng<'a> {
@@ -13,7 +13,11 @@ pub(super) struct Apng<'a> {
 }
 
 impl<'a> Apng<'a> {
-    pub(super) fn new(out: &'a mut Vec<u8>, (width, height): Point, frames: usize) -> Result<Self> {
+    pub(super) fn new(
+        out: &'a mut Vec<u8>,
+        (width, height): PixelPair,
+        frames: usize,
+    ) -> Result<Self> {
         let mut encoder = Encoder::new(out, width as u32, height as u32);
         encoder.set_color(ColorType::Rgb);
         encoder.set_compression(Compression::Balanced);

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use tiny_skia::{FillRule, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, Stroke, Transform};
 
 use super::font::Font;
-use super::image::{Image, Point};
+use super::image::{Image, PixelPair};
 
 /// Draws scenes at one size of cell.
 ///
@@ -26,11 +26,11 @@ impl BoardPainter {
     }
 
     /// The width and height in pixels of a scene of this size.
-    pub(super) fn extent(&self, size: Size) -> Point {
+    pub(super) fn extent(&self, size: Size) -> PixelPair {
         (size.width * self.cell, size.height * self.cell)
     }
 
-    pub(super) fn draw(&mut self, scene: &Scene, image: &mut Image, corner: Point) {
+    pub(super) fn draw(&mut self, scene: &Scene, image: &mut Image, corner: PixelPair) {
         let side = self.cell;
         image.fill(corner, self.extent(scene.size), scene.background);
         for sprite in &scene.sprites {

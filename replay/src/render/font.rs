@@ -5,7 +5,7 @@ use std::slice::ChunksExact;
 use bitgym_gym::scene::Color;
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-use super::image::{Image, Point, premultiplied};
+use super::image::{Image, PixelPair, premultiplied};
 
 /// Noto Sans Mono at one size and weight. It has Latin-1, and shows anything else as `?`.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Font {
     }
 
     /// Draws `text` with its top left at a point.
-    pub(super) fn draw(self, image: &mut Image, (x, y): Point, text: &str, color: Color) {
+    pub(super) fn draw(self, image: &mut Image, (x, y): PixelPair, text: &str, color: Color) {
         for (i, c) in text.chars().enumerate() {
             for (dy, row) in self.rows(c).enumerate() {
                 let colors = row.iter().map(|&coverage| premultiplied(color, coverage));
@@ -52,7 +52,13 @@ impl Font {
 
     /// Draws `text` with its digits centred on a point. Centring the line box would look off, since
     /// it includes room for accents and descenders.
-    pub(super) fn draw_centred(self, image: &mut Image, (x, y): Point, text: &str, color: Color) {
+    pub(super) fn draw_centred(
+        self,
+        image: &mut Image,
+        (x, y): PixelPair,
+        text: &str,
+        color: Color,
+    ) {
         let inked = |row: &[u8]| row.iter().any(|&coverage| coverage >= 64);
         let top = self.rows('0').position(inked).unwrap_or(0);
         let bottom = self.rows('0').rposition(inked).map_or(0, |row| row + 1);

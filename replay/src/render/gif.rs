@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 
-use super::image::{Image, Point, changed};
+use super::image::{Image, PixelPair, changed};
 use super::palette::Palette;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub(super) struct Gif {
 }
 
 impl Gif {
-    pub(super) fn new((width, height): Point, palette: Palette) -> Result<Self> {
+    pub(super) fn new((width, height): PixelPair, palette: Palette) -> Result<Self> {
         let (Ok(columns), Ok(rows)) = (width.try_into(), height.try_into()) else {
             return Err(Error::Invalid(format!("{width}x{height} pixels are too many for a GIF")));
         };

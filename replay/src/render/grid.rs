@@ -2,7 +2,7 @@
 
 use bitgym_gym::Env;
 
-use super::image::{Image, Point};
+use super::image::{Image, PixelPair};
 use super::panel::{BACKGROUND, Panel};
 use crate::{Error, Replay, Result};
 
@@ -35,7 +35,7 @@ impl PanelGrid {
         }
     }
 
-    pub(super) fn extent(&self) -> Point {
+    pub(super) fn extent(&self) -> PixelPair {
         (self.image.width(), self.image.height())
     }
 

@@ -9,7 +9,7 @@ use bitgym_gym::scene::Color;
 pub(super) type Rgb = [u8; 3];
 
 /// A position in pixels from the top left, or a width and a height.
-pub(super) type Point = (usize, usize);
+pub(super) type PixelPair = (usize, usize);
 
 /// An opaque picture.
 #[derive(Clone, PartialEq, Eq)]
@@ -58,20 +58,20 @@ impl Image {
         self.pixels.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()))
     }
 
-    pub(super) fn fill(&mut self, (x, y): Point, (width, height): Point, color: Color) {
+    pub(super) fn fill(&mut self, (x, y): PixelPair, (width, height): PixelPair, color: Color) {
         let color = premultiplied(color, 255);
         (y..y + height).for_each(|y| self.blend((x, y), std::iter::repeat_n(color, width)));
     }
 
     /// Copies an image that fits within this one.
-    pub(super) fn paste(&mut self, (x, y): Point, other: &Self) {
+    pub(super) fn paste(&mut self, (x, y): PixelPair, other: &Self) {
         for (dy, row) in other.pixels.chunks(other.width).enumerate() {
             self.pixels[(y + dy) * self.width + x..][..other.width].copy_from_slice(row);
         }
     }
 
     /// Lays premultiplied RGBA pixels over a row, from `(x, y)` to the right, up to the edge.
-    pub(super) fn blend(&mut self, (x, y): Point, colors: impl Iterator<Item = [u8; 4]>) {
+    pub(super) fn blend(&mut self, (x, y): PixelPair, colors: impl Iterator<Item = [u8; 4]>) {
         if x >= self.width || y >= self.height {
             return;
         }

@@ -14,7 +14,7 @@ use bitgym_gym::{Env, Episode, Size, Status};
 
 use super::board::BoardPainter;
 use super::font::Font;
-use super::image::{Image, Point};
+use super::image::{Image, PixelPair};
 use crate::Replay;
 
 pub(super) const BACKGROUND: Color = Color::rgb(0x0e1117);
@@ -61,7 +61,7 @@ fn bold(text: impl ToString, color: Color) -> Span {
 pub(super) struct Panel {
     board: BoardPainter,
     /// The size reserved for the board. A smaller board is centred in it.
-    board_area: Point,
+    board_area: PixelPair,
     caption: Caption,
 }
 
@@ -73,7 +73,7 @@ impl Panel {
         Self { board, board_area: (width.max(least), height), caption }
     }
 
-    pub(super) fn extent(&self) -> Point {
+    pub(super) fn extent(&self) -> PixelPair {
         let text = if self.caption == Caption::Full { 3 * LINE + 4 * GAP } else { LINE + GAP };
         (self.board_area.0 + 2 * self.margin(), self.board_area.1 + text)
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use bitgym_gym::ndarray::{Array1, ArrayD, Axis, concatenate};
 use bitgym_gym::{Autoreset, Rng, VecOptions};
-use bitgym_replay::{About, Shards, Table, csv_cell};
+use bitgym_replay::{About, EpisodeTable, Shards, csv_cell};
 use ndarray_npy::{NpzReader, ReadableElement};
 use serde_json::json;
 
@@ -67,7 +67,9 @@ fn a_table_has_every_field_and_its_text_stays_text() {
     let about = About::new("=cmd|'/c calc'").run("a,\"b\"\nc").tag("x").tag("y");
     let replay = &replays(&file(|writer| play(writer, &row_task(4), &about, &[LEFT]).unwrap()))[0];
     let (mut text, mut json) = (Vec::new(), Vec::new());
-    for mut table in [Table::csv(&mut text, &[]).unwrap(), Table::json_lines(&mut json)] {
+    for mut table in
+        [EpisodeTable::csv(&mut text, &[]).unwrap(), EpisodeTable::json_lines(&mut json)]
+    {
         table.add(replay, &[]).and_then(|()| table.finish()).unwrap();
     }
     let (mut csv, json) = (

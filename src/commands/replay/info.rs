@@ -10,13 +10,13 @@ use serde_json::json;
 
 use super::inputs::{fail_on_any, in_file, open};
 use super::recordings::{FileEpisode, Recordings};
-use crate::cli::Info;
-use crate::output::{Exit, Output, amount, count, merged, note, printable_path};
+use crate::cli::InfoArgs;
+use crate::output::{Exit, Output, count, episodes_and_steps, merged, note, printable_path};
 
 /// How many episodes a sorted list has, unless --limit says.
 const DEFAULT_SORTED: u64 = 20;
 
-pub(super) fn run(args: &Info, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &InfoArgs, out: &Output) -> Result<Exit> {
     let (recordings, choice) = (Recordings::open(&args.files)?, &args.choice);
     let mut selection = choice.selection(&args.files, None)?;
     let mut unfiltered = Selection::default();
@@ -51,7 +51,7 @@ fn summarise(files: &[PathBuf], name: &str, out: &Output) -> Result<()> {
         let (totals, groups) =
             (&summary.totals, String::from_iter(summary.groups.iter().map(group)));
         let words =
-            format!("{name}: {}, {}{groups}", in_words(totals), count(summary.bytes, "byte"));
+            format!("{name}: {}, {}{groups}", format_totals(totals), count(summary.bytes, "byte"));
         out.result(&merged(json!({"whole": errors.is_empty()}), &summary), words)?;
         if summary.groups.iter().map(|group| group.totals.episodes).sum::<u64>() < totals.episodes {
             let most = Summary::MAX_GROUPS;
@@ -147,14 +147,14 @@ fn group(group: &Group) -> String {
     format!(
         "\n  {}\n    {}; mean {}",
         group.setup,
-        in_words(&group.totals),
+        format_totals(&group.totals),
         Vec::from_iter(means).join(", ")
     )
 }
 
-fn in_words(totals: &Totals) -> String {
+fn format_totals(totals: &Totals) -> String {
     let Totals { won, lost, truncated, unfinished, .. } = *totals;
     let ends = [(won, "won"), (lost, "lost"), (truncated, "truncated"), (unfinished, "unfinished")];
     let ends = ends.iter().filter(|(n, _)| *n > 0).map(|(n, how)| format!(", {n} {how}"));
-    amount(totals.episodes, totals.steps) + &String::from_iter(ends)
+    episodes_and_steps(totals.episodes, totals.steps) + &String::from_iter(ends)
 }

@@ -30,7 +30,7 @@ pub(crate) fn in_file(error: anyhow::Error, path: &Path) -> anyhow::Error {
 }
 
 /// Returns a function that adds `path` to an error about writing it.
-pub(super) fn writing(path: &Path) -> impl Fn(Error) -> anyhow::Error {
+pub(super) fn write_error(path: &Path) -> impl Fn(Error) -> anyhow::Error {
     move |error| match error {
         Error::Write(cause) | Error::Export(cause) => anyhow!("{}: {cause}", cannot_write(path)),
         error => error.into(),
@@ -65,7 +65,7 @@ pub(super) fn check_episode(files: &[PathBuf], episode: Option<u64>) -> Result<(
 }
 
 /// The path that `--out` has `given`, or else the `default` for a single input file.
-pub(super) fn output(
+pub(super) fn output_path(
     files: &[PathBuf],
     given: &Option<PathBuf>,
     default: impl FnOnce(&Path) -> PathBuf,
@@ -78,7 +78,7 @@ pub(super) fn output(
 }
 
 /// The path of `file` with `tail` in place of its extension.
-pub(super) fn beside(file: &Path, tail: &str) -> PathBuf {
+pub(super) fn sibling_path(file: &Path, tail: &str) -> PathBuf {
     let mut name = file.with_extension("").into_os_string();
     name.push(tail);
     name.into()

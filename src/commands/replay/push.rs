@@ -10,12 +10,12 @@ use tempfile::NamedTempFile;
 
 use super::inputs::{check_distinct, check_episode, in_file, open};
 use super::results::FileResults;
-use crate::cli::Push;
+use crate::cli::PushArgs;
 use crate::commands::background_push::{PushThread, describe_push, warn_unranked};
-use crate::output::{Exit, Output, amount, merged, note, printable_path};
+use crate::output::{Exit, Output, episodes_and_steps, merged, note, printable_path};
 use crate::signals;
 
-pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &PushArgs, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     check_episode(&args.files, args.episode)?;
     let (client, mut results) = (args.token.client(&args.to)?, FileResults::new(&args.files, out));
@@ -58,7 +58,7 @@ pub(super) fn run(args: &Push, out: &Output) -> Result<Exit> {
         total[field] = results.sum(field).into();
     }
     total["unranked"] = json!(unranked);
-    let pushed = amount(results.sum("episodes"), results.sum("steps"));
+    let pushed = episodes_and_steps(results.sum("episodes"), results.sum("steps"));
     results.finish(total, format_args!("pushed {pushed} to {}", client.url()))
 }
 

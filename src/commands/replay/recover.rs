@@ -8,14 +8,14 @@ use anyhow::Result;
 use bitgym::replay::{Error, Reader, Recovery, recover_all};
 use serde_json::{Value, json};
 
-use super::inputs::{beside, check_distinct, in_file, output, writing};
-use crate::cli::Recover;
+use super::inputs::{check_distinct, in_file, output_path, sibling_path, write_error};
+use crate::cli::RecoverArgs;
 use crate::files::{self, check_for_recording, check_not_input};
-use crate::output::{Exit, Output, amount, count, merged, printable_path};
+use crate::output::{Exit, Output, count, episodes_and_steps, merged, printable_path};
 
-pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &RecoverArgs, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
-    let path = output(&args.files, &args.out, |file| beside(file, "-recovered.bgr"))?;
+    let path = output_path(&args.files, &args.out, |file| sibling_path(file, "-recovered.bgr"))?;
     check_not_input(&path, &args.files)?;
     // A dry run comes first, so that the file at --out is not replaced when nothing can be
     // recovered.
@@ -27,7 +27,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         check_for_recording(&path, args.overwrite)?;
         let (atomic, file) = files::create(&path)?;
         each = recover_all(args.files.iter().map(|file| open(file)), BufWriter::new(file))
-            .map_err(writing(&path))?;
+            .map_err(write_error(&path))?;
         atomic.commit()?;
     }
 
@@ -36,7 +36,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
     if args.files.len() > 1 {
         let mut files = Vec::new();
         for (file, recovery) in args.files.iter().zip(&each) {
-            out.heading(format_args!("{}: {}", printable_path(file), in_words(recovery)))?;
+            out.heading(format_args!("{}: {}", printable_path(file), format_recovery(recovery)))?;
             files.push(merged(json!({"file": file.to_string_lossy()}), self::line(recovery)));
         }
         line["files"] = files.into();
@@ -50,7 +50,7 @@ pub(super) fn run(args: &Recover, out: &Output) -> Result<Exit> {
         return Ok(Exit::No);
     }
     let line = merged(json!({"path": path.to_string_lossy()}), line);
-    out.result(&line, format_args!("{}: {}", printable_path(&path), in_words(&total)))?;
+    out.result(&line, format_args!("{}: {}", printable_path(&path), format_recovery(&total)))?;
     Ok(Exit::Yes)
 }
 
@@ -78,7 +78,7 @@ fn line(recovery: &Recovery) -> Value {
     merged(json!({"episodes": recovery.saved.episodes, "steps": recovery.saved.steps}), recovery)
 }
 
-fn in_words(recovery: &Recovery) -> String {
+fn format_recovery(recovery: &Recovery) -> String {
     let losses = [
         (recovery.missing > 0, format!("; {} missing", count(recovery.missing, "episode"))),
         (
@@ -89,5 +89,5 @@ fn in_words(recovery: &Recovery) -> String {
     ];
     let losses =
         String::from_iter(losses.into_iter().filter_map(|(is, words)| is.then_some(words)));
-    format!("saved {}{losses}", amount(recovery.saved.episodes, recovery.saved.steps))
+    format!("saved {}{losses}", episodes_and_steps(recovery.saved.episodes, recovery.saved.steps))
 }

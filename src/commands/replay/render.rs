@@ -7,11 +7,11 @@ use bitgym::replay::{Error, Renderer, Replay};
 use bitgym::{Budget, Registry};
 use serde_json::json;
 
-use super::inputs::output;
+use super::inputs::output_path;
 use super::recordings::Recordings;
-use crate::cli::Render;
+use crate::cli::RenderArgs;
 use crate::files::{self, check_not_input, extension};
-use crate::output::{Exit, Output, amount, printable_path};
+use crate::output::{Exit, Output, episodes_and_steps, printable_path};
 
 /// How many episodes a grid has, unless --limit says.
 const DEFAULT_GRID: u64 = 16;
@@ -19,10 +19,10 @@ const DEFAULT_GRID: u64 = 16;
 const SOLVER_STATES: u64 = 20_000_000;
 const SOLVER_EXTRA_STEPS: usize = 3000;
 
-pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &RenderArgs, out: &Output) -> Result<Exit> {
     let is_still = args.step.is_some() || args.sheet.is_some();
     let default = if is_still { "png" } else { "gif" };
-    let path = output(&args.files, &args.out, |file| file.with_extension(default))?;
+    let path = output_path(&args.files, &args.out, |file| file.with_extension(default))?;
     let format = extension(&path);
     ensure!(
         ["gif", "apng", "png", "html", "htm"].contains(&format.as_str()),
@@ -67,12 +67,15 @@ pub(super) fn run(args: &Render, out: &Output) -> Result<Exit> {
     };
     files::write(&path, &picture)?;
     let line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps});
-    out.result(&line, format_args!("{}: {}", printable_path(&path), amount(episodes, steps)))?;
+    out.result(
+        &line,
+        format_args!("{}: {}", printable_path(&path), episodes_and_steps(episodes, steps)),
+    )?;
     Ok(Exit::Yes)
 }
 
 /// The episodes to draw, verified.
-fn choose(args: &Render, registry: &Registry) -> Result<Vec<Replay>> {
+fn choose(args: &RenderArgs, registry: &Registry) -> Result<Vec<Replay>> {
     let selection =
         args.choice.selection(&args.files, Some(if args.grid { DEFAULT_GRID } else { 1 }))?;
     let max = Renderer::MAX_EPISODES as u64 / (1 + u64::from(args.solver));

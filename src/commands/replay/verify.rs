@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::inputs::{check_distinct, check_episode};
 use super::results::FileResults;
-use crate::cli::Verify;
+use crate::cli::VerifyArgs;
 use crate::commands::setup::cores;
-use crate::output::{Exit, Output, amount, count};
+use crate::output::{Exit, Output, count, episodes_and_steps};
 
-pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &VerifyArgs, out: &Output) -> Result<Exit> {
     check_distinct(&args.files)?;
     check_episode(&args.files, args.episode)?;
     let (registry, threads) = (bitgym::registry(), args.threads.map_or_else(cores, usize::from));
@@ -28,7 +28,11 @@ pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
         match verdict {
             Ok((episodes, steps)) => {
                 let line = json!({"ok": true, "episodes": episodes, "steps": steps});
-                results.add(file, line, format_args!("verified {}", amount(episodes, steps)))?;
+                results.add(
+                    file,
+                    line,
+                    format_args!("verified {}", episodes_and_steps(episodes, steps)),
+                )?;
                 failed -= 1;
             }
             Err(error) if error.is_failed_verification() => {
@@ -43,5 +47,5 @@ pub(super) fn run(args: &Verify, out: &Output) -> Result<Exit> {
     let (episodes, steps) = (results.sum("episodes"), results.sum("steps"));
     let total = json!({"ok": failed == 0, "episodes": episodes, "steps": steps});
     let failed = if failed > 0 { format!("; {} failed", count(failed, "file")) } else { "".into() };
-    results.finish(total, format_args!("verified {}{failed}", amount(episodes, steps)))
+    results.finish(total, format_args!("verified {}{failed}", episodes_and_steps(episodes, steps)))
 }

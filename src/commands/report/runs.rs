@@ -15,7 +15,7 @@ use crate::commands::setup::{chooses_levels, cores};
 use crate::commands::{command_line, run_folder};
 use crate::output::{count, counter};
 
-type Options = BTreeMap<String, String>;
+type OptionMap = BTreeMap<String, String>;
 
 pub(super) fn entry(
     source: &Path,
@@ -63,7 +63,7 @@ pub(super) fn entry(
     })
 }
 
-fn options(network: &Network) -> Options {
+fn options(network: &Network) -> OptionMap {
     network.options().map(|(name, value)| (name.into(), value.into())).collect()
 }
 
@@ -91,7 +91,7 @@ fn text(value: &Value) -> String {
 }
 
 /// The options and settings that determine a run, except for its seed.
-fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<Options> {
+fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<OptionMap> {
     let mut method = command_line::chosen_options(info, levels)?;
     let settings = info.settings.iter().filter(|(name, _)| RunInfo::is_method(name));
     method.extend(settings.map(|(name, value)| (name.clone(), text(value))));
@@ -135,7 +135,7 @@ impl LiveAgent {
     /// else from the pools of its curriculum `stages`.
     fn trained_on(
         &mut self,
-        stages: &[Options],
+        stages: &[OptionMap],
         levels: Option<Vec<Level>>,
         ColumnTasks { rules, test, .. }: &ColumnTasks,
     ) -> Result<()> {
@@ -169,7 +169,7 @@ impl LiveAgent {
     }
 }
 
-fn pairs(options: &Options) -> impl Iterator<Item = (&str, &str)> {
+fn pairs(options: &OptionMap) -> impl Iterator<Item = (&str, &str)> {
     options.iter().map(|(name, value)| (name.as_str(), value.as_str()))
 }
 

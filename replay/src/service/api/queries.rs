@@ -14,7 +14,7 @@ use super::state::{App, ServiceState};
 use crate::playback::Playback;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{Answer, Problem};
-use crate::service::store::{self, EpisodeQuery, Listing, Paging};
+use crate::service::store::{self, EpisodeQuery, ListQuery, Paging};
 
 pub(super) const OPENAPI: &str = include_str!("openapi.json");
 
@@ -97,8 +97,8 @@ pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoRespons
 
 pub(super) async fn runs(State(app): App, given: Parameters) -> Answer<Json<Value>> {
     let registry = app.registry.clone();
-    let listing = given.parse(|given| Listing::parse(given, &registry))?;
-    app.read(move |db| store::runs(db, &registry, &listing)).await.map(Json)
+    let list_query = given.parse(|given| ListQuery::parse(given, &registry))?;
+    app.read(move |db| store::runs(db, &registry, &list_query)).await.map(Json)
 }
 
 pub(super) async fn run(State(app): App, name: Name) -> Answer<Json<Value>> {
@@ -108,8 +108,8 @@ pub(super) async fn run(State(app): App, name: Name) -> Answer<Json<Value>> {
 
 pub(super) async fn levels(State(app): App, given: Parameters) -> Answer<Json<Value>> {
     let registry = app.registry.clone();
-    let listing = given.parse(|given| Listing::parse(given, &registry))?;
-    app.read(move |db| store::levels(db, &registry, &listing)).await.map(Json)
+    let list_query = given.parse(|given| ListQuery::parse(given, &registry))?;
+    app.read(move |db| store::levels(db, &registry, &list_query)).await.map(Json)
 }
 
 pub(super) async fn leaderboards(State(app): App, given: Parameters) -> Answer<Json<Value>> {

@@ -16,11 +16,11 @@ pub(crate) struct Pools(Mutex<HashMap<String, Arc<Pool>>>);
 #[derive(Clone)]
 pub(crate) struct ShippedLevels {
     pub env: &'static str,
-    levels: LevelSet,
+    levels: ShippedSource,
 }
 
 #[derive(Clone)]
-enum LevelSet {
+enum ShippedSource {
     Pool(Arc<dyn Generator>, Arc<Pool>),
     /// The fixed starting position of a game without levels.
     Fixed(Option<Level>),
@@ -32,7 +32,7 @@ impl Pools {
         let env = game.spec().id;
         let Ok((generator, split)) = game.generator() else {
             let start = game.build().and_then(|task| task.level(0)).ok();
-            return Ok(ShippedLevels { env, levels: LevelSet::Fixed(start) });
+            return Ok(ShippedLevels { env, levels: ShippedSource::Fixed(start) });
         };
         let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || {
@@ -45,7 +45,7 @@ impl Pools {
         };
         let pool =
             pools.entry(format!("{env} {} {split}", generator.name())).or_insert_with(read).clone();
-        Ok(ShippedLevels { env, levels: LevelSet::Pool(generator, pool) })
+        Ok(ShippedLevels { env, levels: ShippedSource::Pool(generator, pool) })
     }
 }
 
@@ -54,8 +54,8 @@ impl ShippedLevels {
     /// level.
     pub(crate) fn find(&self, level: &Level) -> Option<(usize, Option<u32>)> {
         let (generator, pool) = match &self.levels {
-            LevelSet::Pool(generator, pool) => (generator, pool),
-            LevelSet::Fixed(start) => {
+            ShippedSource::Pool(generator, pool) => (generator, pool),
+            ShippedSource::Fixed(start) => {
                 return start.as_ref().filter(|s| s.data() == level.data()).map(|s| (0, s.par()));
             }
         };

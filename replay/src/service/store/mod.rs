@@ -42,7 +42,7 @@ use self::host::HostLock;
 pub(super) use self::insert::insert;
 pub(super) use self::leaderboards::leaderboards;
 pub(super) use self::overviews::{levels, summary, uploads};
-pub(super) use self::paging::{Listing, Paging};
+pub(super) use self::paging::{ListQuery, Paging};
 pub(super) use self::runs::{run, runs};
 pub(super) use self::search::{EpisodeQuery, search};
 use super::problem::{Answer, Problem};

@@ -4,7 +4,7 @@ use bitgym_gym::Registry;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use super::paging::{Listing, Paging, bad_cursor};
+use super::paging::{ListQuery, Paging, bad_cursor};
 use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::Sums;
 use crate::service::problem::Answer;
@@ -39,9 +39,13 @@ pub(crate) fn summary(db: &Connection) -> Answer<Value> {
 }
 
 /// A page of levels, ordered by game and name.
-pub(crate) fn levels(db: &Connection, registry: &Registry, listing: &Listing) -> Answer<Value> {
-    let Paging { size, cursor } = listing.paging;
-    let prefix = listing.prefix.as_deref().unwrap_or_default();
+pub(crate) fn levels(
+    db: &Connection,
+    registry: &Registry,
+    list_query: &ListQuery,
+) -> Answer<Value> {
+    let Paging { size, cursor } = list_query.paging;
+    let prefix = list_query.prefix.as_deref().unwrap_or_default();
     let last =
         query_all(db, "SELECT env, name, shipped FROM levels WHERE id = ?", [cursor], |row| {
             row.try_into()
@@ -54,7 +58,8 @@ pub(crate) fn levels(db: &Connection, registry: &Registry, listing: &Listing) ->
     let query =
         "SELECT DISTINCT env FROM setups WHERE env >= ?1 AND env = coalesce(?2, env) ORDER BY env";
     let mut rows = Vec::new();
-    for env in query_all(db, query, params![last_env, listing.game], |row| row.get::<_, String>(0))?
+    for env in
+        query_all(db, query, params![last_env, list_query.game], |row| row.get::<_, String>(0))?
     {
         let after =
             Some((&*last_name, shipped)).filter(|_| env == last_env && *last_name >= *prefix);
@@ -76,7 +81,7 @@ pub(crate) fn levels(db: &Connection, registry: &Registry, listing: &Listing) ->
             },
         )?);
     }
-    Ok(listing.paging.page("levels", rows))
+    Ok(list_query.paging.page("levels", rows))
 }
 
 /// A page of uploads, the latest first.

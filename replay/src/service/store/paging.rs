@@ -30,14 +30,14 @@ impl Paging {
 
 /// A request for a page of runs or of levels.
 #[derive(Debug)]
-pub(crate) struct Listing {
+pub(crate) struct ListQuery {
     pub(super) game: Option<String>,
     /// What the name starts with.
     pub(super) prefix: Option<String>,
     pub(super) paging: Paging,
 }
 
-impl Listing {
+impl ListQuery {
     pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> Answer<Self> {
         let (game, prefix) = (given.game(registry)?, given.text("prefix")?);
         Ok(Self { game, prefix, paging: Paging::parse(given)? })

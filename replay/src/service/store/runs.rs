@@ -5,7 +5,7 @@ use bitgym_gym::Registry;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use super::paging::Listing;
+use super::paging::ListQuery;
 use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::{Sums, TOTALS, bucket_of};
 use crate::service::problem::{Answer, Problem};
@@ -62,8 +62,8 @@ fn ambiguous(message: String) -> Problem {
 }
 
 /// A page of runs, the most recently updated first.
-pub(crate) fn runs(db: &Connection, registry: &Registry, listing: &Listing) -> Answer<Value> {
-    let Listing { game, prefix, paging } = listing;
+pub(crate) fn runs(db: &Connection, registry: &Registry, list_query: &ListQuery) -> Answer<Value> {
+    let ListQuery { game, prefix, paging } = list_query;
     let query = "SELECT runs.id, name, max(max_id) AS latest
          FROM runs CROSS JOIN setups ON run_id = runs.id CROSS JOIN lots ON lots.setup = setups.id
          WHERE (?1 IS NULL OR env = ?1) AND (?2 IS NULL OR instr(name, ?2) = 1)

@@ -11,24 +11,24 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use bitgym::Env;
 use bitgym::gym::AtomicFile;
-use bitgym::replay::{Error, Shards, Table, Writer};
+use bitgym::replay::{EpisodeTable, Error, Shards, Writer};
 use serde_json::json;
 
 use self::labeller::SolverLabeller;
 use self::targets::ExportPaths;
-use super::inputs::{beside, in_file, output, writing};
+use super::inputs::{in_file, output_path, sibling_path, write_error};
 use super::recordings::Recordings;
-use crate::cli::Export;
+use crate::cli::ExportArgs;
 use crate::commands::setup::cores;
 use crate::files::{self, check_free, check_not_input};
-use crate::output::{Exit, Output, amount, count, note, printable_path, progress};
+use crate::output::{Exit, Output, count, episodes_and_steps, note, printable_path, progress};
 
 /// The extra columns in an export of several files, which say where each episode came from.
 const SOURCE_COLUMNS: [&str; 2] = ["file", "file_episode"];
 
-pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: &ExportArgs, out: &Output) -> Result<Exit> {
     let (recordings, registry) = (Recordings::open(&args.files)?, bitgym::registry());
-    let path = output(&args.files, &args.out, |file| beside(file, "-export/"))?;
+    let path = output_path(&args.files, &args.out, |file| sibling_path(file, "-export/"))?;
     let targets = ExportPaths::new(&path)?;
     check_flags(args, &targets)?;
     let old = targets.existing();
@@ -42,7 +42,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
         return Err(recordings.no_match(&selection));
     }
 
-    let (pending, failed) = (RefCell::new(Vec::new()), writing(&path));
+    let (pending, failed) = (RefCell::new(Vec::new()), write_error(&path));
     let create = |path: &Path| {
         check_free(path, args.overwrite)?;
         let (atomic, file) = files::create(path)?;
@@ -52,10 +52,10 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     let columns = if recordings.are_several() { &SOURCE_COLUMNS[..] } else { &[] };
     let mut tables = Vec::new();
     if let Some(path) = &targets.csv {
-        tables.push(Table::csv(create(path)?, columns).map_err(&failed)?);
+        tables.push(EpisodeTable::csv(create(path)?, columns).map_err(&failed)?);
     }
     if let Some(path) = &targets.json_lines {
-        tables.push(Table::json_lines(create(path)?));
+        tables.push(EpisodeTable::json_lines(create(path)?));
     }
     let writer = targets.replays.as_deref().map(create).transpose()?;
     let writer = writer.map(Writer::new).transpose().map_err(&failed)?;
@@ -116,7 +116,7 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     let shards = shards.map(Shards::finish).transpose().map_err(&failed)?.unwrap_or(0);
     let episodes = bar.position();
     drop(bar);
-    tables.into_iter().try_for_each(Table::finish).map_err(&failed)?;
+    tables.into_iter().try_for_each(EpisodeTable::finish).map_err(&failed)?;
     writer.map(Writer::finish).transpose().map_err(&failed)?;
     let (new, pending): (Vec<_>, Vec<_>) = pending.take().into_iter().unzip();
     let stale = Vec::from_iter(old.into_iter().filter(|old| !new.contains(old)));
@@ -138,13 +138,13 @@ pub(super) fn run(args: &Export, out: &Output) -> Result<Exit> {
     };
     out.result(
         &line,
-        format_args!("{}: {}{shards}", printable_path(&path), amount(episodes, steps)),
+        format_args!("{}: {}{shards}", printable_path(&path), episodes_and_steps(episodes, steps)),
     )?;
     copied.map(|()| Exit::Yes)
 }
 
 /// Rejects a flag that would have no effect on this kind of export.
-fn check_flags(args: &Export, targets: &ExportPaths) -> Result<()> {
+fn check_flags(args: &ExportArgs, targets: &ExportPaths) -> Result<()> {
     for (flag, needs_arrays) in [
         ("--labels", args.labels),
         ("--shard-size", args.shard_size.is_some()),
