@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::shared::{AgentFlags, EnvOptions, Environment, Levels, Recording};
+use super::shared::{AgentFlags, EnvFlags, EnvOptions, LevelFlags, RecordFlags};
 use super::values;
 
 #[derive(Args)]
@@ -15,7 +15,7 @@ pub(crate) struct TrainArgs {
     #[command(flatten)]
     pub options: EnvOptions,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// Evaluate on these levels during training, in place of the validation split; repeat for more
     #[arg(long, value_name = "PATH")]
     pub validation_level: Vec<PathBuf>,
@@ -56,15 +56,15 @@ pub(crate) struct TrainArgs {
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     pub sample: Option<f64>,
     #[command(flatten)]
-    pub recording: Recording,
+    pub recording: RecordFlags,
 }
 
 #[derive(Args)]
 pub(crate) struct EvalArgs {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// Who plays: random, solver, pretrained, or the folder of a training run
     #[arg(long)]
     pub agent: PathBuf,
@@ -80,13 +80,13 @@ pub(crate) struct EvalArgs {
     #[arg(long)]
     pub threads: Option<usize>,
     #[command(flatten)]
-    pub recording: Recording,
+    pub recording: RecordFlags,
 }
 
 #[derive(Args)]
 pub(crate) struct ReportArgs {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     /// Agents as for `eval`, or recordings of any agent. Runs that differ only in the seed share a row
     #[arg(required = true)]
     pub agents: Vec<PathBuf>,

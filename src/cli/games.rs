@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use super::shared::{EnvOptions, Environment, Levels};
+use super::shared::{EnvFlags, EnvOptions, LevelFlags};
 use super::values;
 
 #[derive(Args)]
@@ -19,9 +19,9 @@ pub(crate) struct ListArgs {
 #[derive(Args)]
 pub(crate) struct TraceArgs {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// The random seed, which picks the level and any random events
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -36,7 +36,7 @@ pub(crate) struct TraceArgs {
 #[derive(Args)]
 pub(crate) struct SolverFlags {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     /// Level files, folders of them or named levels
     #[arg(value_name = "FILE", required = true)]
     pub paths: Vec<PathBuf>,
@@ -63,7 +63,7 @@ pub(crate) struct SolveArgs {
 #[derive(Args)]
 pub(crate) struct GenerateArgs {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     /// How many levels
     #[arg(long, value_parser = values::count)]
     pub count: u64,
@@ -84,12 +84,12 @@ pub(crate) enum PoolCommand {
     #[command(
         after_help = "Example:\n  bitgym pool verify lava -o difficulty=medium -o split=test"
     )]
-    Verify(Environment),
+    Verify(EnvFlags),
     /// Prove seeds from 0 upward and write them as a pool file
     #[command(after_help = "Example:\n  bitgym pool build lava --count 1000 --out easy-train.pool")]
     Build {
         #[command(flatten)]
-        env: Environment,
+        env: EnvFlags,
         /// How many levels
         #[arg(long, value_parser = values::count)]
         count: u64,
@@ -102,9 +102,9 @@ pub(crate) enum PoolCommand {
 #[derive(Args)]
 pub(crate) struct BenchArgs {
     #[command(flatten)]
-    pub env: Environment,
+    pub env: EnvFlags,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// How many environments step together; each of a list such as 64,1024 is measured in turn
     #[arg(long, default_value = "1024", value_delimiter = ',')]
     pub envs: Vec<usize>,

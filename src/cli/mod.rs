@@ -95,19 +95,19 @@ Examples:
         after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
     )]
     #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
-    Play(Play),
+    Play(PlayArgs),
     /// Watch recorded episodes, or an agent as it plays, in the terminal
     #[command(after_help = "\
 Examples:
   bitgym watch eval.bgr --status lost
   bitgym watch castle -o difficulty=hard --agent solver")]
-    Watch(Watch),
+    Watch(WatchArgs),
     /// Run the replay service, with its web viewer
     #[command(after_help = "\
 Examples:
   bitgym serve
   bitgym serve --host 0.0.0.0 --token-file token.txt --allow-host lab.example")]
-    Serve(Serve),
+    Serve(ServeArgs),
     /// Print a script that completes bitgym's commands and flags in a shell
     #[command(after_help = "\
 Examples:

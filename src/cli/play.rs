@@ -6,10 +6,10 @@ use bitgym::play::Language;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::shared::{EnvOptions, Levels, Recording};
+use super::shared::{EnvOptions, LevelFlags, RecordFlags};
 
 #[derive(Args)]
-pub(crate) struct Play {
+pub(crate) struct PlayArgs {
     /// The game; without one, a menu opens
     pub env: Option<String>,
     #[command(flatten)]
@@ -30,7 +30,7 @@ pub(crate) struct Play {
     #[arg(long, ignore_case = true, value_parser = language())]
     pub lang: Option<Language>,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// Sets the level of a pool that comes first; by default it differs each time
     #[arg(long)]
     pub seed: Option<u64>,
@@ -38,7 +38,7 @@ pub(crate) struct Play {
     #[arg(long, conflicts_with = "web")]
     pub plain: bool,
     #[command(flatten)]
-    pub recording: Recording,
+    pub recording: RecordFlags,
 }
 
 fn language() -> impl TypedValueParser<Value = Language> {

@@ -7,7 +7,7 @@ use bitgym::replay::{Selection, SortOrder};
 use clap::{Args, Subcommand, value_parser};
 
 use super::service::PushArgs;
-use super::shared::{AgentFlags, EnvOptions, Levels};
+use super::shared::{AgentFlags, EnvOptions, LevelFlags};
 use super::values;
 
 #[derive(Subcommand)]
@@ -183,7 +183,7 @@ pub(crate) struct RecoverArgs {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("guided").arg("beam").requires("agent"))]
-pub(crate) struct Watch {
+pub(crate) struct WatchArgs {
     /// Replay files, or with --agent a game
     #[arg(required = true, value_name = "FILE|ENV")]
     pub sources: Vec<PathBuf>,
@@ -195,7 +195,7 @@ pub(crate) struct Watch {
     #[command(flatten)]
     pub options: EnvOptions,
     #[command(flatten)]
-    pub levels: Levels,
+    pub levels: LevelFlags,
     /// The random seed of a live agent, which plays the same episodes as `eval` with this seed
     #[arg(long, default_value_t = 0, requires = "agent")]
     pub seed: u64,

@@ -6,14 +6,14 @@ use bitgym::replay::service::Config;
 use clap::{Args, value_parser};
 
 #[derive(Args)]
-pub(crate) struct Token {
+pub(crate) struct TokenFlags {
     /// A file with the service's token; by default it is that of BITGYM_TOKEN, if that is set
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
 }
 
 #[derive(Args)]
-pub(crate) struct Serve {
+pub(crate) struct ServeArgs {
     /// The address to listen on; any but loopback needs a token
     #[arg(long, default_value = "127.0.0.1")]
     pub host: String,
@@ -24,7 +24,7 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "DIR")]
     pub data: Option<PathBuf>,
     #[command(flatten)]
-    pub token: Token,
+    pub token: TokenFlags,
     /// Ask for the token before reading too, and not only before writing
     #[arg(long)]
     pub private: bool,
@@ -51,5 +51,5 @@ pub(crate) struct PushArgs {
     #[arg(long, value_name = "N")]
     pub episode: Option<u64>,
     #[command(flatten)]
-    pub token: Token,
+    pub token: TokenFlags,
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::service::Token;
+use super::service::TokenFlags;
 use super::values;
 
 #[derive(Args)]
@@ -21,7 +21,7 @@ impl EnvOptions {
 }
 
 #[derive(Args)]
-pub(crate) struct Environment {
+pub(crate) struct EnvFlags {
     /// An id such as Lava-v0, or a bare name such as lava
     #[arg(value_name = "ENV")]
     pub id: String,
@@ -30,14 +30,14 @@ pub(crate) struct Environment {
 }
 
 #[derive(Args)]
-pub(crate) struct Levels {
+pub(crate) struct LevelFlags {
     /// Play a level file, a folder of them or a named level, instead of the pool
     #[arg(long = "level", value_name = "LEVEL")]
     pub paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]
-pub(crate) struct Recording {
+pub(crate) struct RecordFlags {
     /// Record the episodes in this replay file
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
@@ -48,7 +48,7 @@ pub(crate) struct Recording {
     #[arg(long, value_name = "URL")]
     pub push: Option<String>,
     #[command(flatten)]
-    pub token: Token,
+    pub token: TokenFlags,
     /// The player's name in the recording
     #[arg(long, value_name = "NAME")]
     pub player: Option<String>,

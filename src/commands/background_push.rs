@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use bitgym::Rng;
 use bitgym::replay::{Client, Error, LockedFile, Writer};
 
-use crate::cli::Recording;
+use crate::cli::RecordFlags;
 use crate::files::data_folder;
 use crate::output::{count, episodes_and_steps, note, printable_path};
 use crate::signals;
@@ -90,7 +90,7 @@ impl BackgroundPush {
     /// The episodes are in `growing` until the recording is finished, and then at `path`.
     pub(super) fn start(
         client: Client,
-        flags: &Recording,
+        flags: &RecordFlags,
         growing: &Path,
         path: &Path,
         mode: PushMode,

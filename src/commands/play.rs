@@ -7,13 +7,13 @@ use bitgym::play::{GameRequest, Platform, Player, RecordGame};
 
 use super::recording::{ActiveRecording, PushMode};
 use super::serve;
-use crate::cli::Play;
+use crate::cli::PlayArgs;
 use crate::files::data_folder;
 use crate::native::{self, NativePlatform, SaveFolder};
 use crate::output::{Exit, Output};
 use crate::terminal::{self, PlayApp};
 
-pub(super) fn run(args: Play, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: PlayArgs, out: &Output) -> Result<Exit> {
     let platform = NativePlatform::new(bitgym::registry(), &args.agent);
     let request = requested_game(&args, platform.as_ref())?;
     match &request {
@@ -47,7 +47,7 @@ pub(super) fn run(args: Play, out: &Output) -> Result<Exit> {
 }
 
 /// The game that the flags name, or `None` for the menu.
-fn requested_game(args: &Play, platform: &dyn Platform) -> Result<Option<GameRequest>> {
+fn requested_game(args: &PlayArgs, platform: &dyn Platform) -> Result<Option<GameRequest>> {
     let (options, paths) = (&args.options.pairs, &args.levels.paths);
     let Some(id) = &args.env else {
         let is_bare = options.is_empty() && paths.is_empty() && args.seed.is_none() && !args.daily;

@@ -7,7 +7,7 @@ use bitgym::gym::{prove_seed, proven_levels};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::cli::{Environment, PoolCommand};
+use crate::cli::{EnvFlags, PoolCommand};
 use crate::files;
 use crate::output::{Exit, Output, count, counter, printable_path};
 
@@ -18,7 +18,7 @@ pub(super) fn run(command: PoolCommand, out: &Output) -> Result<Exit> {
     }
 }
 
-fn verify(env: &Environment, out: &Output) -> Result<Exit> {
+fn verify(env: &EnvFlags, out: &Output) -> Result<Exit> {
     let game = env.game()?;
     game.refuse_non_generator_options(&["num_levels", "shard"])?;
     let task = game.build()?;
@@ -51,7 +51,7 @@ fn verify(env: &Environment, out: &Output) -> Result<Exit> {
     Ok(if faulty.is_empty() { Exit::Yes } else { Exit::No })
 }
 
-fn build(env: &Environment, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
+fn build(env: &EnvFlags, levels: u64, path: &Path, out: &Output) -> Result<Exit> {
     let game = env.game()?;
     game.refuse_non_generator_options(&[])?;
     let (generator, split) = game.generator()?;

@@ -9,7 +9,7 @@ use bitgym::replay::{About, Client, Writer};
 
 pub(crate) use super::background_push::PushMode;
 use super::background_push::{BackgroundPush, new_in_outbox};
-use crate::cli::Recording;
+use crate::cli::RecordFlags;
 use crate::files;
 use crate::output::{note, printable_path};
 
@@ -21,7 +21,7 @@ pub(crate) struct ActiveRecording {
     _partial: Option<PartialNotice>,
 }
 
-impl Recording {
+impl RecordFlags {
     /// Applies `--player`, `--run` and `--tag` to `about`, and checks it against the service's
     /// limits.
     pub(crate) fn label(&self, about: About) -> Result<About> {

@@ -11,14 +11,14 @@ use bitgym::replay::service::{Config, Service};
 use bitgym::replay::{About, Client, Error};
 use serde_json::json;
 
-use crate::cli::{Play, Serve, Token};
+use crate::cli::{PlayArgs, ServeArgs, TokenFlags};
 use crate::files::data_folder;
 use crate::native::{self, NativePlatform};
 use crate::output::{Exit, Output, note, printable_path};
 use crate::signals::on_signal;
 use crate::web::{PlayRouter, Players};
 
-pub(super) fn run(args: Serve, out: &Output) -> Result<Exit> {
+pub(super) fn run(args: ServeArgs, out: &Output) -> Result<Exit> {
     let data = args.data.map_or_else(|| data_folder("service"), Ok)?;
     let config = Config::new(&data)
         .address(args.host, args.port)
@@ -49,7 +49,7 @@ pub(super) fn play_locally(
     player: Player,
     about: About,
     given: Option<GameRequest>,
-    args: &Play,
+    args: &PlayArgs,
     out: &Output,
 ) -> Result<()> {
     let usable = data_folder("service").ok().filter(|data| std::fs::create_dir_all(data).is_ok());
@@ -82,7 +82,7 @@ fn run_with_play(
     Ok(served?)
 }
 
-impl Token {
+impl TokenFlags {
     /// A client of the service at `url`, with this token.
     pub(super) fn client(&self, url: &str) -> Result<Client> {
         let token = self.read()?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bitgym::{Level, Rng, TaskBuilder};
 
-use crate::cli::{Environment, Levels};
+use crate::cli::{EnvFlags, LevelFlags};
 
 /// Hashes a `--seed`. Slots and generators count upward from their seed, so unhashed seeds 1 and 2
 /// would share nearly all episodes.
@@ -20,7 +20,7 @@ pub(super) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, |cores| cores.get())
 }
 
-impl Environment {
+impl EnvFlags {
     pub(crate) fn game(&self) -> Result<TaskBuilder> {
         self.game_with(&[])
     }
@@ -32,7 +32,7 @@ impl Environment {
     }
 }
 
-impl Levels {
+impl LevelFlags {
     /// The game on the levels of `--level`, or unchanged without that flag.
     pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
         let levels = self.read(&game)?;

@@ -14,7 +14,7 @@ use super::recording::{ActiveRecording, PushMode};
 use super::replay::inputs::{in_file, open};
 use super::run_folder;
 use super::setup::chooses_levels;
-use crate::cli::{Levels, TrainArgs};
+use crate::cli::{LevelFlags, TrainArgs};
 use crate::output::{Exit, Output, count, merged, note, printable_path, progress, rounded};
 use crate::signals;
 
@@ -166,7 +166,7 @@ fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
         let options = train_game.check_options()?;
         let rules = options.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
         let game = game.clone().options(rules).option("split", "validation");
-        run.validate_on(Levels { paths: args.validation_level.clone() }.apply(game)?.build()?)?;
+        run.validate_on(LevelFlags { paths: args.validation_level.clone() }.apply(game)?.build()?)?;
     }
     args.demos.iter().try_for_each(|file| demonstrate(&mut run, file))?;
     Ok(run)

@@ -8,12 +8,12 @@ use bitgym::replay::Selection;
 
 use super::replay::inputs::{in_file, open};
 use super::replay::recordings::{FileEpisode, Recordings};
-use crate::cli::Watch;
+use crate::cli::WatchArgs;
 use crate::native::NativePlatform;
 use crate::output::{Exit, printable_path};
 use crate::terminal::{self, Playlist, Timeline, Viewer};
 
-pub(super) fn run(args: Watch) -> Result<Exit> {
+pub(super) fn run(args: WatchArgs) -> Result<Exit> {
     let mut playlist: Playlist = match &args.agent {
         Some(name) => live_episodes(&args, name)?,
         None => {
@@ -27,7 +27,7 @@ pub(super) fn run(args: Watch) -> Result<Exit> {
 }
 
 /// The episodes that `eval` would play with the agent `name`.
-fn live_episodes(args: &Watch, name: &Path) -> Result<Playlist> {
+fn live_episodes(args: &WatchArgs, name: &Path) -> Result<Playlist> {
     let [id] = &args.sources[..] else { bail!("with --agent, name one game and no files") };
     let game = bitgym::registry().task(&id.to_string_lossy())?.option("split", "test");
     let task = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
@@ -54,7 +54,7 @@ struct RecordedEpisodes {
 }
 
 impl RecordedEpisodes {
-    fn new(args: &Watch) -> Result<Self> {
+    fn new(args: &WatchArgs) -> Result<Self> {
         if let [only] = &args.sources[..]
             && !only.exists()
             && bitgym::registry().task(&only.to_string_lossy()).is_ok()

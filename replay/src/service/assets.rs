@@ -3,7 +3,7 @@
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$((concat!("/", $name), include_str!(concat!("../../web/", $name)))),*] };
@@ -39,7 +39,7 @@ const FILES: [(&str, &str); 27] = files![
     "viewer/watch.js",
 ];
 
-pub(super) fn get(uri: &Uri) -> Answer<Response> {
+pub(super) fn get(uri: &Uri) -> ApiResult<Response> {
     let path = if uri.path() == "/" { "/index.html" } else { uri.path() };
     let text = FILES.iter().find(|(name, _)| *name == path).map(|&(_, text)| text);
     let text = text.ok_or_else(|| Problem::not_found(format_args!("route {path}")))?;

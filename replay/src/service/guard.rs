@@ -9,7 +9,7 @@ use axum::http::{HeaderName, StatusCode, header, request::Parts};
 use hashbrown::HashMap;
 
 use super::config::Config;
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 use crate::{Error, Result};
 
 /// When this many addresses are tracked, those whose bucket is full again are forgotten.
@@ -63,7 +63,7 @@ impl Guard {
         })
     }
 
-    pub(super) fn check(&self, request: &Parts, client: IpAddr) -> Answer<()> {
+    pub(super) fn check(&self, request: &Parts, client: IpAddr) -> ApiResult<()> {
         let text = |name: HeaderName| {
             request
                 .headers
@@ -106,7 +106,7 @@ impl Guard {
         Err(Problem::new(StatusCode::UNAUTHORIZED, "token", message))
     }
 
-    fn check_rate(&self, client: IpAddr) -> Answer<()> {
+    fn check_rate(&self, client: IpAddr) -> ApiResult<()> {
         let (mut buckets, now) =
             (self.buckets.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
         let left = |&(left, then): &(f64, Instant)| {

@@ -8,7 +8,7 @@ use axum::http::{Request, Response, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::any;
 
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 
 const MAX_BODY_BYTES: usize = 2 << 20;
 
@@ -21,7 +21,7 @@ pub(super) fn router(
     handler: impl Fn(Request<Vec<u8>>) -> MountedResponse + Send + Sync + 'static,
 ) -> Router {
     let handler = Arc::new(handler);
-    let route = any(async move |request: axum::extract::Request| -> Answer<_> {
+    let route = any(async move |request: axum::extract::Request| -> ApiResult<_> {
         let (head, body) = request.into_parts();
         let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(Problem::bad_request)?;
         let request = Request::from_parts(head, body.into());

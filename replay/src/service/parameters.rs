@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use bitgym_gym::text::printable;
 use bitgym_gym::{Error, Registry};
 
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 
 pub(super) struct Parameters {
     /// The parameters that have not been read yet.
@@ -16,7 +16,7 @@ pub(super) struct Parameters {
 impl<S: Sync> FromRequestParts<S> for Parameters {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let given = Query::try_from_uri(&parts.uri);
         let Query(given) = given.map_err(|_| Problem::bad_request("the query cannot be read"))?;
         Ok(Self { given, known: Vec::new() })
@@ -25,7 +25,7 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
 
 impl Parameters {
     /// Runs `read`, and then rejects any parameter that it did not ask for.
-    pub(super) fn parse<T>(mut self, read: impl FnOnce(&mut Self) -> Answer<T>) -> Answer<T> {
+    pub(super) fn parse<T>(mut self, read: impl FnOnce(&mut Self) -> ApiResult<T>) -> ApiResult<T> {
         let parsed = read(&mut self)?;
         match self.given.first() {
             Some((name, _)) => {
@@ -35,7 +35,7 @@ impl Parameters {
         }
     }
 
-    pub(super) fn text(&mut self, name: &'static str) -> Answer<Option<String>> {
+    pub(super) fn text(&mut self, name: &'static str) -> ApiResult<Option<String>> {
         self.known.push(name);
         let mut values = self.given.extract_if(.., |(given, _)| given == name);
         match (values.next(), values.next()) {
@@ -44,7 +44,7 @@ impl Parameters {
         }
     }
 
-    pub(super) fn number(&mut self, name: &'static str) -> Answer<Option<i64>> {
+    pub(super) fn number(&mut self, name: &'static str) -> ApiResult<Option<i64>> {
         self.value(name, "a whole number", |text| text.parse().ok())
     }
 
@@ -52,7 +52,7 @@ impl Parameters {
         &mut self,
         name: &'static str,
         choices: &[(&str, T)],
-    ) -> Answer<Option<T>> {
+    ) -> ApiResult<Option<T>> {
         let names = Vec::from_iter(choices.iter().map(|(name, _)| format!("`{name}`")));
         self.value(name, &format!("one of {}", names.join(", ")), |text| {
             choices.iter().find(|(name, _)| *name == text).map(|&(_, choice)| choice)
@@ -60,7 +60,7 @@ impl Parameters {
     }
 
     /// The id of a game, which may be asked for by its bare name, in any letter case.
-    pub(super) fn game(&mut self, registry: &Registry) -> Answer<Option<String>> {
+    pub(super) fn game(&mut self, registry: &Registry) -> ApiResult<Option<String>> {
         let id =
             |name: String| Ok(registry.task(&name).map_err(Problem::bad_request)?.spec().id.into());
         self.text("game")?.map(id).transpose()
@@ -73,7 +73,7 @@ impl Parameters {
         name: &'static str,
         expected: &str,
         read: impl FnOnce(&str) -> Option<T>,
-    ) -> Answer<Option<T>> {
+    ) -> ApiResult<Option<T>> {
         let Some(text) = self.text(name)? else { return Ok(None) };
         let found =
             if text.is_empty() { "empty".into() } else { format!("`{}`", printable(&text)) };

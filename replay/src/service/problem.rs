@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::Error;
 
-pub(super) type Answer<T> = Result<T, Problem>;
+pub(super) type ApiResult<T> = Result<T, Problem>;
 
 #[derive(Debug, Clone)]
 pub(super) struct Problem {

@@ -5,7 +5,7 @@ use bitgym::agents::Scores;
 use bitgym::gym::{OptionKind, Spec};
 use bitgym::{Status, Task, TaskBuilder};
 
-use crate::cli::Environment;
+use crate::cli::EnvFlags;
 use crate::commands::setup::chooses_levels;
 
 pub(super) struct ColumnTasks {
@@ -18,7 +18,7 @@ pub(super) struct ColumnTasks {
 }
 
 impl ColumnTasks {
-    pub(super) fn new(env: &Environment) -> Result<Self> {
+    pub(super) fn new(env: &EnvFlags) -> Result<Self> {
         let game = env.game()?;
         let given = game.check_options()?;
         let rules = given.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));

@@ -16,15 +16,15 @@ use super::inbox::{Arrival, UploadPiece};
 use super::queries::{Id, Name};
 use super::state::{App, ServiceState};
 use crate::service::parameters::Parameters;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::{self, DeleteTarget};
 use crate::service::{intake, limits};
 
 pub(super) async fn upload(
     State(app): App,
-    given: Answer<Parameters>,
+    given: ApiResult<Parameters>,
     body: Body,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> ApiResult<(StatusCode, Json<Value>)> {
     let arrival =
         app.inbox.receive(given.and_then(|given| given.parse(UploadPiece::parse)), body).await;
     let spool = match arrival {
@@ -47,7 +47,7 @@ pub(super) async fn upload(
 }
 
 impl ServiceState {
-    pub(crate) fn take_in(&self, file: Vec<u8>) -> Answer<Value> {
+    pub(crate) fn take_in(&self, file: Vec<u8>) -> ApiResult<Value> {
         let upload = intake::check(file, &self.registry, &self.pools)?;
         let receipt = self.health.observe(self.store.write(|db| store::insert(db, &upload)))?;
         if receipt["duplicate"] == false {
@@ -57,19 +57,23 @@ impl ServiceState {
     }
 }
 
-pub(super) async fn delete_upload(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn delete_upload(app: App, id: Id, given: Parameters) -> ApiResult<Json<Value>> {
     delete(app, DeleteTarget::Upload(id?.0), given).await
 }
 
-pub(super) async fn delete_episode(app: App, id: Id, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn delete_episode(app: App, id: Id, given: Parameters) -> ApiResult<Json<Value>> {
     delete(app, DeleteTarget::Episode(id?.0), given).await
 }
 
-pub(super) async fn delete_run(app: App, name: Name, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn delete_run(app: App, name: Name, given: Parameters) -> ApiResult<Json<Value>> {
     delete(app, DeleteTarget::Run(name?.0), given).await
 }
 
-async fn delete(State(app): App, target: DeleteTarget, given: Parameters) -> Answer<Json<Value>> {
+async fn delete(
+    State(app): App,
+    target: DeleteTarget,
+    given: Parameters,
+) -> ApiResult<Json<Value>> {
     let is_dry =
         given.parse(|given| given.choice("dry_run", &[("true", true), ("false", false)]))?;
     let turn = app.deletes.clone().acquire_owned().await;
@@ -84,7 +88,7 @@ async fn delete(State(app): App, target: DeleteTarget, given: Parameters) -> Ans
     deleted.await.map(Json)
 }
 
-pub(super) async fn events(State(app): App) -> Answer<impl IntoResponse> {
+pub(super) async fn events(State(app): App) -> ApiResult<impl IntoResponse> {
     if app.events.receiver_count() >= limits::STREAMS {
         return Err(Problem::busy("too many event streams are open"));
     }

@@ -3,14 +3,14 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 /// A nearly full disk may accept a probe but no upload, so a real failure is reported for this
 /// long.
 const FAILURE_TTL: Duration = Duration::from_secs(60);
 
 /// The time and the result of a probe write.
-type Probe = (Instant, Answer<()>);
+type Probe = (Instant, ApiResult<()>);
 
 #[derive(Default)]
 pub(super) struct Health {
@@ -22,7 +22,7 @@ pub(super) struct Health {
 
 impl Health {
     /// Records the result of a write, and returns it unchanged.
-    pub(super) fn observe<T>(&self, outcome: Answer<T>) -> Answer<T> {
+    pub(super) fn observe<T>(&self, outcome: ApiResult<T>) -> ApiResult<T> {
         let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
         match &outcome {
             Ok(_) => *failure = None,
@@ -34,7 +34,7 @@ impl Health {
         outcome
     }
 
-    pub(super) fn last_write(&self) -> Answer<()> {
+    pub(super) fn last_write(&self) -> ApiResult<()> {
         match &*self.failure.lock().unwrap_or_else(PoisonError::into_inner) {
             Some((time, problem)) if time.elapsed() < FAILURE_TTL => Err(problem.clone()),
             _ => Ok(()),

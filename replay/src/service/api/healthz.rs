@@ -9,12 +9,12 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use super::state::{App, ServiceState};
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 /// `/healthz` needs no token, so the result of a probe write is cached for this long.
 const PROBE_TTL: Duration = Duration::from_secs(1);
 
-pub(super) async fn get(State(app): App) -> Answer<Json<Value>> {
+pub(super) async fn get(State(app): App) -> ApiResult<Json<Value>> {
     let tried = tokio::time::timeout(app.timeout, probe_write(&app)).await;
     let tried = tried.unwrap_or_else(|_| Err(Problem::internal("the database stays locked")));
     tried.and_then(|()| app.health.last_write()).map_err(|cause| {
@@ -24,7 +24,7 @@ pub(super) async fn get(State(app): App) -> Answer<Json<Value>> {
     Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
 }
 
-async fn probe_write(app: &Arc<ServiceState>) -> Answer<()> {
+async fn probe_write(app: &Arc<ServiceState>) -> ApiResult<()> {
     let mut probe = app.health.probe.clone().lock_owned().await;
     if let Some((_, outcome)) = probe.as_ref().filter(|(time, _)| time.elapsed() < PROBE_TTL) {
         return outcome.clone();

@@ -16,7 +16,7 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use super::bodies::{broken, refuse};
 use crate::service::limits;
 use crate::service::parameters::Parameters;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 /// An upload up to this size needs no file.
 const IN_MEMORY: usize = 64 << 10;
@@ -30,7 +30,7 @@ pub(super) struct UploadPiece {
 }
 
 impl UploadPiece {
-    pub(super) fn parse(given: &mut Parameters) -> Answer<Self> {
+    pub(super) fn parse(given: &mut Parameters) -> ApiResult<Self> {
         let key = given.text("key")?;
         let mut bytes = |name| given.value(name, "a number of bytes", |text| text.parse().ok());
         Ok(Self { key, offset: bytes("offset")?, total: bytes("total")? })
@@ -59,11 +59,15 @@ impl Inbox {
     }
 
     /// Fails if no temporary file can be created, as when the folder has been removed.
-    pub(super) fn check(&self) -> Answer<()> {
+    pub(super) fn check(&self) -> ApiResult<()> {
         tempfile::tempfile_in(&self.folder).map(drop).map_err(cannot_spool)
     }
 
-    pub(super) async fn receive(&self, piece: Answer<UploadPiece>, body: Body) -> Answer<Arrival> {
+    pub(super) async fn receive(
+        &self,
+        piece: ApiResult<UploadPiece>,
+        body: Body,
+    ) -> ApiResult<Arrival> {
         let mut chunks = body.into_data_stream();
         match self.take(piece, &mut chunks).await {
             Err(problem) if problem.code != "timeout" => {
@@ -75,9 +79,9 @@ impl Inbox {
 
     async fn take(
         &self,
-        piece: Answer<UploadPiece>,
+        piece: ApiResult<UploadPiece>,
         chunks: &mut BodyDataStream,
-    ) -> Answer<Arrival> {
+    ) -> ApiResult<Arrival> {
         self.unfinished.lock().await.retain(|_, (_, since)| since.elapsed() < limits::TIME);
         let (key, offset, total) = match piece? {
             UploadPiece { key: None, offset: None, total: None } => {
@@ -106,7 +110,7 @@ impl Inbox {
     }
 
     /// The spool that a piece continues, or a new one for a first piece.
-    async fn resume(&self, key: &str, offset: usize) -> Answer<Spool> {
+    async fn resume(&self, key: &str, offset: usize) -> ApiResult<Spool> {
         let mut unfinished = self.unfinished.lock().await;
         let known = unfinished.remove(key).map(|(spool, _)| spool);
         if offset > 0 {
@@ -132,7 +136,7 @@ impl Inbox {
         }
     }
 
-    async fn append(&self, mut spool: Spool, chunks: &mut BodyDataStream) -> Answer<Spool> {
+    async fn append(&self, mut spool: Spool, chunks: &mut BodyDataStream) -> ApiResult<Spool> {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| broken(&error))?;
             check_size(spool.len + chunk.len())?;
@@ -164,7 +168,7 @@ impl Spool {
         Ok(self)
     }
 
-    pub(super) fn into_bytes(mut self) -> Answer<Vec<u8>> {
+    pub(super) fn into_bytes(mut self) -> ApiResult<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.len);
         self.file
             .rewind()
@@ -174,7 +178,7 @@ impl Spool {
     }
 }
 
-fn check_size(bytes: usize) -> Answer<()> {
+fn check_size(bytes: usize) -> ApiResult<()> {
     if bytes > limits::BODY {
         let what = "MiB; `bitgym replay push` sends a file in parts";
         return Err(Problem::too_large(what, limits::BODY >> 20));

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::state::{App, ServiceState};
 use crate::playback::Playback;
 use crate::service::parameters::Parameters;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::{self, EpisodeQuery, ListQuery, Paging};
 
 pub(super) const OPENAPI: &str = include_str!("openapi.json");
@@ -30,24 +30,24 @@ pub(super) async fn openapi() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], OPENAPI)
 }
 
-pub(super) async fn summary(State(app): App) -> Answer<Json<Value>> {
+pub(super) async fn summary(State(app): App) -> ApiResult<Json<Value>> {
     let mut summary = app.read(store::summary).await?;
     summary["winnable"] =
         app.registry.specs().filter(|spec| spec.winnable).map(|spec| spec.id).collect();
     Ok(Json(summary))
 }
 
-pub(super) async fn uploads(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn uploads(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let paging = given.parse(Paging::parse)?;
     app.read(move |db| store::uploads(db, &paging)).await.map(Json)
 }
 
-pub(super) async fn episodes(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn episodes(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let search = given.parse(|given| EpisodeQuery::parse(given, &app.registry))?;
     app.read(move |db| store::search(db, &search)).await.map(Json)
 }
 
-pub(super) async fn episode(State(app): App, id: Id) -> Answer<Json<Value>> {
+pub(super) async fn episode(State(app): App, id: Id) -> ApiResult<Json<Value>> {
     let Path(id) = id?;
     let whole = move |db: &_| {
         let mut episode = store::episode(db, id)?;
@@ -57,15 +57,15 @@ pub(super) async fn episode(State(app): App, id: Id) -> Answer<Json<Value>> {
     app.read(whole).await.map(Json)
 }
 
-pub(super) async fn frames(app: App, id: Id) -> Answer<impl IntoResponse> {
+pub(super) async fn frames(app: App, id: Id) -> ApiResult<impl IntoResponse> {
     playback(app, id?.0, false).await
 }
 
-pub(super) async fn solver(app: App, id: Id) -> Answer<impl IntoResponse> {
+pub(super) async fn solver(app: App, id: Id) -> ApiResult<impl IntoResponse> {
     playback(app, id?.0, true).await
 }
 
-async fn playback(State(app): App, id: i64, by_solver: bool) -> Answer<impl IntoResponse> {
+async fn playback(State(app): App, id: i64, by_solver: bool) -> ApiResult<impl IntoResponse> {
     let turn = app.players.clone().acquire_owned().await;
     let playback = app.work(turn, move |ServiceState { store, registry, .. }| {
         let mut replay = store.read(|db| store::replay(db, id))?;
@@ -81,7 +81,7 @@ async fn playback(State(app): App, id: i64, by_solver: bool) -> Answer<impl Into
     Ok(([(header::CONTENT_TYPE, "application/json")], playback.await?))
 }
 
-pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoResponse> {
+pub(super) async fn download(State(app): App, id: Id) -> ApiResult<impl IntoResponse> {
     let Path(id) = id?;
     let file = app.read(move |db| Ok(store::replay(db, id)?.to_bytes()?)).await?;
     // The file name uses only the id, so that no uploaded text reaches a header.
@@ -95,30 +95,30 @@ pub(super) async fn download(State(app): App, id: Id) -> Answer<impl IntoRespons
     ))
 }
 
-pub(super) async fn runs(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn runs(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let registry = app.registry.clone();
     let list_query = given.parse(|given| ListQuery::parse(given, &registry))?;
     app.read(move |db| store::runs(db, &registry, &list_query)).await.map(Json)
 }
 
-pub(super) async fn run(State(app): App, name: Name) -> Answer<Json<Value>> {
+pub(super) async fn run(State(app): App, name: Name) -> ApiResult<Json<Value>> {
     let (Path(name), registry) = (name?, app.registry.clone());
     app.read(move |db| store::run(db, &registry, &name)).await.map(Json)
 }
 
-pub(super) async fn levels(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn levels(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let registry = app.registry.clone();
     let list_query = given.parse(|given| ListQuery::parse(given, &registry))?;
     app.read(move |db| store::levels(db, &registry, &list_query)).await.map(Json)
 }
 
-pub(super) async fn leaderboards(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn leaderboards(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let registry = app.registry.clone();
     let game = given.parse(|given| given.game(&registry))?;
     app.read(move |db| store::leaderboards(db, &registry, game.as_deref())).await.map(Json)
 }
 
-pub(super) async fn daily(State(app): App, given: Parameters) -> Answer<Json<Value>> {
+pub(super) async fn daily(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {
     let date = given.parse(|given| given.text("date"))?;
     let day = date
         .map_or(Ok(Daily::at(std::time::SystemTime::now())), |date| Daily::on(&date))
@@ -129,7 +129,7 @@ pub(super) async fn daily(State(app): App, given: Parameters) -> Answer<Json<Val
         let boards = tasks.map(|task| {
             Ok(json!({"env": task.spec().id, "episodes": store::daily(db, &day, &task)?}))
         });
-        Ok(json!({"date": day.date(), "boards": boards.collect::<Answer<Vec<_>>>()?}))
+        Ok(json!({"date": day.date(), "boards": boards.collect::<ApiResult<Vec<_>>>()?}))
     };
     app.read(boards).await.map(Json)
 }

@@ -15,7 +15,7 @@ use crate::service::config::{Config, Log};
 use crate::service::guard::Guard;
 use crate::service::intake::Pools;
 use crate::service::limits;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::Store;
 
 /// How many database queries run at once.
@@ -85,8 +85,8 @@ impl ServiceState {
     pub(super) async fn work<T: Send + 'static>(
         self: &Arc<Self>,
         permit: impl Send + 'static,
-        work: impl FnOnce(&Self) -> Answer<T> + Send + 'static,
-    ) -> Answer<T> {
+        work: impl FnOnce(&Self) -> ApiResult<T> + Send + 'static,
+    ) -> ApiResult<T> {
         let state = self.clone();
         let task = tokio::task::spawn_blocking(move || (work(&state), permit).0);
         task.await.map_err(Problem::internal)?
@@ -94,8 +94,8 @@ impl ServiceState {
 
     pub(super) async fn read<T: Send + 'static>(
         self: &Arc<Self>,
-        query: impl FnOnce(&Connection) -> Answer<T> + Send + 'static,
-    ) -> Answer<T> {
+        query: impl FnOnce(&Connection) -> ApiResult<T> + Send + 'static,
+    ) -> ApiResult<T> {
         let permit = self.readers.clone().acquire_owned().await;
         self.work(permit, |state| state.store.read(query)).await
     }

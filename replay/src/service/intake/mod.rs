@@ -17,7 +17,7 @@ pub(super) use self::pools::{Pools, ShippedLevels};
 use self::ranking::Ranking;
 pub(super) use self::ranking::{Contestant, LeaderboardTest, TEST_EPISODES};
 use super::limits;
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 use crate::format::{RecordPosition, Segment};
 use crate::reader::PackedSegment;
 use crate::{Reader, Setup, verify};
@@ -55,7 +55,7 @@ struct Intake<'a> {
     levels: HashMap<LevelKey, usize>,
 }
 
-pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer<Upload> {
+pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> ApiResult<Upload> {
     let (began, bytes) = (Instant::now(), body.len());
     if body.starts_with(b"--") {
         return Err(Problem::bad_request(
@@ -88,7 +88,7 @@ pub(super) fn check(body: Vec<u8>, registry: &Registry, pools: &Pools) -> Answer
 }
 
 impl Intake<'_> {
-    fn add(&mut self, packed: PackedSegment) -> Answer<()> {
+    fn add(&mut self, packed: PackedSegment) -> ApiResult<()> {
         let (first, segment) = packed.unpack()?;
         self.upload.steps += segment.rows.iter().map(|row| row.actions.len() as u64).sum::<u64>();
         if self.upload.steps > limits::STEPS {
@@ -141,7 +141,7 @@ impl Intake<'_> {
         Ok(())
     }
 
-    fn setup(&mut self, given: &Setup) -> Answer<usize> {
+    fn setup(&mut self, given: &Setup) -> ApiResult<usize> {
         let env = self.registry.task(&given.env).map_err(Problem::bad_request)?.spec().id.into();
         let setup =
             Setup { env, run: given.run.clone().filter(|run| !run.is_empty()), ..given.clone() };
@@ -181,7 +181,7 @@ impl Intake<'_> {
     }
 }
 
-fn check_name(what: &str, name: &str) -> Answer<()> {
+fn check_name(what: &str, name: &str) -> ApiResult<()> {
     match name.len() {
         ..=limits::NAME => Ok(()),
         _ => Err(Problem::too_large(&format!("bytes in a {what}"), limits::NAME)),

@@ -6,7 +6,7 @@ use bitgym_gym::{Generator, Level, Pool, Registry};
 use hashbrown::HashMap;
 
 use crate::Setup;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 /// A cache of parsed pools, keyed by game, generator and split.
 #[derive(Default)]
@@ -27,7 +27,7 @@ enum ShippedSource {
 }
 
 impl Pools {
-    pub(crate) fn levels_of(&self, registry: &Registry, setup: &Setup) -> Answer<ShippedLevels> {
+    pub(crate) fn levels_of(&self, registry: &Registry, setup: &Setup) -> ApiResult<ShippedLevels> {
         let game = registry.task(&setup.env).map_err(Problem::bad_request)?.options(&setup.options);
         let env = game.spec().id;
         let Ok((generator, split)) = game.generator() else {

@@ -17,7 +17,7 @@ use super::runs::SETUPS_OF_CURVE;
 use super::sql::query_all;
 use super::totals::Sums;
 use crate::service::intake::{TEST_EPISODES, TestEpisode};
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 /// A player at one point of its training: the id of its setup, and the training step.
 pub(super) type StoredContestant = (i64, Option<i64>);
@@ -28,7 +28,7 @@ pub(super) fn enter(
     player @ (setup, step): StoredContestant,
     board: &Value,
     tries: &[(i64, TestEpisode)],
-) -> Answer<()> {
+) -> ApiResult<()> {
     let is_part = BTreeSet::from_iter(tries.iter().map(|(_, it)| it.number)).len() < TEST_EPISODES;
     let known = if is_part { continued_by(db, player, tries)? } else { None };
     let add = "INSERT INTO attempts (board, setup, training_step, open) VALUES (?, ?, ?, ?)";
@@ -50,7 +50,7 @@ fn continued_by(
     db: &Connection,
     (setup, step): StoredContestant,
     tries: &[(i64, TestEpisode)],
-) -> Answer<Option<i64>> {
+) -> ApiResult<Option<i64>> {
     let same_player = format!("setup IN ({SETUPS_OF_CURVE}) AND training_step IS ?2");
     let query = &format!(
         "SELECT id, digests FROM attempts
@@ -80,7 +80,7 @@ struct AttemptTotals {
 }
 
 impl AttemptTotals {
-    fn of(db: &Connection, attempt: i64) -> Answer<Self> {
+    fn of(db: &Connection, attempt: i64) -> ApiResult<Self> {
         let mut query = db.prepare_cached(
             "SELECT number, digest, e.*, status FROM tries
              JOIN episodes e ON e.id = episode JOIN lots ON lots.id = e.lot
@@ -117,7 +117,7 @@ impl AttemptTotals {
 
 /// Repairs an attempt, if the player's other attempts have a copy of each episode that was deleted
 /// from it.
-fn replace_lost_tries(db: &Connection, attempt: i64) -> Answer<()> {
+fn replace_lost_tries(db: &Connection, attempt: i64) -> ApiResult<()> {
     let query = "SELECT digests FROM attempts WHERE id = ? AND digests IS NOT NULL";
     let digests: Vec<Vec<u8>> = query_all(db, query, [attempt], |row| row.get(0))?;
     let digests = digests.iter().flat_map(|digests| digests.as_chunks().0);
@@ -148,7 +148,7 @@ fn replace_lost_tries(db: &Connection, attempt: i64) -> Answer<()> {
 }
 
 /// Recomputes an attempt's sums and ranking after episodes were added or deleted.
-pub(super) fn refresh(db: &Connection, attempt: i64) -> Answer<()> {
+pub(super) fn refresh(db: &Connection, attempt: i64) -> ApiResult<()> {
     replace_lost_tries(db, attempt)?;
     let totals = AttemptTotals::of(db, attempt)?;
     let is_complete = totals.digests.len() == TEST_EPISODES;

@@ -5,11 +5,11 @@ use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use super::episodes::episode;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 /// Each person's best finished, unassisted play of the day's episode: wins first, then by score,
 /// then by the fewest steps. The tag only narrows the search; the level and the seed are checked.
-pub(crate) fn daily(db: &Connection, day: &Daily, task: &Task) -> Answer<Vec<Value>> {
+pub(crate) fn daily(db: &Connection, day: &Daily, task: &Task) -> ApiResult<Vec<Value>> {
     let level = task.level(task.env(day.seed()).episode().level).map_err(Problem::internal)?;
     let mut query = db.prepare_cached(
         "SELECT id FROM (

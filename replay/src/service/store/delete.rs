@@ -10,7 +10,7 @@ use super::episodes::metrics;
 use super::sql::query_all;
 use super::totals::{EpisodeIds, SumUpdates};
 use super::{attempts, leaderboards, runs, segments};
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 pub(crate) enum DeleteTarget {
     Episode(i64),
@@ -22,7 +22,7 @@ pub(crate) enum DeleteTarget {
 impl DeleteTarget {
     /// Returns a description for messages, an SQL condition on `episodes e`, and the condition's
     /// one parameter.
-    fn selection(self, db: &Connection) -> Answer<(String, &'static str, Value)> {
+    fn selection(self, db: &Connection) -> ApiResult<(String, &'static str, Value)> {
         Ok(match self {
             Self::Episode(id) => (format!("episode {id}"), "e.id = ?1", id.into()),
             // The episode ids of an upload are contiguous.
@@ -48,7 +48,7 @@ fn withdraw(
     what: &str,
     condition: &str,
     value: &Value,
-) -> Answer<serde_json::Value> {
+) -> ApiResult<serde_json::Value> {
     let episodes = format!("SELECT e.id FROM episodes e WHERE {condition}");
     let count: i64 =
         db.query_row(&format!("SELECT count(*) FROM ({episodes})"), [value], |row| row.get(0))?;
@@ -65,7 +65,7 @@ fn withdraw(
 }
 
 /// Returns what [`delete`] would, without changing anything.
-pub(crate) fn dry_run(db: &Connection, target: DeleteTarget) -> Answer<serde_json::Value> {
+pub(crate) fn dry_run(db: &Connection, target: DeleteTarget) -> ApiResult<serde_json::Value> {
     let (what, condition, value) = target.selection(db)?;
     db.execute_batch("SAVEPOINT dry_run")?;
     let deleted = withdraw(db, &what, condition, &value)?;
@@ -74,7 +74,7 @@ pub(crate) fn dry_run(db: &Connection, target: DeleteTarget) -> Answer<serde_jso
 }
 
 /// Returns the number of deleted episodes, and the leaderboard entries that are lost.
-pub(super) fn delete(db: &Connection, target: DeleteTarget) -> Answer<serde_json::Value> {
+pub(super) fn delete(db: &Connection, target: DeleteTarget) -> ApiResult<serde_json::Value> {
     let (what, condition, value) = target.selection(db)?;
     let deleted = withdraw(db, &what, condition, &value)?;
     let mut query = db.prepare(&format!(

@@ -7,7 +7,7 @@ use super::segments;
 use super::sql::{date, merged};
 use crate::format::STATUSES;
 use crate::service::intake::EpisodeMetrics;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 use crate::{Assists, Replay};
 
 /// Reads a row of `episodes` that is joined to its lot.
@@ -24,7 +24,7 @@ pub(super) fn metrics(row: &Row<'_>) -> rusqlite::Result<EpisodeMetrics> {
 }
 
 /// The fields of an [`EpisodeInfo`](crate::EpisodeInfo), with `id` in place of `episode`.
-pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
+pub(crate) fn episode(db: &Connection, id: i64) -> ApiResult<Value> {
     let mut query = db.prepare_cached(
         "SELECT e.*, lots.status, setups.json, setups.run_id, levels.name, levels.par, shipped,
          EXISTS (SELECT 1 FROM ranked_tries WHERE episode = e.id) AS ranked
@@ -57,7 +57,7 @@ pub(crate) fn episode(db: &Connection, id: i64) -> Answer<Value> {
 }
 
 /// The episode as a replay, with the par that the service trusts and its id as its number.
-pub(crate) fn replay(db: &Connection, id: i64) -> Answer<Replay> {
+pub(crate) fn replay(db: &Connection, id: i64) -> ApiResult<Replay> {
     let par = episode(db, id)?["par"].as_u64().map(|par| par as u32);
     let query = "SELECT max(first) FROM segments WHERE first <= ?";
     let first = db.query_row(query, [id], |row| row.get(0))?;

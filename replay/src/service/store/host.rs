@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use bitgym_gym::text::{printable, printable_path};
 
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 const SUFFIX: &str = ".host";
 
@@ -25,7 +25,7 @@ pub(super) struct HostLock {
 }
 
 impl HostLock {
-    pub(super) fn take(folder: &Path, host: &str) -> Answer<Self> {
+    pub(super) fn take(folder: &Path, host: &str) -> ApiResult<Self> {
         let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
         let name = host.to_lowercase().replace(|c| !is_plain(c), "_") + SUFFIX;
         let hosts = folder.join("hosts");
@@ -60,7 +60,7 @@ impl HostLock {
     }
 
     /// Fails once someone has deleted this host's file, since another host may then have started.
-    pub(super) fn check(&self) -> Answer<()> {
+    pub(super) fn check(&self) -> ApiResult<()> {
         // Opening the file makes NFS ask the server, whereas a `stat` might be answered from its
         // cache.
         File::open(&self.path).map(drop).map_err(|cause| {

@@ -15,12 +15,12 @@ use crate::format::SegmentRow;
 use crate::service::intake::{
     Contestant, EpisodeMetrics, LevelKey, TestEpisode, Upload, VerifiedEpisode, VerifiedSegment,
 };
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 /// Stores an upload and returns its receipt. Segments are deduplicated by hash, so a file is stored
 /// once even if it is sent again in other pieces or after it has grown. Sending it again also
 /// restores deleted episodes.
-pub(crate) fn insert(db: &Connection, upload: &Upload) -> Answer<Value> {
+pub(crate) fn insert(db: &Connection, upload: &Upload) -> ApiResult<Value> {
     let (ids, totals, tries, test_episodes) = Default::default();
     let mut insertion = Insertion { db, upload, id: None, ids, totals, tries, test_episodes };
     let (mut holder, mut stored) = (None, 0);
@@ -72,7 +72,7 @@ struct Insertion<'a> {
 
 impl Insertion<'_> {
     /// Returns the id of the upload that holds the segment, and the number of episodes added.
-    fn segment(&mut self, segment: &VerifiedSegment) -> Answer<(i64, usize)> {
+    fn segment(&mut self, segment: &VerifiedSegment) -> ApiResult<(i64, usize)> {
         let mut find =
             self.db.prepare_cached("SELECT first, upload FROM segments WHERE digest = ?")?;
         let known = find.query_row([segment.digest.as_bytes()], |row| row.try_into()).optional()?;
@@ -104,7 +104,7 @@ impl Insertion<'_> {
     }
 
     /// Returns the id of its first episode, and that of the upload.
-    fn new_segment(&mut self, segment: &VerifiedSegment) -> Answer<(i64, i64)> {
+    fn new_segment(&mut self, segment: &VerifiedSegment) -> ApiResult<(i64, i64)> {
         let (db, count) = (self.db, segment.episodes.len());
         let upload = self.id.map_or_else(|| self.new_upload(), Ok)?;
         let take =
@@ -115,7 +115,7 @@ impl Insertion<'_> {
         Ok((first, upload))
     }
 
-    fn new_upload(&mut self) -> Answer<i64> {
+    fn new_upload(&mut self) -> ApiResult<i64> {
         let now = SegmentRow::millis(SystemTime::now());
         let episodes = self.upload.segments.iter().flat_map(|segment| &segment.episodes);
         let times = episodes.map(|episode| episode.metrics.time);
@@ -124,7 +124,7 @@ impl Insertion<'_> {
         Ok(*self.id.insert(self.db.last_insert_rowid()))
     }
 
-    fn episode(&mut self, episode: i64, upload: i64, verified: &VerifiedEpisode) -> Answer<()> {
+    fn episode(&mut self, episode: i64, upload: i64, verified: &VerifiedEpisode) -> ApiResult<()> {
         let ids @ EpisodeIds { lot, level, .. } = self.ids_of(episode, upload, verified)?;
         let EpisodeMetrics { time, excess, steps, total_reward, score, training_step, .. } =
             verified.metrics;
@@ -154,7 +154,7 @@ impl Insertion<'_> {
         episode: i64,
         upload: i64,
         verified: &VerifiedEpisode,
-    ) -> Answer<EpisodeIds> {
+    ) -> ApiResult<EpisodeIds> {
         let (setup, status) = (self.setup(verified.setup)?, verified.metrics.status as u8);
         let lot = self.row(
             RowKey::Lot(verified.setup, status),
@@ -172,7 +172,7 @@ impl Insertion<'_> {
         Ok(EpisodeIds { episode, upload, setup, lot, level })
     }
 
-    fn setup(&mut self, index: usize) -> Answer<i64> {
+    fn setup(&mut self, index: usize) -> ApiResult<i64> {
         if let Some(&id) = self.ids.get(&RowKey::Setup(index)) {
             return Ok(id);
         }
@@ -187,7 +187,7 @@ impl Insertion<'_> {
     }
 
     /// The id of a row, which is added if it is not found. Both statements take the same values.
-    fn row(&mut self, key: RowKey, find: &str, add: &str, values: &[&dyn ToSql]) -> Answer<i64> {
+    fn row(&mut self, key: RowKey, find: &str, add: &str, values: &[&dyn ToSql]) -> ApiResult<i64> {
         if let Some(&id) = self.ids.get(&key) {
             return Ok(id);
         }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::Sums;
 use crate::service::intake::TEST_EPISODES;
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 /// The most entries of a class on a leaderboard.
 const MAX_ENTRIES: usize = 100;
@@ -22,7 +22,7 @@ pub(crate) fn leaderboards(
     db: &Connection,
     registry: &Registry,
     game: Option<&str>,
-) -> Answer<Value> {
+) -> ApiResult<Value> {
     let query = format!(
         "SELECT * FROM (
             SELECT attempts.id, board, training_step, upload, episodes, wins, steps, returns,
@@ -85,7 +85,7 @@ fn entrant(row: &Row<'_>) -> rusqlite::Result<Value> {
 }
 
 /// The leaderboard entries among `attempts`.
-pub(super) fn entries_among(db: &Connection, attempts: &BTreeSet<i64>) -> Answer<Vec<Value>> {
+pub(super) fn entries_among(db: &Connection, attempts: &BTreeSet<i64>) -> ApiResult<Vec<Value>> {
     let query = "SELECT attempts.id, training_step, run_id, json
         FROM attempts JOIN setups ON setups.id = setup
         WHERE ranked AND attempts.id IN (SELECT value FROM json_each(?)) ORDER BY attempts.id";

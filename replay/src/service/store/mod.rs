@@ -45,7 +45,7 @@ pub(super) use self::overviews::{levels, summary, uploads};
 pub(super) use self::paging::{ListQuery, Paging};
 pub(super) use self::runs::{run, runs};
 pub(super) use self::search::{EpisodeQuery, search};
-use super::problem::{Answer, Problem};
+use super::problem::{ApiResult, Problem};
 
 /// Migration `i` leads from schema version `i` to `i + 1`. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
@@ -71,7 +71,7 @@ pub(super) struct Store {
 
 impl Store {
     /// A migration needs the games, to find the tests among the episodes.
-    pub(super) fn open(folder: &Path, registry: &Registry) -> Answer<Self> {
+    pub(super) fn open(folder: &Path, registry: &Registry) -> ApiResult<Self> {
         fs::create_dir_all(folder).map_err(Problem::internal)?;
         let host = HostLock::take(folder, &gethostname::gethostname().to_string_lossy())?;
         let path = folder.join("replays.sqlite3");
@@ -95,7 +95,10 @@ impl Store {
     }
 
     /// Runs `change` in one transaction.
-    pub(super) fn write<T>(&self, change: impl FnOnce(&Transaction<'_>) -> Answer<T>) -> Answer<T> {
+    pub(super) fn write<T>(
+        &self,
+        change: impl FnOnce(&Transaction<'_>) -> ApiResult<T>,
+    ) -> ApiResult<T> {
         let mut writer = lock(&self.writer);
         self.host.check()?;
         let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -105,14 +108,14 @@ impl Store {
     }
 
     /// Deletes episodes, and says how many and which leaderboard entries went with them.
-    pub(super) fn delete(&self, target: DeleteTarget) -> Answer<serde_json::Value> {
+    pub(super) fn delete(&self, target: DeleteTarget) -> ApiResult<serde_json::Value> {
         let deleted = self.write(|db| delete::delete(db, target))?;
         truncate_wal(&lock(&self.writer))?;
         Ok(deleted)
     }
 
     /// Runs `query` on a consistent snapshot, without blocking the writer.
-    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> Answer<T>) -> Answer<T> {
+    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> ApiResult<T>) -> ApiResult<T> {
         let idle = lock(&self.idle_readers).pop();
         let mut reader = idle.map_or_else(|| connect(&self.path, READER_CACHE), Ok)?;
         let result = query(&*reader.transaction()?);
@@ -125,7 +128,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn connect(path: &Path, cache: i64) -> Answer<Connection> {
+fn connect(path: &Path, cache: i64) -> ApiResult<Connection> {
     let connection = Connection::open(path)?;
     // Another process may be using the same folder.
     connection.busy_timeout(BUSY_WAIT)?;
@@ -139,7 +142,7 @@ fn connect(path: &Path, cache: i64) -> Answer<Connection> {
 
 /// Checkpoints and truncates the write-ahead log, which still has copies of deleted pages. If a
 /// reader or a full disk prevents that, later writes overwrite them.
-fn truncate_wal(writer: &Connection) -> Answer<()> {
+fn truncate_wal(writer: &Connection) -> ApiResult<()> {
     writer.busy_timeout(CHECKPOINT_WAIT)?;
     _ = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
     Ok(writer.busy_timeout(BUSY_WAIT)?)
@@ -150,8 +153,8 @@ fn truncate_wal(writer: &Connection) -> Answer<()> {
 fn migrate(
     connection: &mut Connection,
     migrations: &[&str],
-    fill: impl FnOnce(&Connection, i64) -> Answer<()>,
-) -> Answer<i64> {
+    fill: impl FnOnce(&Connection, i64) -> ApiResult<()>,
+) -> ApiResult<i64> {
     let db = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let number = |query| db.query_row(query, [], |row| row.get::<_, i64>(0));
     let (owner, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::paging::{ListQuery, Paging, bad_cursor};
 use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::Sums;
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 /// The most names of each kind that a summary offers for filtering.
 const MAX_NAMES: usize = 500;
 
-pub(crate) fn summary(db: &Connection) -> Answer<Value> {
+pub(crate) fn summary(db: &Connection) -> ApiResult<Value> {
     let names = |query: &str| {
         query_all(db, &format!("{query} ORDER BY 1 LIMIT {MAX_NAMES}"), [], |row| {
             row.get::<_, String>(0)
@@ -43,7 +43,7 @@ pub(crate) fn levels(
     db: &Connection,
     registry: &Registry,
     list_query: &ListQuery,
-) -> Answer<Value> {
+) -> ApiResult<Value> {
     let Paging { size, cursor } = list_query.paging;
     let prefix = list_query.prefix.as_deref().unwrap_or_default();
     let last =
@@ -85,7 +85,7 @@ pub(crate) fn levels(
 }
 
 /// A page of uploads, the latest first.
-pub(crate) fn uploads(db: &Connection, paging: &Paging) -> Answer<Value> {
+pub(crate) fn uploads(db: &Connection, paging: &Paging) -> ApiResult<Value> {
     let query = "
         WITH held AS NOT MATERIALIZED (
             SELECT upload, upload_lots.episodes, player, run_id

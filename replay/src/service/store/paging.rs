@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::service::limits::{LONGEST_PAGE, PAGE};
 use crate::service::parameters::Parameters;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Paging {
@@ -14,7 +14,7 @@ pub(crate) struct Paging {
 }
 
 impl Paging {
-    pub(crate) fn parse(given: &mut Parameters) -> Answer<Self> {
+    pub(crate) fn parse(given: &mut Parameters) -> ApiResult<Self> {
         let cursor = given.text("cursor")?.map(|cursor| cursor.parse().map_err(|_| bad_cursor()));
         Ok(Self { size: page_size(given)?, cursor: cursor.transpose()? })
     }
@@ -38,13 +38,13 @@ pub(crate) struct ListQuery {
 }
 
 impl ListQuery {
-    pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> Answer<Self> {
+    pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> ApiResult<Self> {
         let (game, prefix) = (given.game(registry)?, given.text("prefix")?);
         Ok(Self { game, prefix, paging: Paging::parse(given)? })
     }
 }
 
-pub(super) fn page_size(given: &mut Parameters) -> Answer<usize> {
+pub(super) fn page_size(given: &mut Parameters) -> ApiResult<usize> {
     let size = |text: &str| text.parse().ok().filter(|size| (1..=LONGEST_PAGE).contains(size));
     Ok(given.value("limit", &format!("from 1 to {LONGEST_PAGE}"), size)?.unwrap_or(PAGE))
 }

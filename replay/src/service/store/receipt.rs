@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::runs::run_id;
 use crate::service::intake::{Contestant, TEST_EPISODES, Upload};
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 /// A test episode in an upload, whether it is new or was stored before.
 pub(super) struct UploadedTestEpisode {
@@ -23,7 +23,7 @@ pub(super) fn ranking_report(
     db: &Connection,
     upload: &Upload,
     test_episodes: &[UploadedTestEpisode],
-) -> Answer<(usize, Vec<Value>)> {
+) -> ApiResult<(usize, Vec<Value>)> {
     let mut query = db.prepare_cached(
         "SELECT id, ranked, flaw FROM tries JOIN attempts ON id = attempt WHERE episode = ?
          ORDER BY tries.rowid",

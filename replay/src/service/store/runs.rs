@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::paging::ListQuery;
 use super::sql::{date, is_winnable, merged, query_all};
 use super::totals::{Sums, TOTALS, bucket_of};
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
 const MAX_CURVES: usize = 16;
 /// The most ids that the error for an ambiguous name lists.
@@ -27,7 +27,7 @@ pub(super) fn run_id(id: Option<&str>, name: Option<&str>) -> Option<String> {
 
 /// Finds a run by its id, or else its current name, or else an earlier name that some of its
 /// episodes have. Returns its id and current name.
-pub(super) fn look_up(db: &Connection, key: &str) -> Answer<Option<(String, String)>> {
+pub(super) fn look_up(db: &Connection, key: &str) -> ApiResult<Option<(String, String)>> {
     for condition in ["id = ?", "name = ?", "id IN (SELECT run_id FROM setups WHERE run = ?)"] {
         let query = format!("SELECT id, name FROM runs WHERE {condition} ORDER BY id");
         let mut runs: Vec<(String, String)> = query_all(db, &query, [key], |row| row.try_into())?;
@@ -42,12 +42,12 @@ pub(super) fn look_up(db: &Connection, key: &str) -> Answer<Option<(String, Stri
     Ok(None)
 }
 
-fn find(db: &Connection, key: &str) -> Answer<(String, String)> {
+fn find(db: &Connection, key: &str) -> ApiResult<(String, String)> {
     look_up(db, key)?.ok_or_else(|| Problem::not_found(format_args!("run `{key}`")))
 }
 
 /// Rejects a run's earlier name: it covers only some of the episodes, and all would be deleted.
-pub(super) fn find_to_delete(db: &Connection, key: &str) -> Answer<String> {
+pub(super) fn find_to_delete(db: &Connection, key: &str) -> ApiResult<String> {
     let (id, name) = find(db, key)?;
     if key != id && key != name {
         let message =
@@ -62,7 +62,11 @@ fn ambiguous(message: String) -> Problem {
 }
 
 /// A page of runs, the most recently updated first.
-pub(crate) fn runs(db: &Connection, registry: &Registry, list_query: &ListQuery) -> Answer<Value> {
+pub(crate) fn runs(
+    db: &Connection,
+    registry: &Registry,
+    list_query: &ListQuery,
+) -> ApiResult<Value> {
     let ListQuery { game, prefix, paging } = list_query;
     let query = "SELECT runs.id, name, max(max_id) AS latest
          FROM runs CROSS JOIN setups ON run_id = runs.id CROSS JOIN lots ON lots.setup = setups.id
@@ -75,7 +79,7 @@ pub(crate) fn runs(db: &Connection, registry: &Registry, list_query: &ListQuery)
     let rows = found.into_iter().map(|(id, name, latest): (String, String, i64)| {
         Ok((latest, overview(db, registry, &id, &name, game.as_deref())?))
     });
-    Ok(paging.page("runs", rows.collect::<Answer<_>>()?))
+    Ok(paging.page("runs", rows.collect::<ApiResult<_>>()?))
 }
 
 /// A run's statistics in every game, or only in `game`.
@@ -85,7 +89,7 @@ fn overview(
     id: &str,
     name: &str,
     game: Option<&str>,
-) -> Answer<Value> {
+) -> ApiResult<Value> {
     let lots =
         "setups JOIN lots ON lots.setup = setups.id WHERE run_id = ?1 AND env = coalesce(?2, env)";
     let query = format!("SELECT env, {TOTALS} FROM {lots} GROUP BY env ORDER BY env");
@@ -121,7 +125,7 @@ fn overview(
 
 /// One run, with a learning curve for each setup that has training steps. Training curves come
 /// before evaluations. Setups that differ only in the run's name share a curve.
-pub(crate) fn run(db: &Connection, registry: &Registry, key: &str) -> Answer<Value> {
+pub(crate) fn run(db: &Connection, registry: &Registry, key: &str) -> ApiResult<Value> {
     let (id, name) = find(db, key)?;
     let curve = |(setup, env, setup_json): (i64, String, Value)| {
         let query = format!(
@@ -142,6 +146,6 @@ pub(crate) fn run(db: &Connection, registry: &Registry, key: &str) -> Answer<Val
         AND EXISTS (SELECT 1 FROM lots JOIN points ON lot = lots.id WHERE setup = setups.id)
         GROUP BY curve ORDER BY json ->> 'training' DESC, first LIMIT ?";
     let curves = query_all(db, query, params![id, MAX_CURVES], |row| row.try_into())?;
-    let curves = curves.into_iter().map(curve).collect::<Answer<Vec<_>>>()?;
+    let curves = curves.into_iter().map(curve).collect::<ApiResult<Vec<_>>>()?;
     Ok(merged(overview(db, registry, &id, &name, None)?, json!({"curves": curves})))
 }

@@ -6,14 +6,14 @@ use bitgym_gym::Registry;
 use rusqlite::{Connection, Params, Row};
 use serde_json::Value;
 
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
 pub(super) fn query_all<T>(
     db: &Connection,
     query: &str,
     values: impl Params,
     read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-) -> Answer<Vec<T>> {
+) -> ApiResult<Vec<T>> {
     Ok(db.prepare_cached(query)?.query_map(values, read)?.collect::<Result<_, _>>()?)
 }
 

@@ -13,9 +13,9 @@ use super::segments;
 use super::sql::query_all;
 use super::totals::{EpisodeIds, SumUpdates};
 use crate::service::intake::{LeaderboardTest, Pools, ShippedLevels, TEST_EPISODES, TestEpisode};
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 
-pub(super) fn from_version_1(db: &Connection, registry: &Registry) -> Answer<()> {
+pub(super) fn from_version_1(db: &Connection, registry: &Registry) -> ApiResult<()> {
     let mut upgrade =
         Upgrade { db, registry, pools: Pools::default(), tests: setups(db, registry)? };
     let uploads = query_all(db, "SELECT id FROM uploads ORDER BY id", [], |row| row.get(0))?;
@@ -24,7 +24,7 @@ pub(super) fn from_version_1(db: &Connection, registry: &Registry) -> Answer<()>
 
 /// Rewrites each setup's JSON in the current form, so that new uploads match it. Returns the setups
 /// of the test split, with their tests not yet looked up.
-fn setups(db: &Connection, registry: &Registry) -> Answer<Tests> {
+fn setups(db: &Connection, registry: &Registry) -> ApiResult<Tests> {
     let query =
         "SELECT id, json, (SELECT total(episodes) FROM lots WHERE setup = setups.id) FROM setups";
     let mut tests = Tests::new();
@@ -64,7 +64,7 @@ struct Upgrade<'a> {
 }
 
 impl Upgrade<'_> {
-    fn upload(&mut self, upload: i64) -> Answer<()> {
+    fn upload(&mut self, upload: i64) -> ApiResult<()> {
         let (db, mut totals) = (self.db, SumUpdates::default());
         let mut tries = BTreeMap::<StoredContestant, (Value, Vec<(i64, TestEpisode)>)>::new();
         let query = "SELECT first, episodes FROM segments WHERE upload = ? ORDER BY first";
@@ -114,7 +114,7 @@ impl Upgrade<'_> {
         &mut self,
         id: i64,
         setup: &crate::Setup,
-    ) -> Answer<Option<&(LeaderboardTest, ShippedLevels)>> {
+    ) -> ApiResult<Option<&(LeaderboardTest, ShippedLevels)>> {
         if let Some(None) = self.tests.get(&id) {
             match LeaderboardTest::of(self.registry, setup) {
                 Ok(test) => {

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 pub(crate) use self::query::EpisodeQuery;
 use self::query::SortKey;
 use super::episodes::episode;
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 
-pub(crate) fn search(db: &Connection, query: &EpisodeQuery) -> Answer<Value> {
+pub(crate) fn search(db: &Connection, query: &EpisodeQuery) -> ApiResult<Value> {
     let (limit, after, partitions) = (query.limit, query.after()?, query.partitions(db)?);
     let mut page = Vec::<SortKey>::new();
     for partition in partitions.iter().filter(|partition| partition.bounds[1] > after) {
@@ -29,6 +29,6 @@ pub(crate) fn search(db: &Connection, query: &EpisodeQuery) -> Answer<Value> {
     }
     let next = (page.len() > limit).then(|| query.cursor_after(page[limit - 1]));
     let episodes = page.iter().take(limit).map(|&(_, id)| episode(db, id.abs()));
-    let episodes = episodes.collect::<Answer<Vec<_>>>()?;
+    let episodes = episodes.collect::<ApiResult<Vec<_>>>()?;
     Ok(json!({"episodes": episodes, "total": query.total(db, &partitions)?, "next": next}))
 }

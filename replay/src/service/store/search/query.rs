@@ -2,7 +2,7 @@
 
 use crate::Selection;
 use crate::service::parameters::Parameters;
-use crate::service::problem::{Answer, Problem};
+use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::paging::{bad_cursor, page_size};
 use crate::service::store::runs::{SETUPS_OF_CURVE, look_up};
 use crate::service::store::totals::bucket_of;
@@ -62,7 +62,7 @@ pub(super) struct Partition {
 }
 
 impl EpisodeQuery {
-    pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> Answer<Self> {
+    pub(crate) fn parse(given: &mut Parameters, registry: &Registry) -> ApiResult<Self> {
         let sorts = [
             ("time", SortColumn::Time),
             ("score", SortColumn::Score),
@@ -121,7 +121,7 @@ impl EpisodeQuery {
     }
 
     /// Decodes the cursor: the key of the last episode on the previous page.
-    pub(super) fn after(&self) -> Answer<SortKey> {
+    pub(super) fn after(&self) -> ApiResult<SortKey> {
         let Some(cursor) = &self.cursor else { return Ok((f64::NEG_INFINITY, 0)) };
         let encoded = cursor.strip_prefix(char::from(b'0' + self.sort as u8));
         let key = encoded.and_then(|encoded| encoded.split_once('.')).and_then(|(value, id)| {
@@ -134,7 +134,7 @@ impl EpisodeQuery {
     }
 
     /// The partitions that match the filters, ordered by their best possible key.
-    pub(super) fn partitions(&self, db: &Connection) -> Answer<Vec<Partition>> {
+    pub(super) fn partitions(&self, db: &Connection) -> ApiResult<Vec<Partition>> {
         let column = self.column();
         let episodes = if self.sort == SortColumn::Excess { "measured" } else { "episodes" };
         let mut query = db.prepare_cached(&format!(
@@ -179,7 +179,7 @@ impl EpisodeQuery {
         &self,
         db: &Connection,
         partition: &Partition,
-    ) -> Answer<Vec<Option<i64>>> {
+    ) -> ApiResult<Vec<Option<i64>>> {
         let Some(name) = &self.level else { return Ok(vec![None]) };
         let mut query = db.prepare_cached("SELECT id FROM levels WHERE env = ? AND name = ?")?;
         Ok(query.query_map([&partition.env, name], |row| row.get(0))?.collect::<Result<_, _>>()?)
@@ -191,7 +191,7 @@ impl EpisodeQuery {
         &self,
         db: &Connection,
         partition: &Partition,
-    ) -> Answer<([i64; 2], [f64; 2])> {
+    ) -> ApiResult<([i64; 2], [f64; 2])> {
         let (mut ids, mut times) = ([0, i64::MAX], [f64::MIN, f64::MAX]);
         let pair = |row: &rusqlite::Row<'_>| {
             Ok([
@@ -226,7 +226,7 @@ impl EpisodeQuery {
         level: Option<i64>,
         after: SortKey,
         limit: usize,
-    ) -> Answer<Vec<SortKey>> {
+    ) -> ApiResult<Vec<SortKey>> {
         let count =
             "SELECT count(*) FROM (SELECT 1 FROM episodes WHERE lot = ? AND level = ? LIMIT ?)";
         let count = |level| {

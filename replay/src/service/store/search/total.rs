@@ -3,12 +3,12 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::query::{EpisodeQuery, Partition};
-use crate::service::problem::Answer;
+use crate::service::problem::ApiResult;
 use crate::service::store::sql::query_all;
 use crate::service::store::totals::bucket_of;
 
 impl EpisodeQuery {
-    pub(super) fn total(&self, db: &Connection, partitions: &[Partition]) -> Answer<i64> {
+    pub(super) fn total(&self, db: &Connection, partitions: &[Partition]) -> ApiResult<i64> {
         let mut total = 0;
         for partition in partitions {
             for level in self.levels(db, partition)? {
@@ -18,7 +18,12 @@ impl EpisodeQuery {
         Ok(total)
     }
 
-    fn count(&self, db: &Connection, partition: &Partition, mut level: Option<i64>) -> Answer<i64> {
+    fn count(
+        &self,
+        db: &Connection,
+        partition: &Partition,
+        mut level: Option<i64>,
+    ) -> ApiResult<i64> {
         // If the partition has only this level, as in a game without levels, the filter can be
         // dropped.
         let is_only = "SELECT (SELECT min(level) FROM episodes WHERE lot = ?1) = ?2
@@ -45,7 +50,7 @@ impl EpisodeQuery {
 
     /// Sums the buckets of the learning curve. Only those at the ends of the step range need their
     /// episodes counted.
-    fn count_by_points(&self, db: &Connection, partition: &Partition) -> Answer<i64> {
+    fn count_by_points(&self, db: &Connection, partition: &Partition) -> ApiResult<i64> {
         let [min_step, max_step] = self.steps();
         let query = "SELECT step, episodes, min_time, max_time FROM points
                      WHERE lot = ? AND step BETWEEN ? AND ?";
@@ -71,7 +76,7 @@ impl EpisodeQuery {
         level: Option<i64>,
         [min_step, max_step]: [i64; 2],
         ([first, last], [from, to]): ([i64; 2], [f64; 2]),
-    ) -> Answer<i64> {
+    ) -> ApiResult<i64> {
         let (index, of_entry) = match (self.entry, level) {
             (Some(_), _) => {
                 ("NOT INDEXED", "id IN (SELECT episode FROM ranked_tries WHERE attempt = ?9)")
