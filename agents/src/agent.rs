@@ -1,4 +1,4 @@
-//! The players that users ask for by name.
+//! The agents that users ask for by name.
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -10,10 +10,10 @@ use crate::{Beam, EpsilonGreedy, Error, Evaluation, Network, NetworkPolicy, Resu
 
 /// Random play, a game's solver, or a network that may guide a search.
 #[derive(Debug, Clone)]
-pub struct Agent(EpsilonGreedy<Kind>);
+pub struct Agent(EpsilonGreedy<AgentKind>);
 
 #[derive(Debug, Clone)]
-enum Kind {
+enum AgentKind {
     Random(RandomPolicy),
     Solver(SolverPolicy),
     Network(Box<NetworkPolicy>),
@@ -21,9 +21,9 @@ enum Kind {
 }
 
 impl Agent {
-    /// A player for `task`. `name` is `random`, `solver`, `pretrained`, a run's folder or a
-    /// checkpoint. The solver is refused where an option hides part of the state, since its score
-    /// would not be one for that observation.
+    /// An agent for `task`. `name` is `random`, `solver`, `pretrained`, a run's folder or a
+    /// checkpoint. The solver is refused where an option hides part of the state, since it would
+    /// see more than the agents that it is compared with.
     pub fn find(name: impl AsRef<Path>, task: &Task) -> Result<Self> {
         let agent = Self::find_privileged(name, task)?;
         if agent.searches() {
@@ -37,10 +37,10 @@ impl Agent {
     pub fn find_privileged(name: impl AsRef<Path>, task: &Task) -> Result<Self> {
         let name = name.as_ref();
         let kind = match name.to_string_lossy().to_lowercase().as_str() {
-            "random" => Kind::Random(RandomPolicy::default()),
-            "solver" => Kind::Solver(SolverPolicy::new(Evaluation::solver_budget())),
+            "random" => AgentKind::Random(RandomPolicy::default()),
+            "solver" => AgentKind::Solver(SolverPolicy::new(Evaluation::solver_budget())),
             word if word == Network::PRETRAINED || name.exists() => {
-                Kind::Network(Network::find(name, task.spec().id)?.policy(task)?.into())
+                AgentKind::Network(Network::find(name, task.spec().id)?.policy(task)?.into())
             }
             word => {
                 let near =
@@ -58,10 +58,10 @@ impl Agent {
 
     /// Lets its network guide a beam search.
     pub fn search(mut self, beam: Beam) -> Result<Self> {
-        let Kind::Network(policy) = self.0.policy else {
+        let AgentKind::Network(policy) = self.0.policy else {
             return Err(Error::Invalid("a beam search needs a network to guide it".into()));
         };
-        self.0.policy = Kind::Search(policy.search(beam)?.into());
+        self.0.policy = AgentKind::Search(policy.search(beam)?.into());
         Ok(self)
     }
 
@@ -70,16 +70,16 @@ impl Agent {
         EpsilonGreedy::new(self.0.policy, epsilon).map(Self)
     }
 
-    /// Makes the solver, or a [`search`](Self::search) that it has been given, fail soon after
-    /// another thread sets `flag`.
+    /// Makes the solver, or a [`search`](Self::search) that was set before this call, fail soon
+    /// after another thread sets `flag`.
     #[must_use]
     pub fn cancel_on(mut self, flag: &'static AtomicBool) -> Self {
         match &mut self.0.policy {
-            Kind::Solver(policy) => {
+            AgentKind::Solver(policy) => {
                 *policy = SolverPolicy::new(Evaluation::solver_budget().cancel_on(flag));
             }
-            Kind::Search(policy) => policy.cancel = CancelFlag::new(flag),
-            Kind::Random(_) | Kind::Network(_) => {}
+            AgentKind::Search(policy) => policy.cancel = CancelFlag::new(flag),
+            AgentKind::Random(_) | AgentKind::Network(_) => {}
         }
         self
     }
@@ -87,15 +87,15 @@ impl Agent {
     /// Its network, if it has one.
     pub fn network(&self) -> Option<&Network> {
         match &self.0.policy {
-            Kind::Random(_) | Kind::Solver(_) => None,
-            Kind::Network(policy) => Some(&policy.network),
-            Kind::Search(policy) => Some(&policy.instinct.network),
+            AgentKind::Random(_) | AgentKind::Solver(_) => None,
+            AgentKind::Network(policy) => Some(&policy.network),
+            AgentKind::Search(policy) => Some(&policy.guide.network),
         }
     }
 
-    /// Whether it looks ahead with the rules.
+    /// Whether it simulates future moves: it is the solver, or has a beam search.
     pub fn searches(&self) -> bool {
-        matches!(self.0.policy, Kind::Solver(_) | Kind::Search(_))
+        matches!(self.0.policy, AgentKind::Solver(_) | AgentKind::Search(_))
     }
 
     /// `random`, `solver`, or the learner that trained its network.
@@ -119,7 +119,7 @@ impl Policy for Agent {
     }
 }
 
-impl Kind {
+impl AgentKind {
     fn policy(&mut self) -> &mut dyn Policy {
         match self {
             Self::Random(policy) => policy,
@@ -130,7 +130,7 @@ impl Kind {
     }
 }
 
-impl Policy for Kind {
+impl Policy for AgentKind {
     fn begin(&mut self, slot: usize, seed: u64) {
         self.policy().begin(slot, seed);
     }

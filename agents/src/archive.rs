@@ -1,8 +1,8 @@
 //! The container of checkpoints: a safetensors file with a JSON header and a checksum.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use safetensors::tensor::TensorView;
@@ -14,7 +14,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, Result};
 
-/// The versions of checkpoints and demonstrations, and of the file to resume from.
+/// The file in a run's folder that holds its latest network.
+pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
+
+/// The format version of checkpoints and demonstrations, and that of the resume file.
 const VERSION: u64 = 1;
 const RESUME_VERSION: u64 = 2;
 
@@ -22,7 +25,7 @@ const RESUME_VERSION: u64 = 2;
 const HEADER: &str = "bitgym";
 const CHECKSUM: &str = "checksum";
 
-struct Tensor {
+struct StoredTensor {
     kind: Dtype,
     shape: Vec<usize>,
     bytes: Vec<u8>,
@@ -32,7 +35,7 @@ struct Tensor {
 pub(crate) struct Archive {
     path: PathBuf,
     header: Map<String, Value>,
-    tensors: BTreeMap<String, Tensor>,
+    tensors: BTreeMap<String, StoredTensor>,
 }
 
 impl Archive {
@@ -53,7 +56,8 @@ impl Archive {
         let read = || {
             let (mut file, mut bytes) = (File::open(path)?, Vec::new());
             Read::take(&mut file, 9).read_to_end(&mut bytes)?;
-            // The length of the header, and its first byte. Another kind of file may be huge.
+            // Read on only if it starts as a safetensors file does, with the header's length and a
+            // brace. Another kind of file may be huge.
             if let [_, _, _, _, 0, 0, 0, 0, b'{'] = bytes[..] {
                 file.read_to_end(&mut bytes)?;
             }
@@ -88,7 +92,7 @@ impl Archive {
     pub(crate) fn into_bytes(mut self) -> Result<Vec<u8>> {
         let text = Value::Object(std::mem::take(&mut self.header)).to_string();
         self.put_bytes(CHECKSUM, self.checksum(&text).to_vec());
-        let views = self.tensors.iter().map(|(name, Tensor { kind, shape, bytes })| {
+        let views = self.tensors.iter().map(|(name, StoredTensor { kind, shape, bytes })| {
             (name, TensorView::new(*kind, shape.clone(), bytes).expect("the data fills the shape"))
         });
         let bytes = safetensors::serialize(views, Some(HashMap::from([(HEADER.into(), text)])));
@@ -124,14 +128,14 @@ impl Archive {
         self.header.contains_key(name).then(|| self.section(name)).transpose()
     }
 
-    /// A section that counts something up to `most`.
+    /// A section that holds a count, which must not be above `most`.
     pub(crate) fn count(&self, name: &str, most: u64) -> Result<u64> {
         let count = Some(self.section(name)?).filter(|&count| count <= most);
         count.ok_or_else(|| self.damaged(format!("`{name}` is above {most}")))
     }
 
     fn put(&mut self, name: &str, kind: Dtype, shape: &[usize], bytes: Vec<u8>) {
-        self.tensors.insert(name.to_owned(), Tensor { kind, shape: shape.to_vec(), bytes });
+        self.tensors.insert(name.to_owned(), StoredTensor { kind, shape: shape.to_vec(), bytes });
     }
 
     pub(crate) fn put_bytes(&mut self, name: &str, bytes: Vec<u8>) {
@@ -163,24 +167,4 @@ impl Archive {
     fn missing(&self, name: &str) -> Error {
         self.damaged(format!("`{name}` is missing"))
     }
-}
-
-/// Where [`write_atomically`] puts the bytes first.
-pub(crate) fn draft_of(path: &Path) -> PathBuf {
-    path.with_added_extension("partial")
-}
-
-/// Writes the [draft of](draft_of) `path`, as far as the disk.
-pub(crate) fn write_draft(path: &Path, bytes: &[u8]) -> Result<()> {
-    let written = File::create(draft_of(path))
-        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
-    written.map_err(Error::io("write", path))
-}
-
-/// A reader, or a crash at any moment, finds either the old file or the whole new one.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = draft_of(path);
-    write_draft(path, bytes)
-        .and_then(|()| fs::rename(&draft, path).map_err(Error::io("write", path)))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
 }

@@ -1,4 +1,4 @@
-//! Random actions mixed into any policy, as offline data sets need them.
+//! Random actions mixed into any policy, for varied offline data sets.
 
 use bitgym_gym::{Action, Policy, Rng, VecEnv};
 
@@ -30,7 +30,7 @@ impl<P> EpsilonGreedy<P> {
     }
 }
 
-/// The policy gets the same seed, and the two must not draw the same numbers.
+/// The inner policy gets the same seed, so this is derived from it to draw other numbers.
 fn stream(seed: u64) -> Rng {
     Rng::new(Rng::derive(seed, 1))
 }

@@ -43,6 +43,9 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// A file of a run that could not be written. The message names it.
+    #[error(transparent)]
+    Write(std::io::Error),
     /// A file that is not what it should be, or has changed since it was written.
     #[error("{} is damaged, or is not a bitgym checkpoint: {}", printable_path(.path), printable(.cause))]
     #[non_exhaustive]

@@ -4,6 +4,9 @@
 //! [`Evaluation`] scores that, or any other [`Policy`](bitgym_gym::Policy), on a fixed list of
 //! episodes. Only `Run::train` needs libtorch, which the feature `torch` links.
 //!
+//! Modules depend one way: `settings`, then `network`, then `search` and `eval`, then `learn`, then
+//! `run`. To follow training, start at `run/training.rs` and `learn/ppo.rs`.
+//!
 //! ```no_run
 //! use bitgym_agents::{Evaluation, Network};
 //!
@@ -18,31 +21,26 @@
 
 mod agent;
 mod archive;
-mod curves;
+mod demonstrations;
 mod epsilon;
 mod error;
-mod estimate;
-mod evaluate;
-mod labels;
+mod eval;
 #[cfg(feature = "torch")]
 mod learn;
 mod network;
 mod run;
 mod search;
 mod settings;
-mod summary;
 
 pub use agent::Agent;
-pub use curves::Curves;
 pub use epsilon::EpsilonGreedy;
 pub use error::{Error, Result};
-pub use estimate::{Estimate, Scores};
-pub use evaluate::Evaluation;
-pub use labels::Label;
-pub use network::{HeadStart, Network, NetworkPolicy};
-pub use run::{
-    History, Hooks, IfExists, LevelsInfo, Progress, Report, Run, RunInfo, SettingsChange,
-};
+pub use eval::estimate::{Estimate, Scores};
+pub use eval::{evaluation::Evaluation, labels::Label, summary::Summary};
+pub use network::{Network, metadata::HeadStart, policy::NetworkPolicy};
+pub use run::hooks::{Hooks, Progress, Report};
+pub use run::info::{History, LevelsInfo, RunInfo, SettingsChange};
+pub use run::{Run, curves::Curves, folder::IfExists};
 pub use search::{Beam, SearchPolicy};
-pub use settings::{Algo, Architecture, Device, Optimizer, Settings};
-pub use summary::Summary;
+pub use settings::Settings;
+pub use settings::choices::{Algo, Architecture, Device, Optimizer};

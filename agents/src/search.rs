@@ -8,10 +8,10 @@ use bitgym_gym::{Action, Afterstates, Autoreset, Env, Observations, Policy, Resu
 use bitgym_gym::{CancelFlag, Error, Task, VecEnv, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::network::judge::foresee;
+use crate::network::inference::list_afterstates;
 use crate::{Algo, NetworkPolicy};
 
-/// How much a [`SearchPolicy`] may think before a move.
+/// The budget of a [`SearchPolicy`] for one search.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct Beam {
@@ -20,67 +20,67 @@ pub struct Beam {
 }
 
 impl Beam {
-    /// The most lines that a beam can keep.
+    /// The most action sequences that a beam can keep.
     pub const MAX_WIDTH: usize = 4096;
 
-    /// Keeps the best `width` lines after each move, and looks at most 64 moves ahead.
+    /// Keeps the best `width` action sequences at each depth, and expands `64 × width` states.
     pub fn new(width: usize) -> Self {
         Self { width, states: width.saturating_mul(64) }
     }
 
-    /// Stops one search once the network has judged the moves of this many states.
+    /// Stops a search once it has expanded this many states.
     pub fn states(self, states: usize) -> Self {
         Self { states, ..self }
     }
 }
 
-/// Searches with the game's rules, in a future whose chance it has made up itself. It comes from
-/// [`NetworkPolicy::search`].
+/// A beam search over copies of the environment, which are reseeded so that it cannot see the
+/// future. It comes from [`NetworkPolicy::search`].
 ///
-/// A network that gives chances ranks a line by the product of those of its moves, and one that
-/// gives values by what the line earns and its end is worth. A search ends at the first win. With
-/// afterstates, a line also ends where chance comes in, such as a deal. The player then follows
-/// the best line for as long as the game does.
+/// A policy network ranks an action sequence by its probability under the policy. A value network
+/// ranks it by its discounted rewards plus the value of its end. A search stops at the first win.
+/// With afterstates, a sequence also ends at a random event, such as a deal. The agent then follows
+/// the best sequence for as long as the observations are those that it expected.
 #[derive(Clone)]
 pub struct SearchPolicy {
-    /// Follows the real game, for the sake of its memory.
-    pub(crate) instinct: NetworkPolicy,
+    /// It also runs on every real step, to keep its GRU state up to date.
+    pub(crate) guide: NetworkPolicy,
     beam: Beam,
-    minds: Vec<Mind>,
+    slots: Vec<SearchSlot>,
     pub(crate) cancel: CancelFlag,
 }
 
 #[derive(Clone)]
-struct Mind {
+struct SearchSlot {
     rng: Rng,
-    /// The moves still to play, last first, each with what should be seen before it.
+    /// The actions still to play, in reverse order, each with the hash of the observation that is
+    /// expected before it.
     plan: Vec<(u64, Action)>,
 }
 
+/// An action sequence, and the state that it leads to.
 #[derive(Clone)]
-struct Line {
+struct BeamNode {
     env: Box<dyn Env>,
     actions: Vec<Action>,
-    memory: Vec<f32>,
+    gru_state: Vec<f32>,
     rank: f32,
     /// The discounted rewards so far, and the discount of the next.
-    earned: f32,
+    reward_sum: f32,
     discount: f32,
 }
 
 impl NetworkPolicy {
-    /// A player that searches, with this one as its guide. It is refused where an option hides
+    /// A policy that searches, with this one as its guide. It is refused where an option hides
     /// part of the state, since the search would see that part.
     pub fn search(self, beam: Beam) -> crate::Result<SearchPolicy> {
         check_fully_observed(&self.task, "a beam search")?;
         if !(1..=Beam::MAX_WIDTH).contains(&beam.width) || beam.states == 0 {
-            return Err(Error::Invalid(format!(
-                "a beam has a width from 1 to {}, and at least 1 state",
-                Beam::MAX_WIDTH
-            ))
-            .into());
+            let most = Beam::MAX_WIDTH;
+            let refusal = format!("a beam has a width from 1 to {most}, and at least 1 state");
+            return Err(Error::Invalid(refusal).into());
         }
-        Ok(SearchPolicy { instinct: self, beam, minds: Vec::new(), cancel: CancelFlag::default() })
+        Ok(SearchPolicy { guide: self, beam, slots: Vec::new(), cancel: CancelFlag::default() })
     }
 }
 
@@ -96,119 +96,106 @@ pub(crate) fn check_fully_observed(task: &Task, searcher: &str) -> Result<()> {
 }
 
 impl SearchPolicy {
-    fn mind(&mut self, slot: usize) -> &mut Mind {
-        let known = self.minds.len();
-        self.minds.extend(
-            (known..=slot).map(|slot| Mind { rng: Rng::new(slot as u64), plan: Vec::new() }),
-        );
-        &mut self.minds[slot]
+    fn slot(&mut self, slot: usize) -> &mut SearchSlot {
+        let new = |slot| SearchSlot { rng: Rng::new(slot as u64), plan: Vec::new() };
+        self.slots.extend((self.slots.len()..=slot).map(new));
+        &mut self.slots[slot]
     }
 
-    /// The moves to play from `root`.
-    fn think(&mut self, root: Box<dyn Env>, memory: Vec<f32>) -> Result<Vec<Action>> {
-        let (Beam { width, mut states }, NetworkPolicy { network, judge, .. }) =
-            (self.beam, &mut self.instinct);
-        let (has_values, gamma) =
-            (matches!(network.algo(), Algo::Dqn | Algo::Afterstate), network.about.gamma);
-        let mut bench =
-            root.task().vec_env(VecOptions::new(width).autoreset(Autoreset::Disabled))?;
-        let (mut after, mut seen) = (Afterstates::default(), HashSet::from([root.state_hash()]));
-        let mut lines = vec![Line {
-            env: root,
-            actions: Vec::new(),
-            memory,
-            rank: 0.0,
-            earned: 0.0,
-            discount: 1.0,
-        }];
-        // The lines that have ended without a win, and the best of the last that went on.
-        let (mut ended, mut longest) = (Vec::<Line>::new(), Vec::new());
-        while !lines.is_empty() && states > 0 {
+    /// The actions to play from the state of `env`.
+    fn search(&mut self, env: Box<dyn Env>, gru_state: Vec<f32>) -> Result<Vec<Action>> {
+        let Beam { width, mut states } = self.beam;
+        let NetworkPolicy { network, inference, .. } = &mut self.guide;
+        let has_values = matches!(network.algo(), Algo::Dqn | Algo::Afterstate);
+        let mut batch =
+            env.task().vec_env(VecOptions::new(width).autoreset(Autoreset::Disabled))?;
+        let (mut after, mut seen) = (Afterstates::default(), HashSet::from([env.state_hash()]));
+        let actions = Vec::new();
+        let root = BeamNode { env, actions, gru_state, rank: 0.0, reward_sum: 0.0, discount: 1.0 };
+        // `ended` has the sequences that ended without a win, and `deepest` the best open one.
+        let (mut beam, mut ended, mut deepest) = (vec![root], Vec::<BeamNode>::new(), Vec::new());
+        while !beam.is_empty() && states > 0 {
             self.cancel.check()?;
-            lines.truncate(states);
-            states -= lines.len();
-            lines
-                .iter()
-                .enumerate()
-                .try_for_each(|(slot, line)| bench.restore_slot(slot, &line.env.snapshot()))?;
-            let mut memory = Vec::from_iter(lines.iter().flat_map(|line| &line.memory).copied());
-            foresee(network, bench.as_ref(), &mut after)?;
-            judge.judge(network, (&bench.current(), &after), 0..lines.len(), &mut memory);
-
-            let mut moves = Vec::new();
-            for (slot, (line, (merits, _))) in lines.iter().zip(judge.verdicts(network)).enumerate()
-            {
-                let rank = |merit| {
-                    if has_values { line.earned + line.discount * merit } else { line.rank + merit }
-                };
-                let legal = (0..).zip(merits).filter(|(_, merit)| merit.is_finite());
-                moves
-                    .extend(legal.map(|(action, &merit): (Action, _)| (rank(merit), slot, action)));
+            beam.truncate(states);
+            states -= beam.len();
+            for (slot, node) in beam.iter().enumerate() {
+                batch.restore_slot(slot, &node.env.snapshot())?;
             }
-            moves.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let (parents, done) = (std::mem::take(&mut lines), ended.len());
-            for (rank, slot, action) in moves {
-                let mut line = Line { rank, ..parents[slot].clone() };
-                let (step, each) = (line.env.step(action)?, line.memory.len());
-                line.actions.push(action);
-                line.memory.copy_from_slice(&memory[slot * each..][..each]);
-                (line.earned, line.discount) =
-                    (line.earned + line.discount * step.reward, line.discount * gamma);
-                let row = after.of_slot(slot).find(|&row| after.actions()[row] == action);
-                let met_chance =
-                    row.is_some_and(|row| look_at(&after.obs(), row) != look(line.env.as_mut()));
-                match step.status {
-                    Status::Won if !met_chance => return Ok(line.actions),
-                    Status::Playing if !met_chance => {
-                        lines.extend(seen.insert(line.env.state_hash()).then_some(line))
-                    }
-                    _ => ended.extend(has_values.then_some(line)),
+            let mut gru_states = Vec::from_iter(beam.iter().flat_map(|n| &n.gru_state).copied());
+            list_afterstates(network, batch.as_ref(), &mut after)?;
+            inference.predict(network, (&batch.current(), &after), 0..beam.len(), &mut gru_states);
+
+            let mut candidates = Vec::new();
+            for (slot, (scores, _)) in inference.predictions(network).enumerate() {
+                let BeamNode { rank, reward_sum, discount, .. } = beam[slot];
+                for (action, score) in (0..).zip(scores).filter(|(_, score)| score.is_finite()) {
+                    let rank =
+                        if has_values { reward_sum + discount * score } else { rank + score };
+                    candidates.push((rank, slot, action));
                 }
-                if lines.len() + ended.len() - done == width {
+            }
+            candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let (parents, ended_before) = (std::mem::take(&mut beam), ended.len());
+            for (rank, slot, action) in candidates {
+                let mut node = BeamNode { rank, ..parents[slot].clone() };
+                let (step, gru_size) = (node.env.step(action)?, node.gru_state.len());
+                node.actions.push(action);
+                node.gru_state.copy_from_slice(&gru_states[slot * gru_size..][..gru_size]);
+                node.reward_sum += node.discount * step.reward;
+                node.discount *= network.metadata.gamma;
+                // A state that differs from its afterstate has had a random event.
+                let row = after.of_slot(slot).find(|&row| after.actions()[row] == action);
+                let was_random = row
+                    .is_some_and(|row| hash_row(&after.obs(), row) != hash_obs(node.env.as_mut()));
+                match step.status {
+                    Status::Won if !was_random => return Ok(node.actions),
+                    Status::Playing if !was_random => {
+                        beam.extend(seen.insert(node.env.state_hash()).then_some(node))
+                    }
+                    _ => ended.extend(has_values.then_some(node)),
+                }
+                if beam.len() + ended.len() - ended_before == width {
                     break;
                 }
             }
-            longest = lines.first().map_or(longest, |line| line.actions.clone());
+            deepest = beam.first().map_or(deepest, |node| node.actions.clone());
         }
-        // A line that only the budget has ended may yet turn out badly, so half of it is played.
-        longest.truncate(longest.len().div_ceil(2));
-        let best =
-            ended.into_iter().reduce(|best, line| if line.rank > best.rank { line } else { best });
-        Ok(best
-            .filter(|best| lines.first().is_none_or(|line| best.rank >= line.rank))
-            .map_or(longest, |best| best.actions))
+        // A sequence that the budget cut short may turn out badly, so only half is played.
+        deepest.truncate(deepest.len().div_ceil(2));
+        let best = ended.into_iter().reduce(|a, b| if b.rank > a.rank { b } else { a });
+        let best = best.filter(|best| beam.first().is_none_or(|open| best.rank >= open.rank));
+        Ok(best.map_or(deepest, |best| best.actions))
     }
 }
 
 impl Policy for SearchPolicy {
     fn begin(&mut self, slot: usize, seed: u64) {
-        *self.mind(slot) = Mind { rng: Rng::new(seed), plan: Vec::new() };
+        *self.slot(slot) = SearchSlot { rng: Rng::new(seed), plan: Vec::new() };
     }
 
     fn overruled(&mut self, slot: usize) {
-        self.mind(slot).plan.clear();
+        self.slot(slot).plan.clear();
     }
 
     fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()> {
-        let memories = (0..env.num_envs())
-            .map(|slot| self.instinct.memory(env, slot))
-            .collect::<Result<Vec<_>>>()?;
-        self.instinct.act(env, actions)?;
-        for (slot, memory) in memories.into_iter().enumerate() {
+        let gru_states = (0..env.num_envs()).map(|slot| self.guide.gru_state(env, slot));
+        let gru_states = gru_states.collect::<Result<Vec<_>>>()?;
+        self.guide.act(env, actions)?;
+        for (slot, gru_state) in gru_states.into_iter().enumerate() {
             if env.episode(slot)?.status.is_over() {
                 continue;
             }
-            let now = look_at(&env.current().obs, slot);
-            if self.mind(slot).plan.last().is_none_or(|&(expected, _)| expected != now) {
-                let mut future = env.env(slot)?.imagine(self.mind(slot).rng.next_u64());
-                let line = self.think(future.clone(), memory)?.into_iter();
-                let plan = line.map(|action| {
-                    Ok((look(future.as_mut()), future.step(action).map(|_| action)?))
-                });
-                self.mind(slot).plan =
-                    plan.collect::<Result<Vec<_>>>()?.into_iter().rev().collect();
+            let now = hash_row(&env.current().obs, slot);
+            if self.slot(slot).plan.last().is_none_or(|&(expected, _)| expected != now) {
+                let mut future = env.env(slot)?.imagine(self.slot(slot).rng.next_u64());
+                let mut plan = Vec::new();
+                for action in self.search(future.clone(), gru_state)? {
+                    plan.push((hash_obs(future.as_mut()), action));
+                    future.step(action)?;
+                }
+                self.slot(slot).plan = plan.into_iter().rev().collect();
             }
-            actions[slot] = self.mind(slot).plan.pop().map_or(actions[slot], |(_, action)| action);
+            actions[slot] = self.slot(slot).plan.pop().map_or(actions[slot], |(_, action)| action);
         }
         Ok(())
     }
@@ -220,13 +207,12 @@ impl fmt::Debug for SearchPolicy {
     }
 }
 
-/// A hash of what a player sees.
-fn look(env: &mut dyn Env) -> u64 {
+fn hash_obs(env: &mut dyn Env) -> u64 {
     let obs = env.observe();
     hash(obs.planes.to_slice(), obs.features.to_slice())
 }
 
-fn look_at(obs: &Observations<'_>, row: usize) -> u64 {
+fn hash_row(obs: &Observations<'_>, row: usize) -> u64 {
     hash(obs.planes.index_axis(Axis(0), row).to_slice(), obs.features.row(row).to_slice())
 }
 

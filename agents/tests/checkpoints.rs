@@ -6,7 +6,7 @@ use std::fs;
 
 use bitgym_agents::{Error, Evaluation, Network};
 use bitgym_gym::{Policy, VecOptions};
-use common::{game, walk};
+use common::{game, undeclared_registry, walk, walk_in};
 
 /// Format version 1, trained on Walk with sides 3 and 4. Every later version must open it.
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1.safetensors");
@@ -26,6 +26,13 @@ fn version_1_opens_and_plays_at_par() {
         let summary = Evaluation::new(&task, 200).run(network.policy(&task).unwrap()).unwrap();
         assert_eq!((summary.win_rate, summary.mean_excess), (Some(1.0), Some(0.0)));
     }
+}
+
+#[test]
+fn a_checkpoint_plays_a_game_that_declares_no_action_symmetry() {
+    let task = walk_in(&undeclared_registry(), &[4]);
+    let policy = Network::load(FIXTURE).unwrap().policy(&task).unwrap();
+    assert_eq!(Evaluation::new(&task, 50).run(policy).unwrap().mean_excess, Some(0.0));
 }
 
 #[test]
@@ -50,7 +57,7 @@ fn a_later_format_asks_for_a_newer_program() {
 }
 
 #[test]
-fn a_place_without_a_checkpoint_says_so() {
+fn a_path_without_a_checkpoint_says_so() {
     let folder = tempfile::tempdir().unwrap();
     assert!(Network::load(&folder).unwrap_err().to_string().contains("holds no run"));
     assert!(matches!(Network::load(folder.path().join("missing")), Err(Error::Io { .. })));

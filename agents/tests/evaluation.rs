@@ -4,14 +4,14 @@ mod common;
 
 use bitgym_agents::{Agent, Evaluation};
 use bitgym_gym::{Budget, RandomPolicy, Recorder, SolverPolicy, Start, Task, Trajectory};
-use common::{Recorded, Tape, game, walk};
+use common::{EpisodeLog, Recorded, game, walk};
 use serde_json::json;
 
 fn random_play(task: &Task, episodes: u64, seed: u64, threads: usize) -> Vec<Recorded> {
-    let tape = Tape::default();
+    let log = EpisodeLog::default();
     let evaluation = Evaluation::new(task, episodes).seed(seed).threads(threads);
-    evaluation.recorder(Box::new(tape.clone())).run(RandomPolicy::default()).unwrap();
-    tape.take()
+    evaluation.recorder(Box::new(log.clone())).run(RandomPolicy::default()).unwrap();
+    log.take()
 }
 
 #[test]
@@ -37,6 +37,15 @@ fn recorded_episodes_play_again() {
         assert_eq!((env.episode(), env.state_hash()), (episode, hash));
         assert_eq!(actions.len(), episode.length as usize);
     }
+}
+
+#[test]
+fn batches_that_are_played_apart_score_as_one_run_does() {
+    let task = walk(&[3, 7]);
+    let evaluation = || Evaluation::new(&task, 10).seed(4);
+    let play = |numbers| evaluation().play(numbers, RandomPolicy::default()).unwrap();
+    let scored = evaluation().score(&[play(0..7), play(7..14)].concat()).unwrap();
+    assert_eq!(scored, evaluation().run(RandomPolicy::default()).unwrap());
 }
 
 #[test]

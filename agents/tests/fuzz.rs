@@ -1,4 +1,4 @@
-//! Resuming runs whose files were changed at random and given a right checksum. It needs libtorch,
+//! Resuming runs whose files were changed at random and given a valid checksum. It needs libtorch,
 //! so it is no target of `fuzz`. `BITGYM_FUZZ_SECONDS` has it go on for that long.
 
 #![cfg(feature = "torch")]
@@ -35,7 +35,7 @@ fn mutate(value: &mut Value, rng: &mut Rng) {
     *value = pick(rng, odd.as_array().unwrap());
 }
 
-/// Changes the header of an archive, and what it holds in our own encoding, if anything.
+/// Edits an archive's header and its tensor of encoded bytes, if any, and fixes the checksum.
 fn forge(file: &[u8], edit: &mut dyn FnMut(&mut Value, &mut [u8])) -> Vec<u8> {
     let (_, index) = SafeTensors::read_metadata(file).unwrap();
     let mut header = serde_json::from_str(&index.metadata().as_ref().unwrap()["bitgym"]).unwrap();

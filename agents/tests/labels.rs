@@ -24,7 +24,7 @@ fn the_best_actions_of_a_walk_are_those_toward_the_goal() {
 }
 
 #[test]
-fn a_lost_cause_is_told_from_a_spent_budget() {
+fn an_unwinnable_state_differs_from_a_spent_budget() {
     let mut env = game("lock").build().unwrap().env(0);
     assert_eq!(Label::of(env.as_ref(), &Budget::default().states(1), 0).unwrap(), Label::default());
     let right = Label::of(env.as_ref(), &Budget::default(), 0).unwrap().best_actions[0];

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use bitgym_agents::{Algo, Beam, Evaluation, Hooks, Network, Run, Summary};
 use bitgym_gym::{Start, Status, Task};
-use common::{Tape, game, walk};
+use common::{EpisodeLog, game, walk};
 
 const SMALL: &str = "hidden = [32, 32]\nnum_envs = 32\nnum_steps = 16\nnum_minibatches = 4\n\
                      learning_rate = 0.005\ngamma = 0.9\nthreads = 1\neval_episodes = 0\nchannels = 16\nblocks = 1\n\
@@ -51,14 +51,14 @@ fn score(network: &Network, task: &Task) -> Summary {
 fn it_credits_an_early_choice_and_never_plays_an_illegal_action() {
     for case in cases() {
         let task = game(if case.0 == Algo::Afterstate { "latch" } else { "lock" }).build().unwrap();
-        // No state before the reward tells its worth, so DQN must look all the way to it.
-        let (tape, text) = (Tape::default(), text(16_000, case) + "\nn_step = 4");
-        let hooks = Hooks::new().recorder(Box::new(tape.clone()));
+        // No state before the reward shows whether the key was right, so DQN needs 4-step returns.
+        let (log, text) = (EpisodeLog::default(), text(16_000, case) + "\nn_step = 4");
+        let hooks = Hooks::new().recorder(Box::new(log.clone()));
         let network = train_with(&task, &text, hooks, |_| {});
         assert_eq!(score(&network, &task).win_rate, Some(1.0), "{case:?}");
-        let played = tape.take();
-        // An illegal action would have made an episode longer than its four steps. Imitation gives
-        // one up at a wrong key.
+        let played = log.take();
+        // An illegal action would have made an episode longer than its four steps. Imitation ends
+        // an episode after one step if the key was wrong.
         let length = |status| if status == Status::Playing { 1 } else { 4 };
         assert!(
             played.len() > 1000 && played.iter().all(|(it, ..)| it.length == length(it.status)),
@@ -71,7 +71,7 @@ fn it_credits_an_early_choice_and_never_plays_an_illegal_action() {
 #[test]
 fn it_values_what_lies_beyond_the_time_limit() {
     for case in cases().filter(|case| case.0 != Algo::Imitation) {
-        // An afterstate is learned from the step after it.
+        // An afterstate's target comes from the next step, so that learner needs two.
         let task = game("annuity")
             .option("max_steps", 1 + u8::from(case.0 == Algo::Afterstate))
             .build()
@@ -102,7 +102,7 @@ fn assert_walks_at_par(network: &Network, case: impl std::fmt::Debug) {
 #[test]
 fn it_walks_at_par_also_on_a_board_of_another_size() {
     for case in cases() {
-        // Eight tied units count as one.
+        // Eight units that share weights count as one, so the layer must be wide.
         let text = text(50_000, case) + "\nhidden = [128, 32]";
         assert_walks_at_par(&train_with(&walk(&[3, 4, 5]), &text, Hooks::new(), |_| {}), case);
     }
@@ -140,12 +140,12 @@ fn demonstrations_alone_teach_even_what_the_solver_would_not_do() {
             run.demonstrate(env.as_ref(), &[0, 62 + (key + 1) % 4, 1, 2, 3]).unwrap();
         }
     });
-    let tape = Tape::default();
+    let log = EpisodeLog::default();
     Evaluation::new(&task, 50)
-        .recorder(Box::new(tape.clone()))
+        .recorder(Box::new(log.clone()))
         .run(network.policy(&task).unwrap())
         .unwrap();
-    for (episode, actions, _) in tape.take() {
+    for (episode, actions, _) in log.take() {
         let key =
             task.env(episode.seed).observe().features.iter().position(|&lit| lit == 1.0).unwrap();
         assert_eq!(usize::from(actions[0]), 62 + (key + 1) % 4);

@@ -12,7 +12,7 @@ use bitgym_agents::{
     Algo, Error, Evaluation, Hooks, IfExists, Network, Report, Run, RunInfo, Settings,
 };
 use bitgym_gym::{Recorder, Task, Trajectory};
-use common::{Tape, game, registry, walk};
+use common::{EpisodeLog, game, registry, undeclared_registry, walk};
 use serde_json::Value;
 use tempfile::tempdir;
 
@@ -93,7 +93,7 @@ fn odd_shapes_of_work_are_shared_out() {
     }
 }
 
-/// Calls a function as the so-manieth episode ends, which is in the middle of a rollout.
+/// Calls a function when the n-th episode ends, which is in the middle of a rollout.
 struct AtEpisode<F>(u32, F);
 
 impl<F: FnMut() -> std::io::Result<()> + Send + Sync> Recorder for AtEpisode<F> {
@@ -162,11 +162,11 @@ fn a_recording_that_fails_ends_a_run_with_a_save() {
 fn imitation_counts_and_records_only_what_the_learner_played_alone() {
     // The solver plays whenever it may, and the learner is too slow to get beyond chance.
     let text = "algo = 'imitation'\nstart_e = 1\nend_e = 1\nlearning_rate = 1e-9\nsteps = 8192";
-    let (folder, tape) = (tempdir().unwrap(), Tape::default());
+    let (folder, log) = (tempdir().unwrap(), EpisodeLog::default());
     let run = common::create(&folder, game("lock"), text);
-    let recent = run.train(Hooks::new().recorder(Box::new(tape.clone()))).unwrap().recent.unwrap();
+    let recent = run.train(Hooks::new().recorder(Box::new(log.clone()))).unwrap().recent.unwrap();
     assert!((0.15..0.35).contains(&recent.win_rate.unwrap()), "{recent:?}");
-    let recorded = tape.take();
+    let recorded = log.take();
     let wins = recorded.iter().filter(|(it, ..)| it.status == bitgym_gym::Status::Won).count();
     assert_eq!(recorded.len() as u64, recent.episodes);
     assert_eq!(Some(wins as f64 / recorded.len() as f64), recent.win_rate);
@@ -235,11 +235,40 @@ fn what_a_crash_leaves_before_the_first_checkpoint_is_not_in_the_way_but_a_users
     assert!(matches!(refusal, Error::FileExists(path) if path == file("settings.toml")));
 
     fs::write(file("settings.toml"), format!("# Walk-v0\n{}", other.to_toml())).unwrap();
-    for name in ["metrics.jsonl", "events.out.tfevents.bitgym", "resume.safetensors.partial"] {
+    let temporary = ["resume.safetensors.partial", ".bitgym-tmpA1b2C3"];
+    for name in
+        ["metrics.jsonl", "events.out.tfevents.bitgym", "mine.partial"].iter().chain(&temporary)
+    {
         fs::write(file(name), "").unwrap();
     }
     assert_eq!(create(folder.path(), settings()).train(Hooks::new()).unwrap().steps, 800);
     assert_eq!(Settings::load(file("settings.toml")).unwrap(), settings());
+    assert!(file("mine.partial").exists() && !temporary.iter().any(|name| file(name).exists()));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_run_replaces_a_link_and_leaves_its_target() {
+    let folder = tempdir().unwrap();
+    let (target, link) = (folder.path().join("mine"), folder.path().join("checkpoint.safetensors"));
+    fs::write(&target, "mine").unwrap();
+    std::os::unix::fs::symlink(&target, link).unwrap();
+    let run = Run::create(&folder, game("lock"), settings(), IfExists::Overwrite).unwrap();
+    run.train(Hooks::new()).unwrap();
+    assert_eq!(Network::load(&folder).unwrap().steps(), 800);
+    assert_eq!(fs::read_to_string(target).unwrap(), "mine");
+}
+
+#[test]
+fn a_run_with_shared_weights_resumes_in_a_game_that_declares_no_action_symmetry() {
+    let resumed = [registry(), undeclared_registry()].map(|registry| {
+        let folder = tempdir().unwrap();
+        create(folder.path(), settings()).train(Hooks::new()).unwrap();
+        let run = Run::resume(&folder, &registry).unwrap();
+        run.with_settings(settings().with_steps(960)).unwrap().train(Hooks::new()).unwrap();
+        checkpoint(folder.path())
+    });
+    assert!(resumed[0] == resumed[1]);
 }
 
 #[test]
@@ -334,12 +363,8 @@ fn a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint() 
     for algo in [Algo::Ppo, Algo::RecurrentPpo, Algo::Dqn, Algo::Afterstate] {
         let (folder, text) =
             (tempdir().unwrap(), format!("algo = '{algo}'\n{SHORT}\ncheckpoint_seconds = 0"));
-        let run = Run::create(
-            &folder,
-            game("broken"),
-            Settings::from_toml(&text).unwrap(),
-            IfExists::Refuse,
-        );
+        let settings = Settings::from_toml(&text).unwrap();
+        let run = Run::create(&folder, game("broken"), settings, IfExists::Refuse);
         let error = run.unwrap().train(Hooks::new()).unwrap_err();
         assert!(matches!(error, Error::Diverged { steps: 240, saved: 160, .. }), "{algo}: {error}");
         assert_eq!(Network::load(&folder).unwrap().steps(), 160);
@@ -347,7 +372,7 @@ fn a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint() 
 }
 
 /// Run folders in each version of the format, for each learner and kind of network. Every later
-/// version must play them and go on with them. `BITGYM_BLESS=1` trains the one of today's version.
+/// version must play them and resume them. `BITGYM_BLESS=1` trains the one of today's version.
 #[test]
 fn stored_runs_play_well_and_resume() {
     let task = walk(&[3]);

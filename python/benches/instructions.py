@@ -22,7 +22,7 @@ import bitgym
 
 PINNED = Path(__file__).with_suffix(".json")
 # A new compiler or C library moves a count by a few percent, and a loop that is no longer
-# vectorised by far more. A fall is reported too, so that a gain is not lost again unnoticed.
+# vectorised by far more.
 TOLERANCE = 0.12
 
 ENVS, STEPS, LEVELS = 1024, 50, 16
@@ -98,7 +98,7 @@ def count() -> dict[str, int]:
 
 
 def main() -> int:
-    """Print the counts beside the pinned ones, and return 1 if any has moved too far."""
+    """Print the counts beside the pinned ones, and return 1 if any has risen too far."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pin", action="store_true")
     parser.add_argument("--work", action="store_true", help=argparse.SUPPRESS)
@@ -112,16 +112,18 @@ def main() -> int:
     counts = count()
     if args.pin:
         PINNED.write_text(json.dumps(counts, indent=2) + "\n")
-    pinned, moved = json.loads(PINNED.read_text()), []
+    pinned, risen = json.loads(PINNED.read_text()), []
     for name in pinned | counts:
         now, before = counts.get(name, 0), pinned.get(name, 0)
         print(f"{name:<28} {now:>12,} (pinned: {before:,})")
-        if abs(now - before) > TOLERANCE * before:
-            moved.append(name)
-    if moved:
-        print(f"error: moved by over {TOLERANCE:.0%}: {', '.join(moved)}", file=sys.stderr)
+        if now > (1 + TOLERANCE) * before:
+            risen.append(name)
+        elif now < (1 - TOLERANCE) * before:
+            print("  a gain: run this with --pin to keep it")
+    if risen:
+        print(f"error: rose by over {TOLERANCE:.0%}: {', '.join(risen)}", file=sys.stderr)
         print("if that is meant, run this with --pin", file=sys.stderr)
-    return int(bool(moved))
+    return int(bool(risen))
 
 
 if __name__ == "__main__":

@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 
-Place: TypeAlias = str | os.PathLike[str]
+PathArg: TypeAlias = str | os.PathLike[str]
 Limits: TypeAlias = tuple[float | None, int | None, int | None]
 
-LAST_SEED = 2**64 - 1
-MOST_THREADS = 1024
+MAX_SEED = 2**64 - 1
+MAX_THREADS = 1024
 _INT64 = np.dtype(np.int64)
 
 
-def whole(name: str, value: Any, low: int = 0, high: int | None = LAST_SEED) -> int:
+def integer(name: str, value: Any, low: int = 0, high: int | None = MAX_SEED) -> int:
     """Return an integer of any type as an `int`, if it is from `low` to `high`."""
     try:
         number = operator.index(value)
@@ -32,9 +32,9 @@ def whole(name: str, value: Any, low: int = 0, high: int | None = LAST_SEED) -> 
     return number
 
 
-def optional_whole(name: str, value: Any, low: int = 0, high: int = LAST_SEED) -> int | None:
-    """As `whole`, but None stays None."""
-    return None if value is None else whole(name, value, low, high)
+def optional_integer(name: str, value: Any, low: int = 0, high: int = MAX_SEED) -> int | None:
+    """As `integer`, but None stays None."""
+    return None if value is None else integer(name, value, low, high)
 
 
 def real(name: str, value: Any, low: float, high: float) -> float:
@@ -75,7 +75,7 @@ def game_id(game: str) -> str:
 
 def thread_count(threads: int | None) -> int:
     """Return a number of threads, with 0 for one a core."""
-    return optional_whole("threads", threads, 1, MOST_THREADS) or 0
+    return optional_integer("threads", threads, 1, MAX_THREADS) or 0
 
 
 def threads_or_cores(threads: int | None) -> int:
@@ -86,7 +86,7 @@ def threads_or_cores(threads: int | None) -> int:
 def limits(seconds: float | None, states: int | None, memory: int | None) -> Limits:
     """Return the budget of a search."""
     time = None if seconds is None else real("seconds", seconds, 0, 1e9)
-    return time, optional_whole("states", states), optional_whole("memory", memory)
+    return time, optional_integer("states", states), optional_integer("memory", memory)
 
 
 def render_mode(mode: str | None) -> str | None:

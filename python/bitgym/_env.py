@@ -94,7 +94,7 @@ class Env(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an action. An illegal one only uses up a step, and is flagged in `info`."""
-        action = _checks.whole("action", action, 0, self.task.num_actions - 1)
+        action = _checks.integer("action", action, 0, self.task.num_actions - 1)
         reward, terminated, truncated, illegal = self._single.step(action)
         observation, info = self.observe()
         info["illegal"] = illegal
@@ -141,11 +141,11 @@ class Env(gymnasium.Env[Any, Any]):
             seconds: The most time to spend.
             states: The most states to visit. Unlike time, this gives one answer on all machines.
             memory: The most bytes to hold, 2 GB by default.
-            seed: It stands in for hidden chance, so that the search cannot see the future.
+            seed: It replaces the game's own seed, so that the search cannot see the future.
             threads: One a core by default. The solution does not depend on it.
         """
         threads = _checks.threads_or_cores(threads)
-        budget, seed = _checks.limits(seconds, states, memory), _checks.whole("seed", seed)
+        budget, seed = _checks.limits(seconds, states, memory), _checks.integer("seed", seed)
         return Solution(**json.loads(_native.solve(self._single, budget, seed, threads)))
 
     def label(
@@ -163,14 +163,14 @@ class Env(gymnasium.Env[Any, Any]):
         return labels_of([self._single], _checks.limits(seconds, states, memory), seed, None)[0]
 
     def imagine(self, seed: int) -> "Env":
-        """Return a copy whose hidden chance is that of `seed`, for a search of your own to step.
+        """Return a copy whose random events follow `seed`, for a search of your own to step.
 
         The copy has the whole state, so under `view=R` a search on it is privileged.
         """
-        return env_around(self._single.imagine(_checks.whole("seed", seed)), self)
+        return wrap_env(self._single.imagine(_checks.integer("seed", seed)), self)
 
     def snapshot(self) -> bytes:
-        """Return all that decides the future, in a form that any machine can restore."""
+        """Return the whole state, generator included, in a form that any machine can restore."""
         return self._single.snapshot()
 
     def restore(self, snapshot: bytes) -> tuple[Any, dict[str, Any]]:
@@ -207,7 +207,7 @@ def metadata_of(single: _native.Single) -> dict[str, Any]:
     return {**METADATA, "render_fps": round(1 / pace)} if pace else dict(METADATA)
 
 
-def env_around(single: _native.Single, like: Any) -> Env:
+def wrap_env(single: _native.Single, like: Any) -> Env:
     """Wrap a state in an environment with the task and the render mode of another."""
     env = Env(like.task, render_mode=like.render_mode)
     env._single, env._is_seeded = single, True
@@ -225,8 +225,8 @@ def picture(single: _native.Single, render_mode: str | None) -> Any:
 def labels_of(
     singles: list[_native.Single], budget: _checks.Limits, seed: int, threads: int | None
 ) -> list[Label]:
-    """Return the solver's word on each state."""
+    """Return the solver's label for each state."""
     found = _native.label(
-        singles, budget, _checks.whole("seed", seed), _checks.thread_count(threads)
+        singles, budget, _checks.integer("seed", seed), _checks.thread_count(threads)
     )
     return [Label(**label) for label in json.loads(found)]

@@ -1,4 +1,4 @@
-"""Scoring a policy on the list of episodes that every player gets."""
+"""Scoring a policy on the list of episodes that every agent gets."""
 
 import json
 import os
@@ -10,27 +10,26 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _checks, _native
-from ._checks import Place
+from . import _checks, _native, _spaces
+from ._checks import PathArg
 from ._level import Level
 from ._recording import Recording
 from ._results import Episode, episode_of
 from ._task import Task, task_of
-from ._vector import VectorEnv
 
 Policy: TypeAlias = Callable[[Any, NDArray[np.bool_]], ArrayLike]
 """It takes a batch of observations and their masks, and returns an action for each."""
 
-MOST_EPISODES = 10_000_000
+MAX_EPISODES = 10_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """How a player did. A figure is None where the game has no such thing."""
+    """How an agent did. A field is None where the game has no such thing."""
 
     episodes: int
     split: str
-    """That of the levels, by their content: `train`, `validation`, `test` or `mixed`."""
+    """The split of the levels, by their content: `train`, `validation`, `test` or `mixed`."""
     win_rate: float | None
     mean_return: float
     mean_length: float
@@ -43,7 +42,7 @@ class Evaluation:
 
 
 def evaluate(
-    policy: Policy | Place,
+    policy: Policy | PathArg,
     game: str | Task,
     *,
     episodes: int = 1000,
@@ -61,13 +60,13 @@ def evaluate(
     Args:
         policy: A function from a batch of observations and masks to actions. If it has a method
             `begin`, that is called before each batch of episodes with a seed for each, so that it
-            can clear its memory and seed its own chance. The rows of finished episodes stay in
+            can reset its state and seed its own generators. The rows of finished episodes stay in
             the batch, and their actions are ignored. It may also be one of the agents `random`,
             `solver` and `pretrained`, or the folder of a `bitgym train` run.
         game: A game's id or name, or a `Task`. Either is played on the test split, unless
             another was chosen or levels were given.
         episodes: How many. A leaderboard takes the default, with the default `seed`.
-        seed: It sets all chance.
+        seed: It seeds the episodes and the policy.
         batch_size: How many episodes are played side by side.
         beam: The width of a beam search that a trained network guides. Like `solver`, it is
             refused where `view=R` hides part of the state.
@@ -75,13 +74,13 @@ def evaluate(
         record: A recording that gets every episode, in order.
         **options: As for `Task`.
     """
-    trial = Trial.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
-    return trial.score((trial.play(policy, first) for first in trial.batches()), record)
+    job = EvaluationJob.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
+    return job.score((job.play(policy, first) for first in job.batches()), record)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A list of episodes, in batches that can be played anywhere."""
+class EvaluationJob:
+    """The episodes of an evaluation, in batches that can be played in any process."""
 
     task: Task
     episodes: int
@@ -93,7 +92,7 @@ class Trial:
     @classmethod
     def of(
         cls,
-        policy: Policy | Place,
+        policy: Policy | PathArg,
         game: str | Task,
         options: dict[str, Any],
         episodes: int,
@@ -102,16 +101,19 @@ class Trial:
         beam: int | None,
         epsilon: float,
         record: Recording | None,
-    ) -> "Trial":
+    ) -> "EvaluationJob":
         """Check the arguments of `evaluate`, and find the pars of given levels."""
         if record is not None:
             if not isinstance(record, Recording):
                 raise TypeError(f"record must be a bitgym.Recording, not {record!r}")
             # A recording that is closed or has failed should not wait for the episodes to say so.
             record.flush()
-        episodes = _checks.whole("episodes", episodes, 1, MOST_EPISODES)
-        seed, batch_size = _checks.whole("seed", seed), _checks.whole("batch_size", batch_size, 1)
-        beam = _checks.optional_whole("beam", beam, 1)
+        episodes = _checks.integer("episodes", episodes, 1, MAX_EPISODES)
+        seed, batch_size = (
+            _checks.integer("seed", seed),
+            _checks.integer("batch_size", batch_size, 1),
+        )
+        beam = _checks.optional_integer("beam", beam, 1)
         epsilon = _checks.real("epsilon", epsilon, 0, 1)
         if not (isinstance(policy, str | os.PathLike) or callable(policy)):
             raise TypeError(f"policy must be a function of observations and masks, not {policy!r}")
@@ -119,68 +121,51 @@ class Trial:
             raise ValueError("a beam search needs a network of `bitgym train` to guide it")
         task = task_of(game, options)
         if record is not None:
-            record._check_apart(_files_read(policy, task))
-        if task._again.keywords["level"] is not None and task.par_kind is not None:
+            record._check_not_an_input(_files_read(policy, task))
+        if task._rebuild.keywords["level"] is not None and task.par_kind is not None:
             if isinstance(policy, str | os.PathLike):
                 # Pars can take a while to find, so an agent that is refused should say so first.
-                _native.Agent(policy, task._native, beam, epsilon, [])
+                _native.check_agent(cls(task, episodes, seed, batch_size, beam, epsilon), policy)
             levels = [Level(task.id, *row) for row in task._native.levels_with_pars()]
             settled = {name: task.options.get(name) for name in ("size", "max_steps", "split")}
-            task = task._again(level=levels, shard=None, **settled)
-        elif "split" not in task._again.keywords:
-            task = task._again(split="test")
+            task = task._rebuild(level=levels, shard=None, **settled)
+        elif "split" not in task._rebuild.keywords:
+            task = task._rebuild(split="test")
         return cls(task, episodes, seed, batch_size, beam, epsilon)
+
+    @property
+    def native_task(self) -> _native.Task:
+        """The task, as the native module reads it."""
+        return self.task._native
 
     def batches(self) -> range:
         """Return the number of each batch's first episode."""
         return range(0, self.episodes, self.batch_size)
 
-    def play(self, policy: Policy | Place, first: int) -> list[list[int]]:
-        """Play a batch, and return the actions of each of its episodes."""
-        size = min(self.batch_size, self.episodes - first)
-        envs = VectorEnv(self.task, size, autoreset_mode="disabled")
-        act = self._start(policy, envs, envs._batch.reset_to_listed(self.seed, first))
-        # A position that a user has written can be over from the start.
-        observations, playing = envs.observe()[0], ~envs._outputs.terminated
-        steps, lengths = [], np.zeros(size, np.int64)
-        while playing.any():
-            actions = act(observations, playing)
-            observations, _, terminated, truncated, _ = envs.step(actions)
-            steps.append(actions.astype(np.uint16))
-            lengths += playing
-            playing = ~(terminated | truncated)
-        table = np.array(steps).reshape(len(steps), size)
-        return [table[:length, slot].tolist() for slot, length in enumerate(lengths)]
+    def play(self, policy: Policy | PathArg, first: int) -> list[list[int]]:
+        """Play the batch that starts with episode `first`, and return each episode's actions."""
+        if isinstance(policy, str | os.PathLike):
+            return _native.play_agent(self, first, policy)
+
+        def begin(seeds: list[int]) -> None:
+            if hasattr(policy, "begin"):
+                policy.begin(np.array(seeds, np.uint64))
+
+        def act(planes: Any, features: Any, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+            return _checks.actions(policy(_spaces.observation(planes, features), masks), len(masks))
+
+        return _native.play_function(self, first, begin, act)
 
     def score(self, batches: Iterable[list[list[int]]], record: Recording | None) -> Evaluation:
-        """Sum up and record the episodes of all batches."""
+        """Summarise and record the episodes of all batches."""
         logs = [actions for batch in batches for actions in batch]
-        writer = None if record is None else record._writer
-        summary, rows = _native.score(self.task._native, self.seed, logs, writer)
+        summary, rows = _native.score(self, logs, None if record is None else record._writer)
         return Evaluation(**json.loads(summary), played=[episode_of(row) for row in rows])
 
-    def _start(
-        self, policy: Policy | Place, envs: VectorEnv, seeds: list[int]
-    ) -> Callable[[Any, NDArray[np.bool_]], NDArray[np.int64]]:
-        """Begin the policy's episodes. The result maps observations and live slots to actions."""
-        if isinstance(policy, str | os.PathLike):
-            agent = _native.Agent(policy, self.task._native, self.beam, self.epsilon, seeds)
-            return lambda observations, playing: np.array(agent.act(envs._batch), np.int64)
-        if hasattr(policy, "begin"):
-            policy.begin(np.array(seeds, np.uint64))
-        exploration = _native.Exploration(self.epsilon, seeds)
 
-        def act(observations: Any, playing: NDArray[np.bool_]) -> NDArray[np.int64]:
-            chosen = _checks.actions(policy(observations, envs.action_masks()), envs.num_envs)
-            actions = np.where(playing, chosen, 0)
-            return np.array(exploration.act(envs._batch, actions)) if self.epsilon else actions
-
-        return act
-
-
-def _files_read(policy: Policy | Place, task: Task) -> Iterable[Path]:
+def _files_read(policy: Policy | PathArg, task: Task) -> Iterable[Path]:
     """Return the checkpoint and the level files that an evaluation reads."""
-    endings = ["safetensors", *task._facts["spec"]["formats"]]
+    endings = ["safetensors", *task._description["spec"]["formats"]]
     for place in [
         *task._places,
         *([Path(policy)] if isinstance(policy, str | os.PathLike) else []),

@@ -13,12 +13,12 @@ from weakref import WeakKeyDictionary
 
 
 class OpenFile(Protocol):
-    """What is told of the end, and whether that is an uncaught exception."""
+    """A file to finish at exit. `has_failed` says whether an exception ends the process."""
 
     def _finish(self, has_failed: bool) -> None: ...
 
 
-# Each with the process that registered it, since a fork inherits them.
+# Each file with the id of the process that registered it, since a fork inherits this dict.
 _pending: WeakKeyDictionary[OpenFile, int] = WeakKeyDictionary()
 _finalizer: multiprocessing.util.Finalize | None = None
 

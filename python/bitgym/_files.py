@@ -7,23 +7,23 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from ._checks import Place
+from ._checks import PathArg
 
 
-def check_apart(output: Place, inputs: Iterable[Path]) -> None:
+def check_not_an_input(output: PathArg, inputs: Iterable[Path]) -> None:
     """Refuse an `output` that is, under any name, one of the files that the same call reads."""
     for path in inputs:
         if os.path.exists(output) and path.exists() and path.samefile(output):
             raise ValueError(f"cannot write {output}, since this call reads that file")
 
 
-def write(place: Place, content: bytes, *, overwrite: bool = True) -> None:
+def write(place: PathArg, content: bytes, *, overwrite: bool = True) -> None:
     """Write under another name and then rename, so that a full disk leaves the old file whole."""
     path = Path(place).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.write(content)
             if not overwrite:
                 file.flush()
@@ -32,12 +32,12 @@ def write(place: Place, content: bytes, *, overwrite: bool = True) -> None:
                 # Renaming would replace a read-only file too.
                 if not os.access(path, os.W_OK):
                     raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
                 # A power cut must not trade the old file for an empty one.
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(place)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ def of_episode(task: Task, single: _native.Single) -> dict[str, float]:
     if task.winnable:
         info["is_success"] = status == "won"
     # Gymnasium's checker fails on a NaN, so a task that knows no par at all has no such key.
-    if task._facts["has_par"]:
+    if task._description["has_par"]:
         info["par"] = math.nan if par is None else float(par)
     if score is not None:
         info["score"] = score

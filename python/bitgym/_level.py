@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import _checks, _files, _native
-from ._checks import Place
+from ._checks import PathArg
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class Level:
         """Return the content of a level file: in the usual format, or in that of this ending."""
         return _native.write_level(self.game, (self.name, self.par, self.data), format)
 
-    def save(self, path: Place, *, overwrite: bool = False) -> None:
+    def save(self, path: PathArg, *, overwrite: bool = False) -> None:
         """Write a level file, in the format that its name ends with."""
         text = self.to_text(Path(path).suffix.removeprefix(".") or None)
         _files.write(path, text.encode(), overwrite=overwrite)
 
 
-def read_levels(game: str, place: Place) -> list[Level]:
+def read_levels(game: str, place: PathArg) -> list[Level]:
     """Read a level file, a folder of them, or the built-in or generated level of that name."""
     game = _checks.game_id(game)
     return [Level(game, *row) for row in _native.read_levels(game, place)]

@@ -11,7 +11,7 @@ from . import _native, _spaces
 class Outputs:
     """Views of a batch's buffers, which every step writes anew.
 
-    A step at full speed lasts some tens of microseconds, so all that can be is arranged once.
+    A step at full speed lasts some tens of microseconds, so the views and dicts are built once.
     """
 
     def __init__(self, batch: _native.Batch, episode_keys: list[str], is_same_step: bool) -> None:
@@ -29,12 +29,12 @@ class Outputs:
 
         keys = ["illegal", *episode_keys]
         usual = {"action_mask": self.masks.view(np.int8)} | {key: views[key] for key in keys}
-        self._usual = _with_marks(usual, np.ones_like(self._ended))
+        self._usual = _with_masks(usual, np.ones_like(self._ended))
         # A finished episode's mask is all true.
         mask = np.broadcast_to(self._ended.view(np.int8)[:, None], self.masks.shape)
         final = {"action_mask": mask} | {key: views[f"final_{key}"] for key in keys}
-        finals = {"final_obs": None, "final_info": _with_marks(final, self._ended)}
-        self._with_finals = self._usual | _with_marks(finals, self._ended)
+        finals = {"final_obs": None, "final_info": _with_masks(final, self._ended)}
+        self._with_finals = self._usual | _with_masks(finals, self._ended)
         self._final_views: NDArray[np.object_] | None = None
 
     def info(self, any_ended: bool, copy: bool) -> dict[str, Any]:
@@ -74,6 +74,6 @@ def copied(value: Any) -> Any:
     return None if value is None else value.copy()
 
 
-def _with_marks(columns: dict[str, Any], marks: NDArray[np.bool_]) -> dict[str, Any]:
+def _with_masks(columns: dict[str, Any], masks: NDArray[np.bool_]) -> dict[str, Any]:
     """Add the `_key` by which Gymnasium says which slots have a `key`."""
-    return columns | {f"_{key}": marks for key in columns}
+    return columns | {f"_{key}": masks for key in columns}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from . import _checks, _exit, _files, _native
-from ._checks import Place
+from ._checks import PathArg
 from ._replay import Replay
 
 AnyEnv = TypeVar("AnyEnv")
@@ -45,7 +45,7 @@ class Recording:
 
     def __init__(
         self,
-        path: Place,
+        path: PathArg,
         *,
         player: str = "python",
         player_class: Literal["network", "search", "person"] | None = None,
@@ -71,8 +71,8 @@ class Recording:
             "run": run,
             "run_id": self.run_id,
             "tags": _checks.words(tags),
-            "trained_for": _checks.optional_whole("trained_for", trained_for),
-            "training_from": _checks.optional_whole("training_from", training_from),
+            "trained_for": _checks.optional_integer("trained_for", trained_for),
+            "training_from": _checks.optional_integer("training_from", training_from),
         }
         share = _checks.real("share", share, 0, 1)
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -117,10 +117,10 @@ class Recording:
         elif (partial := self._writer.abandon()) is not None:
             warnings.warn(f"{self.path} is kept; the new episodes are in {partial}", stacklevel=3)
 
-    def _check_apart(self, inputs: Iterable[Path]) -> None:
+    def _check_not_an_input(self, inputs: Iterable[Path]) -> None:
         """Refuse to replace a file that is read, now and when the recording is closed."""
         try:
-            _files.check_apart(self._absolute, inputs)
+            _files.check_not_an_input(self._absolute, inputs)
         except ValueError:
             self._finish(has_failed=True)
             raise
@@ -151,7 +151,7 @@ def _derived_run_id(folder: Path, run: str) -> str:
 
 
 def push(
-    path: Place, url: str = "http://127.0.0.1:7474", *, token: str | None = None
+    path: PathArg, url: str = "http://127.0.0.1:7474", *, token: str | None = None
 ) -> dict[str, Any]:
     """Send a finished replay file to a `bitgym serve`, which verifies it.
 

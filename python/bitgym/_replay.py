@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks, _files, _native
-from ._checks import Place
+from ._checks import PathArg
 from ._env import Env, labels_of
 from ._level import Level
 from ._results import Status
 
-MOST_IN_A_PICTURE = 100
+MAX_RENDERED = 100
 # The budget of each search, as in `bitgym replay export --labels`.
 _LABEL_STATES = 1_000_000
 _WITHOUT_EFFECT = {"png": ("together", "fps"), "html": ("cell_size", "fps")}
@@ -68,7 +68,7 @@ class Replay:
     def __init__(self, _episode: _native.Replay, _path: Path) -> None:
         self.path = _path
         self._native = native = _episode
-        self.about: dict[str, Any] = json.loads(native.brief())
+        self.about: dict[str, Any] = json.loads(native.info())
         self.number: int = self.about["episode"]
         self.game: str = self.about["env"]
         self.options: dict[str, str] = self.about["options"]
@@ -141,7 +141,7 @@ class Replay:
 
     def frame(self, step: int) -> NDArray[np.uint8]:
         """Return the pixels `[height, width, 3]` after so many actions, with the score line."""
-        return self._native.frame(_checks.whole("step", step, 0, len(self.actions)))
+        return self._native.frame(_checks.integer("step", step, 0, len(self.actions)))
 
     def _repr_html_(self) -> str:
         # A picture, unlike the player's script, also shows in a notebook that is not trusted.
@@ -167,7 +167,7 @@ class Replay:
 
 def render(
     replays: Replay | Iterable[Replay],
-    path: Place,
+    path: PathArg,
     *,
     together: int = 1,
     cell_size: int | None = None,
@@ -183,24 +183,22 @@ def render(
         cell_size: The side of a cell, from 16 to 128 pixels. A page fits its window instead.
         fps: Steps a second in an animation, up to 50. The default is the game's own pace.
     """
-    chosen = (
-        [replays] if isinstance(replays, Replay) else list(islice(replays, MOST_IN_A_PICTURE + 1))
-    )
+    chosen = [replays] if isinstance(replays, Replay) else list(islice(replays, MAX_RENDERED + 1))
     if not all(isinstance(replay, Replay) for replay in chosen):
         raise TypeError(f"replays must be episodes from bitgym.Replays, not {replays!r}")
-    if len(chosen) > MOST_IN_A_PICTURE:
-        raise ValueError(f"a picture shows {MOST_IN_A_PICTURE} episodes at most; take a slice")
+    if len(chosen) > MAX_RENDERED:
+        raise ValueError(f"a picture shows {MAX_RENDERED} episodes at most; take a slice")
     ending = Path(path).suffix.removeprefix(".").lower()
     given = {"together": together not in (1, len(chosen)), "cell_size": cell_size, "fps": fps}
     for name in _WITHOUT_EFFECT.get(ending, ()):
         if given[name]:
             raise ValueError(f"{name} has no effect on a .{ending}; leave it out")
-    _files.check_apart(path, {replay.path for replay in chosen})
+    _files.check_not_an_input(path, {replay.path for replay in chosen})
     picture = _native.render(
         [replay._native for replay in chosen],
         ending,
-        _checks.whole("together", together, 1, MOST_IN_A_PICTURE),
-        _checks.optional_whole("cell_size", cell_size, 16, 128),
+        _checks.integer("together", together, 1, MAX_RENDERED),
+        _checks.optional_integer("cell_size", cell_size, 16, 128),
         None if fps is None else 1 / _checks.real("fps", fps, 0.1, 50),
     )
     _files.write(path, picture)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from . import _checks, _native
-from ._checks import Place
+from ._checks import PathArg
 from ._native import ReplayError
 from ._replay import Replay
 
@@ -22,7 +22,7 @@ Order = Literal["file", "best", "worst", "excess", "longest", "shortest", "lates
 class Replays(Sequence[Replay]):
     """The episodes of one or more replay files, in order and read as they are asked for.
 
-    If a file is cut or damaged, `len` counts the episodes before the trouble. Those can be read,
+    If a file is cut or damaged, `len` counts the episodes before the damage. Those can be read,
     and going past them raises `ReplayError`. A file that is still being written reads as cut.
 
     Args:
@@ -34,7 +34,7 @@ class Replays(Sequence[Replay]):
         path: The first of them.
     """
 
-    def __init__(self, path: Place | Iterable[Place], *more: Place) -> None:
+    def __init__(self, path: PathArg | Iterable[PathArg], *more: PathArg) -> None:
         given = [path] if isinstance(path, str | os.PathLike) else list(path)
         self.paths = [Path(each).absolute() for each in (*given, *more)]
         if not self.paths:
@@ -68,7 +68,7 @@ class Replays(Sequence[Replay]):
 
     @cached_property
     def _scan(self) -> tuple[dict[str, Any], list[int]]:
-        """The summary, and the index of the first episode of each file up to any trouble."""
+        """The summary, and the index of the first episode of each file up to any damage."""
         summary, counts, trouble = _native.summarize(self._readers)
         if trouble is not None and len(self.paths) > 1:
             trouble = f"{self.paths[len(counts) - 1]}: {trouble}"
@@ -111,7 +111,7 @@ class Replays(Sequence[Replay]):
             sort: Which come first. At most 100,000 can be sorted.
             limit: The most to return.
         """
-        wishes = {
+        args = {
             "status": _checks.words(status),
             "game": None if game is None else _checks.game_id(game),
             "level": level,
@@ -119,15 +119,15 @@ class Replays(Sequence[Replay]):
             "run": run,
             "tags": _checks.words(tags),
             "sort": sort,
-            "limit": _checks.optional_whole("limit", limit),
+            "limit": _checks.optional_integer("limit", limit),
         }
         found: list[tuple[_native.Replay, Path]] = []
         for path, reader in zip(self.paths, self._readers, strict=True):
             if sort.lower() == "file" and len(found) == limit and found:
                 break
             with self._naming(path):
-                found += [(native, path) for native in reader.select(wishes)]
-            found = [found[i] for i in _native.first_of([native for native, _ in found], wishes)]
+                found += [(native, path) for native in reader.select(args)]
+            found = [found[i] for i in _native.first_of([native for native, _ in found], args)]
         return [Replay(*each) for each in found]
 
     def __len__(self) -> int:
@@ -140,7 +140,7 @@ class Replays(Sequence[Replay]):
     def __getitem__(self, index: int | slice) -> Replay | list[Replay]:
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
-        number = _checks.whole("an episode's number", index, -_checks.LAST_SEED)
+        number = _checks.integer("an episode's number", index, -_checks.MAX_SEED)
         is_single = len(self.paths) == 1
         # One file needs no scan to find an episode, and itself says what lies past its last.
         if number < 0 or not (is_single or self.summary["trouble"]):

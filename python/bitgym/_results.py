@@ -1,4 +1,4 @@
-"""What episodes and searches come to."""
+"""The results of episodes and searches."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -43,12 +43,12 @@ class Solution:
     reason: str | None
     """Why there is no solution."""
     details: dict[str, Any]
-    """Figures that only this game's solver has."""
+    """Statistics that only this game's solver has."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Label:
-    """The solver's word on a state. It does not consider the time limit."""
+    """What the solver found for a state. It does not consider the time limit."""
 
     winnable: bool | None
     """Whether a win is still possible. None if the budget ran out, or the game has no win."""

@@ -13,12 +13,12 @@ ASSIGNED = -1
 
 def checked(seed: Any) -> int | None:
     """Return the seed of a reset as an `int`, or None."""
-    return None if seed is None else _checks.whole("seed", seed, high=None)
+    return None if seed is None else _checks.integer("seed", seed, high=None)
 
 
 def narrowed(seed: int) -> int:
     """Return a seed of 64 bits. A longer one, such as Gymnasium draws, is hashed."""
-    if seed <= _checks.LAST_SEED:
+    if seed <= _checks.MAX_SEED:
         return seed
     digest = hashlib.blake2b(f"{seed:x}".encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little")
@@ -26,9 +26,9 @@ def narrowed(seed: int) -> int:
 
 def for_slots(first: int, count: int) -> list[int]:
     """Return `first + i` for each slot `i`. Seeds of 64 bits wrap around, as they do in Rust."""
-    if first > _checks.LAST_SEED:
+    if first > _checks.MAX_SEED:
         return list(range(first, first + count))
-    return [(first + slot) & _checks.LAST_SEED for slot in range(count)]
+    return [(first + slot) & _checks.MAX_SEED for slot in range(count)]
 
 
 def drawn(generator: np.random.Generator) -> int:

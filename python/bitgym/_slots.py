@@ -14,7 +14,7 @@ _SHARED = {
     "spec": "spec",
     "task": "task",
 }
-# The methods of `Env` that only read the state, so that a fresh copy of it answers truly.
+# The methods of `Env` that only read the state, and so can be called on a copy of the slot.
 _READERS = (
     "action_masks",
     "describe",

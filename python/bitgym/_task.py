@@ -11,10 +11,10 @@ from weakref import WeakValueDictionary
 from gymnasium import spaces
 
 from . import _checks, _native, _spaces
-from ._checks import Place
+from ._checks import PathArg
 from ._level import Level, read_levels
 
-Levels: TypeAlias = Place | Level | Iterable[Place | Level]
+Levels: TypeAlias = PathArg | Level | Iterable[PathArg | Level]
 
 # A task keeps the levels that it has built, so equal ones share them. A hundred single
 # environments then cost little more than one.
@@ -65,32 +65,32 @@ class Task:
         self._places = [
             Path(item).absolute() for item in items or () if not isinstance(item, Level)
         ]
-        given = {name: _spell(value) for name, value in options.items() if value is not None}
+        given = {name: _option_text(value) for name, value in options.items() if value is not None}
         if shard is not None:
-            given["shard"] = _spell(shard, "/")
+            given["shard"] = _option_text(shard, "/")
         self._given = tuple(given.items())
         key = (game, levels, self._given)
         self._native = _in_use.get(key) or _in_use.setdefault(key, _build(*key))
-        self._facts: dict[str, Any] = json.loads(self._native.facts())
-        # It makes the task again, and takes any arguments that are to differ.
-        self._again = partial(Task, game, level=levels, **given)
+        self._description: dict[str, Any] = json.loads(self._native.facts())
+        # Calling it builds the same task, but for the keywords that it is given.
+        self._rebuild = partial(Task, game, level=levels, **given)
 
-        spec, layout = self._facts["spec"], self._facts["spaces"]["layout"]
+        spec, layout = self._description["spec"], self._description["spaces"]["layout"]
         self.id: str = spec["id"]
-        self.options: dict[str, str] = self._facts["options"]
-        self.num_levels: int = self._facts["num_levels"]
-        self.num_actions: int = self._facts["spaces"]["actions"]
+        self.options: dict[str, str] = self._description["options"]
+        self.num_levels: int = self._description["num_levels"]
+        self.num_actions: int = self._description["spaces"]["actions"]
         self.action_names: list[str] = spec["action_names"]
         self.planes: list[str] = [plane["name"] for plane in layout["planes"]]
         self.features: list[str] = [feature["name"] for feature in layout["features"]]
         self.winnable: bool = spec["winnable"]
         self.par_kind: str | None = spec["par_kind"]
-        self.builtin_levels: list[str] = self._facts["builtin_levels"]
+        self.builtin_levels: list[str] = self._description["builtin_levels"]
         self._option_names = {"level", *(option["name"] for option in spec["options"])}
 
     def observation_space(self) -> spaces.Space[Any]:
         """Make the observation space of one environment."""
-        return _spaces.observation_space(self._facts)
+        return _spaces.observation_space(self._description)
 
     def action_space(self) -> spaces.Space[Any]:
         """Make the action space of one environment."""
@@ -103,7 +103,7 @@ class Task:
     def level_index(self, which: int | str) -> int:
         """Return the index of the level with this index or name, if the task has it."""
         if not isinstance(which, str):
-            return _checks.whole("level", which, 0, self.num_levels - 1)
+            return _checks.integer("level", which, 0, self.num_levels - 1)
         index = self._native.find_level(which)
         if index is None:
             raise ValueError(
@@ -116,7 +116,7 @@ class Task:
         self._native.warm()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._again, ()
+        return self._rebuild, ()
 
     def __repr__(self) -> str:
         options = " ".join(f"{name}={value}" for name, value in self.options.items())
@@ -132,7 +132,7 @@ def task_of(game: str | Task, options: dict[str, Any]) -> Task:
     return game
 
 
-def _spell(value: Any, between: str = "x") -> str:
+def _option_text(value: Any, between: str = "x") -> str:
     """Write an option's value as the command line does. A size may be `(width, height)`."""
     return between.join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 

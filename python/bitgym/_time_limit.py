@@ -18,7 +18,7 @@ def with_limit(options: dict[str, Any], max_episode_steps: int | None) -> dict[s
     if max_episode_steps is None or max_episode_steps == _NO_WRAPPER:
         return options
     limit, other = (
-        _checks.whole("max_episode_steps", max_episode_steps, 1),
+        _checks.integer("max_episode_steps", max_episode_steps, 1),
         options.get("max_steps"),
     )
     if other is not None and str(other) != str(limit):
@@ -33,7 +33,7 @@ def take_from_make(env: object) -> int | None:
 
     `make` does not pass its `max_episode_steps` to an environment, and has no hook that sees it.
     It only adds a `TimeLimit`, which cannot lengthen an episode, is missing from recordings and
-    snapshots, and also marks a win on the last step as truncated. So the limit is read from the
+    snapshots, and also masks a win on the last step as truncated. So the limit is read from the
     frame of `make`, and replaced there as a debugger would do it.
     """
     frame = sys._getframe(1)

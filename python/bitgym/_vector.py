@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _info, _native, _seeding, _time_limit
-from ._env import METADATA, Env, env_around, labels_of, metadata_of, picture
+from ._env import METADATA, Env, labels_of, metadata_of, picture, wrap_env
 from ._outputs import Outputs, copied
 from ._recording import Recording
 from ._results import Episode, Label, episode_of
@@ -52,13 +52,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         **options: Any,
     ) -> None:
         self.task = task_of(game, _time_limit.with_limit(options, max_episode_steps))
-        self.num_envs = _checks.whole("num_envs", num_envs, 1)
+        self.num_envs = _checks.integer("num_envs", num_envs, 1)
         self.autoreset_mode = _mode(autoreset_mode)
         self.copy = copy
         self.render_mode = _checks.render_mode(render_mode)
         self.single_observation_space = self.task.observation_space()
         self.single_action_space = self.task.action_space()
-        self._threads = _checks.whole("threads", threads, 1, _checks.MOST_THREADS)
+        self._threads = _checks.integer("threads", threads, 1, _checks.MAX_THREADS)
         self._is_seeded = False
         self._recording: Recording | None = None
         # The last seed of each slot, unless they all follow from the batch's own.
@@ -77,7 +77,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     @cached_property
     def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
-        """The space of a whole batch. Its bounds outweigh the batch, so it is made on first use."""
+        """The space of a whole batch. Its bounds are large arrays, so it is made on first use."""
         return batch_space(self.single_observation_space, self.num_envs)
 
     @property
@@ -150,7 +150,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def env(self, slot: int) -> Env:
         """Return a copy of one slot, to look at or to search from."""
-        return env_around(self._batch.single(self._slot(slot)), self)
+        return wrap_env(self._batch.single(self._slot(slot)), self)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Return an attribute of `Env` for each slot, or call a method that changes nothing."""
@@ -178,7 +178,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         return labels_of(self._singles(), _checks.limits(seconds, states, memory), seed, threads)
 
     def snapshot(self) -> bytes:
-        """Return all that decides the future of every slot."""
+        """Return the whole state of every slot, generators included."""
         return self._batch.snapshot()
 
     def restore(self, snapshot: bytes, slot: int | None = None) -> tuple[Any, dict[str, Any]]:
@@ -196,7 +196,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         return [self._batch.single(slot) for slot in range(self.num_envs)]
 
     def _slot(self, slot: int) -> int:
-        return _checks.whole("slot", slot, 0, self.num_envs - 1)
+        return _checks.integer("slot", slot, 0, self.num_envs - 1)
 
     def _slots(self, reset_mask: ArrayLike | None) -> Sequence[int]:
         if reset_mask is None:

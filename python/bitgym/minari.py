@@ -19,7 +19,7 @@ from ._task import Task
 __all__ = ["export"]
 
 # How many episodes are held in memory on their way to the disk.
-_AT_ONCE = 100
+_BATCH_EPISODES = 100
 _LABELS = ("best_actions", "moves_to_win", "winnable")
 
 
@@ -73,7 +73,7 @@ def export(
             **{"algorithm_name": first.player, "eval_env": spec, **metadata},
         )
         buffers = _buffers(first, episodes, form, pool, labels)
-        while some := list(islice(buffers, _AT_ONCE)):
+        while some := list(islice(buffers, _BATCH_EPISODES)):
             dataset.update_dataset_from_buffer(some)
     except BaseException:
         # Half a data set would pass for a whole one, and block its name.

@@ -12,10 +12,10 @@ import gymnasium
 import ray
 
 from . import _native, _seeding
-from ._checks import Place
+from ._checks import PathArg
 from ._env import Env
-from ._evaluation import Evaluation, Policy, Trial
-from ._generation import Search, first_levels
+from ._evaluation import Evaluation, EvaluationJob, Policy
+from ._generation import GenerationJob, ProvenSpan
 from ._level import Level
 from ._recording import Recording
 from ._task import Task
@@ -25,16 +25,16 @@ __all__ = ["evaluate", "generate", "make_env"]
 
 def generate(game: str, count: int, *, seed: int = 0, **options: Any) -> list[Level]:
     """Return what `bitgym.generate` does, with each span of candidates tried by one Ray task."""
-    search = Search.of(game, seed, options, span=1024)
-    prove = ray.remote(Search.prove)
-    # The row of candidates has no end, so only enough are under way to keep every core busy.
+    job = GenerationJob.of(game, seed, options, span=1024)
+    prove = ray.remote(GenerationJob.prove)
+    # The candidates have no end, so only enough tasks are started to keep every core busy.
     ahead = 2 * max(1, int(ray.cluster_resources().get("CPU", 1))) if ray.is_initialized() else 2
 
-    def spans() -> Generator[list[tuple[int, Level]], None, None]:
+    def spans() -> Generator[ProvenSpan, None, None]:
         pending: deque[Any] = deque()
         try:
-            for first in search.spans():
-                pending.append(prove.remote(search, first, 1))
+            for first in job.spans():
+                pending.append(prove.remote(job, first, 1))
                 if len(pending) > ahead:
                     yield ray.get(pending.popleft())
         finally:
@@ -42,11 +42,11 @@ def generate(game: str, count: int, *, seed: int = 0, **options: Any) -> list[Le
                 ray.cancel(task)
 
     with closing(spans()) as proven:
-        return first_levels(proven, count)
+        return job.first_levels(proven, count)
 
 
 def evaluate(
-    policy: Policy | Place,
+    policy: Policy | PathArg,
     game: str | Task,
     *,
     episodes: int = 1000,
@@ -63,12 +63,12 @@ def evaluate(
     Each task gets a copy of the policy, and a run's folder must be at the same path on every node.
     The recording is written here. `remote_options` go to Ray, as in `{"num_gpus": 1}`.
     """
-    trial = Trial.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
-    play = ray.remote(Trial.play).options(**(remote_options or {}))
-    shared = ray.put(trial), ray.put(policy)
-    pending = [play.remote(*shared, first) for first in trial.batches()]
+    job = EvaluationJob.of(policy, game, options, episodes, seed, batch_size, beam, epsilon, record)
+    play = ray.remote(EvaluationJob.play).options(**(remote_options or {}))
+    shared = ray.put(job), ray.put(policy)
+    pending = [play.remote(*shared, first) for first in job.batches()]
     try:
-        return trial.score(ray.get(pending), record)
+        return job.score(ray.get(pending), record)
     except BaseException:
         for task in pending:
             ray.cancel(task)
@@ -104,7 +104,7 @@ def make_env(config: Any) -> gymnasium.Env[Any, Any]:
 def _share(task: Task, runner: int, runners: int) -> Task:
     """Return every `runners`-th level of a task, which may itself be a shard."""
     index, count = map(int, task.options.get("shard", "0/1").split("/"))
-    return task._again(shard=(index + count * runner, count * runners))
+    return task._rebuild(shard=(index + count * runner, count * runners))
 
 
 class _OwnSeeds(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::convert::{EpisodeRow, episode_row, start};
 use crate::errors::{Result, invalid};
-use crate::info::Info;
+use crate::info::BatchInfo;
 use crate::recording::Writer;
 use crate::single::Single;
 use crate::task::Task;
@@ -17,7 +17,7 @@ use crate::task::Task;
 pub(crate) struct Batch {
     pub envs: Box<dyn VecEnv>,
     actions: Vec<Action>,
-    info: Info,
+    info: BatchInfo,
 }
 
 #[pymethods]
@@ -33,7 +33,7 @@ impl Batch {
         };
         let options = VecOptions::new(num_envs).autoreset(autoreset).threads(threads).seed(seed);
         let envs = task.0.vec_env(options)?;
-        Ok(Self { info: Info::new(envs.as_ref())?, envs, actions: vec![0; num_envs] })
+        Ok(Self { info: BatchInfo::new(envs.as_ref())?, envs, actions: vec![0; num_envs] })
     }
 
     /// Views of all that a step writes, by name.
@@ -70,7 +70,7 @@ impl Batch {
         })
     }
 
-    /// Steps through rows of actions with nothing of Python's in the loop: the benchmark's yardstick.
+    /// Steps through rows of actions without returning to Python, as the benchmark's baseline.
     fn step_in_rust(&mut self, rows: PyReadonlyArray1<'_, Action>) -> Result<()> {
         let mut rows = rows.as_slice().map_err(invalid)?.chunks(self.actions.len());
         Ok(rows.try_for_each(|actions| self.envs.step(actions).map(drop))?)
@@ -98,16 +98,6 @@ impl Batch {
             }
             Ok(self.info.after_reset(self.envs.as_ref())?)
         })
-    }
-
-    /// Starts an evaluation's episodes from number `first` on, and returns the player's seed in each.
-    fn reset_to_listed(&mut self, seed: u64, first: u64) -> Result<Vec<u64>> {
-        let numbers = (0..self.actions.len() as u64).map(|slot| first.wrapping_add(slot));
-        let (starts, seeds): (Vec<_>, _) =
-            numbers.map(|number| self.envs.task().listed_episode(seed, number)).unzip();
-        self.envs.reset_each(&starts)?;
-        self.info.after_reset(self.envs.as_ref())?;
-        Ok(seeds)
     }
 
     /// The episodes that the last step ended, with their slots.
@@ -138,7 +128,7 @@ impl Batch {
     }
 }
 
-/// Casting would wrap an action into range, so that from 0 to `last` is checked here.
+/// Converts actions to their narrow type. A cast would wrap, so their range is checked first.
 pub(crate) fn narrow(actions: &[i64], last: usize, out: &mut [Action]) -> Result<()> {
     // An action out of range makes itself or its distance to the last one negative.
     let signs = |&action: &i64| action | (last as i64).wrapping_sub(action);

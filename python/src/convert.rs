@@ -1,9 +1,13 @@
 //! Values as they cross to Python and back.
 
+use bitgym_gym::ndarray::ArrayView3;
 use bitgym_gym::{Episode, Level, Start};
+use bitgym_replay::Image;
+use numpy::{PyArray3, ToPyArray};
+use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::errors::Result;
+use crate::errors::{Result, invalid};
 
 /// A level's name, par and data.
 pub(crate) type LevelRow = (String, Option<u32>, Vec<u8>);
@@ -22,6 +26,13 @@ pub(crate) type EpisodeRow = (u64, usize, Option<u32>, String, u32, f64, Option<
 pub(crate) fn episode_row(episode: &Episode) -> EpisodeRow {
     let Episode { seed, level, par, status, length, total_reward, score, .. } = *episode;
     (seed, level, par, status.to_string(), length, total_reward, score, episode.excess())
+}
+
+pub(crate) type Pixels<'py> = Bound<'py, PyArray3<u8>>;
+
+pub(crate) fn pixels<'py>(py: Python<'py>, image: &Image) -> Result<Pixels<'py>> {
+    let view = ArrayView3::from_shape([image.height(), image.width(), 3], image.rgb());
+    Ok(view.map_err(invalid)?.to_pyarray(py))
 }
 
 pub(crate) fn start(seed: Option<u64>, level: Option<usize>) -> Start {

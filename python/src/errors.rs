@@ -55,6 +55,7 @@ impl From<AgentError> for Raised {
     fn from(error: AgentError) -> Self {
         match &error {
             AgentError::Io { cause, .. } => system(cause, &error),
+            AgentError::Env(GymError::Recording(cause)) => system(cause, &error),
             _ => invalid(error),
         }
     }

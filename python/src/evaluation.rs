@@ -1,43 +1,130 @@
-//! Scoring what any player did in an evaluation.
+//! Playing and scoring the episodes of an evaluation, with a built-in agent or a Python policy.
 
-use bitgym_agents::Summary;
-use bitgym_gym::{Action, Error, Trajectory};
+use std::path::PathBuf;
+
+use bitgym_agents::{Agent, Beam, EpsilonGreedy, Evaluation};
+use bitgym_gym::{Action, CancelFlag, Error, Policy, VecEnv};
+use numpy::{PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 
+use crate::batch::narrow;
 use crate::convert::{EpisodeRow, episode_row};
-use crate::errors::{Result, invalid};
+use crate::errors::{Raised, Result, invalid};
 use crate::recording::Writer;
 use crate::task::Task;
-use crate::work::{apart, check_cancelled};
+use crate::work::{cancel_flag, interruptible};
 
-/// Plays the actions of each listed episode again, and returns the summary and the episodes. So the
-/// figures and the recording come from one process, wherever the actions were chosen.
+/// Python's `EvaluationJob`.
+#[derive(FromPyObject)]
+pub(crate) struct EvaluationJob<'py> {
+    #[pyo3(attribute("native_task"))]
+    task: PyRef<'py, Task>,
+    episodes: u64,
+    seed: u64,
+    batch_size: u64,
+    beam: Option<usize>,
+    epsilon: f64,
+}
+
+impl EvaluationJob<'_> {
+    /// The numbers of the episodes in the batch that starts with `first`.
+    fn batch(&self, first: u64) -> std::ops::Range<u64> {
+        first..first.saturating_add(self.batch_size).min(self.episodes)
+    }
+
+    fn agent(&self, name: PathBuf) -> Result<Agent> {
+        let agent = Agent::find(name, &self.task.0)?.epsilon(self.epsilon)?;
+        let agent = self.beam.map(Beam::new).into_iter().try_fold(agent, Agent::search)?;
+        Ok(agent.cancel_on(cancel_flag()))
+    }
+}
+
+fn evaluation(task: &bitgym_gym::Task, episodes: u64, seed: u64) -> Evaluation<'_> {
+    Evaluation::new(task, episodes).seed(seed).cancel_on(CancelFlag::new(cancel_flag()))
+}
+
+/// Fails if the agent called `name`, as for `bitgym eval --agent`, cannot do the job.
+#[pyfunction]
+pub(crate) fn check_agent(job: EvaluationJob<'_>, name: PathBuf) -> Result<()> {
+    job.agent(name).map(drop)
+}
+
+/// The actions of that agent in each episode of a batch.
+#[pyfunction]
+pub(crate) fn play_agent(
+    job: EvaluationJob<'_>,
+    first: u64,
+    name: PathBuf,
+) -> Result<Vec<Vec<Action>>> {
+    let (task, batch, agent) = (&job.task.0, job.batch(first), job.agent(name)?);
+    let EvaluationJob { episodes, seed, .. } = job;
+    interruptible(job.task.py(), 1, || Ok(evaluation(task, episodes, seed).play(batch, agent)?))
+}
+
+/// As [`play_agent`], for a Python function from planes, features and masks to actions. `begin`
+/// gets the policy's seed for each episode first. Both are called on this thread.
+#[pyfunction]
+pub(crate) fn play_function(
+    job: EvaluationJob<'_>,
+    first: u64,
+    begin: Bound<'_, PyAny>,
+    function: Py<PyAny>,
+) -> Result<Vec<Vec<Action>>> {
+    let (EvaluationJob { episodes, seed, .. }, task) = (&job, &job.task.0);
+    begin.call1((Vec::from_iter(job.batch(first).map(|k| task.listed_episode(*seed, k).1)),))?;
+    let (batch, mut raised) = (job.batch(first), None);
+    let policy = EpsilonGreedy::new(PythonPolicy { function, raised: &mut raised }, job.epsilon)?;
+    let played = begin.py().detach(|| evaluation(task, *episodes, *seed).play(batch, policy));
+    raised.map_or_else(|| Ok(played?), Err)
+}
+
+struct PythonPolicy<'a> {
+    function: Py<PyAny>,
+    /// The function's exception, which gym's error cannot carry.
+    raised: &'a mut Option<Raised>,
+}
+
+impl PythonPolicy<'_> {
+    fn call(&self, py: Python<'_>, env: &dyn VecEnv, actions: &mut [Action]) -> Result<()> {
+        let now = env.current();
+        let (planes, features) = (now.obs.planes.to_pyarray(py), now.obs.features.to_pyarray(py));
+        let chosen = self.function.bind(py).call1((planes, features, now.masks.to_pyarray(py)))?;
+        let chosen: PyReadonlyArray1<'_, i64> = chosen.extract().map_err(PyErr::from)?;
+        let mut chosen = chosen.as_slice().map_err(invalid)?.to_vec();
+        // The action of a finished episode is ignored, even if it is out of range.
+        for (slot, action) in chosen.iter_mut().enumerate() {
+            *action *= i64::from(!env.episode(slot)?.status.is_over());
+        }
+        narrow(&chosen, env.task().spaces().actions - 1, actions)
+    }
+}
+
+impl Policy for PythonPolicy<'_> {
+    fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> bitgym_gym::Result<()> {
+        Python::attach(|py| self.call(py, env, actions)).map_err(|raised| {
+            *self.raised = Some(raised);
+            Error::Invalid("the policy raised an exception".into())
+        })
+    }
+}
+
+/// Replays the actions of every episode, and returns the summary as JSON and the episodes. So the
+/// results and the recording come from one process, wherever the actions were chosen.
 #[pyfunction]
 pub(crate) fn score(
-    py: Python<'_>,
-    task: &Task,
-    seed: u64,
-    logs: Vec<Vec<Action>>,
+    job: EvaluationJob<'_>,
+    actions: Vec<Vec<Action>>,
     writer: Option<&Writer>,
 ) -> Result<(String, Vec<EpisodeRow>)> {
-    let (task, mut recorder) = (&task.0, writer.map(Writer::recorder).transpose()?);
-    apart(py, 0, || {
-        let (mut env, mut episodes) = (task.env(0), Vec::new());
-        for (number, actions) in (0..).zip(&logs) {
-            check_cancelled()?;
-            env.reset(task.listed_episode(seed, number).0)?;
-            actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
-            if let Some(recorder) = &mut recorder {
-                let trajectory = Trajectory::of(env.as_ref(), actions);
-                recorder.record(task, &trajectory).map_err(Error::Recording)?;
-            }
-            episodes.push(env.episode());
-        }
-        let summary = Summary::of(task.spec(), episodes.iter().copied());
-        let summary = summary.ok_or_else(|| invalid("there are no episodes to score"))?;
-        let split = task.levels_split()?.map_or("mixed".into(), |split| split.to_string());
+    let (task, recorder) = (&job.task.0, writer.map(Writer::recorder).transpose()?);
+    let EvaluationJob { episodes, seed, .. } = job;
+    interruptible(job.task.py(), 0, || {
+        let mut rows = Vec::new();
+        let evaluation = evaluation(task, episodes, seed).on_episode(|e| rows.push(episode_row(e)));
+        let summary =
+            recorder.into_iter().fold(evaluation, Evaluation::recorder).score(&actions)?;
         let mut summary = serde_json::json!(summary);
-        summary["split"] = split.into();
-        Ok((summary.to_string(), episodes.iter().map(episode_row).collect()))
+        summary["split"] = task.levels_split()?.map_or("mixed".into(), |s| s.to_string()).into();
+        Ok((summary.to_string(), rows))
     })
 }

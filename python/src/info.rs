@@ -2,9 +2,9 @@
 
 use bitgym_gym::{Autoreset, Episode, Result, Status, VecEnv};
 
-/// Columns are made once and never grow, since NumPy holds views of them. Flags are bytes and not
-/// `bool`, since Python may write anything there.
-pub(crate) struct Columns {
+/// The columns are made once and never grow, since NumPy holds views of them. Flags are bytes and
+/// not `bool`, since Python may write anything there.
+pub(crate) struct InfoColumns {
     pub illegal: Box<[u8]>,
     pub success: Box<[u8]>,
     pub level: Box<[i64]>,
@@ -13,7 +13,7 @@ pub(crate) struct Columns {
     pub score: Box<[i64]>,
 }
 
-impl Columns {
+impl InfoColumns {
     fn new(num_envs: usize) -> Self {
         let [illegal, success] = [(); 2].map(|()| vec![0; num_envs].into());
         let [level, score] = [(); 2].map(|()| vec![0; num_envs].into());
@@ -35,11 +35,11 @@ impl Columns {
 }
 
 /// A step writes only the slots whose episode begins or ends, apart from `illegal` and the score.
-pub(crate) struct Info {
-    /// The episodes whose observations the step returned.
-    pub current: Columns,
-    /// With same-step autoreset, the episodes that the step ended.
-    pub last: Columns,
+pub(crate) struct BatchInfo {
+    /// The columns for the episodes whose observations the step returned.
+    pub current: InfoColumns,
+    /// With same-step autoreset, the columns for the episodes that the step ended.
+    pub last: InfoColumns,
     /// 1 in the slots whose episode the step ended.
     pub ended: Box<[u8]>,
     ended_slots: Vec<usize>,
@@ -48,12 +48,12 @@ pub(crate) struct Info {
     has_score: bool,
 }
 
-impl Info {
+impl BatchInfo {
     pub(crate) fn new(envs: &dyn VecEnv) -> Result<Self> {
         let num_envs = envs.num_envs();
         let mut info = Self {
-            current: Columns::new(num_envs),
-            last: Columns::new(num_envs),
+            current: InfoColumns::new(num_envs),
+            last: InfoColumns::new(num_envs),
             ended: vec![0; num_envs].into(),
             ended_slots: Vec::new(),
             finished_slots: Vec::new(),

@@ -6,7 +6,6 @@
 // `cargo test --lib` overrides `test = false`, and its program would need libpython to start.
 #![cfg(not(test))]
 
-mod agent;
 mod batch;
 mod convert;
 mod errors;
@@ -24,14 +23,13 @@ mod work;
 mod _native {
     #[pymodule_export]
     use crate::{
-        agent::{Agent, Exploration},
         batch::Batch,
         errors::ReplayError,
-        evaluation::score,
+        evaluation::{check_agent, play_agent, play_function, score},
         picture::render,
         recording::{Writer, push},
         replays::{Reader, Replay, first_of, summarize},
-        search::{check_generator, label, prove_seeds, solve},
+        search::{check_generator, first_levels, label, prove_seeds, solve},
         single::Single,
         task::{Task, derive_seed, game_id, games, parse_level, read_levels, write_level},
     };

@@ -2,24 +2,15 @@
 
 use std::time::Duration;
 
-use bitgym_gym::ndarray::ArrayView3;
 use bitgym_gym::scene::Scene;
 use bitgym_gym::{Env, Error, Size};
 use bitgym_replay::{Image, Renderer};
 use bitgym_suite::registry;
-use numpy::{PyArray3, ToPyArray};
 use pyo3::prelude::*;
 
 use crate::errors::{Result, invalid};
 use crate::replays::Replay;
-use crate::work::{apart, cancel_flag};
-
-pub(crate) type Pixels<'py> = Bound<'py, PyArray3<u8>>;
-
-pub(crate) fn pixels<'py>(py: Python<'py>, image: &Image) -> Result<Pixels<'py>> {
-    let view = ArrayView3::from_shape([image.height(), image.width(), 3], image.rgb());
-    Ok(view.map_err(invalid)?.to_pyarray(py))
-}
+use crate::work::{cancel_flag, interruptible};
 
 /// The board, as large as the task's largest, since the frames of a video must be of one size.
 pub(crate) fn board(env: &dyn Env) -> Image {
@@ -53,7 +44,7 @@ pub(crate) fn render(
     if let Some(seconds) = step_seconds {
         renderer = renderer.step_time(Duration::try_from_secs_f64(seconds).map_err(invalid)?);
     }
-    apart(py, 1, move || {
+    interruptible(py, 1, move || {
         Ok(match format.as_str() {
             "gif" => renderer.gif(&replays, &registry())?,
             "apng" => renderer.apng(&replays, &registry())?,

@@ -19,7 +19,7 @@ const FORKED: &str = "a recording belongs to the process that opened it; open on
 /// The keywords of Python's `Recording`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Labels {
+struct RecordingArgs {
     player: String,
     player_class: Option<String>,
     run: Option<String>,
@@ -29,7 +29,7 @@ struct Labels {
     training_from: Option<u64>,
 }
 
-impl Labels {
+impl RecordingArgs {
     fn into_about(self) -> Result<About> {
         let class = self.player_class.map(|name| name.parse()).transpose()?;
         let about = class.into_iter().fold(About::new(self.player), About::class);
@@ -42,7 +42,7 @@ impl Labels {
 }
 
 /// A file that a recording shares with the environments that write to it.
-struct Tape {
+struct SharedFile {
     /// None once it is closed.
     file: Mutex<Option<bitgym_replay::Writer>>,
     /// A fork inherits the descriptor, and whatever it wrote would damage the file.
@@ -51,7 +51,7 @@ struct Tape {
     is_used: AtomicBool,
 }
 
-impl Tape {
+impl SharedFile {
     fn file(&self) -> io::Result<MutexGuard<'_, Option<bitgym_replay::Writer>>> {
         if self.process != process::id() {
             return Err(io::Error::other(FORKED));
@@ -60,7 +60,7 @@ impl Tape {
     }
 }
 
-impl Drop for Tape {
+impl Drop for SharedFile {
     fn drop(&mut self) {
         if self.process != process::id() {
             mem::forget(mem::take(&mut self.file));
@@ -68,16 +68,16 @@ impl Drop for Tape {
     }
 }
 
-/// A recorder that falls silent when the file is closed, so that its environments can go on.
-struct Tap {
-    tape: Arc<Tape>,
+/// A recorder that does nothing once the file is closed, so that its environments can go on.
+struct SharedFileRecorder {
+    shared: Arc<SharedFile>,
     recorder: Box<dyn Recorder>,
 }
 
-impl Recorder for Tap {
+impl Recorder for SharedFileRecorder {
     fn record(&mut self, task: &Task, trajectory: &Trajectory<'_>) -> io::Result<()> {
-        self.tape.is_used.store(true, Ordering::Relaxed);
-        match &*self.tape.file()? {
+        self.shared.is_used.store(true, Ordering::Relaxed);
+        match &*self.shared.file()? {
             Some(_) => self.recorder.record(task, trajectory),
             None => Ok(()),
         }
@@ -86,7 +86,7 @@ impl Recorder for Tap {
 
 #[pyclass(frozen)]
 pub(crate) struct Writer {
-    tape: Arc<Tape>,
+    shared: Arc<SharedFile>,
     path: PathBuf,
     about: About,
     share: f64,
@@ -95,35 +95,35 @@ pub(crate) struct Writer {
 #[pymethods]
 impl Writer {
     #[new]
-    fn new(path: PathBuf, overwrite: bool, share: f64, labels: Labels) -> Result<Self> {
+    fn new(path: PathBuf, overwrite: bool, share: f64, labels: RecordingArgs) -> Result<Self> {
         use bitgym_replay::Writer as File;
         let about = labels.into_about()?;
         about.check()?;
         let file = if overwrite { File::overwrite(&path) } else { File::create(&path) }?;
-        let tape = Arc::new(Tape {
+        let shared = Arc::new(SharedFile {
             file: Mutex::new(Some(file)),
             process: process::id(),
             is_used: false.into(),
         });
-        Ok(Self { tape, path, about, share })
+        Ok(Self { shared, path, about, share })
     }
 
     fn add(&self, replay: &Replay) -> Result<()> {
-        self.tape.is_used.store(true, Ordering::Relaxed);
+        self.shared.is_used.store(true, Ordering::Relaxed);
         self.with_file(|file| file.copy(&replay.0))
     }
 
     fn is_used(&self) -> bool {
-        self.tape.is_used.load(Ordering::Relaxed)
+        self.shared.is_used.load(Ordering::Relaxed)
     }
 
     fn flush(&self) -> Result<()> {
         self.with_file(bitgym_replay::Writer::flush)
     }
 
-    /// It does nothing the second time, or in a fork.
+    /// Finishes the file. It does nothing the second time, or in a fork.
     fn close(&self) -> Result<()> {
-        if let Some(file) = self.tape.file().ok().and_then(|mut file| file.take()) {
+        if let Some(file) = self.shared.file().ok().and_then(|mut file| file.take()) {
             file.finish()?;
         }
         Ok(())
@@ -132,7 +132,7 @@ impl Writer {
     /// Closes the file, but replaces no old one with it. If that leaves its episodes under another
     /// name than the one that was asked for, it returns that name.
     fn abandon(&self) -> Option<PathBuf> {
-        let file = self.tape.file().ok()?.take()?;
+        let file = self.shared.file().ok()?.take()?;
         let written = file.path().filter(|&written| written != self.path).map(PathBuf::from);
         drop(file);
         written.filter(|written| written.exists())
@@ -142,14 +142,14 @@ impl Writer {
 impl Writer {
     pub(crate) fn recorder(&self) -> Result<Box<dyn Recorder>> {
         let recorder = self.with_file(|file| Ok(file.sampler(self.about.clone(), self.share)))?;
-        Ok(Box::new(Tap { tape: self.tape.clone(), recorder }))
+        Ok(Box::new(SharedFileRecorder { shared: self.shared.clone(), recorder }))
     }
 
     fn with_file<T>(
         &self,
         work: impl FnOnce(&bitgym_replay::Writer) -> bitgym_replay::Result<T>,
     ) -> Result<T> {
-        let file = self.tape.file().map_err(invalid)?;
+        let file = self.shared.file().map_err(invalid)?;
         Ok(work(file.as_ref().ok_or_else(|| invalid("the recording is closed"))?)?)
     }
 }

@@ -10,10 +10,9 @@ use bitgym_replay::{Renderer, Selection, SortOrder, Summary};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
 
-use crate::convert::{LevelRow, json, level_row};
+use crate::convert::{LevelRow, Pixels, json, level_row, pixels};
 use crate::errors::Result;
-use crate::picture::{Pixels, pixels};
-use crate::work::{apart, check_cancelled};
+use crate::work::{check_cancelled, interruptible};
 
 #[pyclass(frozen)]
 pub(crate) struct Replay(pub bitgym_replay::Replay);
@@ -56,7 +55,7 @@ impl Replay {
 /// The keywords of Python's `Replays.select`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub(crate) struct Wishes {
+pub(crate) struct SelectArgs {
     status: Vec<String>,
     game: Option<String>,
     level: Option<String>,
@@ -72,7 +71,7 @@ fn named<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Result<T> {
     Ok(found.ok_or_else(|| Error::unknown(what, name, known.iter().map(|(name, _)| name)))?.1)
 }
 
-impl Wishes {
+impl SelectArgs {
     fn into_selection(self) -> Result<Selection> {
         let statuses =
             self.status.iter().map(|name| named("status", name, &Selection::STATUS_NAMES));
@@ -125,25 +124,27 @@ impl Reader {
         Ok(Replay(self.file.episode(number)?))
     }
 
-    fn select(&mut self, py: Python<'_>, wishes: Wishes) -> Result<Vec<Replay>> {
-        let selection = wishes.into_selection()?;
-        apart(py, 1, || self.file.select(&selection).map(|replay| Ok(Replay(replay?))).collect())
+    fn select(&mut self, py: Python<'_>, args: SelectArgs) -> Result<Vec<Replay>> {
+        let selection = args.into_selection()?;
+        interruptible(py, 1, || {
+            self.file.select(&selection).map(|replay| Ok(Replay(replay?))).collect()
+        })
     }
 
     fn verify(&self, py: Python<'_>, threads: usize) -> Result<String> {
         let mut file = open(&self.path)?;
-        apart(py, 1, move || Ok(json(file.verify_on(threads, &registry())?)))
+        interruptible(py, 1, move || Ok(json(file.verify_on(threads, &registry())?)))
     }
 }
 
-/// The summary of the files up to any trouble, the episodes of each in it, and that trouble.
+/// The summary of the files up to the first error, each file's number of episodes, and that error.
 #[pyfunction]
 pub(crate) fn summarize(
     py: Python<'_>,
     mut readers: Vec<PyRefMut<'_, Reader>>,
 ) -> Result<(String, Vec<u64>, Option<String>)> {
     let files = Vec::from_iter(readers.iter_mut().map(|reader| &mut reader.file));
-    apart(py, 1, || {
+    interruptible(py, 1, || {
         let (mut summary, mut counts) = (Summary::default(), Vec::new());
         let end = files.into_iter().try_for_each(|file| {
             let (before, end) = (summary.totals.episodes, file.add_to(&mut summary));
@@ -162,10 +163,10 @@ impl Borrow<bitgym_replay::Replay> for Indexed<'_> {
     }
 }
 
-/// The indices of the episodes that come first in the wished order, up to the limit.
+/// The indices of the episodes that come first in the requested order, up to the limit.
 #[pyfunction]
-pub(crate) fn first_of(replays: Vec<PyRef<'_, Replay>>, wishes: Wishes) -> Result<Vec<usize>> {
-    let selection = wishes.into_selection()?;
+pub(crate) fn first_of(replays: Vec<PyRef<'_, Replay>>, args: SelectArgs) -> Result<Vec<usize>> {
+    let selection = args.into_selection()?;
     if selection.order == SortOrder::File {
         return Ok((0..replays.len()).take(selection.limit.unwrap_or(u64::MAX) as usize).collect());
     }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use bitgym_agents::Label;
-use bitgym_gym::{Budget, Rng, first_fresh_seed, prove_seed};
+use bitgym_gym::{Budget, CancelFlag, Rng, first_fresh_seed, without_duplicates};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
+use pyo3::types::PyIterator;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -13,7 +14,7 @@ use crate::convert::{LevelRow, json, level_row};
 use crate::errors::{Result, invalid};
 use crate::single::Single;
 use crate::task::Task;
-use crate::work::{apart, cancel_flag, check_cancelled};
+use crate::work::{cancel_flag, check_cancelled, interruptible};
 
 /// Seconds, states and bytes.
 type Limits = (Option<f64>, Option<u64>, Option<u64>);
@@ -33,7 +34,7 @@ pub(crate) fn solve(
     threads: usize,
 ) -> Result<String> {
     let (env, budget) = (single.env.clone(), budget(limits)?.threads(threads));
-    let solution = apart(py, 1, move || Ok(env.solve(&budget, seed)))?;
+    let solution = interruptible(py, 1, move || Ok(env.solve(&budget, seed)))?;
     Ok(json(json!({
         "result": solution.verdict,
         "actions": solution.actions,
@@ -53,7 +54,7 @@ pub(crate) fn label(
 ) -> Result<String> {
     let (envs, budget) =
         (Vec::from_iter(singles.iter().map(|single| single.env.clone())), budget(limits)?);
-    apart(py, threads, move || {
+    interruptible(py, threads, move || {
         let labels = envs.par_iter().enumerate().map(|(slot, env)| {
             check_cancelled()?;
             Ok(Label::of(env.as_ref(), &budget, Rng::derive(seed, slot as u64))?)
@@ -68,8 +69,7 @@ pub(crate) fn check_generator(game: &str, options: Vec<(String, String)>) -> Res
     Ok(registry().task(game)?.options(options).refuse_non_generator_options(&[])?)
 }
 
-/// The levels that come of candidates `first..end` of those for a user's `seed`, each after the hash
-/// of its content.
+/// The levels among candidates `first..end` of a user's `seed`, each with the hash of its content.
 #[pyfunction]
 pub(crate) fn prove_seeds(
     py: Python<'_>,
@@ -79,15 +79,24 @@ pub(crate) fn prove_seeds(
     end: u64,
     threads: usize,
 ) -> Result<Vec<(u64, LevelRow)>> {
-    let game = task.0.to_builder();
-    let (generator, split) = game.generator()?;
-    apart(py, threads, move || {
-        let seeds = (first..end).into_par_iter();
-        let seeds = seeds.map(|i| split.seed(first_fresh_seed(seed).wrapping_add(i)));
-        let seeds = seeds.take_any_while(|_| check_cancelled().is_ok());
-        let proven = seeds.filter_map(|seed| prove_seed(generator.as_ref(), split, seed));
-        // A validation level must not be in a test pool.
-        let proven = proven.filter(|proven| game.split_of(&proven.level).ok() == Some(split));
-        Ok(proven.map(|proven| (proven.content, level_row(&proven.level))).collect())
+    let (generator, split) = task.0.to_builder().generator()?;
+    let (seed, cancel) = (first_fresh_seed(seed), CancelFlag::new(cancel_flag()));
+    interruptible(py, threads, move || {
+        let proven = bitgym_gym::prove_seeds(generator.as_ref(), split, seed, first..end, cancel);
+        Ok(proven.iter().map(|proven| (proven.content, level_row(&proven.level))).collect())
     })
+}
+
+/// The first `count` distinct levels of an endless iterator over what [`prove_seeds`] returned.
+#[pyfunction]
+pub(crate) fn first_levels(
+    task: &Task,
+    proven: Bound<'_, PyIterator>,
+    count: usize,
+) -> Result<Vec<LevelRow>> {
+    let ((generator, split), mut raised) = (task.0.to_builder().generator()?, None);
+    let proven = proven
+        .map_while(|row| row.and_then(|row| row.extract()).map_err(|e| raised = Some(e)).ok());
+    let levels = without_duplicates(generator.as_ref(), split, proven).take(count).collect();
+    raised.map_or(Ok(levels), |raised| Err(raised.into()))
 }

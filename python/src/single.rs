@@ -4,14 +4,15 @@ use bitgym_gym::{Action, Env, Error, Recorder, Snapshot, Trajectory};
 use numpy::{PyArray1, PyArray3, ToPyArray};
 use pyo3::prelude::*;
 
-use crate::convert::{EpisodeRow, episode_row, start};
+use crate::convert::{EpisodeRow, Pixels, episode_row, pixels, start};
 use crate::errors::Result;
-use crate::picture::{self, Pixels};
+use crate::picture;
 use crate::recording::Writer;
 use crate::task::Task;
 
 /// Planes, features and the mask.
-type Seen<'py> = (Bound<'py, PyArray3<u8>>, Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i8>>);
+type ObservationArrays<'py> =
+    (Bound<'py, PyArray3<u8>>, Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i8>>);
 
 #[pyclass]
 pub(crate) struct Single {
@@ -57,7 +58,7 @@ impl Single {
         })
     }
 
-    fn observe<'py>(&mut self, py: Python<'py>) -> Seen<'py> {
+    fn observe<'py>(&mut self, py: Python<'py>) -> ObservationArrays<'py> {
         let seen = self.env.observe();
         let mask = seen.mask.mapv(i8::from);
         (seen.planes.to_pyarray(py), seen.features.to_pyarray(py), mask.to_pyarray(py))
@@ -72,7 +73,7 @@ impl Single {
     }
 
     fn pixels<'py>(&self, py: Python<'py>) -> Result<Pixels<'py>> {
-        picture::pixels(py, &py.detach(|| picture::board(self.env.as_ref())))
+        pixels(py, &py.detach(|| picture::board(self.env.as_ref())))
     }
 
     fn text(&self) -> String {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::convert::{LevelRow, level, level_row};
 use crate::errors::{Result, invalid};
-use crate::work::{apart, cancel_flag, check_cancelled};
+use crate::work::{cancel_flag, check_cancelled, interruptible};
 
 #[pyfunction]
 pub(crate) fn games() -> Vec<&'static str> {
@@ -69,7 +69,7 @@ impl Task {
     /// The given levels, each with its par as `bitgym eval` finds it.
     fn levels_with_pars(&self, py: Python<'_>) -> Result<Vec<LevelRow>> {
         let game = self.0.to_builder();
-        apart(py, 0, move || {
+        interruptible(py, 0, move || {
             let budget = Evaluation::solver_budget().cancel_on(cancel_flag());
             let task = Self(game.find_pars(&budget)?.build()?);
             (0..task.0.num_levels()).map(|index| task.level(index)).collect()
@@ -103,7 +103,7 @@ impl Task {
         let is_it =
             |&index: &usize| self.0.level(index).is_ok_and(|l| l.name().eq_ignore_ascii_case(name));
         let Some((_, pool)) = self.0.pool() else { return (0..self.0.num_levels()).find(is_it) };
-        // The name ends with the seed, which spares building the pool.
+        // The name ends with the seed, so the pool's levels need not be built.
         let seed: u64 = name.rsplit_once('-')?.1.parse().ok()?;
         pool.entries().iter().position(|entry| entry.0 == seed).filter(is_it)
     }
@@ -114,6 +114,6 @@ impl Task {
             check_cancelled().and_then(|()| env.reset(Start::next().on_level(index)))
         };
         let indices = (0..self.0.num_levels()).into_par_iter();
-        apart(py, 0, || Ok(indices.try_for_each_init(|| self.0.env(0), build)?))
+        interruptible(py, 0, || Ok(indices.try_for_each_init(|| self.0.env(0), build)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Long work, off the interpreter's thread, which Ctrl-C cancels.
+//! Running long jobs on other threads, so that Ctrl-C can cancel them.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,7 +30,7 @@ pub(crate) fn check_cancelled() -> bitgym_gym::Result<()> {
 
 /// Runs `job` on so many `threads`, or on one a core if that is 0. If a signal's handler raises an
 /// exception, the [`cancel_flag`] is set, and the exception follows once the job has ended.
-pub(crate) fn apart<T: Send>(
+pub(crate) fn interruptible<T: Send>(
     py: Python<'_>,
     threads: usize,
     job: impl FnOnce() -> Result<T> + Send,
@@ -44,7 +44,8 @@ pub(crate) fn apart<T: Send>(
     })
 }
 
-/// As [`apart`], for a job that may be blocked on the network, so that its end is not waited for.
+/// As [`interruptible`], for a job that may be blocked on the network, so that its end is not
+/// waited for.
 pub(crate) fn detached<T: Send + 'static>(
     py: Python<'_>,
     job: impl FnOnce() -> Result<T> + Send + 'static,

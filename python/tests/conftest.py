@@ -62,7 +62,7 @@ def play(env, steps, seed=0):
 
 
 class Dice:
-    """A policy with chance of its own."""
+    """A policy with its own random generators."""
 
     def begin(self, seeds):
         self.rngs = [np.random.default_rng(seed) for seed in seeds]

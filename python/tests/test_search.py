@@ -120,3 +120,22 @@ def test_a_policys_score_depends_on_the_seed_and_not_on_the_batches(game):
     assert one == other != reseeded
     levels = bitgym.Task(game, split="test").num_levels
     assert [episode.level for episode in one.played] == [k % levels for k in range(20)]
+
+
+def test_a_policys_exception_comes_through_and_finished_slots_are_ignored():
+    with pytest.raises(ZeroDivisionError):
+        bitgym.evaluate(lambda observations, masks: 1 / 0, "lava", episodes=2)
+    with pytest.raises(ValueError, match="action 9 for slot 0 is out of range"):
+        bitgym.evaluate(lambda observations, masks: [9, 0], "lava", episodes=2)
+
+    def first_legal(observations, masks):
+        return np.where(masks.all(axis=1), -1, masks.argmax(axis=1))
+
+    played = bitgym.evaluate(first_legal, "blast", episodes=8).played
+    assert len({episode.length for episode in played}) > 1
+
+
+def test_generated_validation_levels_are_those_of_the_command():
+    lines = command("generate lava -o split=validation --count 12 --out made")
+    levels = bitgym.generate("lava", 12, split="validation")
+    assert [level.name for level in levels] == [line["level"] for line in lines]

@@ -95,7 +95,7 @@ def test_a_step_lets_other_threads_run():
     go, ran = threading.Event(), []
     other = threading.Thread(target=lambda: ran.append(go.wait()))
     interval = sys.getswitchinterval()
-    # The interpreter now takes the GIL from nobody, so the other thread needs a step to give it up.
+    # With this interval the other thread only gets the GIL if a step releases it.
     sys.setswitchinterval(1000)
     try:
         other.start()

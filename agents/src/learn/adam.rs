@@ -10,13 +10,14 @@ const BETA1: f32 = 0.9;
 const BETA2: f32 = 0.999;
 const EPSILON: f32 = 1e-6;
 
-/// Threads take this many parameters at a time. It is fixed, so that sums are too.
-const PIECE: usize = 1 << 14;
+/// The parameters in one task of a thread. It is fixed, so that the order of the sums does not
+/// depend on the number of threads.
+const CHUNK: usize = 1 << 14;
 
 #[derive(Clone)]
-pub(super) struct Adam {
+pub(crate) struct Adam {
     updates: u64,
-    /// Running means of the gradient, and of its square.
+    /// The first and second moments: running means of the gradient and of its square.
     means: Vec<f32>,
     squares: Vec<f32>,
 }
@@ -47,33 +48,34 @@ impl Adam {
         Ok(())
     }
 
-    /// Steps against the sum of `gradients` over `rows`, shortened to `max_norm`, and zeroes them
-    /// for reuse. Returns its norm. If that is not finite, no step is taken.
+    /// One update with the mean gradient: the sum of the threads' `gradients`, divided by
+    /// `batch_size` and clipped to `max_norm`. It zeroes `gradients` and returns the norm before
+    /// clipping. If that is not finite, the parameters stay as they are.
     pub(super) fn step(
         &mut self,
         isa: Isa,
         parameters: &mut [f32],
-        (gradients, rows): (&mut [&mut [f32]], f32),
+        (gradients, batch_size): (&mut [&mut [f32]], f32),
         (rate, max_norm): (f32, f32),
     ) -> f32 {
-        let norm = sum_into_first(isa, gradients) / rows;
+        let norm = sum_into_first(isa, gradients) / batch_size;
         if !norm.is_finite() {
             return norm;
         }
         self.updates += 1;
-        let clip = (max_norm / norm).min(1.0) / rows;
+        let clip = (max_norm / norm).min(1.0) / batch_size;
         let unbias = |beta: f32| (1.0 - f64::from(beta).powf(self.updates as f64)).recip() as f32;
         let (rate, unbias_square) = (rate * unbias(BETA1), unbias(BETA2));
         let all = [parameters, gradients[0], &mut self.means, &mut self.squares];
-        let [parameters, gradient, means, squares] = all.map(|all| all.par_chunks_mut(PIECE));
+        let [parameters, gradient, means, squares] = all.map(|all| all.par_chunks_mut(CHUNK));
         (parameters, gradient, means, squares).into_par_iter().for_each(|(p, g, m, v)| {
             isa.run(
                 #[inline(always)]
                 move || {
-                    for (((parameter, slope), mean), square) in p.iter_mut().zip(g).zip(m).zip(v) {
-                        let slope = clip * std::mem::take(slope);
-                        *mean = flush(BETA1 * *mean + (1.0 - BETA1) * slope);
-                        *square = flush(BETA2 * *square + (1.0 - BETA2) * slope * slope);
+                    for (((parameter, grad), mean), square) in p.iter_mut().zip(g).zip(m).zip(v) {
+                        let grad = clip * std::mem::take(grad);
+                        *mean = flush(BETA1 * *mean + (1.0 - BETA1) * grad);
+                        *square = flush(BETA2 * *square + (1.0 - BETA2) * grad * grad);
                         *parameter -= rate * *mean / ((unbias_square * *square).sqrt() + EPSILON);
                     }
                 },
@@ -83,26 +85,26 @@ impl Adam {
     }
 }
 
-/// The moments of an input that is seldom lit decay to subnormals, which many CPUs are slow at.
+/// The moments of a rarely active input decay to subnormal floats, which are slow on many CPUs.
 #[inline(always)]
 fn flush(value: f32) -> f32 {
     if value.abs() < 1e-30 { 0.0 } else { value }
 }
 
-/// Moves every gradient into the first, and returns the norm of that.
+/// Adds the other gradients to the first, zeroes them, and returns the norm of the sum.
 fn sum_into_first(isa: Isa, gradients: &mut [&mut [f32]]) -> f32 {
-    let mut pieces: Vec<_> = gradients[0].chunks(PIECE).map(|_| Vec::new()).collect();
+    let mut chunks: Vec<_> = gradients[0].chunks(CHUNK).map(|_| Vec::new()).collect();
     for gradient in gradients {
-        pieces.iter_mut().zip(gradient.chunks_mut(PIECE)).for_each(|(all, one)| all.push(one));
+        chunks.iter_mut().zip(gradient.chunks_mut(CHUNK)).for_each(|(all, one)| all.push(one));
     }
-    let squares = pieces.par_iter_mut().map(|piece| {
-        let (first, others) = piece.split_at_mut(1);
+    let squares = chunks.par_iter_mut().map(|chunk| {
+        let (first, others) = chunk.split_at_mut(1);
         isa.run(
             #[inline(always)]
             || {
                 for other in others {
                     let pairs = first[0].iter_mut().zip(other.iter_mut());
-                    pairs.for_each(|(sum, slope)| *sum += std::mem::take(slope));
+                    pairs.for_each(|(sum, grad)| *sum += std::mem::take(grad));
                 }
                 sum_of_squares(first[0])
             },
@@ -113,7 +115,7 @@ fn sum_into_first(isa: Isa, gradients: &mut [&mut [f32]]) -> f32 {
 
 #[inline(always)]
 fn sum_of_squares(values: &[f32]) -> f32 {
-    // Floats are not reordered, so a single running sum would not be vectorised.
+    // The compiler may not reorder float additions, so a single sum would not be vectorised.
     let (mut sums, (blocks, rest)) = ([0.0; 32], values.as_chunks::<32>());
     for block in blocks {
         sums.iter_mut().zip(block).for_each(|(sum, value)| *sum += value * value);
@@ -130,21 +132,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_follows_the_adam_of_torch() {
-        let (count, mut rng) = (PIECE + 37, Rng::new(1));
+    fn it_matches_the_adam_of_torch() {
+        let (count, mut rng) = (CHUNK + 37, Rng::new(1));
         let store = nn::VarStore::new(Device::Cpu);
         let theirs = store.root().zeros("parameters", &[count as i64]);
         let mut optimiser = nn::Adam::default().eps(EPSILON.into()).build(&store, 0.01).unwrap();
         let (mut adam, mut ours) = (Adam::new(count), vec![0.0; count]);
 
-        // Only some of these gradients are long enough to be clipped.
+        // Only some of these gradients are large enough to be clipped.
         for scale in [1.0, 0.001, 0.5, 0.002, 3.0] {
             let mut draw = || Vec::from_iter((0..count).map(|_| scale * (rng.unit() - 0.5)));
             let (mut a, mut b) = (draw(), draw());
-            let slopes = (Tensor::from_slice(&a) + Tensor::from_slice(&b)) / 2.0;
-            optimiser.backward_step_clip_norm(&(&theirs * slopes).sum(Kind::Float), 0.5);
+            let grads = (Tensor::from_slice(&a) + Tensor::from_slice(&b)) / 2.0;
+            optimiser.backward_step_clip_norm(&(&theirs * grads).sum(Kind::Float), 0.5);
             adam.step(Isa::detect().unwrap(), &mut ours, (&mut [&mut a, &mut b], 2.0), (0.01, 0.5));
-            assert!(a.iter().chain(&b).all(|&slope| slope == 0.0));
+            assert!(a.iter().chain(&b).all(|&grad| grad == 0.0));
         }
         assert!(theirs.allclose(&Tensor::from_slice(&ours), 1e-3, 1e-5, false));
     }
@@ -152,12 +154,8 @@ mod tests {
     #[test]
     fn a_gradient_that_is_not_finite_moves_nothing() {
         let (mut parameters, mut gradient) = ([1.0, 2.0], [0.5, f32::NAN]);
-        let isa = Isa::detect().unwrap();
-        assert!(
-            Adam::new(2)
-                .step(isa, &mut parameters, (&mut [&mut gradient], 1.0), (0.1, 1.0))
-                .is_nan()
-        );
+        let (isa, mut adam) = (Isa::detect().unwrap(), Adam::new(2));
+        assert!(adam.step(isa, &mut parameters, (&mut [&mut gradient], 1.0), (0.1, 1.0)).is_nan());
         assert_eq!(parameters, [1.0, 2.0]);
     }
 }

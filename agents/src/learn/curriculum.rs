@@ -1,34 +1,34 @@
-//! The stages of a run, and which of them to play next.
+//! A curriculum: a stage for each difficulty, and which stage the next rollout is played on.
 
 use bitgym_gym::{Episode, Recorder, Rng, Status, Task};
 use serde::{Deserialize, Serialize};
 
+use super::collector::RolloutCollector;
 use super::recorder::SharedRecorder;
-use super::stage::Stage;
 use crate::archive::Archive;
-use crate::run::Stream;
+use crate::settings::SeedStream;
 use crate::{Network, Result, Settings};
 
-/// A win rate counts once it is of this many episodes.
-const EXAM: u64 = 300;
+/// Promotion is decided each time this many episodes have ended.
+const PROMOTION_EPISODES: u64 = 300;
 
-pub(super) struct Curriculum {
-    stages: Vec<Stage>,
+pub(crate) struct Curriculum {
+    stages: Vec<RolloutCollector>,
     review_share: f32,
-    standing: Standing,
+    state: CurriculumState,
     recorder: Option<SharedRecorder>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Standing {
+struct CurriculumState {
     reached: usize,
-    /// Since the last exam.
+    /// Since promotion was last decided.
     episodes: u64,
     wins: u64,
 }
 
 impl Curriculum {
-    pub(super) fn new(
+    pub(crate) fn new(
         tasks: &[Task],
         settings: &Settings,
         network: &Network,
@@ -36,38 +36,37 @@ impl Curriculum {
     ) -> Result<Self> {
         let recorder = recorder.map(SharedRecorder::new);
         let stage = |(index, task)| {
-            let seed = Rng::derive(Stream::Episodes.seed(settings), index);
-            Stage::new(task, settings, network, seed, recorder.clone())
+            let seed = Rng::derive(SeedStream::Episodes.seed(settings), index);
+            RolloutCollector::new(task, settings, network, seed, recorder.clone())
         };
         let stages = (0..).zip(tasks).map(stage).collect::<Result<_>>()?;
         let review_share = settings.review_share as f32;
-        Ok(Self { stages, review_share, standing: Standing::default(), recorder })
+        Ok(Self { stages, review_share, state: CurriculumState::default(), recorder })
     }
 
-    pub(super) fn save(&self, archive: &mut Archive) {
-        archive.put_section("curriculum", &self.standing);
+    pub(crate) fn save(&self, archive: &mut Archive) {
+        archive.put_section("curriculum", &self.state);
         self.stages.iter().enumerate().for_each(|(index, stage)| stage.save(index, archive));
     }
 
-    pub(super) fn restore(&mut self, archive: &Archive) -> Result<()> {
-        self.standing = archive.section("curriculum")?;
-        let Standing { reached, episodes, wins } = self.standing;
-        if reached >= self.stages.len() || episodes.max(wins) >= EXAM {
+    pub(crate) fn restore(&mut self, archive: &Archive) -> Result<()> {
+        self.state = archive.section("curriculum")?;
+        let CurriculumState { reached, episodes, wins } = self.state;
+        if reached >= self.stages.len() || episodes.max(wins) >= PROMOTION_EPISODES {
             return Err(archive.damaged("its curriculum cannot stand where it says"));
         }
-        self.stages
-            .iter_mut()
-            .enumerate()
-            .try_for_each(|(index, stage)| stage.restore(index, archive))
+        let mut stages = self.stages.iter_mut().enumerate();
+        stages.try_for_each(|(index, stage)| stage.restore(index, archive))
     }
 
     /// The hardest stage so far.
-    pub(super) fn reached(&self) -> usize {
-        self.standing.reached
+    pub(crate) fn reached(&self) -> usize {
+        self.state.reached
     }
 
-    /// That stage, or now and then an earlier one.
-    pub(super) fn pick(&mut self, rng: &mut Rng) -> (usize, &mut Stage) {
+    /// The stage for the next rollout: the hardest so far or, with the probability `review_share`,
+    /// an earlier one.
+    pub(crate) fn pick(&mut self, rng: &mut Rng) -> (usize, &mut RolloutCollector) {
         let is_review = self.reached() > 0 && rng.unit() < self.review_share;
         let index = if is_review { rng.below(self.reached()) } else { self.reached() };
         if let Some(recorder) = &self.recorder {
@@ -77,12 +76,12 @@ impl Curriculum {
         (index, &mut self.stages[index])
     }
 
-    /// Counts episodes of the hardest stage, and goes on to the next if enough were won.
-    pub(super) fn note(&mut self, episodes: &[Episode], promote_at: f64) {
-        let Standing { reached, episodes: count, wins } = &mut self.standing;
+    /// Counts episodes of the hardest stage, and promotes to the next if enough were won.
+    pub(crate) fn count_episodes(&mut self, episodes: &[Episode], promote_at: f64) {
+        let CurriculumState { reached, episodes: count, wins } = &mut self.state;
         *count += episodes.len() as u64;
         *wins += episodes.iter().filter(|episode| episode.status == Status::Won).count() as u64;
-        if *count >= EXAM {
+        if *count >= PROMOTION_EPISODES {
             let has_passed = *wins as f64 >= promote_at * *count as f64;
             *reached += usize::from(has_passed && *reached + 1 < self.stages.len());
             (*count, *wins) = (0, 0);

@@ -1,24 +1,23 @@
 //! Generalised advantage estimation.
 
-/// What followed a step.
+/// Whether and how a step ended its episode.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Sequel {
-    /// The episode went on.
+pub(crate) enum StepEnd {
     Continued,
-    /// The rules ended it, so nothing more could have been earned.
+    /// The rules ended it, so the value of what follows is 0.
     Terminated,
-    /// The time limit ended it, in a state with this value. The player cannot see the clock, so
-    /// that value still counts.
+    /// The time limit ended it, in a state with this value. The agent does not observe the time,
+    /// so the return is bootstrapped from that value.
     Truncated(f32),
 }
 
 /// The advantage of each step of a rollout.
 ///
-/// The slices hold a row for each time, and in it an entry for each environment. `values` has one
-/// row more than the others: the states where the rollout stopped.
+/// The slices are `[time, env]`, flattened. `values` has one row more than the others, for the
+/// states in which the rollout stopped.
 pub(super) fn advantages(
     rewards: &[f32],
-    sequels: &[Sequel],
+    ends: &[StepEnd],
     values: &[f32],
     gamma: f32,
     lambda: f32,
@@ -27,10 +26,10 @@ pub(super) fn advantages(
     let mut advantages = vec![0.0; values.len()];
     for step in (0..rewards.len()).rev() {
         // After an episode's end, the next row belongs to another episode.
-        let future = match sequels[step] {
-            Sequel::Continued => values[step + envs] + lambda * advantages[step + envs],
-            Sequel::Terminated => 0.0,
-            Sequel::Truncated(value) => value,
+        let future = match ends[step] {
+            StepEnd::Continued => values[step + envs] + lambda * advantages[step + envs],
+            StepEnd::Terminated => 0.0,
+            StepEnd::Truncated(value) => value,
         };
         advantages[step] = rewards[step] + gamma * future - values[step];
     }
@@ -42,27 +41,27 @@ pub(super) fn advantages(
 mod tests {
     use bitgym_gym::Rng;
 
-    use super::Sequel::*;
+    use super::StepEnd::*;
     use super::*;
 
     #[test]
     fn only_a_truncated_episode_keeps_the_value_of_its_last_state() {
-        let advantage = |sequel| advantages(&[1.0], &[sequel], &[2.0, 100.0], 0.5, 1.0)[0];
+        let advantage = |end| advantages(&[1.0], &[end], &[2.0, 100.0], 0.5, 1.0)[0];
         assert_eq!([Terminated, Truncated(8.0), Continued].map(advantage), [-1.0, 3.0, 49.0]);
     }
 
-    /// The definition: a weighted mean of the n-step returns, the longest taking the weight left.
-    fn lambda_return(steps: &[(f32, Sequel, f32)], gamma: f32, lambda: f32) -> f32 {
-        let (mut total, mut earned) = (0.0, 0.0);
-        for (n, &(reward, sequel, next_value)) in (0..).zip(steps) {
-            earned += gamma.powi(n) * reward;
-            let rest = match sequel {
+    /// The definition: a weighted mean of the n-step returns, the longest taking the rest.
+    fn lambda_return(steps: &[(f32, StepEnd, f32)], gamma: f32, lambda: f32) -> f32 {
+        let (mut total, mut reward_sum) = (0.0, 0.0);
+        for (n, &(reward, end, next_value)) in (0..).zip(steps) {
+            reward_sum += gamma.powi(n) * reward;
+            let rest = match end {
                 Continued => next_value,
                 Terminated => 0.0,
                 Truncated(value) => value,
             };
-            let estimate = earned + gamma.powi(n + 1) * rest;
-            if sequel != Continued || n as usize + 1 == steps.len() {
+            let estimate = reward_sum + gamma.powi(n + 1) * rest;
+            if end != Continued || n as usize + 1 == steps.len() {
                 return total + lambda.powi(n) * estimate;
             }
             total += (1.0 - lambda) * lambda.powi(n) * estimate;
@@ -78,16 +77,15 @@ mod tests {
             let (gamma, lambda) = (rng.unit(), rng.unit());
             let rewards: Vec<_> = (0..envs * times).map(|_| rng.unit() - 0.5).collect();
             let values: Vec<_> = (0..envs * (times + 1)).map(|_| rng.unit()).collect();
-            let mut sequel =
-                |_| [Terminated, Truncated(rng.unit()), Continued][rng.below(8).min(2)];
-            let sequels: Vec<_> = (0..envs * times).map(&mut sequel).collect();
+            let mut end = |_| [Terminated, Truncated(rng.unit()), Continued][rng.below(8).min(2)];
+            let ends: Vec<_> = (0..envs * times).map(&mut end).collect();
 
-            let found = advantages(&rewards, &sequels, &values, gamma, lambda);
+            let found = advantages(&rewards, &ends, &values, gamma, lambda);
             assert_eq!(found.len(), rewards.len());
             for (step, found) in found.into_iter().enumerate() {
                 let later = (step..rewards.len()).step_by(envs);
                 let later: Vec<_> =
-                    later.map(|i| (rewards[i], sequels[i], values[i + envs])).collect();
+                    later.map(|i| (rewards[i], ends[i], values[i + envs])).collect();
                 let expected = lambda_return(&later, gamma, lambda) - values[step];
                 assert!((found - expected).abs() < 1e-4, "{found} is not {expected}");
             }

@@ -1,81 +1,89 @@
-//! Imitation: of demonstrations, and of the solver in the learner's own states (DAgger).
+//! Imitation learning: behaviour cloning of demonstrations, and DAgger with the solver as expert.
 //!
-//! Most steps teach nothing, since the learner already plays them well. So a step is kept by what
-//! the learner's own move cost: always if it threw the win away, and seldom if it did no harm. A
-//! fatal move is then replaced by the solver's, so that the rest of a hard level is seen too.
+//! The learner already plays most states well, so a state enters the replay buffer with a
+//! probability that depends on the [`Regret`] of the learner's action there. An action that threw
+//! the win away is then replaced by the solver's, so that the rest of a hard level is seen too.
 //!
-//! The metrics, promotion and the recording have only what the learner played alone. Whether the
-//! solver may play in an episode is settled as it starts, so that its outcome has no part in that.
+//! An episode in which the solver may act is *assisted*. It is left out of the metrics, promotion
+//! and the recording. That is decided when the episode starts, so it does not bias the win rate.
 
-use bitgym_gym::{Action, Env, Episode, Error, Recorder, Start, Status, Trajectory, VecEnv};
+use bitgym_gym::{Action, Budget, CancelFlag, Env, Episode, Error, Recorder, Start, Status};
+use bitgym_gym::{Task, Trajectory, VecEnv};
 use rayon::prelude::*;
-use tch::{Kind, Tensor};
+use tch::{Kind, Reduction, Tensor};
 
-use super::Learner;
-use super::autograd::{Term, column, masked, of_actions};
-use super::buffer::{Buffer, Sample};
-use super::rollout::{Actor, sample};
-use super::stage::Stage;
-use super::stop::Stop;
-use super::teacher::{Harm, Plan, lesson};
+use super::autograd::{LossTerm, column, gather_actions, masked_logits_and_values};
+use super::buffer::{ReplayBuffer, ReplaySample};
+use super::collector::RolloutCollector;
+use super::expert::{ExpertPlan, Regret, expert_sample};
+use super::learner::Learner;
+use super::rollout::{Actor, sample_action};
 use super::trainer::Trainer;
 use crate::archive::Archive;
-use crate::run::demonstrations::Demonstrations;
+use crate::demonstrations::Demonstrations;
 use crate::{Network, Result, Settings};
 
-/// The most lessons that are taken from a demonstration at a time.
-const GLIMPSES: usize = 8;
+/// The most samples that are taken from a demonstration each time it is drawn.
+const SAMPLES_PER_DEMONSTRATION: usize = 8;
 
 /// One slot in this many never starts an assisted episode, so that there is always a win rate.
 const UNASSISTED: usize = 4;
 
-pub(super) struct Imitation<'a> {
-    buffer: Buffer,
+pub(crate) struct Imitation<'a> {
+    buffer: ReplayBuffer,
     demonstrations: &'a Demonstrations,
+    /// What the solver may spend on one plan.
+    budget: Budget,
 }
 
-/// What all pupils share during a rollout.
-#[derive(Clone, Copy)]
-struct Terms<'a> {
+/// What stays the same during one rollout of DAgger.
+struct Dagger<'a> {
     settings: &'a Settings,
-    /// The probability that the solver's move is played, in an assisted episode.
+    budget: &'a Budget,
+    /// The probability that the solver's action is played, in an assisted episode.
     epsilon: f32,
-    /// While the buffer is empty, every step is kept.
+    /// While the buffer is empty, every state is kept.
     keeps_all: bool,
-    stop: Stop,
+    stop: CancelFlag,
 }
 
-/// One slot of the batch. Plans are made anew in each rollout, so none needs saving.
+/// One slot of the batch. Plans are made anew in each rollout, so a checkpoint needs none of this.
 #[derive(Default)]
-struct Pupil {
-    plan: Plan,
-    /// Where the learner has just left the plan, until the harm is known.
-    strayed: Option<Box<dyn Env>>,
+struct DaggerSlot {
+    plan: ExpertPlan,
+    /// The state in which the learner has just deviated from the plan, until the regret is known.
+    deviated: Option<Box<dyn Env>>,
     action: Action,
-    kept: Vec<Sample>,
-    /// The episode as it stood when it was found to be lost, until that is mended.
+    kept: Vec<ReplaySample>,
+    /// The episode as it stood when it was found to be lost, until the action is replaced.
     lost: Option<Episode>,
 }
 
 impl<'a> Imitation<'a> {
-    pub(super) fn new(demonstrations: &'a Demonstrations) -> Self {
-        Self { buffer: Buffer::default(), demonstrations }
+    pub(crate) fn new(demonstrations: &'a Demonstrations, budget: Budget) -> Self {
+        Self { buffer: ReplayBuffer::default(), demonstrations, budget }
     }
 
-    /// Adds so many random steps of the demonstrations to the buffer.
-    fn watch(&mut self, trainer: &mut Trainer<'_>, stage: &Stage, steps: usize) -> Result<()> {
+    /// Adds about `count` random steps of the demonstrations to the buffer.
+    fn add_demonstrated(
+        &mut self,
+        trainer: &mut Trainer<'_>,
+        task: &Task,
+        count: usize,
+    ) -> Result<()> {
         let Trainer { settings, network, rng, stop, .. } = trainer;
-        for _ in (0..steps.div_ceil(GLIMPSES)).take_while(|_| !self.demonstrations.is_empty()) {
+        let draws = count.div_ceil(SAMPLES_PER_DEMONSTRATION);
+        for _ in (0..draws).take_while(|_| !self.demonstrations.is_empty()) {
             stop.check()?;
-            let (mut env, actions) = self.demonstrations.draw(stage.env.task(), rng)?;
-            let (encoder, mut left) = (network.encoder(env.task())?, GLIMPSES);
+            let (mut env, actions) = self.demonstrations.draw(task, rng)?;
+            let (encoder, mut left) = (network.encoder(env.task())?, SAMPLES_PER_DEMONSTRATION);
             for (index, &action) in actions.iter().enumerate() {
                 let before = (rng.below(actions.len() - index) < left).then(|| env.duplicate());
                 left -= usize::from(before.is_some());
                 if let Some(before) = before.filter(|_| env.legal_actions().contains(&action)) {
                     let rest = actions[index..].iter().copied();
-                    self.buffer
-                        .extend([lesson(before, rest, &encoder, settings)?], settings.buffer_size);
+                    let sample = expert_sample(before, rest, &encoder, settings)?;
+                    self.buffer.extend([sample], settings.buffer_size);
                 }
                 env.step(action)?;
             }
@@ -85,44 +93,28 @@ impl<'a> Imitation<'a> {
 }
 
 impl Learner for Imitation<'_> {
-    fn learn(&mut self, trainer: &mut Trainer<'_>, stage: &mut Stage) -> Result<Vec<Episode>> {
-        let (settings, times, epsilon) =
-            (trainer.settings, stage.begin(trainer), trainer.epsilon());
-        let terms =
-            Terms { settings, epsilon, keeps_all: self.buffer.is_empty(), stop: trainer.stop };
-        let class = |actor: &Actor| Vec::from_iter(actor.slots.clone().map(|_| Pupil::default()));
-        let (mut classes, mut episodes) =
-            (Vec::from_iter(stage.actors.iter().map(class)), Vec::new());
-        for time in 0..=times {
-            let (env, network, is_end) = (stage.env.as_ref(), &trainer.network, time == times);
-            let each = stage.actors.par_iter_mut().zip(&mut classes);
-            each.try_for_each(|(actor, pupils)| consult(actor, pupils, env, terms, is_end))?;
-            mend(stage, classes.iter_mut().flatten(), &mut episodes)?;
-            if is_end {
-                break;
-            }
-            terms.stop.check()?;
-            begin_episodes(stage, terms)?;
-            let (env, each) = (stage.env.as_ref(), stage.actors.par_iter_mut().zip(&mut classes));
-            each.try_for_each(|(actor, pupils)| {
-                choose(actor, pupils, (env, &stage.is_assisted), network, terms)
-            })?;
-            step(stage, Vec::from_iter(classes.iter_mut().flatten()), &mut episodes)?;
-        }
-        let (played, kept) = (
-            times * settings.num_envs,
-            Vec::from_iter(classes.into_iter().flatten().flat_map(|p| p.kept)),
-        );
-        trainer.report("charts/kept", kept.len() as f64 / played as f64);
-        self.watch(trainer, stage, if settings.corrections { kept.len().max(1) } else { played })?;
+    fn iterate(
+        &mut self,
+        trainer: &mut Trainer<'_>,
+        collector: &mut RolloutCollector,
+    ) -> Result<Vec<Episode>> {
+        let (settings, stop, keeps_all) = (trainer.settings, trainer.stop, self.buffer.is_empty());
+        let (num_steps, epsilon) = (collector.begin(trainer), trainer.epsilon());
+        let dagger = Dagger { settings, budget: &self.budget, epsilon, keeps_all, stop };
+        let (kept, episodes) = dagger.collect(collector, &trainer.network, num_steps)?;
+
+        let played = num_steps * settings.num_envs;
+        trainer.log("charts/kept", kept.len() as f64 / played as f64);
+        let demonstrated = if settings.corrections { kept.len().max(1) } else { played };
+        self.add_demonstrated(trainer, collector.env.task(), demonstrated)?;
         self.buffer.extend(kept, settings.buffer_size);
-        self.buffer.teach(trainer, played, |network, samples, outputs| {
+        self.buffer.train(trainer, played, |network, samples, outputs| {
             loss(network, samples, outputs, settings)
         })?;
         Ok(episodes)
     }
 
-    fn buffer(&mut self) -> Option<&mut Buffer> {
+    fn buffer(&mut self) -> Option<&mut ReplayBuffer> {
         Some(&mut self.buffer)
     }
 
@@ -135,177 +127,208 @@ impl Learner for Imitation<'_> {
     }
 }
 
-fn chance_to_keep(harm: Harm, Terms { settings, keeps_all, .. }: Terms<'_>) -> f32 {
-    match harm {
-        _ if keeps_all => 1.0,
-        Harm::None => settings.keep_known as f32,
-        Harm::Some => settings.keep_known.sqrt() as f32,
-        Harm::Fatal => 1.0,
+impl Dagger<'_> {
+    /// Plays a rollout. Returns the samples to keep, and the unassisted episodes that ended.
+    fn collect(
+        &self,
+        collector: &mut RolloutCollector,
+        network: &Network,
+        num_steps: usize,
+    ) -> Result<(Vec<ReplaySample>, Vec<Episode>)> {
+        let new = |actor: &Actor| actor.slots.clone().map(|_| DaggerSlot::default()).collect();
+        let mut slots: Vec<Vec<_>> = collector.actors.iter().map(new).collect();
+        let mut episodes = Vec::new();
+        for time in 0..=num_steps {
+            let (env, is_end) = (collector.env.as_ref(), time == num_steps);
+            let each = collector.actors.par_iter_mut().zip(&mut slots);
+            each.try_for_each(|(actor, slots)| self.replan(actor, slots, env, is_end))?;
+            replace_fatal_actions(collector, slots.iter_mut().flatten(), &mut episodes)?;
+            if is_end {
+                break;
+            }
+            self.stop.check()?;
+            self.begin_episodes(collector)?;
+            let RolloutCollector { env, actors, is_assisted, .. } = collector;
+            actors.par_iter_mut().zip(&mut slots).try_for_each(|(actor, slots)| {
+                self.choose_actions(actor, slots, (env.as_ref(), is_assisted), network)
+            })?;
+            step(collector, Vec::from_iter(slots.iter_mut().flatten()), &mut episodes)?;
+        }
+        Ok((slots.into_iter().flatten().flat_map(|slot| slot.kept).collect(), episodes))
     }
-}
 
-/// Settles which of the episodes that start now are assisted.
-fn begin_episodes(stage: &mut Stage, terms: Terms<'_>) -> Result<()> {
-    let may_assist = terms.settings.corrections && terms.epsilon > 0.0;
-    for slot in 0..stage.env.num_envs() {
-        if stage.env.episode(slot)?.length == 0 {
-            stage.is_assisted[slot] = may_assist && !slot.is_multiple_of(UNASSISTED);
-            stage.actions[slot].clear();
+    fn keep_probability(&self, regret: Regret) -> f32 {
+        match regret {
+            _ if self.keeps_all => 1.0,
+            Regret::None => self.settings.keep_known as f32,
+            Regret::Some => self.settings.keep_known.sqrt() as f32,
+            Regret::Fatal => 1.0,
         }
     }
-    Ok(())
+
+    /// Decides which of the episodes that start now are assisted.
+    fn begin_episodes(&self, collector: &mut RolloutCollector) -> Result<()> {
+        let may_assist = self.settings.corrections && self.epsilon > 0.0;
+        for slot in 0..collector.env.num_envs() {
+            if collector.env.episode(slot)?.length == 0 {
+                collector.is_assisted[slot] = may_assist && !slot.is_multiple_of(UNASSISTED);
+                collector.actions[slot].clear();
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the solver for a new plan in each slot that has deviated from its plan or, except at
+    /// the end of the rollout, has used it up. Comparing the two plans gives the regret.
+    fn replan(
+        &self,
+        Actor { slots, inference, rng, .. }: &mut Actor,
+        states: &mut [DaggerSlot],
+        env: &dyn VecEnv,
+        is_end: bool,
+    ) -> Result<()> {
+        for (slot, state) in slots.clone().zip(states).filter(|_| self.settings.corrections) {
+            if state.deviated.is_none() && (state.plan.next_action().is_some() || is_end) {
+                continue;
+            }
+            let plan = match state.lost {
+                Some(_) => ExpertPlan::default(),
+                None => ExpertPlan::new(env.env(slot)?.as_ref(), self.budget, rng, self.stop)?,
+            };
+            let regret = plan.regret_since(&state.plan);
+            let is_kept = |_: &_| rng.unit() < self.keep_probability(regret);
+            if let Some(before) = state.deviated.as_ref().filter(is_kept) {
+                let before = before.imagine(rng.next_u64());
+                state.kept.push(state.plan.sample(before, &inference.encoder, self.settings)?);
+            }
+            if regret == Regret::Fatal && env.task().spec().winnable {
+                state.lost = state.lost.or(Some(env.episode(slot)?));
+            } else {
+                (state.plan, state.deviated, state.lost) = (plan, None, None);
+            }
+        }
+        Ok(())
+    }
+
+    /// Samples each slot's action from the policy. An assisted slot may take the solver's instead.
+    fn choose_actions(
+        &self,
+        Actor { slots, inference, rng, .. }: &mut Actor,
+        states: &mut [DaggerSlot],
+        (env, is_assisted): (&dyn VecEnv, &[bool]),
+        network: &Network,
+    ) -> Result<()> {
+        inference.predict(network, (&env.current(), &Default::default()), slots.clone(), &mut []);
+        let predictions = inference.predictions(network);
+        for ((slot, state), (log_probs, _)) in slots.clone().zip(states).zip(predictions) {
+            state.action = sample_action(log_probs, rng);
+            let Some(expert_action) = state.plan.next_action() else { continue };
+            let regret = if state.action == expert_action { Regret::None } else { Regret::Some };
+            if regret == Regret::Some && !(is_assisted[slot] && rng.unit() < self.epsilon) {
+                state.deviated = Some(env.env(slot)?);
+                continue;
+            }
+            if rng.unit() < self.keep_probability(regret) {
+                let now = env.env(slot)?.imagine(rng.next_u64());
+                state.kept.push(state.plan.sample(now, &inference.encoder, self.settings)?);
+            }
+            state.action = expert_action;
+            state.plan.advance();
+        }
+        Ok(())
+    }
 }
 
-/// Counts and records a slot's episode as far as it has got, unless it is assisted.
-fn report(stage: &mut Stage, slot: usize, episode: Episode, all: &mut Vec<Episode>) -> Result<()> {
-    if stage.is_assisted[slot] || episode.length == 0 {
+/// Adds a slot's episode to `episodes` and records it as far as it has got, unless it is assisted.
+fn report(
+    collector: &mut RolloutCollector,
+    slot: usize,
+    episode: Episode,
+    episodes: &mut Vec<Episode>,
+) -> Result<()> {
+    if collector.is_assisted[slot] || episode.length == 0 {
         return Ok(());
     }
-    all.push(episode);
+    episodes.push(episode);
+    let (task, actions) = (collector.env.task(), &collector.actions[slot]);
     // The first actions of an episode are missing if it was under way when the run was resumed.
-    let (task, actions) = (stage.env.task(), &stage.actions[slot]);
-    if let Some(recorder) =
-        stage.recorder.as_mut().filter(|_| actions.len() == episode.length as usize)
-    {
+    let is_complete = actions.len() == episode.length as usize;
+    if let Some(recorder) = collector.recorder.as_mut().filter(|_| is_complete) {
         let mut env = task.env(episode.seed);
         env.reset(Start::seed(episode.seed).on_level(episode.level))?;
         actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
         let mut trajectory = Trajectory::of(env.as_ref(), actions);
-        trajectory.batch_steps = stage.played;
+        trajectory.batch_steps = collector.played;
         recorder.record(task, &trajectory).map_err(Error::Recording)?;
     }
     Ok(())
 }
 
-/// Gets a plan for each pupil that needs one. At the end of a rollout, only those that strayed do.
-fn consult(
-    actor: &mut Actor,
-    pupils: &mut [Pupil],
-    env: &dyn VecEnv,
-    terms: Terms<'_>,
-    is_end: bool,
-) -> Result<()> {
-    let (Actor { slots, judge, rng, .. }, settings) = (actor, terms.settings);
-    for (slot, pupil) in slots.clone().zip(pupils).filter(|_| settings.corrections) {
-        if pupil.strayed.is_none() && (pupil.plan.advice().is_some() || is_end) {
-            continue;
-        }
-        let plan = match pupil.lost {
-            Some(_) => Plan::default(),
-            None => Plan::new(env.env(slot)?.as_ref(), settings, rng, terms.stop)?,
-        };
-        let harm = plan.harm_since(&pupil.plan);
-        if let Some(before) =
-            pupil.strayed.as_ref().filter(|_| rng.unit() < chance_to_keep(harm, terms))
-        {
-            pupil.kept.push(pupil.plan.lesson(
-                before.imagine(rng.next_u64()),
-                &judge.encoder,
-                settings,
-            )?);
-        }
-        if harm == Harm::Fatal && env.task().spec().winnable {
-            pupil.lost = pupil.lost.or(Some(env.episode(slot)?));
-        } else {
-            (pupil.plan, pupil.strayed, pupil.lost) = (plan, None, None);
-        }
-    }
-    Ok(())
-}
-
-/// Plays the solver's move in place of each fatal one. The episode counts as lost, and the rest
-/// of it is assisted.
-fn mend<'a>(
-    stage: &mut Stage,
-    pupils: impl Iterator<Item = &'a mut Pupil>,
+/// Rewinds each slot whose action was fatal, and plays the solver's action in its place. The
+/// episode counts as lost, and the rest of it is assisted.
+fn replace_fatal_actions<'a>(
+    collector: &mut RolloutCollector,
+    states: impl Iterator<Item = &'a mut DaggerSlot>,
     episodes: &mut Vec<Episode>,
 ) -> Result<()> {
-    for (slot, pupil) in pupils.enumerate() {
-        let Some(mut episode) = pupil.lost.take() else { continue };
+    for (slot, state) in states.enumerate() {
+        let Some(mut episode) = state.lost.take() else { continue };
         episode.status = Status::Lost;
-        report(stage, slot, episode, episodes)?;
-        let mut mended = pupil.strayed.take();
-        if let Some((env, action)) = mended.as_mut().zip(pupil.plan.advance()) {
+        report(collector, slot, episode, episodes)?;
+        let mut corrected = state.deviated.take();
+        if let Some((env, action)) = corrected.as_mut().zip(state.plan.advance()) {
             env.step(action)?;
         }
-        let mended = mended.filter(|env| !env.episode().status.is_over());
-        stage.is_assisted[slot] = mended.is_some();
-        match mended {
-            Some(env) => stage.env.restore_slot(slot, &env.snapshot())?,
-            None => {
-                stage.env.reset_slot(slot, Start::next()).map(|()| pupil.plan = Plan::default())?
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Each pupil draws a move from the network. If it is assisted, it may play the solver's instead.
-fn choose(
-    actor: &mut Actor,
-    pupils: &mut [Pupil],
-    (env, is_assisted): (&dyn VecEnv, &[bool]),
-    network: &Network,
-    terms: Terms<'_>,
-) -> Result<()> {
-    let (Actor { slots, judge, rng, .. }, Terms { settings, epsilon, .. }) = (actor, terms);
-    judge.judge(network, (&env.current(), &Default::default()), slots.clone(), &mut []);
-    for ((slot, pupil), (merits, _)) in slots.clone().zip(pupils).zip(judge.verdicts(network)) {
-        pupil.action = sample(merits, rng);
-        let Some(advice) = pupil.plan.advice() else { continue };
-        let harm = if pupil.action == advice { Harm::None } else { Harm::Some };
-        if harm == Harm::Some && !(is_assisted[slot] && rng.unit() < epsilon) {
-            pupil.strayed = Some(env.env(slot)?);
-            continue;
-        }
-        if rng.unit() < chance_to_keep(harm, terms) {
-            pupil.kept.push(pupil.plan.lesson(
-                env.env(slot)?.imagine(rng.next_u64()),
-                &judge.encoder,
-                settings,
-            )?);
-        }
-        pupil.action = advice;
-        pupil.plan.advance();
-    }
-    Ok(())
-}
-
-fn step(stage: &mut Stage, mut pupils: Vec<&mut Pupil>, episodes: &mut Vec<Episode>) -> Result<()> {
-    let is_winnable = stage.env.task().spec().winnable;
-    let actions = Vec::from_iter(pupils.iter().map(|pupil| pupil.action));
-    stage.actions.iter_mut().zip(&actions).for_each(|(log, &action)| log.push(action));
-    let ended = stage.env.step(&actions)?.episodes().map(|(slot, episode)| (slot, *episode));
-    for (slot, episode) in Vec::from_iter(ended) {
-        let pupil = &mut pupils[slot];
-        if episode.status == Status::Lost && pupil.strayed.is_some() && is_winnable {
-            pupil.lost = Some(episode);
+        let corrected = corrected.filter(|env| !env.episode().status.is_over());
+        collector.is_assisted[slot] = corrected.is_some();
+        if let Some(env) = corrected {
+            collector.env.restore_slot(slot, &env.snapshot())?;
         } else {
-            (pupil.plan, pupil.strayed) = Default::default();
-            report(stage, slot, episode, episodes)?;
+            collector.env.reset_slot(slot, Start::next())?;
+            state.plan = ExpertPlan::default();
         }
     }
     Ok(())
 }
 
+fn step(
+    collector: &mut RolloutCollector,
+    mut states: Vec<&mut DaggerSlot>,
+    episodes: &mut Vec<Episode>,
+) -> Result<()> {
+    let is_winnable = collector.env.task().spec().winnable;
+    let actions = Vec::from_iter(states.iter().map(|state| state.action));
+    collector.actions.iter_mut().zip(&actions).for_each(|(log, &action)| log.push(action));
+    let ended = collector.env.step(&actions)?.episodes().map(|(slot, episode)| (slot, *episode));
+    for (slot, episode) in Vec::from_iter(ended) {
+        let state = &mut states[slot];
+        if episode.status == Status::Lost && state.deviated.is_some() && is_winnable {
+            state.lost = Some(episode);
+        } else {
+            (state.plan, state.deviated) = Default::default();
+            report(collector, slot, episode, episodes)?;
+        }
+    }
+    Ok(())
+}
+
+/// Cross-entropy with the expert's action, and a Huber loss on the returns that are not NaN.
 fn loss(
     network: &Network,
-    samples: &[&Sample],
+    samples: &[&ReplaySample],
     outputs: &Tensor,
     settings: &Settings,
-) -> Vec<Term> {
-    let (logits, values) = masked(outputs, samples.iter().map(|sample| &*sample.state.mask));
-    let log_probs =
-        of_actions(&logits.log_softmax(1, Kind::Float), samples.iter().map(|sample| sample.action));
-    let returns = column(samples.iter().map(|sample| sample.earned / network.about.value_scale));
+) -> Vec<LossTerm> {
+    let masks = samples.iter().map(|sample| &*sample.state.mask);
+    let (logits, values) = masked_logits_and_values(outputs, masks);
+    let actions = samples.iter().map(|sample| sample.action);
+    let log_probs = gather_actions(&logits.log_softmax(1, Kind::Float), actions);
+    let returns = column(samples.iter().map(|s| s.reward_sum / network.metadata.value_scale));
     let errors = (values - returns.nan_to_num(0.0, None, None)).masked_fill(&returns.isnan(), 0.0);
+    let value_loss = errors.huber_loss(&errors.zeros_like(), Reduction::None, 1.0);
     vec![
         ("losses/policy_loss", 1.0, -&log_probs),
-        (
-            "losses/value_loss",
-            settings.vf_coef,
-            errors.huber_loss(&errors.zeros_like(), tch::Reduction::None, 1.0),
-        ),
+        ("losses/value_loss", settings.vf_coef, value_loss),
         ("charts/agreement", 0.0, log_probs.exp()),
     ]
 }

@@ -1,11 +1,11 @@
-//! Refusing a run whose rollout or buffer would not fit in memory, before it aborts.
+//! Refusing a run whose rollout or replay buffer would not fit in memory, before it would abort.
 
 use bitgym_gym::{Afterstates, Rng, Task, VecOptions};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-use super::buffer::Sample;
-use crate::network::inputs::{Input, Inputs};
-use crate::network::judge::foresee;
+use super::buffer::ReplaySample;
+use crate::network::inference::list_afterstates;
+use crate::network::sparse::{SparseBatch, SparseInput};
 use crate::{Algo, Error, Network, Result, Settings};
 
 /// What a rollout keeps for a step besides its inputs and its mask.
@@ -22,7 +22,7 @@ pub(crate) fn check(tasks: &[Task], settings: &Settings, network: &Network) -> R
     );
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let total = limit.min(system.total_memory() + system.total_swap());
-    // A growing vector doubles, and that counts against a limit such as `ulimit -v`.
+    // A vector doubles as it grows, so a limit such as `ulimit -v` must allow twice the size.
     let probes = [(); 2].map(|()| {
         let mut probe = Vec::<u8>::new();
         probe.try_reserve_exact(needed).map(|()| probe)
@@ -45,17 +45,17 @@ pub(crate) fn check(tasks: &[Task], settings: &Settings, network: &Network) -> R
 
 fn estimate(task: &Task, settings: &Settings, network: &Network) -> Result<usize> {
     let (mut env, encoder) = (task.vec_env(VecOptions::new(ENVS))?, network.encoder(task)?);
-    let (mut inputs, mut after) = (Inputs::default(), Afterstates::default());
-    let (mut rng, mut actions, mut lit, mut afterstates) = (Rng::new(0), [0; ENVS], 0, 0);
+    let (mut inputs, mut after) = (SparseBatch::default(), Afterstates::default());
+    let (mut rng, mut actions, mut active, mut afterstates) = (Rng::new(0), [0; ENVS], 0, 0);
     for _ in 0..STEPS {
         encoder.encode(&env.current().obs, 0..ENVS, &mut inputs);
-        lit += inputs.iter().map(|sight| sight.inputs.len()).sum::<usize>();
-        foresee(network, env.as_ref(), &mut after)?;
+        active += inputs.iter().map(|obs| obs.inputs.len()).sum::<usize>();
+        list_afterstates(network, env.as_ref(), &mut after)?;
         afterstates = afterstates.max(after.actions().len() / ENVS);
         env.sample_legal(&mut rng, &mut actions)?;
         env.step(&actions)?;
     }
-    let state = lit / (ENVS * STEPS) * size_of::<Input>() + task.spaces().actions;
+    let state = active / (ENVS * STEPS) * size_of::<SparseInput>() + task.spaces().actions;
     let budget = settings.steps.map_or(usize::MAX, |steps| steps as usize);
     let rollout = (settings.num_envs * settings.num_steps).min(budget) + settings.num_envs;
     // A sample has two states, and saving copies the buffer twice.
@@ -67,5 +67,5 @@ fn estimate(task: &Task, settings: &Settings, network: &Network) -> Result<usize
     let slot = (1 + afterstates) * task.spaces().bytes_per_step() + activations;
     Ok(settings.num_envs * slot
         + rollout * (state + STEP_BYTES)
-        + samples * (2 * state + size_of::<Sample>()))
+        + samples * (2 * state + size_of::<ReplaySample>()))
 }

@@ -1,64 +1,37 @@
-//! Training with libtorch.
+//! Learning with libtorch.
 //!
-//! A learner is one file: [`ppo`], [`dqn`], [`imitation`] or [`afterstate`]. It plays on a
-//! [`Stage`], and moves the network through a [`Trainer`]. [`training`] has the loop around it.
+//! Each algorithm is a [`Learner`](learner::Learner) in one file: [`ppo`], [`dqn`], [`imitation`]
+//! or [`afterstate`]. In an iteration it gets a rollout from a [`collector`], and gives a loss to
+//! the [`trainer`], which takes the optimizer steps. [`autograd`] differentiates the loss.
+//! `run::training` has the loop around that.
 
 mod adam;
-mod afterstate;
+pub(crate) mod afterstate;
 mod autograd;
 mod buffer;
-mod curriculum;
+mod collector;
+pub(crate) mod curriculum;
 pub(crate) mod device;
-mod dqn;
+pub(crate) mod dqn;
+mod expert;
 mod gae;
 mod graph;
-mod imitation;
-mod log;
+pub(crate) mod imitation;
+pub(crate) mod learner;
 pub(crate) mod memory;
 mod muon;
 mod novelty;
-mod ppo;
+pub(crate) mod ppo;
 mod recorder;
 mod rollout;
-mod stage;
-mod stop;
-mod teacher;
-mod trainer;
-mod training;
-mod validation;
+pub(crate) mod trainer;
 
 use std::ops::Range;
 
-use bitgym_gym::Episode;
-
-use self::buffer::Buffer;
-use self::stage::Stage;
-use self::trainer::Trainer;
-pub(crate) use self::training::train;
-use crate::archive::Archive;
-use crate::{Network, Result};
-
-/// Figures for the metrics, by name.
-type Figures = Vec<(&'static str, f64)>;
-
-trait Learner: Send {
-    /// Plays a rollout and learns from it. Returns the episodes that ended.
-    fn learn(&mut self, trainer: &mut Trainer<'_>, stage: &mut Stage) -> Result<Vec<Episode>>;
-
-    /// Its replay buffer, if it has one.
-    fn buffer(&mut self) -> Option<&mut Buffer> {
-        None
-    }
-
-    /// Stores whatever it keeps from one rollout to the next.
-    fn save(&self, _: &mut Archive) {}
-
-    fn restore(&mut self, _: &Archive, _: &Network) -> Result<()> {
-        Ok(())
-    }
-}
+/// Scalars to log, by name.
+pub(crate) type Metrics = Vec<(&'static str, f64)>;
 
 /// The `index`-th of `parts` nearly equal parts of `0..len`.
-fn share(len: usize, index: usize, parts: usize) -> Range<usize> {
+fn split_range(len: usize, index: usize, parts: usize) -> Range<usize> {
     len * index / parts..len * (index + 1) / parts
 }

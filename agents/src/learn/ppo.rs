@@ -1,46 +1,66 @@
 //! Proximal policy optimisation with action masks, plain or recurrent.
+//!
+//! An iteration collects a rollout with the current policy, estimates advantages by GAE, and makes
+//! `update_epochs` passes over the rollout, each of `num_minibatches` optimizer steps on the
+//! clipped objective. Each thread trains on the part of the rollout that it collected.
 
-use bitgym_gym::Episode;
+use bitgym_gym::{CancelFlag, Episode};
 use tch::{Kind, Tensor};
 
-use super::autograd::{Gradient, Term, column, masked, of_actions};
-use super::gae::Sequel;
-use super::graph::Context;
-use super::rollout::{Rollout, sample};
-use super::stage::Stage;
-use super::stop::Stop;
-use super::trainer::{Trainer, moments};
-use super::{Learner, share};
+use super::autograd::{GradientAccumulator, LossTerm};
+use super::autograd::{column, gather_actions, masked_logits_and_values};
+use super::collector::RolloutCollector;
+use super::gae::StepEnd;
+use super::graph::ForwardContext;
+use super::learner::Learner;
+use super::rollout::{Rollout, sample_action};
+use super::split_range;
+use super::trainer::{Trainer, mean_and_std};
 use crate::network::model::Model;
 use crate::{Result, Settings};
 
-pub(super) struct Ppo;
+pub(crate) struct Ppo;
 
-/// One actor's rollout, with what each of its steps should teach.
-struct Lesson<'a> {
+/// One thread's rollout, with the targets of its steps.
+struct PpoBatch<'a> {
     rollout: &'a Rollout,
-    /// How much better than expected it went, and the value's target, both of about unit size.
+    /// GAE advantages, normalised over the rollouts of all threads.
     advantages: Vec<f32>,
+    /// The value targets: λ-returns, divided by the network's `value_scale`.
     returns: Vec<f32>,
-    /// The steps, shuffled. A network with memory needs them in order, so there it is the
-    /// environments.
-    order: Vec<usize>,
+    /// What is shuffled and cut into minibatches: steps, or for a GRU whole environments, since it
+    /// needs their steps in order.
+    indices: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct PpoCoefficients {
+    clip_coef: f64,
+    vf_coef: f64,
+    ent_coef: f64,
 }
 
 impl Learner for Ppo {
-    fn learn(&mut self, trainer: &mut Trainer<'_>, stage: &mut Stage) -> Result<Vec<Episode>> {
-        let (settings, episodes) = (trainer.settings, stage.play(trainer, sample)?);
-        let mut lessons = estimate(trainer, stage.rollouts());
-        // The first actor has the fewest steps, and a run's last rollout may be short.
-        let minibatches = settings.num_minibatches.min(lessons[0].order.len());
-        let (ent_coef, stop) = (trainer.anneal() * settings.ent_coef, trainer.stop);
-        for _ in 0..settings.update_epochs {
-            lessons.iter_mut().for_each(|lesson| trainer.rng.shuffle(&mut lesson.order));
+    fn iterate(
+        &mut self,
+        trainer: &mut Trainer<'_>,
+        collector: &mut RolloutCollector,
+    ) -> Result<Vec<Episode>> {
+        let episodes = collector.collect(trainer, sample_action)?;
+        let mut batches = estimate_advantages(trainer, collector.rollouts());
+
+        let Settings { clip_coef, vf_coef, ent_coef, .. } = *trainer.settings;
+        let coefs = PpoCoefficients { clip_coef, vf_coef, ent_coef: trainer.anneal() * ent_coef };
+        // No minibatch may be empty. The first batch is the smallest, and a last rollout is short.
+        let minibatches = trainer.settings.num_minibatches.min(batches[0].indices.len());
+        let stop = trainer.stop;
+        for _ in 0..trainer.settings.update_epochs {
+            batches.iter_mut().for_each(|batch| trainer.rng.shuffle(&mut batch.indices));
             for minibatch in 0..minibatches {
-                trainer.descend(|worker, network, gradient| {
-                    let lesson = &lessons[worker];
-                    let part = &lesson.order[share(lesson.order.len(), minibatch, minibatches)];
-                    lesson.teach(part, &network.model, gradient, (settings, ent_coef), stop);
+                trainer.optimizer_step(|worker, network, gradient| {
+                    let batch = &batches[worker];
+                    let range = split_range(batch.indices.len(), minibatch, minibatches);
+                    batch.backward(&batch.indices[range], &network.model, gradient, coefs, stop);
                 })?;
             }
         }
@@ -48,79 +68,74 @@ impl Learner for Ppo {
     }
 }
 
-fn estimate<'a>(trainer: &mut Trainer<'_>, rollouts: Vec<&'a Rollout>) -> Vec<Lesson<'a>> {
-    let has_memory = trainer.network.model.gru.is_some();
-    let mut lessons = Vec::from_iter(rollouts.into_iter().map(|rollout| {
+fn estimate_advantages<'a>(
+    trainer: &mut Trainer<'_>,
+    rollouts: Vec<&'a Rollout>,
+) -> Vec<PpoBatch<'a>> {
+    let is_recurrent = trainer.network.model.gru.is_some();
+    let mut batches = Vec::from_iter(rollouts.into_iter().map(|rollout| {
         let returns = rollout.returns(trainer.settings);
-        let advantages =
-            returns.iter().zip(&rollout.values).map(|(got, hoped)| got - hoped).collect();
-        let order = (0..if has_memory { rollout.width } else { rollout.len() }).collect();
-        Lesson { rollout, advantages, returns, order }
+        let advantages = returns.iter().zip(&rollout.values).map(|(r, value)| r - value).collect();
+        let indices = (0..if is_recurrent { rollout.num_envs } else { rollout.len() }).collect();
+        PpoBatch { rollout, advantages, returns, indices }
     }));
-    let returns = lessons.iter().flat_map(|lesson| &lesson.returns).copied();
-    let (mean, deviation) = moments(lessons.iter().flat_map(|lesson| &lesson.advantages).copied());
-    trainer.report(
-        "losses/explained_variance",
-        1.0 - f64::from(deviation / moments(returns.clone()).1).powi(2),
-    );
-    let scale = trainer.rescale(returns);
-    for lesson in &mut lessons {
-        lesson.advantages.iter_mut().for_each(|gain| *gain = (*gain - mean) / (deviation + 1e-8));
-        lesson.returns.iter_mut().for_each(|target| *target /= scale);
+    let returns = batches.iter().flat_map(|batch| &batch.returns).copied();
+    let (mean, std) = mean_and_std(batches.iter().flat_map(|batch| &batch.advantages).copied());
+    let unexplained = f64::from(std / mean_and_std(returns.clone()).1).powi(2);
+    trainer.log("losses/explained_variance", 1.0 - unexplained);
+    let value_scale = trainer.update_value_scale(returns);
+    for PpoBatch { advantages, returns, .. } in &mut batches {
+        advantages.iter_mut().for_each(|advantage| *advantage = (*advantage - mean) / (std + 1e-8));
+        returns.iter_mut().for_each(|target| *target /= value_scale);
     }
-    lessons
+    batches
 }
 
-impl Lesson<'_> {
-    /// Adds the gradient of a part of the order.
-    fn teach(
+impl PpoBatch<'_> {
+    /// Adds the gradient of the loss on some of the `indices`, a cache-sized chunk at a time.
+    fn backward(
         &self,
-        part: &[usize],
+        indices: &[usize],
         model: &Model,
-        gradient: &mut Gradient,
-        weights: (&Settings, f64),
-        stop: Stop,
+        gradient: &mut GradientAccumulator,
+        coefs: PpoCoefficients,
+        stop: CancelFlag,
     ) {
-        let (rollout, width) = (self.rollout, model.memory_len());
-        let times = if width == 0 { 1 } else { rollout.len() / rollout.width };
-        // A GRU takes a few operations for every time, which only pay with many environments each.
-        let piece = gradient.piece(model) * if width == 0 { 1 } else { 2 };
-        for piece in part.chunks(piece.div_ceil(times)).take_while(|_| !stop.is_set()) {
-            let at_time = |time| piece.iter().map(move |first| time * rollout.width + first);
-            let steps = Vec::from_iter((0..times).flat_map(at_time));
-            let memory = Vec::from_iter(
-                piece.iter().flat_map(|env| &rollout.memory[env * width..][..width]).copied(),
-            );
-            let goes_on = Vec::from_iter(
-                steps.iter().map(|&i| f32::from(rollout.sequels[i] == Sequel::Continued)),
-            );
-            let sights = steps.iter().map(|&step| rollout.inputs.get(step));
-            gradient.add(
-                model,
-                sights,
-                Context { memory: &memory, goes_on: &goes_on, trails: &[] },
-                |outputs| self.loss(outputs, &steps, weights),
-            );
+        let (rollout, gru_size) = (self.rollout, model.gru_size());
+        // Without a GRU, each step is a sequence of its own.
+        let sequence_len = if gru_size == 0 { 1 } else { rollout.len() / rollout.num_envs };
+        // A GRU calls libtorch several times a time step, so larger chunks pay off.
+        let chunk_size = gradient.chunk_size(model) * if gru_size == 0 { 1 } else { 2 };
+        let initial_state = |env: &usize| &rollout.gru_state[env * gru_size..][..gru_size];
+        let not_done = |&step: &usize| f32::from(rollout.ends[step] == StepEnd::Continued);
+        let chunks = indices.chunks(chunk_size.div_ceil(sequence_len));
+        for chunk in chunks.take_while(|_| !stop.is_set()) {
+            let at_time = |time| chunk.iter().map(move |first| time * rollout.num_envs + first);
+            let steps = Vec::from_iter((0..sequence_len).flat_map(at_time));
+            let context = ForwardContext {
+                gru_state: &Vec::from_iter(chunk.iter().flat_map(initial_state).copied()),
+                not_done: &Vec::from_iter(steps.iter().map(not_done)),
+                trails: &[],
+            };
+            let obs = steps.iter().map(|&step| rollout.obs.get(step));
+            gradient.backward(model, obs, context, |outputs| self.loss(outputs, &steps, coefs));
         }
     }
 
-    fn loss(
-        &self,
-        outputs: &Tensor,
-        steps: &[usize],
-        (settings, ent_coef): (&Settings, f64),
-    ) -> Vec<Term> {
-        let (rollout, pick) = (self.rollout, |all: &[f32]| column(steps.iter().map(|&i| all[i])));
-        let (logits, values) = masked(outputs, steps.iter().map(|&i| rollout.mask(i)));
+    /// PPO's loss on these steps, given the network's present outputs for them.
+    fn loss(&self, outputs: &Tensor, steps: &[usize], coefs: PpoCoefficients) -> Vec<LossTerm> {
+        let (rollout, select) = (self.rollout, |all: &[f32]| column(steps.iter().map(|&i| all[i])));
+        let masks = steps.iter().map(|&i| rollout.mask(i));
+        let (logits, values) = masked_logits_and_values(outputs, masks);
         let log_probs = logits.log_softmax(1, Kind::Float);
-        let log_ratio = of_actions(&log_probs, steps.iter().map(|&i| rollout.actions[i]))
-            - pick(&rollout.merits);
-        let (ratio, advantages) = (log_ratio.exp(), pick(&self.advantages));
-        let clipped = ratio.clamp(1.0 - settings.clip_coef, 1.0 + settings.clip_coef);
+        let new_log_probs = gather_actions(&log_probs, steps.iter().map(|&i| rollout.actions[i]));
+        let log_ratio = new_log_probs - select(&rollout.log_probs);
+        let (ratio, advantages) = (log_ratio.exp(), select(&self.advantages));
+        let clipped = ratio.clamp(1.0 - coefs.clip_coef, 1.0 + coefs.clip_coef);
         vec![
             ("losses/policy_loss", 1.0, -(&ratio * &advantages).minimum(&(&clipped * &advantages))),
-            ("losses/value_loss", settings.vf_coef, (values - pick(&self.returns)).square() * 0.5),
-            ("losses/entropy", -ent_coef, -(log_probs.exp() * &log_probs)),
+            ("losses/value_loss", coefs.vf_coef, (values - select(&self.returns)).square() * 0.5),
+            ("losses/entropy", -coefs.ent_coef, -(log_probs.exp() * &log_probs)),
             ("losses/old_approx_kl", 0.0, -&log_ratio),
             ("losses/approx_kl", 0.0, &ratio - 1.0 - &log_ratio),
             ("losses/clipfrac", 0.0, ratio.ne_tensor(&clipped)),
@@ -133,40 +148,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_stops_pulling_once_its_ratio_has_gone_far_enough_its_way() {
+    fn a_ratio_that_is_clipped_in_the_direction_of_its_advantage_has_no_gradient() {
         // Two legal actions are equally likely now, beside an illegal one with the best logit.
         let outputs = Tensor::from_slice(&[0f32, 0.0, 9.0, 3.0]).repeat([4, 1]);
         let outputs = outputs.set_requires_grad(true);
-        let rollout = Rollout {
+        let rollout = &Rollout {
             masks: [true, true, false].repeat(4),
             values: vec![0.0; 4],
             actions: vec![0; 4],
-            merits: [2f32, 2.0, 0.5, 0.5].map(|ratio| (0.5 / ratio).ln()).into(),
+            log_probs: [2f32, 2.0, 0.5, 0.5].map(|ratio| (0.5 / ratio).ln()).into(),
             ..Rollout::default()
         };
-        let lesson = Lesson {
-            rollout: &rollout,
-            advantages: vec![1.0, -1.0, 1.0, -1.0],
-            returns: vec![1.0; 4],
-            order: Vec::new(),
-        };
-        let terms = lesson.loss(
-            &outputs,
-            &[0, 1, 2, 3],
-            (&Settings { vf_coef: 0.25, ..Settings::default() }, 0.1),
-        );
+        let (advantages, returns) = (vec![1.0, -1.0, 1.0, -1.0], vec![1.0; 4]);
+        let batch = PpoBatch { rollout, advantages, returns, indices: Vec::new() };
+        let coefs = PpoCoefficients { clip_coef: 0.2, vf_coef: 0.25, ent_coef: 0.1 };
+        let terms = batch.loss(&outputs, &[0, 1, 2, 3], coefs);
         let sums = Vec::from_iter(terms.iter().map(|(.., each)| each.sum(Kind::Float)));
-        terms
-            .iter()
-            .zip(&sums)
-            .map(|((_, weight, _), sum)| sum * *weight)
-            .sum::<Tensor>()
-            .backward();
+        terms.iter().zip(&sums).map(|((_, coef, _), sum)| sum * *coef).sum::<Tensor>().backward();
 
         let [value, entropy, clipped] = [1, 2, 5].map(|term| sums[term].double_value(&[]));
         assert_eq!((value, clipped), (8.0, 4.0));
         assert!((entropy - 4.0 * 2f64.ln()).abs() < 1e-5);
-        let expected = [0f32, 1.0, -0.25, 0.0].map(|slope| [slope, -slope, 0.0, 0.5]);
+        let expected = [0f32, 1.0, -0.25, 0.0].map(|grad| [grad, -grad, 0.0, 0.5]);
         let expected = Tensor::from_slice(expected.as_flattened()).view([4, 4]);
         assert!(outputs.grad().allclose(&expected, 0.0, 1e-5, false));
     }

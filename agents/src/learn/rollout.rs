@@ -1,38 +1,39 @@
-//! Playing by a network's judgement, and keeping what happened.
+//! The storage of a rollout, and the actor that fills it on one thread.
 
 use std::ops::Range;
 
 use bitgym_gym::{Action, Afterstates, Rng, Step};
 
-use super::gae::{self, Sequel};
-use crate::network::inputs::Inputs;
-use crate::network::judge::{Judge, best};
+use super::gae::{self, StepEnd};
+use crate::network::inference::{Inference, argmax};
+use crate::network::sparse::SparseBatch;
 use crate::{Algo, Network, Settings};
 
-/// The steps of some environments: all of them at the first time, then all at the second.
+/// The steps of one actor's environments, as `[time, env]` flattened.
+///
+/// `obs`, `masks` and `values` have one more row of `num_envs` than the rest, for the states in
+/// which the rollout stopped. The returns are bootstrapped from those.
 #[derive(Default)]
-pub(super) struct Rollout {
-    /// How many environments there are.
-    pub width: usize,
-    /// What the network remembered of each as the rollout began.
-    pub memory: Vec<f32>,
-    /// These three go on with the states where the rollout stopped. A network that values
-    /// afterstates has the chosen ones as its inputs.
-    pub inputs: Inputs,
+pub(crate) struct Rollout {
+    pub num_envs: usize,
+    /// Each environment's GRU state before the first step.
+    pub gru_state: Vec<f32>,
+    /// For an afterstate network, these are the chosen afterstates, and have no extra row.
+    pub obs: SparseBatch,
     pub masks: Vec<bool>,
     pub values: Vec<f32>,
     pub actions: Vec<Action>,
-    /// Of the chosen actions.
-    pub merits: Vec<f32>,
+    /// Only PPO reads these. Under a value-based learner they are Q-values.
+    pub log_probs: Vec<f32>,
     pub rewards: Vec<f32>,
-    pub sequels: Vec<Sequel>,
-    /// The last states of the episodes that were truncated, and the steps that led to them.
-    pub last_inputs: Inputs,
-    pub last_steps: Vec<usize>,
+    pub ends: Vec<StepEnd>,
+    /// The steps that truncated an episode, and the last observation of each such episode.
+    pub truncated_steps: Vec<usize>,
+    pub final_obs: SparseBatch,
 }
 
 impl Rollout {
-    /// The number of steps.
+    /// The number of steps, over all its environments.
     pub(super) fn len(&self) -> usize {
         self.actions.len()
     }
@@ -42,71 +43,63 @@ impl Rollout {
         &self.masks[step * actions..][..actions]
     }
 
-    /// The λ-return of each step.
+    /// The λ-return of each step: its GAE advantage plus its value.
     pub(super) fn returns(&self, settings: &Settings) -> Vec<f32> {
         let (gamma, lambda) = (settings.gamma as f32, settings.gae_lambda as f32);
-        let gains = gae::advantages(&self.rewards, &self.sequels, &self.values, gamma, lambda);
-        gains.iter().zip(&self.values).map(|(gain, value)| gain + value).collect()
+        let advantages = gae::advantages(&self.rewards, &self.ends, &self.values, gamma, lambda);
+        advantages.iter().zip(&self.values).map(|(advantage, value)| advantage + value).collect()
     }
 }
 
-/// Plays some slots of a batch that has same-step autoreset.
-pub(super) struct Actor {
+/// Chooses the actions of some slots of a batch with same-step autoreset, and stores their steps.
+pub(crate) struct Actor {
     pub slots: Range<usize>,
-    pub judge: Judge,
+    pub inference: Inference,
     pub rng: Rng,
     /// A row for each slot.
-    pub memory: Vec<f32>,
+    pub gru_state: Vec<f32>,
     pub rollout: Rollout,
 }
 
-type Now<'a> = (&'a Step<'a>, &'a Afterstates);
-
 impl Actor {
-    pub(super) fn new(slots: Range<usize>, judge: Judge, network: &Network) -> Self {
-        let memory = vec![0.0; slots.len() * network.model.memory_len()];
-        Self { slots, judge, rng: Rng::new(0), memory, rollout: Rollout::default() }
+    pub(super) fn new(slots: Range<usize>, inference: Inference, network: &Network) -> Self {
+        let gru_state = vec![0.0; slots.len() * network.model.gru_size()];
+        Self { slots, inference, rng: Rng::new(0), gru_state, rollout: Rollout::default() }
     }
 
-    /// Empties the rollout. Its inputs keep their memory, which is most of it.
+    /// Empties the rollout. The observations, which are most of it, keep their allocation.
     pub(super) fn begin(&mut self, rng: Rng) {
-        let mut inputs = std::mem::take(&mut self.rollout.inputs);
-        inputs.clear();
-        self.rollout = Rollout {
-            width: self.slots.len(),
-            memory: self.memory.clone(),
-            inputs,
-            ..Rollout::default()
-        };
+        let mut obs = std::mem::take(&mut self.rollout.obs);
+        obs.clear();
+        let (num_envs, gru_state) = (self.slots.len(), self.gru_state.clone());
+        self.rollout = Rollout { num_envs, gru_state, obs, ..Rollout::default() };
         self.rng = rng;
     }
 
-    /// Chooses an action for each slot.
+    /// Runs the network, and lets `choose` pick each slot's action from the actions' scores.
     pub(super) fn act(
         &mut self,
         network: &Network,
-        now: Now<'_>,
+        (now, after): (&Step<'_>, &Afterstates),
         choose: impl Fn(&[f32], &mut Rng) -> Action,
     ) {
-        self.judge.judge(network, now, self.slots.clone(), &mut self.memory);
-        for (merits, _) in self.judge.verdicts(network) {
-            let action = choose(merits, &mut self.rng);
+        self.inference.predict(network, (now, after), self.slots.clone(), &mut self.gru_state);
+        for (scores, _) in self.inference.predictions(network) {
+            let action = choose(scores, &mut self.rng);
             self.rollout.actions.push(action);
-            self.rollout.merits.push(merits[usize::from(action)]);
+            self.rollout.log_probs.push(scores[usize::from(action)]);
         }
         if network.algo() == Algo::Afterstate {
-            let (after, chosen) = (now.1, self.chosen().to_vec());
-            let row =
-                |(slot, action)| after.of_slot(slot).find(|&row| after.actions()[row] == action);
-            // Only an episode that was over from its start has no afterstate.
-            let rows = self.slots.clone().zip(chosen).map(row);
-            let (obs, judge) = (after.obs(), &mut self.judge);
-            for (slot, row) in self.slots.clone().zip(rows) {
-                judge.encode(if row.is_some() { &obs } else { &now.0.obs }, [row.unwrap_or(slot)]);
-                self.rollout.inputs.push(judge.inputs.get(0));
+            for (slot, action) in self.slots.clone().zip(self.chosen().to_vec()) {
+                match after.of_slot(slot).find(|&row| after.actions()[row] == action) {
+                    Some(row) => self.inference.encode(&after.obs(), [row]),
+                    // Only an episode that was over from its start has no afterstate.
+                    None => self.inference.encode(&now.obs, [slot]),
+                }
+                self.rollout.obs.push(self.inference.inputs.get(0));
             }
         }
-        self.keep_state(network, now.0);
+        self.store_states(network, now);
     }
 
     /// The actions that [`act`](Self::act) chose last.
@@ -114,67 +107,67 @@ impl Actor {
         &self.rollout.actions[self.rollout.len() - self.slots.len()..]
     }
 
-    /// Notes what those actions led to.
-    pub(super) fn observe(&mut self, network: &Network, step: &Step<'_>) {
-        let (rollout, width) = (&mut self.rollout, network.model.memory_len());
+    /// Stores the rewards of those actions, and whether they ended their episodes.
+    pub(super) fn store_outcomes(&mut self, network: &Network, step: &Step<'_>) {
+        let (rollout, gru_size) = (&mut self.rollout, network.model.gru_size());
         for (index, slot) in self.slots.clone().enumerate() {
-            let memory = &mut self.memory[index * width..][..width];
-            let sequel = if step.terminated[slot] {
-                Sequel::Terminated
+            let gru_state = &mut self.gru_state[index * gru_size..][..gru_size];
+            let end = if step.terminated[slot] {
+                StepEnd::Terminated
             } else if step.truncated[slot] {
-                // Where an episode ended, `obs` already shows the next one.
-                let outputs = self.judge.outputs(network, &step.final_obs, [slot], memory);
-                let value = outputs[outputs.len() - 1] * network.about.value_scale;
-                rollout.last_inputs.push(self.judge.inputs.get(0));
-                rollout.last_steps.push(rollout.sequels.len());
-                Sequel::Truncated(value)
+                // `step.obs` already shows the next episode.
+                let outputs = self.inference.outputs(network, &step.final_obs, [slot], gru_state);
+                let value = outputs[outputs.len() - 1] * network.metadata.value_scale;
+                rollout.final_obs.push(self.inference.inputs.get(0));
+                rollout.truncated_steps.push(rollout.ends.len());
+                StepEnd::Truncated(value)
             } else {
-                Sequel::Continued
+                StepEnd::Continued
             };
-            if sequel != Sequel::Continued {
-                memory.fill(0.0);
+            if end != StepEnd::Continued {
+                gru_state.fill(0.0);
             }
             rollout.rewards.push(step.rewards[slot]);
-            rollout.sequels.push(sequel);
+            rollout.ends.push(end);
         }
     }
 
-    /// Ends the rollout with the states where it stops.
-    pub(super) fn finish(&mut self, network: &Network, now: Now<'_>) {
-        self.judge.judge(network, now, self.slots.clone(), &mut self.memory.clone());
-        self.keep_state(network, now.0);
+    /// Stores the states in which the rollout stops. The next one starts with the same states, so
+    /// the GRU does not advance.
+    pub(super) fn finish(&mut self, network: &Network, now: (&Step<'_>, &Afterstates)) {
+        self.inference.predict(network, now, self.slots.clone(), &mut self.gru_state.clone());
+        self.store_states(network, now.0);
     }
 
-    fn keep_state(&mut self, network: &Network, now: &Step<'_>) {
-        let rollout = &mut self.rollout;
+    /// Stores the observations, values and masks of the latest prediction.
+    fn store_states(&mut self, network: &Network, now: &Step<'_>) {
+        let Self { rollout, inference, slots, .. } = self;
         if network.algo() != Algo::Afterstate {
-            self.judge.inputs.iter().for_each(|sight| rollout.inputs.push(sight));
+            inference.inputs.iter().for_each(|obs| rollout.obs.push(obs));
         }
-        rollout.values.extend(self.judge.verdicts(network).map(|(_, value)| value));
-        let (masks, actions) =
-            (now.masks.to_slice().expect("buffers are in standard layout"), now.masks.ncols());
-        rollout
-            .masks
-            .extend_from_slice(&masks[self.slots.start * actions..self.slots.end * actions]);
+        rollout.values.extend(inference.predictions(network).map(|(_, value)| value));
+        let masks = now.masks.to_slice().expect("buffers are in standard layout");
+        let actions = now.masks.ncols();
+        rollout.masks.extend_from_slice(&masks[slots.start * actions..slots.end * actions]);
     }
 }
 
-/// Draws an action, given the log of each one's chance.
-pub(super) fn sample(merits: &[f32], rng: &mut Rng) -> Action {
+/// Samples from a categorical distribution.
+pub(super) fn sample_action(log_probs: &[f32], rng: &mut Rng) -> Action {
     let mut left = rng.unit();
-    let drawn = merits.iter().position(|&merit| {
-        left -= if merit == f32::NEG_INFINITY { 0.0 } else { merit.exp() };
+    let drawn = log_probs.iter().position(|&log_prob| {
+        left -= if log_prob == f32::NEG_INFINITY { 0.0 } else { log_prob.exp() };
         left < 0.0
     });
-    // Rounding can leave the chances a little short of 1.
-    drawn.map_or_else(|| best(merits), |action| action as Action)
+    // Rounding can leave the sum of the probabilities a little short of 1.
+    drawn.map_or_else(|| argmax(log_probs), |action| action as Action)
 }
 
-/// The best action, or with chance `epsilon` any legal one.
-pub(super) fn mostly_best(merits: &[f32], epsilon: f32, rng: &mut Rng) -> Action {
-    let mut legal = (0..merits.len()).filter(|&action| merits[action] != f32::NEG_INFINITY);
+/// The greedy action or, with probability `epsilon`, a uniformly random legal one.
+pub(super) fn epsilon_greedy(q_values: &[f32], epsilon: f32, rng: &mut Rng) -> Action {
+    let mut legal = (0..q_values.len()).filter(|&action| q_values[action] != f32::NEG_INFINITY);
     let any = (rng.unit() < epsilon).then(|| legal.nth(rng.below(legal.clone().count().max(1))));
-    any.flatten().map_or_else(|| best(merits), |action| action as Action)
+    any.flatten().map_or_else(|| argmax(q_values), |action| action as Action)
 }
 
 #[cfg(test)]
@@ -182,17 +175,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_ways_to_choose_keep_to_their_chances_and_to_legal_actions() {
-        let (merits, mut rng) = ([0.75, 0.0, 0.25, 0.0].map(f32::ln), Rng::new(1));
-        let ways: [&dyn Fn(&mut Rng) -> Action; 2] =
-            [&|rng| sample(&merits, rng), &|rng| mostly_best(&merits, 0.5, rng)];
-        for choose in ways {
+    fn both_choosers_follow_their_probabilities_and_pick_only_legal_actions() {
+        let (scores, mut rng) = ([0.75, 0.0, 0.25, 0.0].map(f32::ln), Rng::new(1));
+        let choosers: [&dyn Fn(&mut Rng) -> Action; 2] =
+            [&|rng| sample_action(&scores, rng), &|rng| epsilon_greedy(&scores, 0.5, rng)];
+        for choose in choosers {
             let mut counts = [0; 4];
             (0..10_000).for_each(|_| counts[usize::from(choose(&mut rng))] += 1);
-            assert!(
-                (7350..7650).contains(&counts[0]) && counts[0] + counts[2] == 10_000,
-                "{counts:?}"
-            );
+            assert!((7350..7650).contains(&counts[0]), "{counts:?}");
+            assert_eq!(counts[0] + counts[2], 10_000);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A matrix of weights with a bias, and where they lie among a network's parameters.
+//! A linear layer, as ranges in a network's flat vector of parameters.
 
 use std::ops::Range;
 
@@ -11,29 +11,30 @@ use super::symmetry::Units;
 pub(crate) struct Layer {
     /// What a checkpoint calls it.
     pub name: String,
-    /// What the inputs and the outputs are.
+    /// What the inputs and the outputs stand for.
     pub units: [Units; 2],
-    /// Their numbers, which is also the shape of the weights.
+    /// The numbers of inputs and outputs, which are also the shape of the weights.
     pub shape: [usize; 2],
     pub weights: Range<usize>,
     /// Right after the weights.
     pub bias: Range<usize>,
-    /// The first weights are drawn from between this and its negative.
+    /// The initial weights are uniform between this and its negative.
     pub bound: f32,
 }
 
-/// Lays layers end to end.
+/// Gives each new layer the next ranges of the parameter vector.
 #[derive(Default)]
-pub(super) struct Stack(pub Vec<Layer>);
+pub(super) struct LayerBuilder(pub Vec<Layer>);
 
-impl Stack {
-    /// With a `gain` of 1, the first weights keep the size of activations through a ReLU.
+impl LayerBuilder {
+    /// With a `gain` of 1, this is He initialisation.
     pub(super) fn dense(&mut self, name: String, units: [Units; 2], gain: f32) -> Layer {
         let bound = gain * (6.0 / units[0].len() as f32).sqrt();
         self.sparse(name, units, bound)
     }
 
-    /// For a layer of which only a few inputs are lit at once, however many there are.
+    /// For a layer with only a few non-zero inputs, whose initial weights should not depend on how
+    /// many inputs there are.
     pub(super) fn sparse(&mut self, name: String, units: [Units; 2], bound: f32) -> Layer {
         let (start, shape) =
             (self.0.last().map_or(0, |l| l.bias.end), units.each_ref().map(Units::len));

@@ -10,11 +10,11 @@
 
 use bitgym_gym::{Isa, Rng};
 
-use super::About;
-use super::inputs::Inputs;
-use super::layer::{Layer, Stack};
+use super::layer::{Layer, LayerBuilder};
+use super::metadata::Metadata;
+use super::sparse::SparseBatch;
 use super::symmetry::Units;
-use super::tower::{Tower, TowerRoom};
+use super::tower::{Tower, TowerScratch};
 use crate::archive::Archive;
 use crate::{Algo, Result};
 
@@ -22,10 +22,10 @@ use crate::{Algo, Result};
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Model {
     pub window: Layer,
-    /// With the layer that takes its summary.
+    /// The tower, and the layer that takes its summary of the board.
     pub tower: Option<(Tower, Layer)>,
-    /// The GRU's layers from its input and from its memory. Each gives the reset gates, the update
-    /// gates and the proposals.
+    /// The GRU's input and recurrent layers. Each gives the reset gates, the update gates and the
+    /// candidate state, in that order.
     pub gru: Option<[Layer; 2]>,
     pub dense: Vec<Layer>,
     /// All of the above.
@@ -33,10 +33,10 @@ pub(crate) struct Model {
     pub parameters: Vec<f32>,
 }
 
-/// Room for the activations of a forward pass, to be reused.
+/// Reusable buffers for the activations of a forward pass.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Room {
-    pub tower: TowerRoom,
+pub(crate) struct Scratch {
+    pub tower: TowerScratch,
     latest: Vec<f32>,
     next: Vec<f32>,
     spare: Vec<f32>,
@@ -44,26 +44,34 @@ pub(crate) struct Room {
 
 impl Model {
     /// The layers, with no parameters yet.
-    pub(super) fn plan(about: &About) -> Self {
-        let (mut stack, first) = (Stack::default(), Units::Regular(about.hidden[0]));
-        let window = [Units::Window(about.view.len()), first.clone()];
-        let window = stack.sparse("layers.0".into(), window, 0.1);
-        let tower = Tower::plan(about, &mut stack).map(|(tower, summary)| {
-            (tower, stack.dense("summary".into(), [summary, first.clone()], 0.5))
+    pub(super) fn plan(metadata: &Metadata) -> Self {
+        let (mut builder, first) = (LayerBuilder::default(), Units::Regular(metadata.hidden[0]));
+        let window = [Units::Window(metadata.view.len()), first.clone()];
+        let window = builder.sparse("layers.0".into(), window, 0.1);
+        let tower = metadata.tower.map(|spec| {
+            let (tower, summary) = Tower::plan(spec, &metadata.view, &mut builder);
+            (tower, builder.dense("summary".into(), [summary, first.clone()], 0.5))
         });
-        let gru = (about.algo == Algo::RecurrentPpo).then(|| {
+        let gru = (metadata.algo == Algo::RecurrentPpo).then(|| {
             let units = [first.clone(), Units::Joined(vec![first.clone(); 3])];
-            ["gru.input", "gru.memory"].map(|name| stack.dense(name.into(), units.clone(), 0.5))
+            ["gru.input", "gru.memory"].map(|name| builder.dense(name.into(), units.clone(), 0.5))
         });
         let mut below = Units::Joined(vec![first; 1 + usize::from(gru.is_some())]);
-        let hidden = about.hidden[1..].iter().map(|&width| (Units::Regular(width), 1.0));
+        let hidden = metadata.hidden[1..].iter().map(|&width| (Units::Regular(width), 1.0));
         // Every action starts out about equally likely.
-        let last = (Units::Outputs(about.outputs()), 0.004);
+        let last = (Units::Outputs(metadata.outputs()), 0.004);
         let dense = (1..).zip(hidden.chain([last])).map(|(index, (units, gain))| {
             let units = [std::mem::replace(&mut below, units.clone()), units];
-            stack.dense(format!("layers.{index}"), units, gain)
+            builder.dense(format!("layers.{index}"), units, gain)
         });
-        Self { window, tower, gru, dense: dense.collect(), layers: stack.0, parameters: Vec::new() }
+        Self {
+            window,
+            tower,
+            gru,
+            dense: dense.collect(),
+            layers: builder.0,
+            parameters: Vec::new(),
+        }
     }
 
     /// The number of parameters.
@@ -74,10 +82,8 @@ impl Model {
     pub(super) fn draw_weights(&mut self, rng: &mut Rng) {
         self.parameters = vec![0.0; self.len()];
         for layer in &self.layers {
-            layer
-                .of_mut(&mut self.parameters)
-                .0
-                .fill_with(|| layer.bound * (2.0 * rng.unit() - 1.0));
+            let (weights, _) = layer.of_mut(&mut self.parameters);
+            weights.fill_with(|| layer.bound * (2.0 * rng.unit() - 1.0));
         }
     }
 
@@ -105,13 +111,13 @@ impl Model {
         self.layers.iter().filter(is_hidden).collect()
     }
 
-    /// How many numbers it remembers of an episode.
-    pub(crate) fn memory_len(&self) -> usize {
+    /// The size of the GRU's hidden state, or 0 without a GRU.
+    pub(crate) fn gru_size(&self) -> usize {
         self.gru.as_ref().map_or(0, |[input, _]| input.shape[0])
     }
 
-    /// Multiplies the outputs of the actions and the last output, which is the value, by a factor
-    /// each, whatever the input.
+    /// Rescales the last layer, so that the actions' outputs are multiplied by one factor and the
+    /// value by the other.
     pub(crate) fn scale_outputs(&mut self, [actions, value]: [f32; 2]) {
         let Some(Layer { shape: [_, outputs], weights, bias, .. }) = self.dense.last() else {
             return;
@@ -123,32 +129,33 @@ impl Model {
         }
     }
 
-    /// The outputs, a row an observation. A row does not depend on the others, to the last bit.
-    /// `memory` has a row for each too, which is brought up to date.
+    /// The outputs, a row for each observation. A row does not depend on the others, to the last
+    /// bit. `gru_state` has a row for each too, and is advanced by a step.
     pub(crate) fn forward<'a>(
         &self,
         isa: Isa,
-        inputs: &Inputs,
-        memory: &mut [f32],
-        room: &'a mut Room,
+        inputs: &SparseBatch,
+        gru_state: &mut [f32],
+        scratch: &'a mut Scratch,
     ) -> &'a [f32] {
-        let (Room { tower: tower_room, latest, next, spare }, all) = (room, &self.parameters[..]);
+        let (Scratch { tower: tower_scratch, latest, next, spare }, all) =
+            (scratch, &self.parameters[..]);
         let relu = |values: &mut [f32]| values.iter_mut().for_each(|value| *value = value.max(0.0));
         inputs.project(isa, self.window.of(all), latest);
         if let Some((tower, layer)) = &self.tower {
-            layer.apply(all, tower.summarise(isa, all, inputs, tower_room), next);
+            layer.apply(all, tower.summarise(isa, all, inputs, tower_scratch), next);
             latest.iter_mut().zip(&*next).for_each(|(sum, more)| *sum += more);
         }
-        if let Some([from_input, from_memory]) = &self.gru {
+        if let Some([from_input, from_state]) = &self.gru {
             relu(latest);
             from_input.apply(all, latest, next);
-            from_memory.apply(all, memory, spare);
-            let width = self.memory_len();
+            from_state.apply(all, gru_state, spare);
+            let width = self.gru_size();
             let gates = next.chunks(3 * width).zip(spare.chunks(3 * width));
-            memory.chunks_mut(width).zip(gates).for_each(|(row, (a, b))| remember(row, a, b));
+            gru_state.chunks_mut(width).zip(gates).for_each(|(row, (a, b))| gru_step(row, a, b));
             next.clear();
-            for (seen, remembered) in latest.chunks(width).zip(memory.chunks(width)) {
-                next.extend(seen.iter().chain(remembered));
+            for (seen, state) in latest.chunks(width).zip(gru_state.chunks(width)) {
+                next.extend(seen.iter().chain(state));
             }
             std::mem::swap(latest, next);
         }
@@ -164,13 +171,13 @@ impl Model {
 }
 
 /// A step of the GRU, in PyTorch's form.
-fn remember(memory: &mut [f32], from_input: &[f32], from_memory: &[f32]) {
-    let (width, sigmoid) = (memory.len(), |x: f32| 1.0 / (1.0 + (-x).exp()));
-    for (i, kept) in memory.iter_mut().enumerate() {
-        let [reset, update] = [i, width + i].map(|at| sigmoid(from_input[at] + from_memory[at]));
-        let proposal = from_input[2 * width + i] + reset * from_memory[2 * width + i];
+fn gru_step(gru_state: &mut [f32], from_input: &[f32], from_state: &[f32]) {
+    let (width, sigmoid) = (gru_state.len(), |x: f32| 1.0 / (1.0 + (-x).exp()));
+    for (i, kept) in gru_state.iter_mut().enumerate() {
+        let [reset, update] = [i, width + i].map(|at| sigmoid(from_input[at] + from_state[at]));
+        let candidate = from_input[2 * width + i] + reset * from_state[2 * width + i];
         // This is tanh, at a third of the cost.
-        let proposal = 2.0 * sigmoid(2.0 * proposal) - 1.0;
-        *kept = proposal + update * (*kept - proposal);
+        let candidate = 2.0 * sigmoid(2.0 * candidate) - 1.0;
+        *kept = candidate + update * (*kept - candidate);
     }
 }

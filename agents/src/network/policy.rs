@@ -1,4 +1,4 @@
-//! A network as a player.
+//! A network as a greedy policy.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,34 +6,38 @@ use std::sync::Arc;
 use bitgym_gym::{Action, Afterstates, Error, Policy, Result, Task, VecEnv};
 
 use super::Network;
-use super::judge::{Judge, best, foresee};
+use super::inference::{Inference, argmax, list_afterstates};
 
-/// Plays the legal action that a network likes best. It comes from
-/// [`Network::policy`](crate::Network::policy), and its clones share the weights.
+/// Plays the legal action that a network scores highest. It comes from [`Network::policy`], and
+/// its clones share the weights.
 ///
-/// A recurrent network remembers each slot's episode, so it must be asked once for every step.
+/// A recurrent network has a hidden state for each slot, so it must be called once for every step.
 #[derive(Clone)]
 pub struct NetworkPolicy {
     pub(crate) network: Arc<Network>,
-    pub(crate) judge: Judge,
+    pub(crate) inference: Inference,
     pub(crate) task: Task,
     after: Afterstates,
     /// A row for each slot.
-    memory: Vec<f32>,
+    gru_state: Vec<f32>,
+}
+
+impl Network {
+    /// A policy for `task`, which must be the same game with the same planes and features. The
+    /// size of the board may differ if the game has a player to centre the view on.
+    pub fn policy(&self, task: &Task) -> crate::Result<NetworkPolicy> {
+        let inference = Inference::new(task.isa(), self.encoder(task)?);
+        let (network, (after, gru_state)) = (Arc::new(self.clone()), Default::default());
+        Ok(NetworkPolicy { network, inference, task: task.clone(), after, gru_state })
+    }
 }
 
 impl NetworkPolicy {
-    pub(super) fn new(network: &Network, task: &Task) -> crate::Result<Self> {
-        let (judge, (after, memory)) =
-            (Judge::new(task.isa(), network.encoder(task)?), Default::default());
-        Ok(Self { network: Arc::new(network.clone()), judge, task: task.clone(), after, memory })
-    }
-
-    /// What is remembered of a slot's episode, before the network sees where it stands now.
-    pub(crate) fn memory(&self, env: &dyn VecEnv, slot: usize) -> Result<Vec<f32>> {
-        let width = self.network.model.memory_len();
+    /// A slot's GRU state, before the network has seen its current observation.
+    pub(crate) fn gru_state(&self, env: &dyn VecEnv, slot: usize) -> Result<Vec<f32>> {
+        let width = self.network.model.gru_size();
         let is_under_way = env.episode(slot)?.length > 0;
-        let row = self.memory.get(slot * width..(slot + 1) * width).filter(|_| is_under_way);
+        let row = self.gru_state.get(slot * width..(slot + 1) * width).filter(|_| is_under_way);
         Ok(row.map_or_else(|| vec![0.0; width], Vec::from))
     }
 }
@@ -44,30 +48,26 @@ impl Policy for NetworkPolicy {
         if own.spec().id != task.spec().id || own.spaces() != task.spaces() {
             return Err(Error::Invalid(format!("the policy is for `{own}`, not for `{task}`")));
         }
-        let (places, slots) = (actions.len(), env.num_envs());
-        if places != slots {
-            return Err(Error::Invalid(format!("got {places} actions for {slots} environments")));
+        let (given, slots) = (actions.len(), env.num_envs());
+        if given != slots {
+            return Err(Error::Invalid(format!("got {given} actions for {slots} environments")));
         }
         let playing = |&slot: &usize| env.episode(slot).is_ok_and(|e| !e.status.is_over());
         let playing = Vec::from_iter((0..slots).filter(playing));
-        let memory = playing.iter().map(|&slot| self.memory(env, slot));
-        let mut memory = memory.collect::<Result<Vec<_>>>()?.concat();
-        foresee(&self.network, env, &mut self.after)?;
-        self.judge.judge(
-            &self.network,
-            (&env.current(), &self.after),
-            playing.iter().copied(),
-            &mut memory,
-        );
+        let gru_state = playing.iter().map(|&slot| self.gru_state(env, slot));
+        let mut gru_state = gru_state.collect::<Result<Vec<_>>>()?.concat();
+        list_afterstates(&self.network, env, &mut self.after)?;
+        let now = (&env.current(), &self.after);
+        self.inference.predict(&self.network, now, playing.iter().copied(), &mut gru_state);
 
-        let width = self.network.model.memory_len();
-        self.memory.resize(slots * width, 0.0);
+        let width = self.network.model.gru_size();
+        self.gru_state.resize(slots * width, 0.0);
         actions.fill(0);
-        for (i, (&slot, (merits, _))) in
-            playing.iter().zip(self.judge.verdicts(&self.network)).enumerate()
-        {
-            actions[slot] = best(merits);
-            self.memory[slot * width..][..width].copy_from_slice(&memory[i * width..][..width]);
+        let predictions = playing.iter().zip(self.inference.predictions(&self.network));
+        for (i, (&slot, (scores, _))) in predictions.enumerate() {
+            actions[slot] = argmax(scores);
+            self.gru_state[slot * width..][..width]
+                .copy_from_slice(&gru_state[i * width..][..width]);
         }
         Ok(())
     }

@@ -31,12 +31,10 @@ impl Network {
     /// The network that ships for the game with this id, as in `Lava-v0`. It plays boards of any
     /// size.
     pub fn pretrained(env_id: &str) -> Result<Self> {
-        match CHECKPOINTS.iter().find(|(id, _)| *id == env_id) {
-            Some((id, bytes)) => Self::read(&Archive::parse(bytes, Path::new(id))?),
-            None => Err(Error::Invalid(format!(
-                "no pretrained network ships for {}",
-                printable(env_id)
-            ))),
-        }
+        let Some((id, bytes)) = CHECKPOINTS.iter().find(|(id, _)| *id == env_id) else {
+            let id = printable(env_id);
+            return Err(Error::Invalid(format!("no pretrained network ships for {id}")));
+        };
+        Self::read(&Archive::parse(bytes, Path::new(id))?)
     }
 }

@@ -1,4 +1,4 @@
-//! What a network sees of an observation, as sparse inputs.
+//! How an observation is encoded as a network's sparse inputs.
 //!
 //! The inputs are, in order: a window of cells for each channel of each plane; in a centred view,
 //! the distance to each edge of the board, one-hot and clockwise from the top; whether each plane
@@ -9,8 +9,9 @@ use bitgym_gym::text::printable;
 use bitgym_gym::{Bits, Layout, Observation, Observations, Size};
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{Frame, Input, Inputs};
-use super::symmetry::Turn;
+use super::sparse::{Geometry, SparseBatch, SparseInput};
+use super::transform::Transform;
+use crate::settings::MAX_VIEW_RADIUS;
 use crate::{Error, Result};
 
 /// The layout that a network was made for. It is stored in checkpoints.
@@ -24,8 +25,8 @@ pub(crate) struct View {
     features: Vec<FeatureView>,
 }
 
-/// Channel `k` of a cell rises from 0 to 1 as its value doubles up to `2^k`. So a flag has one
-/// channel, and a timer is told apart finely when it is about to run out.
+/// A plane is a thermometer code on a log scale: channel `k` rises from 0 to 1 as the cell's value
+/// doubles up to `2^k`. So a flag has one channel, and a timer is finest when it is about to end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct PlaneView {
     name: String,
@@ -45,9 +46,6 @@ fn squash(value: f32) -> f32 {
 }
 
 impl View {
-    /// The farthest that one cell can be from another, along an axis.
-    pub(crate) const MAX_RADIUS: usize = Size::MAX_SIDE - 1;
-
     /// Centres on the player, if there is one, and sees at most `radius` cells each way.
     pub(crate) fn new(layout: &Layout, radius: usize) -> Self {
         let (board, centre) = ([layout.size.width, layout.size.height], layout.player_plane);
@@ -66,7 +64,7 @@ impl View {
 
     /// Whether a view that came from a file can be used.
     pub(crate) fn is_valid(&self) -> bool {
-        self.window.iter().all(|&side| side <= 2 * Self::MAX_RADIUS + 1)
+        self.window.iter().all(|&side| side <= 2 * MAX_VIEW_RADIUS + 1)
             && self.centre.is_none_or(|plane| plane < self.planes.len())
             && self.centre.is_none_or(|_| self.window[0] == self.window[1])
             && self.planes.iter().all(|plane| (1..=9).contains(&plane.channels))
@@ -76,7 +74,7 @@ impl View {
 
     /// The number of inputs of the first layer.
     pub(crate) fn len(&self) -> usize {
-        self.channels() * self.area() + 4 * self.distances() + self.overall()
+        self.channels() * self.area() + 4 * self.distances() + self.globals()
     }
 
     /// The number of cells in the window.
@@ -98,8 +96,8 @@ impl View {
         self.planes.iter().map(|plane| usize::from(plane.channels)).sum()
     }
 
-    /// The number of inputs, at the end, that are about no place.
-    pub(crate) fn overall(&self) -> usize {
+    /// The number of inputs, at the end, that belong to no cell: empty planes and features.
+    pub(crate) fn globals(&self) -> usize {
         self.planes.len() + self.features.len()
     }
 
@@ -108,23 +106,23 @@ impl View {
         if self.centre.is_some() { self.window[0] / 2 + 1 } else { 0 }
     }
 
-    /// Where each input of a centred view goes when the board is turned.
-    pub(super) fn turned(&self, layout: &Layout, turn: Turn) -> Vec<usize> {
+    /// The index that each input of a centred view has after the transform.
+    pub(super) fn permutation(&self, layout: &Layout, transform: Transform) -> Vec<usize> {
         let (side, distances) = (self.window[0], self.distances());
         let planes = layout.planes.iter().enumerate();
-        let planes = Vec::from_iter(planes.map(|(i, plane)| turn.sibling(i, plane.bearing)));
+        let planes = Vec::from_iter(planes.map(|(i, plane)| transform.sibling(i, plane.bearing)));
         let inputs = |plane: &PlaneView| usize::from(plane.channels) * side * side;
         let mut moved = Vec::new();
         for &plane in &planes {
             let first: usize = self.planes[..plane].iter().map(inputs).sum();
             moved.extend((0..inputs(&self.planes[plane])).map(|input| {
-                let [x, y] = turn.cell([input % side, input / side % side], side);
+                let [x, y] = transform.cell([input % side, input / side % side], side);
                 first + input - input % (side * side) + y * side + x
             }));
         }
-        let edge = |i| turn.direction(i / distances) * distances + i % distances;
+        let edge = |i| transform.direction(i / distances) * distances + i % distances;
         let features = layout.features.iter().enumerate();
-        let features = features.map(|(i, feature)| turn.sibling(i, feature.bearing));
+        let features = features.map(|(i, feature)| transform.sibling(i, feature.bearing));
         for group in [(0..4 * distances).map(edge).collect(), planes, features.collect()] {
             let first = moved.len();
             moved.extend(group.into_iter().map(|input| first + input));
@@ -132,16 +130,16 @@ impl View {
         moved
     }
 
-    /// As [`turned`](Self::turned), for the channels of one cell and then the overall inputs.
-    pub(super) fn turned_cell(&self, layout: &Layout, turn: Turn) -> Vec<usize> {
-        let (all, channels) = (self.turned(layout, turn), self.channels());
-        let first = self.len() - self.overall();
+    /// As [`permutation`](Self::permutation), for the channels of one cell and the global inputs.
+    pub(super) fn cell_permutation(&self, layout: &Layout, transform: Transform) -> Vec<usize> {
+        let (all, channels) = (self.permutation(layout, transform), self.channels());
+        let first = self.len() - self.globals();
         let own = (0..channels).map(|channel| all[channel * self.area()] / self.area());
         own.chain(all[first..].iter().map(|input| input - first + channels)).collect()
     }
 
     /// An encoder for observations with this layout, if they hold what the view needs.
-    pub(crate) fn encoder(&self, layout: &Layout, has_tower: bool) -> Result<Encoder> {
+    pub(crate) fn encoder(&self, layout: &Layout, has_tower: bool) -> Result<ObsEncoder> {
         let planes = self.planes.iter().map(|plane| plane.name.as_str());
         same_names("planes", planes, layout.planes.iter().map(|plane| plane.name))?;
         let features = self.features.iter().map(|feature| feature.name.as_str());
@@ -150,12 +148,12 @@ impl View {
         if self.centre.is_none() && own != board {
             return Err(Error::Invalid(format!("the network takes {own} boards, not {board}")));
         }
-        Ok(Encoder {
+        Ok(ObsEncoder {
             view: self.clone(),
             has_tower,
             board: [board.width, board.height],
-            places: board.cells().map(|cell| [cell.x, cell.y]).collect(),
-            levels: std::array::from_fn(|value| (value as f32).log2() + 1.0).into(),
+            coordinates: board.cells().map(|cell| [cell.x, cell.y]).collect(),
+            log_values: std::array::from_fn(|value| (value as f32).log2() + 1.0).into(),
         })
     }
 }
@@ -173,25 +171,25 @@ fn same_names<'a>(
     Err(Error::Invalid(format!("the network takes the {what} [{own}], not [{given}]")))
 }
 
-/// A [`View`] of boards of one size.
+/// Encodes observations for a [`View`], on boards of one size.
 #[derive(Debug, Clone)]
-pub(crate) struct Encoder {
+pub(crate) struct ObsEncoder {
     view: View,
     has_tower: bool,
     board: [usize; 2],
     /// Each cell's column and row, to spare a division.
-    places: Vec<[usize; 2]>,
+    coordinates: Vec<[usize; 2]>,
     /// How many channels each value of a cell fills.
-    levels: Box<[f32; 256]>,
+    log_values: Box<[f32; 256]>,
 }
 
-impl Encoder {
+impl ObsEncoder {
     /// Replaces `out` with the inputs of these slots.
     pub(crate) fn encode(
         &self,
         obs: &Observations<'_>,
         slots: impl IntoIterator<Item = usize>,
-        out: &mut Inputs,
+        out: &mut SparseBatch,
     ) {
         out.clear();
         for slot in slots {
@@ -201,11 +199,11 @@ impl Encoder {
     }
 
     /// Adds the inputs of a single environment to `out`.
-    pub(crate) fn encode_one(&self, obs: &Observation<'_>, out: &mut Inputs) {
+    pub(crate) fn encode_one(&self, obs: &Observation<'_>, out: &mut SparseBatch) {
         self.push(obs.planes.to_slice().zip(obs.features.to_slice()), out);
     }
 
-    pub(crate) fn push(&self, obs: Option<(&[u8], &[f32])>, out: &mut Inputs) {
+    pub(crate) fn push(&self, obs: Option<(&[u8], &[f32])>, out: &mut SparseBatch) {
         let (planes, features) = obs.expect("buffers are in standard layout");
         out.push_with(|out| {
             let [x, y] = self.window(planes, features, out);
@@ -214,41 +212,43 @@ impl Encoder {
                 self.whole_board(planes, out);
             }
             let (player, inputs) = ((y * width + x) as u16, (out.len() - start) as u32);
-            Frame { width: width as u8, height: height as u8, player, inputs }
+            Geometry { width: width as u8, height: height as u8, player, inputs }
         });
     }
 
-    /// Visits each channel that a cell's value fills, from 0, with how far.
+    /// Calls `put` with each channel that a cell's value fills, and the input of that channel.
     #[inline(always)]
     fn fill(&self, value: u8, channels: u8, mut put: impl FnMut(usize, f32)) {
-        let (mut level, mut channel) = (self.levels[usize::from(value)].min(channels.into()), 0);
+        let (mut level, mut channel) =
+            (self.log_values[usize::from(value)].min(channels.into()), 0);
         while level > 0.0 {
             put(channel, level.min(1.0));
             (channel, level) = (channel + 1, level - 1.0);
         }
     }
 
-    fn whole_board(&self, planes: &[u8], out: &mut Vec<Input>) {
+    fn whole_board(&self, planes: &[u8], out: &mut Vec<SparseInput>) {
         let mut first = 0;
-        for (cells, plane) in planes.chunks(self.places.len()).zip(&self.view.planes) {
+        for (cells, plane) in planes.chunks(self.coordinates.len()).zip(&self.view.planes) {
             for_each_nonzero(cells, |cell, value| {
                 self.fill(value, plane.channels, |channel, value| {
-                    out.push(Input { index: (cell << 16 | (first + channel)) as u32, value });
+                    out.push(SparseInput { index: (cell << 16 | (first + channel)) as u32, value });
                 });
             });
             first += usize::from(plane.channels);
         }
     }
 
-    /// Appends the first layer's inputs, and returns the place that the window is centred on.
-    fn window(&self, planes: &[u8], features: &[f32], out: &mut Vec<Input>) -> [usize; 2] {
-        let mut put = |index: usize, value| out.push(Input { index: index as u32, value });
+    /// Appends the first layer's inputs, and returns the cell that the window is centred on.
+    fn window(&self, planes: &[u8], features: &[f32], out: &mut Vec<SparseInput>) -> [usize; 2] {
+        let mut put = |index: usize, value| out.push(SparseInput { index: index as u32, value });
         let View { window: [width, height], centre, .. } = self.view;
-        let plane = |index: usize| &planes[index * self.places.len()..][..self.places.len()];
+        let plane =
+            |index: usize| &planes[index * self.coordinates.len()..][..self.coordinates.len()];
         let middle = [width / 2, height / 2];
         // A player may be missing from the last observation of an episode.
         let player = centre.map(|index| plane(index).iter().position(|&cell| cell != 0));
-        let player = player.map(|cell| cell.map_or([0, 0], |cell| self.places[cell]));
+        let player = player.map(|cell| cell.map_or([0, 0], |cell| self.coordinates[cell]));
         let anchor = player.unwrap_or(middle);
 
         let mut first = 0;
@@ -256,7 +256,7 @@ impl Encoder {
             for_each_nonzero(plane(index), |cell, value| {
                 // A cell before the window's start wraps round, and so lies past its end.
                 let [x, y] = [0, 1].map(|axis| {
-                    (self.places[cell][axis] + middle[axis]).wrapping_sub(anchor[axis])
+                    (self.coordinates[cell][axis] + middle[axis]).wrapping_sub(anchor[axis])
                 });
                 if x < width && y < height {
                     self.fill(value, channels, |channel, value| {
@@ -266,14 +266,14 @@ impl Encoder {
             });
             first += usize::from(channels) * width * height;
         }
-        // The edge is as solid as a wall, but no plane shows it. One out of sight counts as far.
+        // The edge is as solid as a wall, but no plane shows it. Distances stop at the radius.
         if let Some([x, y]) = player {
             for distance in [y, self.board[0] - 1 - x, self.board[1] - 1 - y, x] {
                 put(first + distance.min(middle[0]), 1.0);
                 first += self.view.distances();
             }
         }
-        // That no orb is left, say, would otherwise have to be learned from every cell.
+        // A flag for each empty plane spares learning "no orb is left" from every cell in turn.
         for index in 0..self.view.planes.len() {
             if plane(index).iter().fold(0, |any, cell| any | cell) == 0 {
                 put(first, 1.0);
@@ -289,7 +289,7 @@ impl Encoder {
     }
 }
 
-/// Visits the cells that are not 0, with their indices. Most are 0, so they go by eight at a time.
+/// Visits the non-zero cells with their indices. Most are 0, so eight are tested at a time.
 #[inline(always)]
 fn for_each_nonzero(cells: &[u8], mut visit: impl FnMut(usize, u8)) {
     const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
@@ -320,7 +320,7 @@ mod tests {
     }
 
     fn encode(view: &View, layout: &Layout, planes: &[u8], keys: f32) -> Vec<(u32, f32)> {
-        let mut all = Inputs::default();
+        let mut all = SparseBatch::default();
         view.encoder(layout, true).unwrap().push(Some((planes, &[keys])), &mut all);
         let inputs = all.get(0).window();
         assert!(inputs.iter().all(|input| (input.index as usize) < view.len()));
@@ -330,13 +330,13 @@ mod tests {
     #[test]
     fn a_counter_fills_a_channel_each_time_it_doubles() {
         let (layout, three) = (layout(1, 1), 3f32.log2() - 1.0);
-        let lit = |timer| encode(&View::new(&layout, 1), &layout, &[0, timer], 0.0);
+        let active = |timer| encode(&View::new(&layout, 1), &layout, &[0, timer], 0.0);
         // Input 5 says that the first plane is empty.
-        assert_eq!(lit(1), [(1, 1.0), (5, 1.0)]);
-        assert_eq!(lit(3)[..2], [(1, 1.0), (2, 1.0)]);
-        assert!(lit(3).len() == 4 && (lit(3)[2].1 - three).abs() < 1e-6);
-        assert_eq!(lit(8), [(1, 1.0), (2, 1.0), (3, 1.0), (4, 1.0), (5, 1.0)]);
-        assert_eq!(lit(255), lit(8));
+        assert_eq!(active(1), [(1, 1.0), (5, 1.0)]);
+        assert_eq!(active(3)[..2], [(1, 1.0), (2, 1.0)]);
+        assert!(active(3).len() == 4 && (active(3)[2].1 - three).abs() < 1e-6);
+        assert_eq!(active(8), [(1, 1.0), (2, 1.0), (3, 1.0), (4, 1.0), (5, 1.0)]);
+        assert_eq!(active(255), active(8));
     }
 
     #[test]

@@ -5,23 +5,34 @@ use std::io::{ErrorKind, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::archive::{draft_of, write_atomically, write_draft};
+use bitgym_gym::AtomicFile;
+
+use crate::archive::CHECKPOINT;
 use crate::{Error, Network, Result, Settings};
 
-pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
 pub(crate) const CURVE: &str = "curve.svg";
 pub(crate) const DEMONSTRATIONS: &str = "demonstrations.safetensors";
 pub(crate) const INFO: &str = "run.json";
 pub(crate) const METRICS: &str = "metrics.jsonl";
 pub(crate) const RESUME: &str = "resume.safetensors";
 pub(crate) const SETTINGS: &str = "settings.toml";
-/// How the names of event files start. TensorBoard reads those with `tfevents`, in their order.
+/// The prefix of event files. TensorBoard reads the files with `tfevents` in their names, in order.
 const EVENTS: &str = "events.out.tfevents.bitgym";
 /// It is never removed: two processes could then each lock a file of this name.
 const LOCK: &str = ".lock";
 
 /// `RESUME` is first, so that a run that is partly removed cannot be resumed.
 const FILES: [&str; 7] = [RESUME, CHECKPOINT, CURVE, DEMONSTRATIONS, INFO, METRICS, SETTINGS];
+
+/// What a new run does about one that is already in its folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IfExists {
+    /// Fails with [`Error::RunExists`].
+    Refuse,
+    /// Replaces that run's files once the new one has learned from a rollout. Other files stay.
+    Overwrite,
+}
 
 /// The name of the checkpoint that is kept of this step. The names sort as the steps do.
 pub(crate) fn kept_checkpoint(steps: u64) -> String {
@@ -33,14 +44,18 @@ fn is_kept_checkpoint(name: &str) -> bool {
     steps.and_then(|steps| steps.parse().ok()).is_some_and(|steps| kept_checkpoint(steps) == name)
 }
 
+fn is_run_file(name: &str) -> bool {
+    FILES.contains(&name) || name.starts_with(EVENTS) || is_kept_checkpoint(name)
+}
+
 /// A folder that no other run can use until this is dropped, or the process dies.
 #[derive(Debug)]
-pub(crate) struct Folder {
+pub(crate) struct RunFolder {
     path: PathBuf,
     _lock: File,
 }
 
-impl Folder {
+impl RunFolder {
     /// Makes the folder if it is missing.
     pub(crate) fn lock(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).map_err(Error::io("create the folder", path))?;
@@ -50,6 +65,16 @@ impl Folder {
             Err(TryLockError::WouldBlock) => Err(Error::RunInUse(path.to_owned())),
             // The shared file system of a cluster may have no locks.
             _ => Ok(Self { path: path.to_owned(), _lock: lock }),
+        }
+    }
+
+    /// Locks the folder for a new run with these settings.
+    pub(super) fn create(path: &Path, settings: &Settings, existing: IfExists) -> Result<Self> {
+        let folder = Self::lock(path)?;
+        match folder.file_at_stake(settings).filter(|_| existing == IfExists::Refuse) {
+            None => Ok(folder),
+            Some(name) if name == RESUME => Err(Error::RunExists(path.into())),
+            Some(name) => Err(Error::FileExists(path.join(name))),
         }
     }
 
@@ -69,8 +94,8 @@ impl Folder {
         names
     }
 
-    /// A file that a new run with these settings would destroy. What a run leaves that never took a
-    /// step, or crashed before its first checkpoint, is no loss.
+    /// A file that a new run with these settings would destroy. The leftovers of a run that never
+    /// took a step, or crashed before its first checkpoint, do not count.
     pub(crate) fn file_at_stake(&self, settings: &Settings) -> Option<String> {
         let is_ours = self.file(RESUME).exists() || self.has_written_settings();
         let is_at_stake = |name: &String| match name.as_str() {
@@ -85,12 +110,12 @@ impl Folder {
         Some(at_stake.find(|name| name == RESUME).unwrap_or(first))
     }
 
-    /// Whether its file of settings says this. It may then also hold its owner's comments.
+    /// Whether its settings file has these values. It is then left as it is, with any comments.
     pub(crate) fn has_settings(&self, settings: &Settings) -> bool {
         Settings::load(self.file(SETTINGS)).is_ok_and(|own| own.with_a_budget() == *settings)
     }
 
-    /// Whether its file of settings is a run's: one that sets everything, with at most a heading.
+    /// Whether a run wrote its settings file: it sets everything, and has at most a heading.
     fn has_written_settings(&self) -> bool {
         let text = fs::read_to_string(self.file(SETTINGS)).unwrap_or_default();
         let has = |name: &&str| text.lines().any(|line| line.starts_with(&format!("{name} = ")));
@@ -98,19 +123,32 @@ impl Folder {
             && ["algo", "checkpoint_seconds", "review_share", "trail_coef"].iter().all(has)
     }
 
-    /// Writes the files, each of which takes its name only once all of them are whole. With
-    /// `replaces`, the other files of an earlier run then go too, except its settings.
+    /// Writes and syncs all the files, and only then renames them into place, in order. With
+    /// `replaces`, an earlier run's files, except its settings, are removed in between.
     pub(crate) fn commit(&self, files: &[(String, Vec<u8>)], replaces: bool) -> Result<()> {
-        let paths = || files.iter().map(|(name, _)| self.file(name));
-        let commit = || {
-            paths().zip(files).try_for_each(|(path, (_, bytes))| write_draft(&path, bytes))?;
-            if replaces {
-                self.clear()?;
+        let write = |(name, bytes): &(String, Vec<u8>)| {
+            let path = self.file(name);
+            // An `AtomicFile` would write through a link, which may lead into another run.
+            if path.is_symlink() {
+                fs::remove_file(&path).map_err(Error::io("write", &path))?;
             }
-            paths()
-                .try_for_each(|to| fs::rename(draft_of(&to), &to).map_err(Error::io("write", &to)))
+            let file = AtomicFile::with_content(&path, bytes).map_err(Error::Write)?;
+            file.sync().map(|()| file).map_err(Error::Write)
         };
-        commit().inspect_err(|_| paths().for_each(|path| _ = fs::remove_file(draft_of(&path))))
+        let written = files.iter().map(write).collect::<Result<Vec<_>>>()?;
+        if replaces {
+            self.clear()?;
+        }
+        written.into_iter().try_for_each(AtomicFile::commit).map_err(Error::Write)
+    }
+
+    /// Removes the temporary files that a killed run left. Those of bitgym 0.1 end in `.partial`.
+    pub(super) fn remove_temporary_files(&self) {
+        let is_temporary = |name: &&String| {
+            name.starts_with(AtomicFile::PREFIX)
+                || name.strip_suffix(".partial").is_some_and(is_run_file)
+        };
+        self.names().iter().filter(is_temporary).for_each(|it| _ = fs::remove_file(self.file(it)));
     }
 
     fn clear(&self) -> Result<()> {
@@ -124,11 +162,11 @@ impl Folder {
         }
         // TensorBoard's Python reader never gets past a file that has gone while it was reading it.
         // So an empty file takes the place of each, and is only removed the next time.
-        for file in names.iter().filter(|name| name.starts_with(EVENTS)).map(|n| self.file(n)) {
+        for name in names.into_iter().filter(|name| name.starts_with(EVENTS)) {
             // Windows refuses both while TensorBoard has the file open. The new one overrides it.
-            match file.metadata().is_ok_and(|file| file.len() > 0) {
-                true => _ = write_atomically(&file, &[]),
-                false => _ = fs::remove_file(&file),
+            match self.file(&name).metadata().is_ok_and(|file| file.len() > 0) {
+                true => _ = self.commit(&[(name, Vec::new())], false),
+                false => _ = fs::remove_file(self.file(&name)),
             }
         }
         Ok(())
@@ -136,7 +174,7 @@ impl Folder {
 
     /// Opens a log, and drops what follows its first `keep` bytes: a run that was killed
     /// has logged steps that it will now take again.
-    pub(crate) fn journal(&self, name: &str, keep: u64) -> Result<Journal> {
+    pub(crate) fn append_log(&self, name: &str, keep: u64) -> Result<AppendLog> {
         let path = self.file(name);
         let open = || {
             let mut file = File::options().write(true).create(true).truncate(false).open(&path)?;
@@ -145,25 +183,22 @@ impl Folder {
             file.seek(std::io::SeekFrom::Start(len)).map(|_| (file, len))
         };
         let (file, len) = open().map_err(Error::io("write", &path))?;
-        Ok(Journal { path, file, len })
+        Ok(AppendLog { path, file, len })
     }
 
     /// Starts an event file whose name sorts after the others, even if the clock has gone back.
-    pub(crate) fn new_events(&self) -> Result<Journal> {
+    pub(crate) fn new_events(&self) -> Result<AppendLog> {
         let time = |name: &String| name.strip_prefix(EVENTS)?.strip_prefix('.')?.parse().ok();
         let latest: u64 = self.names().iter().filter_map(time).max().unwrap_or(0);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        self.journal(&format!("{EVENTS}.{:010}", now.max(latest.saturating_add(1))), 0)
+        self.append_log(&format!("{EVENTS}.{:010}", now.max(latest.saturating_add(1))), 0)
     }
 }
 
 /// Whether `path` is one of the files of a run in `folder`, which need not exist yet.
 pub(crate) fn owns(folder: &Path, path: &Path) -> bool {
-    let is_own = |name: &str| {
-        let name = name.strip_suffix(".partial").unwrap_or(name);
-        FILES.contains(&name) || name.starts_with(EVENTS) || is_kept_checkpoint(name)
-    };
-    // A link may lead to such a file, or be one.
+    let is_own = |name: &str| is_run_file(name.strip_suffix(".partial").unwrap_or(name));
+    // The path may be a link to such a file, or such a file may be a link.
     [path, &resolved(path)].iter().any(|path| {
         path.file_name().and_then(|name| name.to_str()).is_some_and(is_own)
             && resolved(path.parent().unwrap_or(path)) == resolved(folder)
@@ -182,13 +217,13 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 /// A file that only grows.
-pub(crate) struct Journal {
+pub(crate) struct AppendLog {
     path: PathBuf,
     file: File,
     len: u64,
 }
 
-impl Journal {
+impl AppendLog {
     /// One write a record, so that whoever follows the file sees whole ones.
     pub(crate) fn append(&mut self, record: &[u8]) -> Result<()> {
         self.file.write_all(record).map_err(Error::io("write", &self.path))?;

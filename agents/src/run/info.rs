@@ -1,24 +1,31 @@
-//! What a run is and how far it has got, as `run.json` says it.
+//! A run's description and progress, which are stored in `run.json`.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
+use std::time::Duration;
 
 use bitgym_gym::{Level, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Clock;
-use super::demonstrations::Demonstrations;
 use super::folder::{DEMONSTRATIONS, INFO, RESUME, SETTINGS};
 use super::levels;
 use crate::archive::Archive;
+use crate::demonstrations::Demonstrations;
 use crate::{Error, Network, Result, Settings};
 
 const VERSION: u64 = 1;
 
 type Options = BTreeMap<String, String>;
+
+/// The `clock` section of the resume file.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct RunClock {
+    pub elapsed: Duration,
+    pub metrics_bytes: u64,
+}
 
 /// The game, settings and progress of a run, as of its last checkpoint.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -62,14 +69,14 @@ pub struct LevelsInfo {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct History {
-    /// What tells it from every other run. It is drawn at the start, and a resume keeps it. A copy
+    /// A unique id. It is drawn at random at the start, and a resume keeps it. A copy
     /// of a run, and a run of bitgym 0.1, get their own when they are resumed.
     pub id: Option<String>,
     /// The name that it was given for recordings, if that is not its folder's.
     pub name: Option<String>,
     /// The files, folders or names that its levels were read from.
     pub level_sources: Vec<String>,
-    /// The network that it started from, in words.
+    /// A description of the network that it started from.
     pub from: Option<String>,
     /// The number of its demonstrations, and a hash of them.
     pub demos: Option<String>,
@@ -88,7 +95,7 @@ pub struct SettingsChange {
 }
 
 impl History {
-    /// Version 1 of the file to resume from has no history, but it names its levels.
+    /// Version 1 of the resume file has no history, so it is rebuilt from the levels and network.
     pub(super) fn read(saved: &Archive, network: &Network) -> Result<Self> {
         if let Some(history) = saved.optional_section("history")? {
             return Ok(history);
@@ -122,7 +129,7 @@ impl History {
         Self { id: Some(self.id.clone().unwrap_or_else(new)), ..self }
     }
 
-    /// Notes which of the settings that bear on the weights differ from `before`.
+    /// Records the settings that affect the weights and differ from `before`.
     pub(crate) fn note_change(&mut self, steps: u64, before: &Settings, now: &Settings) {
         let (mut before, now) = (before.to_map(), now.to_map());
         before.retain(|name, old| !old.is_null() && *old != now[name] && RunInfo::is_method(name));
@@ -137,7 +144,7 @@ pub(super) fn canonical_name(folder: &Path) -> String {
 }
 
 impl RunInfo {
-    /// That of the run in `folder`.
+    /// Reads it from a run's folder.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
         let [info, resume, settings] = [INFO, RESUME, SETTINGS].map(|n| folder.as_ref().join(n));
         if info.exists() {
@@ -156,7 +163,7 @@ impl RunInfo {
         Ok(Self::new(&Network::load(folder)?, &Settings::load(settings)?))
     }
 
-    /// The levels that the run in `folder` was given. They are in the file that it resumes from.
+    /// The levels that the run in `folder` was given in place of a pool.
     pub fn given_levels(folder: impl AsRef<Path>) -> Result<Option<Vec<Level>>> {
         let resume = folder.as_ref().join(RESUME);
         match resume.exists() {
@@ -175,7 +182,7 @@ impl RunInfo {
         Demonstrations::read(&folder.as_ref().join(DEMONSTRATIONS))?.levels()
     }
 
-    /// A hash that the seeds of one method share.
+    /// A hash that is the same for runs that differ only in their seeds.
     pub(super) fn method_hash(&self) -> u32 {
         let Self { options, levels, history: History { from, demos, changes, .. }, .. } = self;
         let settings =
@@ -191,7 +198,7 @@ impl RunInfo {
             .contains(&setting)
     }
 
-    /// What a checkpoint and its settings tell.
+    /// The part that follows from a checkpoint and its settings.
     fn new(network: &Network, settings: &Settings) -> Self {
         let options = Options::from_iter(network.options().map(|(k, v)| (k.into(), v.into())));
         Self {
@@ -209,16 +216,16 @@ impl RunInfo {
         }
     }
 
-    /// From the file to resume from, and the network in it.
+    /// Reads it from the resume file, given the network in that file.
     pub(crate) fn of(saved: &Archive, network: &Network) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Standing {
+        struct CurriculumState {
             reached: usize,
         }
         let (settings, mut stages): (Settings, Vec<Options>) =
             (saved.section("settings")?, saved.section("stages")?);
-        stages.truncate(saved.section::<Standing>("curriculum")?.reached.saturating_add(1));
-        let seconds = saved.section::<Clock>("clock")?.elapsed.as_secs_f64();
+        stages.truncate(saved.section::<CurriculumState>("curriculum")?.reached.saturating_add(1));
+        let seconds = saved.section::<RunClock>("clock")?.elapsed.as_secs_f64();
         let describe = |levels: Vec<Level>| {
             let hash = levels.iter().map(|level| xxh3_64(level.data())).fold(0, u64::wrapping_add);
             LevelsInfo { count: levels.len(), hash: format!("{hash:016x}") }

@@ -6,8 +6,8 @@ use bitgym_gym::text::printable;
 use bitgym_gym::{Decoder, Encoder, Level, Split, Task};
 use serde::Deserialize;
 
-use super::demonstrations::Demonstrations;
 use crate::archive::Archive;
+use crate::demonstrations::Demonstrations;
 use crate::{Error, Result};
 
 /// The names under which the two sets are stored.
@@ -18,11 +18,6 @@ pub(crate) const VALIDATION: &str = "validation_levels";
 pub(crate) fn given(task: &Task) -> Result<Option<Vec<Level>>> {
     let levels = (0..task.num_levels()).map(|index| task.level(index));
     Ok(task.pool().is_none().then(|| levels.collect()).transpose()?)
-}
-
-/// The split of an episode of `task` on `level`. In a game with levels, their content decides.
-pub(super) fn split_of(task: &Task, level: &Level) -> Result<Split> {
-    Ok(if task.spec().par_kind.is_some() { task.split_of(level)? } else { task.split() })
 }
 
 /// Refuses a task with a level of one of the `held_out` splits. `verb` says what it was meant for.
@@ -79,7 +74,7 @@ pub(crate) fn write(archive: &mut Archive, name: &str, task: &Task) -> Result<()
 pub(super) fn read(archive: &Archive, name: &str) -> Result<Option<Vec<Level>>> {
     /// Version 1 has the levels in its header.
     #[derive(Deserialize)]
-    struct Saved {
+    struct StoredLevel {
         name: String,
         par: Option<u32>,
         data: Vec<u8>,
@@ -90,13 +85,13 @@ pub(super) fn read(archive: &Archive, name: &str) -> Result<Option<Vec<Level>>> 
             let levels = (0..input.number()?).map(|_| {
                 let name = String::from_utf8_lossy(input.block()?).into_owned();
                 let par = input.number()?.checked_sub(1).map(|par| par as u32);
-                Ok(Saved { name, par, data: input.block()?.to_vec() })
+                Ok(StoredLevel { name, par, data: input.block()?.to_vec() })
             });
             Some(levels.collect::<Result<Vec<_>>>()?)
         }
-        Err(_) => archive.optional_section::<Option<Vec<Saved>>>(name)?.flatten(),
+        Err(_) => archive.optional_section::<Option<Vec<StoredLevel>>>(name)?.flatten(),
     };
     let open =
-        |Saved { name, par, data }| Ok(Level::from_data(data)?.with_name(name).with_par(par));
+        |StoredLevel { name, par, data }| Ok(Level::from_data(data)?.with_name(name).with_par(par));
     saved.map(|levels| levels.into_iter().map(open).collect()).transpose()
 }

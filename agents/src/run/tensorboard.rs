@@ -1,4 +1,4 @@
-//! Scalars as TensorBoard's event records: protocol buffers in TFRecord frames.
+//! Scalars as TensorBoard's event records: protocol buffers in TFRecord framing.
 
 use std::time::SystemTime;
 
@@ -17,15 +17,15 @@ const SIMPLE_VALUE: u64 = 2 << 3 | 5;
 
 const START: u8 = 1;
 
-/// The records that a file starts with. They have TensorBoard drop what earlier files say of
-/// `first_step` and later. It ignores the first start that it sees of a run, so there are two.
+/// The records that a file starts with. They make TensorBoard drop what earlier files say of
+/// `first_step` and later. It ignores the first session start of a run, so there are two.
 pub(crate) fn heading(first_step: u64) -> Vec<u8> {
     let start = event(first_step, SESSION_LOG, &[STATUS, START]);
     [event(0, FILE_VERSION, b"brain.Event:2"), start.clone(), start].concat()
 }
 
 pub(crate) fn scalars<'a>(step: u64, scalars: impl Iterator<Item = (&'a str, f32)>) -> Vec<u8> {
-    // Our numbers and blocks are written as protocol buffers write theirs.
+    // `Encoder` writes varints and length-prefixed blocks just as protocol buffers do.
     let mut summary = Encoder::default();
     for (name, scalar) in scalars {
         let mut value = Encoder::default();

@@ -1,4 +1,4 @@
-//! The settings that are one of a few words.
+//! The settings whose value is one of a few names.
 
 use std::fmt;
 
@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// An enum with a word for each variant, which is read in any letter case and with `_` for `-`.
 macro_rules! choice {
-    ($(#[$about:meta])* $name:ident, $what:literal { $($(#[$each:meta])* $variant:ident = $word:literal $(or $alias:literal)?,)* }) => {
-        $(#[$about])*
+    ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$each:meta])* $variant:ident = $word:literal $(or $alias:literal)?,)* }) => {
+        $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
         #[non_exhaustive]
         pub enum $name { $($(#[$each])* $variant,)* }
@@ -60,13 +60,14 @@ choice! {
         /// Proximal policy optimisation.
         #[default]
         Ppo = "ppo",
-        /// PPO with a GRU, which remembers the episode.
+        /// PPO with a GRU.
         RecurrentPpo = "recurrent-ppo",
         /// Deep Q-learning: double, dueling and n-step.
         Dqn = "dqn",
-        /// Learns the solver's moves in its own states, and those of demonstrations.
+        /// DAgger with the solver as the expert, and behaviour cloning of demonstrations.
         Imitation = "imitation",
-        /// Values the position after each move, by TD(λ). The game must have afterstates.
+        /// Learns the value of the position after each move, by TD(λ). The game must have
+        /// afterstates.
         Afterstate = "afterstate",
     }
 }
@@ -77,11 +78,11 @@ choice! {
         /// `Resnet` on a GPU, `Flood` for imitation in a game with a player, and otherwise `Mlp`.
         #[default]
         Auto = "auto",
-        /// A perceptron on a window of the board. It is by far the fastest.
+        /// A multilayer perceptron on a window of the board. It is by far the fastest.
         Mlp = "mlp",
-        /// Also a tower that learns to spread distances over the whole board.
+        /// The perceptron, and a value propagation tower that sees the whole board.
         Flood = "flood",
-        /// Also a residual tower of convolutions, for a GPU.
+        /// The perceptron, and a residual tower of convolutions. It is meant for a GPU.
         Resnet = "resnet",
     }
 }
@@ -98,13 +99,13 @@ choice! {
 }
 
 choice! {
-    /// What turns gradients into steps.
+    /// How the weights are updated from their gradients.
     Optimizer, "optimizer" {
         /// Adam.
         #[default]
         Adam = "adam",
-        /// Muon for the hidden layers' weights, and Adam for the rest. A step costs more and
-        /// teaches more, which pays with a tower.
+        /// Muon for the hidden layers' weights, and Adam for the rest. An update is slower and
+        /// gains more, which pays off with a tower.
         Muon = "muon",
     }
 }

@@ -3,16 +3,12 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::Settings;
-use crate::network::symmetry::Turn;
-use crate::network::tower::TowerPlan;
-use crate::network::tower::lanes::LANES;
-use crate::network::view::View;
+use super::{CHANNEL_MULTIPLE, MAX_BLOCKS, MAX_CHANNELS, MAX_VIEW_RADIUS, Settings};
 
-/// A setting that is refused: its name, and what it must be.
-pub(crate) struct Fault(pub &'static str, String);
+/// The name of a setting that is refused, and what its value must be.
+pub(crate) struct InvalidSetting(pub &'static str, String);
 
-impl Display for Fault {
+impl Display for InvalidSetting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "`{}` {}", self.0, self.1)
     }
@@ -40,14 +36,15 @@ impl Settings {
         changes.into_iter().find_map(|(name, changed)| changed.then_some(name))
     }
 
+    /// Each width is a multiple of 8, so that units can be shared among a board's 8 symmetries.
     pub(crate) fn are_widths(hidden: &[usize]) -> bool {
-        let fits = |width: &usize| (1..=4096).contains(width) && width.is_multiple_of(Turn::COUNT);
+        let fits = |width: &usize| (1..=4096).contains(width) && width.is_multiple_of(8);
         hidden.iter().all(fits) && (1..=8).contains(&hidden.len())
     }
 
-    pub(crate) fn check(&self) -> Result<(), Fault> {
+    pub(crate) fn check(&self) -> Result<(), InvalidSetting> {
         if self.steps.is_some() && self.minutes.is_some() {
-            return Err(Fault("minutes", "cannot be set together with `steps`".into()));
+            return Err(InvalidSetting("minutes", "cannot be set together with `steps`".into()));
         }
         self.steps.map_or(Ok(()), |steps| within("steps", steps, 1..=1_000_000_000_000_000))?;
         self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
@@ -55,17 +52,23 @@ impl Settings {
         within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
         within("eval_episodes", self.eval_episodes, 0..=1_000_000)?;
         if !Self::are_widths(&self.hidden) {
-            return Err(Fault("hidden", "must list 1 to 8 multiples of 8, up to 4096".into()));
+            return Err(InvalidSetting(
+                "hidden",
+                "must list 1 to 8 multiples of 8, up to 4096".into(),
+            ));
         }
-        within("channels", self.channels, LANES..=TowerPlan::MAX_CHANNELS)?;
-        if !self.channels.is_multiple_of(LANES) {
-            return Err(Fault("channels", format!("must be a multiple of {LANES}")));
+        within("channels", self.channels, CHANNEL_MULTIPLE..=MAX_CHANNELS)?;
+        if !self.channels.is_multiple_of(CHANNEL_MULTIPLE) {
+            return Err(InvalidSetting(
+                "channels",
+                format!("must be a multiple of {CHANNEL_MULTIPLE}"),
+            ));
         }
-        within("blocks", self.blocks, 1..=TowerPlan::MAX_BLOCKS)?;
+        within("blocks", self.blocks, 1..=MAX_BLOCKS)?;
         if self.curriculum.len() > 16 {
-            return Err(Fault("curriculum", "must list at most 16 difficulties".into()));
+            return Err(InvalidSetting("curriculum", "must list at most 16 difficulties".into()));
         }
-        within("view_radius", self.view_radius, 1..=View::MAX_RADIUS)?;
+        within("view_radius", self.view_radius, 1..=MAX_VIEW_RADIUS)?;
         within("num_envs", self.num_envs, 1..=1 << 16)?;
         within("num_steps", self.num_steps, 1..=Self::MAX_ROLLOUT / self.num_envs)?;
         within("num_minibatches", self.num_minibatches, 1..=Self::MAX_ROLLOUT)?;
@@ -101,16 +104,19 @@ fn within<T: PartialOrd + Display>(
     name: &'static str,
     value: T,
     range: RangeInclusive<T>,
-) -> Result<(), Fault> {
+) -> Result<(), InvalidSetting> {
     if range.contains(&value) {
         return Ok(());
     }
-    Err(Fault(name, format!("must be from {} to {}, not {value}", range.start(), range.end())))
+    Err(InvalidSetting(
+        name,
+        format!("must be from {} to {}, not {value}", range.start(), range.end()),
+    ))
 }
 
-fn positive(name: &'static str, value: f64, most: f64) -> Result<(), Fault> {
+fn positive(name: &'static str, value: f64, most: f64) -> Result<(), InvalidSetting> {
     if value > 0.0 && value <= most {
         return Ok(());
     }
-    Err(Fault(name, format!("must be above 0 and at most {most}, not {value}")))
+    Err(InvalidSetting(name, format!("must be above 0 and at most {most}, not {value}")))
 }

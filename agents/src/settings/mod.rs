@@ -1,18 +1,37 @@
 //! The settings of a training run.
 
-mod choices;
+pub(crate) mod choices;
 mod limits;
 mod text;
-mod usage;
 mod whole;
 
+use bitgym_gym::{Rng, Size};
 use serde::{Deserialize, Serialize};
 
-pub use choices::{Algo, Architecture, Device, Optimizer};
+use self::choices::{Algo, Architecture, Device, Optimizer};
 
-use crate::Network;
+/// A tower's kernels work on this many channels at a time.
+pub(crate) const CHANNEL_MULTIPLE: usize = 16;
+pub(crate) const MAX_CHANNELS: usize = 512;
+pub(crate) const MAX_BLOCKS: usize = 64;
+/// The farthest that one cell can be from another, along an axis.
+pub(crate) const MAX_VIEW_RADIUS: usize = Size::MAX_SIDE - 1;
 
-/// What decides a training run, besides its game. The names are CleanRL's where it has them. A
+/// The independent random streams that are derived from a run's seed.
+#[derive(Clone, Copy)]
+pub(crate) enum SeedStream {
+    Weights,
+    Episodes,
+    Sampling,
+}
+
+impl SeedStream {
+    pub(crate) fn seed(self, settings: &Settings) -> u64 {
+        Rng::derive(settings.seed, self as u64)
+    }
+}
+
+/// The hyperparameters of a training run. The names are CleanRL's where it has them. A
 /// setting that has no effect on a run must be left at its default.
 ///
 /// Start from [`of`](Self::of) or a file. A run checks the values when it is created.
@@ -24,7 +43,7 @@ pub struct Settings {
     // Runs store these, so a new field needs a `serde(default)` that keeps old runs as they were.
     /// The learner.
     pub algo: Algo,
-    /// Sets all chance: the first weights, the episodes and the sampling.
+    /// Seeds the initial weights, the episodes and the sampling of actions and minibatches.
     #[serde(deserialize_with = "whole::number")]
     pub seed: u64,
     /// Train for this many steps, rounded up to a multiple of `num_envs`.
@@ -55,7 +74,7 @@ pub struct Settings {
     pub curriculum: Vec<String>,
     /// The win rate at which the next difficulty begins.
     pub promote_at: f64,
-    /// The share of rollouts that go back to an earlier difficulty.
+    /// The fraction of rollouts that are played on an earlier difficulty.
     pub review_share: f64,
 
     /// The kind of network.
@@ -66,14 +85,14 @@ pub struct Settings {
     /// The most cells that the first layer sees each way from the player, in a game that has one.
     #[serde(deserialize_with = "whole::number")]
     pub view_radius: usize,
-    /// The numbers that a tower keeps for each cell, a multiple of 16.
+    /// The channels that a tower has for each cell, a multiple of 16.
     #[serde(deserialize_with = "whole::number")]
     pub channels: usize,
     /// The depth of a tower.
     #[serde(deserialize_with = "whole::number")]
     pub blocks: usize,
-    /// Whether weights are shared among the eight ways to turn and mirror the board, in a game
-    /// that is the same in all of them.
+    /// Whether weights are shared among the eight rotations and reflections of the board, in a game
+    /// that is symmetric under them.
     pub symmetric: bool,
 
     /// Environments that step together.
@@ -82,21 +101,21 @@ pub struct Settings {
     /// Steps of each environment in a rollout.
     #[serde(deserialize_with = "whole::number")]
     pub num_steps: usize,
-    /// What turns gradients into steps.
+    /// How the weights are updated from their gradients.
     pub optimizer: Optimizer,
-    /// Its step size.
+    /// The optimizer's step size.
     pub learning_rate: f64,
-    /// The gradient steps over which the step size rises from 0.
+    /// The optimizer steps over which the learning rate rises from 0.
     #[serde(default, deserialize_with = "whole::number")]
     pub warmup_updates: u64,
     /// Whether `learning_rate` and `ent_coef` fall linearly to 0 over the run.
     pub anneal: bool,
-    /// A longer gradient is shortened to this.
+    /// The gradient is clipped to this norm.
     pub max_grad_norm: f64,
-    /// The discount.
+    /// The discount factor.
     pub gamma: f64,
-    /// The bonus for a move that no other step of the rollout made. It is only paid while
-    /// rewards are rare.
+    /// The exploration bonus for a state-action pair that occurs only once in the rollout. It is
+    /// only paid while rewards are rare.
     pub novelty_coef: f64,
 
     /// PPO and afterstates: gradient steps in each pass over a rollout.
@@ -105,46 +124,47 @@ pub struct Settings {
     /// PPO and afterstates: passes over each rollout.
     #[serde(deserialize_with = "whole::number")]
     pub update_epochs: usize,
-    /// PPO and afterstates: how far targets trust real rewards (1) over the value estimate (0).
+    /// PPO and afterstates: the λ of GAE and TD(λ). 0 gives one-step targets, and 1 Monte Carlo.
     pub gae_lambda: f64,
-    /// PPO: how far an action's probability ratio may leave 1 before it gains nothing more.
+    /// PPO: the probability ratio is clipped to this distance from 1.
     pub clip_coef: f64,
     /// PPO: the weight of the entropy bonus.
     pub ent_coef: f64,
     /// PPO and imitation: the weight of the value loss.
     pub vf_coef: f64,
 
-    /// All but PPO: the first chance that a move is not the learner's own, but random or, in
-    /// imitation, the solver's.
+    /// All but PPO: the initial epsilon, the probability that an action is not the learner's own
+    /// but random or, in imitation, the solver's.
     pub start_e: f64,
-    /// That chance once it has fallen.
+    /// The final epsilon.
     pub end_e: f64,
-    /// The share of the run over which it falls.
+    /// The fraction of the run over which epsilon goes from the one to the other.
     pub exploration_fraction: f64,
 
-    /// DQN and imitation: how many of the latest steps are kept to learn from.
+    /// DQN and imitation: the capacity of the replay buffer.
     #[serde(deserialize_with = "whole::number")]
     pub buffer_size: usize,
-    /// DQN and imitation: the kept steps in one gradient step.
+    /// DQN and imitation: the samples in one minibatch.
     #[serde(deserialize_with = "whole::number")]
     pub batch_size: usize,
-    /// DQN and imitation: the kept steps that are learned from, for each step played.
+    /// DQN and imitation: the samples that are trained on for each environment step.
     pub replay_ratio: f64,
-    /// DQN: the rewards that a target sums before it trusts the target network.
+    /// DQN: the rewards that a target sums before it bootstraps from the target network.
     #[serde(deserialize_with = "whole::number")]
     pub n_step: usize,
-    /// DQN: the steps played between copies to the target network.
+    /// DQN: the environment steps between updates of the target network.
     #[serde(deserialize_with = "whole::number")]
     pub target_network_frequency: u64,
-    /// Imitation: whether the solver labels the learner's own states. Without it, only
-    /// demonstrations are learned from.
+    /// Imitation: whether the solver labels the states that the learner visits (DAgger). Without
+    /// it, only demonstrations are learned from.
     pub corrections: bool,
     /// Imitation: the states that the solver may visit for one plan.
     #[serde(deserialize_with = "whole::number")]
     pub solver_states: u64,
-    /// Imitation: the chance that a step is kept although the learner's own move did no harm.
+    /// Imitation: the probability that a state is kept although the learner's action was optimal.
     pub keep_known: f64,
-    /// Imitation with a flood: the weight, for each cell, of foretelling what will pass through it.
+    /// Imitation with a flood tower: the weight of the auxiliary loss on the *trail*, which is
+    /// everything that each cell will hold between now and the end of the episode.
     pub trail_coef: f64,
 }
 
@@ -240,33 +260,6 @@ impl Settings {
         }
     }
 
-    /// The defaults of a learner that starts from the weights of `network`: its layers and its
-    /// discount, a smaller learning rate that warms up, and less exploration.
-    pub fn fine_tuning(algo: Algo, network: &Network) -> Self {
-        let (usual, about) = (Self::of(algo), &network.about);
-        let (channels, blocks) = about.tower.map_or((usual.channels, usual.blocks), |t| t.size());
-        // The checkpoint has the discount as an `f32`, and this gives the digits that were typed.
-        let gamma = about.gamma.to_string().parse().ok().filter(|&gamma| gamma > 0.0);
-        Self {
-            network: about.architecture(),
-            hidden: about.hidden.clone(),
-            view_radius: about.view.radius().map_or(usual.view_radius, |radius| radius.max(1)),
-            channels,
-            blocks,
-            symmetric: about.symmetric,
-            gamma: gamma.unwrap_or(usual.gamma),
-            learning_rate: match algo {
-                Algo::Ppo | Algo::RecurrentPpo => 1e-4,
-                Algo::Imitation => 3e-4,
-                Algo::Dqn | Algo::Afterstate => 3e-5,
-            },
-            ent_coef: 0.005,
-            warmup_updates: 100,
-            start_e: usual.end_e,
-            ..usual
-        }
-    }
-
     /// Sets the seed.
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
@@ -285,7 +278,7 @@ impl Settings {
         Self { steps: None, minutes: Some(minutes), ..self }
     }
 
-    /// The share of the budget that so many steps and seconds have spent.
+    /// The fraction of the budget that so many steps and seconds have spent.
     pub(crate) fn spent(&self, steps: u64, seconds: f64) -> f64 {
         match self.steps {
             Some(budget) => steps as f64 / budget as f64,

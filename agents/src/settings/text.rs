@@ -8,41 +8,38 @@ use bitgym_gym::{ParseError, text};
 use toml::de::DeTable;
 
 use super::{Algo, Settings};
-use crate::{Error, Network, Result};
+use crate::{Error, Result};
 
 impl Settings {
     /// Reads a TOML file. What it leaves out has its learner's default.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_file_and_overrides(Some(path.as_ref()), &[], None)
+        Self::layered(Algo::default(), Self::of, Some(path.as_ref()), &[])
     }
 
     /// Reads TOML text. What it leaves out has its learner's default.
     pub fn from_toml(text: &str) -> Result<Self, ParseError> {
-        Self::of(Self::default().under(text)?.algo).under(text)?.checked(text)
+        Self::of(Self::default().merge_toml(text)?.algo).merge_toml(text)?.checked(text)
     }
 
-    /// The learner's defaults, a TOML file over them, and pairs of name and value over that. A
-    /// value is written as in TOML, but words need no quotes and lists no brackets. For a run
-    /// that starts `from` a network, the defaults are those of [fine-tuning](Self::fine_tuning).
-    pub fn from_file_and_overrides(
+    /// The learner's `defaults`, overridden by a TOML file and then by `pairs`. The learner is
+    /// `algo`, unless the file or the pairs name another.
+    pub(crate) fn layered(
+        algo: Algo,
+        defaults: impl Fn(Algo) -> Self,
         file: Option<&Path>,
         pairs: &[(String, String)],
-        from: Option<&Network>,
     ) -> Result<Self> {
         let text = file.map(text::read).transpose()?.unwrap_or_default();
         let in_file = |error: ParseError| error.in_file(file.unwrap_or(Path::new("")).display());
-        // Only their own learners can train the layers of these two.
-        let is_bound = |algo: &Algo| matches!(algo, Algo::RecurrentPpo | Algo::Afterstate);
-        let algo = from.map(Network::algo).filter(is_bound).unwrap_or_default();
-        let algo = Self::of(algo).under(&text).map_err(in_file)?.with_overrides(pairs)?.algo;
-        let defaults = from.map_or_else(|| Self::of(algo), |from| Self::fine_tuning(algo, from));
-        let own = defaults.under(&text).and_then(|own| own.checked(&text));
-        let settings = own.map_err(in_file)?.with_overrides(pairs)?;
+        let algo = Self::of(algo).merge_toml(&text).map_err(in_file)?.with_overrides(pairs)?.algo;
+        let merged = defaults(algo).merge_toml(&text).and_then(|merged| merged.checked(&text));
+        let settings = merged.map_err(in_file)?.with_overrides(pairs)?;
         settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
         Ok(settings)
     }
 
-    /// Changes settings by name, as [`from_file_and_overrides`](Self::from_file_and_overrides) does.
+    /// Changes settings by name. A value is written as in TOML, but strings need no quotes and
+    /// lists no brackets.
     pub fn with_overrides(self, pairs: &[(String, String)]) -> Result<Self> {
         pairs.iter().try_fold(self, |all, (name, value)| all.with(name, value))
     }
@@ -53,7 +50,7 @@ impl Settings {
     }
 
     /// The name of a setting, however it was typed.
-    pub(super) fn key(name: &str) -> String {
+    pub(crate) fn key(name: &str) -> String {
         name.trim().to_lowercase().replace('-', "_")
     }
 
@@ -67,26 +64,22 @@ impl Settings {
         let literal = |word: &str| {
             word.trim().parse::<toml::Value>().unwrap_or_else(|_| word.trim().into()).to_string()
         };
-        let written = match usual.is_array() {
-            true => {
-                Vec::from_iter(value.trim_matches(['[', ']']).split_terminator(',').map(literal))
-                    .join(",")
-            }
-            false if value.parse::<u64>().is_ok() => value.to_owned(),
-            false => literal(value),
-        };
-        let line = if usual.is_array() {
-            format!("{name} = [{written}]")
+        let written = if usual.is_array() {
+            let items = value.trim_matches(['[', ']']).split_terminator(',').map(literal);
+            format!("[{}]", Vec::from_iter(items).join(","))
+        } else if value.parse::<u64>().is_ok() {
+            // A seed may be too large for a `toml::Value`.
+            value.to_owned()
         } else {
-            format!("{name} = {written}")
+            literal(value)
         };
-        self.under(&line)
+        self.merge_toml(&format!("{name} = {written}"))
             .map_err(|error| Error::Invalid(format!("the setting `{name}`: {}", error.message())))
     }
 
-    /// The settings in `text`, and these where it is silent.
-    fn under(&self, text: &str) -> Result<Self, ParseError> {
-        // Letter case has no meaning in any name or value, and this moves no byte.
+    /// These settings, overridden by those in `text`.
+    fn merge_toml(&self, text: &str) -> Result<Self, ParseError> {
+        // Names and values ignore case. ASCII lowercase keeps the byte offsets that errors give.
         let lower = text.to_ascii_lowercase();
         let table = DeTable::parse(&lower).map_err(|error| not_toml(text, &error))?.into_inner();
         let fields = self.to_map();
@@ -104,7 +97,7 @@ impl Settings {
         toml::from_str(&whole).map_err(|e| at(text, e.span(), &e.message()))
     }
 
-    /// A fault is shown where `text` has its setting.
+    /// Checks the values. An error points to the setting's position in `text`.
     fn checked(self, text: &str) -> Result<Self, ParseError> {
         let lower = text.to_ascii_lowercase();
         let span = |name| Some(DeTable::parse(&lower).ok()?.get_ref().get(name)?.span());
@@ -156,15 +149,12 @@ mod tests {
     }
 
     #[test]
-    fn pairs_go_over_a_file_and_both_over_the_defaults_of_the_learner() {
+    fn overrides_beat_the_file_and_both_beat_the_defaults_of_the_learner() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "algo = 'ppo'\ngamma = 0.5\nseed = 3\nsteps = 9").unwrap();
         let from_overrides = |pairs: &[(&str, &str)]| {
-            Settings::from_file_and_overrides(
-                Some(file.path()),
-                &Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into()))),
-                None,
-            )
+            let pairs = Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into())));
+            Settings::layered(Algo::Ppo, Settings::of, Some(file.path()), &pairs)
         };
         let pairs = [
             ("algo", "DQN"),
@@ -187,7 +177,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_is_named_with_its_place() {
+    fn an_error_gives_its_line_and_column() {
         let cases = [
             ("seed = 1\ngama = 0.9", (2, 1), "unknown setting `gama`; did you mean `gamma`?"),
             ("[ppo]\ngamma = 0.9", (1, 2), "unknown setting `ppo`; expected one of: algo, seed"),

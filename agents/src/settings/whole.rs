@@ -1,4 +1,4 @@
-//! Whole numbers, also when they are written as `14.0` or `1e7`, which TOML takes for floats.
+//! Reading integers that may be written as `14.0` or `1e7`, which TOML parses as floats.
 
 use std::fmt;
 
@@ -6,21 +6,21 @@ use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Default)]
-struct Whole(u64);
+struct WholeNumber(u64);
 
-impl Whole {
+impl WholeNumber {
     fn narrow<T: TryFrom<u64>, E: Error>(self) -> Result<T, E> {
         T::try_from(self.0).map_err(|_| E::custom(format!("{} is too large", self.0)))
     }
 }
 
-impl<'de> Deserialize<'de> for Whole {
+impl<'de> Deserialize<'de> for WholeNumber {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(Self::default())
     }
 }
 
-impl Visitor<'_> for Whole {
+impl Visitor<'_> for WholeNumber {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,13 +47,13 @@ impl Visitor<'_> for Whole {
 }
 
 pub(super) fn number<'de, D: Deserializer<'de>, T: TryFrom<u64>>(input: D) -> Result<T, D::Error> {
-    Whole::deserialize(input)?.narrow()
+    WholeNumber::deserialize(input)?.narrow()
 }
 
 pub(super) fn optional<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
-    Ok(Option::<Whole>::deserialize(input)?.map(|whole| whole.0))
+    Ok(Option::<WholeNumber>::deserialize(input)?.map(|whole| whole.0))
 }
 
 pub(super) fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<usize>, D::Error> {
-    Vec::<Whole>::deserialize(input)?.into_iter().map(Whole::narrow).collect()
+    Vec::<WholeNumber>::deserialize(input)?.into_iter().map(WholeNumber::narrow).collect()
 }

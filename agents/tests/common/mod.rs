@@ -12,18 +12,22 @@ use bitgym_agents::{IfExists, Run, Settings};
 use bitgym_gym::{Action, Bits, Canvas, Episode, Feature, Layout, Level, Outcome, ParKind, Plane};
 use bitgym_gym::{Recorder, Registry, Rng, Size, Spec, Status, Task, TaskBuilder, Trajectory};
 
-use self::toy::{State, Toy, Wrapped};
+use self::toy::{State, Toy, ToyGame};
 
 pub(crate) fn registry() -> Registry {
-    let registry = Registry::new()
-        .with(Wrapped::<Lock<false>>::new())
-        .with(Wrapped::<Lock<true>>::new())
-        .with(Wrapped::<Annuity>::new());
-    registry
-        .with(Wrapped::<Walk>::new())
-        .with(Wrapped::<Recall>::new())
-        .with(Wrapped::<Ladder>::new())
-        .with(Wrapped::<Broken>::new())
+    Registry::new()
+        .with(ToyGame::<Lock<false>>::new())
+        .with(ToyGame::<Lock<true>>::new())
+        .with(ToyGame::<Annuity>::new())
+        .with(ToyGame::<Walk<true>>::new())
+        .with(ToyGame::<Recall>::new())
+        .with(ToyGame::<Ladder>::new())
+        .with(ToyGame::<Broken>::new())
+}
+
+/// It has Walk as a game that was written for bitgym 0.1 would be: with no action symmetry.
+pub(crate) fn undeclared_registry() -> Registry {
+    Registry::new().with(ToyGame::<Walk<false>>::new())
 }
 
 /// A new run with the settings of `text`, less those that would have no effect on it. So the tests
@@ -44,8 +48,13 @@ pub(crate) fn game(name: &str) -> TaskBuilder {
 
 /// Walk on square boards with these sides, each with its par.
 pub(crate) fn walk(sides: &[usize]) -> Task {
+    walk_in(&registry(), sides)
+}
+
+pub(crate) fn walk_in(registry: &Registry, sides: &[usize]) -> Task {
     let level = |&side| Level::new(Size::new(side, side), |_| {}).with_par(Some(side as u32 - 1));
-    game("walk").levels(sides.iter().map(level).collect()).option("max_steps", 40).build().unwrap()
+    let game = registry.task("walk").unwrap();
+    game.levels(sides.iter().map(level).collect()).option("max_steps", 40).build().unwrap()
 }
 
 /// Exposes masks and credit assignment. A feature says which of four keys opens a lock, among 70
@@ -62,11 +71,8 @@ impl<const CLICKS: bool> Toy for Lock<CLICKS> {
     }
 
     fn layout(size: Size) -> Layout {
-        Layout::new(
-            size,
-            [],
-            ["a", "b", "c", "d", "click"].map(|name| Feature::new(name, 0.0, 1.0)),
-        )
+        let features = ["a", "b", "c", "d", "click"].map(|name| Feature::new(name, 0.0, 1.0));
+        Layout::new(size, [], features)
     }
 
     fn start(_: u8, rng: &mut Rng) -> State {
@@ -135,23 +141,24 @@ impl Toy for Annuity {
 
 /// Exposes the player-centred view. The player walks to a goal on an empty square board, from a
 /// random cell that is one step fewer away than the board is wide.
-struct Walk;
+struct Walk<const DECLARES_SYMMETRY: bool>;
 
-impl Walk {
+impl<const DECLARES_SYMMETRY: bool> Walk<DECLARES_SYMMETRY> {
     fn next([x, y, ..]: State, action: Action) -> [u8; 2] {
         let (dx, dy) = [(0, -1), (1, 0), (0, 1), (-1, 0)][usize::from(action)];
         [x.wrapping_add_signed(dx), y.wrapping_add_signed(dy)]
     }
 }
 
-impl Toy for Walk {
+impl<const DECLARES_SYMMETRY: bool> Toy for Walk<DECLARES_SYMMETRY> {
     const ACTIONS: usize = 4;
     const MAX_STEPS: u32 = 40;
 
     fn spec() -> Spec {
         let spec = Spec::new("Walk-v0", "walk to the goal").with_levels(ParKind::Exact);
-        spec.with_action_names(&["up", "right", "down", "left"])
-            .with_action_symmetry(bitgym_gym::ActionSymmetry::Directions)
+        let spec = spec.with_action_names(&["up", "right", "down", "left"]);
+        let symmetry = bitgym_gym::ActionSymmetry::Directions;
+        if DECLARES_SYMMETRY { spec.with_action_symmetry(symmetry) } else { spec }
     }
 
     fn layout(size: Size) -> Layout {
@@ -276,15 +283,15 @@ pub(crate) type Recorded = (Episode, Vec<Action>, u64);
 
 /// A recorder whose clones share one list.
 #[derive(Clone, Default)]
-pub(crate) struct Tape(Arc<Mutex<Vec<Recorded>>>);
+pub(crate) struct EpisodeLog(Arc<Mutex<Vec<Recorded>>>);
 
-impl Tape {
+impl EpisodeLog {
     pub(crate) fn take(&self) -> Vec<Recorded> {
         std::mem::take(&mut self.0.lock().unwrap())
     }
 }
 
-impl Recorder for Tape {
+impl Recorder for EpisodeLog {
     fn record(&mut self, _: &Task, played: &Trajectory<'_>) -> std::io::Result<()> {
         self.0.lock().unwrap().push((played.episode, played.actions.to_vec(), played.state_hash));
         Ok(())

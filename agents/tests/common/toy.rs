@@ -28,15 +28,15 @@ pub(super) trait Toy: Send + Sync + 'static {
     fn observe(size: Size, state: State, canvas: &mut impl Canvas);
 }
 
-pub(super) struct Wrapped<T>(Size, PhantomData<T>);
+pub(super) struct ToyGame<T>(Size, PhantomData<T>);
 
-impl<T> Wrapped<T> {
+impl<T> ToyGame<T> {
     pub(super) fn new() -> Self {
         Self(Size::new(1, 1), PhantomData)
     }
 }
 
-impl<T: Toy> Definition for Wrapped<T> {
+impl<T: Toy> Definition for ToyGame<T> {
     fn spec(&self) -> Spec {
         T::spec()
     }
@@ -50,9 +50,9 @@ impl<T: Toy> Definition for Wrapped<T> {
     }
 }
 
-impl<T: Toy> Solver for Wrapped<T> {}
+impl<T: Toy> Solver for ToyGame<T> {}
 
-impl<T: Toy> Game for Wrapped<T> {
+impl<T: Toy> Game for ToyGame<T> {
     type Level = u8;
     type State = State;
     type Event = ();
@@ -75,7 +75,7 @@ impl<T: Toy> Game for Wrapped<T> {
         if T::is_legal(*side, *state, action) { T::step(state, action) } else { Outcome::ILLEGAL }
     }
 
-    /// Only the start is left to chance.
+    /// Only the start is random, so the afterstate is the next state.
     fn afterstate(&self, _: &u8, state: &mut State, action: Action) -> Option<Outcome> {
         Some(T::step(state, action))
     }

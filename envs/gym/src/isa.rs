@@ -55,6 +55,11 @@ impl Isa {
         self.name
     }
 
+    /// The same instruction set for `fearless_simd::dispatch!`, for a kernel with explicit vectors.
+    pub fn level(self) -> Level {
+        self.level
+    }
+
     /// Calls `work` compiled for this instruction set. Mark the closure, and what it calls in its
     /// inner loop, `#[inline(always)]`: only code that ends up inside it is affected.
     #[inline(always)]

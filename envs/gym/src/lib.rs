@@ -75,7 +75,7 @@ pub use level::Level;
 pub use ndarray;
 pub use options::{OptionKind, OptionSpec, Options};
 pub use policy::{Policy, RandomPolicy, SolverPolicy};
-pub use pool::{Pool, proven_levels};
+pub use pool::{Pool, prove_seeds, proven_levels, without_duplicates};
 pub use proof::Proof;
 pub use registry::Registry;
 pub use rng::Rng;

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use crate::codec::FileFormat;
 use crate::generate::{level_name, with_name_and_par};
-use crate::{Decoder, Encoder, Error, Generator, Level, Proven, Result, Split, prove_seed};
+use crate::{
+    CancelFlag, Decoder, Encoder, Error, Generator, Level, Proven, Result, Split, prove_seed,
+};
 
 const FORMAT: FileFormat = FileFormat { name: "pool", magic: b"BGPL", version: 1 };
 
@@ -99,13 +101,36 @@ pub fn proven_levels(
 ) -> impl Iterator<Item = Proven> {
     // Enough seeds to keep each thread busy, and few enough that a short list arrives soon.
     let at_once = 64 * rayon::current_num_threads() as u64;
-    let mut seen = Pool::reserved(generator, split);
-    let batches = (0..).map(move |batch: u64| {
-        let seeds = (batch * at_once..(batch + 1) * at_once).into_par_iter();
-        let seeds = seeds.map(|i| split.seed(first_seed.wrapping_add(i)));
-        seeds.filter_map(|seed| prove_seed(generator, split, seed)).collect::<Vec<_>>()
+    let proven = (0..).flat_map(move |batch: u64| {
+        let offsets = batch * at_once..(batch + 1) * at_once;
+        prove_seeds(generator, split, first_seed, offsets, CancelFlag::default())
     });
-    batches.flatten().filter(move |proven| seen.insert(proven.content))
+    without_duplicates(generator, split, proven.map(|proven| (proven.content, proven)))
+}
+
+/// One batch of [`proven_levels`], duplicates included: the levels of the seeds at these `offsets`
+/// from `first_seed`. Once `cancel` is set, the remaining seeds are skipped.
+pub fn prove_seeds(
+    generator: &dyn Generator,
+    split: Split,
+    first_seed: u64,
+    offsets: std::ops::Range<u64>,
+    cancel: CancelFlag,
+) -> Vec<Proven> {
+    let seeds = offsets.into_par_iter().map(|i| split.seed(first_seed.wrapping_add(i)));
+    let seeds = seeds.filter(|_| !cancel.is_set());
+    seeds.filter_map(|seed| prove_seed(generator, split, seed)).collect()
+}
+
+/// Drops each level whose [content hash](Proven::content), which comes with it, has come before or
+/// is [reserved](Pool::reserved) for another split.
+pub fn without_duplicates<T>(
+    generator: &dyn Generator,
+    split: Split,
+    levels: impl Iterator<Item = (u64, T)>,
+) -> impl Iterator<Item = T> {
+    let mut seen = Pool::reserved(generator, split);
+    levels.filter_map(move |(content, level)| seen.insert(content).then_some(level))
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! Products of the narrow matrices of a tower, which have a row for each cell.
 //!
-//! They fit the first cache, so the packing that a general routine does would cost as much as the
+//! They fit the L1 cache, so the packing that a general routine does would cost as much as the
 //! product. Tiles of the result stay in registers.
 
 use bitgym_gym::Isa;
 
-use super::lanes::{LANES, Lanes};
+/// The floats in an AVX-512 register, and in a cache line.
+pub(super) const LANES: usize = crate::settings::CHANNEL_MULTIPLE;
 
 /// A left factor, whose entry `(i, j)` is `data[i * strides[0] + j * strides[1]]`.
 #[derive(Clone, Copy)]
@@ -28,13 +29,24 @@ impl<'a> Strided<'a> {
     }
 }
 
-/// `out += left × right`, in the first `columns`. Those two are rows with the stride given.
+/// `out += left × right`. `out` and `right` are each a row-major matrix with its stride.
+#[inline(always)]
 pub(super) fn add_product(
     isa: Isa,
     out: (&mut [f32], usize),
     left: Strided<'_>,
     right: (&[f32], usize),
+) {
+    add_product_in(right.1, isa, out, left, right);
+}
+
+/// As [`add_product`], in the first `columns` only.
+pub(super) fn add_product_in(
     columns: usize,
+    isa: Isa,
+    out: (&mut [f32], usize),
+    left: Strided<'_>,
+    right: (&[f32], usize),
 ) {
     assert!(columns.is_multiple_of(LANES) && columns <= right.1);
     assert!(right.0.len() >= left.shape[1] * right.1);
@@ -61,7 +73,7 @@ struct Product<'a> {
 }
 
 impl Product<'_> {
-    /// Does `N` columns at a time while there are so many, and returns the first that is left.
+    /// Computes `N` columns at a time while so many are left, and returns the first that is not.
     #[inline(always)]
     fn panels<const R: usize, const N: usize, const FUSED: bool>(
         &mut self,
@@ -90,8 +102,8 @@ impl Product<'_> {
         let Strided { data, shape: [_, depth], strides: [down, across] } = self.left;
         let mut sums = [[0.0; N]; R];
         for k in 0..depth {
-            // SAFETY: `add_product` has checked that `right` has `depth` whole rows, and `panels`
-            // that these columns are within one.
+            // SAFETY: `add_product_in` has checked that `right` has `depth` whole rows, and
+            // `panels` that these columns are within one.
             let right: [f32; N] =
                 unsafe { *self.right.0.as_ptr().add(k * self.right.1 + column).cast() };
             for (i, sums) in sums.iter_mut().enumerate() {
@@ -113,7 +125,12 @@ impl Product<'_> {
 #[inline(always)]
 pub(super) fn add_row(sums: &mut [f32], factor: f32, row: &[f32]) {
     for (sums, row) in sums.as_chunks_mut::<LANES>().0.iter_mut().zip(row.as_chunks::<LANES>().0) {
-        *sums = (Lanes(*sums) + Lanes::from(factor) * Lanes(*row)).0;
+        // The copies show the compiler that the two do not overlap.
+        let (mut block, row) = (*sums, *row);
+        for i in 0..LANES {
+            block[i] += factor * row[i];
+        }
+        *sums = block;
     }
 }
 
@@ -122,9 +139,13 @@ pub(super) fn add_row(sums: &mut [f32], factor: f32, row: &[f32]) {
 pub(super) fn repeat_row(out: &mut Vec<f32>, row: &[f32], count: usize) {
     out.resize(count * row.len(), 0.0);
     for out in out.chunks_exact_mut(row.len()) {
-        // A copy of unknown length would be a call.
+        // A plain copy would become a call of `memcpy`, which is slow for so short a row.
         for (out, row) in out.as_chunks_mut::<LANES>().0.iter_mut().zip(row.as_chunks().0) {
-            *out = (Lanes(*row) + Lanes::default()).0;
+            let mut block: [f32; LANES] = *row;
+            for value in &mut block {
+                *value += 0.0;
+            }
+            *out = block;
         }
     }
 }
@@ -145,7 +166,7 @@ mod tests {
             Isa::available().into_iter().flat_map(|i| [(i, plain), (i, plain.transposed())])
         {
             let (mut out, mut expected) = (start.clone(), start.clone());
-            add_product(isa, (&mut out, 64), left, (&right, 50), 48);
+            add_product_in(48, isa, (&mut out, 64), left, (&right, 50));
             for (i, j) in (0..left.shape[0]).flat_map(|i| (0..48).map(move |j| (i, j))) {
                 let term = |k| data[i * left.strides[0] + k * left.strides[1]] * right[k * 50 + j];
                 expected[i * 64 + j] += (0..left.shape[1]).map(term).sum::<f32>();

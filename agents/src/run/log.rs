@@ -1,4 +1,4 @@
-//! The clock of a run, and its metrics.
+//! A run's clock, and its metrics as JSON Lines, TensorBoard events and a learning curve.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -6,22 +6,22 @@ use std::time::{Duration, Instant};
 use bitgym_gym::{Episode, Spec};
 use serde_json::json;
 
-use crate::archive::write_atomically;
-use crate::run::folder::{CURVE, Folder, Journal, METRICS};
-use crate::run::{Clock, tensorboard};
+use super::folder::{AppendLog, CURVE, METRICS, RunFolder};
+use super::info::RunClock;
+use super::tensorboard;
 use crate::{Curves, Progress, Result, Settings, Summary};
 
 /// The most episodes that count as recent.
 const RECENT: usize = 2000;
 
-pub(super) struct Log<'a> {
-    folder: &'a Folder,
+pub(super) struct MetricsLog<'a> {
+    folder: &'a RunFolder,
     settings: &'a Settings,
     spec: &'a Spec,
-    /// The metrics and the events. They are opened with the first checkpoint, since the folder may
-    /// hold another run until then.
-    journals: Option<[Journal; 2]>,
-    /// How much of the metrics an earlier part of the run has written.
+    /// The metrics file and the event file. They are opened with the first checkpoint, since the
+    /// folder may hold another run until then.
+    logs: Option<[AppendLog; 2]>,
+    /// The length of the metrics file at the checkpoint that the run was resumed from.
     earlier_bytes: u64,
     /// The time spent before `began`, if the run was resumed.
     earlier: Duration,
@@ -31,18 +31,18 @@ pub(super) struct Log<'a> {
     recent: VecDeque<Episode>,
 }
 
-impl<'a> Log<'a> {
+impl<'a> MetricsLog<'a> {
     pub(super) fn new(
-        folder: &'a Folder,
+        folder: &'a RunFolder,
         settings: &'a Settings,
         spec: &'a Spec,
-        clock: Clock,
+        clock: RunClock,
     ) -> Self {
         Self {
             folder,
             settings,
             spec,
-            journals: None,
+            logs: None,
             earlier_bytes: clock.metrics_bytes,
             earlier: clock.elapsed,
             began: Instant::now(),
@@ -53,13 +53,13 @@ impl<'a> Log<'a> {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.journals.is_some()
+        self.logs.is_some()
     }
 
-    pub(super) fn clock(&self) -> Clock {
-        Clock {
+    pub(super) fn clock(&self) -> RunClock {
+        RunClock {
             elapsed: self.earlier.saturating_add(self.began.elapsed()),
-            metrics_bytes: self.journals.as_ref().map_or(self.earlier_bytes, |[it, _]| it.len()),
+            metrics_bytes: self.logs.as_ref().map_or(self.earlier_bytes, |[it, _]| it.len()),
         }
     }
 
@@ -67,17 +67,17 @@ impl<'a> Log<'a> {
         self.saved_at.elapsed().as_secs_f64() >= self.settings.checkpoint_seconds
     }
 
-    /// Notes that a checkpoint is written, and draws the curve up to it. After the first, the log
-    /// takes the place of whatever the folder says of `first_step` and later.
+    /// Notes that a checkpoint was written, and redraws the curve. The first call opens the logs,
+    /// and drops whatever they say of `first_step` and later.
     pub(super) fn mark_saved(&mut self, steps: u64, first_step: u64) -> Result<()> {
         (self.saved_at, self.saved_steps) = (Instant::now(), steps);
-        if self.journals.is_none() {
+        if self.logs.is_none() {
             let mut events = self.folder.new_events()?;
             events.append(&tensorboard::heading(first_step))?;
-            self.journals = Some([self.folder.journal(METRICS, self.earlier_bytes)?, events]);
+            self.logs = Some([self.folder.append_log(METRICS, self.earlier_bytes)?, events]);
         }
         let curves = Curves::new(self.spec.id).with_run(self.settings.algo, self.folder.path())?;
-        write_atomically(&self.folder.file(CURVE), curves.to_svg().as_bytes())
+        self.folder.commit(&[(CURVE.into(), curves.to_svg().into_bytes())], false)
     }
 
     pub(super) fn progress(&self, steps: u64, stage: usize) -> Progress {
@@ -96,14 +96,14 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// Logs a rollout on one stage of the curriculum, after which another is `reached`.
+    /// Logs an iteration on `stage`, after which the curriculum stands at `reached`.
     pub(super) fn write(
         &mut self,
         steps: u64,
         stage: usize,
         reached: usize,
         episodes: &[Episode],
-        figures: &[(&'static str, f64)],
+        scalars: &[(&'static str, f64)],
     ) -> Result<Progress> {
         self.recent.extend(episodes);
         let is_promoted = stage < reached && !episodes.is_empty();
@@ -121,8 +121,8 @@ impl<'a> Log<'a> {
             "charts/episodic_length": episodes.map(|e| e.mean_length),
             "charts/win_rate": episodes.and_then(|e| e.win_rate),
         });
-        figures.iter().for_each(|&(name, value)| row[name] = value.into());
-        let [metrics, events] = self.journals.as_mut().expect("a run is saved before it logs");
+        scalars.iter().for_each(|&(name, value)| row[name] = value.into());
+        let [metrics, events] = self.logs.as_mut().expect("a run is saved before it logs");
         metrics.append(format!("{row}\n").as_bytes())?;
         let scalars = row.as_object().into_iter().flatten().filter(|(name, _)| name.contains('/'));
         let scalars =

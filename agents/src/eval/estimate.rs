@@ -1,9 +1,9 @@
-//! One figure for several runs, and how sure it is.
+//! The interquartile mean of a metric over several runs, with a confidence interval.
 //!
 //! The interval is a Bayesian bootstrap over levels, since episodes on one level are not
-//! independent. All runs get the same weights, as they played the same levels. For a rate, one more
-//! level is imagined as lost for the lower end and as won for the upper. With one run and one
-//! outcome a level, that is the Clopper-Pearson interval, which holds at 0 and 1 too.
+//! independent. All runs get the same weights, as they played the same levels. For a rate, one
+//! pseudo-level is added: a loss for the lower end and a win for the upper. With one run and one
+//! episode on each level, that is the Clopper-Pearson interval, which holds at 0 and 1 too.
 //!
 //! The variation between runs is added from Student's t distribution. Resampling two or three runs
 //! would give an interval that misses far more often than it claims.
@@ -15,7 +15,7 @@ use serde::Serialize;
 
 const RESAMPLES: usize = 4000;
 
-/// A figure of one run's episodes, by level.
+/// A metric of one run's episodes, by level.
 #[derive(Debug, Clone, Default)]
 pub struct Scores {
     is_rate: bool,
@@ -25,28 +25,28 @@ pub struct Scores {
 #[derive(Debug, Clone, Copy, Default)]
 struct LevelScores {
     sum: f64,
-    /// The episodes that have the figure, and all of them.
+    /// The number of episodes that have the metric, and the number of all episodes.
     scored: f64,
     episodes: f64,
 }
 
 impl Scores {
-    /// For a figure without known bounds, such as the return.
+    /// For a metric without known bounds, such as the return.
     pub fn unbounded() -> Self {
         Self::default()
     }
 
-    /// For a figure from 0 to 1, such as whether an episode was won.
+    /// For a metric from 0 to 1, such as whether an episode was won.
     pub fn rate() -> Self {
         Self { is_rate: true, ..Self::default() }
     }
 
-    /// Adds an episode, which may lack the figure. In a game without levels, give each episode a
+    /// Adds an episode, which may lack the metric. In a game without levels, give each episode a
     /// `level` of its own, such as its seed.
-    pub fn add(&mut self, level: u64, figure: Option<f64>) {
+    pub fn add(&mut self, level: u64, metric: Option<f64>) {
         let scores = self.levels.entry(level).or_default();
-        scores.sum += figure.unwrap_or_default();
-        scores.scored += f64::from(figure.is_some());
+        scores.sum += metric.unwrap_or_default();
+        scores.scored += f64::from(metric.is_some());
         scores.episodes += 1.0;
     }
 
@@ -71,14 +71,14 @@ impl Scores {
     }
 
     /// The mean, in which a level counts the same however often it was played. `None` if no
-    /// episode has the figure.
+    /// episode has the metric.
     pub fn mean(&self) -> Option<f64> {
         let add = |(sum, weight), (_, own_sum, own_weight)| (sum + own_sum, weight + own_weight);
         let (sum, weight) = self.shares().fold((0.0, 0.0), add);
         (weight > 0.0).then(|| sum / weight)
     }
 
-    /// Each level that has the figure, with its sum and its weight for one episode.
+    /// Each level that has the metric, with its sum and count, both divided by its episodes.
     fn shares(&self) -> impl Iterator<Item = (u64, f64, f64)> {
         let scored = self.levels.iter().filter(|(_, own)| own.scored > 0.0);
         scored.map(|(&level, own)| (level, own.sum / own.episodes, own.scored / own.episodes))
@@ -87,8 +87,8 @@ impl Scores {
 
 /// The interquartile mean of some runs' means, with a 95% interval.
 ///
-/// With one run, the interval shows only the choice of levels and not the luck of training. A
-/// figure without bounds has no interval if it never varies, as with a single level.
+/// With one run, the interval covers only the choice of levels and not the variance of training. An
+/// unbounded metric has no interval if it never varies, as with a single level.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -101,19 +101,19 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Of the runs that have the figure. `None` if none has.
+    /// The estimate over the runs that have the metric. `None` if none has.
     pub fn of<'a>(runs: impl IntoIterator<Item = &'a Scores>) -> Option<Self> {
         let runs = Vec::from_iter(runs.into_iter().filter(|run| run.mean().is_some()));
-        let sample = Sample::new(&runs)?;
+        let sample = Resampler::new(&runs)?;
         let bounds = sample.is_rate.then_some([0.0, 1.0]);
         Some(Self::bootstrap(&sample.means, bounds, |rng| sample.draw(rng)))
     }
 
-    /// Of how far each run's first mean lies above its second, which is on other levels.
+    /// The estimate of each run's first mean minus its second, which is on other levels.
     pub fn of_gap<'a>(runs: impl IntoIterator<Item = (&'a Scores, &'a Scores)>) -> Option<Self> {
         let runs = runs.into_iter().filter(|(a, b)| a.mean().and(b.mean()).is_some());
         let (first, second): (Vec<_>, Vec<_>) = runs.unzip();
-        let (first, second) = (Sample::new(&first)?, Sample::new(&second)?);
+        let (first, second) = (Resampler::new(&first)?, Resampler::new(&second)?);
         let gaps = Vec::from_iter(first.means.iter().zip(&second.means).map(|(a, b)| a - b));
         Some(Self::bootstrap(&gaps, first.is_rate.then_some([-1.0, 1.0]), |rng| {
             let pairs = first.draw(rng).into_iter().zip(second.draw(rng));
@@ -131,8 +131,8 @@ impl Estimate {
             (&mut Rng::new(0), iqm(means.to_vec()), standard_error(means));
         let (mut lows, mut highs): (Vec<_>, Vec<_>) = (0..RESAMPLES)
             .map(|_| {
-                let (runs, luck) = (draw(rng), error * normal(rng) * t_scale(freedom, rng));
-                [0, 1].map(|end| luck + iqm(runs.iter().map(|run| run[end]).collect())).into()
+                let (runs, run_noise) = (draw(rng), error * normal(rng) * t_scale(freedom, rng));
+                [0, 1].map(|end| run_noise + iqm(runs.iter().map(|run| run[end]).collect())).into()
             })
             .unzip();
         lows.sort_by(f64::total_cmp);
@@ -146,8 +146,8 @@ impl Estimate {
     }
 }
 
-/// Runs whose levels are numbered alike.
-struct Sample {
+/// Runs to resample, with their levels numbered from 0 so that they can share weights.
+struct Resampler {
     is_rate: bool,
     levels: usize,
     /// For each run: the number, sum and weight of each of its levels.
@@ -155,7 +155,7 @@ struct Sample {
     means: Vec<f64>,
 }
 
-impl Sample {
+impl Resampler {
     fn new(runs: &[&Scores]) -> Option<Self> {
         let levels = BTreeSet::from_iter(runs.iter().flat_map(|run| run.shares()).map(|s| s.0));
         let numbers = BTreeMap::from_iter(levels.into_iter().zip(0..));
@@ -170,8 +170,8 @@ impl Sample {
 
     fn draw(&self, rng: &mut Rng) -> Vec<[f64; 2]> {
         let weights = Vec::from_iter((0..self.levels).map(|_| exponential(rng)));
-        let imagined = exponential(rng);
-        // Few levels understate their own variance. This widens the interval to Student's.
+        let pseudo_level = exponential(rng);
+        // A few levels underestimate their variance. This widens the interval to Student's t.
         let (n, freedom) = (self.levels as f64, self.levels - 1);
         let stretch = t_scale(freedom, rng) * ((n + 1.0) / (n - 1.0).max(1.0)).sqrt();
         let each = self.runs.iter().zip(&self.means).map(|(run, mean)| {
@@ -179,7 +179,7 @@ impl Sample {
                 (sum + weights[own.0] * own.1, weight + weights[own.0] * own.2)
             });
             match self.is_rate {
-                true => [sum, sum + imagined].map(|sum| sum / (weight + imagined)),
+                true => [sum, sum + pseudo_level].map(|sum| sum / (weight + pseudo_level)),
                 false => [mean + stretch * (sum / weight - mean); 2],
             }
         });
@@ -256,7 +256,7 @@ mod tests {
     }
 
     #[test]
-    fn equal_runs_on_the_same_levels_are_no_surer_than_one() {
+    fn equal_runs_on_the_same_levels_have_the_interval_of_one() {
         assert_near(Estimate::of(&vec![wins(27, 100, 1); 3]), [0.27, 0.186, 0.368], 0.006);
     }
 

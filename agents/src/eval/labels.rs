@@ -1,10 +1,10 @@
-//! What the solver knows of a batch of states, as labels to learn from.
+//! The solver's best actions and distance to a win, as labels for supervised learning.
 
 use bitgym_gym::{Action, Budget, Env, Result, Rng, VecEnv, Verdict};
 use rayon::prelude::*;
 use serde::Serialize;
 
-/// The solver's word on one state. Its moves are best in the sense of the game's
+/// What the solver found for one state. Its moves are best in the sense of the game's
 /// [`ParKind`](bitgym_gym::ParKind), and it does not consider the time limit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -20,7 +20,7 @@ pub struct Label {
 
 impl Label {
     /// Labels every slot, on rayon's threads. Each takes a search for every legal action, with
-    /// `budget` for each. `seed` stands in for hidden chance.
+    /// `budget` for each. `seed` replaces the game's own, so that no search sees the future.
     pub fn of_batch(env: &dyn VecEnv, budget: &Budget, seed: u64) -> Result<Vec<Self>> {
         let label =
             |slot| Self::of(env.env(slot)?.as_ref(), budget, Rng::derive(seed, slot as u64));

@@ -3,13 +3,13 @@
 use bitgym_gym::{Episode, ParKind, Spec, Status};
 use serde::Serialize;
 
-/// How a player did. A figure is `None` where the game has no such thing.
+/// How an agent did. A field is `None` where the game has no such thing.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// How many episodes were played.
     pub episodes: u64,
-    /// The share of them that were won, from 0 to 1.
+    /// The fraction of them that were won, from 0 to 1.
     pub win_rate: Option<f64>,
     /// The mean sum of rewards.
     pub mean_return: f64,
@@ -24,12 +24,12 @@ pub struct Summary {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-struct Mean {
+struct RunningMean {
     sum: f64,
     count: u64,
 }
 
-impl Mean {
+impl RunningMean {
     fn add(&mut self, value: Option<f64>) {
         self.sum += value.unwrap_or_default();
         self.count += u64::from(value.is_some());
@@ -43,7 +43,8 @@ impl Mean {
 impl Summary {
     /// Sums up finished episodes of a game. `None` if there are none.
     pub fn of(spec: &Spec, episodes: impl IntoIterator<Item = Episode>) -> Option<Self> {
-        let [mut wins, mut returns, mut lengths, mut scores, mut excess] = [Mean::default(); 5];
+        let [mut wins, mut returns, mut lengths, mut scores, mut excess] =
+            [RunningMean::default(); 5];
         for episode in episodes {
             wins.add(spec.winnable.then_some(f64::from(episode.status == Status::Won)));
             returns.add(Some(episode.total_reward));

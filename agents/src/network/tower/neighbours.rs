@@ -1,11 +1,11 @@
 //! The neighbours of each cell of a board, and orders in which to visit the cells.
 
-use crate::network::inputs::Frame;
+use crate::network::sparse::Geometry;
 
 const NONE: u16 = u16::MAX;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Ways {
+pub(super) struct Neighbours {
     size: [u8; 2],
     /// Clockwise from the top.
     neighbours: Vec<[u16; 4]>,
@@ -13,17 +13,18 @@ pub(super) struct Ways {
     orders: [Vec<u16>; 4],
 }
 
-impl Ways {
-    pub(super) fn fit(&mut self, frame: Frame) {
-        if self.size == [frame.width, frame.height] {
+impl Neighbours {
+    /// Rebuilds the tables, if the board's size has changed.
+    pub(super) fn fit(&mut self, geometry: Geometry) {
+        if self.size == [geometry.width, geometry.height] {
             return;
         }
-        self.size = [frame.width, frame.height];
+        self.size = [geometry.width, geometry.height];
         let around = |cell| {
             [[0, -1], [1, 0], [0, 1], [-1, 0]]
-                .map(|step| frame.neighbour(cell, step).map_or(NONE, |c| c as u16))
+                .map(|step| geometry.neighbour(cell, step).map_or(NONE, |c| c as u16))
         };
-        self.neighbours = (0..frame.cells()).map(around).collect();
+        self.neighbours = (0..geometry.cells()).map(around).collect();
         let [width, height] = self.size.map(u16::from);
         let along = |i, len, is_back| if is_back { len - 1 - i } else { i };
         self.orders =
@@ -38,7 +39,7 @@ impl Ways {
     }
 
     #[inline(always)]
-    pub(super) fn neighbour(&self, cell: usize, dir: usize) -> Option<usize> {
+    pub(super) fn get(&self, cell: usize, dir: usize) -> Option<usize> {
         Some(self.neighbours[cell][dir]).filter(|&next| next != NONE).map(usize::from)
     }
 

@@ -1,30 +1,30 @@
-//! Sparse inputs, and their products with the first layer's weights.
+//! Sparse observations, and their product with the first layer's weights.
 //!
-//! A board lights a few dozen of several thousand inputs, so the first layer is a sum of a few
-//! dozen rows of weights.
+//! A few dozen of several thousand inputs are non-zero, so the first layer is a sum of a few dozen
+//! rows of weights.
 
 use bitgym_gym::Isa;
 
 /// An input that is not 0.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Input {
+pub(crate) struct SparseInput {
     pub index: u32,
     pub value: f32,
 }
 
-/// The board of an observation, for a tower.
+/// What a tower needs to know of an observation's board.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Frame {
+pub(crate) struct Geometry {
     pub width: u8,
     pub height: u8,
     /// The index of the player's cell.
     pub player: u16,
-    /// How many of the observation's inputs, at their end, are the board's. The index of such an
+    /// How many of the observation's inputs, at their end, are for the tower. The index of such an
     /// input is `cell << 16 | channel`.
     pub inputs: u32,
 }
 
-impl Frame {
+impl Geometry {
     pub(crate) fn cells(self) -> usize {
         usize::from(self.width) * usize::from(self.height)
     }
@@ -37,23 +37,28 @@ impl Frame {
             ((cell % width).wrapping_add_signed(dx), (cell / width).wrapping_add_signed(dy));
         (x < width && y < height).then(|| y * width + x)
     }
+
+    /// The 3×3 cells around one, in reading order. Those off the board are `None`.
+    pub(crate) fn square(self, middle: usize) -> [Option<usize>; 9] {
+        std::array::from_fn(|i| self.neighbour(middle, [i as isize % 3 - 1, i as isize / 3 - 1]))
+    }
 }
 
-/// What a network takes of one observation.
+/// The non-zero inputs of one observation.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Sight<'a> {
-    pub inputs: &'a [Input],
-    pub frame: Frame,
+pub(crate) struct SparseObs<'a> {
+    pub inputs: &'a [SparseInput],
+    pub geometry: Geometry,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> SparseObs<'a> {
     /// The inputs of the first layer.
     #[inline(always)]
-    pub(crate) fn window(self) -> &'a [Input] {
-        &self.inputs[..self.inputs.len() - self.frame.inputs as usize]
+    pub(crate) fn window(self) -> &'a [SparseInput] {
+        &self.inputs[..self.inputs.len() - self.geometry.inputs as usize]
     }
 
-    /// The cell, channel and value of each of the board's inputs.
+    /// The inputs of the tower, as cell, channel and value.
     #[inline(always)]
     pub(crate) fn board(self) -> impl Iterator<Item = (usize, usize, f32)> + use<'a> {
         let board = self.inputs[self.window().len()..].iter();
@@ -63,15 +68,15 @@ impl<'a> Sight<'a> {
 
 /// The inputs of several observations, end to end.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Inputs {
-    all: Vec<Input>,
-    ends: Vec<(usize, Frame)>,
+pub(crate) struct SparseBatch {
+    all: Vec<SparseInput>,
+    ends: Vec<(usize, Geometry)>,
 }
 
 /// Columns are handled this many at a time: what eight AVX2 registers hold.
 const BLOCK: usize = 64;
 
-impl Inputs {
+impl SparseBatch {
     pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
@@ -82,30 +87,30 @@ impl Inputs {
     }
 
     /// Adds an observation, whose inputs `fill` appends.
-    pub(crate) fn push_with(&mut self, fill: impl FnOnce(&mut Vec<Input>) -> Frame) {
-        let frame = fill(&mut self.all);
-        self.ends.push((self.all.len(), frame));
+    pub(crate) fn push_with(&mut self, fill: impl FnOnce(&mut Vec<SparseInput>) -> Geometry) {
+        let geometry = fill(&mut self.all);
+        self.ends.push((self.all.len(), geometry));
     }
 
-    pub(crate) fn push(&mut self, sight: Sight<'_>) {
-        self.all.extend_from_slice(sight.inputs);
-        self.ends.push((self.all.len(), sight.frame));
+    pub(crate) fn push(&mut self, obs: SparseObs<'_>) {
+        self.all.extend_from_slice(obs.inputs);
+        self.ends.push((self.all.len(), obs.geometry));
     }
 
     /// Replaces the observations.
-    pub(crate) fn set<'a>(&mut self, sights: impl IntoIterator<Item = Sight<'a>>) {
+    pub(crate) fn set<'a>(&mut self, observations: impl IntoIterator<Item = SparseObs<'a>>) {
         self.clear();
-        sights.into_iter().for_each(|sight| self.push(sight));
+        observations.into_iter().for_each(|obs| self.push(obs));
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, index: usize) -> Sight<'_> {
+    pub(crate) fn get(&self, index: usize) -> SparseObs<'_> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before].0);
-        let (end, frame) = self.ends[index];
-        Sight { inputs: &self.all[start..end], frame }
+        let (end, geometry) = self.ends[index];
+        SparseObs { inputs: &self.all[start..end], geometry }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Sight<'_>> + Clone {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = SparseObs<'_>> + Clone {
         (0..self.len()).map(|index| self.get(index))
     }
 
@@ -126,21 +131,21 @@ impl Inputs {
         );
     }
 
-    /// The gradient of [`project`](Self::project): `weights += inputsᵀ × slopes`, and each row of
-    /// `slopes` is added to `bias`.
-    pub(crate) fn project_back(
+    /// The backward pass of [`project`](Self::project), given the gradient of its output:
+    /// `weights += inputsᵀ × grads`, and each row of `grads` is added to `bias`.
+    pub(crate) fn project_backward(
         &self,
         isa: Isa,
-        slopes: &[f32],
+        grads: &[f32],
         (weights, bias): (&mut [f32], &mut [f32]),
     ) {
         isa.run(
             #[inline(always)]
             || {
-                for (index, slopes) in slopes.chunks_exact(bias.len()).enumerate() {
-                    bias.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += slope);
-                    let done = scatter::<BLOCK>(self.get(index).window(), slopes, weights, 0);
-                    scatter::<1>(self.get(index).window(), slopes, weights, done);
+                for (index, grads) in grads.chunks_exact(bias.len()).enumerate() {
+                    bias.iter_mut().zip(grads).for_each(|(sum, grad)| *sum += grad);
+                    let done = scatter::<BLOCK>(self.get(index).window(), grads, weights, 0);
+                    scatter::<1>(self.get(index).window(), grads, weights, done);
                 }
             },
         );
@@ -151,7 +156,7 @@ impl Inputs {
 /// registers meanwhile. Returns the first column that is left.
 #[inline(always)]
 fn gather<const N: usize>(
-    inputs: &[Input],
+    inputs: &[SparseInput],
     weights: &[f32],
     out: &mut [f32],
     mut column: usize,
@@ -169,18 +174,18 @@ fn gather<const N: usize>(
     column
 }
 
-/// The reverse of [`gather`]: adds `slopes` to the inputs' rows.
+/// The reverse of [`gather`]: adds `grads` to the inputs' rows.
 #[inline(always)]
 fn scatter<const N: usize>(
-    inputs: &[Input],
-    slopes: &[f32],
+    inputs: &[SparseInput],
+    grads: &[f32],
     weights: &mut [f32],
     mut column: usize,
 ) -> usize {
-    for &block in slopes[column..].as_chunks::<N>().0 {
+    for &block in grads[column..].as_chunks::<N>().0 {
         for input in inputs {
-            let row = &mut weights[input.index as usize * slopes.len() + column..][..N];
-            row.iter_mut().zip(&block).for_each(|(sum, slope)| *sum += input.value * slope);
+            let row = &mut weights[input.index as usize * grads.len() + column..][..N];
+            row.iter_mut().zip(&block).for_each(|(sum, grad)| *sum += input.value * grad);
         }
         column += N;
     }

@@ -1,48 +1,50 @@
-//! The loop around a learner, which keeps the budget, the metrics and the checkpoints.
+//! The training loop: a learner's iterations, with the budget, metrics and checkpoints.
 
-use bitgym_gym::Episode;
+use bitgym_gym::{Budget, CancelFlag, Episode};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::curriculum::Curriculum;
-use super::log::Log;
-use super::stop::Stop;
-use super::trainer::Trainer;
+use super::config::RunConfig;
+use super::folder::{self, DEMONSTRATIONS, INFO, RESUME, RunFolder, SETTINGS};
+use super::info::RunClock;
+use super::log::MetricsLog;
 use super::validation::Validation;
-use super::{Learner, afterstate, dqn, imitation, ppo};
-use crate::archive::Archive;
-use crate::run::folder::{self, CHECKPOINT, DEMONSTRATIONS, Folder, INFO, RESUME, SETTINGS};
-use crate::run::{Clock, Plan};
-use crate::{Algo, Error, Hooks, Progress, Report, Result, Run, RunInfo};
+use crate::archive::{Archive, CHECKPOINT};
+use crate::learn::curriculum::Curriculum;
+use crate::learn::learner::Learner;
+use crate::learn::trainer::Trainer;
+use crate::learn::{afterstate, dqn, imitation, ppo};
+use crate::{Algo, Error, Hooks, Network, Progress, Report, Result, RunInfo};
 
-/// A run that has taken no gradient step after this many steps is not going to.
+/// A run fails if it has taken no optimizer step after this many environment steps.
 const PATIENCE: u64 = 2000;
 
 struct Training<'a> {
-    plan: &'a Plan,
-    folder: &'a Folder,
+    config: &'a RunConfig,
+    folder: &'a RunFolder,
     threads: ThreadPool,
     learner: Box<dyn Learner + 'a>,
     trainer: Trainer<'a>,
     curriculum: Curriculum,
     validation: Validation<'a>,
-    log: Log<'a>,
+    log: MetricsLog<'a>,
     /// Whether the folder still holds nothing of this run.
     is_new: bool,
 }
 
-pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
-    let Run { folder, mut plan, network } = run;
-    let (folder, saved) = folder.claim(&plan.settings)?;
-    if let Some(saved) = &saved {
-        plan.history.note_change(network.steps(), &saved.section("settings")?, &plan.settings);
-    }
-    let (plan, stop) = (&plan, Stop(hooks.stop));
-    let (settings, task) = (&plan.settings, plan.task());
-    let clock = saved.as_ref().map_or(Ok(Clock::default()), |saved| saved.section("clock"))?;
+/// `saved` is the resume file of a run that is resumed.
+pub(super) fn train(
+    config: &RunConfig,
+    network: Network,
+    (folder, saved): (RunFolder, Option<Archive>),
+    mut hooks: Hooks<'_>,
+) -> Result<Report> {
+    let stop = hooks.stop.map(CancelFlag::new).unwrap_or_default();
+    let (settings, task) = (&config.settings, config.task());
+    let clock = saved.as_ref().map_or(Ok(RunClock::default()), |saved| saved.section("clock"))?;
     let mut training = Training {
-        plan,
+        config,
         folder: &folder,
-        // libtorch's own threads spin, and crawl as soon as anything else wants a core. These sleep.
+        // libtorch's threads spin, and crawl when another process wants a core. These sleep.
         threads: ThreadPoolBuilder::new()
             .num_threads(settings.threads)
             .thread_name(|_| "bitgym-train".into())
@@ -52,17 +54,21 @@ pub(crate) fn train(run: Run, mut hooks: Hooks<'_>) -> Result<Report> {
         learner: match settings.algo {
             Algo::Ppo | Algo::RecurrentPpo => Box::new(ppo::Ppo),
             Algo::Dqn => Box::new(dqn::Dqn::new(&network)),
-            Algo::Imitation => Box::new(imitation::Imitation::new(&plan.demonstrations)),
-            Algo::Afterstate => Box::new(afterstate::Afterstate),
+            Algo::Imitation => {
+                let budget = Budget::default().states(settings.solver_states);
+                let budget = hooks.stop.into_iter().fold(budget, Budget::cancel_on);
+                Box::new(imitation::Imitation::new(&config.demonstrations, budget))
+            }
+            Algo::Afterstate => Box::new(afterstate::AfterstateTd),
         },
-        curriculum: Curriculum::new(&plan.tasks, settings, &network, hooks.recorder.take())?,
-        validation: Validation::new(plan)?,
+        curriculum: Curriculum::new(&config.tasks, settings, &network, hooks.recorder.take())?,
+        validation: Validation::new(config)?,
         trainer: Trainer::new(task, settings, network, stop)?,
-        log: Log::new(&folder, settings, task.spec(), clock),
+        log: MetricsLog::new(&folder, settings, task.spec(), clock),
         is_new: saved.is_none(),
     };
     saved.map(|saved| training.restore(&saved)).transpose()?;
-    // An old run is only replaced once this one has learned from a rollout.
+    // An old run in the folder is only replaced once this one has finished an iteration.
     if !training.is_new || folder.file_at_stake(settings).is_none() {
         training.save(false)?;
     }
@@ -96,37 +102,38 @@ impl Training<'_> {
         self.trainer.network.steps()
     }
 
-    /// Learns from one rollout, evaluates, logs and saves. `spent` is the share of the budget gone.
+    /// Runs one iteration of the learner, then evaluates, logs and saves. `spent` is the fraction
+    /// of the budget that is gone.
     fn iterate(&mut self, spent: f64) -> Result<Progress> {
-        let (settings, before) = (&self.plan.settings, self.steps());
+        let (settings, before) = (&self.config.settings, self.steps());
         let (stage, episodes) = self.learn_or_undo(spent)?;
         let (steps, saved) = (self.steps(), self.log.saved_steps);
-        let mut figures = self.trainer.finish().ok_or(Error::Diverged { steps, saved })?;
+        let mut scalars = self.trainer.finish().ok_or(Error::Diverged { steps, saved })?;
 
         let reached = self.curriculum.reached();
         let fraction = self.log.progress(steps, reached).fraction;
         let (network, stop) = (&self.trainer.network, self.trainer.stop);
-        figures.extend(self.validation.figures(network, (reached, fraction), stop)?);
-        // Reviews of an earlier difficulty would blur the curve of the current one.
+        scalars.extend(self.validation.scalars(network, (reached, fraction), stop)?);
+        // Episodes of an earlier difficulty would blur the curve of the current one.
         let episodes = if stage == reached { episodes } else { Vec::new() };
-        self.curriculum.note(&episodes, settings.promote_at);
+        self.curriculum.count_episodes(&episodes, settings.promote_at);
 
         let was_new = self.is_new;
         if was_new {
             self.save(false)?;
         }
         let progress =
-            self.log.write(steps, stage, self.curriculum.reached(), &episodes, &figures)?;
-        let keeps =
+            self.log.write(steps, stage, self.curriculum.reached(), &episodes, &scalars)?;
+        let keep_copy =
             steps.checked_div(settings.keep_every) > before.checked_div(settings.keep_every);
-        if was_new || keeps || self.log.is_save_due() {
-            self.save(keeps)?;
+        if was_new || keep_copy || self.log.is_save_due() {
+            self.save(keep_copy)?;
         }
         Ok(progress)
     }
 
-    /// Returns the stage that was played, and the episodes that ended. A rollout that is stopped or
-    /// fails is undone, so that what is saved next resumes as if it had never begun.
+    /// Returns the stage that was played, and the episodes that ended. An iteration that is stopped
+    /// or fails is undone, so that the next checkpoint resumes as if it had never begun.
     fn learn_or_undo(&mut self, spent: f64) -> Result<(usize, Vec<Episode>)> {
         let Self { threads, learner, trainer, log, .. } = self;
         let (index, stage) = self.curriculum.pick(trainer.begin(spent));
@@ -134,7 +141,7 @@ impl Training<'_> {
         stage.save(index, &mut environments);
         learner.buffer().into_iter().for_each(|buffer| buffer.mark());
 
-        let learned = threads.install(|| learner.learn(trainer, stage)).and_then(|episodes| {
+        let learned = threads.install(|| learner.iterate(trainer, stage)).and_then(|episodes| {
             let steps = trainer.network.steps();
             let is_hopeless = steps >= PATIENCE || log.progress(steps, index).fraction >= 1.0;
             match trainer.has_learned() || !is_hopeless {
@@ -157,12 +164,12 @@ impl Training<'_> {
         self.learner.restore(saved, &self.trainer.network)
     }
 
-    /// Writes a checkpoint, and with `keeps` also a copy that later ones do not replace.
-    fn save(&mut self, keeps: bool) -> Result<()> {
-        let (Self { plan, folder, .. }, network) = (&*self, &self.trainer.network);
+    /// Writes a checkpoint and, with `keep_copy`, a copy of it that later ones do not replace.
+    fn save(&mut self, keep_copy: bool) -> Result<()> {
+        let (Self { config, folder, .. }, network) = (&*self, &self.trainer.network);
         let (mut resume, mut checkpoint) =
             (Archive::to_resume(folder.file(RESUME)), Archive::new(folder.file(CHECKPOINT)));
-        plan.save(folder, &mut resume)?;
+        config.save(folder, &mut resume)?;
         resume.put_section("clock", &self.log.clock());
         self.curriculum.save(&mut resume);
         self.validation.save(&mut resume);
@@ -171,19 +178,23 @@ impl Training<'_> {
         network.write(&mut checkpoint);
         let info = serde_json::to_value(RunInfo::of(&resume, network)?).expect("it is plain data");
 
-        // The order is that in which they take their names. The run can be resumed once `RESUME`
-        // has, and each file is whole by itself, so a crash between two does no harm.
+        // The files are renamed into place in this order. The run can be resumed once `RESUME` is
+        // there, and each file is complete by itself, so a crash between two does no harm.
         let mut files = Vec::new();
-        if !self.log.is_open() && !folder.has_settings(&plan.settings) {
-            files.push((SETTINGS.into(), plan.settings.to_toml().into_bytes()));
+        if !self.log.is_open() && !folder.has_settings(&config.settings) {
+            files.push((SETTINGS.into(), config.settings.to_toml().into_bytes()));
         }
-        if self.is_new && !plan.demonstrations.is_empty() {
+        if self.is_new && !config.demonstrations.is_empty() {
             let path = folder.file(DEMONSTRATIONS);
-            files.push((DEMONSTRATIONS.into(), plan.demonstrations.to_archive(path).into_bytes()?));
+            files.push((
+                DEMONSTRATIONS.into(),
+                config.demonstrations.to_archive(path).into_bytes()?,
+            ));
         }
         let checkpoint = checkpoint.into_bytes()?;
         files.push((RESUME.into(), resume.into_bytes()?));
-        files.extend(keeps.then(|| (folder::kept_checkpoint(self.steps()), checkpoint.clone())));
+        files
+            .extend(keep_copy.then(|| (folder::kept_checkpoint(self.steps()), checkpoint.clone())));
         files.push((CHECKPOINT.into(), checkpoint));
         files.push((INFO.into(), format!("{info:#}\n").into_bytes()));
         folder.commit(&files, self.is_new)?;

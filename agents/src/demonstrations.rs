@@ -7,7 +7,6 @@ use bitgym_gym::text::printable;
 use bitgym_gym::{Action, Decoder, Encoder, Env, Level, Rng, Split, Start, Task};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::levels::split_of;
 use crate::archive::Archive;
 use crate::{Error, Network, Result};
 
@@ -17,10 +16,10 @@ type Options = BTreeMap<String, String>;
 pub(crate) struct Demonstrations {
     /// Each set of options that occurs.
     options: Vec<Options>,
-    episodes: Vec<Shown>,
+    episodes: Vec<Demonstration>,
 }
 
-struct Shown {
+struct Demonstration {
     options: usize,
     level: Vec<u8>,
     seed: u64,
@@ -43,7 +42,8 @@ impl Demonstrations {
     ) -> Result<()> {
         let (own, episode) = (env.task(), env.episode());
         let level = own.level(episode.level)?;
-        let split = split_of(own, &level)?;
+        // In a game with levels, their content decides the split.
+        let split = if own.spec().par_kind.is_some() { own.split_of(&level)? } else { own.split() };
         let refusal = if own.spec().id != task.spec().id {
             format!("it is of {}, not {}", own.spec().id, task.spec().id)
         } else if split != Split::Train {
@@ -67,32 +67,33 @@ impl Demonstrations {
         let index =
             self.options.iter().position(|known| *known == options).unwrap_or(self.options.len());
         let level = level.data().to_vec();
-        let shown = Shown { options: index, level, seed: episode.seed, actions: actions.into() };
+        let demo =
+            Demonstration { options: index, level, seed: episode.seed, actions: actions.into() };
         if index == self.options.len() {
-            network.encoder(shown.start(task, &options)?.task())?;
+            network.encoder(demo.start(task, &options)?.task())?;
             self.options.push(options);
         }
-        self.episodes.extend((!actions.is_empty()).then_some(shown));
+        self.episodes.extend((!actions.is_empty()).then_some(demo));
         Ok(())
     }
 
     /// A random episode: an environment at its start, and its actions. There must be one.
     pub(crate) fn draw(&self, task: &Task, rng: &mut Rng) -> Result<(Box<dyn Env>, &[Action])> {
-        let shown = &self.episodes[rng.below(self.episodes.len())];
-        Ok((shown.start(task, &self.options[shown.options])?, &shown.actions))
+        let demo = &self.episodes[rng.below(self.episodes.len())];
+        Ok((demo.start(task, &self.options[demo.options])?, &demo.actions))
     }
 
     /// Their levels, each once.
     pub(crate) fn levels(&self) -> Result<Vec<Level>> {
         let mut seen = HashSet::new();
-        let distinct = self.episodes.iter().filter(|shown| seen.insert(&shown.level));
-        distinct.map(|shown| Ok(Level::from_data(shown.level.clone())?)).collect()
+        let distinct = self.episodes.iter().filter(|demo| seen.insert(&demo.level));
+        distinct.map(|demo| Ok(Level::from_data(demo.level.clone())?)).collect()
     }
 
     /// Their number and a hash of them, if there are any.
     pub(crate) fn describe(&self) -> Option<String> {
         let mut hash = Xxh3::new();
-        for Shown { level, actions, .. } in &self.episodes {
+        for Demonstration { level, actions, .. } in &self.episodes {
             hash.update(level);
             actions.iter().for_each(|action| hash.update(&action.to_le_bytes()));
         }
@@ -103,11 +104,11 @@ impl Demonstrations {
     pub(crate) fn to_archive(&self, path: PathBuf) -> Archive {
         let (mut archive, mut out) = (Archive::new(path), Encoder::default());
         out.number(self.episodes.len() as u64);
-        for Shown { options, level, seed, actions } in &self.episodes {
+        for Demonstration { options, level, seed, actions } in &self.episodes {
             out.block(level);
-            [*options as u64, *seed, actions.len() as u64]
-                .into_iter()
-                .for_each(|number| out.number(number));
+            for number in [*options as u64, *seed, actions.len() as u64] {
+                out.number(number);
+            }
             actions.iter().for_each(|&action| out.number(action.into()));
         }
         archive.put_section("options", &self.options);
@@ -124,16 +125,15 @@ impl Demonstrations {
         for _ in 0..input.number()? {
             let (level, options, seed) =
                 (input.block()?.to_vec(), input.number_to(last)?, input.number()?);
-            let actions = (0..input.number()?)
-                .map(|_| Ok(input.number()? as Action))
-                .collect::<Result<_>>()?;
-            all.episodes.push(Shown { options, level, seed, actions });
+            let actions = (0..input.number()?).map(|_| Ok(input.number()? as Action));
+            let actions = actions.collect::<Result<_>>()?;
+            all.episodes.push(Demonstration { options, level, seed, actions });
         }
         Ok(all)
     }
 }
 
-impl Shown {
+impl Demonstration {
     fn start(&self, task: &Task, options: &Options) -> Result<Box<dyn Env>> {
         let level = Level::from_data(self.level.clone())?;
         let mut env = task.to_builder().options(options).levels(vec![level]).build()?.env(0);

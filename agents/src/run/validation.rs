@@ -1,19 +1,18 @@
-//! Scoring the network as it trains, on held-out levels and on its own.
+//! Evaluating the network during training, on its training levels and on held-out ones.
 
-use bitgym_gym::{Action, Policy, Split, Task, VecEnv};
+use bitgym_gym::{CancelFlag, Split, Task};
 use serde::{Deserialize, Serialize};
 
-use super::Figures;
-use super::stop::Stop;
+use super::config::RunConfig;
 use crate::archive::Archive;
-use crate::run::Plan;
-use crate::{Evaluation, Network, NetworkPolicy, Result, Settings};
+use crate::learn::Metrics;
+use crate::{Evaluation, Network, Result, Settings};
 
-/// Without `eval_every`: the most evaluations in a run, and the steps of training that must pass
-/// for each step that the last one played.
-const MOST: f64 = 20.0;
+/// Without `eval_every`, a run has at most this many evaluations.
+const MAX_EVALUATIONS: f64 = 20.0;
+/// And before the next one, it trains this many steps for each step that the last one played.
 const TRAINING_STEPS_PER_STEP: u64 = 5;
-/// What an episode is taken to cost until one has been played.
+/// The assumed length of an episode before any has been evaluated.
 const SHORT_EPISODE: u64 = 10;
 
 const TRAIN: [&str; 3] = ["eval/train_win_rate", "eval/train_return", "eval/train_length"];
@@ -25,30 +24,36 @@ pub(super) struct Validation<'a> {
     /// For each stage: the task that is learned from, and the held-out one if there is one.
     tasks: Vec<(Task, Option<Task>)>,
     has_given_levels: bool,
-    last: Last,
+    last: LastEvaluation,
 }
 
 /// When the last evaluation was, and the steps that it played.
 #[derive(Default, Serialize, Deserialize)]
-struct Last {
+struct LastEvaluation {
     steps: u64,
     fraction: f64,
     cost: u64,
 }
 
 impl<'a> Validation<'a> {
-    pub(super) fn new(plan: &'a Plan) -> Result<Self> {
-        let demonstrated = plan.demonstrated()?;
+    pub(super) fn new(config: &'a RunConfig) -> Result<Self> {
+        let demonstrated = config.demonstrated()?;
         let stage = |task: &Task| {
-            let held_out =
-                if plan.validation.is_some() { plan.validation.clone() } else { held_out(task)? };
+            let held_out = if config.validation.is_some() {
+                config.validation.clone()
+            } else {
+                held_out(task)?
+            };
             Ok((demonstrated.as_ref().unwrap_or(task).clone(), held_out))
         };
-        let tasks = plan.tasks.iter().map(stage).collect::<Result<_>>()?;
-        let last = Last { cost: SHORT_EPISODE * plan.settings.eval_episodes, ..Last::default() };
+        let tasks = config.tasks.iter().map(stage).collect::<Result<_>>()?;
+        let last = LastEvaluation {
+            cost: SHORT_EPISODE * config.settings.eval_episodes,
+            ..LastEvaluation::default()
+        };
         Ok(Self {
-            settings: &plan.settings,
-            has_given_levels: plan.validation.is_some(),
+            settings: &config.settings,
+            has_given_levels: config.validation.is_some(),
             tasks,
             last,
         })
@@ -69,24 +74,24 @@ impl<'a> Validation<'a> {
             _ if *eval_episodes == 0 => false,
             0 if fraction >= 1.0 => self.has_given_levels || steps >= SHORT_EPISODE * eval_episodes,
             0 => {
-                (MOST * fraction).floor() != (MOST * last.fraction).floor()
+                (MAX_EVALUATIONS * fraction).floor() != (MAX_EVALUATIONS * last.fraction).floor()
                     && steps.saturating_sub(last.steps) / TRAINING_STEPS_PER_STEP >= last.cost
             }
             every => fraction >= 1.0 || steps / every > last.steps / every,
         }
     }
 
-    /// The figures of the network's best actions on a stage, if an evaluation is due and is not
-    /// stopped. Every evaluation of every run plays the same episodes.
-    pub(super) fn figures(
+    /// The metrics of the greedy policy on a stage. They are empty unless an evaluation is due and
+    /// is not stopped. Every evaluation of every run plays the same episodes.
+    pub(super) fn scalars(
         &mut self,
         network: &Network,
         (stage, fraction): (usize, f64),
-        stop: Stop,
-    ) -> Result<Figures> {
-        let (mut figures, mut cost, steps) = (Figures::new(), 0, network.steps());
+        stop: CancelFlag,
+    ) -> Result<Metrics> {
+        let (mut scalars, mut cost, steps) = (Metrics::new(), 0, network.steps());
         if !self.is_due(steps, fraction) {
-            return Ok(figures);
+            return Ok(scalars);
         }
         let (own, held_out) = &self.tasks[stage];
         for (task, names) in [(Some(own), TRAIN), (held_out.as_ref(), VALIDATION)] {
@@ -95,20 +100,21 @@ impl<'a> Validation<'a> {
             let summary = Evaluation::new(task, self.settings.eval_episodes.min(levels))
                 .threads(self.settings.threads)
                 .on_episode(|episode| cost += u64::from(episode.length))
-                .run(Stoppable(network.policy(task)?, stop));
+                .cancel_on(stop)
+                .run(network.policy(task)?);
             let summary = match summary {
-                Err(_) if stop.is_set() => return Ok(Figures::new()),
+                Err(_) if stop.is_set() => return Ok(Metrics::new()),
                 summary => summary?,
             };
             let values = [summary.win_rate, Some(summary.mean_return), Some(summary.mean_length)];
-            figures.extend(names.into_iter().zip(values).filter_map(|(name, v)| Some((name, v?))));
+            scalars.extend(names.into_iter().zip(values).filter_map(|(name, v)| Some((name, v?))));
         }
-        self.last = Last { steps, fraction, cost };
-        Ok(figures)
+        self.last = LastEvaluation { steps, fraction, cost };
+        Ok(scalars)
     }
 }
 
-/// The validation split of a task's whole pool, or of its chance in a game without levels.
+/// The validation split of a task's whole pool. In a game without levels, it holds out seeds.
 fn held_out(task: &Task) -> Result<Option<Task>> {
     let game = task.to_builder().option("split", Split::Validation);
     let game = match task.pool() {
@@ -119,14 +125,4 @@ fn held_out(task: &Task) -> Result<Option<Task>> {
         _ => return Ok(None),
     };
     Ok(Some(game.build()?))
-}
-
-#[derive(Clone)]
-struct Stoppable(NetworkPolicy, Stop);
-
-impl Policy for Stoppable {
-    fn act(&mut self, env: &dyn VecEnv, actions: &mut [Action]) -> bitgym_gym::Result<()> {
-        self.1.check()?;
-        self.0.act(env, actions)
-    }
 }

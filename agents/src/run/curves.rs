@@ -1,11 +1,11 @@
-//! Learning curves, as a picture.
+//! Learning curves as SVG.
 
 use std::fmt::{Display, Write};
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::run::folder::METRICS;
+use super::folder::METRICS;
 use crate::{Error, Result};
 
 /// Each run is averaged down to this many points.
@@ -15,11 +15,11 @@ const PLOT: [f64; 4] = [56.0, 40.0, 520.0, 260.0];
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLORS: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
 
-/// Minutes, millions of steps and the figure then.
-type Point = [f64; 3];
+/// Minutes, millions of steps, and the win rate or return at that point.
+type CurvePoint = [f64; 3];
 
-/// The training episodes of some runs against the time spent: their win rate, or in a game with no
-/// win their return. Their evaluations on validation levels are dashed. A line breaks where a
+/// The win rate of some runs' training episodes against time, or their return in a game that cannot
+/// be won. Evaluations on validation levels are dashed. A line breaks where a
 /// curriculum raises the difficulty.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -28,18 +28,18 @@ pub struct Curves {
     has_wins: bool,
     is_by_steps: bool,
     /// One or two for each stage of each run.
-    lines: Vec<Line>,
+    lines: Vec<CurveLine>,
 }
 
 #[derive(Debug, Clone)]
-struct Line {
+struct CurveLine {
     label: String,
     is_validation: bool,
-    points: Vec<Point>,
+    points: Vec<CurvePoint>,
 }
 
 impl Curves {
-    /// A picture with no run yet.
+    /// A chart with no run yet.
     pub fn new(title: impl Display) -> Self {
         Self { title: title.to_string(), has_wins: false, is_by_steps: false, lines: Vec::new() }
     }
@@ -63,9 +63,9 @@ impl Curves {
             let rows = Vec::from_iter(rows.iter().filter_map(|row| {
                 let wins = row[wins].as_f64().map(|rate| 100.0 * rate);
                 self.has_wins |= wins.is_some();
-                let figure = wins.or(row[reward].as_f64())?;
+                let value = wins.or(row[reward].as_f64())?;
                 let point =
-                    [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, figure];
+                    [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, value];
                 let weight = if is_validation { 1.0 } else { row["charts/episodes"].as_f64()? };
                 Some((weight, point, row["charts/stage"].as_u64()))
             }));
@@ -77,25 +77,25 @@ impl Curves {
                     })
                 });
                 let (label, points) = (label.to_string(), points.collect());
-                self.lines.push(Line { label, is_validation, points });
+                self.lines.push(CurveLine { label, is_validation, points });
             }
         }
         Ok(self)
     }
 
-    /// The picture.
+    /// The chart as an SVG document.
     pub fn to_svg(&self) -> String {
         let [left, top, width, height] = PLOT;
         let along = |axis: usize| {
             self.lines.iter().flat_map(|line| &line.points).map(move |point| point[axis])
         };
         let (axis, unit) = if self.is_by_steps { (1, "million steps") } else { (0, "minutes") };
-        let (spent, figures) =
+        let (x_ticks, y_ticks) =
             (ticks(along(axis)), ticks(along(2).chain(self.has_wins.then_some(100.0))));
         let share =
             |value: f64, ticks: &[f64]| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
         let (x, y) =
-            (|v| left + width * share(v, &spent), |v| top + height * (1.0 - share(v, &figures)));
+            (|v| left + width * share(v, &x_ticks), |v| top + height * (1.0 - share(v, &y_ticks)));
 
         // The legend is to the right of the plot, and a letter is at most about 8 wide.
         let legend = self.lines.iter().map(|line| 8 * line.label.chars().count()).max();
@@ -110,37 +110,25 @@ impl Curves {
         let title = format!("{}: {what} in training{dashed}", self.title);
         text(&mut svg, [left, 24.0], "start", "#000", &title);
         text(&mut svg, [left + width / 2.0, top + height + 40.0], "middle", "#555", unit);
-        for &tick in &spent {
-            text(
-                &mut svg,
-                [x(tick), top + height + 20.0],
-                "middle",
-                "#555",
-                &(tick as f32).to_string(),
-            );
+        for &tick in &x_ticks {
+            let at = [x(tick), top + height + 20.0];
+            text(&mut svg, at, "middle", "#555", &(tick as f32).to_string());
         }
-        for &tick in &figures {
+        for &tick in &y_ticks {
             _ = writeln!(svg, "<path d='M{left} {:.1}h{width}' stroke='#ddd'/>", y(tick));
             text(&mut svg, [left - 8.0, y(tick) + 4.0], "end", "#555", &(tick as f32).to_string());
         }
         let mut labels = Vec::new();
-        for Line { label, is_validation, points } in &self.lines {
+        for CurveLine { label, is_validation, points } in &self.lines {
             let index = labels.iter().position(|&known| known == label).unwrap_or(labels.len());
             let color = COLORS[index % COLORS.len()];
             if index == labels.len() {
                 labels.push(label);
-                text(
-                    &mut svg,
-                    [left + width + 14.0, top + 8.0 + 20.0 * index as f64],
-                    "start",
-                    color,
-                    label,
-                );
+                let at = [left + width + 14.0, top + 8.0 + 20.0 * index as f64];
+                text(&mut svg, at, "start", color, label);
             }
-            let points = Vec::from_iter(
-                points.iter().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2]))),
-            )
-            .join(" ");
+            let points = points.iter().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2])));
+            let points = Vec::from_iter(points).join(" ");
             let dashes = if *is_validation { " stroke-dasharray='5 3'" } else { "" };
             _ = writeln!(
                 svg,
@@ -152,10 +140,8 @@ impl Curves {
 }
 
 fn text(svg: &mut String, [x, y]: [f64; 2], anchor: &str, color: &str, words: &str) {
-    let words = bitgym_gym::text::printable(words)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
+    let words = bitgym_gym::text::printable(words);
+    let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     _ = writeln!(
         svg,
         "<text x='{x:.1}' y='{y:.1}' text-anchor='{anchor}' fill='{color}'>{words}</text>"
