@@ -8,10 +8,13 @@ OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
 TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
 WHEELS = $(TARGET)/wheels
-EXAMPLE = --manifest-path examples/slide/Cargo.toml --target-dir '$(TARGET)'
+# Cargo builds a crate again for each set of features, so every call names the same packages.
+CARGO_TEST = cargo test --locked --workspace
+# The Python files that import the extras. Only `test-extras` has what it takes to check their types.
+USE_EXTRAS = python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
 
-.PHONY: train test test-web test-python test-extras test-api test-example test-memory test-binary
-.PHONY: build wheel dist package compare fuzz lint libtorch tools
+.PHONY: train check test test-rust test-web test-training test-python test-extras test-install
+.PHONY: test-memory test-binary fuzz lint lint-rust build wheel dist package docs compare libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -20,30 +23,41 @@ train: build
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent '$(OUT)' --record '$(OUT)/test.bgr'
 	bin/bitgym replay render '$(OUT)/test.bgr' --limit 8 --out '$(OUT)/agent.gif'
 
-# Linking libtorch slows every start, so only the tests that train run in that build.
-test: libtorch .venv/installed
-	cargo test --locked --workspace
-	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then $(MAKE) test-web; \
-	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
-	$(MAKE) test-example
-	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' cargo test --locked --workspace --exclude bitgym-fuzz --features torch --lib --test fuzz --test learning --test runs --test train --test manual
-	$(MAKE) test-python
+# For everyday work: the Rust linters, and the tests that start no other program.
+check: lint-rust
+	$(CARGO_TEST) --lib --test lava --test blast --test castle --test spark --test replay --test evaluation
 
-test-web: node_modules/installed test-binary
-	node --test --test-concurrency=1 tests/web/*.test.js
+test: test-rust test-web test-training test-python
+
+# The tests that need the original games' answers are ignored, unless BITGYM_CONFORMANCE has those.
+test-rust:
+	$(CARGO_TEST) $(if $(BITGYM_CONFORMANCE),-- --include-ignored)
+
+test-web:
+	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then \
+		$(MAKE) node_modules/installed test-binary && node --test --test-concurrency=1 tests/web/*.test.js; \
+	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
+
+# Linking libtorch slows every start, so only the tests that train run in that build.
+test-training: libtorch .venv/installed
+	$(CARGO_TEST) --features torch --lib learn::
+	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' \
+		$(CARGO_TEST) --features torch --test fuzz --test learning --test runs --test train --test manual
 
 test-python: wheel test-binary
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv/bin/pytest python/tests --ignore python/tests/extras
 	.venv/bin/python python/benches/instructions.py
 
-test-example: examples/slide/Cargo.lock
-	cargo test $(EXAMPLE)
+# Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
+test-extras: wheel test-binary .venv-extras/installed
+	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py
+	.venv-extras/bin/mypy $(USE_EXTRAS)
 
-# The public Rust API beside its promise. It needs Rust 1.95, whose rustdoc writes the JSON it reads.
-test-api: libtorch
-	RUSTDOC='$(CURDIR)/scripts/rustdoc-json.sh' RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --features torch
-	cargo test --locked --workspace --test promises -- --ignored
+# Runs the manual's install commands for real, on the last commit.
+test-install: dist
+	tests/install.sh
 
 # The contract tests under AddressSanitizer. A stable compiler has it, behind RUSTC_BOOTSTRAP.
 test-memory:
@@ -52,7 +66,7 @@ test-memory:
 
 fuzz: libtorch
 	fuzz/run.sh 10
-	BITGYM_FUZZ_SECONDS=600 cargo test --locked --workspace --exclude bitgym-fuzz --features torch --test fuzz -- --nocapture
+	BITGYM_FUZZ_SECONDS=600 $(CARGO_TEST) --features torch --test fuzz -- --nocapture
 
 dist: build
 	scripts/dist.sh
@@ -60,10 +74,10 @@ dist: build
 package:
 	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz
 
-# Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
-test-extras: wheel test-binary .venv-extras/installed
-	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
-	.venv-extras/bin/pytest python/tests
+# The manual as a searchable site, in target/book.
+docs:
+	@command -v mdbook >/dev/null || { echo 'error: mdBook is missing; run `cargo install mdbook`' >&2; exit 2; }
+	mdbook build
 
 # Measures us beside the peers on one core, and rewrites docs/comparison.md. They take 7 GB.
 compare: build wheel .venv-compare/installed
@@ -72,7 +86,7 @@ compare: build wheel .venv-compare/installed
 
 # The binary as `cargo test` builds it, which spares compiling it again with other features.
 test-binary:
-	cargo test --locked --workspace --test service --no-run
+	$(CARGO_TEST) --test service --no-run
 
 wheel: .venv/installed
 	rm -rf "$(WHEELS)"
@@ -84,22 +98,18 @@ build: libtorch
 	@mkdir -p bin
 	install "$(TARGET)/release/bitgym" bin/bitgym
 
-lint: libtorch .venv/installed .venv-extras/installed node_modules/installed examples/slide/Cargo.lock
-	cargo fmt --all --check
-	cargo fmt --check --manifest-path examples/slide/Cargo.toml
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --workspace --all-targets --features torch,bitgym-fuzz/libfuzzer -- -D warnings
-	cargo clippy $(EXAMPLE) --all-targets -- -D warnings
+lint: lint-rust .venv/installed node_modules/installed
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps --all-features
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
-	.venv-extras/bin/mypy
+	.venv/bin/mypy
 	npx prettier --check --log-level warn '**/*.{js,css}'
 	npx eslint .
 	npx tsc
 
-# The example is outside the workspace, and starts from the same versions.
-examples/slide/Cargo.lock: Cargo.lock
-	cp $< $@
+lint-rust: libtorch
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
 node_modules/installed: package-lock.json
 	npm ci --no-audit --no-fund
