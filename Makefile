@@ -21,7 +21,7 @@ train: build
 	bin/bitgym train $(GAME) $(OPTIONS) --seed $(SEED) --minutes $(MINUTES) --out '$(OUT)'
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent random
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent '$(OUT)' --record '$(OUT)/test.bgr'
-	bin/bitgym replay render '$(OUT)/test.bgr' --limit 8 --out '$(OUT)/agent.gif'
+	bin/bitgym replay render '$(OUT)/test.bgr' --count 8 --out '$(OUT)/agent.gif'
 
 # For everyday work: the Rust linters, and the tests that start no other program.
 check: lint-rust

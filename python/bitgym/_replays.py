@@ -96,7 +96,7 @@ class Replays(Sequence[Replay]):
         player: str | None = None,
         run: str | None = None,
         tags: str | Iterable[str] = (),
-        sort: Order = "file",
+        order: Order = "file",
         limit: int | None = None,
     ) -> list[Replay]:
         """Find episodes, far faster than a loop would.
@@ -108,7 +108,7 @@ class Replays(Sequence[Replay]):
             player: Who played.
             run: A run's name or id.
             tags: All of these.
-            sort: Which come first. At most 100,000 can be sorted.
+            order: Which come first. At most 100,000 can be sorted.
             limit: The most to return.
         """
         args = {
@@ -118,12 +118,12 @@ class Replays(Sequence[Replay]):
             "player": player,
             "run": run,
             "tags": _checks.words(tags),
-            "sort": sort,
+            "order": order,
             "limit": _checks.optional_integer("limit", limit),
         }
         found: list[tuple[_native.Replay, Path]] = []
         for path, reader in zip(self.paths, self._readers, strict=True):
-            if sort.lower() == "file" and len(found) == limit and found:
+            if order.lower() == "file" and len(found) == limit and found:
                 break
             with self._naming(path):
                 found += [(native, path) for native in reader.select(args)]

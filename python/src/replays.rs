@@ -62,7 +62,7 @@ pub(crate) struct SelectArgs {
     player: Option<String>,
     run: Option<String>,
     tags: Vec<String>,
-    sort: String,
+    order: String,
     limit: Option<u64>,
 }
 
@@ -77,7 +77,7 @@ impl SelectArgs {
             self.status.iter().map(|name| named("status", name, &Selection::STATUS_NAMES));
         let mut wanted = Selection::default();
         wanted.statuses = statuses.collect::<Result<_>>()?;
-        wanted.order = named("sort", &self.sort, &SortOrder::NAMES)?;
+        wanted.order = named("order", &self.order, &SortOrder::NAMES)?;
         (wanted.game, wanted.level, wanted.player) = (self.game, self.level, self.player);
         (wanted.run, wanted.tags, wanted.limit) = (self.run, self.tags, self.limit);
         Ok(wanted)

@@ -64,7 +64,7 @@ def assert_ended(started):
 def long_replay():
     with bitgym.Recording("a.bgr") as recording:
         bitgym.evaluate("random", "castle", max_steps=900, episodes=4, record=recording)
-    return bitgym.Replays("a.bgr").select(sort="longest")[0]
+    return bitgym.Replays("a.bgr").select(order="longest")[0]
 
 
 # A par of its own spares the search for one, so that the agent's search is what is interrupted.

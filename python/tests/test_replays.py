@@ -99,7 +99,7 @@ def test_a_file_is_a_sequence_that_can_be_searched():
     assert [(r.seed, r.status) for r in replays] == [(e.seed, e.status) for e in result.played]
     assert [r.number for r in (replays[-1], *replays[5:9:2])] == [199, 5, 7]
     assert len(replays.select(status="won", tags="x")) == round(200 * result.win_rate) > 0
-    [longest] = replays.select(sort="longest", limit=1, game="lava", player="dice")
+    [longest] = replays.select(order="longest", limit=1, game="lava", player="dice")
     assert len(longest.actions) == max(episode.length for episode in result.played)
     assert replays.select(player="other") == []
     assert pickle.loads(pickle.dumps(longest)).about == longest.about
@@ -182,7 +182,7 @@ def test_pictures_are_those_of_the_command():
     replays, _ = recorded(episodes=2)
     for ending in ("gif", "apng", "png", "html"):
         bitgym.render(replays, f"ours.{ending}")
-        command(f"replay render a.bgr --limit 2 --out theirs.{ending}")
+        command(f"replay render a.bgr --count 2 --out theirs.{ending}")
         assert Path(f"ours.{ending}").read_bytes() == Path(f"theirs.{ending}").read_bytes()
     assert not np.array_equal(replays[0].frame(0), replays[0].frame(1))
 

@@ -17,7 +17,7 @@ pub(crate) enum ReplayCommand {
 Examples:
   bitgym replay info eval.bgr
   bitgym replay info runs/*/test.bgr --status lost
-  bitgym replay info eval.bgr --sort excess --limit 5")]
+  bitgym replay info eval.bgr --sort excess --count 5")]
     Info(InfoArgs),
     /// Play the episodes again and check that they end as recorded
     #[command(after_help = "Example:\n  bitgym replay verify eval.bgr")]
@@ -27,7 +27,7 @@ Examples:
 Examples:
   bitgym replay render eval.bgr --episode 3 --out three.gif
   bitgym replay render eval.bgr --sort excess --solver --out slowest.html
-  bitgym replay render eval.bgr --limit 24 --grid --out many.gif
+  bitgym replay render eval.bgr --count 24 --grid --out many.gif
   bitgym replay render eval.bgr --sheet 12 --out steps.png")]
     Render(RenderArgs),
     /// Write episodes as NumPy arrays, a table, or another replay file
@@ -49,12 +49,12 @@ Examples:
 #[derive(Args)]
 #[command(next_help_heading = "Choosing episodes")]
 pub(crate) struct EpisodeFilter {
-    /// This episode of one file, counting from 0; with --limit, it is the first
+    /// This episode of one file, counting from 0; with --count, it is the first
     #[arg(long, value_name = "N", conflicts_with_all = ["status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub episode: Option<u64>,
     /// At most this many
     #[arg(long, value_name = "N", value_parser = values::count)]
-    pub limit: Option<u64>,
+    pub count: Option<u64>,
     /// Only those with one of these statuses
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = values::one_of(&Selection::STATUS_NAMES))]
     pub status: Vec<Status>,
@@ -112,7 +112,7 @@ pub(crate) struct RenderArgs {
     /// A .gif, .apng, .png or .html to write; by default a GIF beside the replay file
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
-    /// Show the episodes at once, 16 unless --limit says otherwise, and not one after another
+    /// Show the episodes at once, 16 unless --count says otherwise, and not one after another
     #[arg(long)]
     pub grid: bool,
     /// Show the solver beside each episode, on the same level
@@ -125,7 +125,7 @@ pub(crate) struct RenderArgs {
     #[arg(
         long, value_name = "FRAMES", num_args = 0..=1, default_missing_value = "12",
         value_parser = value_parser!(u8).range(2..=100),
-        conflicts_with_all = ["grid", "solver", "step", "limit"]
+        conflicts_with_all = ["grid", "solver", "step", "count"]
     )]
     pub sheet: Option<u8>,
     /// Steps a second in a GIF or APNG; by default the game's own pace, or 5
@@ -188,7 +188,7 @@ pub(crate) struct WatchArgs {
     #[arg(required = true, value_name = "FILE|ENV")]
     pub sources: Vec<PathBuf>,
     /// Who plays: random, solver, pretrained, or the folder of a training run
-    #[arg(long, conflicts_with_all = ["limit", "status", "game", "on_level", "player", "run", "tags", "sort"])]
+    #[arg(long, conflicts_with_all = ["count", "status", "game", "on_level", "player", "run", "tags", "sort"])]
     pub agent: Option<PathBuf>,
     #[command(flatten)]
     pub search: AgentFlags,

@@ -69,7 +69,7 @@ fn damage_fails_verification_and_another_kind_of_file_is_bad_input() {
 fn render_takes_its_format_from_the_name() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval lava --agent solver --episodes 3 --record a.bgr");
-    assert_eq!(sandbox.summary("replay render a.bgr --episode 1 --limit 9")["episodes"], 2);
+    assert_eq!(sandbox.summary("replay render a.bgr --episode 1 --count 9")["episodes"], 2);
     sandbox.json("replay render a.bgr --step 0 --out pictures/start.PNG");
     assert!(sandbox.read("a.gif").starts_with(b"GIF89a"));
     assert!(sandbox.read("pictures/start.PNG").starts_with(b"\x89PNG"));
@@ -116,7 +116,7 @@ fn info_lists_filters_and_sorts_and_export_takes_the_same_choice() {
         (sandbox.summary("replay info a.bgr"), sandbox.json("replay info a.bgr --status won"));
     assert!(won.len() > 1 && summary["won"] == won.len());
     let worst =
-        sandbox.summary("replay info a.bgr --sort excess --limit 1 --tag t --run r --player me");
+        sandbox.summary("replay info a.bgr --sort excess --count 1 --tag t --run r --player me");
     assert_eq!(
         worst["excess"].as_i64(),
         won.iter().filter_map(|line| line["excess"].as_i64()).max()

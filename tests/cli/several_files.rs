@@ -34,14 +34,14 @@ fn info_counts_filters_and_sorts_over_all_files() {
 
     let list = |flags: &str| sandbox.json(&format!("replay info b.bgr a.bgr {flags}"));
     assert_eq!(
-        file_and_number(&list("--limit 6")[3..], "episode"),
+        file_and_number(&list("--count 6")[3..], "episode"),
         ["b.bgr 3", "a.bgr 0", "a.bgr 1"]
     );
-    assert_eq!(file_and_number(&list("--player random --limit 1"), "episode"), ["a.bgr 0"]);
+    assert_eq!(file_and_number(&list("--player random --count 1"), "episode"), ["a.bgr 0"]);
     let mut steps = Vec::from_iter(list("--list").iter().map(|line| line["steps"].as_u64()));
     steps.sort();
     assert_eq!(column(&list("--sort shortest --list"), "steps"), json!(steps));
-    assert!(sandbox.summary("replay info a.bgr --limit 1").get("file").is_none());
+    assert!(sandbox.summary("replay info a.bgr --count 1").get("file").is_none());
 
     sandbox.refuses("replay info a.bgr b.bgr --episode 1", "within a file");
     sandbox.refuses("replay info a.bgr ./a.bgr", "the same file");
@@ -60,7 +60,7 @@ fn a_cut_file_is_named_and_does_not_stop_the_others() {
     let verified = sandbox.run("replay verify none.bgr a.bgr --json").exits(2).lines().remove(0);
     assert!(verified["episodes"] == 30 && verified["files"][0]["error"].is_string());
 
-    assert_eq!(sandbox.summary("replay render cut.bgr a.bgr --limit 6 --out a.png")["episodes"], 6);
+    assert_eq!(sandbox.summary("replay render cut.bgr a.bgr --count 6 --out a.png")["episodes"], 6);
     let saved = sandbox.summary("replay recover cut.bgr a.bgr --out all.bgr");
     assert_eq!(column(saved["files"].as_array().unwrap(), "closed"), json!([false, true]));
     assert_eq!(sandbox.summary("replay verify all.bgr")["episodes"], 34);
@@ -69,7 +69,7 @@ fn a_cut_file_is_named_and_does_not_stop_the_others() {
 #[test]
 fn an_export_numbers_the_episodes_anew_and_says_where_each_is_from() {
     let sandbox = with_recordings();
-    sandbox.json("replay export b.bgr a.bgr --limit 6 --out data");
+    sandbox.json("replay export b.bgr a.bgr --count 6 --out data");
     let text = |name| String::from_utf8(sandbox.read(name)).unwrap();
     let (lines, csv) = (text("data/episodes.jsonl"), text("data/episodes.csv"));
     let lines = Vec::from_iter(lines.lines().map(|line| serde_json::from_str(line).unwrap()));

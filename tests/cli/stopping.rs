@@ -76,7 +76,7 @@ fn a_second_signal_does_not_wait_for_the_first_to_be_obeyed() {
 fn an_export_that_is_stopped_leaves_no_temporary_file_and_all_of_the_old_export() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval lava --agent random --episodes 100k --record a.bgr");
-    sandbox.json("replay export a.bgr --limit 30 --out data --shard-size 100kB");
+    sandbox.json("replay export a.bgr --count 30 --out data --shard-size 100kB");
     let old = sandbox.contents("data");
     for number in [SIGINT, SIGTERM, SIGHUP] {
         let export = "replay export a.bgr --out data --shard-size 100kB --overwrite";

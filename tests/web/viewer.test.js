@@ -163,7 +163,7 @@ test("a tab without the token is refused once, and then stops polling", async ()
 });
 
 test("a rendered page plays by itself from a file", async () => {
-  bitgym("replay render random.bgr --limit 2 --solver --out page.html");
+  bitgym("replay render random.bgr --count 2 --solver --out page.html");
   const page = await open(pathToFileURL(join(folder, "page.html")).href);
   await page.selectOption("[aria-label=Episode]", { index: 1 });
   await page.keyboard.press("End");

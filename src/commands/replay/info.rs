@@ -13,7 +13,7 @@ use super::recordings::{FileEpisode, Recordings};
 use crate::cli::InfoArgs;
 use crate::output::{Exit, Output, count, episodes_and_steps, merged, note, printable_path};
 
-/// How many episodes a sorted list has, unless --limit says.
+/// How many episodes a sorted list has, unless --count says.
 const DEFAULT_SORTED: u64 = 20;
 
 pub(super) fn run(args: &InfoArgs, out: &Output) -> Result<Exit> {
@@ -22,12 +22,12 @@ pub(super) fn run(args: &InfoArgs, out: &Output) -> Result<Exit> {
     let mut unfiltered = Selection::default();
     unfiltered.first = selection.first;
     if args.list || selection != unfiltered {
-        let is_top = choice.sort.is_some() && choice.limit.is_none() && !args.list;
+        let is_top = choice.sort.is_some() && choice.count.is_none() && !args.list;
         selection.limit =
-            choice.limit.or(choice.episode.map(|_| 1)).or(is_top.then_some(DEFAULT_SORTED));
+            choice.count.or(choice.episode.map(|_| 1)).or(is_top.then_some(DEFAULT_SORTED));
         if list(&recordings, &selection, out)? == DEFAULT_SORTED && is_top {
             note(format_args!(
-                "These are the first {DEFAULT_SORTED}; --limit or --list gives more."
+                "These are the first {DEFAULT_SORTED}; --count or --list gives more."
             ));
         }
     } else if let Some(number) = choice.episode {

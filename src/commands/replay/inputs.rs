@@ -85,7 +85,7 @@ pub(super) fn sibling_path(file: &Path, tail: &str) -> PathBuf {
 }
 
 impl EpisodeFilter {
-    /// `default_limit` applies without `--limit`.
+    /// `default_limit` applies without `--count`.
     pub(crate) fn selection(
         &self,
         files: &[PathBuf],
@@ -94,7 +94,7 @@ impl EpisodeFilter {
         check_episode(files, self.episode)?;
         let mut selection = Selection::default();
         (selection.first, selection.limit) =
-            (self.episode.unwrap_or(0), self.limit.or(default_limit));
+            (self.episode.unwrap_or(0), self.count.or(default_limit));
         (selection.statuses, selection.tags) = (self.status.clone(), self.tags.clone());
         (selection.game, selection.level) = (self.game.clone(), self.on_level.clone());
         (selection.player, selection.run) = (self.player.clone(), self.run.clone());

@@ -13,7 +13,7 @@ use crate::cli::RenderArgs;
 use crate::files::{self, check_not_input, extension};
 use crate::output::{Exit, Output, episodes_and_steps, printable_path};
 
-/// How many episodes a grid has, unless --limit says.
+/// How many episodes a grid has, unless --count says.
 const DEFAULT_GRID: u64 = 16;
 /// The solver's budget for one plan, and how many steps it may play beyond the episode beside it.
 const SOLVER_STATES: u64 = 20_000_000;
@@ -79,7 +79,7 @@ fn choose(args: &RenderArgs, registry: &Registry) -> Result<Vec<Replay>> {
     let selection =
         args.choice.selection(&args.files, Some(if args.grid { DEFAULT_GRID } else { 1 }))?;
     let max = Renderer::MAX_EPISODES as u64 / (1 + u64::from(args.solver));
-    ensure!(selection.limit <= Some(max), "a picture has room for --limit {max} at most");
+    ensure!(selection.limit <= Some(max), "a picture has room for --count {max} at most");
     let recordings = Recordings::open(&args.files)?;
     let episodes = Vec::from_iter(recordings.select(&selection)?);
     if episodes.is_empty() {
