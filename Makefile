@@ -72,7 +72,7 @@ dist: build
 	scripts/dist.sh
 
 package:
-	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz
+	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz --exclude slide
 
 # The manual as a searchable site, in target/book.
 docs:
