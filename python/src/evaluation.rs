@@ -89,7 +89,7 @@ impl PythonPolicy<'_> {
         let now = env.current();
         let (planes, features) = (now.obs.planes.to_pyarray(py), now.obs.features.to_pyarray(py));
         let chosen = self.function.bind(py).call1((planes, features, now.masks.to_pyarray(py)))?;
-        let chosen: PyReadonlyArray1<'_, i64> = chosen.extract().map_err(PyErr::from)?;
+        let chosen: PyReadonlyArray1<'_, i64> = chosen.extract()?;
         let mut chosen = chosen.as_slice().map_err(invalid)?.to_vec();
         // The action of a finished episode is ignored, even if it is out of range.
         for (slot, action) in chosen.iter_mut().enumerate() {

@@ -111,20 +111,20 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     fn decode(&self, level: &LoadedLevel<N>, input: &mut Decoder<'_>) -> Result<State<N>> {
-        State::decode(&self.grid, &level.start.to_puzzle(level.size), input)
+        State::decode(&self.grid, &level.start.as_puzzle(level.size), input)
     }
 
     fn describe(&self, level: &LoadedLevel<N>, state: &State<N>) -> serde_json::Value {
-        files::json::to_value(&self.grid, &state.to_puzzle(level.size))
+        files::json::to_value(&self.grid, &state.as_puzzle(level.size))
     }
 
     fn scene(&self, level: &LoadedLevel<N>, state: &State<N>) -> Scene {
-        scene::draw(&self.grid, &level.start.to_puzzle(level.size), state)
+        scene::draw(&self.grid, &level.start.as_puzzle(level.size), state)
     }
 }
 
 impl<const N: usize> Solver for Rulebook<N> {
     fn solve(&self, level: &LoadedLevel<N>, state: &State<N>, budget: &Budget) -> Solution {
-        solve::shortest_win(&self.grid, &state.to_puzzle(level.size), usize::MAX, budget)
+        solve::shortest_win(&self.grid, &state.as_puzzle(level.size), usize::MAX, budget)
     }
 }

@@ -201,7 +201,7 @@ impl<const N: usize> State<N> {
     }
 
     /// The position as a level of its own.
-    pub(crate) fn to_puzzle(&self, size: Size) -> Puzzle<N> {
+    pub(crate) fn as_puzzle(&self, size: Size) -> Puzzle<N> {
         Puzzle { board: self.board, timers: moves_left(&self.timers, self.clock), size }
     }
 

@@ -189,7 +189,7 @@ static WINNER: Look = Look::new("player_won", ":D", MINT, &face(MINT, GRIN)).emo
 static BEATEN: Look = Look::new("player_lost", ":(", SKIN, &face(SKIN, FROWN)).emoji("😵");
 
 pub(crate) fn draw<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>, state: &State<N>) -> Scene {
-    let (board, now) = (&state.board, state.to_puzzle(puzzle.size));
+    let (board, now) = (&state.board, state.as_puzzle(puzzle.size));
     let inside = grid.rectangle(Cell::new(0, 0), puzzle.size);
     let cells = |bits: Bits<N>| grid.cells(bits & inside);
     let player = match state.loss() {
