@@ -50,17 +50,13 @@ impl Definition for Blast {
     fn spec(&self) -> Spec {
         let dealers = OptionKind::Choice(&["original", "blind", "fair"]);
         let rewards = OptionKind::Choice(&["placement", "score"]);
+        let revives = OptionSpec::new("revives", OptionKind::Switch, "whether revives are offered");
+        let reward = OptionSpec::new("reward", rewards, "what pays, and the solver's aim");
         Spec::new("Blast-v0", "Place pieces, clear rows and columns, and last as long as you can")
             .with_formats(&["json", "txt"])
             .with_option(OptionSpec::new("dealer", dealers, "who picks the pieces").or("original"))
-            .with_option(
-                OptionSpec::new("revives", OptionKind::Switch, "whether revives are offered")
-                    .or("true"),
-            )
-            .with_option(
-                OptionSpec::new("reward", rewards, "what pays, and the solver's aim")
-                    .or("placement"),
-            )
+            .with_option(revives.or("true"))
+            .with_option(reward.or("placement"))
     }
 
     fn guide(&self) -> Guide {
@@ -92,7 +88,6 @@ impl Definition for Blast {
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {
-        let files = bitgym_levels::texts("blast");
-        files.map(|(name, text)| BuiltinLevel::new(name, text)).collect()
+        BuiltinLevel::all(bitgym_levels::texts("blast"))
     }
 }

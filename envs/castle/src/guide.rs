@@ -1,14 +1,13 @@
 //! How Castle is presented to a person.
 
 use bitgym_gym::scene::Color;
-use bitgym_gym::{Action, Animation, Clock, Control, Guide, Trigger};
+use bitgym_gym::{Animation, Clock, Control, Guide, Trigger};
+
+use crate::rules::{SHOOT, WAIT};
 
 const RULES: &str = "Free every prisoner, then leave by the exit. A key opens the doors with its \
     letter. A guard sees only straight ahead, and runs to where it saw you. Five hits end the raid.";
 const PROMPT: &str = "Free every prisoner, then get out. The raid begins when you move.";
-
-const SHOOT: Action = 4;
-const WAIT: Action = 5;
 
 pub(crate) fn guide() -> Guide {
     let controls =

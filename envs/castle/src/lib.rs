@@ -43,22 +43,16 @@ pub struct Castle;
 
 impl Definition for Castle {
     fn spec(&self) -> Spec {
-        let difficulties = OptionKind::Choice(&["easy", "medium", "hard", "expert"]);
         let rewards = OptionKind::Choice(&["rescue", "score"]);
+        let reward = OptionSpec::new("reward", rewards, "score also pays for guards");
         let radii = OptionKind::Integer(1, view::MAX_RADIUS as i64);
         Spec::new("Castle-v0", "Find the keys, free the prisoners and get out past the guards")
             .with_levels(ParKind::LowerBound)
             .with_action_names(&["up", "right", "down", "left", "shoot", "wait"])
             .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["txt"])
-            .with_option(
-                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
-            )
-            .with_option(
-                OptionSpec::new("reward", rewards, "score also pays for guards")
-                    .or("rescue")
-                    .of_rewards(),
-            )
+            .with_difficulties(&["easy", "medium", "hard", "expert"])
+            .with_option(reward.or("rescue").of_rewards())
             .with_option(OptionSpec::new("view", radii, "shows only this far around the player"))
     }
 
@@ -68,12 +62,10 @@ impl Definition for Castle {
 
     fn source(&self, options: &Options) -> Result<Source> {
         Ok(match options.get("difficulty") {
-            Some("medium") => Source::pools(LevelGenerator::<4>::new(&MEDIUM), MEDIUM.max_steps),
-            Some("hard") => Source::pools(LevelGenerator::<6>::new(&HARD), HARD.max_steps),
-            Some("expert") => {
-                Source::pools(LevelGenerator::<WORDS>::new(&EXPERT), EXPERT.max_steps)
-            }
-            _ => Source::pools(LevelGenerator::<3>::new(&EASY), EASY.max_steps),
+            Some("medium") => LevelGenerator::<4>::source(&MEDIUM),
+            Some("hard") => LevelGenerator::<6>::source(&HARD),
+            Some("expert") => LevelGenerator::<WORDS>::source(&EXPERT),
+            _ => LevelGenerator::<3>::source(&EASY),
         })
     }
 

@@ -100,6 +100,12 @@ impl Spec {
             .with_option(shard.of_pool())
     }
 
+    /// Adds `difficulty`, which chooses the pool of one of these `names`. The default is the first.
+    pub fn with_difficulties(self, names: &'static [&'static str]) -> Self {
+        let option = OptionSpec::new("difficulty", OptionKind::Choice(names), "which pool");
+        self.with_option(OptionSpec { default: names.first().copied(), ..option.of_pool() })
+    }
+
     /// Adds an option.
     pub fn with_option(mut self, option: OptionSpec) -> Self {
         self.options.push(option);

@@ -22,7 +22,7 @@ impl LevelSet {
     pub(crate) fn truncate(&mut self, len: usize) {
         match self {
             Self::Given(levels) => levels.truncate(len),
-            Self::Pool(_, pool) => pool.truncate(len),
+            Self::Pool(_, pool) => pool.entries.truncate(len),
         }
     }
 
@@ -37,7 +37,7 @@ impl LevelSet {
         match self {
             Self::Given(levels) => *levels = levels.drain(index..).step_by(count).collect(),
             Self::Pool(_, pool) => {
-                *pool = Pool::new(pool.entries()[index..].iter().copied().step_by(count).collect());
+                pool.entries = pool.entries.drain(index..).step_by(count).collect()
             }
         }
         Ok(())

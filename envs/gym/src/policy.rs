@@ -100,7 +100,7 @@ impl Policy for SolverPolicy {
             if plan.actions.is_empty() && !plan.gave_up && !episode.status.is_over() {
                 plan.actions =
                     env.env(slot)?.plan(&self.budget, self.random.stream(slot).next_u64());
-                self.budget.check_cancelled()?;
+                self.budget.cancel.check()?;
                 plan.actions.reverse();
                 plan.gave_up = plan.actions.is_empty();
             }

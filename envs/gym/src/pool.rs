@@ -15,7 +15,7 @@ const FORMAT: FileFormat = FileFormat { name: "pool", magic: b"BGPL", version: 1
 /// The levels of one split of one generator, as a list of `(seed, par)`. A par of 0 means none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pool {
-    entries: Vec<(u64, u32)>,
+    pub(crate) entries: Vec<(u64, u32)>,
 }
 
 impl Pool {
@@ -73,10 +73,6 @@ impl Pool {
     pub(crate) fn contents(&self, generator: &dyn Generator) -> HashSet<u64> {
         let levels = self.entries.iter().filter_map(|&(seed, _)| generator.propose(seed));
         levels.map(|level| generator.content(&level)).collect()
-    }
-
-    pub(crate) fn truncate(&mut self, len: usize) {
-        self.entries.truncate(len);
     }
 
     pub(crate) fn level(&self, generator: &dyn Generator, index: usize) -> Result<Level> {
@@ -151,9 +147,8 @@ mod tests {
         for i in 0..VERSION_1.len() {
             let mut changed = VERSION_1.to_vec();
             changed[i] ^= 2;
-            assert!(
-                Pool::from_bytes(&changed).is_err() && Pool::from_bytes(&VERSION_1[..i]).is_err()
-            );
+            assert!(Pool::from_bytes(&changed).is_err());
+            assert!(Pool::from_bytes(&VERSION_1[..i]).is_err());
         }
     }
 }

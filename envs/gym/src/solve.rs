@@ -16,7 +16,7 @@ pub struct Budget {
     time: Option<Duration>,
     memory: u64,
     threads: usize,
-    cancel: CancelFlag,
+    pub(crate) cancel: CancelFlag,
 }
 
 impl Default for Budget {
@@ -58,10 +58,6 @@ impl Budget {
     /// `'static` so that a budget stays `Copy`; [`Box::leak`] makes one at run time.
     pub fn cancel_on(self, flag: &'static AtomicBool) -> Self {
         Self { cancel: CancelFlag::new(flag), ..self }
-    }
-
-    pub(crate) fn check_cancelled(&self) -> crate::Result<()> {
-        self.cancel.check()
     }
 
     /// Starts the clock.

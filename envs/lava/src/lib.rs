@@ -28,7 +28,6 @@ pub struct Lava;
 
 impl Definition for Lava {
     fn spec(&self) -> Spec {
-        let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
         let share = OptionKind::Number(0.0, 1.0);
         let shaping = |name, about| OptionSpec::new(name, share, about).of_rewards();
         Spec::new("Lava-v0", "Collect every orb and reach a goal while lava and water spread")
@@ -36,9 +35,7 @@ impl Definition for Lava {
             .with_action_names(&["up", "right", "down", "left"])
             .with_action_symmetry(ActionSymmetry::Directions)
             .with_formats(&["json", "txt"])
-            .with_option(
-                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
-            )
+            .with_difficulties(&["easy", "medium", "hard"])
             .with_option(shaping("orb_reward", "what an orb pays").or("0"))
             .with_option(
                 shaping("step_cost", "what a step costs; a loss pays for the rest").or("0"),

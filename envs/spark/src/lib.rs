@@ -52,7 +52,6 @@ const ACTION_NAMES: [&str; 16] = [
 
 impl Definition for Spark {
     fn spec(&self) -> Spec {
-        let difficulties = OptionKind::Choice(&["easy", "medium", "hard"]);
         let stages = OptionKind::Integer(1, board::STAGES as i64);
         let recipes = OptionKind::Choice(&board::RECIPES);
         let modes = OptionKind::Choice(&["board", "run"]);
@@ -61,9 +60,7 @@ impl Definition for Spark {
             .with_action_names(&ACTION_NAMES)
             .with_action_symmetry(ActionSymmetry::Invariant)
             .with_formats(&["txt"])
-            .with_option(
-                OptionSpec::new("difficulty", difficulties, "which pool").or("easy").of_pool(),
-            )
+            .with_difficulties(&["easy", "medium", "hard"])
             .with_option(OptionSpec::new("stage", stages, "boards of one stage of a run").of_pool())
             .with_option(OptionSpec::new("recipe", recipes, "boards of one recipe").of_pool())
             .with_option(OptionSpec::new("mode", modes, "what an episode is").or("board"))

@@ -55,10 +55,9 @@ fn a_drawing_as_people_type_it() {
     }
     let level = read(&typed("Combo x3\nscore: 1,200\n#\n\nall clears = 2"));
     let numbers = blast().levels(vec![level]).build().unwrap().env(0).describe();
-    assert_eq!(
-        (&numbers["combo"], &numbers["all_clears"], &numbers["tray"]),
-        (&json!(3), &json!(2), &json!(["#", null, null]))
-    );
+    assert_eq!(numbers["combo"], 3);
+    assert_eq!(numbers["all_clears"], 2);
+    assert_eq!(numbers["tray"], json!(["#", null, null]));
 }
 
 #[track_caller]

@@ -113,10 +113,8 @@ fn a_game_ends_when_the_offer_is_declined_or_cannot_be_made() {
     let mut env = on(&stuck(json!({}))).option("revives", false).build().unwrap().env(0);
     assert!(env.step(ACCEPT).unwrap().illegal && env.step(1).unwrap().terminated());
     assert_eq!(env_on(&env.describe()).legal_actions(), [ACCEPT, DECLINE]);
-    assert_eq!(
-        env_on(&position(&CHEQUERED, &["##"], json!({"revives": 0}))).episode().status,
-        Status::Lost
-    );
+    let stuck_at_once = env_on(&position(&CHEQUERED, &["##"], json!({"revives": 0})));
+    assert_eq!(stuck_at_once.episode().status, Status::Lost);
 }
 
 #[test]

@@ -41,10 +41,8 @@ fn compare(seed: u64, isa: Isa) {
             let mut rows = afterstates.of_slot(i);
             let row = rows.find(|&row| afterstates.actions()[row] == actions[i]).unwrap();
             assert!(afterstates.obs().planes.index_axis(Axis(0), row).iter().eq(&model.planes()));
-            assert_eq!(
-                (afterstates.rewards()[row], afterstates.statuses()[row].is_over()),
-                (reward, next == Next::Over)
-            );
+            assert_eq!(afterstates.rewards()[row], reward);
+            assert_eq!(afterstates.statuses()[row].is_over(), next == Next::Over);
 
             let now = Model::read(&batch.env(i).unwrap().describe());
             if next == Next::Deal || next == Next::DealRevive {

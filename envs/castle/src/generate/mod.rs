@@ -8,7 +8,7 @@ mod furnish;
 mod lattice;
 mod wings;
 
-use bitgym_gym::{Budget, Generator, Level, Rng, Size, Split, content_hash};
+use bitgym_gym::{Budget, Generator, Level, Rng, Size, Source, Split, content_hash};
 
 use self::difficulty::Difficulty;
 pub(crate) use self::difficulty::{EASY, EXPERT, HARD, MEDIUM};
@@ -26,8 +26,9 @@ pub(crate) struct LevelGenerator<const N: usize> {
 }
 
 impl<const N: usize> LevelGenerator<N> {
-    pub(crate) fn new(difficulty: &'static Difficulty) -> Self {
-        Self { difficulty, lattice: Lattice::new(difficulty.size) }
+    pub(crate) fn source(difficulty: &'static Difficulty) -> Source {
+        let lattice = Lattice::new(difficulty.size);
+        Source::pools(Self { difficulty, lattice }, difficulty.max_steps)
     }
 }
 

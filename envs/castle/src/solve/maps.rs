@@ -52,7 +52,7 @@ impl<'a, const N: usize> DistanceMaps<'a, N> {
             };
             Landmark { kind, index, direct, unlocked }
         };
-        let items = (start.prisoners | start.keys | start.doors).indices();
+        let items = start.items().indices();
         Self { grid, landmarks: [exit].into_iter().chain(items).map(landmark).collect() }
     }
 

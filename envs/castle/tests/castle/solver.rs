@@ -110,11 +110,7 @@ fn the_planner_wins_each_drawn_plan() {
     let mut env = game.levels(levels).build().unwrap().env(0);
     for (index, seed) in (0..drawn.len()).flat_map(|index| (0..5).map(move |seed| (index, seed))) {
         env.reset(Start::seed(seed).on_level(index)).unwrap();
-        assert_eq!(
-            play_planner(env.as_mut(), &mut Rng::new(seed)),
-            Status::Won,
-            "{}",
-            drawn[index].name
-        );
+        let status = play_planner(env.as_mut(), &mut Rng::new(seed));
+        assert_eq!(status, Status::Won, "{}", drawn[index].name);
     }
 }

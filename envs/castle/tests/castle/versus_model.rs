@@ -6,7 +6,7 @@ use bitgym_gym::{Action, Autoreset, Budget, Definition, Isa, Rng, Start, Status,
 use proptest::prelude::*;
 
 use crate::model::{Model, random_plan};
-use crate::{castle, level};
+use crate::{castle, env_on, level};
 
 /// Plays two random plans in one batch, which pads the smaller one.
 fn compare(seed: u64, longest_side: usize, view: Option<i32>, isa: Isa) {
@@ -66,7 +66,7 @@ proptest! {
 #[test]
 fn a_plan_with_very_many_things_shows_them_all_until_they_go() {
     let plan = "SaPbPcPdPAPBPCPDPPPPX\n";
-    let mut env = castle().levels(vec![level(plan)]).build().unwrap().env(0);
+    let mut env = env_on(plan);
     let (mut model, shape) = (Model::new(plan, 0), env.task().spaces().planes_shape());
     while !env.episode().status.is_over() {
         assert_eq!(env.observe().planes, model.planes(shape, None));

@@ -80,7 +80,7 @@ impl TaskBuilder {
                 env.reset(Start::next().on_level(index))?;
                 let budget = task.game.definition.prove(level)?.budget_for_par(*budget);
                 *level = level.clone().with_par(env.solve(&budget, 0).par());
-                budget.check_cancelled()?;
+                budget.cancel.check()?;
             }
         }
         Ok(with_pars)

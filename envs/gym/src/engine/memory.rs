@@ -35,11 +35,11 @@ pub(super) fn prefetch_output(out: &[u8], length: usize) {
 /// Allocates a table for random access. It asks for huge pages, since with small ones most reads
 /// would also miss the TLB.
 pub(super) fn huge_page_table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T]> {
-    let mut huge_page_table = Vec::<T>::with_capacity(len);
+    let mut table = Vec::<T>::with_capacity(len);
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let start = huge_page_table.as_mut_ptr().cast::<u8>();
+        let start = table.as_mut_ptr().cast::<u8>();
         let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
         let bytes = (len * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
         if bytes > 0 {
@@ -48,8 +48,8 @@ pub(super) fn huge_page_table<T>(len: usize, entry: impl FnMut() -> T) -> Box<[T
             unsafe { libc::madvise(start.add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
         }
     }
-    huge_page_table.resize_with(len, entry);
-    huge_page_table.into()
+    table.resize_with(len, entry);
+    table.into()
 }
 
 /// Reserves a batch's memory and frees it untouched. This makes a shortage an error, where a failed

@@ -31,7 +31,7 @@ impl<G: Game> Clone for LevelRef<G> {
 impl<G: Game> LevelRef<G> {
     #[inline(always)]
     pub(super) fn get(self, _: &TaskContext<G>) -> &G::Level {
-        // SAFETY: the pointer came from this core's `loaded`, whose entries never move or change.
+        // SAFETY: the pointer is into this context's `loaded`, whose entries never move or change.
         unsafe { self.0.as_ref() }
     }
 }

@@ -143,10 +143,8 @@ fn lists<const N: usize>(grid: &Grid<N>, puzzle: &Puzzle<N>) -> [(&'static str, 
     let inside = grid.rectangle(Cell::new(0, 0), puzzle.size);
     LISTS.map(|(name, entity)| {
         let entry = |cell: Cell| match entity {
-            Entity::Door => {
-                json!({"position": [cell.x, cell.y], "timer": puzzle.timer(grid.index(cell))})
-            }
-            _ => json!({"position": [cell.x, cell.y]}),
+            Entity::Door => json!({"position": cell, "timer": puzzle.timer(grid.index(cell))}),
+            _ => json!({"position": cell}),
         };
         (name, grid.cells(puzzle.board.layers()[entity as usize] & inside).map(entry).collect())
     })

@@ -186,10 +186,9 @@ impl<const N: usize> Furnisher<'_, N> {
     fn add_crack(&mut self) -> Option<()> {
         let ([across, along], board) = (self.between_floor(), &self.puzzle.board);
         let kept_whole = self.grid.neighbours(board.lava | board.water | self.floor.doorways);
-        let add_crack =
-            self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
-        self.puzzle.board.walls -= add_crack;
-        self.puzzle.board.cracked |= add_crack;
+        let crack = self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
+        self.puzzle.board.walls -= crack;
+        self.puzzle.board.cracked |= crack;
         Some(())
     }
 }

@@ -106,10 +106,8 @@ fn a_spent_budget_is_unknown_with_a_lower_bound() {
     ];
     for (budget, limit) in budgets.iter().zip(["state", "memory", "time"]) {
         let solution = env.solve(budget, 0);
-        assert_eq!(
-            (solution.verdict, &solution.details["lower_bound"]),
-            (Verdict::Unknown, &43.into())
-        );
+        assert_eq!(solution.verdict, Verdict::Unknown);
+        assert_eq!(solution.details["lower_bound"], 43);
         assert!(solution.reason.unwrap().contains(limit));
     }
 }

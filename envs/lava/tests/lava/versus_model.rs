@@ -32,18 +32,14 @@ fn compare(seed: u64, longest_side: usize, isa: Isa) {
         }
         batch.step(&actions).unwrap();
         let step = batch.current();
-        assert_eq!(
-            (step.rewards.to_vec(), step.illegal.to_vec()),
-            (rewards.into(), illegal.into())
-        );
+        assert_eq!(step.rewards.to_vec(), rewards);
+        assert_eq!(step.illegal.to_vec(), illegal);
         for (i, model) in models.iter().enumerate() {
             let legal = if statuses[i].is_over() { vec![0, 1, 2, 3] } else { model.legal() };
             assert_eq!(batch.episode(i).unwrap().status, statuses[i]);
             assert_eq!(step.masks.row(i).to_vec(), [0, 1, 2, 3].map(|a| legal.contains(&a)));
-            assert_eq!(
-                step.obs.planes.index_axis(Axis(0), i),
-                model.planes(size.width, size.height)
-            );
+            let planes = model.planes(size.width, size.height);
+            assert_eq!(step.obs.planes.index_axis(Axis(0), i), planes);
         }
     }
     for (i, model) in models.iter().enumerate() {

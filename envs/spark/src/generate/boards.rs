@@ -81,10 +81,9 @@ impl<const N: usize> LevelGenerator<N> {
         mut actions: impl Iterator<Item = u16>,
     ) -> (Option<BoardEnd>, u32) {
         let mut play = loaded.start;
-        (
-            actions.find_map(|action| play.advance(&self.grid, &loaded.circuit, action, &mut ())),
-            play.score,
-        )
+        let end =
+            actions.find_map(|action| play.advance(&self.grid, &loaded.circuit, action, &mut ()));
+        (end, play.score)
     }
 }
 

@@ -99,12 +99,8 @@ fn every_drawn_board_needs_flips_and_is_cleared_by_the_planner() {
         let (mut env, mut idle) = (task.env(0), task.env(0));
         env.solve(&Budget::default(), 0).actions.into_iter().for_each(|a| _ = env.step(a).unwrap());
         while !idle.step(0).unwrap().status.is_over() {}
-        assert_eq!(
-            [env, idle].map(|e| e.episode().status),
-            [Status::Won, Status::Lost],
-            "{}",
-            board.name
-        );
+        assert_eq!(env.episode().status, Status::Won, "{}", board.name);
+        assert_eq!(idle.episode().status, Status::Lost, "{}", board.name);
     }
 }
 

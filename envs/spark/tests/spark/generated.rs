@@ -40,14 +40,10 @@ fn boards_follow_their_row_of_the_table() {
         for (env, index) in each_level(&task).zip(0..200) {
             let (state, level) = (env.describe(), task.level(index).unwrap());
             let board = state["board"].to_string();
-            assert_eq!(
-                (level.size().to_string(), &state["particles"]),
-                (size.into(), &particles.into())
-            );
-            assert!(
-                state["clock"] == 60 * seconds
-                    && state["sparks"].as_array().unwrap().len() == sparks
-            );
+            assert_eq!(level.size().to_string(), size);
+            assert_eq!(state["particles"], particles);
+            assert_eq!(state["clock"], 60 * seconds);
+            assert_eq!(state["sparks"].as_array().unwrap().len(), sparks);
             assert_eq!(String::from_iter("#12C".chars().filter(|&c| board.contains(c))), parts);
             assert_eq!(board.contains(['^', '>', 'v', '<']), difficulty != "easy");
             assert!(Spark.prove(&level).unwrap().rejection.is_none());

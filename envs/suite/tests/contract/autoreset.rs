@@ -84,9 +84,8 @@ fn a_finished_episode_stays_as_it_is_and_allows_everything() {
         let before = batch.snapshot();
         for result in run(batch.as_mut(), 3, 2).into_iter().flatten() {
             assert!(result.reward == 0.0 && result.ended.is_none() && !result.illegal);
-            assert!(
-                result.mask.iter().all(|&legal| legal) && (result.terminated || result.truncated)
-            );
+            assert!(result.mask.iter().all(|&legal| legal));
+            assert!(result.terminated || result.truncated);
         }
         assert_eq!(batch.snapshot(), before);
     }

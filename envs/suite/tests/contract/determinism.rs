@@ -53,17 +53,13 @@ fn every_way_of_seeding_agrees_and_other_seeds_differ() {
         let mut batch = task.vec_env(VecOptions::new(4).seed(10)).unwrap();
         let (start, first) = (slot_steps(batch.as_ref()), run(batch.as_mut(), 0, 40));
         batch.reset(10);
-        assert!(
-            slot_steps(batch.as_ref()) == start && run(batch.as_mut(), 0, 40) == first,
-            "{task}"
-        );
+        assert!(slot_steps(batch.as_ref()) == start, "{task}");
+        assert!(run(batch.as_mut(), 0, 40) == first, "{task}");
         batch.reset_each(&[10, 11, 12, 13].map(Start::seed)).unwrap();
         assert!(run(batch.as_mut(), 0, 40) == first, "{task}");
         (0..4).for_each(|slot| batch.reset_slot(slot, Start::seed(10 + slot as u64)).unwrap());
-        assert!(
-            slot_steps(batch.as_ref()) == start && run(batch.as_mut(), 0, 40) == first,
-            "{task}"
-        );
+        assert!(slot_steps(batch.as_ref()) == start, "{task}");
+        assert!(run(batch.as_mut(), 0, 40) == first, "{task}");
         batch.reset(20);
         assert!(run(batch.as_mut(), 0, 40) != first, "{task}");
     }
