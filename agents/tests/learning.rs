@@ -39,8 +39,8 @@ fn text(steps: u64, (algo, seed): (Algo, u64)) -> String {
     format!("algo = '{algo}'\nseed = {seed}\nsteps = {steps}")
 }
 
-fn train(task: &Task, steps: u64, case: (Algo, u64)) -> Network {
-    train_with(task, &text(steps, case), Hooks::new(), |_| {})
+fn train(task: &Task, text: &str) -> Network {
+    train_with(task, text, Hooks::new(), |_| {})
 }
 
 fn score(network: &Network, task: &Task) -> Summary {
@@ -72,11 +72,9 @@ fn it_credits_an_early_choice_and_never_plays_an_illegal_action() {
 fn it_values_what_lies_beyond_the_time_limit() {
     for case in cases().filter(|case| case.0 != Algo::Imitation) {
         // An afterstate's target comes from the next step, so that learner needs two.
-        let task = game("annuity")
-            .option("max_steps", 1 + u8::from(case.0 == Algo::Afterstate))
-            .build()
-            .unwrap();
-        let (policy, mut cashed) = (train(&task, 30_000, case).policy(&task).unwrap(), 0);
+        let max_steps = 1 + u8::from(case.0 == Algo::Afterstate);
+        let task = game("annuity").option("max_steps", max_steps).build().unwrap();
+        let (policy, mut cashed) = (train(&task, &text(30_000, case)).policy(&task).unwrap(), 0);
         let evaluation = Evaluation::new(&task, 100)
             .on_episode(|e| cashed += u32::from(e.status == Status::Lost));
         evaluation.run(policy).unwrap();
@@ -88,7 +86,8 @@ fn it_values_what_lies_beyond_the_time_limit() {
 fn it_finds_a_reward_that_random_play_never_would() {
     let task = game("ladder").build().unwrap();
     for case in cases() {
-        assert_eq!(score(&train(&task, 150_000, case), &task).win_rate, Some(1.0), "{case:?}");
+        let network = train(&task, &text(150_000, case));
+        assert_eq!(score(&network, &task).win_rate, Some(1.0), "{case:?}");
     }
 }
 
@@ -104,7 +103,7 @@ fn it_walks_at_par_also_on_a_board_of_another_size() {
     for case in cases() {
         // Eight units that share weights count as one, so the layer must be wide.
         let text = text(50_000, case) + "\nhidden = [128, 32]";
-        assert_walks_at_par(&train_with(&walk(&[3, 4, 5]), &text, Hooks::new(), |_| {}), case);
+        assert_walks_at_par(&train(&walk(&[3, 4, 5]), &text), case);
     }
 }
 
@@ -113,7 +112,7 @@ fn each_tower_sees_a_goal_that_the_window_does_not() {
     for network in ["flood", "resnet"] {
         let text = text(16_000, (Algo::Imitation, 0))
             + &format!("\nnetwork = '{network}'\nview_radius = 1\nblocks = 2\nbatch_size = 32");
-        assert_walks_at_par(&train_with(&walk(&[4, 5]), &text, Hooks::new(), |_| {}), network);
+        assert_walks_at_par(&train(&walk(&[4, 5]), &text), network);
     }
 }
 
@@ -122,7 +121,7 @@ fn only_a_recurrent_network_repeats_a_cue_that_is_gone() {
     let task = game("recall").build().unwrap();
     for seed in 0..2 {
         let [plain, recurrent] =
-            [Algo::Ppo, Algo::RecurrentPpo].map(|algo| train(&task, 40_000, (algo, seed)));
+            [Algo::Ppo, Algo::RecurrentPpo].map(|algo| train(&task, &text(40_000, (algo, seed))));
         assert!(score(&plain, &task).win_rate < Some(0.65));
         assert_eq!(score(&recurrent, &task).win_rate, Some(1.0));
     }
@@ -141,10 +140,8 @@ fn demonstrations_alone_teach_even_what_the_solver_would_not_do() {
         }
     });
     let log = EpisodeLog::default();
-    Evaluation::new(&task, 50)
-        .recorder(Box::new(log.clone()))
-        .run(network.policy(&task).unwrap())
-        .unwrap();
+    let policy = network.policy(&task).unwrap();
+    Evaluation::new(&task, 50).recorder(Box::new(log.clone())).run(policy).unwrap();
     for (episode, actions, _) in log.take() {
         let key =
             task.env(episode.seed).observe().features.iter().position(|&lit| lit == 1.0).unwrap();
@@ -155,12 +152,8 @@ fn demonstrations_alone_teach_even_what_the_solver_would_not_do() {
 #[test]
 fn a_run_starts_from_what_another_learner_has_learned() {
     let task = walk(&[4, 5]);
-    let taught = train_with(
-        &task,
-        &(text(20_000, (Algo::Imitation, 0)) + "\nnetwork = 'mlp'\nview_radius = 7"),
-        Hooks::new(),
-        |_| {},
-    );
+    let settings = text(20_000, (Algo::Imitation, 0)) + "\nnetwork = 'mlp'\nview_radius = 7";
+    let taught = train(&task, &settings);
     let network = train_with(&task, &text(32, (Algo::Ppo, 0)), Hooks::new(), |run| {
         run.start_from(&taught).unwrap()
     });
@@ -171,7 +164,7 @@ fn a_run_starts_from_what_another_learner_has_learned() {
 fn a_search_wins_at_par_with_any_kind_of_untrained_network_if_its_budget_allows() {
     let task = walk(&[7]);
     for &algo in Algo::ALL {
-        let policy = train(&task, 1, (algo, 0)).policy(&task).unwrap();
+        let policy = train(&task, &text(1, (algo, 0))).policy(&task).unwrap();
         let search =
             |beam| Evaluation::new(&task, 20).run(policy.clone().search(beam).unwrap()).unwrap();
         let Summary { win_rate, mean_excess, .. } = search(Beam::new(16));

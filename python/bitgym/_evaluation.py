@@ -109,10 +109,8 @@ class EvaluationJob:
             # A recording that is closed or has failed should not wait for the episodes to say so.
             record.flush()
         episodes = _checks.integer("episodes", episodes, 1, MAX_EPISODES)
-        seed, batch_size = (
-            _checks.integer("seed", seed),
-            _checks.integer("batch_size", batch_size, 1),
-        )
+        seed = _checks.integer("seed", seed)
+        batch_size = _checks.integer("batch_size", batch_size, 1)
         beam = _checks.optional_integer("beam", beam, 1)
         epsilon = _checks.real("epsilon", epsilon, 0, 1)
         if not (isinstance(policy, str | os.PathLike) or callable(policy)):
@@ -166,10 +164,8 @@ class EvaluationJob:
 def _files_read(policy: Policy | PathArg, task: Task) -> Iterable[Path]:
     """Return the checkpoint and the level files that an evaluation reads."""
     endings = ["safetensors", *task._description["spec"]["formats"]]
-    for place in [
-        *task._places,
-        *([Path(policy)] if isinstance(policy, str | os.PathLike) else []),
-    ]:
+    agents = [Path(policy)] if isinstance(policy, str | os.PathLike) else []
+    for place in task._places + agents:
         yield place
         for ending in endings if place.is_dir() else ():
             yield from place.glob(f"*.{ending}")

@@ -17,10 +17,8 @@ def with_limit(options: dict[str, Any], max_episode_steps: int | None) -> dict[s
     """Return the options with `max_episode_steps` as their `max_steps`."""
     if max_episode_steps is None or max_episode_steps == _NO_WRAPPER:
         return options
-    limit, other = (
-        _checks.integer("max_episode_steps", max_episode_steps, 1),
-        options.get("max_steps"),
-    )
+    limit = _checks.integer("max_episode_steps", max_episode_steps, 1)
+    other = options.get("max_steps")
     if other is not None and str(other) != str(limit):
         raise ValueError(
             f"max_steps={other} and max_episode_steps={limit} are one option; give it once"

@@ -77,13 +77,10 @@ impl Screen for LevelsScreen {
         }
         let session = &self.controller.session;
         let (env, par) = (session.env(), session.par().map(|par| ("par", par.to_string())));
-        let game = env.task().spec().name();
+        let (game, moves) = (env.task().spec().name(), ("moves", env.episode().length.to_string()));
         let page = Page {
             title: format!("{game}: {} ({})", session.level_name(), session.level_number()),
-            readouts: [("moves", env.episode().length.to_string())]
-                .into_iter()
-                .chain(par)
-                .collect(),
+            readouts: [moves].into_iter().chain(par).collect(),
             scene: env.scene(),
             message: self.message().unwrap_or_default(),
             progress_bar: String::new(),

@@ -6,7 +6,7 @@ use bitgym::gym::text::printable;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::{Style as Ink, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Clear, Padding, Paragraph, Wrap};
 
@@ -65,10 +65,7 @@ pub(super) fn dialog(frame: &mut Frame<'_>, title: &str, text: &str) {
     let block =
         Block::bordered().title(format!(" {title} ").bold()).padding(Padding::symmetric(2, 1));
     frame.render_widget(Clear, area);
-    frame.render_widget(
-        Paragraph::new(text.to_owned()).wrap(Wrap { trim: true }).block(block),
-        area,
-    );
+    frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }).block(block), area);
 }
 
 /// Where a board of `length` cells starts in `room` cells: centred if it fits, else scrolled to
@@ -94,7 +91,7 @@ fn draw_scene(buffer: &mut Buffer, area: Rect, scene: &Scene, style: Style) {
         let paper = &mut papers[sprite.cell.y * scene.size.width + sprite.cell.x];
         *paper = sprite.look.paper.unwrap_or(*paper);
         let emoji = sprite.look.emoji.filter(|_| style.emoji && sprite.label.is_none());
-        let ink = Ink::new().fg(style.color(sprite.look.ink)).bg(style.color(*paper));
+        let ink = style.ink_on(sprite.look.ink, *paper);
         let text = emoji.map_or_else(|| sprite.text(), str::to_owned);
         buffer.set_string(area.x + 2 * x as u16, area.y + y as u16, text, ink);
     }

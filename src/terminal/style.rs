@@ -3,7 +3,7 @@
 use std::env;
 
 use bitgym::gym::scene;
-use ratatui::style::Color;
+use ratatui::style::{Color, Style as Ink};
 
 /// What the terminal can show.
 #[derive(Clone, Copy)]
@@ -31,6 +31,10 @@ impl Style {
             (_, true) => Color::Rgb(r, g, b),
             _ => Color::Indexed(nearest_of_256([r, g, b])),
         }
+    }
+
+    pub(super) fn ink_on(self, ink: scene::Color, paper: scene::Color) -> Ink {
+        Ink::new().fg(self.color(ink)).bg(self.color(paper))
     }
 }
 

@@ -52,6 +52,11 @@ impl Viewer {
         self.notice.is_none()
     }
 
+    fn pause_at(&mut self, step: usize) -> Result<()> {
+        self.due = None;
+        self.timeline.seek(step)
+    }
+
     fn status_line(&self, message: Option<String>) -> String {
         let env = self.timeline.env();
         let verdict = match (env.episode().status, env.episode().excess()) {
@@ -74,11 +79,7 @@ impl Viewer {
         let state = if self.due.is_some() { "playing" } else { "paused " };
         let done = (width * step).checked_div(len).unwrap_or(0);
         let (more, speed) = (if self.timeline.is_live() { "+" } else { "" }, SPEEDS[self.speed]);
-        format!(
-            "{state} [{}{}] {step}/{len}{more}  x{speed}",
-            "=".repeat(done),
-            " ".repeat(width - done)
-        )
+        format!("{state} [{:<width$}] {step}/{len}{more}  x{speed}", "=".repeat(done))
     }
 }
 
@@ -124,37 +125,31 @@ impl Screen for Viewer {
     fn press(&mut self, key: KeyCode) -> Result<()> {
         let (step, len) = (self.timeline.step(), self.timeline.len());
         self.notice = None;
-        let target = match key {
-            KeyCode::Left | KeyCode::Char(',') => step.saturating_sub(1),
-            KeyCode::Right | KeyCode::Char('.') => step + 1,
-            KeyCode::Char('[') | KeyCode::PageUp => step.saturating_sub(10),
-            KeyCode::Char(']') | KeyCode::PageDown => step + 10,
-            KeyCode::Char(digit @ '0'..='9') => len * (digit as usize - '0' as usize) / 10,
-            KeyCode::Home => 0,
-            KeyCode::End => len + 10_000,
+        match key {
+            KeyCode::Left | KeyCode::Char(',') => self.pause_at(step.saturating_sub(1))?,
+            KeyCode::Right | KeyCode::Char('.') => self.pause_at(step + 1)?,
+            KeyCode::Char('[') | KeyCode::PageUp => self.pause_at(step.saturating_sub(10))?,
+            KeyCode::Char(']') | KeyCode::PageDown => self.pause_at(step + 10)?,
+            KeyCode::Char(digit @ '0'..='9') => {
+                self.pause_at(len * (digit as usize - '0' as usize) / 10)?;
+            }
+            KeyCode::Home => self.pause_at(0)?,
+            KeyCode::End => self.pause_at(len + 10_000)?,
+            KeyCode::Char(' ' | 'p') if self.due.is_some() => self.due = None,
             KeyCode::Char(' ' | 'p') => {
-                let resumes = self.due.is_none();
-                self.due = resumes.then(Instant::now);
-                return if resumes && self.timeline.is_at_end() {
-                    self.timeline.seek(0)
-                } else {
-                    Ok(())
-                };
-            }
-            _ => {
-                match key {
-                    KeyCode::Up | KeyCode::Char('+' | '=') => {
-                        self.speed = (self.speed + 1).min(SPEEDS.len() - 1)
-                    }
-                    KeyCode::Down | KeyCode::Char('-') => self.speed = self.speed.saturating_sub(1),
-                    KeyCode::Char('n') => _ = self.open(Some(self.index + 1)),
-                    KeyCode::Char('b') => _ = self.open(self.index.checked_sub(1)),
-                    _ => {}
+                self.due = Some(Instant::now());
+                if self.timeline.is_at_end() {
+                    self.timeline.seek(0)?;
                 }
-                return Ok(());
             }
-        };
-        self.due = None;
-        self.timeline.seek(target)
+            KeyCode::Up | KeyCode::Char('+' | '=') => {
+                self.speed = (self.speed + 1).min(SPEEDS.len() - 1)
+            }
+            KeyCode::Down | KeyCode::Char('-') => self.speed = self.speed.saturating_sub(1),
+            KeyCode::Char('n') => _ = self.open(Some(self.index + 1)),
+            KeyCode::Char('b') => _ = self.open(self.index.checked_sub(1)),
+            _ => {}
+        }
+        Ok(())
     }
 }

@@ -16,23 +16,15 @@ const CHUNK: usize = 1 << 14;
 
 #[derive(Clone)]
 pub(crate) struct Adam {
-    updates: u64,
+    pub(super) updates: u64,
     /// The first and second moments: running means of the gradient and of its square.
-    means: Vec<f32>,
+    pub(super) means: Vec<f32>,
     squares: Vec<f32>,
 }
 
 impl Adam {
     pub(super) fn new(parameters: usize) -> Self {
         Self { updates: 0, means: vec![0.0; parameters], squares: vec![0.0; parameters] }
-    }
-
-    pub(super) fn updates(&self) -> u64 {
-        self.updates
-    }
-
-    pub(super) fn momentum(&self) -> &[f32] {
-        &self.means
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {

@@ -72,11 +72,8 @@ impl StoredObs {
             unpair(input).map(|[index, bits]| SparseInput { index, value: f32::from_bits(bits) })
         });
         let inputs = inputs.collect::<Result<_, _>>()?;
-        Ok(Self {
-            inputs,
-            geometry,
-            mask: input.block()?.iter().map(|&legal| legal != 0).collect(),
-        })
+        let mask = input.block()?.iter().map(|&legal| legal != 0).collect();
+        Ok(Self { inputs, geometry, mask })
     }
 }
 

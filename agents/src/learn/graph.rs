@@ -87,12 +87,8 @@ pub(super) fn convolve(
         }
         embedding.globals(obs).for_each(|(row, value)| globals[index * depth + row] = value);
         (0..obs.geometry.cells()).for_each(|cell| inside[place(cell)] = 1.0);
-        summary_cells.extend(
-            resnet
-                .summary_cells(obs.geometry)
-                .into_iter()
-                .map(|cell| cell.map_or(cells, place) as i64),
-        );
+        let summarised = resnet.summary_cells(obs.geometry).into_iter();
+        summary_cells.extend(summarised.map(|cell| cell.map_or(cells, place) as i64));
     }
     let shape = |last: usize| [inputs.len(), height, width, last].map(|len| len as i64);
     let [globals, values, inside] =
@@ -117,13 +113,8 @@ pub(super) fn convolve(
         rows = (convolve(second, &inner) + rows).relu() * &inside;
     }
     let flat = rows.permute([0, 2, 3, 1]).reshape([-1, channels]).constant_pad_nd([0, 0, 0, 1]);
-    Tensor::cat(
-        &[
-            flat.index_select(0, &summary_cells).view([inputs.len() as i64, -1]),
-            rows.amax([2, 3], false),
-        ],
-        1,
-    )
+    let summarised = flat.index_select(0, &summary_cells).view([inputs.len() as i64, -1]);
+    Tensor::cat(&[summarised, rows.amax([2, 3], false)], 1)
 }
 
 /// A forward pass of a residual tower through libtorch, which rollouts use in place of our own.

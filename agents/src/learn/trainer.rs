@@ -43,7 +43,7 @@ impl<'a> Trainer<'a> {
         stop: CancelFlag,
     ) -> Result<Self> {
         let (sharing, isa) = (network.weight_sharing(task), task.isa());
-        let (free, device) = (sharing.free(), device::open(settings.device)?);
+        let (free, device) = (sharing.free, device::open(settings.device)?);
         let worker = |_| (GradientAccumulator::new(&network.model, isa, device), vec![0.0; free]);
         Ok(Self {
             workers: (0..Self::workers(settings)).map(worker).collect(),
@@ -80,7 +80,7 @@ impl<'a> Trainer<'a> {
 
     /// Whether an optimizer step was ever attempted.
     pub(crate) fn has_learned(&self) -> bool {
-        self.adam.updates() > 0 || !self.grad_norms.is_empty()
+        self.adam.updates > 0 || !self.grad_norms.is_empty()
     }
 
     /// Starts an iteration, with the fraction `spent` of the budget gone.
@@ -97,7 +97,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn learning_rate(&self) -> f64 {
-        let warmth = (self.adam.updates() + 1) as f64 / self.settings.warmup_updates.max(1) as f64;
+        let warmth = (self.adam.updates + 1) as f64 / self.settings.warmup_updates.max(1) as f64;
         warmth.min(1.0) * self.anneal() * self.settings.learning_rate
     }
 
@@ -152,7 +152,7 @@ impl<'a> Trainer<'a> {
             // In the hidden matrices, Muon's update replaces Adam's. It uses Adam's momentum.
             let (mut updated, mut momentum) = (model.parameters.clone(), model.parameters.clone());
             sharing.scatter(&free, &mut updated);
-            sharing.scatter(adam.momentum(), &mut momentum);
+            sharing.scatter(&adam.means, &mut momentum);
             let matrices = model.hidden_matrices().into_par_iter().map(|layer| {
                 let mut weights = layer.of(&model.parameters).0.to_vec();
                 muon::step(&mut weights, layer.of(&momentum).0, layer.shape, rate);

@@ -89,12 +89,8 @@ impl Inference {
                 }
             }
         } else {
-            predictions.extend_from_slice(self.outputs(
-                network,
-                &now.obs,
-                slots.clone(),
-                gru_state,
-            ));
+            let outputs = self.outputs(network, &now.obs, slots.clone(), gru_state);
+            predictions.extend_from_slice(outputs);
             for (slot, row) in slots.zip(predictions.chunks_exact_mut(metadata.actions + 1)) {
                 let mask = now.masks.row(slot).to_slice().expect("buffers are in standard layout");
                 to_scores(network, row, mask);

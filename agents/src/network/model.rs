@@ -64,14 +64,8 @@ impl Model {
             let units = [std::mem::replace(&mut below, units.clone()), units];
             builder.dense(format!("layers.{index}"), units, gain)
         });
-        Self {
-            window,
-            tower,
-            gru,
-            dense: dense.collect(),
-            layers: builder.0,
-            parameters: Vec::new(),
-        }
+        let dense = dense.collect();
+        Self { window, tower, gru, dense, layers: builder.0, parameters: Vec::new() }
     }
 
     /// The number of parameters.

@@ -11,7 +11,8 @@ use super::transform::Transform;
 /// Which of a network's parameters are copies of one *free* parameter.
 pub(crate) struct WeightSharing {
     ranges: Vec<SharedRange>,
-    free: usize,
+    /// The number of free parameters.
+    pub free: usize,
 }
 
 /// Consecutive parameters that copy consecutive free ones.
@@ -58,11 +59,6 @@ impl WeightSharing {
         Self { ranges: ranges.collect(), free }
     }
 
-    /// The number of free parameters.
-    pub(crate) fn free(&self) -> usize {
-        self.free
-    }
-
     /// The free parameters, each read from one of its copies.
     pub(crate) fn gather(&self, parameters: &[f32]) -> Vec<f32> {
         let mut free = vec![0.0; self.free];
@@ -105,10 +101,8 @@ mod tests {
                 let mut gru_state = vec![0.0; fixture.model.gru_size()];
                 let each = (0..3).map(|seed| {
                     let inputs = fixture.inputs([(seed, transform)]);
-                    fixture
-                        .model
-                        .forward(isa, &inputs, &mut gru_state, &mut Scratch::default())
-                        .to_vec()
+                    let scratch = &mut Scratch::default();
+                    fixture.model.forward(isa, &inputs, &mut gru_state, scratch).to_vec()
                 });
                 each.collect::<Vec<_>>().concat()
             };
@@ -129,7 +123,7 @@ mod tests {
         let (Fixture { model, sharing, .. }, mut rng) = (Fixture::new("", true), Rng::new(2));
         let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let mut gradient = Vec::from_iter(model.parameters.iter().map(|_| rng.unit()));
-        let (grad, mut folded) = (dot(&gradient, &model.parameters), vec![0.0; sharing.free()]);
+        let (grad, mut folded) = (dot(&gradient, &model.parameters), vec![0.0; sharing.free]);
         sharing.fold(&mut gradient, &mut folded);
         assert!((dot(&folded, &sharing.gather(&model.parameters)) - grad).abs() < 1e-2);
         assert!(gradient.iter().all(|&grad| grad == 0.0));

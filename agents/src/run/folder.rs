@@ -220,7 +220,8 @@ fn resolved(path: &Path) -> PathBuf {
 pub(crate) struct AppendLog {
     path: PathBuf,
     file: File,
-    len: u64,
+    /// The bytes so far.
+    pub len: u64,
 }
 
 impl AppendLog {
@@ -229,10 +230,5 @@ impl AppendLog {
         self.file.write_all(record).map_err(Error::io("write", &self.path))?;
         self.len += record.len() as u64;
         Ok(())
-    }
-
-    /// The bytes so far.
-    pub(crate) fn len(&self) -> u64 {
-        self.len
     }
 }

@@ -21,10 +21,8 @@ pub(super) struct MetricsLog<'a> {
     /// The metrics file and the event file. They are opened with the first checkpoint, since the
     /// folder may hold another run until then.
     logs: Option<[AppendLog; 2]>,
-    /// The length of the metrics file at the checkpoint that the run was resumed from.
-    earlier_bytes: u64,
-    /// The time spent before `began`, if the run was resumed.
-    earlier: Duration,
+    /// The clock at `began`, which is zero unless the run was resumed.
+    earlier: RunClock,
     began: Instant,
     saved_at: Instant,
     pub saved_steps: u64,
@@ -43,8 +41,7 @@ impl<'a> MetricsLog<'a> {
             settings,
             spec,
             logs: None,
-            earlier_bytes: clock.metrics_bytes,
-            earlier: clock.elapsed,
+            earlier: clock,
             began: Instant::now(),
             saved_at: Instant::now(),
             saved_steps: 0,
@@ -58,8 +55,8 @@ impl<'a> MetricsLog<'a> {
 
     pub(super) fn clock(&self) -> RunClock {
         RunClock {
-            elapsed: self.earlier.saturating_add(self.began.elapsed()),
-            metrics_bytes: self.logs.as_ref().map_or(self.earlier_bytes, |[it, _]| it.len()),
+            elapsed: self.earlier.elapsed.saturating_add(self.began.elapsed()),
+            metrics_bytes: self.logs.as_ref().map_or(self.earlier.metrics_bytes, |[it, _]| it.len),
         }
     }
 
@@ -74,7 +71,8 @@ impl<'a> MetricsLog<'a> {
         if self.logs.is_none() {
             let mut events = self.folder.new_events()?;
             events.append(&tensorboard::heading(first_step))?;
-            self.logs = Some([self.folder.append_log(METRICS, self.earlier_bytes)?, events]);
+            let metrics = self.folder.append_log(METRICS, self.earlier.metrics_bytes)?;
+            self.logs = Some([metrics, events]);
         }
         let curves = Curves::new(self.spec.id).with_run(self.settings.algo, self.folder.path())?;
         self.folder.commit(&[(CURVE.into(), curves.to_svg().into_bytes())], false)

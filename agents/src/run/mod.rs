@@ -118,12 +118,9 @@ impl Run {
     /// Records the run whose network [`start_from`](Self::start_from) was given, so that a report
     /// does not take runs from different starting points for seeds of one method.
     pub fn set_origin(&mut self, origin: &RunInfo) {
-        let hash = origin.method_hash();
-        self.config
-            .history
-            .from
-            .iter_mut()
-            .for_each(|from| *from += &format!(" method {hash:08x}"));
+        if let Some(from) = &mut self.config.history.from {
+            *from += &format!(" method {:08x}", origin.method_hash());
+        }
     }
 
     /// Notes the files, folders or names that the run's levels were read from.

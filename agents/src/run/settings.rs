@@ -48,6 +48,7 @@ impl Settings {
             ..usual
         }
     }
+
     /// What a run needs for the setting `name` to have an effect, if this one lacks it.
     fn requirement(&self, name: &str, network: &Network) -> Option<&'static str> {
         let (metadata, algo) = (&network.metadata, self.algo);

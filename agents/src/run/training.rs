@@ -185,11 +185,8 @@ impl Training<'_> {
             files.push((SETTINGS.into(), config.settings.to_toml().into_bytes()));
         }
         if self.is_new && !config.demonstrations.is_empty() {
-            let path = folder.file(DEMONSTRATIONS);
-            files.push((
-                DEMONSTRATIONS.into(),
-                config.demonstrations.to_archive(path).into_bytes()?,
-            ));
+            let archive = config.demonstrations.to_archive(folder.file(DEMONSTRATIONS));
+            files.push((DEMONSTRATIONS.into(), archive.into_bytes()?));
         }
         let checkpoint = checkpoint.into_bytes()?;
         files.push((RESUME.into(), resume.into_bytes()?));

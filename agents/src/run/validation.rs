@@ -20,10 +20,9 @@ const VALIDATION: [&str; 3] =
     ["eval/validation_win_rate", "eval/validation_return", "eval/validation_length"];
 
 pub(super) struct Validation<'a> {
-    settings: &'a Settings,
+    config: &'a RunConfig,
     /// For each stage: the task that is learned from, and the held-out one if there is one.
     tasks: Vec<(Task, Option<Task>)>,
-    has_given_levels: bool,
     last: LastEvaluation,
 }
 
@@ -39,24 +38,15 @@ impl<'a> Validation<'a> {
     pub(super) fn new(config: &'a RunConfig) -> Result<Self> {
         let demonstrated = config.demonstrated()?;
         let stage = |task: &Task| {
-            let held_out = if config.validation.is_some() {
-                config.validation.clone()
-            } else {
-                held_out(task)?
+            let held_out = match &config.validation {
+                Some(given) => Some(given.clone()),
+                None => held_out(task)?,
             };
             Ok((demonstrated.as_ref().unwrap_or(task).clone(), held_out))
         };
         let tasks = config.tasks.iter().map(stage).collect::<Result<_>>()?;
-        let last = LastEvaluation {
-            cost: SHORT_EPISODE * config.settings.eval_episodes,
-            ..LastEvaluation::default()
-        };
-        Ok(Self {
-            settings: &config.settings,
-            has_given_levels: config.validation.is_some(),
-            tasks,
-            last,
-        })
+        let cost = SHORT_EPISODE * config.settings.eval_episodes;
+        Ok(Self { config, tasks, last: LastEvaluation { cost, ..LastEvaluation::default() } })
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {
@@ -69,10 +59,12 @@ impl<'a> Validation<'a> {
     }
 
     fn is_due(&self, steps: u64, fraction: f64) -> bool {
-        let (Settings { eval_episodes, eval_every, .. }, last) = (self.settings, &self.last);
+        let (Settings { eval_episodes, eval_every, .. }, last) =
+            (&self.config.settings, &self.last);
+        let has_given_levels = self.config.validation.is_some();
         match eval_every {
             _ if *eval_episodes == 0 => false,
-            0 if fraction >= 1.0 => self.has_given_levels || steps >= SHORT_EPISODE * eval_episodes,
+            0 if fraction >= 1.0 => has_given_levels || steps >= SHORT_EPISODE * eval_episodes,
             0 => {
                 (MAX_EVALUATIONS * fraction).floor() != (MAX_EVALUATIONS * last.fraction).floor()
                     && steps.saturating_sub(last.steps) / TRAINING_STEPS_PER_STEP >= last.cost
@@ -97,8 +89,8 @@ impl<'a> Validation<'a> {
         for (task, names) in [(Some(own), TRAIN), (held_out.as_ref(), VALIDATION)] {
             let Some(task) = task else { continue };
             let levels = task.spec().par_kind.map_or(u64::MAX, |_| task.num_levels() as u64);
-            let summary = Evaluation::new(task, self.settings.eval_episodes.min(levels))
-                .threads(self.settings.threads)
+            let summary = Evaluation::new(task, self.config.settings.eval_episodes.min(levels))
+                .threads(self.config.settings.threads)
                 .on_episode(|episode| cost += u64::from(episode.length))
                 .cancel_on(stop)
                 .run(network.policy(task)?);

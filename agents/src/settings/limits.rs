@@ -43,31 +43,20 @@ impl Settings {
     }
 
     pub(crate) fn check(&self) -> Result<(), InvalidSetting> {
-        if self.steps.is_some() && self.minutes.is_some() {
-            return Err(InvalidSetting("minutes", "cannot be set together with `steps`".into()));
-        }
+        let has_one_budget = self.steps.is_none() || self.minutes.is_none();
+        require("minutes", has_one_budget, "cannot be set together with `steps`")?;
         self.steps.map_or(Ok(()), |steps| within("steps", steps, 1..=1_000_000_000_000_000))?;
         self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
         within("threads", self.threads, 1..=256)?;
         within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
         within("eval_episodes", self.eval_episodes, 0..=1_000_000)?;
-        if !Self::are_widths(&self.hidden) {
-            return Err(InvalidSetting(
-                "hidden",
-                "must list 1 to 8 multiples of 8, up to 4096".into(),
-            ));
-        }
+        let are_widths = Self::are_widths(&self.hidden);
+        require("hidden", are_widths, "must list 1 to 8 multiples of 8, up to 4096")?;
         within("channels", self.channels, CHANNEL_MULTIPLE..=MAX_CHANNELS)?;
-        if !self.channels.is_multiple_of(CHANNEL_MULTIPLE) {
-            return Err(InvalidSetting(
-                "channels",
-                format!("must be a multiple of {CHANNEL_MULTIPLE}"),
-            ));
-        }
+        let is_multiple = self.channels.is_multiple_of(CHANNEL_MULTIPLE);
+        require("channels", is_multiple, format!("must be a multiple of {CHANNEL_MULTIPLE}"))?;
         within("blocks", self.blocks, 1..=MAX_BLOCKS)?;
-        if self.curriculum.len() > 16 {
-            return Err(InvalidSetting("curriculum", "must list at most 16 difficulties".into()));
-        }
+        require("curriculum", self.curriculum.len() <= 16, "must list at most 16 difficulties")?;
         within("view_radius", self.view_radius, 1..=MAX_VIEW_RADIUS)?;
         within("num_envs", self.num_envs, 1..=1 << 16)?;
         within("num_steps", self.num_steps, 1..=Self::MAX_ROLLOUT / self.num_envs)?;
@@ -100,23 +89,20 @@ impl Settings {
     }
 }
 
+fn require(name: &'static str, is_met: bool, rule: impl Display) -> Result<(), InvalidSetting> {
+    if is_met { Ok(()) } else { Err(InvalidSetting(name, rule.to_string())) }
+}
+
 fn within<T: PartialOrd + Display>(
     name: &'static str,
     value: T,
     range: RangeInclusive<T>,
 ) -> Result<(), InvalidSetting> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(InvalidSetting(
-        name,
-        format!("must be from {} to {}, not {value}", range.start(), range.end()),
-    ))
+    let (low, high) = (range.start(), range.end());
+    require(name, range.contains(&value), format!("must be from {low} to {high}, not {value}"))
 }
 
 fn positive(name: &'static str, value: f64, most: f64) -> Result<(), InvalidSetting> {
-    if value > 0.0 && value <= most {
-        return Ok(());
-    }
-    Err(InvalidSetting(name, format!("must be above 0 and at most {most}, not {value}")))
+    let rule = format!("must be above 0 and at most {most}, not {value}");
+    require(name, value > 0.0 && value <= most, rule)
 }

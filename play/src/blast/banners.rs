@@ -76,49 +76,27 @@ mod tests {
     fn each_banner_has_a_move_that_earns_it_and_a_near_one_that_does_not() {
         let one = MoveSummary { rows: 1, combo: 1, legal_moves: [9, 9], ..MoveSummary::default() };
         let third = MoveSummary { ends_round: true, ..one };
+        let rows = |rows, base| MoveSummary { rows, ..base };
+        let combo = |combo| MoveSummary { combo, ..one };
+        let streak = |streak| MoveSummary { streak, ..third };
+        let legal = |legal_moves| MoveSummary { legal_moves, ..one };
+        let emptied = |base| MoveSummary { emptied: true, ..base };
+        let optimal = |base| MoveSummary { equals_solver: true, ..base };
         let cases = [
-            (
-                "perfect_round",
-                MoveSummary { emptied: true, ..third },
-                MoveSummary { emptied: true, ..one },
-            ),
-            ("clean_sweep", MoveSummary { emptied: true, ..one }, one),
-            (
-                "brilliant",
-                MoveSummary { equals_solver: true, ..third },
-                MoveSummary { equals_solver: true, ..one },
-            ),
-            (
-                "close_one",
-                MoveSummary { legal_moves: [1, 9], ..one },
-                MoveSummary { legal_moves: [1, 9], rows: 0, ..one },
-            ),
+            ("perfect_round", emptied(third), emptied(one)),
+            ("clean_sweep", emptied(one), one),
+            ("brilliant", optimal(third), optimal(one)),
+            ("close_one", legal([1, 9]), rows(0, legal([1, 9]))),
             ("personal_best", MoveSummary { beats_record: true, ..one }, one),
-            ("blockbuster", MoveSummary { rows: 4, ..one }, MoveSummary { rows: 3, ..one }),
-            ("legendary", MoveSummary { combo: 10, ..one }, MoveSummary { combo: 11, ..one }),
-            (
-                "unstoppable",
-                MoveSummary { combo: 5, ..one },
-                MoveSummary { combo: 5, rows: 0, ..one },
-            ),
-            ("on_fire", MoveSummary { combo: 3, ..one }, MoveSummary { combo: 4, ..one }),
-            (
-                "finish",
-                MoveSummary { rows: 2, ..third },
-                MoveSummary { rows: 2, earlier_lines: 1, ..third },
-            ),
-            (
-                "in_the_zone",
-                MoveSummary { streak: 10, ..third },
-                MoveSummary { streak: 0, ..third },
-            ),
-            ("cross_strike", MoveSummary { columns: 1, ..one }, MoveSummary { rows: 2, ..one }),
-            ("triple_hit", MoveSummary { rows: 3, ..one }, MoveSummary { rows: 4, ..one }),
-            (
-                "room",
-                MoveSummary { legal_moves: [3, 12], ..one },
-                MoveSummary { legal_moves: [3, 11], ..one },
-            ),
+            ("blockbuster", rows(4, one), rows(3, one)),
+            ("legendary", combo(10), combo(11)),
+            ("unstoppable", combo(5), rows(0, combo(5))),
+            ("on_fire", combo(3), combo(4)),
+            ("finish", rows(2, third), MoveSummary { earlier_lines: 1, ..rows(2, third) }),
+            ("in_the_zone", streak(10), streak(0)),
+            ("cross_strike", MoveSummary { columns: 1, ..one }, rows(2, one)),
+            ("triple_hit", rows(3, one), rows(4, one)),
+            ("room", legal([3, 12]), legal([3, 11])),
         ];
         for (banner, earns, misses) in cases {
             assert_eq!(earns.banners().next(), Some(banner));

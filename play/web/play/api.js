@@ -60,12 +60,13 @@ export function call(command, details) {
  * @returns {boolean}
  */
 export function isOn(name) {
-  const defaults = {
-    reduced_effects: matchMedia("(prefers-reduced-motion)").matches,
-    fullscreen: false,
-  };
-  return menu.settings[name] ?? { sound: true, music: true, vibration: true, ...defaults }[name];
+  const defaults = { sound: true, music: true, vibration: true, fullscreen: false };
+  if (name !== "reduced_effects") return menu.settings[name] ?? defaults[name];
+  return menu.settings[name] ?? matchMedia("(prefers-reduced-motion)").matches;
 }
+
+/** @type {(number: number) => string} */
+export const localNumber = (number) => number.toLocaleString(menu.language);
 
 /**
  * The message with this key in the current language, with `values` filled in.
@@ -74,9 +75,7 @@ export function isOn(name) {
  * @returns {string}
  */
 export function translate(key, values = {}) {
-  return menu.messages[key].replace(/{(\w+)}/g, (_, name) =>
-    values[name].toLocaleString(menu.language),
-  );
+  return menu.messages[key].replace(/{(\w+)}/g, (_, name) => localNumber(values[name]));
 }
 
 /**

@@ -3,9 +3,9 @@
 import { fill, h } from "../dom.js";
 import { css } from "../paint.js";
 import { Announcer } from "./announcer.js";
-import { ask, gallery, isAsking, isForGame, options } from "./dialogs.js";
+import { ask, askYesOrNo, gallery, isAsking, isForGame, options } from "./dialogs.js";
 import { Surface, resizedPen } from "./surface.js";
-import { call, compare, isOn, menu, translate } from "./api.js";
+import { call, compare, isOn, localNumber, menu, translate } from "./api.js";
 import { music, play, vibrate } from "./sound.js";
 import { MARGIN, SIZE, TRAY_TOP, drawBoard, landing, cellAt } from "./board.js";
 import { paintWorld } from "./worlds.js";
@@ -23,6 +23,16 @@ const STEPS = {
   s: [0, 1],
   a: [-1, 0],
 };
+const POINTS_FRAMES = [
+  { top: "45%", scale: 0.8 },
+  { top: "7%", scale: 0.4, opacity: 0.4 },
+];
+const BANNER_FRAMES = [
+  { scale: 0.4 },
+  { scale: 1, offset: 0.03 },
+  { opacity: 1, offset: 0.7 },
+  { scale: 1.1, opacity: 0 },
+];
 
 /**
  * What the announcer could say about a move, the most important first.
@@ -65,27 +75,16 @@ class Blast {
     signal.addEventListener("abort", () => clearTimeout(this.timer));
     this.backdrop = h("canvas", { className: "backdrop" });
     this.surface = new Surface((pen, now) => {
-      paintWorld(
-        resizedPen(this.backdrop, 1),
-        this.state.world,
-        this.state.intensity,
-        isOn("reduced_effects") ? 0 : now / 1000,
-      );
+      const seconds = isOn("reduced_effects") ? 0 : now / 1000;
+      paintWorld(resizedPen(this.backdrop, 1), this.state.world, this.state.intensity, seconds);
       drawBoard(pen, this.state, this.hand, now);
     }, signal);
     this.surface.size = SIZE;
     this.top = h("div", { className: "bar" });
     this.tools = h("div", { className: "bar message", role: "status" });
     this.figures = h("p", { className: "bar figures" });
-    this.element = h(
-      "div",
-      { className: "game blast" },
-      this.backdrop,
-      this.top,
-      this.figures,
-      this.surface.canvas,
-      this.tools,
-    );
+    const parts = [this.backdrop, this.top, this.figures, this.surface.canvas, this.tools];
+    this.element = h("div", { className: "game blast" }, parts);
     music(() => ({ key: this.state.world.index, energy: this.state.intensity }), signal);
     this.show(state);
   }
@@ -117,12 +116,10 @@ class Blast {
       this.hand = undefined;
     this.drawBars();
     clearTimeout(this.timer);
-    if (state.update_in !== null)
-      this.timer = setTimeout(
-        () => this.send(isAsking() ? "bot" : "update", { on: false }),
-        state.update_in,
-      );
-    else if (!isAsking() && (state.over || state.offer)) this.askOfferOrGameOver();
+    const update = () => this.send(isAsking() ? "bot" : "update", { on: false });
+    if (state.update_in !== null) this.timer = setTimeout(update, state.update_in);
+    else if (!isAsking() && state.over) this.showGameOver();
+    else if (!isAsking() && state.offer) this.askOffer();
   }
 
   drawBars() {
@@ -132,10 +129,8 @@ class Blast {
       h("button", { onclick, className, onmousedown: (event) => event.preventDefault() }, text);
     this.element.style.setProperty("--first", css(world.colors[0]));
     document.documentElement.lang = menu.language;
-    const settings = Object.assign(
-      button("⚙", () => this.settings()),
-      { ariaLabel: translate("options") },
-    );
+    const settings = button("⚙", () => this.settings());
+    settings.ariaLabel = translate("options");
     fill(
       this.top,
       h("a", { className: "button", href: "#" }, translate("menu")),
@@ -144,31 +139,15 @@ class Blast {
       settings,
     );
     const figures = /** @type {const} */ (["best", "level", "revives", "combo"]).map((key) =>
-      h(
-        "span",
-        {},
-        `${translate(key)} `,
-        h("b", {}, this.state[key].toLocaleString(menu.language)),
-      ),
+      h("span", {}, `${translate(key)} `, h("b", {}, localNumber(this.state[key]))),
     );
     const dots = "●".repeat(tray.filter(({ cells }) => cells.length).length).padEnd(3, "○");
     const pips = h("span", { className: safe ? "pips safe" : "pips" }, dots, safe && " ✓");
-    fill(
-      this.figures,
-      h("b", { className: "score" }, score.toLocaleString(menu.language)),
-      figures,
-      pips,
-    );
-    const botButton = Object.assign(
-      button(translate("bot_button"), () => this.send("bot", { on: !bot })),
-      { ariaPressed: String(bot) },
-    );
-    fill(
-      this.tools,
-      tutorialMove !== null && translate("opening"),
-      button(translate("hint"), () => this.send("hint")),
-      botButton,
-    );
+    fill(this.figures, h("b", { className: "score" }, localNumber(score)), figures, pips);
+    const hintButton = button(translate("hint"), () => this.send("hint"));
+    const botButton = button(translate("bot_button"), () => this.send("bot", { on: !bot }));
+    botButton.ariaPressed = String(bot);
+    fill(this.tools, tutorialMove !== null && translate("opening"), hintButton, botButton);
   }
 
   /**
@@ -178,15 +157,10 @@ class Blast {
    */
   playEffects(before, now, { cleared, points, banner }) {
     // The chord rises with the combo, through a pentatonic scale.
-    const root =
-      [0, 2, 4, 7, 9][Math.min(now.combo, 14) % 5] +
-      12 * Math.floor(Math.min(now.combo, 14) / 5) -
-      12;
-    play(
-      cleared.length
-        ? ["triangle", 0.5, root, root + 4, root + 7, root + 12]
-        : ["triangle", 0.09, -17],
-    );
+    const degree = Math.min(now.combo, 14);
+    const root = [0, 2, 4, 7, 9][degree % 5] + 12 * Math.floor(degree / 5) - 12;
+    if (cleared.length) play(["triangle", 0.5, root, root + 4, root + 7, root + 12]);
+    else play(["triangle", 0.09, -17]);
     vibrate(cleared.length ? 40 : 8);
     for (const cell of cleared)
       this.surface.burst(cellAt(cell), css(before.world.colors[cell % 2]), 7);
@@ -195,70 +169,31 @@ class Blast {
     /** @type {(text: string, moves: Keyframe[], duration: number) => void} */
     const flash = (text, moves, duration) => {
       const element = this.element.appendChild(h("p", { className: "banner" }, text));
-      element.animate(isCalm ? [{ opacity: 1 }, { opacity: 0 }] : moves, {
-        duration,
-        easing: "ease-in",
-      }).onfinish = () => element.remove();
+      const frames = isCalm ? [{ opacity: 1 }, { opacity: 0 }] : moves;
+      element.animate(frames, { duration, easing: "ease-in" }).onfinish = () => element.remove();
     };
-    if (cleared.length && !isCalm)
-      flash(
-        `+${points.toLocaleString(menu.language)}`,
-        [
-          { top: "45%", scale: 0.8 },
-          { top: "7%", scale: 0.4, opacity: 0.4 },
-        ],
-        650,
-      );
-    if (banner)
-      flash(
-        translate(banner),
-        [
-          { scale: 0.4 },
-          { scale: 1, offset: 0.03 },
-          { opacity: 1, offset: 0.7 },
-          { scale: 1.1, opacity: 0 },
-        ],
-        1500,
-      );
+    if (cleared.length && !isCalm) flash(`+${localNumber(points)}`, POINTS_FRAMES, 650);
+    if (banner) flash(translate(banner), BANNER_FRAMES, 1500);
     this.announcer.announce(announcements(before, now), now.world.name);
   }
 
-  async askOfferOrGameOver() {
-    const {
-      over,
-      offer,
-      revives,
-      combo,
-      statistics,
-      score,
-      best,
-      clears,
-      world,
-      to_level: points,
-      recorded,
-    } = this.state;
-    if (!over) {
-      const key = offer === "combo" ? "save" : "revive";
-      const answer = await ask(
-        translate(`${key}_title`),
-        [translate(key, { revives, combo })],
-        [translate("yes"), translate("no")],
-      );
-      return this.send(answer < 0 ? "update" : "answer", { accept: answer === 0 });
-    }
+  async askOffer() {
+    const { offer, revives, combo } = this.state;
+    const key = offer === "combo" ? "save" : "revive";
+    const answer = await askYesOrNo(key, { revives, combo });
+    return this.send(answer < 0 ? "update" : "answer", { accept: answer === 0 });
+  }
+
+  async showGameOver() {
+    const { statistics, score, best, clears, world, to_level: points, recorded } = this.state;
     const lines = [
-      translate("statistics", {
-        pieces: statistics.pieces,
-        lines: statistics.lines,
-        combo: statistics.best_combo,
-        clears,
-      }),
+      translate("statistics", { ...statistics, combo: statistics.best_combo, clears }),
       best >= score &&
         (best > score ? translate("to_record", { points: best - score }) : translate("record")),
       translate("to_world", { lines: world.to_next }),
       translate("to_level", { points }),
     ];
-    const title = `${translate("over")}: ${score.toLocaleString(menu.language)}`;
+    const title = `${translate("over")}: ${localNumber(score)}`;
     const answer = await ask(title, lines, [
       translate("new_title"),
       translate("menu"),
@@ -281,14 +216,7 @@ class Blast {
   }
 
   async confirmNewGame() {
-    if (
-      (await ask(
-        translate("new_title"),
-        [translate("new")],
-        [translate("yes"), translate("no")],
-      )) === 0
-    )
-      this.send("new_game");
+    if ((await askYesOrNo("new")) === 0) this.send("new_game");
   }
 
   async worlds() {
@@ -309,10 +237,8 @@ class Blast {
     if (!this.hand?.isLifted) return;
     // A finger would hide the piece, so it floats above.
     const [width, height] = this.state.tray[this.hand.slot].extent;
-    this.hand.corner = [
-      x - width / 2,
-      event.pointerType === "touch" ? y - height - 0.8 : y - height / 2,
-    ];
+    const top = event.pointerType === "touch" ? y - height - 0.8 : y - height / 2;
+    this.hand.corner = [x - width / 2, top];
     if (event.type === "pointerup") this.drop();
   }
 
@@ -320,19 +246,12 @@ class Blast {
   press(event) {
     const [key, { tray, bot, landings }] = [event.key.toLowerCase(), this.state];
     if (!isForGame(event)) return;
-    const [step, digit] = [
-      STEPS[key],
-      tray[Number(key) - 1]?.cells.length ? Number(key) - 1 : undefined,
-    ];
+    const step = STEPS[key];
+    const digit = tray[Number(key) - 1]?.cells.length ? Number(key) - 1 : undefined;
     if (bot || key === "o") this.send("bot", { on: !bot });
     else if (step || digit !== undefined) {
-      const slot =
-        digit ??
-        this.hand?.slot ??
-        Math.max(
-          0,
-          landings.findIndex((all) => Object.keys(all).length),
-        );
+      const firstThatFits = landings.findIndex((all) => Object.keys(all).length);
+      const slot = digit ?? this.hand?.slot ?? Math.max(0, firstThatFits);
       const corner = (this.hand?.corner ?? [3, 3]).map((at, i) =>
         Math.max(0, Math.min(8 - tray[slot].extent[i], Math.round(at) + (step?.[i] ?? 0))),
       );

@@ -67,9 +67,8 @@ function drawBlocks(pen, { cells, jewels }, [left, top], color, scale = 1) {
     }
     if (jewels.includes(cell)) {
       const jewel = new Path2D("M.5 .2L.76 .48L.5 .76L.24 .48z");
-      Object.assign(pen, { fillStyle: "#ffd24a", strokeStyle: "#000", lineWidth: 0.06 }).fill(
-        jewel,
-      );
+      Object.assign(pen, { fillStyle: "#ffd24a", strokeStyle: "#000", lineWidth: 0.06 });
+      pen.fill(jewel);
       pen.stroke(jewel);
     }
     pen.restore();
@@ -99,26 +98,18 @@ export function drawBoard(pen, state, hand, now) {
   fillCells([...Array(64).keys()], "#ffffff12");
   drawBlocks(pen, state.board, [0, 0], first);
   if (hand && corner !== undefined) {
-    fillCells(
-      state.tray[hand.slot].cells.map((cell) => cell + corner),
-      "#ffffff55",
-    );
-    fillCells(
-      state.landings[hand.slot][corner] ?? [],
-      `rgb(255 255 255 / ${isOn("reduced_effects") ? 0.45 : 0.4 + 0.25 * Math.sin(now / 110)})`,
-    );
+    const shadow = state.tray[hand.slot].cells.map((cell) => cell + corner);
+    const pulse = isOn("reduced_effects") ? 0.45 : 0.4 + 0.25 * Math.sin(now / 110);
+    fillCells(shadow, "#ffffff55");
+    fillCells(state.landings[hand.slot][corner] ?? [], `rgb(255 255 255 / ${pulse})`);
   }
   state.tray.forEach((piece, slot) => {
     const [[width, height], fits] = [piece.extent, Object.keys(state.landings[slot]).length > 0];
     const scale = Math.min(0.52, 2.5 / Math.max(width, height));
     pen.globalAlpha = hand?.slot === slot && hand.isLifted ? 0.25 : 1;
-    drawBlocks(
-      pen,
-      piece,
-      [((slot + 0.5) * 8) / 3 - (scale * width) / 2, TRAY_TOP + 1.3 - (scale * height) / 2],
-      fits ? second : "#666b80",
-      scale,
-    );
+    const left = ((slot + 0.5) * 8) / 3 - (scale * width) / 2;
+    const top = TRAY_TOP + 1.3 - (scale * height) / 2;
+    drawBlocks(pen, piece, [left, top], fits ? second : "#666b80", scale);
   });
   if (hand) {
     Object.assign(pen, {
@@ -127,12 +118,8 @@ export function drawBoard(pen, state, hand, now) {
       shadowBlur: 14,
       shadowOffsetY: 6,
     });
-    drawBlocks(
-      pen,
-      state.tray[hand.slot],
-      hand.corner.map((at) => at - 0.1),
-      second,
-    );
+    const raised = hand.corner.map((at) => at - 0.1);
+    drawBlocks(pen, state.tray[hand.slot], raised, second);
   }
   Object.assign(pen, { globalAlpha: 1, shadowColor: "#0000" });
 }

@@ -25,13 +25,8 @@ export function ask(title, content, answers) {
     ),
   );
   const parts = content.map((part) => (typeof part === "string" ? h("p", {}, part) : part));
-  const dialog = h(
-    "dialog",
-    {},
-    h("h2", {}, title),
-    parts,
-    h("p", { className: "actions" }, buttons),
-  );
+  const actions = h("p", { className: "actions" }, buttons);
+  const dialog = h("dialog", {}, h("h2", {}, title), parts, actions);
   document.body.append(dialog);
   dialog.showModal();
   dialog.scrollTop = 0;
@@ -42,6 +37,13 @@ export function ask(title, content, answers) {
     };
   });
 }
+
+/**
+ * Asks the question with this message key.
+ * @type {(key: string, values?: Record<string, number>) => Promise<number>}
+ */
+export const askYesOrNo = (key, values) =>
+  ask(translate(`${key}_title`), [translate(key, values)], [translate("yes"), translate("no")]);
 
 /** @type {() => boolean} */
 export const isAsking = () => document.querySelector("dialog") !== null;
@@ -90,11 +92,8 @@ export function options(more = []) {
     Object.assign(menu, await call("language", { language: picker.value }));
     picker.closest("dialog")?.close();
   };
-  return ask(
-    translate("options"),
-    [...checkboxes, h("label", {}, translate("language"), picker)],
-    [translate("close"), ...more],
-  );
+  const language = h("label", {}, translate("language"), picker);
+  return ask(translate("options"), [...checkboxes, language], [translate("close"), ...more]);
 }
 
 /**
@@ -111,21 +110,11 @@ export async function gallery(locks, opening) {
       "aria-pressed": String(index === opening),
       onclick: () => card.closest("dialog")?.close(String(index + 1)),
     };
+    const lock = lines !== null && translate("locked", { lines });
     /** @type {HTMLButtonElement} */
-    const card = h(
-      "button",
-      properties,
-      canvas,
-      h("b", {}, name),
-      lines !== null && translate("locked", { lines }),
-    );
+    const card = h("button", properties, canvas, h("b", {}, name), lock);
     return card;
   });
-  return (
-    (await ask(
-      translate("worlds"),
-      [h("div", { className: "gallery" }, cards)],
-      [translate("close")],
-    )) - 1
-  );
+  const grid = h("div", { className: "gallery" }, cards);
+  return (await ask(translate("worlds"), [grid], [translate("close")])) - 1;
 }

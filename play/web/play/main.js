@@ -10,6 +10,7 @@ import { levelsScreen } from "./levels.js";
 import { call, menu } from "./api.js";
 
 const LANGUAGES = ["en", "de", "es"];
+const NAME_LABEL = "Your name in replays and the daily challenge ";
 const root = document.body.appendChild(h("div"));
 /** Aborted when the screen changes, which ends the old one's timers and listeners. */
 let screenLife = new AbortController();
@@ -17,25 +18,13 @@ let screenLife = new AbortController();
 /** @returns {HTMLElement[]} */
 function menuScreen() {
   const cards = menu.games.map(({ game, tagline, color, modes, progress }) => {
-    const buttons = modes.map((mode, i) =>
-      h(
-        "a",
-        {
-          className: i ? "button" : "button primary",
-          href: `#${game}/${mode}`,
-          onclick: followFullscreen,
-        },
-        mode,
-      ),
-    );
+    const buttons = modes.map((mode, i) => {
+      const className = i ? "button" : "button primary";
+      return h("a", { className, href: `#${game}/${mode}`, onclick: followFullscreen }, mode);
+    });
     const title = h("h2", {}, game, h("small", { className: "dim" }, progress));
-    const card = h(
-      "section",
-      { className: "card padded" },
-      title,
-      tagline,
-      h("div", { className: "actions" }, buttons),
-    );
+    const actions = h("div", { className: "actions" }, buttons);
+    const card = h("section", { className: "card padded" }, title, tagline, actions);
     card.style.setProperty("--accent", css(color));
     return card;
   });
@@ -45,28 +34,16 @@ function menuScreen() {
     placeholder: "person",
   });
   name.oninput = () => browserStorage.set("bitgym-name", name.value);
-  const brand = h(
-    "a",
-    { className: "brand", href: "./" },
-    h("img", { src: "icon.svg", alt: "" }),
-    "bitgym",
-  );
+  const label = h("label", { className: "dim" }, NAME_LABEL, name);
+  const icon = h("img", { src: "icon.svg", alt: "" });
+  const brand = h("a", { className: "brand", href: "./" }, icon, "bitgym");
   const links = [
     h("a", { href: "./" }, "Replays"),
     h("a", { href: "./#/leaderboards" }, "Leaderboards"),
   ];
   return [
     h("header", { className: "top" }, brand, h("nav", { className: "tabs" }, links)),
-    h(
-      "main",
-      {},
-      h("div", { className: "games" }, cards),
-      h(
-        "p",
-        {},
-        h("label", { className: "dim" }, "Your name in replays and the daily challenge ", name),
-      ),
-    ),
+    h("main", {}, h("div", { className: "games" }, cards), h("p", {}, label)),
   ];
 }
 
@@ -79,6 +56,10 @@ function failureScreen(error, onclick) {
   const back = h("a", { className: "button", href: "#" }, "Menu");
   return h("main", {}, failure(error), h("p", {}, retryButton(error, onclick), " ", back));
 }
+
+/** @type {(tags: readonly string[]) => string | undefined} */
+const knownLanguage = (tags) =>
+  tags.map((tag) => tag.slice(0, 2).toLowerCase()).find((own) => LANGUAGES.includes(own));
 
 /** @param {boolean} isFirst */
 function show(isFirst) {
@@ -96,13 +77,8 @@ function show(isFirst) {
  * @param {AbortSignal} signal
  */
 async function draw(isFirst, signal) {
-  const preferences = [
-    [new URLSearchParams(location.search).get("lang") ?? ""],
-    navigator.languages,
-  ];
-  const [language, system = "en"] = preferences.map((all) =>
-    all.map((tag) => tag.slice(0, 2).toLowerCase()).find((own) => LANGUAGES.includes(own)),
-  );
+  const language = knownLanguage([new URLSearchParams(location.search).get("lang") ?? ""]);
+  const system = knownLanguage(navigator.languages) ?? "en";
   Object.assign(menu, await call("menu", { language, system }));
   if (isFirst && menu.given && !location.hash)
     history.replaceState(null, "", `#${menu.given}/given`);
@@ -111,14 +87,9 @@ async function draw(isFirst, signal) {
   const view = game && (await call("start", { game, mode }));
   if (signal.aborted) return;
   document.documentElement.lang = "en";
-  fill(
-    root,
-    !game
-      ? menuScreen()
-      : view.screen === "blast"
-        ? blastScreen(view, signal)
-        : levelsScreen(game, view, signal),
-  );
+  if (!game) fill(root, menuScreen());
+  else if (view.screen === "blast") fill(root, blastScreen(view, signal));
+  else fill(root, levelsScreen(game, view, signal));
 }
 
 /** @param {string} text */
@@ -131,7 +102,7 @@ addEventListener("notice", (event) =>
   showNotice(/** @type {CustomEvent<string>} */ (event).detail),
 );
 addEventListener("unhandledrejection", ({ reason }) => showNotice(reason.message));
-// A game that is under mode is recorded when the page closes, and starts anew if the page comes back.
+// A game that is under way is recorded when the page closes, and starts anew if the page comes back.
 addEventListener("pagehide", () => call("menu", { system: "en" }));
 addEventListener("pageshow", ({ persisted }) => persisted && show(false));
 show(true);

@@ -54,10 +54,8 @@ export class SceneView {
     for (const look of looks) this.looks.set(look.name, look);
     const before =
       milliseconds && !isOn("reduced_effects") ? this.sprites.map(({ sprite }) => sprite) : sprites;
-    const [had, movers] = [
-      new Set(before.map(String)),
-      before.filter(([look]) => this.has(look, "glide")),
-    ];
+    const had = new Set(before.map(String));
+    const movers = before.filter(([look]) => this.has(look, "glide"));
     this.sprites = sprites.map((sprite) => {
       const [look, x, y] = sprite;
       const family = this.has(look, "glide");
@@ -68,11 +66,8 @@ export class SceneView {
             family && own.startsWith(family) && Math.abs(a - x) + Math.abs(b - y) === gap,
         );
       const [, ...from] = (family && (near(0) ?? near(1))) || sprite;
-      return {
-        sprite,
-        from: from.map(Number),
-        grows: Boolean(this.has(look, "grow")) && !had.has(String(sprite)),
-      };
+      const grows = Boolean(this.has(look, "grow")) && !had.has(String(sprite));
+      return { sprite, from: from.map(Number), grows };
     });
     this.surface.size = [size.width, size.height];
     this.background = css(background);
@@ -98,11 +93,9 @@ export class SceneView {
       if (!look) continue;
       const image = this.tiles.get(key) ?? tile([[look, label]], side);
       this.tiles.set(key, image);
-      const [x, y, scale] = [
-        from[0] + (toX - from[0]) * done,
-        from[1] + (toY - from[1]) * done,
-        grows ? 0.3 + 0.7 * done : 1,
-      ];
+      const x = from[0] + (toX - from[0]) * done;
+      const y = from[1] + (toY - from[1]) * done;
+      const scale = grows ? 0.3 + 0.7 * done : 1;
       if (name.startsWith("player")) this.surface.focus = [x + 0.5, y + 0.5];
       if (this.has(name, "trail")) this.drawTrail(pen, x + 0.5, y + 0.5, now);
       pen.drawImage(image, x + (1 - scale) / 2, y + (1 - scale) / 2, scale, scale);
@@ -126,10 +119,8 @@ export class SceneView {
     this.trail.slice(1).forEach((to, i) => {
       const [from, life] = [this.trail[i], 1 - (now - to.time) / TRAIL];
       if (Math.hypot(to.x - from.x, to.y - from.y) > 1) return;
-      Object.assign(pen, {
-        strokeStyle: `rgb(77 232 255 / ${0.4 * life})`,
-        lineWidth: 0.42 * life,
-      });
+      pen.strokeStyle = `rgb(77 232 255 / ${0.4 * life})`;
+      pen.lineWidth = 0.42 * life;
       pen.stroke(new Path2D(`M${from.x} ${from.y}L${to.x} ${to.y}`));
     });
     pen.restore();

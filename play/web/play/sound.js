@@ -70,14 +70,8 @@ export function music(getStyle, signal) {
     const [volume, root] = [performance.now() < duckedUntil ? 0.012 : 0.045, (key * 5) % 12];
     if (isOn("music") && beat % 4 === 0)
       playNote("triangle", root + chord[0] - 36, 0, 0.7, 2 * volume);
-    if (isOn("music") && (energy > 0 || beat % 2 === 0))
-      playNote(
-        "sine",
-        root + chord[(beat * (1 + (key % 2))) % 3] - (energy > 1 && beat % 2 ? 0 : 12),
-        0,
-        0.35,
-        volume,
-      );
+    const note = root + chord[(beat * (1 + (key % 2))) % 3] - (energy > 1 && beat % 2 ? 0 : 12);
+    if (isOn("music") && (energy > 0 || beat % 2 === 0)) playNote("sine", note, 0, 0.35, volume);
     beat += 1;
     setTimeout(next, 230 - 22 * energy);
   })();

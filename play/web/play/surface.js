@@ -66,15 +66,10 @@ export class Surface {
       );
     });
     const quake = (Math.max(0, 1 - (now - this.shaken) / 300) * this.side) / 6;
+    const left = this.left + Math.round(quake * Math.sin(now / 11));
+    const top = this.top + Math.round(quake * Math.cos(now / 7));
     pen.reset();
-    pen.setTransform(
-      this.side,
-      0,
-      0,
-      this.side,
-      this.left + Math.round(quake * Math.sin(now / 11)),
-      this.top + Math.round(quake * Math.cos(now / 7)),
-    );
+    pen.setTransform(this.side, 0, 0, this.side, left, top);
     draw(pen, now);
     this.shards = this.shards.filter(({ born }) => now - born < LIFE);
     for (const { x, y, dx, dy, color, born } of this.shards) {
@@ -105,14 +100,8 @@ export class Surface {
   burst([x, y], color, count = 12) {
     for (let i = isOn("reduced_effects") ? 0 : count; i > 0; i--) {
       const [angle, speed] = [7 * Math.random(), 0.4 + 1.6 * Math.random()];
-      this.shards.push({
-        x: x + 0.4,
-        y: y + 0.4,
-        dx: speed * Math.cos(angle),
-        dy: speed * Math.sin(angle) - 0.6,
-        color,
-        born: performance.now(),
-      });
+      const [dx, dy] = [speed * Math.cos(angle), speed * Math.sin(angle) - 0.6];
+      this.shards.push({ x: x + 0.4, y: y + 0.4, dx, dy, color, born: performance.now() });
     }
   }
 

@@ -130,11 +130,9 @@ const TINTS = ["#0000", "#ff8a3d1f", "#ff2d4a33", "#ffd24a38"];
  * @param {number} seconds
  */
 export function paintWorld(pen, { index, colors, stage }, intensity, seconds) {
-  const [{ width, height }, [ground, shape], [, , [across, down, spin], isOutline]] = [
-    pen.canvas,
-    PATHS[index],
-    SCENERIES[index],
-  ];
+  const { width, height } = pen.canvas;
+  const [ground, shape] = PATHS[index];
+  const [, , [across, down, spin], isOutline] = SCENERIES[index];
   /** @type {(which: number, alpha: number) => string} */
   const tint = (which, alpha) => css([colors[which][0], colors[which][1], colors[which][2], alpha]);
   const sky = pen.createLinearGradient(0, 0, 0, height);
@@ -150,14 +148,9 @@ export function paintWorld(pen, { index, colors, stage }, intensity, seconds) {
     /** @type {(start: number, speed: number) => number} */
     const drift = (start, speed) =>
       ((((start + (speed * depth * seconds) / 100) % 1.2) + 1.2) % 1.2) - 0.1;
-    pen.setTransform(
-      unit * depth,
-      0,
-      0,
-      unit * depth,
-      width * drift(i * 0.7416, across),
-      height * drift(i * i * 0.2273 + i * 0.31, down),
-    );
+    const x = width * drift(i * 0.7416, across);
+    const y = height * drift(i * i * 0.2273 + i * 0.31, down);
+    pen.setTransform(unit * depth, 0, 0, unit * depth, x, y);
     pen.rotate(spin * (seconds + i));
     Object.assign(pen, {
       fillStyle: tint(i % 2, 150 * depth),

@@ -35,7 +35,7 @@ impl BlastScreen {
 
 impl Screen for BlastScreen {
     fn update(&mut self) -> Result<Duration> {
-        if self.effects.is_none_or(|(_, made)| made.elapsed() >= BOT_PACE)
+        if self.effects_within(BOT_PACE).is_none()
             && let Some(action) = self.game.session.poll_bot()?
         {
             self.play(action)?;
@@ -66,10 +66,8 @@ impl Screen for BlastScreen {
             (Some(_), Some(false), _) => self.dialog = None,
             _ if key == KeyCode::Char('l') => {
                 self.language = self.language.next();
-                self.game
-                    .session
-                    .player()
-                    .update_profile(|profile| profile.language = Some(self.language));
+                let player = self.game.session.player();
+                player.update_profile(|profile| profile.language = Some(self.language));
             }
             (Some(_), ..) => {}
             _ if key == KeyCode::Char('g') => {
@@ -91,20 +89,15 @@ impl Screen for BlastScreen {
     }
 
     fn mouse(&mut self, event: MouseEvent, area: Rect) -> Result<()> {
-        let is_busy = self.dialog.is_some()
-            || self.game.session.has_bot()
-            || self.game.session.is_over()
-            || self.game.view.offer.is_some();
+        let is_busy = self.dialog.is_some() || !self.is_placing();
         let (Some(areas), false) = (Areas::new(area), is_busy) else { return Ok(()) };
         let (at, is_down) =
             (Position::new(event.column, event.row), matches!(event.kind, MouseEventKind::Down(_)));
         if let Some(cell) = areas.cell_at(at) {
             // The pointer holds the piece by its middle.
             let extent = self.game.view.tray[self.slot].extent();
-            self.hold(
-                self.slot,
-                [0, 1].map(|axis| cell[axis].saturating_sub(extent[axis].saturating_sub(1) / 2)),
-            );
+            let middle = extent.map(|length| length.saturating_sub(1) / 2);
+            self.hold(self.slot, [0, 1].map(|axis| cell[axis].saturating_sub(middle[axis])));
             self.refused = false;
             if matches!(event.kind, MouseEventKind::Up(_)) {
                 self.place_piece()?;

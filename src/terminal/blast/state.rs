@@ -1,6 +1,6 @@
 //! What Blast's screen holds beside the game: the piece in hand, a dialog and animations.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bitgym::Action;
@@ -22,7 +22,7 @@ pub(crate) struct BlastScreen {
     pub(super) corner: [usize; 2],
     pub(super) dialog: Option<Dialog>,
     /// The latest move, and when it was made.
-    pub(super) effects: Option<(MoveEffects, Instant)>,
+    effects: Option<(MoveEffects, Instant)>,
     /// Whether the player has just tried to place the piece where it does not fit.
     pub(super) refused: bool,
     pub(super) opened: Instant,
@@ -35,6 +35,17 @@ impl BlastScreen {
         let mut screen = Self { game, language, slot, corner, dialog, effects, refused, opened };
         screen.take_next_piece(0);
         screen
+    }
+
+    /// Whether the game waits for the player to place a piece.
+    pub(super) fn is_placing(&self) -> bool {
+        let BlastGame { session, view, .. } = &self.game;
+        !session.has_bot() && !session.is_over() && view.offer.is_none()
+    }
+
+    /// The effects of the latest move, if it was made less than `time` ago.
+    pub(super) fn effects_within(&self, time: Duration) -> Option<MoveEffects> {
+        self.effects.filter(|(_, made)| made.elapsed() < time).map(|(effects, _)| effects)
     }
 
     /// Holds the piece of `slot` at `corner`, or as near to it as the board allows.

@@ -78,20 +78,16 @@ pub(super) fn draw(blast: &BlastScreen, frame: &mut Frame<'_>, style: Style) {
     frame.render_widget(Block::bordered().fg(second), rim);
     board(blast, frame.buffer_mut(), &areas, style);
     tray(blast, frame.buffer_mut(), &areas, style);
-    frame.render_widget(
-        score_panel(blast, style),
-        Rect::new(areas.whole.x + 3, areas.board.y, 18, 16),
-    );
+    let panel = Rect::new(areas.whole.x + 3, areas.board.y, 18, 16);
+    frame.render_widget(score_panel(blast, style), panel);
 
-    if let Some((effects, _)) = blast.effects.filter(|(_, made)| made.elapsed() < BANNER_TIME) {
+    if let Some(effects) = blast.effects_within(BANNER_TIME) {
         let banner =
             effects.banner.map(|banner| format!(" {} ", language.text(banner)).bold().reversed());
         let points =
             (effects.cleared != 0).then(|| format!(" +{}", with_commas(effects.points)).bold());
-        frame.render_widget(
-            Line::from_iter(banner.into_iter().chain(points)).fg(style.color(GOLD)).centered(),
-            areas.row(1),
-        );
+        let line = Line::from_iter(banner.into_iter().chain(points));
+        frame.render_widget(line.fg(style.color(GOLD)).centered(), areas.row(1));
     }
     let messages = [
         (game.session.has_bot(), "bot"),
@@ -109,7 +105,7 @@ pub(super) fn draw(blast: &BlastScreen, frame: &mut Frame<'_>, style: Style) {
 fn background(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: Style) {
     let (world, area) = (blast.game.world(), buffer.area);
     let background = Color::rgb(BACKGROUNDS[blast.game.view.intensity()]);
-    buffer.set_style(area, Ink::new().bg(style.color(background)).fg(style.color(WHITE)));
+    buffer.set_style(area, style.ink_on(WHITE, background));
     let content = Rect::new(areas.whole.x + 2, areas.board.y, 75, 16);
     let mut rng = Rng::new(world.index as u64);
     for at in area.positions() {
@@ -126,16 +122,11 @@ fn background(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: St
 fn board(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: Style) {
     let (view, [first, second]) = (&blast.game.view, blast.game.world().colors());
     let corner = 8 * blast.corner[1] + blast.corner[0];
-    let is_held =
-        !blast.game.session.has_bot() && !blast.game.session.is_over() && view.offer.is_none();
-    let piece = if is_held { view.tray[blast.slot] } else { Blocks::default() };
+    let piece = if blast.is_placing() { view.tray[blast.slot] } else { Blocks::default() };
     let (ghost, fits) = (piece.cells << corner, view.fits[blast.slot] >> corner & 1 != 0);
     let is_lit = fits && (blast.opened.elapsed().as_millis() / BLINK_MILLIS).is_multiple_of(2);
     let pulsing = if is_lit { full_lines(view.board.cells | ghost) } else { 0 };
-    let shards = blast
-        .effects
-        .filter(|(_, made)| made.elapsed() < SHARDS_TIME)
-        .map_or(0, |(e, _)| e.cleared);
+    let shards = blast.effects_within(SHARDS_TIME).map_or(0, |effects| effects.cleared);
     for index in 0..64 {
         let (has, empty) =
             (|cells: u64| cells >> index & 1 != 0, EMPTY_CELLS[(index + index / 8) % 2]);
@@ -149,20 +140,13 @@ fn board(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: Style) 
             _ => (["    ", " .  "], GREY, empty),
         };
         let is_jewel = has(view.board.jewels | piece.jewels << corner);
-        let [x, y] = [
-            areas.board.x + CELL[0] * (index % 8) as u16,
-            areas.board.y + CELL[1] * (index / 8) as u16,
-        ];
+        let x = areas.board.x + CELL[0] * (index % 8) as u16;
+        let y = areas.board.y + CELL[1] * (index / 8) as u16;
         for (row, y) in rows.into_iter().zip(y..) {
-            buffer.set_string(x, y, row, Ink::new().fg(style.color(ink)).bg(style.color(paper)));
+            buffer.set_string(x, y, row, style.ink_on(ink, paper));
         }
         if is_jewel {
-            buffer.set_string(
-                x + 1,
-                y,
-                "<>",
-                Ink::new().bold().fg(style.color(GOLD)).bg(style.color(NIGHT)),
-            );
+            buffer.set_string(x + 1, y, "<>", style.ink_on(GOLD, NIGHT).bold());
         }
     }
 }
@@ -182,12 +166,7 @@ fn tray(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: Style) {
                 (block, NIGHT, color)
             };
             let at = Position::new(area.x + 3 + 2 * (index % 8), area.y + 1 + index / 8);
-            buffer.set_string(
-                at.x,
-                at.y,
-                text,
-                Ink::new().fg(style.color(ink)).bg(style.color(paper)),
-            );
+            buffer.set_string(at.x, at.y, text, style.ink_on(ink, paper));
         }
     }
 }
@@ -202,11 +181,8 @@ fn score_panel(blast: &BlastScreen, style: Style) -> Text<'static> {
         ("combo", view.combo),
     ];
     let lines = numbers.into_iter().flat_map(|(key, number)| {
-        [
-            Line::default(),
-            Line::from(language.text(key)).dim(),
-            Line::from(with_commas(number)).bold(),
-        ]
+        let name = Line::from(language.text(key)).dim();
+        [Line::default(), name, Line::from(with_commas(number)).bold()]
     });
     // One dot for each piece that is left in this round, and so can still keep the combo.
     let dots = Line::from(format!("{:.<3}", "o".repeat(view.pieces_left())));
@@ -279,12 +255,8 @@ fn gallery(blast: &BlastScreen, selected: usize, frame: &mut Frame<'_>, style: S
     });
     let area =
         frame.area().centered(Constraint::Length(64), Constraint::Length(WORLDS.len() as u16 + 2));
-    let title = format!(
-        " {} ({} {}) ",
-        language.text("worlds"),
-        language.text("lines"),
-        with_commas(records.lines)
-    );
+    let [worlds, unit] = ["worlds", "lines"].map(|key| language.text(key));
+    let title = format!(" {worlds} ({unit} {}) ", with_commas(records.lines));
     let block =
         Block::bordered().title(title).title_bottom(format!(" {} ", language.text("pick_world")));
     frame.render_widget(Clear, area);
