@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bitgym::agents::{Hooks, IfExists, Run, Settings};
 use common::server::Server;
-use common::{Ran, Sandbox, column, eventually, field_paths, signal};
+use common::{Ran, Sandbox, column, eventually, field_paths, json_lines, signal};
 use serde_json::json;
 
 const DETOUR: &str = "U . # . G\n. . # . .\n* . . . .\n# # # # #\nL . . . .\n";
@@ -21,10 +21,8 @@ fn an_agent_learns_a_level_and_its_episodes_verify() {
     let sandbox = Sandbox::with(&[("a.txt", DETOUR)]);
     let report =
         sandbox.summary("train lava --level a.txt --steps 500k --out run --record all.bgr");
-    assert!(
-        report["steps"].as_u64() >= Some(500_000)
-            && report["steps_per_second"].as_f64() > Some(0.0)
-    );
+    assert!(report["steps"].as_u64() >= Some(500_000));
+    assert!(report["steps_per_second"].as_f64() > Some(0.0));
     let score = sandbox.summary("eval lava --level a.txt --agent run --episodes 2");
     assert_eq!((&score["win_rate"], &score["mean_excess"]), (&json!(1.0), &json!(0.0)));
     assert!(sandbox.summary("replay verify all.bgr")["steps"].as_u64() > Some(400_000));
@@ -136,9 +134,8 @@ fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
         Server::start(&sandbox.path(""), &format!("--port {}", url.rsplit(':').next().unwrap()));
     assert!(eventually(|| server.get("summary")["episodes"] != 0));
     signal("INT", training.id());
-    assert!(
-        said.any(|line| line.starts_with("pushed")) && training.wait().unwrap().signal() == Some(2)
-    );
+    assert!(said.any(|line| line.starts_with("pushed")));
+    assert_eq!(training.wait().unwrap().signal(), Some(2));
     assert_eq!(
         server.get("runs/run")["episodes"],
         sandbox.summary("replay info a.bgr")["episodes"]
@@ -149,8 +146,7 @@ const SMALL: &str = "--set num_envs=16 --set hidden=16";
 const TINY: &str = "--set channels=16 --set blocks=1 --set num_envs=16 --set hidden=16";
 
 fn metrics(sandbox: &Sandbox, run: &str) -> Vec<serde_json::Value> {
-    let text = String::from_utf8(sandbox.read(&format!("{run}/metrics.jsonl"))).unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    json_lines(&sandbox.text(&format!("{run}/metrics.jsonl")))
 }
 
 #[test]
@@ -240,7 +236,7 @@ fn training_evaluates_as_eval_does_and_keeps_checkpoints() {
             assert_eq!(&row[format!("eval/{split}_length")], length, "{split} {agent}");
         }
     }
-    assert!(String::from_utf8(sandbox.read("run/curve.svg")).unwrap().contains("dasharray"));
+    assert!(sandbox.text("run/curve.svg").contains("dasharray"));
 
     // The run keeps its own copy of levels that it is given to validate on.
     sandbox.json(&format!("train lava --level a.txt --validation-level b.txt {SMALL} --steps 512 --out run --overwrite"));
@@ -356,7 +352,7 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
     assert_eq!(rows[0]["test"]["iqm"], (rate("a") + rate("b")) / 2.0);
     let b = &rows[0]["runs"][1];
     assert_eq!((&b["test"], &b["settings"]["seed"]), (&json!(rate("b")), &json!(2)));
-    let csv = String::from_utf8(sandbox.read("all.csv")).unwrap();
+    let csv = sandbox.text("all.csv");
     let lines = Vec::from_iter(csv.lines().map(|line| Vec::from_iter(line.split(','))));
     let cells = |name| {
         let index = lines[0].iter().position(|&heading| heading == name).unwrap();
@@ -366,7 +362,7 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
     assert_eq!(cells("options.difficulty"), ["easy", "easy", "easy", ""]);
     assert_eq!(cells("played.options.split"), ["test"; 4]);
     sandbox.refuses("report lava a --csv all.csv", "--overwrite");
-    let svg = String::from_utf8(sandbox.read("all.svg")).unwrap();
+    let svg = sandbox.text("all.svg");
     assert!(svg.contains(">million steps<") && svg.matches("<polyline").count() == 6);
 }
 
@@ -387,10 +383,8 @@ fn the_gap_is_measured_on_the_levels_that_a_run_trained_on() {
         let row = sandbox.summary("report lava run --episodes 100");
         let known = rate(&format!("{own} -o split=train --episodes {levels}"));
         let unseen = rate(&format!("-o difficulty={pool} --episodes 100"));
-        assert_eq!(
-            (&row["train"]["iqm"], &row["gap"]["iqm"]),
-            (&json!(known), &json!(known - unseen))
-        );
+        assert_eq!(row["train"]["iqm"], json!(known));
+        assert_eq!(row["gap"]["iqm"], json!(known - unseen));
         assert!(known > 0.5 || pool == "medium", "{own}: {known}");
     }
 }
@@ -457,8 +451,7 @@ fn each_reason_for_no_gpu_is_named() {
     };
     let says = |words: &str| {
         let mut train = sandbox.command("train lava --device cuda --out run");
-        let said = Ran::of(train.env("LD_LIBRARY_PATH", sandbox.path(""))).exits(2).stderr;
-        assert!(said.contains(words), "{said}");
+        Ran::of(train.env("LD_LIBRARY_PATH", sandbox.path(""))).exits(2).says(words);
     };
     // A libtorch that has its own CUDA library would not load the mock.
     if std::env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
@@ -501,10 +494,8 @@ fn a_running_tensorboard_follows_a_run_through_a_kill_and_an_overwrite() {
                 (row["global_step"].as_u64().unwrap(), row[name].as_f64().unwrap() as f32)
             };
             let found: Vec<(u64, f32)> = serde_json::from_value(read[name].clone()).unwrap();
-            assert!(
-                found.len() == rollouts && found.into_iter().eq(rows.iter().map(point)),
-                "{read}"
-            );
+            assert_eq!(found.len(), rollouts, "{read}");
+            assert!(found.into_iter().eq(rows.iter().map(point)), "{read}");
         }
     };
     sandbox.json(&format!("train lava {SMALL} --steps 1024 --out run"));
@@ -512,7 +503,7 @@ fn a_running_tensorboard_follows_a_run_through_a_kill_and_an_overwrite() {
     sandbox.json("train --resume run --steps 3072");
     assert_shows(6);
     // A killed run has logged more than it has saved.
-    std::fs::write(sandbox.path("run/resume.safetensors"), early).unwrap();
+    sandbox.write("run/resume.safetensors", early);
     sandbox.json("train --resume run --steps 2048");
     assert_shows(4);
     for (seed, rollouts) in [(1, 3), (2, 1)] {
@@ -547,8 +538,7 @@ fn the_fields_of_training_stay() {
             "-o max_steps=24 --algo {algo} {SMALL} --set eval_every=512 --set eval_episodes=4 --steps 512 --out {algo}"
         );
         let report = sandbox.summary(&format!("train {game} {flags}"));
-        let log = String::from_utf8(sandbox.read(&format!("{algo}/metrics.jsonl"))).unwrap();
-        let metrics = serde_json::from_str(log.lines().last().unwrap()).unwrap();
+        let metrics = metrics(&sandbox, algo).pop().unwrap();
         for (name, line) in [("train", report), ("metrics.jsonl", metrics)] {
             found.extend(field_paths(&line).iter().map(|field| format!("{algo} {name}: {field}")));
         }

@@ -37,10 +37,8 @@ export function fill(element, ...children) {
  */
 export function icon(outline) {
   const space = "http://www.w3.org/2000/svg";
-  const [svg, path] = [
-    document.createElementNS(space, "svg"),
-    document.createElementNS(space, "path"),
-  ];
+  const svg = document.createElementNS(space, "svg");
+  const path = document.createElementNS(space, "path");
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("class", "icon");
   path.setAttribute("d", outline);

@@ -83,20 +83,10 @@ export class Screen {
     this.canvas.style.setProperty("--shape", String(size.width / size.height));
     this.readouts = h("p", { className: "readouts" });
     this.remark = h("p", { className: "remark" });
-    const title = h(
-      "figcaption",
-      {},
-      h("b", {}, about.player),
-      h("span", {}, `#${about.episode} · ${about.env} · ${about.level}`),
-    );
-    this.element = h(
-      "figure",
-      { className: "screen" },
-      title,
-      this.canvas,
-      this.readouts,
-      this.remark,
-    );
+    const name = h("span", {}, `#${about.episode} · ${about.env} · ${about.level}`);
+    const title = h("figcaption", {}, h("b", {}, about.player), name);
+    const parts = [title, this.canvas, this.readouts, this.remark];
+    this.element = h("figure", { className: "screen" }, parts);
     /** @type {Map<number, HTMLCanvasElement>} */
     this.tiles = new Map();
     this.side = 0;
@@ -129,10 +119,8 @@ export class Screen {
 
     const { message, action, step: shown } = frames[index];
     const all = [["step", shown], ...(about.par === null ? [] : [["par", about.par]]), ...readouts];
-    fill(
-      this.readouts,
-      all.map(([name, value]) => h("span", {}, `${name} `, h("b", {}, value))),
-    );
+    const figures = all.map(([name, value]) => h("span", {}, `${name} `, h("b", {}, value)));
+    fill(this.readouts, figures);
     const [isLast, over] = [index === frames.length - 1, about.excess];
     const par =
       over === null

@@ -73,10 +73,7 @@ export class Player {
       className: "screens",
       "data-count": String(Math.min(playbacks.length, 3)),
     });
-    fill(
-      screens,
-      this.screens.map((screen) => screen.element),
-    );
+    screens.append(...this.screens.map((screen) => screen.element));
     const comparison = difference !== undefined && this.comparison(difference);
     this.element = h("section", { className: "player" }, comparison, screens, controls);
 
@@ -100,17 +97,15 @@ export class Player {
       "other starts": "These episodes start differently, so their moves are not compared.",
     };
     const onclick = () => this.pauseAt(this.divergence);
-    return h(
-      "p",
-      { className: "comparison" },
+    const content =
       typeof difference === "number"
         ? h(
             "button",
             { title: "Go there (D)", onclick },
             `First different move: step ${difference}`,
           )
-        : words[difference],
-    );
+        : words[difference];
+    return h("p", { className: "comparison" }, content);
   }
 
   close() {

@@ -95,12 +95,9 @@ impl BackgroundPush {
         path: &Path,
         mode: PushMode,
     ) -> Result<Self> {
-        let token = flags
-            .token
-            .token_file
-            .iter()
-            .map(|file| format!(" --token-file {}", printable_path(file)));
-        let (url, token) = (client.url(), String::from_iter(token));
+        let (url, token_file) =
+            (client.url(), flags.token.token_file.as_deref().map(printable_path));
+        let token = token_file.map(|file| format!(" --token-file {file}")).unwrap_or_default();
         let retry = format!("bitgym replay push {} --to {url}{token}", printable_path(path));
         let ((finished, end), growing, final_path) =
             (mpsc::channel(), growing.to_owned(), path.to_owned());
@@ -164,12 +161,8 @@ fn follow(client: &mut Client, path: &Path, mode: PushMode, end: &Receiver<()>) 
 
 /// The outbox folder for the client's service, named by a hash of its URL.
 fn outbox(client: &Client) -> Result<PathBuf> {
-    let hash = client
-        .url()
-        .replace("//localhost", "//127.0.0.1")
-        .bytes()
-        .map(u64::from)
-        .fold(0, Rng::derive);
+    let url = client.url().replace("//localhost", "//127.0.0.1");
+    let hash = url.bytes().map(u64::from).fold(0, Rng::derive);
     Ok(data_folder("outbox")?.join(format!("{hash:016x}")))
 }
 

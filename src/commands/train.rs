@@ -42,11 +42,8 @@ pub(super) fn run(args: TrainArgs, out: &Output) -> Result<Exit> {
     if let Some(ActiveRecording { writer, .. }) = &recording {
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
-    note(format_args!(
-        "Training on {} in {}. Ctrl-C saves and stops.",
-        run.task(),
-        printable_path(&folder)
-    ));
+    let (task, name) = (run.task(), printable_path(&folder));
+    note(format_args!("Training on {task} in {name}. Ctrl-C saves and stops."));
     let played = json!({"env": run.task().spec().id, "options": run.task().options(),
         "split": "train", "run_id": run.id(), "out": folder.to_string_lossy()});
     let before = run.steps();
@@ -72,16 +69,11 @@ fn format_report(report: &Report, steps_before: u64, folder: &Path) -> Result<St
     let recent_performance = recent_performance(&report.recent);
     let done =
         format!("{steps} steps in {:.0} s ({rate} a second){recent_performance}", report.seconds);
+    let (name, argument) = (printable_path(folder), quoted(folder));
     Ok(if !report.saved {
-        format!(
-            "Stopped before anything was learned. The run in {} is unchanged.",
-            printable_path(folder)
-        )
+        format!("Stopped before anything was learned. The run in {name} is unchanged.")
     } else if report.stopped {
-        format!(
-            "Stopped after {done}.\nSaved; go on with: bitgym train --resume {}",
-            quoted(folder)
-        )
+        format!("Stopped after {done}.\nSaved; go on with: bitgym train --resume {argument}")
     } else if report.steps == steps_before {
         format!("It had finished after {done}.\nGo on by raising --steps or --minutes.")
     } else {
@@ -114,15 +106,14 @@ fn check_files(args: &TrainArgs, run: &Run) -> Result<()> {
         );
     }
     if let Some(path) = &recording.record {
+        let name = printable_path(path);
         ensure!(
             !run.writes(path),
-            "{} is one of the run's own files; record under another name",
-            printable_path(path)
+            "{name} is one of the run's own files; record under another name"
         );
         ensure!(
             args.resume.is_none() || !path.metadata().is_ok_and(|file| file.len() > 0),
-            "{} exists already; record this part of the run under another name",
-            printable_path(path)
+            "{name} exists already; record this part of the run under another name"
         );
     }
     recording.check(inputs.iter().chain(&args.config))
@@ -182,11 +173,11 @@ fn source(path: &PathBuf) -> String {
 /// the wins are used.
 fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
     let (registry, spec) = (bitgym::registry(), run.task().spec().clone());
-    let (mut all, mut taken) = (0, 0);
+    let (name, mut all, mut taken) = (printable_path(file), 0, 0);
     for replay in open(file)?.episodes() {
         let replay = replay.map_err(|error| in_file(error.into(), file))?;
         if replay.setup.env == spec.id && (!spec.winnable || replay.ending.status == Status::Won) {
-            let context = || format!("{}, episode {all}", printable_path(file));
+            let context = || format!("{name}, episode {all}");
             replay.verify(&registry).with_context(context)?;
             run.demonstrate(replay.start(&registry)?.as_ref(), &replay.actions)
                 .with_context(context)?;
@@ -195,12 +186,8 @@ fn demonstrate(run: &mut Run, file: &Path) -> Result<()> {
         all += 1;
     }
     let kind = if spec.winnable { "won episode" } else { "episode" };
-    ensure!(taken > 0, "{} has no {kind} of {}", printable_path(file), spec.id);
-    note(format_args!(
-        "Imitating {} of {}, of {all} in all.",
-        count(taken, kind),
-        printable_path(file)
-    ));
+    ensure!(taken > 0, "{name} has no {kind} of {}", spec.id);
+    note(format_args!("Imitating {} of {name}, of {all} in all.", count(taken, kind)));
     Ok(())
 }
 
@@ -218,29 +205,18 @@ fn setting_overrides(args: &TrainArgs) -> Vec<(String, String)> {
 }
 
 fn resume(args: &TrainArgs, folder: &Path) -> Result<Run> {
-    let registry = bitgym::registry();
+    let (registry, folder_name) = (bitgym::registry(), printable_path(folder));
     let run = Run::resume(folder, &registry)?;
     if let Some(name) = &args.env {
         let (wanted, found) = (registry.task(name)?.spec().id, run.task().spec().id);
-        ensure!(
-            wanted == found,
-            "the run in {} plays {found}, not {wanted}",
-            printable_path(folder)
-        );
+        ensure!(wanted == found, "the run in {folder_name} plays {found}, not {wanted}");
     }
     if args.steps.is_some_and(|steps| steps <= run.steps()) {
-        bail!(
-            "--steps counts the whole run, and {} has had {} already",
-            printable_path(folder),
-            run.steps()
-        );
+        bail!("--steps counts the whole run, and {folder_name} has had {} already", run.steps());
     }
     let spent = run.elapsed()?.as_secs_f64() / 60.0;
     if args.minutes.is_some_and(|minutes| minutes <= spent) {
-        bail!(
-            "--minutes counts the whole run, and {} has had {spent:.2} already",
-            printable_path(folder)
-        );
+        bail!("--minutes counts the whole run, and {folder_name} has had {spent:.2} already");
     }
     let settings = run.settings().clone().with_overrides(&setting_overrides(args))?;
     Ok(run.with_settings(settings)?)

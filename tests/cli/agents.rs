@@ -147,7 +147,7 @@ fn a_players_name_is_no_formula_in_any_csv() {
     sandbox.json("eval lava --agent random --episodes 3 --record a.bgr --player x;=1+1");
     for line in ["report lava a.bgr --csv a.csv", "replay export a.bgr --out a.csv"] {
         sandbox.json(&format!("{line} --overwrite"));
-        let csv = String::from_utf8(sandbox.read("a.csv")).unwrap();
+        let csv = sandbox.text("a.csv");
         assert!(csv.contains("x;'=1+1") && !csv.contains(";="), "{csv}");
     }
 }

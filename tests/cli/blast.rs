@@ -1,8 +1,8 @@
 //! Blast through the commands that every game shares.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::common::{Sandbox, column};
+use crate::common::{Sandbox, column, fields};
 
 const PHONE: &str = "\
 ........\n........\n........\n........\n........\n........\n###...##\n###...##\n\n###  ##\n###  ##\n";
@@ -11,10 +11,7 @@ const PHONE: &str = "\
 fn solve_draws_the_moves_of_a_typed_position() {
     let sandbox = Sandbox::with(&[("phone.txt", PHONE)]);
     let line = sandbox.summary("solve blast phone.txt");
-    assert_eq!(
-        Value::from(["result", "placed", "lines"].map(|f| line[f].clone())),
-        json!(["solved", 2, 2])
-    );
+    assert_eq!(fields(&line, &["result", "placed", "lines"]), json!(["solved", 2, 2]));
     let words = sandbox.run("solve blast phone.txt -o reward=score").exits(0).stdout;
     let first = "1. piece 1 at row 7, column 4, clearing 2 lines\n    1 2 3 4 5 6 7 8\n";
     assert!(words.contains(first) && words.contains("  8 # # # @ @ @ # # <\n"), "{words}");
@@ -39,11 +36,9 @@ fn a_faulty_position_is_refused_with_its_place_and_cause() {
 fn trace_plays_a_position_and_its_states_are_positions() {
     let sandbox = Sandbox::with(&[]);
     let lines = sandbox.json("trace blast --level opening --actions 51,192");
-    assert_eq!(
-        (column(&lines, "reward"), column(&lines, "score")),
-        (json!([0.0, 1.0, 0.0]), json!([0, 1074, 1074]))
-    );
-    std::fs::write(sandbox.path("next.json"), lines[2]["state"].to_string()).unwrap();
+    assert_eq!(column(&lines, "reward"), json!([0.0, 1.0, 0.0]));
+    assert_eq!(column(&lines, "score"), json!([0, 1074, 1074]));
+    sandbox.write("next.json", lines[2]["state"].to_string());
     assert_eq!(sandbox.summary("trace blast --level next.json")["state"], lines[2]["state"]);
 }
 
@@ -57,10 +52,8 @@ fn games_are_scored_recorded_verified_and_drawn() {
     };
     let (random, solver) = (play("random"), play("solver"));
     assert!(solver["win_rate"].is_null() && solver["mean_excess"].is_null());
-    assert!(
-        solver["mean_length"] == 90.0
-            && solver["mean_score"].as_f64() > random["mean_score"].as_f64()
-    );
+    assert_eq!(solver["mean_length"], 90.0);
+    assert!(solver["mean_score"].as_f64() > random["mean_score"].as_f64());
     assert_eq!(sandbox.summary("replay verify solver.bgr")["steps"], 900);
     sandbox.json("replay render random.bgr");
 }

@@ -1,8 +1,8 @@
 //! Castle through the commands that every game shares.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::common::{Sandbox, column};
+use crate::common::{Sandbox, column, fields};
 
 const GOOD: &str = "#########\n#Sa.A.PX#\n#########\n";
 const OWN_KEY: &str = "#########\n#S.A.aPX#\n#########\n";
@@ -12,9 +12,9 @@ const REASON: &str = "door A at (3, 1) guards its own key";
 fn check_reports_a_good_plan_and_solve_gives_its_par() {
     let sandbox = Sandbox::with(&[("good.txt", GOOD)]);
     let line = sandbox.summary("check castle good.txt");
-    let fields = ["ok", "width", "height", "prisoners", "keys", "dead_doors", "par", "par_kind"];
+    let names = ["ok", "width", "height", "prisoners", "keys", "dead_doors", "par", "par_kind"];
     let expected = json!([true, 9, 3, 1, 1, [], 7, "lower_bound"]);
-    assert_eq!(Value::from(fields.map(|field| line[field].clone())), expected);
+    assert_eq!(fields(&line, &names), expected);
     assert_eq!(sandbox.summary("solve castle good.txt")["actions"], json!([1; 7].to_vec()));
     let lines = sandbox.json("trace castle --level good.txt --actions 1,1,1,1,1,1,1");
     assert_eq!(column(&lines, "reward"), json!([0.0, 0.25, 0.0, 0.0, 0.0, 0.0, 0.5, 1.5]));

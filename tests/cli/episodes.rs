@@ -2,17 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{CORRIDOR, Ran, Sandbox, column, eventually};
+use crate::common::{CORRIDOR, Ran, Sandbox, column, eventually, fields};
 
 #[test]
 fn the_solver_wins_at_par_and_random_play_hardly_ever() {
     let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
     let solver = sandbox.summary("eval lava --agent solver --episodes 50");
-    let fields = ["episodes", "win_rate", "mean_return", "mean_excess", "mean_score"];
-    assert_eq!(
-        Value::from(fields.map(|field| solver[field].clone())),
-        json!([50, 1.0, 1.0, 0.0, null])
-    );
+    let names = ["episodes", "win_rate", "mean_return", "mean_excess", "mean_score"];
+    assert_eq!(fields(&solver, &names), json!([50, 1.0, 1.0, 0.0, null]));
     assert_eq!(solver["options"]["split"], "test");
 
     let random = |more: &str| sandbox.summary(&format!("eval lava --agent random {more}"));
@@ -20,9 +17,8 @@ fn the_solver_wins_at_par_and_random_play_hardly_ever() {
     assert_eq!(random("--seed 1 --threads 1"), random("--seed 1 --threads 3"));
     assert_ne!(random("--seed 1")["mean_length"], random("--seed 2")["mean_length"]);
     let on_file = random("--level a.txt --episodes 8");
-    assert!(
-        on_file["given_levels"] == json!(["a.txt"]) && on_file["options"]["difficulty"].is_null()
-    );
+    assert_eq!(on_file["given_levels"], json!(["a.txt"]));
+    assert!(on_file["options"]["difficulty"].is_null());
     assert_eq!(
         on_file["mean_length"].as_f64().map(|length| length - 3.0),
         on_file["mean_excess"].as_f64()
@@ -44,10 +40,7 @@ fn a_recording_verifies_anywhere_and_is_not_overwritten_unasked() {
         assert_eq!((&line["episodes"], &line["steps"]), (&json!(4), &json!(12)));
     }
     let one = sandbox.summary("replay info out/a.bgr --episode 3");
-    assert_eq!(
-        (&one["actions"], &one["par"], &one["player"]),
-        (&json!([1, 1, 1]), &json!(3), &json!("solver"))
-    );
+    assert_eq!(fields(&one, &["actions", "par", "player"]), json!([[1, 1, 1], 3, "solver"]));
     sandbox.refuses("replay info out/a.bgr --episode 4", "episodes are 0 to 3");
 }
 
@@ -56,9 +49,9 @@ fn damage_fails_verification_and_another_kind_of_file_is_bad_input() {
     let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
     sandbox.json("eval lava --agent random --episodes 20 --record a.bgr");
     let mut bytes = sandbox.read("a.bgr");
-    std::fs::write(sandbox.path("cut.bgr"), &bytes[..bytes.len() - 1]).unwrap();
+    sandbox.write("cut.bgr", &bytes[..bytes.len() - 1]);
     bytes[100] ^= 1;
-    std::fs::write(sandbox.path("changed.bgr"), bytes).unwrap();
+    sandbox.write("changed.bgr", bytes);
     assert!(sandbox.run("replay verify cut.bgr").exits(1).stdout.contains("cut short"));
     assert_eq!(sandbox.run("replay verify changed.bgr --json").exits(1).lines()[0]["ok"], false);
     sandbox.refuses("replay verify a.txt", "a.txt: not a bitgym replay file");
@@ -86,7 +79,7 @@ fn render_takes_its_format_from_the_name() {
 #[test]
 fn a_recording_of_each_game_from_version_1_still_verifies() {
     let sandbox = Sandbox::with(&[]);
-    std::fs::write(sandbox.path("v1.bgr"), include_bytes!("../fixtures/v1.bgr")).unwrap();
+    sandbox.write("v1.bgr", include_bytes!("../fixtures/v1.bgr"));
     sandbox.json("replay verify v1.bgr");
     let games = column(&sandbox.json("replay info v1.bgr --list"), "env");
     assert_eq!(games, json!(["Lava-v0", "Blast-v0", "Castle-v0", "Spark-v0"]));
@@ -125,7 +118,7 @@ fn info_lists_filters_and_sorts_and_export_takes_the_same_choice() {
 
     let export = "replay export a.bgr --status won --out data --shard-size 20kB";
     let shards = sandbox.summary(export)["shards"].as_array().unwrap().len();
-    let lines = String::from_utf8(sandbox.read("data/episodes.jsonl")).unwrap();
+    let lines = sandbox.text("data/episodes.jsonl");
     assert!(shards > 1 && lines.lines().eq(won.iter().map(Value::to_string)));
     sandbox.refuses(export, "--overwrite");
     sandbox.json("replay export a.bgr --episode 7 --out data --overwrite");
@@ -142,8 +135,8 @@ fn what_a_killed_writer_left_is_counted_and_recovered() {
         sandbox.command("eval lava --agent random --episodes 1G --record a.bgr").spawn().unwrap();
     assert!(eventually(|| sandbox.path("a.bgr").metadata().is_ok_and(|file| file.len() > 300_000)));
     writer.kill().and_then(|()| writer.wait()).unwrap();
-    let info = sandbox.run("replay info a.bgr --json").exits(2);
-    assert!(info.stderr.contains("cut short") && info.stderr.contains("replay recover"));
+    let info =
+        sandbox.run("replay info a.bgr --json").exits(2).says("cut short").says("replay recover");
     let saved = sandbox.summary("replay recover a.bgr");
     assert!(saved["episodes"] == info.lines()[0]["episodes"] && saved["closed"] == false);
     assert_eq!(sandbox.summary("replay verify a-recovered.bgr")["episodes"], saved["episodes"]);

@@ -75,7 +75,7 @@ fn a_label_does_not_depend_on_the_hidden_seed() {
     let plain = bitgym::registry().task("blast").unwrap();
     let mut start = plain.clone().build().unwrap().env(0);
     (0..2).for_each(|_| _ = start.step(start.legal_actions()[0]).unwrap());
-    fs::write(sandbox.path("a.json"), start.describe().to_string()).unwrap();
+    sandbox.write("a.json", start.describe().to_string());
     let task = plain.levels_from(sandbox.path("a.json")).unwrap().build().unwrap();
     let writer = Writer::create(sandbox.path("a.bgr")).unwrap();
     for seed in 0..8 {
@@ -96,7 +96,7 @@ fn an_export_is_replaced_whole_or_not_at_all() {
     let sandbox = Sandbox::with(&[("data/shard-50000.npz", "mine")]);
     sandbox.json("eval lava --agent random --episodes 50 --record a.bgr");
     let whole = sandbox.read("a.bgr");
-    fs::write(sandbox.path("cut.bgr"), &whole[..whole.len() - 1]).unwrap();
+    sandbox.write("cut.bgr", &whole[..whole.len() - 1]);
     sandbox.json("replay export a.bgr --out data --shard-size 50kB");
     let old = sandbox.contents("data");
     sandbox.refuses("replay export cut.bgr --out data --overwrite", "data is unchanged");

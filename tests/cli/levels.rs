@@ -17,7 +17,7 @@ fn trace_has_a_line_for_the_start_and_for_each_action_until_the_end() {
     assert!(lines[2]["illegal"] == true && lines[2]["state"] == lines[1]["state"]);
 
     // A state is a level file.
-    std::fs::write(sandbox.path("b"), lines[1]["state"].to_string()).unwrap();
+    sandbox.write("b", lines[1]["state"].to_string());
     assert_eq!(sandbox.summary("solve lava b")["actions"], json!([1, 1]));
     let short = sandbox.json("trace lava --level a.txt -o max_steps=2 --actions 0,0,0");
     assert_eq!(column(&short, "status"), json!(["playing", "playing", "truncated"]));
@@ -63,7 +63,7 @@ fn solve_and_check_answer_for_each_file_and_exit_with_the_worst() {
 
     let ran = sandbox.run("check lava bad.txt d missing.txt --json").exits(2);
     assert_eq!(column(&ran.lines(), "ok"), json!([false, true, false, false]));
-    assert!(ran.stderr.contains("bad.txt:1:3: unknown symbol `x`"), "{}", ran.stderr);
+    ran.says("bad.txt:1:3: unknown symbol `x`");
     assert!(sandbox.run("check lava d/a10.txt").exits(1).stdout.contains("no line of play wins"));
 }
 
@@ -79,7 +79,7 @@ fn generated_levels_have_their_pars_and_follow_from_the_seed() {
     assert!(made.iter().all(|level| !others.as_array().unwrap().contains(&level["level"])));
 
     let edited = made[0]["path"].as_str().unwrap();
-    std::fs::write(sandbox.path(edited), CORRIDOR).unwrap();
+    sandbox.write(edited, CORRIDOR);
     sandbox.refuses("generate lava --count 5 --seed 1 --out a", "exists already");
     assert_eq!(sandbox.read(edited), CORRIDOR.as_bytes());
 }
@@ -126,15 +126,15 @@ fn an_option_that_would_have_no_effect_is_refused() {
     sandbox.refuses("solve lava a.txt --boards --json", "does not go with --json");
     sandbox.run("trace lava --level easy-350 -o difficulty=easy").exits(0);
     sandbox.run("solve castle 01-gatehouse -o view=3 --boards").exits(0);
-    let ran = sandbox.run("trace lava --level a.txt --actions 1,1,1,3,3").exits(0);
-    assert!(ran.stderr.contains("over with 2 actions unplayed"), "{}", ran.stderr);
+    let ran = sandbox.run("trace lava --level a.txt --actions 1,1,1,3,3");
+    ran.exits(0).says("over with 2 actions unplayed");
 }
 
 #[test]
 fn a_shipped_pool_verifies_and_can_be_built_again() {
     let sandbox = Sandbox::with(&[]);
     assert_eq!(sandbox.summary("pool verify lava -o split=test")["levels"], 1000);
-    std::fs::write(sandbox.path("mine"), "notes").unwrap();
+    sandbox.write("mine", "notes");
     sandbox.refuses("pool build lava --count 1 --out mine", "not a pool file");
     sandbox.json("pool build lava -o split=test --count 1000 --out again.pool");
     assert_eq!(

@@ -2,16 +2,14 @@
 
 use serde_json::json;
 
-use crate::common::{CORRIDOR, Sandbox, column, signal};
+use crate::common::{CORRIDOR, Sandbox, column, eventually, fields, signal};
 use crate::terminal::Terminal;
 
 #[test]
 fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
     let sandbox = Sandbox::with(&[("l/a.txt", "G . U . L\n"), ("l/b.txt", CORRIDOR)]);
-    let Some(terminal) = Terminal::start(&sandbox, "play lava --level l --plain --record a.bgr")
-    else {
-        return;
-    };
+    let command = "play lava --level l --plain --record a.bgr";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "(). :). ^^");
     terminal.press("Up d", "You lost: caught by the lava");
     terminal.press("u h", "Hint: go left. A win takes 2 more.");
@@ -22,19 +20,14 @@ fn a_person_loses_undoes_and_wins_and_the_recording_verifies() {
 
     sandbox.json("replay verify a.bgr");
     let info = sandbox.summary("replay info a.bgr");
-    assert_eq!(
-        ["lost", "won", "unfinished"].map(|end| info[end].clone()),
-        [1; 3].map(|n| json!(n))
-    );
+    assert_eq!(fields(&info, &["lost", "won", "unfinished"]), json!([1, 1, 1]));
 }
 
 #[test]
 fn castle_runs_in_real_time_from_the_first_key() {
     let sandbox = Sandbox::with(&[("l/a.txt", "PSX\n"), ("l/b.txt", "XS.....G\n")]);
-    let Some(terminal) = Terminal::start(&sandbox, "play castle --level l --plain --record a.bgr")
-    else {
-        return;
-    };
+    let command = "play castle --level l --plain --record a.bgr";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "The raid begins when you move.");
     terminal.press("Right", "the exit is locked: 1 prisoner is still to be freed");
     terminal.press("p", "Paused.");
@@ -50,10 +43,8 @@ fn castle_runs_in_real_time_from_the_first_key() {
 #[test]
 fn a_spark_is_steered_by_flips_while_the_clock_runs() {
     let sandbox = Sandbox::with(&[("a.txt", "S./\n..o\n")]);
-    let Some(terminal) = Terminal::start(&sandbox, "play spark --level a.txt --record a.bgr")
-    else {
-        return;
-    };
+    let command = "play spark --level a.txt --record a.bgr";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "@>. //");
     terminal.press("Space", "You won");
     terminal.press("q", "restored, exit 0");
@@ -67,7 +58,7 @@ fn ctrl_c_and_sigterm_restore_the_terminal() {
         let Some(terminal) = Terminal::start(&sandbox, "play lava") else { return };
         terminal.press("", "01-run (1 of");
         if by_signal {
-            signal("TERM", String::from_utf8(sandbox.read("pid")).unwrap().trim());
+            signal("TERM", sandbox.text("pid").trim());
         }
         terminal.press(if by_signal { "" } else { "C-c" }, "restored, exit 0");
     }
@@ -93,10 +84,8 @@ fn the_menu_leads_to_a_campaign_that_keeps_its_stars_and_has_a_bot() {
     terminal.press("q", "restored, exit 0");
     sandbox.json("replay verify a.bgr");
     let games = sandbox.json("replay info a.bgr --status won");
-    assert_eq!(
-        [column(&games, "level"), column(&games, "bot")],
-        [json!(["01-run", "02-orbs"]), json!([false, true])]
-    );
+    assert_eq!(column(&games, "level"), json!(["01-run", "02-orbs"]));
+    assert_eq!(column(&games, "bot"), json!([false, true]));
 }
 
 #[test]
@@ -122,9 +111,9 @@ fn blast_opens_with_a_hint_and_goes_on_after_a_kill_with_the_same_pieces_to_come
     // The third piece, from the tray to the top left of the board.
     terminal.drag([65, 17], [26, 5]);
     terminal.press("", "1,077");
-    signal("KILL", String::from_utf8(sandbox.read("pid")).unwrap().trim());
+    signal("KILL", sandbox.text("pid").trim());
     let saved = "home/bitgym/player/blast.json";
-    std::fs::write(copy.path(saved), sandbox.read(saved)).unwrap();
+    copy.write(saved, sandbox.read(saved));
 
     let seeds = [(&sandbox, "1,077"), (&copy, "set aside as profile.json.damaged-1")].map(
         |(sandbox, first)| {
@@ -145,10 +134,8 @@ fn blast_opens_with_a_hint_and_goes_on_after_a_kill_with_the_same_pieces_to_come
 fn blast_offers_a_revive_ends_with_its_statistics_and_speaks_three_languages() {
     let stuck = format!("{}\n##\n\n#\n", "#.#.#.#.\n.#.#.#.#\n".repeat(4));
     let sandbox = Sandbox::with(&[("a.txt", &stuck)]);
-    let Some(terminal) = Terminal::start(&sandbox, "play blast --level a.txt --record a.bgr")
-    else {
-        return;
-    };
+    let command = "play blast --level a.txt --record a.bgr";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "Neon Arcade  stage 1 of 4");
     terminal.press("Enter", "It does not fit there.");
     terminal.press("h Enter", "Spend a revive on three new pieces? You have 1.");
@@ -158,9 +145,7 @@ fn blast_offers_a_revive_ends_with_its_statistics_and_speaks_three_languages() {
     terminal.press("q", "restored, exit 0");
     sandbox.json("replay verify a.bgr");
     let episode = sandbox.summary("replay info a.bgr --episode 0");
-    assert!(
-        episode["status"] == "lost" && episode["hints"] == true && episode["class"] == "person"
-    );
+    assert_eq!(fields(&episode, &["status", "hints", "class"]), json!(["lost", true, "person"]));
 }
 
 #[test]
@@ -179,14 +164,10 @@ fn saves_of_version_1_open() {
 #[test]
 fn closing_the_window_keeps_the_recording_whole() {
     let sandbox = Sandbox::with(&[("a.txt", CORRIDOR)]);
-    let Some(terminal) = Terminal::start(&sandbox, "play lava --level a.txt --record a.bgr") else {
-        return;
-    };
+    let command = "play lava --level a.txt --record a.bgr";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "moves 0");
     terminal.press("d", "moves 1");
     drop(terminal);
-    assert!(crate::common::eventually(|| sandbox
-        .run("replay verify a.bgr")
-        .stdout
-        .contains("1 episode")));
+    assert!(eventually(|| sandbox.run("replay verify a.bgr").stdout.contains("1 episode")));
 }

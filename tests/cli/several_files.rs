@@ -1,11 +1,9 @@
 //! Several files as the input of each `replay` command.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::common::server::Server;
-use crate::common::{Sandbox, column};
+use crate::common::{Sandbox, column, json_lines};
 
 /// `a.bgr` has 30 random episodes and `b.bgr` has 4 by the solver. `cut.bgr` is `b.bgr` truncated.
 fn with_recordings() -> Sandbox {
@@ -13,7 +11,7 @@ fn with_recordings() -> Sandbox {
     sandbox.json("eval lava --agent random --episodes 30 --record a.bgr");
     sandbox.json("eval lava --agent solver --episodes 4 --record b.bgr");
     let whole = sandbox.read("b.bgr");
-    fs::write(sandbox.path("cut.bgr"), &whole[..whole.len() - 30]).unwrap();
+    sandbox.write("cut.bgr", &whole[..whole.len() - 30]);
     sandbox
 }
 
@@ -70,9 +68,8 @@ fn a_cut_file_is_named_and_does_not_stop_the_others() {
 fn an_export_numbers_the_episodes_anew_and_says_where_each_is_from() {
     let sandbox = with_recordings();
     sandbox.json("replay export b.bgr a.bgr --count 6 --out data");
-    let text = |name| String::from_utf8(sandbox.read(name)).unwrap();
-    let (lines, csv) = (text("data/episodes.jsonl"), text("data/episodes.csv"));
-    let lines = Vec::from_iter(lines.lines().map(|line| serde_json::from_str(line).unwrap()));
+    let lines = json_lines(&sandbox.text("data/episodes.jsonl"));
+    let csv = sandbox.text("data/episodes.csv");
     assert_eq!(column(&lines, "episode"), json!([0, 1, 2, 3, 4, 5]));
     assert_eq!(file_and_number(&lines[3..], "file_episode"), ["b.bgr 3", "a.bgr 0", "a.bgr 1"]);
     assert!(csv.contains(",file,file_episode\n") && csv.ends_with(",a.bgr,1\n"));

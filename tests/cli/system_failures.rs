@@ -41,7 +41,7 @@ fn a_closed_pipe_costs_no_file_and_changes_no_verdict() {
     }
     assert_eq!(sandbox.summary("replay verify b.bgr")["episodes"], 5);
     assert_eq!(sandbox.names("new").len(), 3);
-    fs::write(sandbox.path("no.txt"), HOPELESS).unwrap();
+    sandbox.write("no.txt", HOPELESS);
     Ran::of(sandbox.command("check lava 01-run no.txt").stdout(closed_pipe())).exits(1);
 }
 
@@ -66,8 +66,7 @@ fn a_full_disk_is_named_and_spoils_no_earlier_file() {
         ("replay recover a.bgr --out c.bgr --overwrite", "cannot write c.bgr"),
         ("list > list.txt", "too large"),
     ] {
-        let ran = limited(&sandbox, "-f 0", arguments).exits(2);
-        assert!(ran.stderr.contains(words), "{arguments}: {}", ran.stderr);
+        limited(&sandbox, "-f 0", arguments).exits(2).says(words);
     }
     assert!(files() == before && sandbox.names("new").is_empty());
     assert_eq!(sandbox.json("generate lava --count 3 --out new").len(), 3);
@@ -79,8 +78,7 @@ fn a_recording_that_fills_the_disk_is_named_and_whole_up_to_its_cut() {
     let old = sandbox.read("a.bgr");
     for (flags, file) in [("b.bgr", "b.bgr"), ("a.bgr --overwrite", "a.bgr.partial")] {
         let eval = format!("eval lava --agent random --episodes 1M --record {flags}");
-        let said = limited(&sandbox, "-f 1000", &eval).exits(2).stderr;
-        assert!(said.contains(&format!("{file}: File too large")), "{said}");
+        limited(&sandbox, "-f 1000", &eval).exits(2).says(&format!("{file}: File too large"));
         assert!(
             sandbox.run(&format!("replay verify {file}")).exits(1).stdout.contains("cut short")
         );
@@ -119,12 +117,8 @@ fn what_is_past_a_limit_is_refused_in_little_memory() {
             .extend(["lists", "objects", "wide", "tall"].map(|f| (format!("check {game} {f}"), f)));
     }
     for (arguments, words) in cases {
-        let ran = limited(&sandbox, "-v 500000", &arguments).exits(2);
-        assert!(
-            ran.stderr.contains(words) && ran.stderr.len() < 1000,
-            "{arguments}: {}",
-            ran.stderr
-        );
+        let ran = limited(&sandbox, "-v 500000", &arguments).exits(2).says(words);
+        assert!(ran.stderr.len() < 1000, "{arguments}: {}", ran.stderr);
     }
 }
 
@@ -163,12 +157,9 @@ fn a_recording_under_way_is_not_replaced() {
     let others =
         [again, "replay recover b.bgr --out a.bgr --overwrite"].map(|line| sandbox.run(line));
     first.kill().and_then(|()| first.wait()).unwrap();
-    assert!(
-        has_begun
-            && others
-                .map(|ran| ran.exits(2).stderr)
-                .iter()
-                .all(|said| said.contains("another recording"))
-    );
+    assert!(has_begun);
+    for ran in others {
+        ran.exits(2).says("another recording");
+    }
     sandbox.json(again);
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::common::{Ran, Sandbox, column};
+use crate::common::{Ran, Sandbox, column, fields};
 
 #[test]
 fn list_shows_every_game_with_its_spaces() {
@@ -12,10 +12,8 @@ fn list_shows_every_game_with_its_spaces() {
     let ids: Vec<_> = bitgym::registry().specs().map(|spec| spec.id).collect();
     assert_eq!(column(&sandbox.json("list"), "id"), json!(ids));
     let hard = sandbox.summary("list LAVA -o difficulty=hard -o obs=packed");
-    assert_eq!(
-        (&hard["planes_shape"], &hard["values"]["max_steps"]),
-        (&json!([17, 1, 24]), &json!("256"))
-    );
+    assert_eq!(hard["planes_shape"], json!([17, 1, 24]));
+    assert_eq!(hard["values"]["max_steps"], "256");
 }
 
 #[test]
@@ -38,8 +36,8 @@ fn typos_are_refused_with_the_nearest_name() {
     ] {
         sandbox.refuses(arguments, words);
     }
-    let ran = Ran::of(sandbox.command("list").env("BITGYM_ISA", "avx")).exits(2);
-    assert!(ran.stderr.contains("BITGYM_ISA: unknown instruction set"), "{}", ran.stderr);
+    let ran = Ran::of(sandbox.command("list").env("BITGYM_ISA", "avx"));
+    ran.exits(2).says("BITGYM_ISA: unknown instruction set");
 }
 
 #[test]
@@ -106,7 +104,7 @@ fn a_flag_that_would_do_nothing_is_refused() {
 fn a_game_that_only_the_file_knows_can_be_asked_for() {
     let sandbox = Sandbox::with(&[]);
     let fixture = include_bytes!("../../replay/tests/fixtures/v1.bgr");
-    std::fs::write(sandbox.path("a.bgr"), fixture).unwrap();
+    sandbox.write("a.bgr", fixture);
     assert!(!sandbox.json("replay info a.bgr --game trek").is_empty());
     assert!(sandbox.json("replay info a.bgr --game trek --tag absent").is_empty());
     sandbox.refuses("replay info a.bgr --game trec", "did you mean `Trek`?");
@@ -119,10 +117,8 @@ fn bench_reports_both_rates_on_the_forced_instruction_set() {
     let lines = Ran::of(command.current_dir(".").env("BITGYM_ISA", "scalar")).exits(0).lines();
     assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["envs"])), [200, 3]);
     let line = &lines[0];
-    assert_eq!(
-        (&line["isa"], &line["observation_bytes"], &line["bytes_per_step"]),
-        (&json!("scalar"), &json!(640), &json!(640 + 4 + 4 + 3))
-    );
+    let found = fields(line, &["isa", "observation_bytes", "bytes_per_step"]);
+    assert_eq!(found, json!(["scalar", 640, 640 + 4 + 4 + 3]));
     assert!(
         ["steps_per_second", "fill_per_second"].iter().all(|rate| line[rate].as_f64() > Some(0.0))
     );
@@ -131,8 +127,7 @@ fn bench_reports_both_rates_on_the_forced_instruction_set() {
 #[test]
 fn completions_know_the_commands_and_their_flags() {
     let sandbox = Sandbox::with(&[]);
-    std::fs::write(sandbox.path("script"), sandbox.run("completions bash").exits(0).stdout)
-        .unwrap();
+    sandbox.write("script", sandbox.run("completions bash").exits(0).stdout);
     let ask = "source ./script; COMP_WORDS=(bitgym replay render --sh); COMP_CWORD=3; \
                _bitgym bitgym --sh render; echo ${COMPREPLY[*]}";
     let ran = Ran::of(Command::new("bash").args(["-c", ask]).current_dir(sandbox.path("")));

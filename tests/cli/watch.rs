@@ -34,10 +34,8 @@ fn a_live_agent_plays_the_episodes_of_eval() {
     let sandbox = Sandbox::with(&[]);
     sandbox.json("eval castle --agent random --episodes 3 --record a.bgr");
     let third = sandbox.summary("replay info a.bgr --episode 2");
-    let Some(terminal) = Terminal::start(&sandbox, "watch castle --agent random --episode 1")
-    else {
-        return;
-    };
+    let command = "watch castle --agent random --episode 1";
+    let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "live episode 1");
     terminal.press("Space n", third["level"].as_str().unwrap());
     terminal.press("End End End End End End End End", &format!("] {0}/{0}", third["steps"]));

@@ -32,7 +32,7 @@ impl Sandbox {
         let sandbox = Self(TempDir::new().unwrap());
         for (name, content) in files {
             std::fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
-            std::fs::write(sandbox.path(name), content).unwrap();
+            sandbox.write(name, content);
         }
         sandbox
     }
@@ -43,6 +43,14 @@ impl Sandbox {
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
     }
 
     /// The sorted names in a folder, including hidden files.
@@ -125,9 +133,25 @@ impl Ran {
         self
     }
 
-    pub fn lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    /// Asserts that stderr has `words`.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.stderr.contains(words), "no `{words}` in: {}", self.stderr);
+        self
     }
+
+    pub fn lines(&self) -> Vec<Value> {
+        json_lines(&self.stdout)
+    }
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Several fields of one line.
+pub fn fields(line: &Value, names: &[&str]) -> Value {
+    names.iter().map(|name| line[name].clone()).collect()
 }
 
 /// One field of every line.

@@ -82,11 +82,8 @@ pub fn file_of(replays: &[bitgym::replay::Replay], segment: usize) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let writer = bitgym::replay::Writer::overwrite(&file).unwrap();
     for replays in replays.chunks(segment) {
-        replays
-            .iter()
-            .try_for_each(|replay| writer.copy(replay))
-            .and_then(|()| writer.flush())
-            .unwrap();
+        replays.iter().for_each(|replay| writer.copy(replay).unwrap());
+        writer.flush().unwrap();
     }
     writer.finish().unwrap();
     std::fs::read(file).unwrap()

@@ -35,7 +35,7 @@ fn ids_and_options() {
 #[test]
 fn json_fields() {
     let sandbox = Sandbox::with(&[("shut.txt", "S.A.a.X"), ("broken.txt", "?")]);
-    std::fs::write(sandbox.path("cut.bgr"), &include_bytes!("../fixtures/v1.bgr")[..500]).unwrap();
+    sandbox.write("cut.bgr", &include_bytes!("../fixtures/v1.bgr")[..500]);
     let server = Server::start(&sandbox.path(""), "");
     let mut found =
         Vec::from_iter(field_paths(&server.greeting).iter().map(|field| format!("serve: {field}")));

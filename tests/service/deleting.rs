@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::common::server::file_of;
-use crate::common::{CORRIDOR, Sandbox, column};
-use crate::{all_pages, entries, evaluated, listed_by, serve};
+use crate::common::{CORRIDOR, Sandbox, column, fields};
+use crate::{all_pages, entries, evaluated, listed_by, serve, served};
 
 #[test]
 fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
@@ -32,10 +32,7 @@ fn a_deletion_names_the_entry_that_it_takes_and_the_same_file_restores_both() {
     }
 
     let receipt = server.upload(&file);
-    assert_eq!(
-        json!(["id", "stored", "duplicate", "ranked"].map(|field| &receipt[field])),
-        json!([1, 2, false, 1])
-    );
+    assert_eq!(fields(&receipt, &["id", "stored", "duplicate", "ranked"]), json!([1, 2, false, 1]));
     assert!(state() == before);
     assert_eq!(server.get("episodes/310")["actions"], json!(test[309].actions));
 
@@ -69,8 +66,7 @@ fn an_entry_stays_while_a_part_of_its_test_has_a_copy_whichever_came_first() {
     let test = evaluated(&sandbox, "lava --agent solver");
     let [whole, part] = [&test[..], &test[..100]].map(|replays| file_of(replays, 300));
     for (files, [own, copy]) in [([&whole, &part], [5, 1005]), ([&part, &whole], [105, 5])] {
-        let sandbox = Sandbox::with(&[]);
-        let server = serve(&sandbox, "");
+        let (_sandbox, server) = served("");
         files.iter().for_each(|file| _ = server.upload(file));
         let delete = |id: i64| server.ask(&format!("DELETE episodes/{id}"), &[])["entries"].take();
         assert_eq!(delete(own), json!([]));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::common::server::file_of;
 use crate::common::{Sandbox, column};
-use crate::{entries, evaluated, listed_by, relabelled, serve};
+use crate::{entries, evaluated, listed_by, relabelled, serve, served};
 
 /// The tests of three agents that have one name, and win different levels.
 fn seeds(sandbox: &Sandbox) -> [Vec<Replay>; 3] {
@@ -21,7 +21,7 @@ fn wins(test: &[Replay]) -> usize {
 
 /// Writes `best.bgr`, with the wins of all the tests first.
 fn join(sandbox: &Sandbox, tests: &[Vec<Replay>]) {
-    std::fs::write(sandbox.path("all.bgr"), file_of(&tests.concat(), 1000)).unwrap();
+    sandbox.write("all.bgr", file_of(&tests.concat(), 1000));
     sandbox.json("replay export all.bgr --sort best --out best.bgr");
 }
 
@@ -57,8 +57,8 @@ fn joined_tests_that_nothing_tells_apart_are_not_ranked() {
     let sandbox = Sandbox::with(&[]);
     let (server, tests) = (serve(&sandbox, ""), seeds(&sandbox));
     join(&sandbox, &tests);
-    let said = sandbox.run(&format!("replay push best.bgr --to {}", server.url)).exits(0).stderr;
-    assert!(said.contains("in run seed is not ranked: it has different tries"), "{said}");
+    let pushed = sandbox.run(&format!("replay push best.bgr --to {}", server.url)).exits(0);
+    pushed.says("in run seed is not ranked: it has different tries");
     assert_eq!(entries(&server), Vec::<Value>::new());
     tests.iter().for_each(|test| _ = server.upload(&file_of(test, 1000)));
     assert_eq!(column(&entries(&server), "wins"), json!(tests.each_ref().map(|test| wins(test))));
@@ -66,18 +66,15 @@ fn joined_tests_that_nothing_tells_apart_are_not_ranked() {
 
 #[test]
 fn an_evaluation_that_is_pushed_three_times_is_one_entry_until_its_last_copy_goes() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     for _ in 0..3 {
         sandbox.json(&format!("eval lava --agent solver --push {}", server.url));
     }
     for upload in 1..=3 {
         let board = entries(&server);
         assert_eq!(column(&board, "upload"), json!([upload]));
-        assert_eq!(
-            json!([board[0]["episodes"], listed_by(&server, &board[0]).len()]),
-            json!([1000, 1000])
-        );
+        assert_eq!(board[0]["episodes"], 1000);
+        assert_eq!(listed_by(&server, &board[0]).len(), 1000);
         let gone = server.ask(&format!("DELETE replays/{upload}"), &[]);
         assert_eq!(gone["entries"].as_array().unwrap().len(), usize::from(upload == 3));
     }
@@ -113,8 +110,7 @@ fn a_whole_test_that_is_not_ranked_says_why() {
 
 #[test]
 fn a_test_is_ranked_only_beside_its_like_and_a_board_says_by_what() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     for play in [
         "lava --agent random -o obs=packed",
         "lava --agent solver",
@@ -141,8 +137,7 @@ fn a_test_is_ranked_only_beside_its_like_and_a_board_says_by_what() {
 
 #[test]
 fn a_test_is_one_entry_whatever_its_run_was_called_and_however_it_was_observed() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let test = |flags: &str| {
         let test = evaluated(&sandbox, &format!("lava --agent solver {flags}"));
         relabelled(&test, |setup| (setup.run_id, setup.tags) = (Some("one".into()), Vec::new()))

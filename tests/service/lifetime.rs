@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bitgym::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::common::server::file_of;
-use crate::common::{Sandbox, column, signal};
-use crate::{evaluated, serve};
+use crate::common::{Sandbox, column, json_lines, signal};
+use crate::{evaluated, serve, served};
 
 #[test]
 fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload() {
@@ -43,10 +43,8 @@ fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload()
     }
     let server = serve(&sandbox, "");
     let runs = server.get("runs?limit=1000")["runs"].as_array().unwrap().clone();
-    assert!(
-        !acknowledged.is_empty()
-            && acknowledged.iter().all(|name| runs.iter().any(|run| run["name"] == **name))
-    );
+    assert!(!acknowledged.is_empty());
+    assert!(acknowledged.iter().all(|name| runs.iter().any(|run| run["name"] == **name)));
     for run in &runs {
         let page =
             server.get(&format!("episodes?limit=1000&run={}", run["name"].as_str().unwrap()));
@@ -63,8 +61,7 @@ fn killed_a_hundred_times_it_keeps_all_that_it_acknowledged_and_no_half_upload()
 
 #[test]
 fn a_stream_hears_of_changes_and_sigterm_ends_it_and_the_service_cleanly() {
-    let sandbox = Sandbox::with(&[]);
-    let mut server = serve(&sandbox, "");
+    let (sandbox, mut server) = served("");
     let stream = server.agent.get(format!("{}/api/v1/events", server.url)).call().unwrap();
     server.upload(&file_of(&evaluated(&sandbox, "lava --agent solver --episodes 3"), 9));
     server.ask("DELETE episodes/2", &[]);
@@ -78,10 +75,8 @@ fn a_stream_hears_of_changes_and_sigterm_ends_it_and_the_service_cleanly() {
         ["event: upload", "event: delete", "data: {\"deleted\":1,\"entries\":[]}"]
     );
     assert_eq!(server.process.wait().unwrap().code(), Some(0));
-    let log = String::from_utf8(sandbox.read("log")).unwrap();
-    let entries =
-        Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
-    assert_eq!(column(&entries, "status"), json!([null, 200, 201, 200, 404, null]));
+    let log = sandbox.text("log");
+    assert_eq!(column(&json_lines(&log), "status"), json!([null, 200, 201, 200, 404, null]));
     assert!(!log.contains('\x1b'));
 }
 
@@ -92,46 +87,30 @@ fn the_viewers_polling_is_logged_only_if_it_fails() {
     for token in ["Bearer t", "Bearer wrong", "Bearer t"] {
         server.try_send("GET summary", &[("Authorization", token)], &[]).unwrap();
     }
-    let log = String::from_utf8(sandbox.read("log")).unwrap();
-    let lines = Vec::from_iter(log.lines().map(|line| serde_json::from_str(line).unwrap()));
-    assert_eq!(column(&lines, "status"), json!([null, 401]));
+    assert_eq!(column(&json_lines(&sandbox.text("log")), "status"), json!([null, 401]));
 }
 
 #[test]
 fn episodes_wait_while_the_service_is_away_and_follow_with_the_next_push() {
     let sandbox = Sandbox::with(&[]);
     // This server rejects the pushes as if it were down, while keeping the port reserved.
-    std::fs::write(sandbox.path("token"), "t").unwrap();
+    sandbox.write("token", "t");
     let server = serve(&sandbox, "--token-file token");
     let eval = format!("eval lava --agent solver --push {}", server.url);
-    assert!(
-        sandbox
-            .run(&format!("{eval} --episodes 5"))
-            .exits(0)
-            .stderr
-            .contains("follow with the next --push")
-    );
-    let said = sandbox.run(&format!("{eval} --token-file token")).exits(0).stderr;
-    assert!(
-        said.contains("From an earlier command: pushed 5 episodes")
-            && said.contains("on a leaderboard"),
-        "{said}"
-    );
+    sandbox.run(&format!("{eval} --episodes 5")).exits(0).says("follow with the next --push");
+    let next = sandbox.run(&format!("{eval} --token-file token")).exits(0);
+    next.says("From an earlier command: pushed 5 episodes").says("on a leaderboard");
     sandbox.run(&format!("{eval} --episodes 1 --token-file token")).exits(0);
     assert_eq!(server.get("summary")["episodes"], 1006);
 }
 
 #[test]
 fn a_long_file_is_pushed_in_parts_and_a_cut_one_as_far_as_it_goes() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     sandbox.json("eval lava --agent solver --episodes 60000 --record a.bgr");
-    std::fs::write(sandbox.path("cut.bgr"), &sandbox.read("a.bgr")[..300_000]).unwrap();
-    let part = sandbox
-        .run(&format!("replay push cut.bgr --json --to {}", server.url))
-        .exits(2)
-        .lines()
-        .remove(0);
+    sandbox.write("cut.bgr", &sandbox.read("a.bgr")[..300_000]);
+    let push = format!("replay push cut.bgr --json --to {}", server.url);
+    let part = sandbox.run(&push).exits(2).lines().remove(0);
     let rest = sandbox.summary(&format!("replay push a.bgr --to {}", server.url));
     assert_eq!(part["stored"].as_u64().unwrap() + rest["stored"].as_u64().unwrap(), 60_000);
     assert!(part["stored"] != 0 && server.get("replays")["uploads"].as_array().unwrap().len() > 1);

@@ -27,6 +27,13 @@ fn serve(sandbox: &Sandbox, flags: &str) -> Server {
     Server::start(&sandbox.path(""), flags)
 }
 
+/// A service in a new, empty sandbox.
+fn served(flags: &str) -> (Sandbox, Server) {
+    let sandbox = Sandbox::with(&[]);
+    let server = serve(&sandbox, flags);
+    (sandbox, server)
+}
+
 /// The episodes that `eval` plays with these arguments.
 fn evaluated(sandbox: &Sandbox, arguments: &str) -> Vec<Replay> {
     sandbox.json(&format!("eval {arguments} --record last.bgr --overwrite"));

@@ -10,7 +10,7 @@ use ureq::tls::{Certificate, TlsConfig};
 
 use crate::common::server::Server;
 use crate::common::{Ran, Sandbox, eventually};
-use crate::{announces_an_upload, serve};
+use crate::{announces_an_upload, serve, served};
 
 const KEEP_HOST: &str = "proxy_set_header Host $http_host;";
 
@@ -48,7 +48,7 @@ impl Nginx {
                 "daemon off; master_process off; pid nginx.pid; error_log nginx.log; events {{}}
                  http {{ access_log off; {spools} {site} }}"
             );
-            fs::write(sandbox.path("nginx.conf"), all).unwrap();
+            sandbox.write("nginx.conf", all);
             let mut command = Command::new(program);
             command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(sandbox.path(""));
             let url = format!("https://localhost:{}", address.port());
@@ -90,8 +90,7 @@ fn push(sandbox: &Sandbox, url: &str, variables: &[(&str, &str)]) -> Ran {
 
 #[track_caller]
 fn fails(ran: Ran, words: &str) {
-    let said = ran.exits(2).stderr;
-    assert!(said.contains(words), "{said}");
+    ran.exits(2).says(words);
 }
 
 fn trusting(sandbox: &Sandbox) -> ureq::Agent {
@@ -149,8 +148,7 @@ fn only_a_certificate_that_is_trusted_is_taken_and_a_fault_is_explained() {
 
 #[test]
 fn what_nginx_itself_answers_is_not_blamed_on_the_service() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let more = "location /old/ { return 301 https://lab.example/api/v1/replays; }
                 location /small/ { client_max_body_size 10; }
                 location / {";
@@ -174,8 +172,7 @@ fn what_nginx_itself_answers_is_not_blamed_on_the_service() {
 
 #[test]
 fn the_service_can_live_under_a_path() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let edit =
         |site: &str| site.replace("location /", "location /bitgym/").replace(":7474;", ":7474/;");
     let Some(nginx) = Nginx::start(&sandbox, &server, edit) else { return };

@@ -8,7 +8,7 @@ use bitgym::replay::{Reader, Replay};
 use serde_json::{Value, json};
 
 use crate::common::server::file_of;
-use crate::common::{Sandbox, column};
+use crate::common::{Sandbox, column, fields};
 use crate::{all_pages, evaluated, serve};
 
 const ODD: &str = "'; DROP TABLE episodes; --/%";
@@ -89,10 +89,8 @@ fn every_filter_in_every_order_pages_through_what_a_plain_sort_gives() {
     }
     assert_eq!(server.get("episodes")["episodes"].as_array().unwrap().len(), 50);
     let levels = all_pages(&server, "levels", "limit=4");
-    assert_eq!(
-        (levels.len(), levels.iter().map(|l| l["episodes"].as_u64().unwrap()).sum::<u64>()),
-        (110, 400)
-    );
+    assert_eq!(levels.len(), 110);
+    assert_eq!(levels.iter().map(|l| l["episodes"].as_u64().unwrap()).sum::<u64>(), 400);
     assert_eq!(all_pages(&server, "levels", "limit=2&game=lava&prefix=easy").len(), 9);
     assert_eq!(all_pages(&server, "runs", "limit=1").len(), 2);
 }
@@ -111,21 +109,11 @@ fn an_episode_comes_back_as_it_went_in_and_the_same_segments_are_stored_once() {
     let (stored, mut expected) = (server.get("episodes/25"), all[24].clone());
     let mut info = json!(expected.info());
     info["run_id"] = server.get("runs/a")["id"].take();
-    assert!(
-        info.as_object()
-            .unwrap()
-            .iter()
-            .all(|(field, value)| field == "episode" || stored[field] == *value),
-        "{stored}"
-    );
-    let file = server
-        .agent
-        .get(format!("{}/api/v1/episodes/25/download", server.url))
-        .call()
-        .unwrap()
-        .body_mut()
-        .read_to_vec()
-        .unwrap();
+    for (field, value) in info.as_object().unwrap() {
+        assert!(field == "episode" || stored[field] == *value, "{stored}");
+    }
+    let url = format!("{}/api/v1/episodes/25/download", server.url);
+    let file = server.agent.get(url).call().unwrap().body_mut().read_to_vec().unwrap();
     expected.number = 0;
     assert_eq!(Reader::new(std::io::Cursor::new(file)).unwrap().episode(0).unwrap(), expected);
 }
@@ -146,18 +134,13 @@ fn after_deletions_every_sum_is_as_if_the_episodes_had_never_come() {
     let [full_sums, spare_sums] = [&full, &spare].map(|server| {
         let run = server.get("runs/a");
         let mut rows = all_pages(server, "levels", "");
-        rows.extend(
-            run["curves"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .flat_map(|c| c["points"].as_array().unwrap().clone()),
-        );
+        for curve in run["curves"].as_array().unwrap() {
+            rows.extend(curve["points"].as_array().unwrap().clone());
+        }
         rows.extend(run["by_game"].as_array().unwrap().clone());
-        let fields = ["name", "min_step", "episodes", "steps", "win_rate", "mean_excess"];
-        let mut rows = Vec::from_iter(
-            rows.iter().chain([&run]).map(|row| json!(fields.map(|f| &row[f])).to_string()),
-        );
+        let names = ["name", "min_step", "episodes", "steps", "win_rate", "mean_excess"];
+        let mut rows =
+            Vec::from_iter(rows.iter().chain([&run]).map(|row| fields(row, &names).to_string()));
         rows.sort();
         (rows, server.get("summary"))
     });

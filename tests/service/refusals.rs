@@ -1,11 +1,13 @@
 //! Invalid and forged uploads, access control, and bad parameters.
 
+use std::sync::Arc;
+
 use bitgym::replay::Replay;
 use serde_json::{Value, json};
 
 use crate::common::server::{Server, file_of};
 use crate::common::{CORRIDOR, Sandbox};
-use crate::{evaluated, serve};
+use crate::{evaluated, serve, served};
 
 #[track_caller]
 fn refused(answer: Option<(u16, Value)>, status: u16, code: &str, words: &str) {
@@ -52,42 +54,30 @@ fn a_file_with_anything_false_in_it_changes_nothing() {
     let (server, honest) =
         (serve(&sandbox, ""), evaluated(&sandbox, "castle --agent solver --episodes 6"));
     let post = |file: &[u8]| server.try_send("POST replays", &[], file);
-    // The forged episode is in the last of three segments.
-    let forged = |tamper: fn(&mut Replay)| {
+    type Tamper = fn(&mut Replay);
+    let forgeries: [(Tamper, _, _, _); 5] = [
+        (
+            |r| r.ending.score = Some(99_999),
+            422,
+            "differs",
+            "episode 5 differs when played again: its score",
+        ),
+        (|r| r.actions.truncate(3), 422, "differs", "its status is playing, recorded as won"),
+        (|r| r.level = r.level.clone().with_par(Some(500)), 422, "wrong_par", "a par of 500"),
+        (|r| Arc::make_mut(&mut r.setup).env = "Pong-v0".into(), 422, "unplayable", "Pong-v0"),
+        (
+            |r| Arc::make_mut(&mut r.setup).player = "a".repeat(257),
+            413,
+            "too_large",
+            "player's name",
+        ),
+    ];
+    for (tamper, status, code, words) in forgeries {
+        // The forged episode is in the last of three segments.
         let mut replays = honest.clone();
         tamper(&mut replays[5]);
-        post(&file_of(&replays, 2))
-    };
-    refused(
-        forged(|r| r.ending.score = Some(99_999)),
-        422,
-        "differs",
-        "episode 5 differs when played again: its score",
-    );
-    refused(
-        forged(|r| r.actions.truncate(3)),
-        422,
-        "differs",
-        "its status is playing, recorded as won",
-    );
-    refused(
-        forged(|r| r.level = r.level.clone().with_par(Some(500))),
-        422,
-        "wrong_par",
-        "a par of 500",
-    );
-    refused(
-        forged(|r| std::sync::Arc::make_mut(&mut r.setup).env = "Pong-v0".into()),
-        422,
-        "unplayable",
-        "Pong-v0",
-    );
-    refused(
-        forged(|r| std::sync::Arc::make_mut(&mut r.setup).player = "a".repeat(257)),
-        413,
-        "too_large",
-        "player's name",
-    );
+        refused(post(&file_of(&replays, 2)), status, code, words);
+    }
 
     let mut file = file_of(&honest, 2);
     refused(post(&file[..file.len() - 1]), 400, "damaged", "cut short");
@@ -103,17 +93,13 @@ fn a_file_with_anything_false_in_it_changes_nothing() {
 fn a_level_that_does_not_ship_has_no_par_even_under_a_shipped_name() {
     let sandbox = Sandbox::with(&[]);
     let name = evaluated(&sandbox, "lava --agent solver --episodes 1")[0].level.name().to_owned();
-    std::fs::write(sandbox.path(&name), CORRIDOR).unwrap();
-    let (server, own) = (
-        serve(&sandbox, ""),
-        evaluated(&sandbox, &format!("lava --agent solver --episodes 1 --level {name}")),
-    );
+    sandbox.write(&name, CORRIDOR);
+    let server = serve(&sandbox, "");
+    let own = evaluated(&sandbox, &format!("lava --agent solver --episodes 1 --level {name}"));
     assert_eq!((own[0].level.name(), own[0].level.par()), (&*name, Some(3)));
     server.upload(&file_of(&own, 1));
-    assert!(
-        server.get("episodes/1")["par"].is_null()
-            && server.get("episodes/1/frames")["about"]["par"].is_null()
-    );
+    assert!(server.get("episodes/1")["par"].is_null());
+    assert!(server.get("episodes/1/frames")["about"]["par"].is_null());
     assert_eq!(server.get("levels")["levels"][0]["shipped"], false);
 }
 
@@ -121,22 +107,16 @@ fn a_level_that_does_not_ship_has_no_par_even_under_a_shipped_name() {
 fn writing_needs_the_token_and_this_origin_and_everything_this_host() {
     let sandbox = Sandbox::with(&[("token", "\u{feff}s3cret\r\n")]);
     let file = file_of(&evaluated(&sandbox, "lava --agent solver --episodes 2"), 9);
-    let (server, token) = (
-        serve(&sandbox, "--token-file token --allow-host Lab.example"),
-        ("Authorization", "Bearer s3cret"),
-    );
+    let server = serve(&sandbox, "--token-file token --allow-host Lab.example");
+    let token = ("Authorization", "Bearer s3cret");
     let post = |headers: &[(&str, &str)]| server.try_send("POST replays", headers, &file);
     refused(post(&[]), 401, "token", "a token is needed");
     refused(post(&[("Authorization", "Bearer s3cre")]), 401, "token", "the token is wrong");
     for origin in ["https://other.example", "null", "http://127.0.0.1:1"] {
         refused(post(&[token, ("Origin", origin)]), 403, "foreign_origin", origin);
     }
-    refused(
-        server.try_send("GET episodes", &[("Host", "other.example")], &[]),
-        403,
-        "foreign_host",
-        "other.example",
-    );
+    let foreign = server.try_send("GET episodes", &[("Host", "other.example")], &[]);
+    refused(foreign, 403, "foreign_host", "other.example");
     assert_empty(&server);
     assert_eq!(
         post(&[token, ("Host", "lab.example:80"), ("Origin", "http://lab.example:80")]).unwrap().0,
@@ -145,7 +125,7 @@ fn writing_needs_the_token_and_this_origin_and_everything_this_host() {
     refused(server.try_send("DELETE episodes/1", &[], &[]), 401, "token", "needed");
     sandbox.refuses(&format!("replay push last.bgr --to {}", server.url), "a token is needed");
     sandbox.json(&format!("replay push last.bgr --to {} --token-file token", server.url));
-    assert!(!String::from_utf8(sandbox.read("log")).unwrap().contains("s3cre"));
+    assert!(!sandbox.text("log").contains("s3cre"));
 
     let private = serve(&sandbox, "--token-file token --private");
     refused(private.try_send("GET episodes", &[], &[]), 401, "token", "needed");
@@ -156,8 +136,7 @@ fn writing_needs_the_token_and_this_origin_and_everything_this_host() {
 
 #[test]
 fn a_bad_query_is_named_and_a_flood_is_slowed() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     for (route, words) in [
         ("episodes?limit=1001", "`limit` must be from 1 to 1000"),
         ("episodes?sort=size", "`sort` must be one of `time`, `score`, `excess`, and is `size`"),
@@ -175,10 +154,6 @@ fn a_bad_query_is_named_and_a_flood_is_slowed() {
     refused(server.try_send("GET episodes/7", &[], &[]), 404, "not_found", "no episode 7");
     let slow = serve(&sandbox, "--rate 1");
     let mut answers = (0..50).map(|_| slow.try_send("GET summary", &[], &[]));
-    refused(
-        answers.find(|answer| answer.as_ref().unwrap().0 != 200).flatten(),
-        429,
-        "busy",
-        "1 requests a second",
-    );
+    let first_refusal = answers.find(|answer| answer.as_ref().unwrap().0 != 200).flatten();
+    refused(first_refusal, 429, "busy", "1 requests a second");
 }

@@ -3,9 +3,9 @@
 use bitgym::replay::Replay;
 use serde_json::{Value, json};
 
+use crate::common::column;
 use crate::common::server::file_of;
-use crate::common::{Sandbox, column};
-use crate::{all_pages, evaluated, listed_by, relabelled, serve};
+use crate::{all_pages, evaluated, listed_by, relabelled, served};
 
 /// The episodes as `player` would record them in training, one every 500 steps.
 fn training(replays: &[Replay], player: &str, run_id: &str) -> Vec<Replay> {
@@ -25,8 +25,7 @@ fn mean(episodes: &[Value], field: &str) -> Option<f64> {
 
 #[test]
 fn two_runs_of_one_name_stay_apart() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let [ppo, dqn] = [("solver", "ppo"), ("random", "dqn")].map(|(agent, id)| {
         training(&evaluated(&sandbox, &format!("lava --agent {agent} --episodes 20")), id, id)
     });
@@ -42,17 +41,13 @@ fn two_runs_of_one_name_stay_apart() {
     assert_eq!(server.get("runs/ppo")["win_rate"], 1.0);
     assert_eq!(column(&all_pages(&server, "episodes", "run=dqn"), "run_id"), json!(vec!["dqn"; 5]));
     let upload = server.get("replays")["uploads"][1].take();
-    assert_eq!(
-        json!([upload["runs"], upload["players"]]),
-        json!([[{"id": "dqn", "name": "seed0"}], ["dqn"]])
-    );
+    assert_eq!(upload["runs"], json!([{"id": "dqn", "name": "seed0"}]));
+    assert_eq!(upload["players"], json!(["dqn"]));
 
     for request in ["GET runs/seed0", "DELETE runs/seed0", "GET episodes?run=seed0"] {
         let (status, answer) = server.try_send(request, &[], &[]).unwrap();
-        assert_eq!(
-            json!([status, answer["error"]]),
-            json!([409, "2 runs are called `seed0`; give an id: dqn, ppo"])
-        );
+        assert_eq!(status, 409);
+        assert_eq!(answer["error"], "2 runs are called `seed0`; give an id: dqn, ppo");
     }
     assert_eq!(server.ask("DELETE runs/dqn", &[])["deleted"], 5);
     assert_eq!(server.get("runs/seed0")["episodes"], 20);
@@ -60,8 +55,7 @@ fn two_runs_of_one_name_stay_apart() {
 
 #[test]
 fn a_run_that_is_renamed_keeps_one_curve() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let all = training(&evaluated(&sandbox, "lava --agent solver --episodes 40"), "ppo", "one");
     server.upload(&file_of(&all[..20], 20));
     server.upload(&file_of(&relabelled(&all[20..], |setup| setup.run = Some("new".into())), 20));
@@ -78,8 +72,7 @@ fn a_run_that_is_renamed_keeps_one_curve() {
 
 #[test]
 fn a_point_lists_exactly_its_own_episodes_and_has_their_means() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let played = evaluated(&sandbox, "lava --agent solver --epsilon 0.2 --episodes 120");
     let mut test = relabelled(&training(&played, "a", "one"), |setup| setup.training = false);
     test.iter_mut().for_each(|replay| replay.training_step = Some(59 * 500));
@@ -91,10 +84,8 @@ fn a_point_lists_exactly_its_own_episodes_and_has_their_means() {
 
     let (run, mut seen, mut is_mixed) = (server.get("runs/one"), Vec::new(), false);
     let curves = run["curves"].as_array().unwrap();
-    assert_eq!(
-        json!([column(curves, "player"), column(curves, "training")]),
-        json!([["a", "b", "a"], [true, true, false]])
-    );
+    assert_eq!(column(curves, "player"), json!(["a", "b", "a"]));
+    assert_eq!(column(curves, "training"), json!([true, true, false]));
     for curve in curves {
         for point in curve["points"].as_array().unwrap() {
             let own = listed_by(&server, point);
@@ -114,8 +105,7 @@ fn a_point_lists_exactly_its_own_episodes_and_has_their_means() {
 
 #[test]
 fn nothing_is_averaged_across_games_and_blast_has_no_win_rate() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     for play in ["lava --agent solver", "blast --agent random", "spark --agent random"] {
         sandbox.json(&format!("eval {play} --episodes 8 --run mixed --push {}", server.url));
     }

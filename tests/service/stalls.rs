@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::common::eventually;
 use crate::common::server::{Server, file_of};
-use crate::common::{Sandbox, eventually};
-use crate::{evaluated, serve};
+use crate::{evaluated, served};
 
 const UPLOAD: &str =
     "POST /api/v1/replays HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000\r\n\r\nfifty bytes";
@@ -36,8 +36,7 @@ fn health(server: &Server) -> (u16, Value) {
 
 #[test]
 fn stalled_uploads_block_no_push_and_no_delete_even_if_they_take_every_connection() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "--timeout 3600");
+    let (sandbox, server) = served("--timeout 3600");
     let mut stalled = Vec::from_iter((0..520).map(|_| stalled_client(&server, UPLOAD)));
     sandbox.json(&format!("eval lava --agent solver --episodes 3 --push {}", server.url));
     assert_eq!(server.ask("DELETE episodes/1", &[])["deleted"], 1);
@@ -54,8 +53,7 @@ fn stalled_uploads_block_no_push_and_no_delete_even_if_they_take_every_connectio
 
 #[test]
 fn headers_bodies_and_idle_connections_time_out_and_an_event_stream_does_not() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "--timeout 1");
+    let (sandbox, server) = served("--timeout 1");
     let mut events =
         stalled_client(&server, "GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n");
     let [silent, headers, idle, upload, call] = [
@@ -79,8 +77,7 @@ fn headers_bodies_and_idle_connections_time_out_and_an_event_stream_does_not() {
 
 #[test]
 fn a_client_that_trickles_its_headers_or_reads_no_answer_is_disconnected() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "--timeout 1");
+    let (_sandbox, server) = served("--timeout 1");
     // The responses are larger than the socket buffers, so the service's writes block.
     let unread = "GET /api/v1/openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(1000);
     for start in ["GET /healthz HTTP/1.1\r\nSlow: ", &unread] {
@@ -91,8 +88,7 @@ fn a_client_that_trickles_its_headers_or_reads_no_answer_is_disconnected() {
 
 #[test]
 fn an_upload_in_pieces_is_stored_once_it_is_whole_and_never_with_a_gap() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let file = file_of(&evaluated(&sandbox, "lava --agent solver --episodes 9"), 9);
     let total = file.len();
     let send = |query: &str, bytes: &[u8]| {
@@ -123,8 +119,7 @@ fn an_upload_in_pieces_is_stored_once_it_is_whole_and_never_with_a_gap() {
 #[cfg(target_os = "linux")]
 #[test]
 fn health_fails_while_nothing_can_be_written_and_a_push_says_why() {
-    let sandbox = Sandbox::with(&[]);
-    let server = serve(&sandbox, "");
+    let (sandbox, server) = served("");
     let limit_files = |bytes| {
         let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
         let (process, old) = (server.process.id().cast_signed(), std::ptr::null_mut());

@@ -8,8 +8,7 @@ use crate::{all_pages, entries, evaluated, listed_by, serve};
 
 fn opened(fixture: &[u8]) -> (Sandbox, Server) {
     let sandbox = Sandbox::with(&[("data/keep", "")]);
-    std::fs::write(sandbox.path("data/replays.sqlite3"), zstd::decode_all(fixture).unwrap())
-        .unwrap();
+    sandbox.write("data/replays.sqlite3", zstd::decode_all(fixture).unwrap());
     let server = serve(&sandbox, "--rate 1000000");
     (sandbox, server)
 }

@@ -160,21 +160,12 @@ impl NpzArchive {
 impl Shard {
     fn write(&self, spaces: &Spaces, has_labels: bool, mut file: File) -> io::Result<()> {
         let (mut out, rows) = (NpzArchive::new(), self.steps.len());
-        for (prefix, observations) in [("", &self.obs), ("final_", &self.final_obs)] {
-            let rows = observations.episodes.len();
-            out.add(&format!("{prefix}episode"), rows, &[], &observations.episodes)?;
-            out.add(
-                &format!("{prefix}planes"),
-                rows,
-                &spaces.planes_shape(),
-                &observations.planes,
-            )?;
-            out.add(
-                &format!("{prefix}features"),
-                rows,
-                &[spaces.features_len()],
-                &observations.features,
-            )?;
+        for (prefix, columns) in [("", &self.obs), ("final_", &self.final_obs)] {
+            let ObservationColumns { episodes, planes, features } = columns;
+            let rows = episodes.len();
+            out.add(&format!("{prefix}episode"), rows, &[], episodes)?;
+            out.add(&format!("{prefix}planes"), rows, &spaces.planes_shape(), planes)?;
+            out.add(&format!("{prefix}features"), rows, &[spaces.features_len()], features)?;
         }
         out.add("masks", rows, &[spaces.actions], &self.masks)?;
         out.add("step", rows, &[], &self.steps)?;

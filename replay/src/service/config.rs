@@ -28,17 +28,15 @@ impl Config {
 
     /// A service on loopback that keeps its data in this folder, needs no token and logs nothing.
     pub fn new(data: impl Into<PathBuf>) -> Self {
-        let (data, address, log) =
-            (data.into(), ("127.0.0.1".into(), Self::PORT), Box::new(|_: &_| {}));
         Self {
-            data,
-            address,
+            data: data.into(),
+            address: ("127.0.0.1".into(), Self::PORT),
             token: None,
             private: false,
             hosts: Vec::new(),
             rate: limits::RATE,
             timeout: limits::TIMEOUT,
-            log,
+            log: Box::new(|_| {}),
         }
     }
 

@@ -65,10 +65,7 @@ impl Guard {
 
     pub(super) fn check(&self, request: &Parts, client: IpAddr) -> ApiResult<()> {
         let text = |name: HeaderName| {
-            request
-                .headers
-                .get(name)
-                .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            Some(String::from_utf8_lossy(request.headers.get(name)?.as_bytes()).into_owned())
         };
         self.check_rate(client)?;
         // This stops DNS rebinding, which needs a host name. An IP address is therefore safe.
@@ -116,15 +113,11 @@ impl Guard {
             buckets.retain(|_, bucket| left(bucket) < 2.0 * self.rate);
         }
         let bucket = buckets.entry(client).or_insert((f64::INFINITY, now));
-        match left(bucket) {
-            left @ 1.0.. => *bucket = (left - 1.0, now),
-            _ => {
-                return Err(Problem::busy(format_args!(
-                    "over the limit of {} requests a second",
-                    self.rate
-                )));
-            }
-        }
+        let left @ 1.0.. = left(bucket) else {
+            let message = format!("over the limit of {} requests a second", self.rate);
+            return Err(Problem::busy(message));
+        };
+        *bucket = (left - 1.0, now);
         Ok(())
     }
 }

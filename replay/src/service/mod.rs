@@ -102,13 +102,8 @@ impl Service {
                 }
                 state.end_streams();
             };
-            connections::serve(
-                listener,
-                api::router(state.clone(), mounted),
-                state.timeout,
-                stopped,
-            )
-            .await;
+            let router = api::router(state.clone(), mounted);
+            connections::serve(listener, router, state.timeout, stopped).await;
             Ok(())
         });
         runtime.shutdown_timeout(Duration::from_secs(1));

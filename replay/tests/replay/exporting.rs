@@ -72,10 +72,8 @@ fn a_table_has_every_field_and_its_text_stays_text() {
     {
         table.add(replay, &[]).and_then(|()| table.finish()).unwrap();
     }
-    let (mut csv, json) = (
-        csv::Reader::from_reader(&text[..]),
-        serde_json::from_slice::<serde_json::Value>(&json).unwrap(),
-    );
+    let mut csv = csv::Reader::from_reader(&text[..]);
+    let json: serde_json::Value = serde_json::from_slice(&json).unwrap();
     let (headers, fields) = (csv.headers().unwrap(), json.as_object().unwrap());
     assert!(headers.len() == fields.len() && headers.iter().all(|name| fields.contains_key(name)));
     let row = csv.records().next().unwrap().unwrap();

@@ -161,16 +161,12 @@ fn version_1_still_reads() {
             ("Trek-v0", "random", "rows-5", Status::Truncated, None),
         ]
     );
-    assert_eq!(
-        (&all[0].actions[..], &all[0].level),
-        (&[DIG, JUMP, RIGHT, RIGHT][..], &trek::level(4))
-    );
+    assert_eq!(all[0].actions, [DIG, JUMP, RIGHT, RIGHT]);
+    assert_eq!(all[0].level, trek::level(4));
     assert_eq!((all[0].seed, all[0].help), (7, Assists::default().undo(true).hints(true)));
     assert_eq!(all[0].time, SystemTime::UNIX_EPOCH + Duration::from_millis(1_798_189_047_542));
-    assert_eq!(
-        (all[2].setup.run.as_deref(), &all[2].setup.tags[..]),
-        (Some("first"), &["é".into()][..])
-    );
+    assert_eq!(all[2].setup.run.as_deref(), Some("first"));
+    assert_eq!(all[2].setup.tags, ["é"]);
     let classes = [0, 2, 3].map(|i| all[i].setup.class);
     assert_eq!(classes, [Some(Class::Person), Some(Class::Network), None]);
     assert_eq!((&all[2].actions[..], all[2].help.bot), (&[DIG, LEFT][..], true));

@@ -20,10 +20,8 @@ fn a_batch_is_recorded_as_it_played_in_every_autoreset_mode() {
             ended = play_randomly(envs.as_mut(), 40);
         });
         let (replays, totals) = (replays(&bytes), verify(&bytes).unwrap());
-        assert!(
-            ended.len() >= 130 && totals.won * totals.lost * totals.truncated > 0,
-            "{totals:?}"
-        );
+        assert!(ended.len() >= 130);
+        assert!(totals.won * totals.lost * totals.truncated > 0, "{totals:?}");
         assert_eq!((replays.len(), totals.episodes), (ended.len(), ended.len() as u64));
         assert_eq!(
             totals.steps,
@@ -32,10 +30,8 @@ fn a_batch_is_recorded_as_it_played_in_every_autoreset_mode() {
         for (replay, episode) in replays.iter().zip(ended) {
             let (ending, level) = (replay.ending, task.level(episode.level).unwrap());
             assert_eq!((replay.seed, &replay.level), (episode.seed, &level));
-            assert_eq!(
-                (ending.status, ending.total_reward, ending.score),
-                (episode.status, episode.total_reward, episode.score)
-            );
+            assert_eq!((ending.status, ending.score), (episode.status, episode.score));
+            assert_eq!(ending.total_reward, episode.total_reward);
         }
     }
 }

@@ -177,10 +177,8 @@ fn cells_meet_without_a_seam_at_any_size() {
         let image = Renderer::new().cell_size(side as u32).scene(&scene);
         let (top, bottom) = pixels(&image).split_at(3 * side * usize::div_ceil(side, 2));
         assert_eq!((image.width(), image.height()), (3 * side, side));
-        assert!(
-            top.iter().all(|p| *p == [102; 3]) && bottom.iter().all(|p| *p == [0; 3]),
-            "{side}"
-        );
+        assert!(top.iter().all(|p| *p == [102; 3]), "{side}");
+        assert!(bottom.iter().all(|p| *p == [0; 3]), "{side}");
     }
 }
 

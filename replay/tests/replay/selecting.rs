@@ -32,10 +32,8 @@ fn each_filter_and_each_order_finds_its_episodes() {
     let sorted = |order| numbers(&bytes, |s| (s.order, s.limit) = (order, Some(3)));
     assert_eq!(sorted(SortOrder::Best), [3, 1, 2], "digging scores");
     assert_eq!(sorted(SortOrder::Excess), [3, 2, 1]);
-    assert_eq!(
-        (sorted(SortOrder::Longest), sorted(SortOrder::Shortest)),
-        (vec![3, 2, 1], vec![4, 0, 1])
-    );
+    assert_eq!(sorted(SortOrder::Longest), [3, 2, 1]);
+    assert_eq!(sorted(SortOrder::Shortest), [4, 0, 1]);
     assert_eq!((sorted(SortOrder::Worst)[0], sorted(SortOrder::Latest)), (0, vec![4, 3, 2]));
 }
 

@@ -22,10 +22,8 @@ fn each_change_to_the_rules_is_named() {
     ] {
         let error = open(&bytes).unwrap().verify(&with_bug(bug)).unwrap_err();
         let expected = format!("episode {episode} differs when played again: {how}");
-        assert!(
-            error.is_failed_verification() && error.to_string().starts_with(&expected),
-            "{error}"
-        );
+        assert!(error.is_failed_verification(), "{error}");
+        assert!(error.to_string().starts_with(&expected), "{error}");
     }
 }
 

@@ -109,17 +109,8 @@ const brand = h(
   h("img", { src: "icon.svg", alt: "" }),
   "bitgym",
 );
-document.body.append(
-  h(
-    "header",
-    { className: "top" },
-    brand,
-    h("nav", { className: "tabs" }, tabs, h("a", { href: "play" }, "Play")),
-  ),
-  notice,
-  main,
-  refreshButton,
-);
+const nav = h("nav", { className: "tabs" }, tabs, h("a", { href: "play" }, "Play"));
+document.body.append(h("header", { className: "top" }, brand, nav), notice, main, refreshButton);
 addEventListener("hashchange", () => {
   notice.hidden ||= notice.dataset.address !== location.hash;
   if (shownEntry)

@@ -40,6 +40,10 @@ const CRITERIA = {
   mean_excess: "fewest steps over par",
 };
 
+/** @type {(table: HTMLElement, ...about: (HTMLElement | HTMLElement[])[]) => HTMLElement} */
+const card = (table, ...about) =>
+  h("section", { className: "card scroll" }, h("div", { className: "padded" }, ...about), table);
+
 /**
  * @param {Board} board
  * @returns {HTMLElement}
@@ -81,25 +85,11 @@ function boardCard(board) {
     ["Trained", (entry) => compact(entry.training_step), "number"],
     ["Uploaded", (entry) => date(entry.time), "dim"],
   ];
-  const title = h(
-    "h2",
-    {},
-    `${board.env} · ${board.class} `,
-    h("small", { className: "dim" }, `${number(board.episodes)} test episodes`),
-  );
+  const size = h("small", { className: "dim" }, `${number(board.episodes)} test episodes`);
+  const title = h("h2", {}, `${board.env} · ${board.class} `, size);
   const order = `Ranked by ${board.ranked_by.map((field) => CRITERIA[field]).join(", then ")}.`;
-  return h(
-    "section",
-    { className: "card scroll" },
-    h(
-      "div",
-      { className: "padded" },
-      title,
-      optionChips(board.options),
-      h("p", { className: "dim" }, order),
-    ),
-    table(columns, board.entries),
-  );
+  const note = h("p", { className: "dim" }, order);
+  return card(table(columns, board.entries), title, optionChips(board.options), note);
 }
 
 /**
@@ -122,13 +112,7 @@ async function dailyCards(game) {
         ["Steps", (row) => number(row.steps), "number"],
       ];
       const title = h("h2", {}, `${env} · the challenge of ${date}`);
-      const about = h(
-        "div",
-        { className: "padded" },
-        title,
-        h("p", { className: "dim" }, DAILY_ORDER),
-      );
-      return h("section", { className: "card scroll" }, about, table(columns, episodes));
+      return card(table(columns, episodes), title, h("p", { className: "dim" }, DAILY_ORDER));
     });
 }
 

@@ -169,12 +169,8 @@ function overlapping(marks) {
     const text = isRepeated ? `${line.name} · from step ${number(from)}` : line.name;
     return h("a", { href, title, "aria-current": String(isChosen) }, text);
   });
-  return h(
-    "nav",
-    { className: "tabs overlapping" },
-    h("span", { className: "dim" }, "At this point:"),
-    links,
-  );
+  const label = h("span", { className: "dim" }, "At this point:");
+  return h("nav", { className: "tabs overlapping" }, label, links);
 }
 
 /**
@@ -208,13 +204,8 @@ export function chart(lines, format) {
     line.dots.map((dot) => {
       const [[x, y], { href, title, isChosen }] = [positionOf(dot), dot];
       const attributes = { href, class: isChosen ? "chosen" : "" };
-      return {
-        line,
-        dot,
-        x,
-        y,
-        link: svg("a", attributes, svg("title", {}, title), shape(line, x, y)),
-      };
+      const link = svg("a", attributes, svg("title", {}, title), shape(line, x, y));
+      return { line, dot, x, y, link };
     }),
   );
   const drawn = lines.map((line) =>

@@ -163,13 +163,8 @@ function curveCards(runs, page, query) {
     return run.curves.map((curve) => ({ ...curve, owner }));
   });
   const games = [...new Set(curves.map(({ env }) => env))];
-  return games.map((game) =>
-    gameCard(
-      curves.filter(({ env }) => env === game),
-      page,
-      query,
-    ),
-  );
+  const curvesByGame = games.map((game) => curves.filter(({ env }) => env === game));
+  return curvesByGame.map((own) => gameCard(own, page, query));
 }
 
 /**

@@ -84,12 +84,8 @@ export async function episodesPage({ query, summary }) {
         "Drop a replay file on this page, or run",
         command("eval lava --agent solver"),
       );
-  const { list, total, first } = await episodeTable(
-    { ...wanted, sort, order },
-    ifEmpty,
-    beside,
-    step,
-  );
+  const search = { ...wanted, sort, order };
+  const { list, total, first } = await episodeTable(search, ifEmpty, beside, step);
   const known = [...summary.runs_with_ids];
   // The summary has only so many runs, and an id alone means nothing to a reader.
   if (first?.run_id && first.run_id === wanted.run && !known.some(({ id }) => id === wanted.run))

@@ -22,17 +22,13 @@ export async function levelsPage({ query, summary }) {
     ["Episodes", (level) => number(level.episodes), "number"],
     ...Object.values(MEANS),
   ];
+  const ifEmpty = empty("No such level has been played.");
   return [
     heading("Levels"),
     filters("levels", query, [
       ["game", "Game", summary.games],
       ["prefix", "Name starts with"],
     ]),
-    await pagedTable(
-      ["levels", query],
-      (page) => page.levels,
-      columns,
-      empty("No such level has been played."),
-    ),
+    await pagedTable(["levels", query], (page) => page.levels, columns, ifEmpty),
   ];
 }

@@ -25,21 +25,15 @@ import { MEANS, pagedTable, table } from "./table.js";
 /** @type {(runs: Run[]) => Row[]} */
 export const runRows = (runs) => runs.flatMap((run) => run.by_game.map((own) => ({ ...own, run })));
 
+/** @type {(row: Row, rows: Row[]) => string} */
+const nameOf = ({ run }, rows) => {
+  const runs = rows.map((row) => row.run);
+  return runName(run, runs);
+};
+
 /** @type {import("./table.js").Column<Row>[]} */
 export const RUN_COLUMNS = [
-  [
-    "Run",
-    ({ run }, rows) =>
-      link(
-        runName(
-          run,
-          rows.map(({ run }) => run),
-        ),
-        "run",
-        { id: run.id },
-      ),
-    "opens name lead",
-  ],
+  ["Run", (row, rows) => link(nameOf(row, rows), "run", { id: row.run.id }), "opens name lead"],
   ["Game", (row) => row.env, "bare"],
   ["Episodes", (row) => number(row.episodes), "number"],
   ...Object.values(MEANS),
@@ -78,15 +72,12 @@ export async function runsPage({ query, summary }) {
     fill(actions, ticked.size ? buttons : boxes.size > 1 && hint);
   }
   /** @type {(row: Row, rows: Row[]) => HTMLElement} */
-  const tick = ({ run }, rows) => {
-    const name = runName(
-      run,
-      rows.map(({ run }) => run),
-    );
+  const tick = (row, rows) => {
+    const { run } = row;
     const box = h("input", {
       type: "checkbox",
       checked: ticked.has(run.id),
-      "aria-label": `Compare ${name}`,
+      "aria-label": `Compare ${nameOf(row, rows)}`,
     });
     box.onchange = () => {
       ticked[box.checked ? "add" : "delete"](run.id);

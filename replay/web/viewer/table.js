@@ -40,18 +40,8 @@ export function table(columns, rows) {
     }),
   }));
   const shown = drawn.filter(({ cells }) => cells.some((own) => !own.matches(".blank")));
-  const head = h(
-    "tr",
-    {},
-    shown.map(({ head }) => head),
-  );
-  const lines = rows.map((_, i) =>
-    h(
-      "tr",
-      {},
-      shown.map(({ cells }) => cells[i]),
-    ),
-  );
+  const head = h("tr", {}, ...shown.map(({ head }) => head));
+  const lines = rows.map((_, i) => h("tr", {}, ...shown.map(({ cells }) => cells[i])));
   return h("table", {}, h("thead", {}, head), h("tbody", {}, lines));
 }
 

@@ -76,12 +76,8 @@ export async function watchPage({ query, onLeave }) {
   const player = new Player(playbacks, {
     onShow(step) {
       compare.href = address("watch", { id, vs: vs ? null : "solver", step });
-      pick.href = address("episodes", {
-        game: episode.env,
-        level: episode.level,
-        beside: id,
-        step,
-      });
+      const { env: game, level } = episode;
+      pick.href = address("episodes", { game, level, beside: id, step });
     },
     // The URL names the paused step, so that a link opens at the same frame.
     onPause: (step) => history.replaceState(history.state, "", address("watch", { id, vs, step })),
@@ -97,11 +93,7 @@ export async function watchPage({ query, onLeave }) {
     pick,
     copyLinkButton(() => player.pauseAt(player.index)),
     save,
-    deleteButton({
-      what: `episode ${id}`,
-      route: `episodes/${id}`,
-      page: "episodes",
-    }),
+    deleteButton({ what: `episode ${id}`, route: `episodes/${id}`, page: "episodes" }),
   ];
   return [
     heading(`Episode ${id}`, h("div", { className: "actions" }, actions)),

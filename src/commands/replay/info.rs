@@ -1,5 +1,6 @@
 //! `bitgym replay info`
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -86,11 +87,7 @@ fn list(recordings: &Recordings, selection: &Selection, out: &Output) -> Result<
     recordings.check_whole().map(|()| listed)
 }
 
-fn row(
-    [episode, status_name, steps, par, over, total, score, rest]: [impl AsRef<str>; 8],
-) -> String {
-    let [episode, status_name, steps, par, over, total, score, rest] =
-        [&episode, &status_name, &steps, &par, &over, &total, &score, &rest].map(AsRef::as_ref);
+fn row([episode, status_name, steps, par, over, total, score, rest]: [impl Display; 8]) -> String {
     format!(
         "{episode:>8}  {status_name:<10} {steps:>6} {par:>5} {over:>5} {total:>9} {score:>8}  {rest}"
     )

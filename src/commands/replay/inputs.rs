@@ -49,11 +49,8 @@ pub(super) fn check_distinct(files: &[PathBuf]) -> Result<()> {
     let mut seen = HashMap::new();
     for file in files {
         if let Some(first) = file.canonicalize().ok().and_then(|real| seen.insert(real, file)) {
-            bail!(
-                "{} and {} are the same file; give it once",
-                printable_path(first),
-                printable_path(file)
-            );
+            let (first, again) = (printable_path(first), printable_path(file));
+            bail!("{first} and {again} are the same file; give it once");
         }
     }
     Ok(())

@@ -67,10 +67,8 @@ pub(super) fn run(args: &RenderArgs, out: &Output) -> Result<Exit> {
     };
     files::write(&path, &picture)?;
     let line = json!({"path": path.to_string_lossy(), "episodes": episodes, "steps": steps});
-    out.result(
-        &line,
-        format_args!("{}: {}", printable_path(&path), episodes_and_steps(episodes, steps)),
-    )?;
+    let words = format!("{}: {}", printable_path(&path), episodes_and_steps(episodes, steps));
+    out.result(&line, words)?;
     Ok(Exit::Yes)
 }
 

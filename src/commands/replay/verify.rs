@@ -28,11 +28,8 @@ pub(super) fn run(args: &VerifyArgs, out: &Output) -> Result<Exit> {
         match verdict {
             Ok((episodes, steps)) => {
                 let line = json!({"ok": true, "episodes": episodes, "steps": steps});
-                results.add(
-                    file,
-                    line,
-                    format_args!("verified {}", episodes_and_steps(episodes, steps)),
-                )?;
+                let words = format!("verified {}", episodes_and_steps(episodes, steps));
+                results.add(file, line, words)?;
                 failed -= 1;
             }
             Err(error) if error.is_failed_verification() => {

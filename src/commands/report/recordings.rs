@@ -47,12 +47,8 @@ pub(super) fn add(file: &Path, columns: &ColumnTasks, entries: &mut Vec<ReportRu
         }
         let excess = par.filter(|_| ending.status == bitgym::Status::Won);
         let excess = excess.map(|par| replay.actions.len() as i64 - i64::from(par));
-        found[index].scores.recordable()[column].add(
-            level.finish(),
-            ending.status,
-            ending.total_reward,
-            excess,
-        );
+        let scores = &mut found[index].scores.recordable()[column];
+        scores.add(level.finish(), ending.status, ending.total_reward, excess);
         taken += 1;
     }
     match unmatched {

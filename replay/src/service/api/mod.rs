@@ -56,11 +56,8 @@ fn routes() -> [(&'static str, MethodRouter<Arc<ServiceState>>); 16] {
 
 pub(super) fn router(state: Arc<ServiceState>, mounted: Router) -> Router {
     let wrong_method = async || {
-        Problem::new(
-            StatusCode::METHOD_NOT_ALLOWED,
-            "method",
-            "this route does not take that method",
-        )
+        let message = "this route does not take that method";
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method", message)
     };
     routes()
         .into_iter()

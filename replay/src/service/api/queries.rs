@@ -70,11 +70,8 @@ async fn playback(State(app): App, id: i64, by_solver: bool) -> ApiResult<impl I
     let playback = app.work(turn, move |ServiceState { store, registry, .. }| {
         let mut replay = store.read(|db| store::replay(db, id))?;
         if by_solver {
-            replay = replay.by_solver(
-                registry,
-                &Budget::default().time(SOLVER_TIME).memory(SOLVER_MEMORY),
-                SOLVER_STEPS,
-            )?;
+            let budget = Budget::default().time(SOLVER_TIME).memory(SOLVER_MEMORY);
+            replay = replay.by_solver(registry, &budget, SOLVER_STEPS)?;
         }
         serde_json::to_string(&Playback::new(&replay, registry)?).map_err(Problem::internal)
     });
@@ -86,13 +83,8 @@ pub(super) async fn download(State(app): App, id: Id) -> ApiResult<impl IntoResp
     let file = app.read(move |db| Ok(store::replay(db, id)?.to_bytes()?)).await?;
     // The file name uses only the id, so that no uploaded text reaches a header.
     let name = format!("attachment; filename=\"episode-{id}.bgr\"");
-    Ok((
-        [
-            (header::CONTENT_TYPE, "application/octet-stream".into()),
-            (header::CONTENT_DISPOSITION, name),
-        ],
-        file,
-    ))
+    let kind = "application/octet-stream".to_owned();
+    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, name)], file))
 }
 
 pub(super) async fn runs(State(app): App, given: Parameters) -> ApiResult<Json<Value>> {

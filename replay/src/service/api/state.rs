@@ -49,10 +49,7 @@ pub(crate) struct ServiceState {
 impl ServiceState {
     pub(crate) fn new(registry: Registry, store: Store, guard: Guard, config: Config) -> Self {
         let Config { data, timeout, log, .. } = config;
-        let [readers, players, uploads, deletes] =
-            [READERS, PLAYERS, limits::UPLOADS, 1].map(|n| Arc::new(Semaphore::new(n)));
-        let (events, waiting) =
-            (broadcast::Sender::new(64), Semaphore::new(limits::UPLOADS + limits::WAITING));
+        let permits = |count| Arc::new(Semaphore::new(count));
         Self {
             registry,
             store,
@@ -62,12 +59,12 @@ impl ServiceState {
             health: Health::default(),
             timeout,
             log,
-            events,
-            readers,
-            players,
-            uploads,
-            deletes,
-            waiting,
+            events: broadcast::Sender::new(64),
+            readers: permits(READERS),
+            players: permits(PLAYERS),
+            uploads: permits(limits::UPLOADS),
+            deletes: permits(1),
+            waiting: Semaphore::new(limits::UPLOADS + limits::WAITING),
         }
     }
 

@@ -106,10 +106,9 @@ impl Intake<'_> {
                 Some(known) => known,
                 unknown => {
                     let setup = self.setup(&segment.setups[*segment_setup])?;
-                    unknown.insert((
-                        setup,
-                        self.pools.levels_of(self.registry, &self.upload.setups[setup])?,
-                    ))
+                    let shipped =
+                        self.pools.levels_of(self.registry, &self.upload.setups[setup])?;
+                    unknown.insert((setup, shipped))
                 }
             };
             let (index, pool_index, par) = match levels[row.level] {
@@ -155,11 +154,9 @@ impl Intake<'_> {
         }
         check_name("player's name", &setup.player)?;
         setup.run.iter().try_for_each(|run| check_name("run's name", run))?;
-        setup
-            .tags
-            .iter()
-            .chain(setup.options.values())
-            .try_for_each(|tag| check_name("tag or option", tag))?;
+        for tag in setup.tags.iter().chain(setup.options.values()) {
+            check_name("tag or option", tag)?;
+        }
         if setup.tags.len() > limits::TAGS {
             return Err(Problem::too_large("tags on an episode", limits::TAGS));
         } else if self.upload.setups.len() == limits::SETUPS {

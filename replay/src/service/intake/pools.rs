@@ -36,12 +36,8 @@ impl Pools {
         };
         let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || {
-            Arc::new(
-                generator
-                    .pool(split)
-                    .and_then(|file| Pool::from_bytes(file).ok())
-                    .unwrap_or_default(),
-            )
+            let pool = generator.pool(split).and_then(|file| Pool::from_bytes(file).ok());
+            Arc::new(pool.unwrap_or_default())
         };
         let pool =
             pools.entry(format!("{env} {} {split}", generator.name())).or_insert_with(read).clone();

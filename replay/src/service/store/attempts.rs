@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::episodes::metrics;
 use super::runs::SETUPS_OF_CURVE;
 use super::sql::query_all;
-use super::totals::Sums;
+use super::totals::{SET, Sums};
 use crate::service::intake::{TEST_EPISODES, TestEpisode};
 use crate::service::problem::ApiResult;
 
@@ -122,9 +122,8 @@ fn replace_lost_tries(db: &Connection, attempt: i64) -> ApiResult<()> {
     let digests: Vec<Vec<u8>> = query_all(db, query, [attempt], |row| row.get(0))?;
     let digests = digests.iter().flat_map(|digests| digests.as_chunks().0);
     let mut lost = BTreeMap::from_iter(digests.map(|it| i64::from_le_bytes(*it)).enumerate());
-    for number in
-        query_all(db, "SELECT number FROM tries WHERE attempt = ?", [attempt], |row| row.get(0))?
-    {
+    let query = "SELECT number FROM tries WHERE attempt = ?";
+    for number in query_all(db, query, [attempt], |row| row.get(0))? {
         lost.remove(&number);
     }
     let mut find = db.prepare_cached(
@@ -162,10 +161,8 @@ pub(super) fn refresh(db: &Connection, attempt: i64) -> ApiResult<()> {
         |row| row.try_into(),
     )?;
     if let Some(duplicate) = duplicate {
-        db.execute(
-            "UPDATE OR REPLACE tries SET attempt = ? WHERE attempt = ?",
-            [duplicate, attempt],
-        )?;
+        let merge = "UPDATE OR REPLACE tries SET attempt = ? WHERE attempt = ?";
+        db.execute(merge, [duplicate, attempt])?;
         refresh(db, duplicate)?;
     }
     if duplicate.is_some() || totals.digests.is_empty() {
@@ -182,5 +179,5 @@ pub(super) fn refresh(db: &Connection, attempt: i64) -> ApiResult<()> {
             WHERE episodes.id = (SELECT min(episode) FROM tries WHERE attempt = ?9)
         ) WHERE id = ?9";
     let values = params![attempt, is_complete && flaw.is_none(), flaw, digests];
-    Ok(totals.sums.set_in(db, "attempts", rest, values)?)
+    Ok(totals.sums.update(db, &format!("UPDATE attempts SET {SET} {rest}"), values)?)
 }

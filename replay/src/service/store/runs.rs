@@ -72,10 +72,8 @@ pub(crate) fn runs(
          FROM runs CROSS JOIN setups ON run_id = runs.id CROSS JOIN lots ON lots.setup = setups.id
          WHERE (?1 IS NULL OR env = ?1) AND (?2 IS NULL OR instr(name, ?2) = 1)
          GROUP BY runs.id HAVING ?3 IS NULL OR latest < ?3 ORDER BY latest DESC LIMIT ?4";
-    let found =
-        query_all(db, query, params![game, prefix, paging.cursor, paging.size + 1], |row| {
-            row.try_into()
-        })?;
+    let values = params![game, prefix, paging.cursor, paging.size + 1];
+    let found = query_all(db, query, values, |row| row.try_into())?;
     let rows = found.into_iter().map(|(id, name, latest): (String, String, i64)| {
         Ok((latest, overview(db, registry, &id, &name, game.as_deref())?))
     });

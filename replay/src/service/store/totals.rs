@@ -15,8 +15,8 @@ pub(super) const TOTALS: &str = "sum(episodes) AS episodes, sum(wins) AS wins, s
 const ADD: &str = "episodes = episodes + ?1, wins = wins + ?2, steps = steps + ?3, \
     returns = returns + ?4, scores = scores + ?5, scored = scored + ?6, excess = excess + ?7, \
     measured = measured + ?8";
-const SET: &str = "episodes = ?1, wins = ?2, steps = ?3, returns = ?4, scores = ?5, scored = ?6, \
-    excess = ?7, measured = ?8";
+pub(super) const SET: &str = "episodes = ?1, wins = ?2, steps = ?3, returns = ?4, scores = ?5, \
+    scored = ?6, excess = ?7, measured = ?8";
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Sums {
@@ -65,30 +65,8 @@ impl Sums {
         }))
     }
 
-    /// Adds these sums to rows of `table`. `rest` ends the statement, and its parameters `more`
-    /// start at `?9`.
-    fn add_to(
-        &self,
-        db: &Connection,
-        table: &str,
-        rest: &str,
-        more: &[&dyn ToSql],
-    ) -> rusqlite::Result<()> {
-        self.update(db, &format!("UPDATE {table} SET {ADD} {rest}"), more)
-    }
-
-    /// Like [`add_to`](Self::add_to), but replaces the rows' sums.
-    pub(super) fn set_in(
-        &self,
-        db: &Connection,
-        table: &str,
-        rest: &str,
-        more: &[&dyn ToSql],
-    ) -> rusqlite::Result<()> {
-        self.update(db, &format!("UPDATE {table} SET {SET} {rest}"), more)
-    }
-
-    fn update(
+    /// Runs `statement` with these sums as `?1` to `?8`, and `more` from `?9` on.
+    pub(super) fn update(
         &self,
         db: &Connection,
         statement: &str,
@@ -107,10 +85,8 @@ struct Bounds(Option<f64>, Option<f64>);
 impl Bounds {
     fn add(&mut self, value: Option<f64>) {
         if let Some(value) = value {
-            *self = Self(
-                Some(self.0.unwrap_or(value).min(value)),
-                Some(self.1.unwrap_or(value).max(value)),
-            );
+            self.0 = Some(self.0.unwrap_or(value).min(value));
+            self.1 = Some(self.1.unwrap_or(value).max(value));
         }
     }
 }
@@ -183,23 +159,24 @@ impl SumUpdates {
 
     pub(super) fn save(&self, db: &Connection) -> rusqlite::Result<()> {
         let names = ["id", "time", "merit", "excess"].into_iter().zip((10..).step_by(2));
-        let rest =
-            String::from_iter(names.map(|(name, first)| widen(name, first))) + " WHERE id = ?9";
+        let bounds = String::from_iter(names.map(|(name, first)| widen(name, first)));
+        let update = format!("UPDATE lots SET {ADD} {bounds} WHERE id = ?9");
         for (lot, (sums, [a, b, c, d])) in &self.lots {
-            sums.add_to(db, "lots", &rest, params![lot, a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1])?;
+            sums.update(db, &update, params![lot, a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1])?;
         }
         for (level, sums) in &self.levels {
-            sums.add_to(db, "levels", "WHERE id = ?9", params![level])?;
+            sums.update(db, &format!("UPDATE levels SET {ADD} WHERE id = ?9"), params![level])?;
         }
         self.save_points_and_uploads(db)
     }
 
     pub(super) fn save_points_and_uploads(&self, db: &Connection) -> rusqlite::Result<()> {
-        let rest = widen("time", 11) + " WHERE lot = ?9 AND step = ?10";
+        let bounds = widen("time", 11);
+        let update = format!("UPDATE points SET {ADD} {bounds} WHERE lot = ?9 AND step = ?10");
         for ((lot, step), (sums, times)) in &self.points {
             db.prepare_cached("INSERT OR IGNORE INTO points (lot, step) VALUES (?, ?)")?
                 .execute([lot, step])?;
-            sums.add_to(db, "points", &rest, params![lot, step, times.0, times.1])?;
+            sums.update(db, &update, params![lot, step, times.0, times.1])?;
         }
         let add = "INSERT INTO upload_lots VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET episodes = episodes + ?3";

@@ -93,10 +93,8 @@ impl Upgrade<'_> {
                     .and_then(|(pool_index, _)| test.identify(&segment, row, pool_index));
                 if let Some(found) = found {
                     let entered = tries.entry((ids.setup, episode.training_step));
-                    entered
-                        .or_insert_with(|| (test.board.clone(), Vec::new()))
-                        .1
-                        .push((ids.episode, found));
+                    let (_, entered) = entered.or_insert_with(|| (test.board.clone(), Vec::new()));
+                    entered.push((ids.episode, found));
                 }
             }
             // Version 1 kept the bytes of deleted episodes.

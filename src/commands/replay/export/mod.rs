@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use bitgym::Env;
 use bitgym::gym::AtomicFile;
 use bitgym::replay::{EpisodeTable, Error, Shards, Writer};
@@ -42,7 +42,8 @@ pub(super) fn run(args: &ExportArgs, out: &Output) -> Result<Exit> {
         return Err(recordings.no_match(&selection));
     }
 
-    let (pending, failed) = (RefCell::new(Vec::new()), write_error(&path));
+    let (pending, failed, name) =
+        (RefCell::new(Vec::new()), write_error(&path), printable_path(&path));
     let create = |path: &Path| {
         check_free(path, args.overwrite)?;
         let (atomic, file) = files::create(path)?;
@@ -105,12 +106,7 @@ pub(super) fn run(args: &ExportArgs, out: &Output) -> Result<Exit> {
     // The episodes before a truncation or a bad episode are exported, unless that would replace an
     // earlier export.
     let copied = match copied.and_then(|()| recordings.check_whole()) {
-        Err(error) if !old.is_empty() => {
-            return Err(anyhow!(
-                "{error:#}\nThe export at {} is unchanged.",
-                printable_path(&path)
-            ));
-        }
+        Err(error) if !old.is_empty() => bail!("{error:#}\nThe export at {name} is unchanged."),
         copied => copied,
     };
     let shards = shards.map(Shards::finish).transpose().map_err(&failed)?.unwrap_or(0);
@@ -136,10 +132,7 @@ pub(super) fn run(args: &ExportArgs, out: &Output) -> Result<Exit> {
         0 | 1 => String::new(),
         many => format!(", in {many} shards up to {}", printable_path(&targets.shard(many - 1))),
     };
-    out.result(
-        &line,
-        format_args!("{}: {}{shards}", printable_path(&path), episodes_and_steps(episodes, steps)),
-    )?;
+    out.result(&line, format_args!("{name}: {}{shards}", episodes_and_steps(episodes, steps)))?;
     copied.map(|()| Exit::Yes)
 }
 

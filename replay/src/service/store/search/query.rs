@@ -194,10 +194,8 @@ impl EpisodeQuery {
     ) -> ApiResult<([i64; 2], [f64; 2])> {
         let (mut ids, mut times) = ([0, i64::MAX], [f64::MIN, f64::MAX]);
         let pair = |row: &rusqlite::Row<'_>| {
-            Ok([
-                row.get::<_, Option<i64>>(0)?.unwrap_or(1),
-                row.get::<_, Option<i64>>(1)?.unwrap_or(0),
-            ])
+            let (low, high): (Option<i64>, Option<i64>) = row.try_into()?;
+            Ok([low.unwrap_or(1), high.unwrap_or(0)])
         };
         if self.has_steps() {
             let query = "SELECT min(min_time), max(max_time) FROM points WHERE lot = ? AND step BETWEEN ? AND ?";

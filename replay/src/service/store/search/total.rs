@@ -54,10 +54,8 @@ impl EpisodeQuery {
         let [min_step, max_step] = self.steps();
         let query = "SELECT step, episodes, min_time, max_time FROM points
                      WHERE lot = ? AND step BETWEEN ? AND ?";
-        let points =
-            query_all(db, query, [partition.id, bucket_of(min_step).0, max_step], |row| {
-                row.try_into()
-            })?;
+        let values = [partition.id, bucket_of(min_step).0, max_step];
+        let points = query_all(db, query, values, |row| row.try_into())?;
         let count = |(first, episodes, from, to): (i64, i64, f64, f64)| {
             let last = first + bucket_of(first).1 - 1;
             let steps = [first.max(min_step), last.min(max_step)];
