@@ -42,7 +42,7 @@ pub(crate) fn request(input: &[u8]) -> bool {
 pub(crate) fn request_seeds() -> Vec<Vec<u8>> {
     let routes = [
         "episodes?game=lava&sort=excess&order=asc&limit=2&cursor=20.1",
-        "episodes?outcome=won&player=solver&tag=a&level=b&run=c&min_step=1&max_step=9&upload=1",
+        "episodes?status=won&player=solver&tag=a&level=b&run=c&min_step=1&max_step=9&upload=1",
         "episodes?sort=score&cursor=1bff0000000000000.-3",
         "episodes/1/frames",
         "levels?game=castle&limit=3",

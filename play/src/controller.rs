@@ -186,6 +186,7 @@ impl Controller {
         } else {
             &[("u", "undo"), ("y", "redo"), ("r", "restart"), ("h", "hint"), ("n/p", "level")]
         };
+        let shared = shared.iter().filter(|key| key.1 != "level" || self.session.has_levels());
         own.chain(picker.chain(shared).map(|&(keys, label)| (keys.into(), label))).collect()
     }
 
@@ -219,6 +220,15 @@ mod tests {
             controller.key(key, KeyEvent::Typed).unwrap();
         }
         assert_eq!(controller.session.actions, [second]);
+    }
+
+    #[test]
+    fn only_a_game_with_levels_speaks_of_them() {
+        for (game, has_levels) in [("blast", false), ("lava", true)] {
+            let controller = controller(game);
+            assert_eq!(controller.key_help().iter().any(|key| key.1 == "level"), has_levels);
+            assert_eq!(controller.session.level_number().is_some(), has_levels);
+        }
     }
 
     #[test]

@@ -112,10 +112,16 @@ impl Session {
         first_line.filter(|line| !line.contains(['#', ':']))
     }
 
-    /// Which level this is, as in `3 of 21`.
-    pub fn level_number(&self) -> String {
+    /// Whether the game has levels. Without them, every episode is a new game.
+    pub fn has_levels(&self) -> bool {
+        self.env.task().spec().par_kind.is_some()
+    }
+
+    /// Which level this is, as in `3 of 21`, if there are levels.
+    pub fn level_number(&self) -> Option<String> {
         let (level, count) = (self.env.episode().level + 1, self.env.task().num_levels());
-        if self.daily.is_some() { "daily challenge".into() } else { format!("{level} of {count}") }
+        let daily = self.daily.as_ref().map(|_| "daily challenge".into());
+        daily.or_else(|| self.has_levels().then(|| format!("{level} of {count}")))
     }
 
     /// Whether there is another level to go on to.

@@ -45,7 +45,8 @@ impl LevelsScreen {
                 let stars = session.stars().map(|it| format!("[{:-<3}] ", "*".repeat(it.into())));
                 let next = match session.has_other_levels() {
                     true => "n plays the next level.",
-                    false => "r plays it again.",
+                    false if session.has_levels() => "r plays it again.",
+                    false => "r starts a new game.",
                 };
                 format!("{won} {}{next} v shows the bot.", stars.unwrap_or_default())
             }
@@ -79,7 +80,10 @@ impl Screen for LevelsScreen {
         let (env, par) = (session.env(), session.par().map(|par| ("par", par.to_string())));
         let (game, moves) = (env.task().spec().name(), ("moves", env.episode().length.to_string()));
         let page = Page {
-            title: format!("{game}: {} ({})", session.level_name(), session.level_number()),
+            title: match session.level_number() {
+                Some(number) => format!("{game}: {} ({number})", session.level_name()),
+                None => game.into(),
+            },
             readouts: [moves].into_iter().chain(par).collect(),
             scene: env.scene(),
             message: self.message().unwrap_or_default(),

@@ -51,7 +51,8 @@ impl Learner for Ppo {
 
         let Settings { clip_coef, vf_coef, ent_coef, .. } = *trainer.settings;
         let coefs = PpoCoefficients { clip_coef, vf_coef, ent_coef: trainer.anneal() * ent_coef };
-        // No minibatch may be empty. The first batch is the smallest, and a last rollout is short.
+        // No minibatch may be empty, even in the run's final rollout, which can be short. The first
+        // thread's batch is the smallest.
         let minibatches = trainer.settings.num_minibatches.min(batches[0].indices.len());
         let stop = trainer.stop;
         for _ in 0..trainer.settings.update_epochs {
@@ -115,6 +116,7 @@ impl PpoBatch<'_> {
             let context = ForwardContext {
                 gru_state: &Vec::from_iter(chunk.iter().flat_map(initial_state).copied()),
                 not_done: &Vec::from_iter(steps.iter().map(not_done)),
+                // Only imitation has targets for the solver's path.
                 trails: &[],
             };
             let obs = steps.iter().map(|&step| rollout.obs.get(step));

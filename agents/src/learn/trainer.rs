@@ -119,7 +119,8 @@ impl<'a> Trainer<'a> {
     pub(crate) fn update_value_scale(&mut self, returns: impl Iterator<Item = f32> + Clone) -> f32 {
         let ((mean, deviation), old) = (mean_and_std(returns), self.network.metadata.value_scale);
         let scale = (0.9 * old + 0.1 * mean.hypot(deviation)).max(1.0);
-        self.network.model.scale_outputs([1.0, old / scale]);
+        let (action_factor, value_factor) = (1.0, old / scale);
+        self.network.model.scale_outputs([action_factor, value_factor]);
         self.network.metadata.value_scale = scale;
         scale
     }
@@ -146,8 +147,9 @@ impl<'a> Trainer<'a> {
         let model = &mut network.model;
         let mut free = sharing.gather(&model.parameters);
         let mut gradients = Vec::from_iter(workers.iter_mut().map(|(_, folded)| &mut folded[..]));
-        let limits = (rate, self.settings.max_grad_norm as f32);
-        self.grad_norms.push(adam.step(self.isa, &mut free, (&mut gradients, batch_size), limits));
+        let max_norm = self.settings.max_grad_norm as f32;
+        let norm = adam.step(self.isa, &mut free, (&mut gradients, batch_size), (rate, max_norm));
+        self.grad_norms.push(norm);
         if self.settings.optimizer == Optimizer::Muon {
             // In the hidden matrices, Muon's update replaces Adam's. It uses Adam's momentum.
             let (mut updated, mut momentum) = (model.parameters.clone(), model.parameters.clone());

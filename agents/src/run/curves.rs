@@ -70,13 +70,9 @@ impl Curves {
                 Some((weight, point, row["charts/stage"].as_u64()))
             }));
             for stage in rows.chunk_by(|a, b| a.2 == b.2) {
-                let points = stage.chunks(rows.len().div_ceil(POINTS)).map(|rows| {
-                    let weight: f64 = rows.iter().map(|row| row.0).sum();
-                    [0, 1, 2].map(|axis| {
-                        rows.iter().map(|row| row.0 * row.1[axis]).sum::<f64>() / weight
-                    })
-                });
-                let (label, points) = (label.to_string(), points.collect());
+                let samples = Vec::from_iter(stage.iter().map(|row| (row.0, row.1)));
+                let (label, points) =
+                    (label.to_string(), smoothed(&samples, rows.len().div_ceil(POINTS)));
                 self.lines.push(CurveLine { label, is_validation, points });
             }
         }
@@ -159,4 +155,30 @@ fn ticks(values: impl Iterator<Item = f64>) -> Vec<f64> {
     ((low / step).floor() as i32..=(high / step - 1e-9).ceil() as i32)
         .map(|i| f64::from(i) * step)
         .collect()
+}
+
+/// The weighted mean of each group of `size` samples.
+fn smoothed(samples: &[(f64, CurvePoint)], size: usize) -> Vec<CurvePoint> {
+    let weight = |group: &[(f64, CurvePoint)]| group.iter().map(|sample| sample.0).sum::<f64>();
+    let mut groups = Vec::from_iter(samples.chunks(size));
+    // The budget can cut the last rollout short. Its few episodes alone would look like a jump.
+    if let [.., before, last] = groups[..]
+        && 2.0 * weight(last) < weight(before)
+    {
+        groups.splice(groups.len() - 2.., [&samples[samples.len() - size - last.len()..]]);
+    }
+    let mean = |group: &[(f64, CurvePoint)]| {
+        [0, 1, 2].map(|axis| group.iter().map(|(w, at)| w * at[axis]).sum::<f64>() / weight(group))
+    };
+    groups.into_iter().map(mean).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_last_sample_of_few_episodes_joins_the_one_before() {
+        let samples = [(90.0, [0.0; 3]), (90.0, [50.0; 3]), (10.0, [100.0; 3])];
+        assert_eq!(super::smoothed(&samples, 1), [[0.0; 3], [55.0; 3]]);
+        assert_eq!(super::smoothed(&samples[..2], 1), [[0.0; 3], [50.0; 3]]);
+    }
 }

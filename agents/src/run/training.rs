@@ -136,22 +136,23 @@ impl Training<'_> {
     /// or fails is undone, so that the next checkpoint resumes as if it had never begun.
     fn learn_or_undo(&mut self, spent: f64) -> Result<(usize, Vec<Episode>)> {
         let Self { threads, learner, trainer, log, .. } = self;
-        let (index, stage) = self.curriculum.pick(trainer.begin(spent));
+        let (index, collector) = self.curriculum.pick(trainer.begin(spent));
         let (weights, mut environments) = (trainer.weights(), Archive::new(Default::default()));
-        stage.save(index, &mut environments);
+        collector.save(index, &mut environments);
         learner.buffer().into_iter().for_each(|buffer| buffer.mark());
 
-        let learned = threads.install(|| learner.iterate(trainer, stage)).and_then(|episodes| {
-            let steps = trainer.network.steps();
-            let is_hopeless = steps >= PATIENCE || log.progress(steps, index).fraction >= 1.0;
-            match trainer.has_learned() || !is_hopeless {
-                true => Ok((index, episodes)),
-                false => Err(nothing_learned(trainer.settings.algo, steps)),
-            }
-        });
+        let learned =
+            threads.install(|| learner.iterate(trainer, collector)).and_then(|episodes| {
+                let steps = trainer.network.steps();
+                let is_hopeless = steps >= PATIENCE || log.progress(steps, index).fraction >= 1.0;
+                match trainer.has_learned() || !is_hopeless {
+                    true => Ok((index, episodes)),
+                    false => Err(nothing_learned(trainer.settings.algo, steps)),
+                }
+            });
         if learned.is_err() {
             trainer.set_weights(weights);
-            stage.restore(index, &environments)?;
+            collector.restore(index, &environments)?;
             learner.buffer().into_iter().for_each(|buffer| buffer.undo());
         }
         learned

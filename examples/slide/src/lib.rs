@@ -12,6 +12,9 @@ use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{Definition, Grid, Guide, Level, Options, ParKind, ParseError};
 
+/// The default time limit.
+const MAX_STEPS: u32 = 32;
+
 /// The game `Slide-v0`.
 pub struct Slide;
 
@@ -29,7 +32,7 @@ impl Definition for Slide {
     }
 
     fn source(&self, _: &Options) -> Result<Source> {
-        Ok(Source::pools(generate::Ponds, 32))
+        Ok(Source::pools(generate::Ponds, MAX_STEPS))
     }
 
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {

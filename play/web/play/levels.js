@@ -13,7 +13,7 @@ import { followFinger, touchButtons } from "./touch.js";
  * @typedef {{rules: string, controls: import("./touch.js").Control[], keys: [string, string][],
  *   animations: import("./scene.js").Animations, real_time: boolean}} Guide
  * @typedef {import("./scene.js").Scene & {readouts: [string, string][], pace: number | null,
- *   legend: [string, string][], level: string, level_number: string, steps: number, status: string,
+ *   legend: [string, string][], level: string, level_number: string | null, steps: number, status: string,
  *   par: number | null, stars: number | null, message: string | null, bot: boolean,
  *   events: {event: string, cell?: number[], at?: number[], to?: number[], chain?: number}[],
  *   update_in: number | null, recorded: {id?: number} | null}} View
@@ -145,7 +145,8 @@ class LevelsScreen {
     this.view = view;
     this.upload = view.status === "playing" ? undefined : (view.recorded?.id ?? this.upload);
     view.events.forEach((event) => this.playEffect(event));
-    fill(this.title, `${this.game}: ${level} `, h("span", { className: "dim" }, view.level_number));
+    const number = h("span", { className: "dim" }, view.level_number);
+    fill(this.title, view.level_number ? `${this.game}: ${level} ` : this.game, number);
     const readouts = [["moves", steps], ...(par === null ? [] : [["par", par]]), ...view.readouts];
     fill(
       this.readouts,
@@ -172,11 +173,13 @@ class LevelsScreen {
 
   /** @returns {import("../dom.js").Child[]} what follows the message once the game is over */
   endButtons() {
-    const { status, stars } = this.view;
+    const { status, stars, level_number: hasLevels } = this.view;
     if (status === "playing") return [];
     return [
       stars && h("span", { className: "stars" }, "★".repeat(stars).padEnd(3, "☆")),
-      status === "won" ? this.button("n", "Next level") : this.button("r", "Try again"),
+      status === "won" && hasLevels
+        ? this.button("n", "Next level")
+        : this.button("r", hasLevels ? "Try again" : "New game"),
       this.upload !== undefined && this.button("v", "Beside the solver"),
     ];
   }
@@ -208,9 +211,9 @@ export function levelsScreen(game, view, signal) {
   followFinger(canvas, controls, screen.key);
 
   const tools = isRealTime ? { p: "Pause" } : { u: "Undo", y: "Redo", h: "Hint" };
-  const buttons = Object.entries({ b: "‹", ...tools, r: "Restart", n: "›" }).map(([key, text]) =>
-    screen.button(key, text),
-  );
+  const buttons = Object.entries({ b: "‹", ...tools, r: "Restart", n: "›" })
+    .filter(([key]) => view.level_number || !"bn".includes(key))
+    .map(([key, text]) => screen.button(key, text));
   const extras = [
     ["?", "?", "Help"],
     ["options", "⚙", "Options"],
