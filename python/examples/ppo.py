@@ -37,7 +37,7 @@ def view(planes: Any) -> Tensor:
     return torch.as_tensor(windows[slot, :, y, x]).flatten(1).float()
 
 
-def judge(views: Tensor, masks: Any) -> tuple[Any, Tensor]:
+def policy_and_value(views: Tensor, masks: Any) -> tuple[Any, Tensor]:
     """Return the policy over the legal actions, and the value."""
     out = network(views)
     logits = out[:, :-1].masked_fill(torch.as_tensor(masks) == 0, -1e9)
@@ -59,7 +59,7 @@ for update in range(updates):
     with torch.no_grad():
         for _ in range(NUM_STEPS):
             obs, mask = view(next_obs["planes"]), info["action_mask"]
-            policy, value = judge(obs, mask)
+            policy, value = policy_and_value(obs, mask)
             action = policy.sample()
             next_obs, reward, terminated, truncated, info = envs.step(action.numpy())
             done = terminated | truncated
@@ -86,7 +86,7 @@ for update in range(updates):
     for _ in range(EPOCHS):
         for rows in torch.randperm(NUM_ENVS * NUM_STEPS).chunk(NUM_ENVS * NUM_STEPS // MINIBATCH):
             obs, mask, action, log_prob, advantage, target = (x.flatten(0, 1)[rows] for x in batch)
-            policy, value = judge(obs, mask)
+            policy, value = policy_and_value(obs, mask)
             ratio = (policy.log_prob(action) - log_prob).exp()
             advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
             gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
@@ -102,7 +102,7 @@ for update in range(updates):
 
 def best_actions(observations: Any, masks: Any) -> Any:
     """Play the legal actions that the network likes best."""
-    return judge(view(observations["planes"]), masks)[0].mode.numpy()
+    return policy_and_value(view(observations["planes"]), masks)[0].mode.numpy()
 
 
 print(bitgym.evaluate(best_actions, "Lava-v0"))
