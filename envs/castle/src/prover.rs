@@ -36,7 +36,7 @@ impl<'a, const N: usize> ReachableRegion<'a, N> {
     }
 
     fn is_completable(&self) -> bool {
-        self.grid.neighbours(self.region).meets(self.plan.exit)
+        self.grid.beside(self.region).meets(self.plan.exit)
             && (self.plan.prisoners - self.region).is_empty()
     }
 
@@ -50,14 +50,14 @@ impl<'a, const N: usize> ReachableRegion<'a, N> {
             let more = faults.drain(NAMED..).count();
             faults.push(format!("and {more} more"));
         }
-        let cut_off = grid.all() - plan.walls - region - (plan.exit & grid.neighbours(region));
+        let cut_off = grid.all() - plan.walls - region - (plan.exit & grid.beside(region));
         Some(Rejection::new(faults.join("; "), &plan.to_text(grid), grid.cells(cut_off).collect()))
     }
 
     /// Lists the faults, with causes before their consequences.
     fn faults(&self) -> Vec<String> {
         let Self { grid, plan, region } = *self;
-        let (touched, mut faults) = (grid.neighbours(region), Vec::new());
+        let (touched, mut faults) = (grid.beside(region), Vec::new());
         if plan.exit.is_empty() {
             faults.push("the plan has no exit: mark one cell `X`".to_owned());
         }

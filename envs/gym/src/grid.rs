@@ -121,7 +121,7 @@ impl<const N: usize> Grid<N> {
 
     /// The cells that share a side with a cell of `bits`.
     #[inline(always)]
-    pub fn neighbours(&self, bits: Bits<N>) -> Bits<N> {
+    pub fn beside(&self, bits: Bits<N>) -> Bits<N> {
         let [up, right, down, left] = self.shifts(bits);
         up | right | down | left
     }
@@ -130,7 +130,7 @@ impl<const N: usize> Grid<N> {
     #[inline]
     pub fn flood(&self, mut from: Bits<N>, open: Bits<N>) -> Bits<N> {
         loop {
-            let grown = from | self.neighbours(from) & open;
+            let grown = from | self.beside(from) & open;
             if grown == from {
                 return from;
             }

@@ -132,10 +132,10 @@ impl<const N: usize> Board<N> {
     #[inline(always)]
     pub(crate) fn flow_if(&mut self, grid: &Grid<N>, flows: bool) -> Bits<N> {
         let open = (grid.all() - (self.walls | self.boxes | self.doors)).when(flows);
-        let wet = grid.neighbours(self.water) & open;
+        let wet = grid.beside(self.water) & open;
         let quenched = wet & self.lava;
         let (water, lava) = ((self.water | wet) - quenched, self.lava - quenched);
-        let hot = grid.neighbours(lava) & open;
+        let hot = grid.beside(lava) & open;
         let hardened = quenched | hot & water;
         self.water = water - hardened;
         self.lava = (lava | hot) - hardened;

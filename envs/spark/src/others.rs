@@ -19,7 +19,7 @@ const GOLD_POINTS: u32 = 100;
 fn farthest<const N: usize>(grid: &Grid<N>, mut from: Bits<N>, mut to: Bits<N>) -> Option<usize> {
     while (to - from).any() {
         to -= from;
-        from |= grid.neighbours(from);
+        from |= grid.beside(from);
     }
     to.indices().next()
 }

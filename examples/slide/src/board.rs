@@ -41,6 +41,6 @@ impl Board {
 
     /// Whether `cell` is a single cell of ice, from which there is a legal move.
     pub(crate) fn can_stand_on(&self, grid: &Grid<WORDS>, cell: Cells) -> bool {
-        cell.count() == 1 && cell.meets(self.ice) && grid.neighbours(cell).meets(self.ice)
+        cell.count() == 1 && cell.meets(self.ice) && grid.beside(cell).meets(self.ice)
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn furnish<const N: usize>(
     rng: &mut Rng,
 ) -> Option<FloorPlan<N>> {
     let (lattice, grid, doors) = (castle.lattice, &castle.lattice.grid, castle.doors);
-    let mut furnisher = Furnisher { castle, rng, taken: grid.neighbours(Bits::union(doors)) };
+    let mut furnisher = Furnisher { castle, rng, taken: grid.beside(Bits::union(doors)) };
     let entrance = furnisher.gate(furnisher.gates(furnisher.castle.rooms[0]))?;
 
     // The last wing has a prisoner, so that every key is needed.
@@ -65,12 +65,12 @@ impl<const N: usize> Furnisher<'_, N> {
 
     /// The cells of the outer wall that could open into `floor`.
     fn gates(&self, floor: Bits<N>) -> Bits<N> {
-        self.castle.lattice.rim & self.castle.lattice.grid.neighbours(floor - self.taken)
+        self.castle.lattice.rim & self.castle.lattice.grid.beside(floor - self.taken)
     }
 
     fn gate(&mut self, among: Bits<N>) -> Option<Bits<N>> {
         let gate = self.put(among)?;
-        self.taken |= self.castle.lattice.grid.neighbours(gate);
+        self.taken |= self.castle.lattice.grid.beside(gate);
         Some(gate)
     }
 
@@ -85,10 +85,10 @@ impl<const N: usize> Furnisher<'_, N> {
         if self.rng.percent(percent)
             && let Some(opening) = lattice.tunnel(ends, rock, 1, self.rng)
         {
-            let niche = lattice.grid.neighbours(opening.cells) & ends[1];
+            let niche = lattice.grid.beside(opening.cells) & ends[1];
             self.castle.wings[wing] |= opening.cells | niche;
             self.castle.rock -= opening.cells | niche;
-            self.taken |= lattice.grid.neighbours(opening.cells) | opening.cells;
+            self.taken |= lattice.grid.beside(opening.cells) | opening.cells;
             return Some(niche);
         }
         self.put(far)
@@ -99,7 +99,7 @@ impl<const N: usize> Furnisher<'_, N> {
         let (lattice, grid, floor) =
             (self.castle.lattice, &self.castle.lattice.grid, self.castle.floor() | gates);
         for &room in &self.castle.rooms {
-            let inset = |area: Bits<N>| area - grid.neighbours(grid.all() - area);
+            let inset = |area: Bits<N>| area - grid.beside(grid.all() - area);
             let inner = inset(room);
             let core = inset(inner);
             let edges = |dirs: [Dir; 2]| Bits::union(dirs.map(|dir| room - grid.shift(room, dir)));
@@ -108,7 +108,7 @@ impl<const N: usize> Furnisher<'_, N> {
             let stone = match self.rng.below(10) {
                 _ if core.is_empty() => Bits::EMPTY,
                 ..2 if !core.meets(self.taken) => core,
-                2..5 if room.count() <= 35 => corners - grid.neighbours(floor - room),
+                2..5 if room.count() <= 35 => corners - grid.beside(floor - room),
                 _ if room.count() > 25 => columns - core,
                 5..7 => columns,
                 _ => Bits::EMPTY,

@@ -44,7 +44,7 @@ impl<const N: usize> Lattice<N> {
 
     /// The cells of `open` that are at most `steps` from `from`.
     pub(super) fn within(&self, from: Bits<N>, open: Bits<N>, steps: usize) -> Bits<N> {
-        (0..steps).fold(from, |near, _| near | self.grid.neighbours(near) & open)
+        (0..steps).fold(from, |near, _| near | self.grid.beside(near) & open)
     }
 
     /// The cells of `among` that are farthest from `from`, give or take `slack` steps.
@@ -57,7 +57,7 @@ impl<const N: usize> Lattice<N> {
     ) -> Bits<N> {
         let (mut reached, mut rings) = (from, Vec::new());
         while (among - reached).any() {
-            let ring = self.grid.neighbours(reached) & ((open | among) - reached);
+            let ring = self.grid.beside(reached) & ((open | among) - reached);
             if ring.is_empty() {
                 break;
             }
@@ -75,15 +75,15 @@ impl<const N: usize> Lattice<N> {
         longest: usize,
         rng: &mut Rng,
     ) -> Option<Tunnel<N>> {
-        let (grid, ends) = (&self.grid, self.grid.neighbours(to) & self.links);
-        let (mut rings, mut ring) = (Vec::new(), grid.neighbours(from) & self.links & rock);
+        let (grid, ends) = (&self.grid, self.grid.beside(to) & self.links);
+        let (mut rings, mut ring) = (Vec::new(), grid.beside(from) & self.links & rock);
         while !ring.meets(ends) {
             if ring.is_empty() || rings.len() + 1 >= longest {
                 return None;
             }
             rings.push(ring);
             rock -= ring;
-            ring = grid.neighbours(ring) & rock;
+            ring = grid.beside(ring) & rock;
         }
         let mut at = (ring & ends).choose(rng)?;
         let (last, mut dir) = (Bits::single(at), Dir::from_index(rng.below(4)));

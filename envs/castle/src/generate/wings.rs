@@ -53,9 +53,8 @@ impl<'a, const N: usize> Wings<'a, N> {
         let count = Some(unconnected.len()).filter(|count| params.rooms.contains(count))?;
         let rock = (lattice.nodes | lattice.links) - Bits::union(unconnected.iter().copied());
         rng.shuffle(&mut unconnected);
-        let outer = unconnected
-            .iter()
-            .position(|&room| lattice.grid.neighbours(room).meets(lattice.rim))?;
+        let outer =
+            unconnected.iter().position(|&room| lattice.grid.beside(room).meets(lattice.rim))?;
         let first = unconnected.swap_remove(outer);
         let (wings, rooms, doors) = (vec![first], vec![first], [Bits::EMPTY; LETTERS]);
         let mut castle = Self { lattice, wings, rooms, unconnected, doors, rock };
@@ -97,12 +96,12 @@ impl<'a, const N: usize> Wings<'a, N> {
         let ends =
             [self.wings[wing] & lattice.nodes, Bits::union(self.unconnected.iter().copied())];
         // Often avoid shared walls, or nearly every passage would be a one-cell hole in one.
-        let shared_walls = lattice.grid.neighbours(ends[0]) & lattice.grid.neighbours(ends[1]);
+        let shared_walls = lattice.grid.beside(ends[0]) & lattice.grid.beside(ends[1]);
         let around =
             rng.percent(60).then(|| lattice.tunnel(ends, self.rock - shared_walls, 9, rng));
         let tunnel =
             around.flatten().or_else(|| lattice.tunnel(ends, self.rock, usize::MAX, rng))?;
-        let end = lattice.grid.neighbours(tunnel.last);
+        let end = lattice.grid.beside(tunnel.last);
         let room = self.unconnected.iter().position(|room| room.meets(end))?;
         let room = self.unconnected.swap_remove(room);
         self.rooms.push(room);
@@ -145,7 +144,7 @@ impl<'a, const N: usize> Wings<'a, N> {
         let ends = if rng.percent(60) { self.wings[wing] } else { floor };
         let ends = ends & (lattice.nodes - room - lattice.within(start, floor, MIN_SHORTCUT));
         let tunnel = lattice.tunnel([start, ends], self.rock, LONGEST_LOOP, rng)?;
-        let end = lattice.grid.neighbours(tunnel.last) & ends;
+        let end = lattice.grid.beside(tunnel.last) & ends;
         self.rock -= tunnel.cells;
         self.join([wing, self.wing_of(end)?], &tunnel, rng);
         Some(())

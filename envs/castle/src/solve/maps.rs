@@ -88,7 +88,7 @@ fn distances<const N: usize>(
     let (mut field, mut front) = (vec![UNREACHABLE; grid.size().area()], Bits::single(goal));
     (field[goal], ends) = (0, ends - front);
     for distance in 1.. {
-        let reached = grid.neighbours(front) & ends;
+        let reached = grid.beside(front) & ends;
         if reached.is_empty() {
             break;
         }

@@ -140,7 +140,7 @@ impl Drawing<'_> {
     }
 
     /// Refuses rows of different lengths. The error points at a row without the commonest length.
-    fn check_rectangle(&self) -> Result<(), ParseError> {
+    pub fn check_rectangle(&self) -> Result<(), ParseError> {
         let widths = || self.rows.iter().map(Vec::len);
         let usual = widths().rev().max_by_key(|&width| widths().filter(|&w| w == width).count());
         let usual = usual.unwrap_or(0);

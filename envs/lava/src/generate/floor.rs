@@ -61,7 +61,7 @@ impl<const N: usize> Floor<N> {
         let mut places = wall & grid.shift(open, across) & grid.shift(open, across.opposite());
         let mut doorway = pick(rng, places)?;
         // A second doorway makes a loop, which gives the player a choice of routes.
-        places -= grid.neighbours(grid.neighbours(doorway) | doorway) | doorway;
+        places -= grid.beside(grid.beside(doorway) | doorway) | doorway;
         if rng.percent(60) {
             doorway |= pick(rng, places).unwrap_or_default();
         }

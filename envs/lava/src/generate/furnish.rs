@@ -76,14 +76,14 @@ impl<const N: usize> Furnisher<'_, N> {
     /// Free cells in the corner of a room or at the end of a corridor.
     fn corners(&self) -> Bits<N> {
         let [across, along] = self.between_floor();
-        self.free() - across - along - self.grid.neighbours(self.floor.doorways)
+        self.free() - across - along - self.grid.beside(self.floor.doorways)
     }
 
     /// The cells more than `steps` of walking away from all of `from`.
     fn beyond(&self, mut from: Bits<N>, steps: usize) -> Bits<N> {
         let open = self.walkable();
         for _ in 0..steps {
-            from |= self.grid.neighbours(from) & open;
+            from |= self.grid.beside(from) & open;
         }
         open - from
     }
@@ -122,7 +122,7 @@ impl<const N: usize> Furnisher<'_, N> {
     fn reservoir(&mut self) -> Option<Bits<N>> {
         let (free, empty, walkable) = (self.free(), self.empty(), self.walkable());
         let fits = |room: &&Bits<N>| {
-            let outlets = self.grid.neighbours(**room) & self.floor.doorways;
+            let outlets = self.grid.beside(**room) & self.floor.doorways;
             let rest = walkable - **room - outlets;
             room.count() <= self.grid.size().width + 2
                 && ((**room - free) | (outlets - empty)).is_empty()
@@ -130,7 +130,7 @@ impl<const N: usize> Furnisher<'_, N> {
         };
         let rooms: Vec<_> = self.floor.rooms.iter().filter(fits).collect();
         let room = **rooms.get(self.rng.below(rooms.len()))?;
-        let outlets = self.grid.neighbours(room) & self.floor.doorways;
+        let outlets = self.grid.beside(room) & self.floor.doorways;
         self.dam(outlets, room);
         Some(room)
     }
@@ -138,7 +138,7 @@ impl<const N: usize> Furnisher<'_, N> {
     /// Picks a corner cell to fill with fluid, and shuts it in with a dam and a wall.
     fn niche(&mut self) -> Option<Bits<N>> {
         let source = self.pick(self.corners())?;
-        let sides = self.grid.neighbours(source) & self.walkable();
+        let sides = self.grid.beside(source) & self.walkable();
         if (sides - self.free()).any() {
             return None;
         }
@@ -153,7 +153,7 @@ impl<const N: usize> Furnisher<'_, N> {
         let timer = self.rng.range(self.difficulty.dam_timer.clone()) as u8;
         outlets.indices().for_each(|outlet| self.puzzle.add_door(outlet, timer));
         if self.rng.percent(60) {
-            let mouth = self.pick(self.grid.neighbours(outlets) & (self.free() - source));
+            let mouth = self.pick(self.grid.beside(outlets) & (self.free() - source));
             mouth.and_then(|mouth| self.box_facing(mouth, source));
         }
     }
@@ -185,7 +185,7 @@ impl<const N: usize> Furnisher<'_, N> {
     /// Cracks a wall between two rooms, which makes a shortcut for the fluids only.
     fn add_crack(&mut self) -> Option<()> {
         let ([across, along], board) = (self.between_floor(), &self.puzzle.board);
-        let kept_whole = self.grid.neighbours(board.lava | board.water | self.floor.doorways);
+        let kept_whole = self.grid.beside(board.lava | board.water | self.floor.doorways);
         let crack = self.pick((board.walls & self.floor.walls & (across | along)) - kept_whole)?;
         self.puzzle.board.walls -= crack;
         self.puzzle.board.cracked |= crack;

@@ -88,7 +88,7 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
             let open = self.open_after(moves - 1);
             // Taking an orb leads to a lower subset, which this move has already updated.
             for subset in 0..now.len() {
-                let entered = self.grid.neighbours(now[subset]) & open;
+                let entered = self.grid.beside(now[subset]) & open;
                 now[subset] |= entered;
                 self.orbs_of(subset).for_each(|(orb, rest)| now[rest] |= entered & orb);
             }
@@ -112,7 +112,7 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
             for (subset, now) in now.iter_mut().enumerate() {
                 let taking = self.orbs_of(subset).map(|(orb, rest)| orb & later[rest]);
                 let good = taking.fold(later[subset], |all, orb| all | orb);
-                *now = later[subset] | self.grid.neighbours(good & open);
+                *now = later[subset] | self.grid.beside(good & open);
             }
         }
         WinnableCells { subsets, cells }

@@ -70,8 +70,8 @@ impl<const N: usize> Level<N> {
             return (!p.lava.has(to)).then_some((p, true));
         }
         let open = grid.all() - p.walls - p.boxes - doors;
-        let water = p.water | grid.neighbours(p.water) & open;
-        let lava = p.lava | grid.neighbours(p.lava - water) & open;
+        let water = p.water | grid.beside(p.water) & open;
+        let lava = p.lava | grid.beside(p.lava - water) & open;
         p.walls |= water & lava;
         (p.water, p.lava) = (water - lava, lava - water);
         p.clock += u8::from(doors.any());

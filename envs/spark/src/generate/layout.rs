@@ -127,7 +127,7 @@ impl<'a, const N: usize> BoardBuilder<'a, N> {
 
     /// The cells within Manhattan distance `radius` of `at`.
     fn around(&self, at: usize, radius: usize) -> Bits<N> {
-        (0..radius).fold(Bits::single(at), |cells, _| cells | self.grid.neighbours(cells))
+        (0..radius).fold(Bits::single(at), |cells, _| cells | self.grid.beside(cells))
     }
 
     fn bar(&mut self) -> Option<()> {
@@ -150,8 +150,8 @@ impl<'a, const N: usize> BoardBuilder<'a, N> {
                 }
                 Placement::Guarded => {
                     let taken = self.grid.all() - self.board.trace(self.grid);
-                    let at = self.pick(self.grid.all() - self.grid.neighbours(taken))?;
-                    let sides = self.grid.neighbours(Bits::single(at)).indices();
+                    let at = self.pick(self.grid.all() - self.grid.beside(taken))?;
+                    let sides = self.grid.beside(Bits::single(at)).indices();
                     self.board
                         .capacitors
                         .extend(sides.map(|at| Capacitor { at, drops: Bits::EMPTY }));
@@ -160,7 +160,7 @@ impl<'a, const N: usize> BoardBuilder<'a, N> {
                 Placement::Chained => {
                     let now = reachable(self.grid, &self.board);
                     let fresh = now - std::mem::replace(&mut before, now);
-                    let apart = self.grid.all() - self.grid.neighbours(self.board.particles);
+                    let apart = self.grid.all() - self.grid.beside(self.board.particles);
                     self.pick(fresh & apart).or_else(|| self.pick(now))?
                 }
             };
