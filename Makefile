@@ -10,6 +10,8 @@ TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
 WHEELS = $(TARGET)/wheels
 # Cargo builds a crate again for each set of features, so every call names the same packages.
 CARGO_TEST = cargo test --locked --workspace
+# The fuzz targets do not train, and could not find libtorch.
+TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --features torch
 # The Python files that import the extras. Only `test-extras` has what it takes to check their types.
 USE_EXTRAS = python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
 
@@ -40,9 +42,9 @@ test-web:
 
 # Linking libtorch slows every start, so only the tests that train run in that build.
 test-training: libtorch .venv/installed
-	$(CARGO_TEST) --features torch --lib learn::
+	$(TORCH_TEST) --lib learn::
 	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' \
-		$(CARGO_TEST) --features torch --test fuzz --test learning --test runs --test train --test manual
+		$(TORCH_TEST) --test fuzz --test learning --test runs --test train --test manual
 
 test-python: wheel test-binary
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
@@ -66,7 +68,7 @@ test-memory:
 
 fuzz: libtorch
 	fuzz/run.sh 10
-	BITGYM_FUZZ_SECONDS=600 $(CARGO_TEST) --features torch --test fuzz -- --nocapture
+	BITGYM_FUZZ_SECONDS=600 $(TORCH_TEST) --test fuzz -- --nocapture
 
 dist: build
 	scripts/dist.sh
