@@ -125,8 +125,8 @@ def test_several_files_read_as_one():
     assert (replays[-1].path.name, replays[-1].number, len(replays)) == ("two.bgr", 17, 30)
     assert replays.verify() == whole.verify()
     assert replays.summary["groups"] == whole.summary["groups"]
-    for wishes in ({"sort": "shortest", "limit": 7}, {"limit": 14}, {"status": "lost"}):
-        assert seeds(replays.select(**wishes)) == seeds(whole.select(**wishes))
+    for filters in ({"order": "shortest", "limit": 7}, {"limit": 14}, {"status": "lost"}):
+        assert seeds(replays.select(**filters)) == seeds(whole.select(**filters))
 
     Path("one.bgr").write_bytes(Path("one.bgr").read_bytes()[:-3])
     replays = bitgym.Replays("two.bgr", "one.bgr", "a.bgr")
