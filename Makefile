@@ -126,8 +126,12 @@ node_modules/installed: package-lock.json
 	$(@D)/bin/pip install --quiet --no-compile --requirement $^
 	touch $@
 
+# Cargo cannot see that the link has moved, as it does when a GPU comes or goes. Building torch-sys
+# again renews the list of libraries and the rpath of everything that links libtorch.
 libtorch: tools
-	@python3 scripts/libtorch.py --link .libtorch >/dev/null
+	@before=$$(readlink .libtorch); python3 scripts/libtorch.py --link .libtorch >/dev/null && \
+	if [ -n "$$before" ] && [ "$$before" != "$$(readlink .libtorch)" ]; then \
+		cargo clean --locked -p torch-sys && cargo clean --locked -p torch-sys --release; fi
 
 tools:
 	@command -v cargo >/dev/null || { echo 'error: Rust is missing; see https://rustup.rs' >&2; exit 2; }

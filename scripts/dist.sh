@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-libtorch=$(python3 scripts/libtorch.py)
+# The binary links only the CPU libraries, which are the same files in the libtorch with CUDA.
+libtorch=$(python3 scripts/libtorch.py --cpu)
 if [ ! -d "$libtorch/licenses" ]; then
   echo 'error: an archive needs the libtorch that `make` fetches; unset LIBTORCH and LIBTORCH_USE_PYTORCH' >&2
   exit 2
