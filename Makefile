@@ -81,7 +81,7 @@ docs:
 	@command -v mdbook >/dev/null || { echo 'error: mdBook is missing; run `cargo install mdbook`' >&2; exit 2; }
 	mdbook build
 
-# Measures us beside the peers on one core, and rewrites docs/comparison.md. They take 7 GB.
+# Measures us beside the peers, and rewrites docs/comparison.md. They take 7 GB.
 compare: build wheel .venv-compare/installed
 	.venv-compare/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv-compare/bin/python benches/compare --binary bin/bitgym --out docs

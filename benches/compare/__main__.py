@@ -1,10 +1,11 @@
-"""Measure bitgym beside its peers on one core, and write a page and a chart: `make compare`."""
+"""Measure bitgym beside its peers, and write a page with charts: `make compare`."""
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import page
@@ -63,6 +64,29 @@ def stepping(listed: list[Entrant], seconds: float) -> list[page.Row]:
     ]
 
 
+def curves(binary: str, seconds: float, seeds: int) -> dict[str, list[training.Curve]]:
+    """Train every learner with each seed, taking turns for the same reason."""
+    ours, peer = partial(training.ours, binary), partial(training.peer, "torch_ppo")
+    learners: dict[str, Callable[[float, int], training.Curve]] = {
+        "bitgym, defaults": partial(ours, ()),
+        "bitgym, same view and layers": partial(ours, training.SAME_NETWORK),
+        "CleanRL-style PPO": partial(peer, "cleanrl"),
+        "Stable-Baselines3 MaskablePPO": partial(peer, "stable_baselines"),
+    }
+    found: dict[str, list[training.Curve]] = {name: [] for name in learners}
+    for seed in range(1, seeds + 1):
+        for name, train in learners.items():
+            say(f"training: {name}, seed {seed} of {seeds}")
+            found[name].append(train(seconds, seed))
+    return found
+
+
+def pin(cores: list[int]) -> None:
+    """Confine every process and thread that is started from here on."""
+    os.sched_setaffinity(0, cores)
+    os.environ["OMP_NUM_THREADS"] = str(len(cores))
+
+
 def say(news: str) -> None:
     """Report progress."""
     print(news, file=sys.stderr, flush=True)
@@ -73,23 +97,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", required=True, help="a bitgym that can train")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the page")
-    parser.add_argument("--seconds", type=float, default=0.4, help="of one measurement")
-    parser.add_argument("--train-seconds", type=float, default=60)
+    parser.add_argument("--only", choices=["stepping", "training"], help="keep the other part")
+    parser.add_argument("--seconds", type=float, default=0.4, help="of one stepping measurement")
+    parser.add_argument("--train-seconds", type=float, default=60, help="of one training run")
+    parser.add_argument("--seeds", type=int, default=1, help="the training runs of each learner")
     args = parser.parse_args()
     if not hasattr(os, "sched_setaffinity"):
-        parser.error("pinning to one core needs Linux")
-    # Every process and thread that is started from here on inherits these.
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    os.environ |= {"OMP_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
+        parser.error("pinning to cores needs Linux")
+    if min(args.seconds, args.train_seconds, args.seeds) <= 0:
+        parser.error("--seconds, --train-seconds and --seeds must be positive")
+    cores = sorted(os.sched_getaffinity(0))
+    if args.only != "stepping" and len(cores) < training.CORES:
+        parser.error(f"training needs {training.CORES} cores; try --only stepping")
+    os.environ |= {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
 
-    rows = stepping(entrants(args.binary), args.seconds)
-    say(f"training twice for {args.train_seconds:g} s")
-    trained = {
-        "`bitgym train`": training.ours(args.binary, args.train_seconds),
-        "Stable-Baselines3 `MaskablePPO`": training.stable_baselines(args.train_seconds),
-    }
-    isa = rates.command(args.binary, ["bench", "blast", "--seconds", "0.01"])[0]["isa"]
-    print(page.write(args.out, rows, trained, args.train_seconds, isa))
+    if args.only != "training":
+        pin(cores[-1:])
+        rows = stepping(entrants(args.binary), args.seconds)
+        isa = rates.command(args.binary, ["bench", "blast", "--seconds", "0.01"])[0]["isa"]
+        print(page.write_stepping(args.out, rows, isa))
+    if args.only != "stepping":
+        pin(cores[-training.CORES :])
+        trained = curves(args.binary, args.train_seconds, args.seeds)
+        say("training: PPO in JAX")
+        jax = training.peer("jax_ppo", "breakout", args.train_seconds, 1)
+        print(page.write_training(args.out, trained, jax, args.train_seconds, args.seeds))
 
 
 if __name__ == "__main__":

@@ -1,22 +1,26 @@
-"""The results as a page of the docs, with its chart."""
+"""The results as a page of the docs, with its charts. Each of its two parts is written alone."""
 
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from statistics import mean
 
 from peers import STEPS
 from rates import ROUNDS, Rate, fastest
-from training import Trained
+from training import CORES, SAME_NETWORK, Curve, JaxRun
 
 CHART = "images/comparison.png"
-PACKAGES = ["envpool", "minigrid", "jumanji", "pgx", "jax", "stable-baselines3"]
+CURVES = "images/comparison-training.svg"
+PACKAGES = ["envpool", "minigrid", "jumanji", "pgx", "jax"]
+TRAINING_PACKAGES = ["torch", "sb3-contrib", "jax", "pgx"]
+TRAINING_HEADING = "## Training\n"
 
-PAGE = """\
+STEPPING = """\
 # Comparison with other libraries
 
-You can measure bitgym's speed beside that of other RL libraries on your own machine. This command runs
-every benchmark on one core, and rewrites this page with the results:
+You can measure bitgym's speed beside that of other RL libraries on your own machine. This command measures
+stepping on one core and [training](#training) on two, and rewrites this page with the results:
 
 ```sh
 make compare
@@ -58,19 +62,44 @@ the other libraries it includes a call from Python, so compare them with bitgym'
 |---|--:|--:|--:|--:|--:|--:|--:|
 {stepping}
 
-## Training
+"""  # noqa: E501
 
-Each learner runs PPO on Lava `easy` for {seconds:g} s, and its policy is then evaluated on the test levels. Both
-use bitgym's environments, so this compares the learners. Each runs once, and random play wins 2%.
+TRAINING = """\
 
-- `bitgym train` uses its defaults on one thread, with a network whose input is centred on the player.
-- Stable-Baselines3 uses its `MlpPolicy` on flat observations, configured for speed: 256 environments, one
-  epoch with minibatches of 512, and a learning rate of 0.002. `MaskablePPO` does learn the game
-  [with longer training](python.md#examples) and a centred view.
+Each learner runs PPO on bitgym's Lava `easy` for {seconds:g} s, one after another on the same {cores} cores of
+"{cpu}". The libraries are {versions}.
+To repeat only this section, run `.venv-compare/bin/python benches/compare --binary bin/bitgym --out docs` with
+`--only training --train-seconds {seconds:g} --seeds {seeds}`.
 
-| learner | steps per second | win rate |
+![Win rate on the test levels against training time, for each learner]({chart})
+
+| learner | steps per second | final win rate |
 |---|--:|--:|
 {training}
+
+{runs} Each point is a snapshot of the weights, which plays 1,000 test levels
+greedily after the run has ended, so evaluation takes no training time. Random play wins 2%.
+
+- **The network.** Every learner has action masks, and all but "bitgym, defaults" see the 15×15 cells around the
+  player. Their policy and value share two hidden layers of 128 units. "bitgym, same view and layers" sets
+  `{same_network}`, and keeps the other [defaults](settings.md).
+- **What only bitgym has.** Its networks share weights across the board's eight symmetries and get
+  [a few more inputs](learners.md#network-inputs), such as the distances to the edges. Its PPO adds an
+  [exploration bonus](learners.md#what-the-learners-share). So the curves compare whole learners, and not only speed.
+- **The two PyTorch learners** use bitgym's Python package and tanh units, and centre each observation once, in NumPy.
+  They take 16 steps in 256 environments, and then one epoch of fused Adam with minibatches of 512. The learning rate
+  falls from 0.002 to 0, `gamma` is 0.9, `gae_lambda` is 0.8 and `ent_coef` is 0.01. These settings are adapted from
+  [the examples](python.md#examples), and do not come from a search.
+- **The cores must be idle.** PyTorch's two threads run about ten times slower while another program holds a core.
+
+### PPO in JAX
+
+A PPO whose rollout and update are one jitted function, in the manner of PureJaxRL, runs **{jax_rate} steps per second**
+on Pgx's MinAtar Breakout, on the same cores and not counting compilation. It has two hidden layers of 128 units, and
+takes 32 steps in 512 environments, and then one epoch in 8 minibatches. In one run of {seconds:g} s its mean return
+went from {jax.first_return:.1f} to {jax.last_return:.1f}.
+
+The game differs, so it has no curve above. Its network has 400 inputs, where the centred view of Lava has 2,250.
 """  # noqa: E501
 
 
@@ -93,30 +122,68 @@ class Row:
         return fastest(own) if own else None
 
 
-def write(
-    folder: Path, rows: list[Row], trained: dict[str, Trained], seconds: float, isa: str
-) -> str:
-    """Write the page and the chart, and return the page. The first row is the yardstick."""
-    text = PAGE.format(
-        cpu=re.findall(
-            r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text() + "model name: CPU"
-        )[0],
+def write_stepping(folder: Path, rows: list[Row], isa: str) -> str:
+    """Write the page's first part and its chart, and return it. The first row is the yardstick."""
+    text = STEPPING.format(
+        cpu=_cpu(),
         isa=isa,
-        versions=", ".join(f"{name} {version(name)}" for name in PACKAGES),
+        versions=_versions(PACKAGES),
         chart=CHART,
         rounds=ROUNDS,
         steps=STEPS,
         stepping="\n".join(_line(row, rows[0].best.steps_per_second) for row in rows),
-        seconds=seconds,
-        training="\n".join(
-            f"| {name} | {_rounded(run.steps_per_second)} | {run.win_rate:.0%} |"
-            for name, run in trained.items()
-        ),
     )
-    (folder / CHART).parent.mkdir(parents=True, exist_ok=True)
-    (folder / "comparison.md").write_text(text, encoding="utf-8")
+    _replace(folder, stepping=text)
     _draw(folder / CHART, rows)
     return text
+
+
+def write_training(
+    folder: Path, curves: dict[str, list[Curve]], jax: JaxRun, seconds: float, seeds: int
+) -> str:
+    """Write the section on training and its chart, and return it."""
+    several = f"Each learner has {seeds} seeds, drawn as a line each, and the table gives means."
+    text = TRAINING.format(
+        seconds=seconds,
+        seeds=seeds,
+        cores=CORES,
+        cpu=_cpu(),
+        versions=_versions(TRAINING_PACKAGES),
+        chart=CURVES,
+        training="\n".join(_training_line(name, runs) for name, runs in curves.items()),
+        runs=several if seeds > 1 else "Each learner runs once.",
+        same_network=" ".join(SAME_NETWORK),
+        jax=jax,
+        jax_rate=_rounded(jax.steps_per_second),
+    )
+    _replace(folder, training=text)
+    _draw_curves(folder / CURVES, curves)
+    return TRAINING_HEADING + text
+
+
+def _replace(folder: Path, stepping: str = "", training: str = "") -> None:
+    """Write the parts that are given, and keep the others as they are."""
+    (folder / "images").mkdir(parents=True, exist_ok=True)
+    path = folder / "comparison.md"
+    path.touch()
+    before, _, after = path.read_text(encoding="utf-8").partition(TRAINING_HEADING)
+    path.write_text((stepping or before) + TRAINING_HEADING + (training or after), encoding="utf-8")
+
+
+def _cpu() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else "CPU"
+
+
+def _versions(packages: list[str]) -> str:
+    return ", ".join(f"{name} {version(name)}" for name in packages)
+
+
+def _training_line(name: str, runs: list[Curve]) -> str:
+    rate = _rounded(mean(run.steps_per_second for run in runs))
+    finals = [run.win_rates[-1] for run in runs]
+    spread = f" ({min(finals):.0%} to {max(finals):.0%})" if len(runs) > 1 else ""
+    return f"| {name} | {rate} | {mean(finals):.0%}{spread} |"
 
 
 def _line(row: Row, yardstick: float) -> str:
@@ -154,3 +221,26 @@ def _draw(path: Path, rows: list[Row]) -> None:
     axes.set_xlabel("steps a second, log scale (bytes of observation); the games differ")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)
+
+
+def _draw_curves(path: Path, curves: dict[str, list[Curve]]) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    styles = [("#d9622b", "o"), ("#e8a33d", "s"), ("#3d6fb4", "^"), ("#77808c", "D")]
+    for (name, runs), (colour, marker) in zip(curves.items(), styles, strict=True):
+        for run in runs:
+            (line,) = axes.plot(run.seconds, run.win_rates, color=colour, marker=marker, ms=4)
+        line.set_label(name)
+    axes.set(xlabel=f"seconds of training on {CORES} cores", xlim=(0, None), ylim=(0, 1))
+    axes.set_ylabel("win rate on Lava easy, test levels")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", color="#e4e6e9")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    # Text stays text, and neither a date nor random ids change the file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "bitgym"}):
+        figure.savefig(path, metadata={"Date": None})

@@ -1,46 +1,73 @@
-"""Whole PPO training on Lava `easy`: ours, and Stable-Baselines3's on our wheel."""
+"""Whole PPO training: what is measured of each learner, and how to run each."""
 
+import json
 import tempfile
-import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 from rates import command
 
+CORES = 2
+# About this many snapshots of each run are evaluated.
+SNAPSHOTS = 12
+PROBE_SECONDS = 3
+SAME_NETWORK = ("network=mlp", "view_radius=7", "hidden=128,128")
+
 
 @dataclass(frozen=True)
-class Trained:
-    """What a learner did in its time."""
+class Curve:
+    """One training run."""
 
     steps_per_second: float
-    win_rate: float
+    seconds: list[float]
+    """The training time of each snapshot."""
+    win_rates: list[float]
+    """The greedy win rate of each snapshot on the test split."""
 
 
-def ours(binary: str, seconds: float) -> Trained:
-    """`bitgym train` with its defaults, on one thread."""
-    with tempfile.TemporaryDirectory() as folder:
-        words = f"train lava --minutes {seconds / 60} --set threads=1 --out".split()
-        trained = command(binary, [*words, folder])[-1]
-        scored = command(binary, ["eval", "lava", "--agent", folder])[-1]
-    return Trained(trained["steps_per_second"], scored["win_rate"])
+@dataclass(frozen=True)
+class JaxRun:
+    """The rate, and the mean return of an episode in the first rollout and in the last."""
+
+    steps_per_second: float
+    first_return: float
+    last_return: float
 
 
-def stable_baselines(seconds: float) -> Trained:
-    """`MaskablePPO` with its own small network, in large batches and with one pass."""
-    from sb3_contrib import MaskablePPO
+def ours(binary: str, settings: tuple[str, ...], seconds: float, seed: int) -> Curve:
+    """Run `bitgym train`, and then evaluate the checkpoints that it kept."""
 
-    import bitgym
-    from bitgym.sb3 import VecEnv
+    def train(folder: Path, seconds: float, keep_every: int) -> float:
+        words = f"train lava --device cpu --seed {seed} --minutes {seconds / 60}".split()
+        for each in (*settings, f"threads={CORES}", "eval_episodes=0", f"keep_every={keep_every}"):
+            words += ["--set", each]
+        return float(command(binary, [*words, "--out", str(folder)])[-1]["steps_per_second"])
 
-    envs = VecEnv("Lava-v0", n_envs=256, obs="flat")
-    model = MaskablePPO(
-        "MlpPolicy", envs, learning_rate=2e-3, n_steps=16, batch_size=512, n_epochs=1, seed=1
-    )
-    began = time.perf_counter()
-    model.learn(2**62, callback=lambda *_: time.perf_counter() - began < seconds)
-    rate = model.num_timesteps / (time.perf_counter() - began)
+    def win_rate(checkpoint: Path) -> float:
+        return float(command(binary, ["eval", "lava", "--agent", str(checkpoint)])[-1]["win_rate"])
 
-    def policy(observations: Any, masks: Any) -> Any:
-        return model.predict(observations, action_masks=masks, deterministic=True)[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        # Checkpoints are kept by steps and not by time, so a short run finds the rate first.
+        probed = train(Path(scratch, "probe"), min(seconds, PROBE_SECONDS), 0)
+        run = Path(scratch, "run")
+        rate = train(run, seconds, round(probed * seconds / SNAPSHOTS))
+        lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+        seconds_at = {line["global_step"]: line["seconds"] for line in lines}
+        kept = {int(path.stem.split("-")[1]): path for path in run.glob("checkpoint-*.safetensors")}
+        kept[max(seconds_at)] = run / "checkpoint.safetensors"
+        steps = sorted(kept)
+        return Curve(rate, [seconds_at[n] for n in steps], [win_rate(kept[n]) for n in steps])
 
-    return Trained(rate, bitgym.evaluate(policy, "Lava-v0", obs="flat").win_rate or 0)
+
+def peer(module: str, function: str, seconds: float, seed: int) -> Any:
+    """Train in a process of the peer's own, so that its threads end before the next run begins."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_call, module, function, seconds, seed).result()
+
+
+def _call(module: str, function: str, seconds: float, seed: int) -> Any:
+    return getattr(import_module(module), function)(seconds, seed)
