@@ -16,11 +16,11 @@ TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --features torch
 USE_EXTRAS = python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
 
 .PHONY: train check test test-rust test-web test-training test-python test-extras test-install
-.PHONY: test-memory test-binary fuzz lint lint-rust build wheel dist package docs compare libtorch tools
+.PHONY: test-gpu test-memory test-binary fuzz lint lint-rust build wheel dist package docs compare libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
-	bin/bitgym train $(GAME) $(OPTIONS) --seed $(SEED) --minutes $(MINUTES) --out '$(OUT)'
+	bin/bitgym train $(GAME) $(OPTIONS) --device auto --seed $(SEED) --minutes $(MINUTES) --out '$(OUT)'
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent random
 	bin/bitgym eval $(GAME) $(OPTIONS) --agent '$(OUT)' --record '$(OUT)/test.bgr'
 	bin/bitgym replay render '$(OUT)/test.bgr' --count 8 --out '$(OUT)/agent.gif'
@@ -44,7 +44,8 @@ test-web:
 test-training: libtorch .venv/installed
 	$(TORCH_TEST) --lib learn::
 	BITGYM_PYTHON='$(CURDIR)/.venv/bin/python' \
-		$(TORCH_TEST) --test fuzz --test learning --test runs --test train --test manual
+		$(TORCH_TEST) --test fuzz --test learning --test networks --test own --test runs --test train \
+			--test manual --example own_learner --example own_module
 
 test-python: wheel test-binary
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
@@ -56,6 +57,10 @@ test-extras: wheel test-binary .venv-extras/installed
 	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py
 	.venv-extras/bin/mypy $(USE_EXTRAS)
+
+# Checks every network and learner on an NVIDIA GPU, and times them.
+test-gpu: build
+	bin/bitgym check-device --device cuda
 
 # Runs the manual's install commands for real, on the last commit.
 test-install: dist

@@ -95,5 +95,7 @@ fn afterstates(c: &mut Criterion) {
 }
 
 fn main() {
-    common::run(&[rounds, afterstates]);
+    let mut criterion = common::criterion();
+    [rounds, afterstates].into_iter().for_each(|group| group(&mut criterion));
+    criterion.final_summary();
 }

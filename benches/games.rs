@@ -193,5 +193,9 @@ fn replay(c: &mut Criterion) {
 }
 
 fn main() {
-    common::run(&[step, threads, reset, observe, mask, solve, generate, replay]);
+    let mut criterion = common::criterion();
+    [step, threads, reset, observe, mask, solve, generate, replay]
+        .into_iter()
+        .for_each(|group| group(&mut criterion));
+    criterion.final_summary();
 }

@@ -23,6 +23,8 @@ bitgym() {
     pool\ verify*) words+=(-o num_levels=5) ;;
     # The test has a service of its own. A terminal is the last thing that the others check for.
     serve*) words+=(--help) ;;
+    # It is slow, and has a test of its own.
+    check-device*) words+=(--help) ;;
     play* | watch*)
       [[ $("$BINARY" "${words[@]}" 2>&1) == *'needs a terminal'* ]]
       return

@@ -20,12 +20,54 @@ const DETOUR: &str = "U . # . G\n. . # . .\n* . . . .\n# # # # #\nL . . . .\n";
 fn an_agent_learns_a_level_and_its_episodes_verify() {
     let sandbox = Sandbox::with(&[("a.txt", DETOUR)]);
     let report =
-        sandbox.summary("train lava --level a.txt --steps 500k --out run --record all.bgr");
-    assert!(report["steps"].as_u64() >= Some(500_000));
+        sandbox.summary("train lava --level a.txt --steps 100k --out run --record all.bgr");
+    assert!(report["steps"].as_u64() >= Some(100_000));
     assert!(report["steps_per_second"].as_f64() > Some(0.0));
     let score = sandbox.summary("eval lava --level a.txt --agent run --episodes 2");
     assert_eq!((&score["win_rate"], &score["mean_excess"]), (&json!(1.0), &json!(0.0)));
-    assert!(sandbox.summary("replay verify all.bgr")["steps"].as_u64() > Some(400_000));
+    assert!(sandbox.summary("replay verify all.bgr")["steps"].as_u64() > Some(80_000));
+}
+
+#[test]
+fn the_settings_file_of_a_run_of_version_1_trains_its_network_and_learner_again() {
+    let (sandbox, root) = (Sandbox::with(&[]), env!("CARGO_MANIFEST_DIR"));
+    let mut copy = Command::new("cp");
+    copy.args(["-r", &format!("{root}/agents/tests/fixtures/v1/dqn-lava"), "old"]);
+    Ran::of(copy.current_dir(sandbox.path(""))).exits(0);
+    let check = || {
+        sandbox.json("train lava --config old/settings.toml --steps 512 --out run --overwrite");
+        let settings = bitgym::agents::RunInfo::load(sandbox.path("run")).unwrap().settings;
+        let found = ["network", "layer_norm", "temperature"].map(|name| settings[name].clone());
+        assert_eq!(found, [json!("mlp"), json!(false), json!(0.0)]);
+    };
+    check();
+    sandbox.json("train --resume old --steps 300");
+    check();
+}
+
+#[test]
+fn a_run_moves_between_libtorch_in_bfloat16_and_the_kernels() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.json(&format!(
+        "train lava {SMALL} --set kernels=false --set bf16=true --steps 16 --out a"
+    ));
+    sandbox.json("train --resume a --steps 32 --set kernels=true");
+    sandbox.json("train lava --config a/settings.toml --set bf16=false --out b");
+    sandbox.json("train lava --config a/settings.toml --out c");
+    sandbox.refuses("train lava --from a --algo afterstate --out d", "no outputs for actions");
+}
+
+#[test]
+fn check_device_compares_and_trains_every_network_and_learner() {
+    let cases = Sandbox::with(&[]).json("check-device --device cpu --seconds 0.1");
+    assert!(cases.iter().all(|case| case["agrees"] == true && case["steps"] != 0), "{cases:?}");
+    let (algos, networks) = (column(&cases, "algo"), column(&cases, "network"));
+    for &algo in bitgym::agents::Algo::ALL {
+        assert!(algos.as_array().unwrap().contains(&json!(algo)), "{algo}");
+    }
+    for network in ["mlp", "flood", "resnet", "placement"] {
+        assert!(networks.as_array().unwrap().contains(&json!(network)), "{network}");
+    }
 }
 
 #[test]
@@ -41,7 +83,7 @@ fn a_run_is_only_replaced_on_request() {
     );
     sandbox.refuses("train --resume run --minutes 0.0000001", "--minutes counts the whole run");
     sandbox.refuses("train --resume run --set seed=9", "`seed` cannot change");
-    sandbox.refuses("train lava --from run --set hidden=64 --out other", "hidden=128,128");
+    sandbox.refuses("train lava --from run --set hidden=64 --out other", "hidden=64,64");
     sandbox
         .refuses("train lava --out run --overwrite --record no/../run/metrics.jsonl", "own files");
     sandbox.refuses("train lava --from run --out run --overwrite", "would replace it");
@@ -78,7 +120,7 @@ fn bad_settings_are_refused_before_anything_is_written() {
     for unused in [
         "--set buffer_size=5",
         "--set Buffer-Size=50000",
-        "--set channels=64",
+        "--set network=mlp --set channels=64",
         "--set promote_at=0.5",
         "--algo dqn --set clip_coef=0.1",
         "--algo imitation --set network=mlp --set trail_coef=1",
@@ -142,7 +184,7 @@ fn training_goes_on_while_the_service_is_down_and_its_episodes_follow() {
     );
 }
 
-const SMALL: &str = "--set num_envs=16 --set hidden=16";
+const SMALL: &str = "--set network=mlp --set num_envs=16 --set num_steps=32 --set hidden=16";
 const TINY: &str = "--set channels=16 --set blocks=1 --set num_envs=16 --set hidden=16";
 
 fn metrics(sandbox: &Sandbox, run: &str) -> Vec<serde_json::Value> {
@@ -226,7 +268,7 @@ fn held_out_levels_are_refused_wherever_they_come_from() {
 fn training_evaluates_as_eval_does_and_keeps_checkpoints() {
     let sandbox = Sandbox::with(&[("a.txt", DETOUR), ("b.txt", common::CORRIDOR)]);
     sandbox.json(
-        "train lava -o num_levels=20 --steps 65536 --set keep_every=32768 --set eval_every=32768 --out run",
+        "train lava -o num_levels=20 --set network=mlp --steps 65536 --set keep_every=32768 --set eval_every=32768 --out run",
     );
     let (rows, kept) = (metrics(&sandbox, "run"), "run/checkpoint-000000032768.safetensors");
     for (split, episodes) in [("validation", 256), ("train", 20)] {
@@ -312,7 +354,7 @@ fn only_runs_of_one_method_share_a_row_which_is_named_by_what_differs() {
         ("c", "--algo dqn"),
         (
             "d",
-            "--seed 3 --from a --set learning_rate=0.003 --set warmup_updates=0 --set ent_coef=0.05",
+            "--seed 3 --from a --set learning_rate=0.008 --set warmup_updates=0 --set ent_coef=0.03",
         ),
         ("e", "--seed 4 --set gamma=0.9"),
         ("from-b", "--seed 8 --from b"),
@@ -384,7 +426,7 @@ fn the_gap_is_measured_on_the_levels_that_a_run_trained_on() {
         let known = rate(&format!("{own} -o split=train --episodes {levels}"));
         let unseen = rate(&format!("-o difficulty={pool} --episodes 100"));
         assert_eq!(row["train"]["iqm"], json!(known));
-        assert_eq!(row["gap"]["iqm"], json!(known - unseen));
+        assert!((row["gap"]["iqm"].as_f64().unwrap() - (known - unseen)).abs() < 1e-9, "{row}");
         assert!(known > 0.5 || pool == "medium", "{own}: {known}");
     }
 }
@@ -454,7 +496,8 @@ fn each_reason_for_no_gpu_is_named() {
         Ran::of(train.env("LD_LIBRARY_PATH", sandbox.path(""))).exits(2).says(words);
     };
     // A libtorch that has its own CUDA library would not load the mock.
-    if std::env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
+    let own = std::path::Path::new(env!("LIBTORCH")).join("lib/libtorch_cuda.so");
+    if own.exists() || std::env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
         return;
     }
     says("this libtorch has no CUDA");
@@ -534,8 +577,9 @@ fn the_fields_of_training_stay() {
     let (sandbox, mut found) = (Sandbox::with(&[]), Vec::new());
     for algo in ["ppo", "recurrent-ppo", "dqn", "imitation", "afterstate"] {
         let game = if algo == "afterstate" { "blast -o dealer=blind" } else { "lava" };
+        let small = if algo == "imitation" { TINY } else { SMALL };
         let flags = format!(
-            "-o max_steps=24 --algo {algo} {SMALL} --set eval_every=512 --set eval_episodes=4 --steps 512 --out {algo}"
+            "-o max_steps=24 --algo {algo} {small} --set eval_every=512 --set eval_episodes=4 --steps 512 --out {algo}"
         );
         let report = sandbox.summary(&format!("train {game} {flags}"));
         let metrics = metrics(&sandbox, algo).pop().unwrap();

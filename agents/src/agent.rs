@@ -88,8 +88,8 @@ impl Agent {
     pub fn network(&self) -> Option<&Network> {
         match &self.0.policy {
             AgentKind::Random(_) | AgentKind::Solver(_) => None,
-            AgentKind::Network(policy) => Some(&policy.network),
-            AgentKind::Search(policy) => Some(&policy.guide.network),
+            AgentKind::Network(policy) => policy.network.as_deref(),
+            AgentKind::Search(policy) => policy.guide.network.as_deref(),
         }
     }
 

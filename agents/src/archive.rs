@@ -17,9 +17,8 @@ use crate::{Error, Result};
 /// The file in a run's folder that holds its latest network.
 pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
 
-/// The format version of checkpoints and demonstrations, and that of the resume file.
-const VERSION: u64 = 1;
-const RESUME_VERSION: u64 = 2;
+/// The format version. Version 1 is read too.
+const VERSION: u64 = 2;
 
 /// The header is one metadata entry, since safetensors writes several in a random order.
 const HEADER: &str = "bitgym";
@@ -45,11 +44,8 @@ impl Archive {
         Self { path, header, tensors: BTreeMap::new() }
     }
 
-    /// As [`new`](Self::new), for the file that a run resumes from.
-    pub(crate) fn to_resume(path: PathBuf) -> Self {
-        let mut archive = Self::new(path);
-        archive.put_section("version", &RESUME_VERSION);
-        archive
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
@@ -74,9 +70,8 @@ impl Archive {
         let text = text.ok_or_else(|| archive.damaged("it has no bitgym header"))?;
         archive.header = serde_json::from_str(text).map_err(|e| archive.damaged(e))?;
         // The version comes before the checksum, which a later format may compute differently.
-        let newest = if archive.header.contains_key("clock") { RESUME_VERSION } else { VERSION };
         let version = archive.section("version")?;
-        if version > newest {
+        if version > VERSION {
             return Err(Error::Newer { path: archive.path, version });
         }
         let file = SafeTensors::deserialize(bytes).map_err(|e| archive.damaged(e))?;

@@ -8,7 +8,8 @@ use bitgym_gym::{Action, Decoder, Encoder, Env, Level, Rng, Split, Start, Task};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::archive::Archive;
-use crate::{Error, Network, Result};
+use crate::network::metadata::Metadata;
+use crate::{Error, Result};
 
 type Options = BTreeMap<String, String>;
 
@@ -36,7 +37,7 @@ impl Demonstrations {
     /// `env` is at the start of the episode, and `task` is the run's.
     pub(crate) fn add(
         &mut self,
-        (task, network): (&Task, &Network),
+        (task, network): (&Task, &Metadata),
         env: &dyn Env,
         actions: &[Action],
     ) -> Result<()> {
@@ -70,7 +71,7 @@ impl Demonstrations {
         let demo =
             Demonstration { options: index, level, seed: episode.seed, actions: actions.into() };
         if index == self.options.len() {
-            network.encoder(demo.start(task, &options)?.task())?;
+            network.check_task(demo.start(task, &options)?.task())?;
             self.options.push(options);
         }
         self.episodes.extend((!actions.is_empty()).then_some(demo));

@@ -4,8 +4,8 @@
 //! [`Evaluation`] scores that, or any other [`Policy`](bitgym_gym::Policy), on a fixed list of
 //! episodes. Only `Run::train` needs libtorch, which the feature `torch` links.
 //!
-//! Modules depend one way: `settings`, then `network`, then `search` and `eval`, then `learn`, then
-//! `run`. To follow training, start at `run/training.rs` and `learn/ppo.rs`.
+//! Modules depend one way: `settings`, then `model`, `kernels` and `network`, then `search` and
+//! `eval`, then `learn`, then `run`. To follow training, start at `learn/ppo.rs`.
 //!
 //! ```no_run
 //! use bitgym_agents::{Evaluation, Network};
@@ -25,8 +25,10 @@ mod demonstrations;
 mod epsilon;
 mod error;
 mod eval;
+mod kernels;
 #[cfg(feature = "torch")]
-mod learn;
+pub mod learn;
+mod model;
 mod network;
 mod run;
 mod search;

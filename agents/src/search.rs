@@ -8,7 +8,6 @@ use bitgym_gym::{Action, Afterstates, Autoreset, Env, Observations, Policy, Resu
 use bitgym_gym::{CancelFlag, Error, Task, VecEnv, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::network::inference::list_afterstates;
 use crate::{Algo, NetworkPolicy};
 
 /// The budget of a [`SearchPolicy`] for one search.
@@ -105,8 +104,8 @@ impl SearchPolicy {
     /// The actions to play from the state of `env`.
     fn search(&mut self, env: Box<dyn Env>, gru_state: Vec<f32>) -> Result<Vec<Action>> {
         let Beam { width, mut states } = self.beam;
-        let NetworkPolicy { network, inference, .. } = &mut self.guide;
-        let has_values = matches!(network.algo(), Algo::Dqn | Algo::Afterstate);
+        let inference = &mut self.guide.inference;
+        let has_values = matches!(inference.metadata.algo, Algo::Dqn | Algo::Afterstate);
         let mut batch =
             env.task().vec_env(VecOptions::new(width).autoreset(Autoreset::Disabled))?;
         let (mut after, mut seen) = (Afterstates::default(), HashSet::from([env.state_hash()]));
@@ -122,11 +121,11 @@ impl SearchPolicy {
                 batch.restore_slot(slot, &node.env.snapshot())?;
             }
             let mut gru_states = Vec::from_iter(beam.iter().flat_map(|n| &n.gru_state).copied());
-            list_afterstates(network, batch.as_ref(), &mut after)?;
-            inference.predict(network, (&batch.current(), &after), 0..beam.len(), &mut gru_states);
+            inference.list_afterstates(batch.as_ref(), &mut after)?;
+            inference.predict((&batch.current(), &after), 0..beam.len(), &mut gru_states);
 
             let mut candidates = Vec::new();
-            for (slot, (scores, _)) in inference.predictions(network).enumerate() {
+            for (slot, (scores, _)) in inference.predictions().enumerate() {
                 let BeamNode { rank, reward_sum, discount, .. } = beam[slot];
                 for (action, score) in (0..).zip(scores).filter(|(_, score)| score.is_finite()) {
                     let rank =
@@ -142,7 +141,7 @@ impl SearchPolicy {
                 node.actions.push(action);
                 node.gru_state.copy_from_slice(&gru_states[slot * gru_size..][..gru_size]);
                 node.reward_sum += node.discount * step.reward;
-                node.discount *= network.metadata.gamma;
+                node.discount *= inference.metadata.gamma;
                 // A state that differs from its afterstate has had a random event.
                 let row = after.of_slot(slot).find(|&row| after.actions()[row] == action);
                 let was_random = row

@@ -51,9 +51,9 @@ fn any_changed_or_missing_byte_is_noticed() {
 fn a_later_format_asks_for_a_newer_program() {
     let (mut bytes, version) = (fs::read(FIXTURE).unwrap(), br#"\"version\":1"#);
     let place = bytes.windows(version.len()).position(|window| window == version).unwrap();
-    bytes[place + version.len() - 1] = b'2';
+    bytes[place + version.len() - 1] = b'3';
     let error = load(&bytes).unwrap_err().to_string();
-    assert!(error.ends_with("has format version 2, so it needs a newer bitgym"), "{error}");
+    assert!(error.ends_with("has format version 3, so it needs a newer bitgym"), "{error}");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn another_game_or_form_of_observation_is_refused() {
     let error = |task| network.policy(task).unwrap_err().to_string();
     assert_eq!(error(&lock), "the network plays Walk-v0, not Lock-v0");
     let flat = walk(&[4]).to_builder().option("obs", "flat").build().unwrap();
-    assert_eq!(error(&flat), "a network takes observations as obs=planes");
+    assert_eq!(error(&flat), "a network takes observations as obs=planes or obs=packed");
 
     let (mut policy, env) =
         (network.policy(&walk(&[4])).unwrap(), lock.vec_env(VecOptions::new(1)));

@@ -40,7 +40,9 @@ fn forge(file: &[u8], edit: &mut dyn FnMut(&mut Value, &mut [u8])) -> Vec<u8> {
     let (_, index) = SafeTensors::read_metadata(file).unwrap();
     let mut header = serde_json::from_str(&index.metadata().as_ref().unwrap()["bitgym"]).unwrap();
     let mut tensors = BTreeMap::from_iter(SafeTensors::deserialize(file).unwrap().tensors());
-    let own = ["buffer", "episodes", "levels"].into_iter().find(|&name| tensors.contains_key(name));
+    let own = ["buffer", "replay_buffer", "episodes", "levels"]
+        .into_iter()
+        .find(|&name| tensors.contains_key(name));
     let mut bytes = own.map_or(Vec::new(), |name| tensors[name].data().into());
     edit(&mut header, &mut bytes);
     let edited = TensorView::new(Dtype::U8, vec![bytes.len()], &bytes).unwrap();
@@ -75,7 +77,10 @@ fn resume(run: &str, target: &str, mut edit: impl FnMut(&mut Value, &mut [u8])) 
 
 fn is_accepted(case: u64) -> bool {
     let rng = &mut Rng::new(case);
-    let run = pick(rng, &["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo"]);
+    let run = pick(
+        rng,
+        &["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo", "v2/dqn"],
+    );
     let target =
         if run == "v1/imitation" && rng.below(3) == 0 { "demonstrations" } else { "resume" };
     let edit = |header: &mut Value, bytes: &mut [u8]| match bytes.is_empty() || rng.below(3) == 0 {

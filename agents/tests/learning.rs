@@ -119,11 +119,35 @@ fn each_tower_sees_a_goal_that_the_window_does_not() {
 #[test]
 fn only_a_recurrent_network_repeats_a_cue_that_is_gone() {
     let task = game("recall").build().unwrap();
-    for seed in 0..2 {
-        let [plain, recurrent] =
-            [Algo::Ppo, Algo::RecurrentPpo].map(|algo| train(&task, &text(40_000, (algo, seed))));
-        assert!(score(&plain, &task).win_rate < Some(0.65));
-        assert_eq!(score(&recurrent, &task).win_rate, Some(1.0));
+    for (algo, seed) in [Algo::Ppo, Algo::Dqn].into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
+        let [plain, recurrent] = [false, true].map(|recurrent| {
+            train(
+                &task,
+                &format!("{}\nrecurrent = {recurrent}\nn_step = 8", text(40_000, (algo, seed))),
+            )
+        });
+        assert!(score(&plain, &task).win_rate < Some(0.65), "{algo}");
+        assert_eq!(score(&recurrent, &task).win_rate, Some(1.0), "{algo}");
+    }
+}
+
+#[test]
+fn imitation_with_memory_learns_the_cue_from_the_solver_or_from_demonstrations() {
+    let task = game("recall").build().unwrap();
+    for corrections in [true, false] {
+        let flags = format!("\nrecurrent = true\ncorrections = {corrections}\nnum_steps = 8");
+        let network = train_with(
+            &task,
+            &(text(20_000, (Algo::Imitation, 0)) + &flags),
+            Hooks::new(),
+            |run| {
+                for mut env in (0..20).filter(|_| !corrections).map(|seed| task.env(seed)) {
+                    let cue = env.observe().features[1] as u16;
+                    run.demonstrate(env.as_ref(), &[0, 0, 0, 0, 0, 0, cue]).unwrap();
+                }
+            },
+        );
+        assert_eq!(score(&network, &task).win_rate, Some(1.0), "{corrections}");
     }
 }
 
@@ -152,8 +176,7 @@ fn demonstrations_alone_teach_even_what_the_solver_would_not_do() {
 #[test]
 fn a_run_starts_from_what_another_learner_has_learned() {
     let task = walk(&[4, 5]);
-    let settings = text(20_000, (Algo::Imitation, 0)) + "\nnetwork = 'mlp'\nview_radius = 7";
-    let taught = train(&task, &settings);
+    let taught = train(&task, &text(20_000, (Algo::Imitation, 0)));
     let network = train_with(&task, &text(32, (Algo::Ppo, 0)), Hooks::new(), |run| {
         run.start_from(&taught).unwrap()
     });

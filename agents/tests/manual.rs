@@ -1,6 +1,6 @@
 //! The manual states the real defaults.
 
-use bitgym_agents::{Algo, Settings};
+use bitgym_agents::{Algo, Architecture, Device, Settings};
 
 const MANUAL: &str = include_str!("../../docs/settings.md");
 
@@ -12,16 +12,24 @@ fn the_manual_lists_every_setting_with_its_default() {
     assert_eq!(listed.matches(" = ").count(), defaults.to_toml().lines().count());
 }
 
+/// The settings in the row of a network or a learner, if it has one.
+fn row(name: impl std::fmt::Display) -> Vec<(String, String)> {
+    let row = MANUAL.lines().find(|line| line.starts_with(&format!("| `{name}` | `")));
+    let cells = row.into_iter().flat_map(|row| row.split('`'));
+    cells.filter_map(|pair| pair.split_once('=')).map(|(a, b)| (a.into(), b.into())).collect()
+}
+
 #[test]
-fn the_manual_lists_what_each_learner_changes() {
-    for algo in Algo::ALL {
-        let row = MANUAL.lines().rfind(|line| line.starts_with(&format!("| `{algo}` | `")));
-        let own = row.into_iter().flat_map(|row| row.split('`').filter(|part| part.contains('=')));
-        let listed = Settings::default().with_overrides(&Vec::from_iter(
-            own.filter_map(|pair| pair.split_once('=')).map(|(a, b)| (a.into(), b.into())),
-        ));
-        let mut listed = listed.unwrap();
-        listed.algo = *algo;
-        assert_eq!(listed, Settings::of(*algo));
+fn the_manual_lists_what_each_network_and_learner_changes() {
+    for (&network, &algo) in
+        Architecture::ALL.iter().flat_map(|a| Algo::ALL.iter().map(move |b| (a, b)))
+    {
+        let mut listed = Settings::default()
+            .with_overrides(
+                &[row(network), row(algo), row(format!("{algo}` with `{network}"))].concat(),
+            )
+            .unwrap();
+        (listed.network, listed.algo) = (network, algo);
+        assert_eq!(listed, Settings::defaults(algo, network, Device::Cpu));
     }
 }

@@ -117,8 +117,11 @@ fn settings_of(algo: Algo) -> Settings {
 
 #[test]
 fn a_run_of_each_learner_that_is_stopped_in_a_rollout_resumes_to_the_very_same_weights() {
-    for &algo in Algo::ALL {
-        let (folder, stop, settings) = (tempdir().unwrap(), flag(), settings_of(algo));
+    let (plain, with_memory) =
+        (Algo::ALL.iter().map(|&it| (it, false)), [Algo::Dqn, Algo::Imitation]);
+    for (algo, is_other) in plain.chain(with_memory.map(|it| (it, true))) {
+        let (folder, stop, mut settings) = (tempdir().unwrap(), flag(), settings_of(algo));
+        (settings.recurrent, settings.kernels) = (settings.recurrent || is_other, !is_other);
         let (mut logged, is_armed) = (0, flag());
         let recorder = AtEpisode(1, || {
             stop.store(is_armed.load(Ordering::Relaxed), Ordering::Relaxed);
@@ -301,7 +304,7 @@ fn a_resumed_run_may_get_a_larger_budget_but_not_another_network() {
     let changes = serde_json::to_value(RunInfo::load(&folder).unwrap().history.changes).unwrap();
     assert_eq!(changes, serde_json::json!([{"steps": 800, "before": {"steps": 800}}]));
 
-    fs::write(&file, edited.to_toml().replace("n_step = 3", "n_step = 5")).unwrap();
+    fs::write(&file, edited.to_toml().replace("n_step = 4", "n_step = 5")).unwrap();
     let error = Run::resume(&folder, &registry()).unwrap().train(Hooks::new()).unwrap_err();
     assert!(matches!(error, Error::UnusedSetting { name, .. } if name == "n_step"));
 
@@ -350,7 +353,7 @@ fn a_refused_run_writes_nothing() {
         Run::create(&folder, task.to_builder(), settings, IfExists::Refuse).unwrap_err().to_string()
     };
     assert!(refusal(("split", "test"), settings()).starts_with("cannot train on split=test"));
-    assert!(refusal(("obs", "packed"), settings()).ends_with("as obs=planes"));
+    assert!(refusal(("obs", "flat"), settings()).ends_with("as obs=planes or obs=packed"));
     assert!(refusal(("split", "train"), wrong).ends_with("`gamma` must be from 0 to 1, not 2"));
     let huge = Settings::from_toml("hidden = [4096, 4096]\nthreads = 200").unwrap();
     assert!(refusal(("split", "train"), huge).starts_with("the network would have"));
@@ -376,11 +379,12 @@ fn a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint() 
 #[test]
 fn stored_runs_play_well_and_resume() {
     let task = walk(&[3]);
-    for name in ["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo"] {
+    for name in ["v1/recurrent-ppo", "v1/dqn", "v1/imitation", "v1/afterstate", "v2/ppo", "v2/dqn"]
+    {
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
         if !fixture.exists() && std::env::var_os("BITGYM_BLESS").is_some() {
-            let text = "hidden = [16]\nnum_envs = 8\nnum_steps = 16\nnum_minibatches = 2\n\
-                        gamma = 0.8\nlearning_rate = 0.01\nsteps = 32000";
+            let text = "algo = 'dqn'\nhidden = [32]\nblocks = 1\nrecurrent = true\nnum_envs = 8\n\
+                        num_steps = 16\nbuffer_size = 128\ngamma = 0.8\nlearning_rate = 0.01\nsteps = 32000";
             let folder = tempdir().unwrap();
             let mut run = common::create(&folder, task.to_builder(), text);
             run.validate_on(walk(&[4])).unwrap();

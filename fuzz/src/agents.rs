@@ -48,7 +48,12 @@ pub(crate) fn settings(input: &[u8]) -> bool {
     let Some(text) = accepted(text::decode(input)) else { return false };
     let mut is_option = false;
     if let Some((name, value)) = text.lines().next().and_then(|line| line.split_once('=')) {
-        accepted(Settings::from_file_and_overrides(None, &[(name.into(), value.into())], None));
+        accepted(Settings::from_file_and_overrides(
+            &TASK,
+            None,
+            &[(name.into(), value.into())],
+            None,
+        ));
         for game in &*GAMES {
             is_option |= accepted(game.clone().option(name, value).check_options()).is_some();
         }

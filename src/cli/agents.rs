@@ -1,6 +1,7 @@
 //! The commands that train and score agents.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 
@@ -22,7 +23,7 @@ pub(crate) struct TrainArgs {
     /// The learner: ppo (the default), recurrent-ppo, dqn, imitation or afterstate
     #[arg(long)]
     pub algo: Option<String>,
-    /// Where libtorch computes: cpu (the default) or cuda
+    /// Where libtorch computes: cpu (the default), cuda, mps, or auto for cuda if it can be used
     #[arg(long)]
     pub device: Option<String>,
     /// A setting, as in network=flood or curriculum=easy,medium; repeat for more
@@ -57,6 +58,16 @@ pub(crate) struct TrainArgs {
     pub sample: Option<f64>,
     #[command(flatten)]
     pub recording: RecordFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct CheckDeviceArgs {
+    /// cuda, mps, or cpu to run there what a GPU would run
+    #[arg(long, default_value = "cuda")]
+    pub device: String,
+    /// How long each of the eight runs trains
+    #[arg(long, default_value = "30", value_parser = values::seconds)]
+    pub seconds: Duration,
 }
 
 #[derive(Args)]

@@ -72,6 +72,9 @@ Examples:
   bitgym train castle --algo imitation --set curriculum=easy,medium --out runs/castle
   bitgym train --resume runs/lava")]
     Train(TrainArgs),
+    /// Check every network and learner on a GPU against the CPU kernels, and time them
+    #[command(after_help = "Example:\n  bitgym check-device --device cuda")]
+    CheckDevice(CheckDeviceArgs),
     /// Score an agent, on the test split unless told otherwise
     #[command(after_help = "\
 Examples:

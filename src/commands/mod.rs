@@ -3,6 +3,8 @@
 mod agent;
 mod background_push;
 mod bench;
+#[cfg(feature = "torch")]
+mod check_device;
 mod command_line;
 mod completions;
 mod eval;
@@ -37,8 +39,10 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Pool(args) => pool::run(args, out),
         #[cfg(feature = "torch")]
         Command::Train(args) => train::run(args, out),
+        #[cfg(feature = "torch")]
+        Command::CheckDevice(args) => check_device::run(args, out),
         #[cfg(not(feature = "torch"))]
-        Command::Train(_) => anyhow::bail!(
+        Command::Train(_) | Command::CheckDevice(_) => anyhow::bail!(
             "this bitgym was built without libtorch, which training needs. To get one that trains:\n  \
              in a checkout, run `make build` and use bin/bitgym\n  \
              or set LIBTORCH=$(python3 scripts/libtorch.py) and add `--features torch` to `cargo install`"

@@ -122,7 +122,9 @@ fn check_files(args: &TrainArgs, run: &Run) -> Result<()> {
 fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
     let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
+    let train_game = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
     let settings = Settings::from_file_and_overrides(
+        &train_game.clone().build()?,
         args.config.as_deref(),
         &setting_overrides(args),
         from.as_ref(),
@@ -132,7 +134,6 @@ fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
         "a curriculum sets the difficulty itself; leave out `-o difficulty`"
     );
     let existing = if args.recording.overwrite { IfExists::Overwrite } else { IfExists::Refuse };
-    let train_game = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
     let mut run = match Run::create(folder, train_game.clone(), settings, existing) {
         Err(Error::RunExists(_)) => bail!(
             "{} already holds a run; go on with it (--resume {}), replace it (--overwrite) or \

@@ -31,6 +31,28 @@ fn each_game_has_a_small_pretrained_network_that_plays_it_well() {
     }
 }
 
+/// The figures are those of bitgym 0.1.0. One other move would almost surely change them.
+#[test]
+fn networks_of_version_1_play_the_same_moves() {
+    let sandbox = Sandbox::with(&[]);
+    for name in ["gru", "resnet"] {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1-networks");
+        sandbox.write(name, std::fs::read(format!("{folder}/{name}.safetensors")).unwrap());
+    }
+    for (flags, steps) in [
+        ("lava --agent pretrained", 619.0),
+        ("castle --agent pretrained", 1269.0),
+        ("spark --agent pretrained", 1790.0),
+        ("blast -o dealer=blind -o revives=false --agent pretrained", 5614.0),
+        ("lava --agent gru", 1264.0),
+        ("lava --agent resnet", 1197.0),
+    ] {
+        let length =
+            sandbox.summary(&format!("eval {flags} --episodes 40"))["mean_length"].as_f64();
+        assert_eq!((40.0 * length.unwrap()).round(), steps, "{flags}");
+    }
+}
+
 #[test]
 fn a_pretrained_network_plays_boards_of_any_size() {
     let wide = format!("U{} G\n", " .".repeat(30));

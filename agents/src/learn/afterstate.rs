@@ -4,70 +4,48 @@
 //! action with the highest reward plus discounted afterstate value, so the network has a single
 //! output, and what it learns about a board holds for every action that leads there.
 
-use bitgym_gym::Episode;
-
-use super::autograd::column;
-use super::collector::RolloutCollector;
-use super::gae::StepEnd;
-use super::graph::ForwardContext;
+use super::actor::StepEnd;
+use super::batch::Loss;
+use super::collector::Collector;
 use super::learner::Learner;
-use super::rollout::{Rollout, epsilon_greedy};
-use super::split_range;
 use super::trainer::Trainer;
-use crate::{Network, Result, Settings};
+use crate::{Result, Settings};
 
 pub(crate) struct AfterstateTd;
 
 impl Learner for AfterstateTd {
-    fn iterate(
-        &mut self,
-        trainer: &mut Trainer<'_>,
-        collector: &mut RolloutCollector,
-    ) -> Result<Vec<Episode>> {
-        let (settings, epsilon) = (trainer.settings, trainer.epsilon());
-        let episodes = collector.collect(trainer, |q, rng| epsilon_greedy(q, epsilon, rng))?;
-        let rollouts = collector.rollouts();
-        let mut targets = Vec::from_iter(rollouts.iter().map(|rollout| targets(rollout, settings)));
-        if targets.iter().all(Vec::is_empty) {
-            return Ok(episodes);
-        }
-        let scale = trainer.update_value_scale(targets.iter().flatten().map(|&(_, target)| target));
-        let (minibatches, stop) = (settings.num_minibatches.min(rollouts[0].len()), trainer.stop);
-        for _ in 0..settings.update_epochs {
-            targets.iter_mut().for_each(|targets| trainer.rng.shuffle(targets));
-            for minibatch in 0..minibatches {
-                trainer.optimizer_step(|worker, Network { model, .. }, gradient| {
-                    let (rollout, targets) = (rollouts[worker], &targets[worker]);
-                    let targets = &targets[split_range(targets.len(), minibatch, minibatches)];
-                    let chunks = targets.chunks(gradient.chunk_size(model));
-                    for chunk in chunks.take_while(|_| !stop.is_set()) {
-                        let obs = chunk.iter().map(|&(step, _)| rollout.obs.get(step));
-                        gradient.backward(model, obs, ForwardContext::default(), |values| {
-                            let targets = column(chunk.iter().map(|(_, target)| target / scale));
-                            let errors = values.view(-1) - targets;
-                            vec![("losses/value_loss", 1.0, errors.square() * 0.5)]
-                        });
-                    }
-                })?;
-            }
-        }
-        Ok(episodes)
+    fn name(&self) -> &str {
+        "afterstate"
     }
-}
 
-/// Each step with the target for its afterstate's value, which is the λ-return of the next state.
-/// A truncated step is left out, since its next state is not in the rollout.
-fn targets(rollout: &Rollout, settings: &Settings) -> Vec<(usize, f32)> {
-    let (returns, lambda) = (rollout.returns(settings), settings.gae_lambda as f32);
-    let target = |step: usize| {
-        let (next, value) = (step + rollout.num_envs, rollout.values[step + rollout.num_envs]);
-        match rollout.ends[step] {
-            StepEnd::Continued => {
-                Some(returns.get(next).map_or(value, |later| value + lambda * (later - value)))
-            }
-            StepEnd::Terminated => Some(0.0),
-            StepEnd::Truncated(_) => None,
+    fn iterate(&mut self, trainer: &mut Trainer<'_>, collector: &mut Collector) -> Result<()> {
+        let Settings { gamma, gae_lambda, update_epochs, .. } = *trainer.settings();
+        let epsilon = trainer.epsilon();
+        let rollout = collector.collect(trainer, |q_values| q_values.epsilon_greedy(epsilon))?;
+        // A truncated step is left out, since the afterstates of its next state are not known.
+        let mut ends = collector.actors().iter().flat_map(|actor| &actor.steps.ends);
+        if ends.all(|end| matches!(end, StepEnd::Truncated(_))) {
+            return Ok(());
         }
-    };
-    (0..rollout.len()).filter_map(|step| Some((step, target(step)?))).collect()
+        let weights = 1.0 - &rollout.truncated;
+
+        // An afterstate's target is the λ-return of the next state.
+        let later = rollout
+            .advantages(gamma, gae_lambda)
+            .slice(0, 1, None, 1)
+            .constant_pad_nd([0, 0, 0, 1]);
+        let targets = (&rollout.next_values + gae_lambda * rollout.continues() * later) * &weights;
+        let value_scale = trainer.update_value_scale(&targets);
+        let batch = rollout.batch([&targets, &weights]);
+        for _ in 0..update_epochs {
+            for minibatch in trainer.minibatches(&batch) {
+                trainer.backward(&minibatch, |outputs, [targets, weights]| {
+                    let loss = ((&outputs.values - targets) / value_scale).square() * weights * 0.5;
+                    Loss::new(loss.shallow_clone()).log("losses/value_loss", &loss)
+                });
+                trainer.optimizer_step()?;
+            }
+        }
+        Ok(())
+    }
 }

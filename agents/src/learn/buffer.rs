@@ -1,183 +1,229 @@
-//! The replay buffer of DQN and imitation.
+//! The replay buffer of DQN and imitation. It is kept packed on the host, and each minibatch goes
+//! to the device in one transfer.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use bitgym_gym::{Action, Decoder, Encoder};
-use tch::Tensor;
+use bitgym_gym::{Decoder, Encoder, Size};
+use tch::{Kind, Tensor};
 
-use super::autograd::LossTerm;
-use super::graph::ForwardContext;
-use super::split_range;
+use super::batch::Inputs;
+use super::buffer_v1;
+use super::learner::LearnerState;
 use super::trainer::Trainer;
-use crate::archive::Archive;
-use crate::network::sparse::{Geometry, SparseInput, SparseObs};
-use crate::{Network, Result};
+use crate::Result;
+use crate::model::obs::ObsFormat;
 
-/// An observation that owns its data, with its mask of legal actions.
-#[derive(Clone, Default)]
-pub(super) struct StoredObs {
-    inputs: Box<[SparseInput]>,
-    geometry: Geometry,
-    pub mask: Box<[bool]>,
-}
-
-#[derive(Clone)]
-pub(super) struct ReplaySample {
-    pub state: StoredObs,
-    pub action: Action,
-    /// The value target is `reward_sum + discount × value(next)`.
+/// One step to learn from.
+#[derive(Clone, Copy)]
+pub(super) struct Transition<'a> {
+    pub obs: &'a [u8],
+    /// The observation that the target is computed from: the one that DQN bootstraps from, or
+    /// imitation's trail. It counts as much as `discount` says.
+    pub target_obs: &'a [u8],
+    /// It is `None` for a step that only lies between others of a sequence.
+    pub action: Option<u16>,
     pub reward_sum: f32,
     pub discount: f32,
-    pub next: StoredObs,
-    /// The target of a flood tower's auxiliary loss: the maximum of each plane in each cell from
-    /// here to the end of the episode. It is empty if that is not known.
-    pub trail: StoredObs,
+    /// A recurrent network's states before the two observations.
+    pub states: [&'a [f32]; 2],
+}
+
+impl Transition<'_> {
+    /// The same observation, with nothing to learn from it.
+    pub(super) fn unlabelled(self) -> Self {
+        Self { action: None, reward_sum: f32::NAN, discount: 0.0, ..self }
+    }
+}
+
+/// Consecutive transitions of one environment. Without memory, each stands alone.
+#[derive(Clone)]
+pub(super) struct Sequence {
+    format: Arc<ObsFormat>,
+    len: usize,
+    /// For each transition, the two observations and then the other fields as floats.
+    bytes: Vec<u8>,
+}
+
+impl Sequence {
+    pub(super) fn new<'a>(
+        format: &Arc<ObsFormat>,
+        transitions: impl IntoIterator<Item = Transition<'a>>,
+    ) -> Self {
+        let (mut len, mut bytes) = (0, Vec::new());
+        for Transition { obs, target_obs, action, reward_sum, discount, states } in transitions {
+            bytes.reserve(transition_len(format, states[0].len()));
+            bytes.extend(obs);
+            bytes.extend(target_obs);
+            let fields = [action.map_or(-1.0, f32::from), reward_sum, discount];
+            bytes.extend(
+                fields.iter().chain(states[0]).chain(states[1]).flat_map(|it| it.to_le_bytes()),
+            );
+            len += 1;
+        }
+        Self { format: format.clone(), len, bytes }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+}
+
+fn transition_len(format: &ObsFormat, state_size: usize) -> usize {
+    2 * format.row_len + 4 * (3 + 2 * state_size)
+}
+
+/// `B` sequences of `T` transitions on the device. The tensors are `[T, B]`.
+pub(super) struct Transitions {
+    pub obs: Inputs,
+    /// These are single steps, `[T, B]` flattened.
+    pub target_obs: Inputs,
+    /// −1 stands for none.
+    pub actions: Tensor,
+    pub reward_sums: Tensor,
+    pub discounts: Tensor,
 }
 
 #[derive(Default)]
-pub(crate) struct ReplayBuffer {
-    samples: VecDeque<ReplaySample>,
-    /// How many samples there were at the last [`mark`](Self::mark), and those dropped since.
-    marked: usize,
-    dropped: Vec<ReplaySample>,
-}
-
-impl StoredObs {
-    pub(super) fn new(obs: SparseObs<'_>, mask: &[bool]) -> Self {
-        Self { inputs: obs.inputs.into(), geometry: obs.geometry, mask: mask.into() }
-    }
-
-    pub(super) fn obs(&self) -> SparseObs<'_> {
-        SparseObs { inputs: &self.inputs, geometry: self.geometry }
-    }
-
-    fn encode(&self, out: &mut Encoder) {
-        let Geometry { width, height, player, inputs } = self.geometry;
-        for n in
-            [width.into(), height.into(), player.into(), inputs.into(), self.inputs.len() as u64]
-        {
-            out.number(n);
-        }
-        self.inputs.iter().for_each(|input| out.raw(&pair(input.index, input.value.to_bits())));
-        out.block(&Vec::from_iter(self.mask.iter().map(|&legal| u8::from(legal))));
-    }
-
-    fn decode(input: &mut Decoder<'_>) -> bitgym_gym::Result<Self> {
-        let [width, height, player, board] =
-            [input.number()?, input.number()?, input.number()?, input.number()?];
-        let (width, height) = (width as u8, height as u8);
-        let geometry = Geometry { width, height, player: player as u16, inputs: board as u32 };
-        let count = input.number_to(u32::MAX as usize)?;
-        let inputs = (0..count).map(|_| {
-            unpair(input).map(|[index, bits]| SparseInput { index, value: f32::from_bits(bits) })
-        });
-        let inputs = inputs.collect::<Result<_, _>>()?;
-        let mask = input.block()?.iter().map(|&legal| legal != 0).collect();
-        Ok(Self { inputs, geometry, mask })
-    }
-}
-
-impl ReplaySample {
-    /// Whether a sample from a file is within the bounds of the network's layers.
-    fn fits(&self, Network { metadata, .. }: &Network) -> bool {
-        let Self { state, next, trail, .. } = self;
-        let is_seen = |state: &StoredObs| metadata.takes(state.obs());
-        is_seen(state)
-            && state.mask.len() == metadata.actions
-            && usize::from(self.action) < metadata.actions
-            && (self.discount == 0.0 || is_seen(next))
-            && [0, metadata.actions].contains(&next.mask.len())
-            && (trail.inputs.is_empty()
-                || is_seen(trail) && trail.geometry.cells() == state.geometry.cells())
-    }
-}
-
-fn pair(low: u32, high: u32) -> [u8; 8] {
-    (u64::from(high) << 32 | u64::from(low)).to_le_bytes()
-}
-
-fn unpair(input: &mut Decoder<'_>) -> bitgym_gym::Result<[u32; 2]> {
-    input.word().map(|word| [word as u32, (word >> 32) as u32])
+pub(super) struct ReplayBuffer {
+    sequences: VecDeque<Sequence>,
+    transitions: usize,
 }
 
 impl ReplayBuffer {
-    pub(super) fn extend(&mut self, samples: impl IntoIterator<Item = ReplaySample>, most: usize) {
-        self.samples.extend(samples);
-        self.dropped.extend(self.samples.drain(..self.samples.len().saturating_sub(most)));
-    }
-
     pub(super) fn is_empty(&self) -> bool {
-        self.samples.is_empty()
+        self.sequences.is_empty()
     }
 
-    /// Sets the point that [`undo`](Self::undo) returns to.
-    pub(crate) fn mark(&mut self) {
-        self.marked = self.samples.len();
-        self.dropped.clear();
-    }
-
-    pub(crate) fn undo(&mut self) {
-        self.samples =
-            self.dropped.drain(..).chain(self.samples.drain(..)).take(self.marked).collect();
-    }
-
-    /// Takes as many optimizer steps on uniform minibatches as `replay_ratio` gives for `played`
-    /// new environment steps. `loss` gets some samples and the network's outputs for them.
-    pub(super) fn train<'a>(
-        &'a self,
+    /// Adds the sequences, and takes as many optimizer steps as `replay_ratio` gives for `played`
+    /// new environment steps. `backward` gets each uniform minibatch, in one part for each size of
+    /// board. If that fails, the buffer is as it was.
+    pub(super) fn train(
+        &mut self,
         trainer: &mut Trainer<'_>,
-        played: usize,
-        loss: impl Fn(&Network, &[&'a ReplaySample], &Tensor) -> Vec<LossTerm> + Sync,
+        (new, played): (Vec<Sequence>, usize),
+        mut backward: impl FnMut(&mut Trainer<'_>, Transitions),
     ) -> Result<()> {
-        let (trail_coef, stop) = (trainer.settings.trail_coef as f32, trainer.stop);
-        let (size, workers) = (trainer.settings.batch_size, Trainer::workers(trainer.settings));
-        let count = (trainer.settings.replay_ratio * played as f64 / size as f64).ceil() as usize;
-        let trail = |ReplaySample { trail, .. }: &'a ReplaySample| {
-            (!trail.inputs.is_empty()).then(|| (trail.obs(), trail_coef))
-        };
-        for _ in (0..count).take_while(|_| !self.samples.is_empty()) {
-            let draw = |_| &self.samples[trainer.rng.below(self.samples.len())];
-            let batch = Vec::from_iter((0..size).map(draw));
-            trainer.optimizer_step(|worker, network, gradient| {
-                let samples = &batch[split_range(size, worker, workers)];
-                let chunks = samples.chunks(gradient.chunk_size(&network.model));
-                for chunk in chunks.take_while(|_| !stop.is_set()) {
-                    let obs = chunk.iter().map(|sample| sample.state.obs());
-                    let trails = Vec::from_iter(chunk.iter().copied().map(trail));
-                    let context = ForwardContext { trails: &trails, ..ForwardContext::default() };
-                    gradient
-                        .backward(&network.model, obs, context, |out| loss(network, chunk, out));
-                }
-            })?;
+        let (settings, before) = (trainer.settings, self.sequences.len());
+        let mut transitions = self.transitions + new.iter().map(|it| it.len).sum::<usize>();
+        self.sequences.extend(new);
+        let mut oldest = 0;
+        while transitions > settings.buffer_size && oldest + 1 < self.sequences.len() {
+            transitions -= self.sequences[oldest].len;
+            oldest += 1;
         }
-        Ok(())
-    }
-
-    pub(super) fn save(&self, archive: &mut Archive) {
-        let mut out = Encoder::default();
-        out.number(self.samples.len() as u64);
-        for ReplaySample { state, action, reward_sum, discount, next, trail } in &self.samples {
-            state.encode(&mut out);
-            out.number((*action).into());
-            out.raw(&pair(reward_sum.to_bits(), discount.to_bits()));
-            next.encode(&mut out);
-            trail.encode(&mut out);
-        }
-        archive.put_bytes("buffer", out.into_bytes());
-    }
-
-    pub(super) fn restore(&mut self, archive: &Archive, network: &Network) -> Result<()> {
-        let input = &mut Decoder::new(archive.bytes("buffer")?);
-        for _ in 0..input.number()? {
-            let (state, action) = (StoredObs::decode(input)?, input.number()? as Action);
-            let [reward_sum, discount] = unpair(input)?.map(f32::from_bits);
-            let (next, trail) = (StoredObs::decode(input)?, StoredObs::decode(input)?);
-            let sample = ReplaySample { state, action, reward_sum, discount, next, trail };
-            if !sample.fits(network) {
-                return Err(archive.damaged("a step in its buffer does not fit its network"));
+        let count = (settings.replay_ratio * played as f64 / settings.batch_size as f64).ceil();
+        for _ in (0..count as usize).take_while(|_| transitions > 0) {
+            self.sample(oldest, trainer).into_iter().for_each(|part| backward(trainer, part));
+            if let Err(error) = trainer.optimizer_step() {
+                self.sequences.truncate(before);
+                return Err(error);
             }
-            self.samples.push_back(sample);
+        }
+        self.sequences.drain(..oldest);
+        self.transitions = transitions;
+        Ok(())
+    }
+
+    /// About `batch_size` transitions, of the sequences from `oldest` on.
+    fn sample(&self, oldest: usize, trainer: &mut Trainer<'_>) -> Vec<Transitions> {
+        let (mut groups, mut count) = (Vec::<Vec<&Sequence>>::new(), 0);
+        while count < trainer.settings.batch_size {
+            let drawn = &self.sequences[oldest + trainer.rng.below(self.sequences.len() - oldest)];
+            let shape = |it: &Sequence| (it.format.size, it.len);
+            match groups.iter_mut().find(|group| shape(group[0]) == shape(drawn)) {
+                Some(group) => group.push(drawn),
+                None => groups.push(vec![drawn]),
+            }
+            count += drawn.len;
+        }
+        groups.iter().map(|group| upload(group, trainer)).collect()
+    }
+
+    pub(super) fn save(&self, state: &mut LearnerState<'_>) {
+        let mut out = Encoder::default();
+        out.number(self.sequences.len() as u64);
+        for Sequence { format, bytes, .. } in &self.sequences {
+            out.size(format.size);
+            out.block(bytes);
+        }
+        state.archive.put_bytes("replay_buffer", out.into_bytes());
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        LearnerState { archive, trainer, collector }: &LearnerState<'_>,
+    ) -> Result<()> {
+        let (spaces, mut formats) = (collector.task().spaces(), Vec::<Arc<ObsFormat>>::new());
+        let damaged = || archive.damaged("a step in its buffer does not fit its network");
+        let mut format = |size: Size| {
+            if !size.is_valid() || !trainer.metadata.view.is_centred() && size != spaces.layout.size
+            {
+                return Err(damaged());
+            }
+            let mut layout = spaces.layout.clone();
+            layout.size = size;
+            let known = formats.iter().position(|format| format.size == size);
+            formats
+                .extend(known.is_none().then(|| Arc::new(ObsFormat::new(&layout, spaces.actions))));
+            Ok(formats[known.unwrap_or(formats.len() - 1)].clone())
+        };
+        let Ok(bytes) = archive.bytes("replay_buffer") else {
+            self.sequences = buffer_v1::read(archive, &trainer.metadata, &mut format)?.into();
+            self.transitions = self.sequences.len();
+            return Ok(());
+        };
+        let (input, state_size) = (&mut Decoder::new(bytes), trainer.blueprint.state_size);
+        for _ in 0..input.number()? {
+            let (format, bytes) = (format(input.size()?)?, input.block()?);
+            let each = transition_len(&format, state_size);
+            let has_an_action = |transition: &[u8]| {
+                let action =
+                    transition[2 * format.row_len..].first_chunk().copied().map(f32::from_le_bytes);
+                action.is_some_and(|action| (-1.0..format.actions as f32).contains(&action))
+            };
+            if bytes.is_empty()
+                || !bytes.len().is_multiple_of(each)
+                || !bytes.chunks(each).all(has_an_action)
+            {
+                return Err(damaged());
+            }
+            self.transitions += bytes.len() / each;
+            self.sequences.push_back(Sequence {
+                format,
+                len: bytes.len() / each,
+                bytes: bytes.into(),
+            });
         }
         Ok(())
+    }
+}
+
+/// The sequences must have one format and one length.
+fn upload(sequences: &[&Sequence], trainer: &Trainer<'_>) -> Transitions {
+    let (Sequence { format, len, .. }, size) = (sequences[0], trainer.blueprint.state_size as i64);
+    let bytes = Vec::from_iter(sequences.iter().map(|it| &it.bytes[..])).concat();
+    let all =
+        trainer.link.upload(&bytes).view([sequences.len() as i64, *len as i64, -1]).transpose(0, 1);
+    let row_len = format.row_len as i64;
+    let [obs, target_obs, floats] =
+        [(0, row_len), (row_len, row_len), (2 * row_len, 4 * (3 + 2 * size))]
+            .map(|(start, len)| all.narrow(2, start, len).contiguous());
+    let floats = floats.view_dtype(Kind::Float);
+    let state = |index| (size > 0).then(|| floats.narrow(2, 3 + index * size, size));
+    Transitions {
+        obs: Inputs {
+            format: format.clone(),
+            rows: obs,
+            state: state(0).map(|it| it.get(0).contiguous()),
+        },
+        target_obs: Inputs::new(
+            format,
+            &target_obs,
+            state(1).map(|it| it.flatten(0, 1).contiguous()),
+        ),
+        actions: floats.select(2, 0).to_kind(Kind::Int64),
+        reward_sums: floats.select(2, 1).contiguous(),
+        discounts: floats.select(2, 2).contiguous(),
     }
 }

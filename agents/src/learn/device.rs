@@ -9,11 +9,26 @@ use crate::{Device, Error, Result};
 
 const NO_DRIVER: &str = "no NVIDIA driver is installed";
 
+/// The device that `auto` stands for here, or else the same one.
+pub(crate) fn resolve(device: Device) -> Device {
+    match device {
+        Device::Auto if open(Device::Cuda).is_ok() => Device::Cuda,
+        Device::Auto => Device::Cpu,
+        chosen => chosen,
+    }
+}
+
 /// libtorch's device, if this machine and this libtorch have it.
 pub(crate) fn open(device: Device) -> Result<tch::Device> {
     static CUDA: OnceLock<Result<(), String>> = OnceLock::new();
     match device {
         Device::Cpu => Ok(tch::Device::Cpu),
+        Device::Auto => open(resolve(device)),
+        Device::Mps if tch::utils::has_mps() => Ok(tch::Device::Mps),
+        Device::Mps => Err(Error::Invalid(
+            "cannot train on mps: it needs a Mac with Apple silicon, and a libtorch for that"
+                .into(),
+        )),
         Device::Cuda => match CUDA.get_or_init(load_cuda) {
             Ok(()) => Ok(tch::Device::Cuda(0)),
             Err(cause) => Err(Error::Invalid(format!("cannot train on cuda: {cause}"))),
@@ -29,8 +44,8 @@ fn load_cuda() -> Result<(), String> {
         // The system's message starts with the file that it could not load.
         match cause.to_string() {
             cause if cause.starts_with(&*name.to_string_lossy()) => {
-                "this libtorch has no CUDA; install PyTorch 2.11.0 with it, and build with \
-                 `LIBTORCH_USE_PYTORCH=1 make build`"
+                "this libtorch has no CUDA; `make build` fetches one that has, on a machine with \
+                 an NVIDIA GPU"
                     .to_owned()
             }
             cause if cause.starts_with("libcuda.") => NO_DRIVER.to_owned(),

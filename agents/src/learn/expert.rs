@@ -1,11 +1,10 @@
 //! The solver as the expert of imitation: its plans, and the samples that they give.
 
-use bitgym_gym::{Action, Budget, CancelFlag, Env, Rng, Status};
+use bitgym_gym::{Action, Budget, CancelFlag, Env, ObsKind, Rng, Status};
 
-use super::buffer::{ReplaySample, StoredObs};
-use crate::network::sparse::SparseBatch;
-use crate::network::view::ObsEncoder;
-use crate::{Result, Settings};
+use super::buffer::Transition;
+use crate::Result;
+use crate::model::obs::ObsFormat;
 
 /// The solver's plan for one slot.
 #[derive(Default)]
@@ -63,38 +62,62 @@ impl ExpertPlan {
     pub(super) fn sample(
         &self,
         env: Box<dyn Env>,
-        encoder: &ObsEncoder,
-        settings: &Settings,
-    ) -> Result<ReplaySample> {
-        let count = if self.ends_in_win { self.actions.len() } else { 1 };
-        expert_sample(env, self.actions.iter().rev().take(count).copied(), encoder, settings)
+        format: &ObsFormat,
+        gamma: f64,
+    ) -> Result<ExpertSample> {
+        let count = if self.ends_in_win { self.actions.len() } else { self.actions.len().min(1) };
+        ExpertSample::new(env, self.actions.iter().rev().take(count).copied(), format, gamma)
     }
 }
 
-/// A sample that labels the state of `env` with the first of `actions`. If the actions end the
-/// episode, it also has their discounted return and their trail. Otherwise its return is NaN.
-pub(super) fn expert_sample(
-    mut env: Box<dyn Env>,
-    actions: impl Iterator<Item = Action>,
-    encoder: &ObsEncoder,
-    settings: &Settings,
-) -> Result<ReplaySample> {
-    let (mut actions, mut inputs, obs) =
-        (actions.peekable(), SparseBatch::default(), env.observe());
-    encoder.encode_one(&obs, &mut inputs);
-    let state = StoredObs::new(inputs.get(0), &obs.mask.to_vec());
-    let action = actions.peek().copied().unwrap_or_default();
-    let (mut maxima, mut total, mut discount) = (vec![0; obs.planes.len()], 0.0, 1.0);
-    for action in actions {
-        total += discount * env.step(action)?.reward;
-        discount *= settings.gamma as f32;
-        let planes = env.observe().planes.to_slice().unwrap_or_default();
-        maxima.iter_mut().zip(planes).for_each(|(max, &cell)| *max = cell.max(*max));
+/// An observation with the expert's action, if that is known.
+pub(super) struct ExpertSample {
+    pub obs: Vec<u8>,
+    action: Option<Action>,
+    /// If the expert plays on to the end of the episode: its discounted return, and its trail, which
+    /// is the maximum of each plane in each cell on the way.
+    outcome: Option<(f32, Vec<u8>)>,
+}
+
+impl ExpertSample {
+    /// Labels the state of `env`, which has `obs=packed`, with the first of `actions`.
+    pub(super) fn new(
+        mut env: Box<dyn Env>,
+        actions: impl Iterator<Item = Action>,
+        format: &ObsFormat,
+        gamma: f64,
+    ) -> Result<Self> {
+        let (mut actions, mut obs) =
+            (actions.peekable(), format.packed(ObsKind::Packed, &env.observe()));
+        obs[format.is_first_byte] = (env.episode().length == 0).into();
+        let action = actions.peek().copied().filter(|&it| format.is_legal(&obs, it.into()));
+        let (mut trail, mut total, mut discount) = (vec![0; format.row_len], 0.0, 1.0);
+        for action in actions {
+            total += discount * env.step(action)?.reward;
+            discount *= gamma as f32;
+            format.raise(&mut trail, &format.packed(ObsKind::Packed, &env.observe()));
+        }
+        let is_whole = action.is_some() && env.episode().status.is_terminated();
+        Ok(Self { obs, action, outcome: is_whole.then_some((total, trail)) })
     }
-    let (mut reward_sum, mut trail) = (f32::NAN, StoredObs::default());
-    if env.episode().status.is_terminated() {
-        encoder.push(Some((&maxima, &[])), &mut inputs);
-        (reward_sum, trail) = (total, StoredObs::new(inputs.get(1), &[]));
+
+    pub(super) fn is_labelled(&self) -> bool {
+        self.action.is_some()
     }
-    Ok(ReplaySample { state, action, reward_sum, discount: 0.0, next: StoredObs::default(), trail })
+
+    /// Its return is NaN if it is not known. `state` is a recurrent network's, before its sequence.
+    pub(super) fn transition<'a>(&'a self, state: &'a [f32]) -> Transition<'a> {
+        let (reward_sum, target_obs, discount) = match &self.outcome {
+            Some((total, trail)) => (*total, trail, 1.0),
+            None => (f32::NAN, &self.obs, 0.0),
+        };
+        Transition {
+            obs: &self.obs,
+            target_obs,
+            action: self.action,
+            reward_sum,
+            discount,
+            states: [state; 2],
+        }
+    }
 }

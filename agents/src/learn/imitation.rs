@@ -1,334 +1,205 @@
-//! Imitation learning: behaviour cloning of demonstrations, and DAgger with the solver as expert.
-//!
-//! The learner already plays most states well, so a state enters the replay buffer with a
-//! probability that depends on the [`Regret`] of the learner's action there. An action that threw
-//! the win away is then replaced by the solver's, so that the rest of a hard level is seen too.
-//!
-//! An episode in which the solver may act is *assisted*. It is left out of the metrics, promotion
-//! and the recording. That is decided when the episode starts, so it does not bias the win rate.
+//! Imitation learning: behaviour cloning of demonstrations, and [DAgger](super::dagger) with the
+//! solver as the expert.
 
-use bitgym_gym::{Action, Budget, CancelFlag, Env, Episode, Error, Recorder, Start, Status};
-use bitgym_gym::{Task, Trajectory, VecEnv};
-use rayon::prelude::*;
+use std::sync::Arc;
+
+use bitgym_gym::{Budget, Task};
 use tch::{Kind, Reduction, Tensor};
 
-use super::autograd::{LossTerm, column, gather_actions, masked_logits_and_values};
-use super::buffer::{ReplayBuffer, ReplaySample};
-use super::collector::RolloutCollector;
-use super::expert::{ExpertPlan, Regret, expert_sample};
-use super::learner::Learner;
-use super::rollout::{Actor, sample_action};
+use super::batch::{Batch, Inputs, Loss};
+use super::buffer::{ReplayBuffer, Sequence, Transitions};
+use super::collector::Collector;
+use super::dagger::{Dagger, EpisodeLog};
+use super::expert::ExpertSample;
+use super::learner::{Learner, LearnerState};
+use super::module::Outputs;
+use super::torch_inputs::{Unpacker, ViewTables};
 use super::trainer::Trainer;
-use crate::archive::Archive;
 use crate::demonstrations::Demonstrations;
-use crate::{Network, Result, Settings};
+use crate::model::obs::ObsFormat;
+use crate::{Architecture, Result, Settings};
 
 /// The most samples that are taken from a demonstration each time it is drawn.
 const SAMPLES_PER_DEMONSTRATION: usize = 8;
-
-/// One slot in this many never starts an assisted episode, so that there is always a win rate.
-const UNASSISTED: usize = 4;
 
 pub(crate) struct Imitation<'a> {
     buffer: ReplayBuffer,
     demonstrations: &'a Demonstrations,
     /// What the solver may spend on one plan.
     budget: Budget,
-}
-
-/// What stays the same during one rollout of DAgger.
-struct Dagger<'a> {
-    settings: &'a Settings,
-    budget: &'a Budget,
-    /// The probability that the solver's action is played, in an assisted episode.
-    epsilon: f32,
-    /// While the buffer is empty, every state is kept.
-    keeps_all: bool,
-    stop: CancelFlag,
-}
-
-/// One slot of the batch. Plans are made anew in each rollout, so a checkpoint needs none of this.
-#[derive(Default)]
-struct DaggerSlot {
-    plan: ExpertPlan,
-    /// The state in which the learner has just deviated from the plan, until the regret is known.
-    deviated: Option<Box<dyn Env>>,
-    action: Action,
-    kept: Vec<ReplaySample>,
-    /// The episode as it stood when it was found to be lost, until the action is replaced.
-    lost: Option<Episode>,
+    /// For each stage of the curriculum and each slot.
+    logs: Vec<Vec<EpisodeLog>>,
+    /// What turns trails into targets, if the network predicts them.
+    trails: Option<(Unpacker, ViewTables)>,
 }
 
 impl<'a> Imitation<'a> {
-    pub(crate) fn new(demonstrations: &'a Demonstrations, budget: Budget) -> Self {
-        Self { buffer: ReplayBuffer::default(), demonstrations, budget }
+    pub(crate) fn new(
+        demonstrations: &'a Demonstrations,
+        budget: Budget,
+        Trainer { settings, metadata, link, .. }: &Trainer<'_>,
+        collector: &Collector,
+    ) -> Self {
+        let has_trails =
+            metadata.architecture() == Architecture::Flood && settings.trail_coef > 0.0;
+        let format = &collector.actors()[0].format;
+        Self {
+            buffer: ReplayBuffer::default(),
+            demonstrations,
+            budget,
+            logs: vec![vec![EpisodeLog::default(); settings.num_envs]; collector.num_stages()],
+            trails: has_trails
+                .then(|| (Unpacker::new(format, link), ViewTables::new(&metadata.view, link))),
+        }
     }
 
-    /// Adds about `count` random steps of the demonstrations to the buffer.
-    fn add_demonstrated(
-        &mut self,
+    /// About `count` random steps of the demonstrations. `task` has `obs=packed`.
+    fn demonstrated(
+        &self,
         trainer: &mut Trainer<'_>,
         task: &Task,
         count: usize,
-    ) -> Result<()> {
-        let Trainer { settings, network, rng, stop, .. } = trainer;
-        let draws = count.div_ceil(SAMPLES_PER_DEMONSTRATION);
-        for _ in (0..draws).take_while(|_| !self.demonstrations.is_empty()) {
-            stop.check()?;
-            let (mut env, actions) = self.demonstrations.draw(task, rng)?;
-            let (encoder, mut left) = (network.encoder(env.task())?, SAMPLES_PER_DEMONSTRATION);
+    ) -> Result<Vec<Sequence>> {
+        let (is_recurrent, mut sequences, mut taken) =
+            (trainer.blueprint.state_size > 0, Vec::new(), 0);
+        while taken < count && !self.demonstrations.is_empty() {
+            trainer.stop.check()?;
+            let (mut env, actions) = self.demonstrations.draw(task, &mut trainer.rng)?;
+            let (format, mut samples) = (Arc::new(ObsFormat::of(env.task().spaces())), Vec::new());
+            let wanted = if is_recurrent { actions.len() } else { SAMPLES_PER_DEMONSTRATION };
             for (index, &action) in actions.iter().enumerate() {
-                let before = (rng.below(actions.len() - index) < left).then(|| env.duplicate());
-                left -= usize::from(before.is_some());
-                if let Some(before) = before.filter(|_| env.legal_actions().contains(&action)) {
+                if trainer.rng.below(actions.len() - index) < wanted - samples.len() {
                     let rest = actions[index..].iter().copied();
-                    let sample = expert_sample(before, rest, &encoder, settings)?;
-                    self.buffer.extend([sample], settings.buffer_size);
+                    samples.push(ExpertSample::new(
+                        env.duplicate(),
+                        rest,
+                        &format,
+                        trainer.settings.gamma,
+                    )?);
                 }
                 env.step(action)?;
             }
+            taken += wanted;
+            if is_recurrent {
+                sequences.extend(cut_into_sequences(trainer, &format, &samples));
+            } else {
+                let labelled = samples.iter().filter(|sample| sample.is_labelled());
+                sequences.extend(labelled.map(|it| Sequence::new(&format, [it.transition(&[])])));
+            }
         }
-        Ok(())
+        Ok(sequences)
     }
 }
 
 impl Learner for Imitation<'_> {
-    fn iterate(
-        &mut self,
-        trainer: &mut Trainer<'_>,
-        collector: &mut RolloutCollector,
-    ) -> Result<Vec<Episode>> {
-        let (settings, stop, keeps_all) = (trainer.settings, trainer.stop, self.buffer.is_empty());
-        let (num_steps, epsilon) = (collector.begin(trainer), trainer.epsilon());
+    fn name(&self) -> &str {
+        "imitation"
+    }
+
+    fn iterate(&mut self, trainer: &mut Trainer<'_>, collector: &mut Collector) -> Result<()> {
+        let (settings, stop, before) = (trainer.settings, trainer.stop, trainer.steps());
+        let (epsilon, keeps_all) = (trainer.epsilon() as f32, self.buffer.is_empty());
         let dagger = Dagger { settings, budget: &self.budget, epsilon, keeps_all, stop };
-        let (kept, episodes) = dagger.collect(collector, &trainer.network, num_steps)?;
-
-        let played = num_steps * settings.num_envs;
-        trainer.log("charts/kept", kept.len() as f64 / played as f64);
-        let demonstrated = if settings.corrections { kept.len().max(1) } else { played };
-        self.add_demonstrated(trainer, collector.env.task(), demonstrated)?;
-        self.buffer.extend(kept, settings.buffer_size);
-        self.buffer.train(trainer, played, |network, samples, outputs| {
-            loss(network, samples, outputs, settings)
+        let logs = &self.logs[collector.stage];
+        let parts = collector.play(trainer, |actor, network, num_steps| {
+            dagger.collect(actor, network, num_steps, &logs[actor.slots.clone()])
         })?;
-        Ok(episodes)
-    }
+        let (kept, logs): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let (mut new, played) = (kept.concat(), (trainer.steps() - before) as usize);
+        let kept: usize = new.iter().map(Sequence::len).sum();
+        trainer.log("charts/kept", kept as f64 / played as f64);
+        let count = if settings.corrections { kept.max(1) } else { played };
+        new.extend(self.demonstrated(trainer, collector.actors()[0].env.task(), count)?);
 
-    fn buffer(&mut self) -> Option<&mut ReplayBuffer> {
-        Some(&mut self.buffer)
-    }
-
-    fn save(&self, archive: &mut Archive) {
-        self.buffer.save(archive);
-    }
-
-    fn restore(&mut self, archive: &Archive, network: &Network) -> Result<()> {
-        self.buffer.restore(archive, network)
-    }
-}
-
-impl Dagger<'_> {
-    /// Plays a rollout. Returns the samples to keep, and the unassisted episodes that ended.
-    fn collect(
-        &self,
-        collector: &mut RolloutCollector,
-        network: &Network,
-        num_steps: usize,
-    ) -> Result<(Vec<ReplaySample>, Vec<Episode>)> {
-        let new = |actor: &Actor| actor.slots.clone().map(|_| DaggerSlot::default()).collect();
-        let mut slots: Vec<Vec<_>> = collector.actors.iter().map(new).collect();
-        let mut episodes = Vec::new();
-        for time in 0..=num_steps {
-            let (env, is_end) = (collector.env.as_ref(), time == num_steps);
-            let each = collector.actors.par_iter_mut().zip(&mut slots);
-            each.try_for_each(|(actor, slots)| self.replan(actor, slots, env, is_end))?;
-            replace_fatal_actions(collector, slots.iter_mut().flatten(), &mut episodes)?;
-            if is_end {
-                break;
-            }
-            self.stop.check()?;
-            self.begin_episodes(collector)?;
-            let RolloutCollector { env, actors, is_assisted, .. } = collector;
-            actors.par_iter_mut().zip(&mut slots).try_for_each(|(actor, slots)| {
-                self.choose_actions(actor, slots, (env.as_ref(), is_assisted), network)
-            })?;
-            step(collector, Vec::from_iter(slots.iter_mut().flatten()), &mut episodes)?;
-        }
-        Ok((slots.into_iter().flatten().flat_map(|slot| slot.kept).collect(), episodes))
-    }
-
-    fn keep_probability(&self, regret: Regret) -> f32 {
-        match regret {
-            _ if self.keeps_all => 1.0,
-            Regret::None => self.settings.keep_known as f32,
-            Regret::Some => self.settings.keep_known.sqrt() as f32,
-            Regret::Fatal => 1.0,
-        }
-    }
-
-    /// Decides which of the episodes that start now are assisted.
-    fn begin_episodes(&self, collector: &mut RolloutCollector) -> Result<()> {
-        let may_assist = self.settings.corrections && self.epsilon > 0.0;
-        for slot in 0..collector.env.num_envs() {
-            if collector.env.episode(slot)?.length == 0 {
-                collector.is_assisted[slot] = may_assist && !slot.is_multiple_of(UNASSISTED);
-                collector.actions[slot].clear();
-            }
-        }
-        Ok(())
-    }
-
-    /// Asks the solver for a new plan in each slot that has deviated from its plan or, except at
-    /// the end of the rollout, has used it up. Comparing the two plans gives the regret.
-    fn replan(
-        &self,
-        Actor { slots, inference, rng, .. }: &mut Actor,
-        states: &mut [DaggerSlot],
-        env: &dyn VecEnv,
-        is_end: bool,
-    ) -> Result<()> {
-        for (slot, state) in slots.clone().zip(states).filter(|_| self.settings.corrections) {
-            if state.deviated.is_none() && (state.plan.next_action().is_some() || is_end) {
-                continue;
-            }
-            let plan = match state.lost {
-                Some(_) => ExpertPlan::default(),
-                None => ExpertPlan::new(env.env(slot)?.as_ref(), self.budget, rng, self.stop)?,
+        self.buffer.train(trainer, (new, played), |trainer, transitions| {
+            let Transitions { obs, target_obs, actions, reward_sums, discounts } = transitions;
+            let trails = match &self.trails {
+                Some((unpacker, view)) => {
+                    view.channels(&unpacker.unpack(&target_obs)).unflatten(0, actions.size())
+                }
+                None => discounts.shallow_clone(),
             };
-            let regret = plan.regret_since(&state.plan);
-            let is_kept = |_: &_| rng.unit() < self.keep_probability(regret);
-            if let Some(before) = state.deviated.as_ref().filter(is_kept) {
-                let before = before.imagine(rng.next_u64());
-                state.kept.push(state.plan.sample(before, &inference.encoder, self.settings)?);
-            }
-            if regret == Regret::Fatal && env.task().spec().winnable {
-                state.lost = state.lost.or(Some(env.episode(slot)?));
-            } else {
-                (state.plan, state.deviated, state.lost) = (plan, None, None);
-            }
-        }
+            let (batch, value_scale) =
+                (Batch::new(obs, [actions, reward_sums, trails, discounts]), trainer.value_scale());
+            trainer
+                .backward(&batch, |outputs, targets| loss(outputs, targets, value_scale, settings));
+        })?;
+        self.logs[collector.stage] = logs.concat();
         Ok(())
     }
 
-    /// Samples each slot's action from the policy. An assisted slot may take the solver's instead.
-    fn choose_actions(
-        &self,
-        Actor { slots, inference, rng, .. }: &mut Actor,
-        states: &mut [DaggerSlot],
-        (env, is_assisted): (&dyn VecEnv, &[bool]),
-        network: &Network,
-    ) -> Result<()> {
-        inference.predict(network, (&env.current(), &Default::default()), slots.clone(), &mut []);
-        let predictions = inference.predictions(network);
-        for ((slot, state), (log_probs, _)) in slots.clone().zip(states).zip(predictions) {
-            state.action = sample_action(log_probs, rng);
-            let Some(expert_action) = state.plan.next_action() else { continue };
-            let regret = if state.action == expert_action { Regret::None } else { Regret::Some };
-            if regret == Regret::Some && !(is_assisted[slot] && rng.unit() < self.epsilon) {
-                state.deviated = Some(env.env(slot)?);
-                continue;
-            }
-            if rng.unit() < self.keep_probability(regret) {
-                let now = env.env(slot)?.imagine(rng.next_u64());
-                state.kept.push(state.plan.sample(now, &inference.encoder, self.settings)?);
-            }
-            state.action = expert_action;
-            state.plan.advance();
+    fn save(&self, state: &mut LearnerState<'_>) {
+        self.buffer.save(state);
+        for (index, logs) in self.logs.iter().enumerate() {
+            let is_assisted = Vec::from_iter(logs.iter().map(|log| log.is_assisted));
+            state.archive.put_section(&format!("stages.{index}.counted"), &is_assisted);
         }
-        Ok(())
+    }
+
+    fn restore(&mut self, state: &LearnerState<'_>) -> Result<()> {
+        for (index, logs) in self.logs.iter_mut().enumerate() {
+            let stored: Vec<bool> = state.archive.section(&format!("stages.{index}.counted"))?;
+            logs.iter_mut()
+                .zip(stored)
+                .for_each(|(log, is_assisted)| log.is_assisted = is_assisted);
+        }
+        self.buffer.restore(state)
     }
 }
 
-/// Adds a slot's episode to `episodes` and records it as far as it has got, unless it is assisted.
-fn report(
-    collector: &mut RolloutCollector,
-    slot: usize,
-    episode: Episode,
-    episodes: &mut Vec<Episode>,
-) -> Result<()> {
-    if collector.is_assisted[slot] || episode.length == 0 {
-        return Ok(());
-    }
-    episodes.push(episode);
-    let (task, actions) = (collector.env.task(), &collector.actions[slot]);
-    // The first actions of an episode are missing if it was under way when the run was resumed.
-    let is_complete = actions.len() == episode.length as usize;
-    if let Some(recorder) = collector.recorder.as_mut().filter(|_| is_complete) {
-        let mut env = task.env(episode.seed);
-        env.reset(Start::seed(episode.seed).on_level(episode.level))?;
-        actions.iter().try_for_each(|&action| env.step(action).map(drop))?;
-        let mut trajectory = Trajectory::of(env.as_ref(), actions);
-        trajectory.batch_steps = collector.played;
-        recorder.record(task, &trajectory).map_err(Error::Recording)?;
-    }
-    Ok(())
-}
-
-/// Rewinds each slot whose action was fatal, and plays the solver's action in its place. The
-/// episode counts as lost, and the rest of it is assisted.
-fn replace_fatal_actions<'a>(
-    collector: &mut RolloutCollector,
-    states: impl Iterator<Item = &'a mut DaggerSlot>,
-    episodes: &mut Vec<Episode>,
-) -> Result<()> {
-    for (slot, state) in states.enumerate() {
-        let Some(mut episode) = state.lost.take() else { continue };
-        episode.status = Status::Lost;
-        report(collector, slot, episode, episodes)?;
-        let mut corrected = state.deviated.take();
-        if let Some((env, action)) = corrected.as_mut().zip(state.plan.advance()) {
-            env.step(action)?;
-        }
-        let corrected = corrected.filter(|env| !env.episode().status.is_over());
-        collector.is_assisted[slot] = corrected.is_some();
-        if let Some(env) = corrected {
-            collector.env.restore_slot(slot, &env.snapshot())?;
-        } else {
-            collector.env.reset_slot(slot, Start::next())?;
-            state.plan = ExpertPlan::default();
+/// Cuts a whole episode into sequences of `num_steps`, each with the recurrent state before it. The
+/// last is filled up with steps that have no label, so that all can share a batch.
+fn cut_into_sequences(
+    trainer: &mut Trainer<'_>,
+    format: &Arc<ObsFormat>,
+    episode: &[ExpertSample],
+) -> Vec<Sequence> {
+    let (len, link) = (trainer.settings.num_steps, trainer.link.clone());
+    let (mut state, mut sequences) = (vec![0.0; trainer.blueprint.state_size], Vec::new());
+    for (index, steps) in episode.chunks(len).enumerate() {
+        let filler = steps[0].transition(&state).unlabelled();
+        let transitions =
+            steps.iter().map(|step| step.transition(&state)).chain(std::iter::repeat(filler));
+        sequences.push(Sequence::new(format, transitions.take(len)));
+        if (index + 1) * len < episode.len() {
+            let rows = link
+                .upload(&Vec::from_iter(steps.iter().flat_map(|step| step.obs.iter().copied())));
+            let (rows, before) = (rows.view([len as i64, 1, -1]), link.upload(&state).unsqueeze(0));
+            let outputs =
+                trainer.forward(&Inputs { format: format.clone(), rows, state: Some(before) });
+            state = outputs.state.map_or(state, |after| link.download(&after));
         }
     }
-    Ok(())
+    sequences
 }
 
-fn step(
-    collector: &mut RolloutCollector,
-    mut states: Vec<&mut DaggerSlot>,
-    episodes: &mut Vec<Episode>,
-) -> Result<()> {
-    let is_winnable = collector.env.task().spec().winnable;
-    let actions = Vec::from_iter(states.iter().map(|state| state.action));
-    collector.actions.iter_mut().zip(&actions).for_each(|(log, &action)| log.push(action));
-    let ended = collector.env.step(&actions)?.episodes().map(|(slot, episode)| (slot, *episode));
-    for (slot, episode) in Vec::from_iter(ended) {
-        let state = &mut states[slot];
-        if episode.status == Status::Lost && state.deviated.is_some() && is_winnable {
-            state.lost = Some(episode);
-        } else {
-            (state.plan, state.deviated) = Default::default();
-            report(collector, slot, episode, episodes)?;
-        }
-    }
-    Ok(())
-}
-
-/// Cross-entropy with the expert's action, and a Huber loss on the returns that are not NaN.
+/// Cross-entropy with the expert's action, a Huber loss on the returns that are not NaN, and the
+/// auxiliary loss on the trails that are known.
 fn loss(
-    network: &Network,
-    samples: &[&ReplaySample],
-    outputs: &Tensor,
+    outputs: &Outputs,
+    [actions, returns, trails, has_trail]: &[Tensor; 4],
+    value_scale: f64,
     settings: &Settings,
-) -> Vec<LossTerm> {
-    let masks = samples.iter().map(|sample| &*sample.state.mask);
-    let (logits, values) = masked_logits_and_values(outputs, masks);
-    let actions = samples.iter().map(|sample| sample.action);
-    let log_probs = gather_actions(&logits.log_softmax(1, Kind::Float), actions);
-    let returns = column(samples.iter().map(|s| s.reward_sum / network.metadata.value_scale));
-    let errors = (values - returns.nan_to_num(0.0, None, None)).masked_fill(&returns.isnan(), 0.0);
+) -> Loss {
+    let (log_probs, is_unlabelled) = (outputs.log_probs(), actions.lt(0));
+    let log_probs = log_probs.gather(1, &actions.clamp_min(0).unsqueeze(1), false).squeeze_dim(1);
+    let policy_loss = -log_probs.masked_fill(&is_unlabelled, 0.0);
+    let errors = ((&outputs.values - returns) / value_scale).masked_fill(&returns.isnan(), 0.0);
     let value_loss = errors.huber_loss(&errors.zeros_like(), Reduction::None, 1.0);
-    vec![
-        ("losses/policy_loss", 1.0, -&log_probs),
-        ("losses/value_loss", settings.vf_coef, value_loss),
-        ("charts/agreement", 0.0, log_probs.exp()),
-    ]
+    let labelled = is_unlabelled.logical_not().mean(Kind::Float).clamp_min(1e-9);
+    let mut loss = Loss::new(&policy_loss + settings.vf_coef * &value_loss)
+        .log("losses/policy_loss", &policy_loss)
+        .log("losses/value_loss", &value_loss)
+        .log("charts/agreement", &(log_probs.exp().masked_fill(&is_unlabelled, 0.0) / labelled));
+    if let Some(logits) = &outputs.trails {
+        // This has the gradient of a cross-entropy, but with a hard sigmoid. That reaches 0 and 1,
+        // so a cell that is predicted correctly has no gradient at all.
+        let logits = logits.narrow(2, 0, trails.size()[1]);
+        let errors = (logits.detach() * 0.25).clamp(0.0, 1.0) - trails.transpose(1, 2);
+        let per_board =
+            |terms: Tensor| terms.sum_dim_intlist([1, 2].as_slice(), false, None) * has_trail;
+        loss.total += per_board(logits * &errors) * settings.trail_coef;
+        loss = loss.log("losses/trail_error", &per_board(errors.square()));
+    }
+    loss
 }

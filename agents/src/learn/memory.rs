@@ -1,21 +1,19 @@
 //! Refusing a run whose rollout or replay buffer would not fit in memory, before it would abort.
 
-use bitgym_gym::{Afterstates, Rng, Task, VecOptions};
+use bitgym_gym::{Afterstates, Task, VecOptions};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-use super::buffer::ReplaySample;
-use crate::network::inference::list_afterstates;
-use crate::network::sparse::{SparseBatch, SparseInput};
-use crate::{Algo, Error, Network, Result, Settings};
+use crate::model::obs::ObsFormat;
+use crate::{Algo, Error, Result, Settings};
 
-/// What a rollout keeps for a step besides its inputs and its mask.
-const STEP_BYTES: usize = 80;
-/// The random play from which the size of a step is estimated.
+/// What a rollout or a buffer keeps for a step besides its observations and recurrent states.
+const STEP_BYTES: usize = 100;
+/// The environments from which the number of afterstates is estimated.
 const ENVS: usize = 16;
-const STEPS: usize = 32;
 
-pub(crate) fn check(tasks: &[Task], settings: &Settings, network: &Network) -> Result<()> {
-    let each = tasks.iter().map(|task| estimate(task, settings, network));
+/// `state_size` is that of the network's recurrent state.
+pub(crate) fn check(tasks: &[Task], settings: &Settings, state_size: usize) -> Result<()> {
+    let each = tasks.iter().map(|task| estimate(task, settings, state_size));
     let needed = each.sum::<Result<usize>>()?;
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()),
@@ -43,29 +41,23 @@ pub(crate) fn check(tasks: &[Task], settings: &Settings, network: &Network) -> R
     )))
 }
 
-fn estimate(task: &Task, settings: &Settings, network: &Network) -> Result<usize> {
-    let (mut env, encoder) = (task.vec_env(VecOptions::new(ENVS))?, network.encoder(task)?);
-    let (mut inputs, mut after) = (SparseBatch::default(), Afterstates::default());
-    let (mut rng, mut actions, mut active, mut afterstates) = (Rng::new(0), [0; ENVS], 0, 0);
-    for _ in 0..STEPS {
-        encoder.encode(&env.current().obs, 0..ENVS, &mut inputs);
-        active += inputs.iter().map(|obs| obs.inputs.len()).sum::<usize>();
-        list_afterstates(network, env.as_ref(), &mut after)?;
-        afterstates = afterstates.max(after.actions().len() / ENVS);
-        env.sample_legal(&mut rng, &mut actions)?;
-        env.step(&actions)?;
+fn estimate(task: &Task, settings: &Settings, state_size: usize) -> Result<usize> {
+    let mut after = Afterstates::default();
+    if settings.algo == Algo::Afterstate {
+        task.vec_env(VecOptions::new(ENVS))?.afterstates(&mut after)?;
     }
-    let state = active / (ENVS * STEPS) * size_of::<SparseInput>() + task.spaces().actions;
+    let obs = ObsFormat::of(task.spaces()).row_len + size_of::<f32>() * state_size;
     let budget = settings.steps.map_or(usize::MAX, |steps| steps as usize);
     let rollout = (settings.num_envs * settings.num_steps).min(budget) + settings.num_envs;
-    // A sample has two states, and saving copies the buffer twice.
-    let samples = match settings.algo {
+    // Saving copies the buffer twice.
+    let transitions = match settings.algo {
         Algo::Dqn | Algo::Imitation => 3 * settings.buffer_size.min(budget) + rollout,
         _ => 0,
     };
-    let activations = 3 * size_of::<f32>() * settings.hidden.iter().max().unwrap_or(&0);
-    let slot = (1 + afterstates) * task.spaces().bytes_per_step() + activations;
+    // An environment keeps its state and final observation, and a rollout is copied twice as the
+    // threads' parts are joined.
+    let slot = (4 + 2 * after.actions().len() / ENVS) * obs + 16 * task.spaces().actions;
     Ok(settings.num_envs * slot
-        + rollout * (state + STEP_BYTES)
-        + samples * (2 * state + size_of::<ReplaySample>()))
+        + rollout * (3 * obs + STEP_BYTES)
+        + transitions * (2 * obs + STEP_BYTES))
 }

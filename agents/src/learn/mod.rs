@@ -1,32 +1,56 @@
-//! Learning with libtorch.
+//! Learning with libtorch, and what you need for a learner or a network of your own.
 //!
-//! Each algorithm is a [`Learner`](learner::Learner) in one file: [`ppo`], [`dqn`], [`imitation`]
-//! or [`afterstate`]. In an iteration it gets a rollout from a [`collector`], and gives a loss to
-//! the [`trainer`], which takes the optimizer steps. [`autograd`] differentiates the loss.
-//! `run::training` has the loop around that.
+//! A [`Learner`] gets a [`Rollout`] from the [`Collector`], and gives a [`Loss`] to the [`Trainer`],
+//! which takes the optimizer steps. Everything that it handles is a tensor on the run's device, so
+//! the same code runs on a CPU and on a GPU. `learn/ppo.rs` is the one to read first.
+//! [`Run::train_with`](crate::Run::train_with) runs a learner of your own, and
+//! [`Run::with_module`](crate::Run::with_module) trains a [`Module`] of your own.
 
+mod actor;
 mod adam;
 pub(crate) mod afterstate;
-mod autograd;
+mod afterstate_scorer;
+mod backend;
+mod batch;
+pub(crate) mod blueprint;
 mod buffer;
+mod buffer_v1;
+mod check;
 mod collector;
 pub(crate) mod curriculum;
+mod dagger;
+mod data_parallel;
 pub(crate) mod device;
 pub(crate) mod dqn;
 mod expert;
-mod gae;
-mod graph;
 pub(crate) mod imitation;
-pub(crate) mod learner;
+mod learner;
+mod link;
 pub(crate) mod memory;
+mod module;
 mod muon;
 mod novelty;
+pub(crate) mod policy;
 pub(crate) mod ppo;
-mod recorder;
 mod rollout;
-pub(crate) mod trainer;
+mod target_network;
+mod torch_flood;
+mod torch_inputs;
+mod torch_ops;
+mod trainer;
 
 use std::ops::Range;
+
+pub use tch;
+
+pub use self::batch::{Batch, Inputs, Loss};
+pub use self::check::Disagreement;
+pub use self::collector::Collector;
+pub use self::learner::{Learner, LearnerState};
+pub use self::module::{Module, ModuleBuilder, Obs, Outputs};
+pub use self::rollout::Rollout;
+pub use self::target_network::TargetNetwork;
+pub use self::trainer::Trainer;
 
 /// Scalars to log, by name.
 pub(crate) type Metrics = Vec<(&'static str, f64)>;

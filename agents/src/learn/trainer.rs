@@ -1,198 +1,281 @@
 //! What every learner shares: the network, its optimizer, the schedules and the metrics.
-//!
-//! Each thread computes the gradient of its part of a minibatch. The gradients are added in a fixed
-//! order, so timing never changes the result.
 
-use bitgym_gym::{CancelFlag, Isa, Rng, Task};
-use rayon::prelude::*;
+use std::sync::Arc;
+
+use bitgym_gym::{CancelFlag, Rng};
+use tch::{Kind, Tensor};
 
 use super::adam::Adam;
-use super::autograd::GradientAccumulator;
-use super::{Metrics, device, muon};
+use super::batch::{Batch, Inputs, Loss};
+use super::blueprint::Blueprint;
+use super::data_parallel::{DataParallel, WeightedMetric};
+use super::link::Link;
+use super::module::Outputs;
+use super::muon::Muon;
+use super::{Metrics, device};
 use crate::archive::Archive;
-use crate::network::sharing::WeightSharing;
+use crate::network::metadata::Metadata;
 use crate::settings::SeedStream;
-use crate::{Network, Optimizer, Result, Settings};
+use crate::{Optimizer, Result, Settings};
 
-pub(crate) struct Trainer<'a> {
-    pub settings: &'a Settings,
-    pub network: Network,
-    pub stop: CancelFlag,
+/// Before any reward is found, a smaller value scale would only magnify noise.
+const LEAST_VALUE_SCALE: f32 = 0.03;
+
+/// A network in training.
+pub struct Trainer<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) metadata: Metadata,
+    pub(crate) blueprint: Arc<Blueprint>,
+    pub(crate) link: Link,
+    pub(crate) stop: CancelFlag,
     /// Each iteration reseeds it from the run's seed and step count, so a checkpoint leaves it out.
-    pub rng: Rng,
+    pub(super) rng: Rng,
+    pub(super) network: DataParallel,
     /// The fraction of the budget that was spent when the iteration began.
     spent: f64,
-    isa: Isa,
-    sharing: WeightSharing,
     adam: Adam,
-    /// For each thread: its gradient, and that gradient summed over shared weights.
-    workers: Vec<(GradientAccumulator, Vec<f32>)>,
-    grad_norms: Vec<f32>,
-    metrics: Metrics,
+    muon: Muon,
+    value_parameters: Tensor,
+    /// The gradient since the last optimizer step, summed over so many observations.
+    gradient: Option<(Tensor, usize)>,
+    /// The iteration's metrics. Those on the device come down together when it ends.
+    scalars: Metrics,
+    means: Vec<WeightedMetric>,
 }
 
+/// A copy of all that optimizer steps change, to undo an iteration with.
+pub(crate) struct TrainerState(Metadata, Tensor, Adam);
+
 impl<'a> Trainer<'a> {
-    pub(crate) fn workers(settings: &Settings) -> usize {
-        settings.threads.min(settings.num_envs)
+    /// The run's settings.
+    pub fn settings(&self) -> &'a Settings {
+        self.settings
     }
 
-    pub(crate) fn new(
-        task: &Task,
-        settings: &'a Settings,
-        network: Network,
-        stop: CancelFlag,
-    ) -> Result<Self> {
-        let (sharing, isa) = (network.weight_sharing(task), task.isa());
-        let (free, device) = (sharing.free, device::open(settings.device)?);
-        let worker = |_| (GradientAccumulator::new(&network.model, isa, device), vec![0.0; free]);
-        Ok(Self {
-            workers: (0..Self::workers(settings)).map(worker).collect(),
-            settings,
-            network,
-            stop,
-            rng: Rng::new(0),
-            spent: 0.0,
-            isa,
-            sharing,
-            adam: Adam::new(free),
-            grad_norms: Vec::new(),
-            metrics: Metrics::new(),
-        })
+    /// Where the tensors are.
+    pub fn device(&self) -> tch::Device {
+        self.link.device
     }
 
-    pub(crate) fn save(&self, archive: &mut Archive) {
-        self.network.write(archive);
-        self.adam.save(archive);
+    /// The environment steps so far.
+    pub fn steps(&self) -> u64 {
+        self.metadata.steps
     }
 
-    pub(crate) fn restore(&mut self, archive: &Archive) -> Result<()> {
-        self.adam.restore(archive)
-    }
-
-    /// A copy of all that optimizer steps change, to undo an iteration with.
-    pub(crate) fn weights(&self) -> (Network, Adam) {
-        (self.network.clone(), self.adam.clone())
-    }
-
-    pub(crate) fn set_weights(&mut self, weights: (Network, Adam)) {
-        (self.network, self.adam) = weights;
-    }
-
-    /// Whether an optimizer step was ever attempted.
-    pub(crate) fn has_learned(&self) -> bool {
-        self.adam.updates > 0 || !self.grad_norms.is_empty()
-    }
-
-    /// Starts an iteration, with the fraction `spent` of the budget gone.
-    pub(crate) fn begin(&mut self, spent: f64) -> &mut Rng {
-        self.spent = spent;
-        self.rng =
-            Rng::new(Rng::derive(SeedStream::Sampling.seed(self.settings), self.network.steps()));
+    /// Random numbers that are the same in a resumed run as in an uninterrupted one.
+    pub fn rng(&mut self) -> &mut Rng {
         &mut self.rng
     }
 
     /// The factor on the learning rate and the entropy coefficient, which falls from 1 to 0.
-    pub(crate) fn anneal(&self) -> f64 {
+    pub fn anneal(&self) -> f64 {
         if self.settings.anneal { 1.0 - self.spent } else { 1.0 }
     }
 
-    fn learning_rate(&self) -> f64 {
-        let warmth = (self.adam.updates + 1) as f64 / self.settings.warmup_updates.max(1) as f64;
-        warmth.min(1.0) * self.anneal() * self.settings.learning_rate
-    }
-
-    /// The exploration rate: the probability that an action is not the learner's own.
-    pub(crate) fn epsilon(&mut self) -> f32 {
+    /// The exploration rate, which goes from `start_e` to `end_e`. It is logged too.
+    pub fn epsilon(&mut self) -> f64 {
         let Settings { start_e, end_e, exploration_fraction, .. } = *self.settings;
         let epsilon = start_e + (end_e - start_e) * (self.spent / exploration_fraction).min(1.0);
         self.log("charts/epsilon", epsilon);
-        epsilon as f32
+        epsilon
     }
 
-    pub(crate) fn log(&mut self, name: &'static str, value: f64) {
-        self.metrics.push((name, value));
+    /// Logs a number for this iteration, under a name such as `charts/epsilon`.
+    pub fn log(&mut self, name: &'static str, value: f64) {
+        self.scalars.push((name, value));
     }
 
-    /// PopArt: the network predicts returns divided by `value_scale`, a running root mean square of
-    /// them, so that large returns do not let the value loss swamp the others. This updates and
-    /// returns the scale, and adjusts the last layer so that the predicted values stay the same.
-    pub(crate) fn update_value_scale(&mut self, returns: impl Iterator<Item = f32> + Clone) -> f32 {
-        let ((mean, deviation), old) = (mean_and_std(returns), self.network.metadata.value_scale);
-        let scale = (0.9 * old + 0.1 * mean.hypot(deviation)).max(1.0);
-        let (action_factor, value_factor) = (1.0, old / scale);
-        self.network.model.scale_outputs([action_factor, value_factor]);
-        self.network.metadata.value_scale = scale;
-        scale
+    /// Logs the mean of a tensor, without waiting for the device.
+    pub fn log_mean(&mut self, name: &'static str, values: &Tensor) {
+        self.means.push((name, values.detach().mean(Kind::Float), 1));
     }
 
-    /// Takes one optimizer step on a minibatch. `backward` is called on each thread with its
-    /// index, and accumulates the gradient of that thread's samples. It may return early once the
-    /// run is stopped, and no step is taken then.
-    pub(super) fn optimizer_step(
-        &mut self,
-        backward: impl Fn(usize, &Network, &mut GradientAccumulator) + Sync,
-    ) -> Result<()> {
-        let rate = self.learning_rate() as f32;
-        let Self { network, sharing, workers, adam, .. } = self;
-        let samples = workers.par_iter_mut().enumerate().map(|(index, (gradient, folded))| {
-            let before = gradient.samples;
-            backward(index, network, gradient);
-            sharing.fold(&mut gradient.sum, folded);
-            gradient.samples - before
-        });
-        let batch_size = samples.sum::<usize>().max(1) as f32;
-        self.stop.check()?;
+    /// The network predicts the value divided by this, so divide a value's error by it too.
+    pub fn value_scale(&self) -> f64 {
+        self.metadata.value_scale.into()
+    }
 
-        // Adam works on the free parameters: one for each set of shared weights.
-        let model = &mut network.model;
-        let mut free = sharing.gather(&model.parameters);
-        let mut gradients = Vec::from_iter(workers.iter_mut().map(|(_, folded)| &mut folded[..]));
-        let max_norm = self.settings.max_grad_norm as f32;
-        let norm = adam.step(self.isa, &mut free, (&mut gradients, batch_size), (rate, max_norm));
-        self.grad_norms.push(norm);
-        if self.settings.optimizer == Optimizer::Muon {
-            // In the hidden matrices, Muon's update replaces Adam's. It uses Adam's momentum.
-            let (mut updated, mut momentum) = (model.parameters.clone(), model.parameters.clone());
-            sharing.scatter(&free, &mut updated);
-            sharing.scatter(&adam.means, &mut momentum);
-            let matrices = model.hidden_matrices().into_par_iter().map(|layer| {
-                let mut weights = layer.of(&model.parameters).0.to_vec();
-                muon::step(&mut weights, layer.of(&momentum).0, layer.shape, rate);
-                (layer, weights)
-            });
-            for (layer, weights) in Vec::from_par_iter(matrices) {
-                layer.of_mut(&mut updated).0.copy_from_slice(&weights);
-            }
-            free = sharing.gather(&updated);
+    /// PopArt: moves the [value scale](Self::value_scale) toward the root mean square of `returns`,
+    /// so that large returns do not let the value loss swamp the others. In our own networks it
+    /// adjusts the last layer too, so that the values stay the same. Returns the new scale.
+    pub fn update_value_scale(&mut self, returns: &Tensor) -> f64 {
+        let size = self.link.download::<f32>(&returns.square().mean(Kind::Float))[0].sqrt();
+        let old = self.metadata.value_scale;
+        let scale = (0.9 * old + 0.1 * size).max(LEAST_VALUE_SCALE);
+        if scale != old {
+            let (parameters, indices) = (self.network.parameters_mut(), &self.value_parameters);
+            let rescaled = parameters.index_select(0, indices) * f64::from(old / scale);
+            _ = parameters.index_copy_(0, indices, &rescaled);
+            self.metadata.value_scale = scale;
+            self.network.set_value_scale(scale);
         }
-        sharing.scatter(&free, &mut model.parameters);
+        scale.into()
+    }
+
+    /// A forward pass without gradients.
+    pub fn forward(&mut self, inputs: &Inputs) -> Outputs {
+        self.network.forward(inputs)
+    }
+
+    /// Shuffles the samples, and splits them into `num_minibatches` parts, or fewer if there are
+    /// fewer samples.
+    pub fn minibatches<const N: usize>(&mut self, batch: &Batch<N>) -> Vec<Batch<N>> {
+        let mut order = Vec::from_iter(0..batch.len() as i64);
+        self.rng.shuffle(&mut order);
+        let indices = batch.indices.index_select(0, &self.link.upload(&order));
+        let parts = indices.tensor_split(self.settings.num_minibatches.min(batch.len()) as i64, 0);
+        parts.into_iter().map(|indices| batch.with_indices(indices)).collect()
+    }
+
+    /// Runs the network on a batch, and accumulates the gradient of a loss.
+    ///
+    /// `loss` gets the outputs and the targets, which have a row for each observation. It may be
+    /// called for a part of the batch at a time, and on several threads.
+    pub fn backward<const N: usize>(
+        &mut self,
+        batch: &Batch<N>,
+        loss: impl Fn(&Outputs, &[Tensor; N]) -> Loss + Sync,
+    ) {
+        let (gradient, metrics) = self.network.backward(batch, &loss, self.stop);
+        let count = batch.len() * batch.inputs.shape()[0];
+        self.means.extend(metrics);
+        self.gradient = Some(match self.gradient.take() {
+            Some((earlier, counted)) => (earlier + gradient, counted + count),
+            None => (gradient, count),
+        });
+    }
+
+    /// Updates the weights with the mean gradient since the last step, clipped to `max_grad_norm`.
+    /// It fails if the run was told to stop.
+    pub fn optimizer_step(&mut self) -> Result<()> {
+        self.stop.check()?;
+        let Some((gradient, count)) = self.gradient.take() else { return Ok(()) };
+        let (rate, max_norm) = (self.learning_rate(), self.settings.max_grad_norm);
+        let norm = gradient.dot(&gradient).sqrt() / count as f64;
+        let scale = norm.clamp_min(max_norm).reciprocal() * (max_norm / count as f64);
+        self.means.push(("losses/grad_norm", norm, 1));
+
+        // In the hidden matrices, Muon's update replaces Adam's. It uses Adam's momentum.
+        let parameters = self.network.parameters_mut();
+        let matrices = self.muon.weights(parameters);
+        self.adam.step(parameters, (&gradient, &scale), rate, self.blueprint.kernels());
+        self.muon.step(parameters, matrices, &self.adam.means, rate);
         Ok(())
     }
 
-    /// Ends an iteration. Returns its metrics, or `None` if a loss or a gradient was not finite.
-    pub(crate) fn finish(&mut self) -> Option<Metrics> {
-        let samples = self.workers.iter_mut().map(|(own, _)| std::mem::take(&mut own.samples));
-        let (samples, mut losses) = (samples.sum::<usize>() as f64, Metrics::new());
-        for (name, sum) in self.workers.iter_mut().flat_map(|(own, _)| own.metrics.drain(..)) {
-            match losses.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, mean)) => *mean += sum / samples,
-                None => losses.push((name, sum / samples)),
-            }
-        }
-        if !self.grad_norms.is_empty() {
-            let (mean, _) = mean_and_std(std::mem::take(&mut self.grad_norms).into_iter());
-            losses.push(("losses/grad_norm", mean.into()));
-        }
-        self.log("charts/learning_rate", self.learning_rate());
-        let is_sound = losses.iter().all(|(_, value)| value.is_finite());
-        is_sound.then(|| self.metrics.drain(..).chain(losses).collect())
+    fn learning_rate(&self) -> f64 {
+        let warmup = (self.adam.updates + 1) as f64 / self.settings.warmup_updates.max(1) as f64;
+        warmup.min(1.0) * self.anneal() * self.settings.learning_rate
     }
 }
 
-pub(crate) fn mean_and_std(values: impl Iterator<Item = f32> + Clone) -> (f32, f32) {
-    let values = values.map(f64::from);
-    let count = values.clone().count() as f64;
-    let mean = values.clone().sum::<f64>() / count;
-    let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-    (mean as f32, variance.sqrt() as f32)
+/// What the training loop needs.
+impl<'a> Trainer<'a> {
+    /// The number of actors. libtorch's MPS backend is not safe to use from several threads at once.
+    pub(crate) fn threads(settings: &Settings) -> usize {
+        if settings.device == crate::Device::Mps {
+            1
+        } else {
+            settings.threads.min(settings.num_envs)
+        }
+    }
+
+    /// `parameters` are in full.
+    pub(crate) fn new(
+        settings: &'a Settings,
+        metadata: Metadata,
+        (blueprint, parameters): (Blueprint, &[f32]),
+        stop: CancelFlag,
+    ) -> Result<Self> {
+        let (link, blueprint) = (Link::new(device::open(settings.device)?), Arc::new(blueprint));
+        let parameters = link.upload(&blueprint.contract(parameters));
+        let adam = Adam::new(&parameters);
+        let mut network = DataParallel::new(&blueprint, &link, parameters, Self::threads(settings));
+        network.set_value_scale(metadata.value_scale);
+        let matrices = match settings.optimizer {
+            Optimizer::Muon => blueprint.hidden_matrices(),
+            Optimizer::Adam => Vec::new(),
+        };
+        Ok(Self {
+            muon: Muon::new(matrices, &link),
+            value_parameters: link.upload_indices(blueprint.value_parameters()),
+            settings,
+            metadata,
+            blueprint,
+            link,
+            stop,
+            rng: Rng::new(0),
+            network,
+            spent: 0.0,
+            adam,
+            gradient: None,
+            scalars: Metrics::new(),
+            means: Vec::new(),
+        })
+    }
+
+    /// The parameters in full.
+    pub(crate) fn parameters(&self) -> Vec<f32> {
+        self.blueprint.expand(self.link.download(self.network.parameters()))
+    }
+
+    /// Writes the network to both files, and the optimizer to the one that a run resumes from.
+    pub(crate) fn save(&self, resume: &mut Archive, checkpoint: &mut Archive) {
+        self.adam.save(resume, &self.link);
+        let parameters = self.parameters();
+        for archive in [resume, checkpoint] {
+            archive.put_section("network", &self.metadata);
+            self.blueprint.write(&parameters, archive);
+        }
+    }
+
+    pub(crate) fn restore(&mut self, archive: &Archive) -> Result<()> {
+        self.adam.restore(archive, &self.link)
+    }
+
+    /// Whether an optimizer step was ever taken.
+    pub(crate) fn has_learned(&self) -> bool {
+        self.adam.updates > 0
+    }
+
+    /// Starts an iteration, with the fraction `spent` of the budget gone.
+    pub(crate) fn begin(&mut self, spent: f64) -> TrainerState {
+        self.spent = spent;
+        self.rng = Rng::new(Rng::derive(SeedStream::Sampling.seed(self.settings), self.steps()));
+        // Checkpoints and evaluations are no part of an iteration's transfers.
+        self.link.take_counts();
+        TrainerState(self.metadata.clone(), self.network.parameters().copy(), self.adam.clone())
+    }
+
+    pub(crate) fn undo(&mut self, TrainerState(metadata, parameters, adam): TrainerState) {
+        self.network.parameters_mut().copy_(&parameters);
+        self.network.set_value_scale(metadata.value_scale);
+        (self.metadata, self.adam) = (metadata, adam);
+    }
+
+    /// Ends an iteration. Returns its metrics, or `None` if a gradient was not finite.
+    pub(crate) fn finish(&mut self) -> Option<Metrics> {
+        self.log("charts/learning_rate", self.learning_rate());
+        let (means, mut sums) = (std::mem::take(&mut self.means), Vec::<(&str, f64, f64)>::new());
+        let tensors = Vec::from_iter(means.iter().map(|(_, mean, _)| mean));
+        let values: Vec<f32> = match tensors.is_empty() {
+            true => Vec::new(),
+            false => self.link.download(&Tensor::stack(&tensors, 0)),
+        };
+        for (&(name, _, weight), value) in means.iter().zip(values) {
+            let (sum, weight) = (f64::from(value) * weight as f64, weight as f64);
+            match sums.iter_mut().find(|(known, ..)| *known == name) {
+                Some(known) => *known = (name, known.1 + sum, known.2 + weight),
+                None => sums.push((name, sum, weight)),
+            }
+        }
+        let mut metrics = std::mem::take(&mut self.scalars);
+        metrics.extend(sums.into_iter().map(|(name, sum, weight)| (name, sum / weight)));
+        if self.blueprint.kernels().is_none() {
+            metrics.extend(self.link.take_counts());
+        }
+        let is_sound =
+            |&(name, value): &(&str, f64)| name != "losses/grad_norm" || value.is_finite();
+        metrics.iter().all(is_sound).then_some(metrics)
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bitgym_gym::{Action, Afterstates, Error, Policy, Result, Task, VecEnv};
 
 use super::Network;
-use super::inference::{Inference, argmax, list_afterstates};
+use super::inference::{Inference, KernelForward, argmax};
 
 /// Plays the legal action that a network scores highest. It comes from [`Network::policy`], and
 /// its clones share the weights.
@@ -14,7 +14,8 @@ use super::inference::{Inference, argmax, list_afterstates};
 /// A recurrent network has a hidden state for each slot, so it must be called once for every step.
 #[derive(Clone)]
 pub struct NetworkPolicy {
-    pub(crate) network: Arc<Network>,
+    /// A module of the user's own has none.
+    pub(crate) network: Option<Arc<Network>>,
     pub(crate) inference: Inference,
     pub(crate) task: Task,
     after: Afterstates,
@@ -26,16 +27,21 @@ impl Network {
     /// A policy for `task`, which must be the same game with the same planes and features. The
     /// size of the board may differ if the game has a player to centre the view on.
     pub fn policy(&self, task: &Task) -> crate::Result<NetworkPolicy> {
-        let inference = Inference::new(task.isa(), self.encoder(task)?);
-        let (network, (after, gru_state)) = (Arc::new(self.clone()), Default::default());
-        Ok(NetworkPolicy { network, inference, task: task.clone(), after, gru_state })
+        let forward = Box::new(KernelForward::new(self, task.isa()));
+        let policy = NetworkPolicy::new(Inference::new(&self.metadata, task, forward)?, task);
+        Ok(NetworkPolicy { network: Some(Arc::new(self.clone())), ..policy })
     }
 }
 
 impl NetworkPolicy {
+    pub(crate) fn new(inference: Inference, task: &Task) -> Self {
+        let (after, gru_state) = Default::default();
+        Self { network: None, inference, task: task.clone(), after, gru_state }
+    }
+
     /// A slot's GRU state, before the network has seen its current observation.
     pub(crate) fn gru_state(&self, env: &dyn VecEnv, slot: usize) -> Result<Vec<f32>> {
-        let width = self.network.model.gru_size();
+        let width = self.inference.state_size();
         let is_under_way = env.episode(slot)?.length > 0;
         let row = self.gru_state.get(slot * width..(slot + 1) * width).filter(|_| is_under_way);
         Ok(row.map_or_else(|| vec![0.0; width], Vec::from))
@@ -56,14 +62,14 @@ impl Policy for NetworkPolicy {
         let playing = Vec::from_iter((0..slots).filter(playing));
         let gru_state = playing.iter().map(|&slot| self.gru_state(env, slot));
         let mut gru_state = gru_state.collect::<Result<Vec<_>>>()?.concat();
-        list_afterstates(&self.network, env, &mut self.after)?;
+        self.inference.list_afterstates(env, &mut self.after)?;
         let now = (&env.current(), &self.after);
-        self.inference.predict(&self.network, now, playing.iter().copied(), &mut gru_state);
+        self.inference.predict(now, playing.iter().copied(), &mut gru_state);
 
-        let width = self.network.model.gru_size();
+        let width = self.inference.state_size();
         self.gru_state.resize(slots * width, 0.0);
         actions.fill(0);
-        let predictions = playing.iter().zip(self.inference.predictions(&self.network));
+        let predictions = playing.iter().zip(self.inference.predictions());
         for (i, (&slot, (scores, _))) in predictions.enumerate() {
             actions[slot] = argmax(scores);
             self.gru_state[slot * width..][..width]

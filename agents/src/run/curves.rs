@@ -1,6 +1,8 @@
 //! Learning curves as SVG.
 
 use std::fmt::{Display, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use serde_json::Value;
@@ -8,7 +10,7 @@ use serde_json::Value;
 use super::folder::METRICS;
 use crate::{Error, Result};
 
-/// Each run is averaged down to this many points.
+/// Each line is averaged down to at most this many points.
 const POINTS: usize = 120;
 /// The plot's left, top, width and height.
 const PLOT: [f64; 4] = [56.0, 40.0, 520.0, 260.0];
@@ -29,19 +31,73 @@ pub struct Curves {
     is_by_steps: bool,
     /// One or two for each stage of each run.
     lines: Vec<CurveLine>,
+    /// The first line of the latest run.
+    run_start: usize,
 }
 
 #[derive(Debug, Clone)]
 struct CurveLine {
     label: String,
     is_validation: bool,
-    points: Vec<CurvePoint>,
+    stage: Option<u64>,
+    /// The sums over groups of `group_size` samples. The last group may have fewer.
+    groups: Vec<Group>,
+    group_size: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Group {
+    samples: usize,
+    weight: f64,
+    sums: CurvePoint,
+}
+
+impl Group {
+    fn join(self, other: Self) -> Self {
+        let sums = [0, 1, 2].map(|axis| self.sums[axis] + other.sums[axis]);
+        Self { samples: self.samples + other.samples, weight: self.weight + other.weight, sums }
+    }
+}
+
+impl CurveLine {
+    /// Whenever there are too many groups they are joined in pairs, so a line stays small however
+    /// long the run.
+    fn push(&mut self, weight: f64, point: CurvePoint) {
+        let sample = Group { samples: 1, weight, sums: point.map(|value| weight * value) };
+        match self.groups.last_mut().filter(|last| last.samples < self.group_size) {
+            Some(last) => *last = last.join(sample),
+            None => self.groups.push(sample),
+        }
+        if self.groups.len() > POINTS {
+            let pairs =
+                self.groups.chunks(2).flat_map(|pair| pair.iter().copied().reduce(Group::join));
+            (self.groups, self.group_size) = (pairs.collect(), 2 * self.group_size);
+        }
+    }
+
+    /// The weighted mean of each group.
+    fn points(&self) -> impl Iterator<Item = CurvePoint> + use<> {
+        let mut groups = self.groups.clone();
+        // The budget can cut the last rollout short. Its few episodes alone would look like a jump.
+        if let [.., before, last] = groups[..]
+            && 2.0 * last.weight < before.weight
+        {
+            groups.splice(groups.len() - 2.., [before.join(last)]);
+        }
+        groups.into_iter().map(|group| group.sums.map(|sum| sum / group.weight))
+    }
 }
 
 impl Curves {
     /// A chart with no run yet.
     pub fn new(title: impl Display) -> Self {
-        Self { title: title.to_string(), has_wins: false, is_by_steps: false, lines: Vec::new() }
+        Self {
+            title: title.to_string(),
+            has_wins: false,
+            is_by_steps: false,
+            lines: Vec::new(),
+            run_start: 0,
+        }
     }
 
     /// Draws against the steps played, in place of the time.
@@ -52,38 +108,52 @@ impl Curves {
     /// Adds the run in a folder. Runs with one label have one colour.
     pub fn with_run(mut self, label: impl Display, folder: impl AsRef<Path>) -> Result<Self> {
         let path = folder.as_ref().join(METRICS);
-        let text = std::fs::read_to_string(&path).map_err(Error::io("read", &path))?;
-        // The last line of a run that is under way may be half written.
-        let rows = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let rows = Vec::from_iter(rows);
+        let (file, label) =
+            (File::open(&path).map_err(Error::io("read", &path))?, label.to_string());
+        self.run_start = self.lines.len();
+        for line in BufReader::new(file).split(b'\n') {
+            let line = line.map_err(Error::io("read", &path))?;
+            // The last line of a run that is under way may be half written.
+            serde_json::from_slice(&line).iter().for_each(|row| self.push(&label, row));
+        }
+        Ok(self)
+    }
+
+    /// Adds a row of metrics to the latest run.
+    pub(super) fn push(&mut self, label: &str, row: &Value) {
         for (is_validation, [wins, reward]) in [
             (false, ["charts/win_rate", "charts/episodic_return"]),
             (true, ["eval/validation_win_rate", "eval/validation_return"]),
         ] {
-            let rows = Vec::from_iter(rows.iter().filter_map(|row| {
-                let wins = row[wins].as_f64().map(|rate| 100.0 * rate);
-                self.has_wins |= wins.is_some();
-                let value = wins.or(row[reward].as_f64())?;
-                let point =
-                    [row["seconds"].as_f64()? / 60.0, row["global_step"].as_f64()? / 1e6, value];
-                let weight = if is_validation { 1.0 } else { row["charts/episodes"].as_f64()? };
-                Some((weight, point, row["charts/stage"].as_u64()))
-            }));
-            for stage in rows.chunk_by(|a, b| a.2 == b.2) {
-                let samples = Vec::from_iter(stage.iter().map(|row| (row.0, row.1)));
-                let (label, points) =
-                    (label.to_string(), smoothed(&samples, rows.len().div_ceil(POINTS)));
-                self.lines.push(CurveLine { label, is_validation, points });
-            }
+            let (wins, stage) =
+                (row[wins].as_f64().map(|rate| 100.0 * rate), row["charts/stage"].as_u64());
+            let weight = if is_validation { Some(1.0) } else { row["charts/episodes"].as_f64() };
+            let fields = [
+                row["seconds"].as_f64(),
+                row["global_step"].as_f64(),
+                wins.or(row[reward].as_f64()),
+                weight,
+            ];
+            let [Some(seconds), Some(steps), Some(value), Some(weight)] = fields else { continue };
+            self.has_wins |= wins.is_some();
+            let is_own =
+                |line: &CurveLine| (line.is_validation, line.stage) == (is_validation, stage);
+            let index =
+                self.lines[self.run_start..].iter().position(is_own).map(|it| self.run_start + it);
+            let index = index.unwrap_or_else(|| {
+                let (label, groups) = (label.to_owned(), Vec::new());
+                self.lines.push(CurveLine { label, is_validation, stage, groups, group_size: 1 });
+                self.lines.len() - 1
+            });
+            self.lines[index].push(weight, [seconds / 60.0, steps / 1e6, value]);
         }
-        Ok(self)
     }
 
     /// The chart as an SVG document.
     pub fn to_svg(&self) -> String {
         let [left, top, width, height] = PLOT;
         let along = |axis: usize| {
-            self.lines.iter().flat_map(|line| &line.points).map(move |point| point[axis])
+            self.lines.iter().flat_map(CurveLine::points).map(move |point| point[axis])
         };
         let (axis, unit) = if self.is_by_steps { (1, "million steps") } else { (0, "minutes") };
         let (x_ticks, y_ticks) =
@@ -115,7 +185,7 @@ impl Curves {
             text(&mut svg, [left - 8.0, y(tick) + 4.0], "end", "#555", &(tick as f32).to_string());
         }
         let mut labels = Vec::new();
-        for CurveLine { label, is_validation, points } in &self.lines {
+        for line @ CurveLine { label, is_validation, .. } in &self.lines {
             let index = labels.iter().position(|&known| known == label).unwrap_or(labels.len());
             let color = COLORS[index % COLORS.len()];
             if index == labels.len() {
@@ -123,7 +193,7 @@ impl Curves {
                 let at = [left + width + 14.0, top + 8.0 + 20.0 * index as f64];
                 text(&mut svg, at, "start", color, label);
             }
-            let points = points.iter().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2])));
+            let points = line.points().map(|at| format!("{:.1},{:.1}", x(at[axis]), y(at[2])));
             let points = Vec::from_iter(points).join(" ");
             let dashes = if *is_validation { " stroke-dasharray='5 3'" } else { "" };
             _ = writeln!(
@@ -157,28 +227,27 @@ fn ticks(values: impl Iterator<Item = f64>) -> Vec<f64> {
         .collect()
 }
 
-/// The weighted mean of each group of `size` samples.
-fn smoothed(samples: &[(f64, CurvePoint)], size: usize) -> Vec<CurvePoint> {
-    let weight = |group: &[(f64, CurvePoint)]| group.iter().map(|sample| sample.0).sum::<f64>();
-    let mut groups = Vec::from_iter(samples.chunks(size));
-    // The budget can cut the last rollout short. Its few episodes alone would look like a jump.
-    if let [.., before, last] = groups[..]
-        && 2.0 * weight(last) < weight(before)
-    {
-        groups.splice(groups.len() - 2.., [&samples[samples.len() - size - last.len()..]]);
-    }
-    let mean = |group: &[(f64, CurvePoint)]| {
-        [0, 1, 2].map(|axis| group.iter().map(|(w, at)| w * at[axis]).sum::<f64>() / weight(group))
-    };
-    groups.into_iter().map(mean).collect()
-}
-
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    fn line(samples: impl IntoIterator<Item = (f64, f64)>) -> Vec<f64> {
+        let (label, groups) = Default::default();
+        let mut line =
+            CurveLine { label, is_validation: false, stage: None, groups, group_size: 1 };
+        samples.into_iter().for_each(|(weight, value)| line.push(weight, [value; 3]));
+        line.points().map(|point| point[2]).collect()
+    }
+
     #[test]
     fn a_last_sample_of_few_episodes_joins_the_one_before() {
-        let samples = [(90.0, [0.0; 3]), (90.0, [50.0; 3]), (10.0, [100.0; 3])];
-        assert_eq!(super::smoothed(&samples, 1), [[0.0; 3], [55.0; 3]]);
-        assert_eq!(super::smoothed(&samples[..2], 1), [[0.0; 3], [50.0; 3]]);
+        assert_eq!(line([(90.0, 0.0), (90.0, 50.0), (10.0, 100.0)]), [0.0, 55.0]);
+        assert_eq!(line([(90.0, 0.0), (90.0, 50.0)]), [0.0, 50.0]);
+    }
+
+    #[test]
+    fn a_long_run_is_averaged_down_to_equal_groups() {
+        let points = line((0..102_400).map(|index| (1.0, index.into())));
+        assert_eq!(points, Vec::from_iter((0..100).map(|group| f64::from(1024 * group) + 511.5)));
     }
 }

@@ -14,7 +14,9 @@ use super::folder::{DEMONSTRATIONS, INFO, RESUME, SETTINGS};
 use super::levels;
 use crate::archive::Archive;
 use crate::demonstrations::Demonstrations;
-use crate::{Error, Network, Result, Settings};
+use crate::network::checkpoint_file;
+use crate::network::metadata::Metadata;
+use crate::{Error, Result, Settings};
 
 const VERSION: u64 = 1;
 
@@ -80,6 +82,12 @@ pub struct History {
     pub from: Option<String>,
     /// The number of its demonstrations, and a hash of them.
     pub demos: Option<String>,
+    /// The name of its learner, if that is the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learner: Option<String>,
+    /// The name of its module, if that is the user's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// The settings that were changed when it was resumed.
     pub changes: Vec<SettingsChange>,
 }
@@ -96,7 +104,7 @@ pub struct SettingsChange {
 
 impl History {
     /// Version 1 of the resume file has no history, so it is rebuilt from the levels and network.
-    pub(super) fn read(saved: &Archive, network: &Network) -> Result<Self> {
+    pub(super) fn read(saved: &Archive, network: &Metadata) -> Result<Self> {
         if let Some(history) = saved.optional_section("history")? {
             return Ok(history);
         }
@@ -105,9 +113,9 @@ impl History {
         Ok(Self { level_sources: names.collect(), ..Self::of_head_start(network) })
     }
 
-    fn of_head_start(network: &Network) -> Self {
+    fn of_head_start(network: &Metadata) -> Self {
         let count = |count: u64, what| (count > 0).then(|| format!("{count} {what}"));
-        let start = network.head_start();
+        let start = network.head_start;
         let (from, demos) = (count(start.steps, "steps"), count(start.demonstrations, "episodes"));
         Self { from, demos, ..Self::default() }
     }
@@ -158,9 +166,10 @@ impl RunInfo {
         // The runs of bitgym 0.1 have the same facts in their other files.
         if resume.exists() {
             let saved = Archive::read(&resume)?;
-            return Self::of(&saved, &Network::read(&saved)?);
+            return Self::of(&saved, &Metadata::read(&saved)?);
         }
-        Ok(Self::new(&Network::load(folder)?, &Settings::load(settings)?))
+        let checkpoint = Archive::read(&checkpoint_file(folder.as_ref())?)?;
+        Ok(Self::new(&Metadata::read(&checkpoint)?, &Settings::load(settings)?))
     }
 
     /// The levels that the run in `folder` was given in place of a pool.
@@ -199,31 +208,31 @@ impl RunInfo {
     }
 
     /// The part that follows from a checkpoint and its settings.
-    fn new(network: &Network, settings: &Settings) -> Self {
-        let options = Options::from_iter(network.options().map(|(k, v)| (k.into(), v.into())));
+    fn new(network: &Metadata, settings: &Settings) -> Self {
+        let options = network.options.clone();
         Self {
             version: VERSION,
-            env: network.env_id().into(),
+            env: network.env.clone(),
             stages: vec![options.clone()],
             options,
             levels: None,
             validation_levels: None,
             settings: settings.used(network),
-            steps: network.steps(),
+            steps: network.steps,
             seconds: 0.0,
-            finished: settings.steps.is_some_and(|budget| network.steps() >= budget),
+            finished: settings.steps.is_some_and(|budget| network.steps >= budget),
             history: History::of_head_start(network),
         }
     }
 
     /// Reads it from the resume file, given the network in that file.
-    pub(crate) fn of(saved: &Archive, network: &Network) -> Result<Self> {
+    pub(crate) fn of(saved: &Archive, network: &Metadata) -> Result<Self> {
         #[derive(Deserialize)]
         struct CurriculumState {
             reached: usize,
         }
         let (settings, mut stages): (Settings, Vec<Options>) =
-            (saved.section("settings")?, saved.section("stages")?);
+            (Settings::read(saved)?, saved.section("stages")?);
         stages.truncate(saved.section::<CurriculumState>("curriculum")?.reached.saturating_add(1));
         let seconds = saved.section::<RunClock>("clock")?.elapsed.as_secs_f64();
         let describe = |levels: Vec<Level>| {
@@ -235,7 +244,7 @@ impl RunInfo {
             levels: levels::read(saved, levels::TRAINING)?.map(describe),
             validation_levels: levels::read(saved, levels::VALIDATION)?.map(describe),
             seconds,
-            finished: settings.spent(network.steps(), seconds) >= 1.0,
+            finished: settings.spent(network.steps, seconds) >= 1.0,
             history: History::read(saved, network)?,
             ..Self::new(network, &settings)
         })

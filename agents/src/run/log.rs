@@ -27,6 +27,8 @@ pub(super) struct MetricsLog<'a> {
     saved_at: Instant,
     pub saved_steps: u64,
     recent: VecDeque<Episode>,
+    learner: String,
+    curves: Curves,
 }
 
 impl<'a> MetricsLog<'a> {
@@ -35,6 +37,7 @@ impl<'a> MetricsLog<'a> {
         settings: &'a Settings,
         spec: &'a Spec,
         clock: RunClock,
+        learner: String,
     ) -> Self {
         Self {
             folder,
@@ -46,6 +49,8 @@ impl<'a> MetricsLog<'a> {
             saved_at: Instant::now(),
             saved_steps: 0,
             recent: VecDeque::new(),
+            learner,
+            curves: Curves::new(spec.id),
         }
     }
 
@@ -73,9 +78,9 @@ impl<'a> MetricsLog<'a> {
             events.append(&tensorboard::heading(first_step))?;
             let metrics = self.folder.append_log(METRICS, self.earlier.metrics_bytes)?;
             self.logs = Some([metrics, events]);
+            self.curves = Curves::new(self.spec.id).with_run(&self.learner, self.folder.path())?;
         }
-        let curves = Curves::new(self.spec.id).with_run(self.settings.algo, self.folder.path())?;
-        self.folder.commit(&[(CURVE.into(), curves.to_svg().into_bytes())], false)
+        self.folder.commit(&[(CURVE.into(), self.curves.to_svg().into_bytes())], false)
     }
 
     pub(super) fn progress(&self, steps: u64, stage: usize) -> Progress {
@@ -120,6 +125,7 @@ impl<'a> MetricsLog<'a> {
             "charts/win_rate": episodes.and_then(|e| e.win_rate),
         });
         scalars.iter().for_each(|&(name, value)| row[name] = value.into());
+        self.curves.push(&self.learner, &row);
         let [metrics, events] = self.logs.as_mut().expect("a run is saved before it logs");
         metrics.append(format!("{row}\n").as_bytes())?;
         let scalars = row.as_object().into_iter().flatten().filter(|(name, _)| name.contains('/'));

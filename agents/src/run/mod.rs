@@ -28,8 +28,9 @@ use self::info::{History, RunClock, RunInfo};
 use crate::archive::Archive;
 use crate::demonstrations::Demonstrations;
 use crate::error::printable_path;
-use crate::network::inference::list_afterstates;
-use crate::settings::SeedStream;
+#[cfg(feature = "torch")]
+use crate::learn::{Learner, ModuleBuilder, blueprint::Blueprint};
+use crate::network::metadata::Metadata;
 use crate::{Algo, Error, Network, Result, Settings};
 
 type Options = BTreeMap<String, String>;
@@ -38,7 +39,11 @@ type Options = BTreeMap<String, String>;
 pub struct Run {
     folder: Destination,
     config: RunConfig,
-    network: Network,
+    metadata: Metadata,
+    /// The parameters to start from, unless they are random or those of a module.
+    parameters: Option<Vec<f32>>,
+    #[cfg(feature = "torch")]
+    module: Option<ModuleBuilder>,
 }
 
 /// A new run's folder is only made when training starts, so that a refusal leaves nothing behind.
@@ -65,7 +70,7 @@ impl Run {
         settings: Settings,
         existing: IfExists,
     ) -> Result<Self> {
-        check(&settings)?;
+        let settings = checked(settings)?;
         let stage = |difficulty| game.clone().option("difficulty", difficulty).build();
         let mut tasks = settings.curriculum.iter().map(stage).collect::<Result<Vec<_>, _>>()?;
         if tasks.iter().any(|task| task.pool().is_none()) {
@@ -77,29 +82,46 @@ impl Run {
         }
         let task = &tasks[tasks.len() - 1];
         levels::check_none_of(&[Split::Test, Split::Validation], task, "train")?;
-        let network = Network::new(task, &settings, SeedStream::Weights.seed(&settings))?;
-        tasks.iter().try_for_each(|task| network.encoder(task).map(drop))?;
-        // This fails if the learner needs afterstates and the game has none.
-        let env = task.vec_env(VecOptions::new(1))?;
-        list_afterstates(&network, env.as_ref(), &mut Afterstates::default())?;
-        let (path, settings) = (folder.as_ref(), settings.with_a_budget());
+        let metadata = Metadata::new(task, &settings)?;
+        tasks.iter().try_for_each(|task| metadata.check_task(task))?;
+        if settings.algo == Algo::Afterstate {
+            task.vec_env(VecOptions::new(1))?.afterstates(&mut Afterstates::default())?;
+        }
+        let path = folder.as_ref();
         if path.exists() {
             RunFolder::create(path, &settings, existing)?;
         }
         let (demonstrations, history) = (Default::default(), History::default().with_an_id());
         let config = RunConfig { tasks, validation: None, settings, demonstrations, history };
-        Ok(Self { folder: Destination::New(path.into(), existing), config, network })
+        Ok(Self::new(Destination::New(path.into(), existing), config, metadata, None))
+    }
+
+    fn new(
+        folder: Destination,
+        config: RunConfig,
+        metadata: Metadata,
+        parameters: Option<Vec<f32>>,
+    ) -> Self {
+        Self {
+            folder,
+            config,
+            metadata,
+            parameters,
+            #[cfg(feature = "torch")]
+            module: None,
+        }
     }
 
     /// Starts a new run from the weights of a network with the same layers, and not from random
     /// ones. Its learner may have been another. [`Settings::fine_tuning`] gives settings for this.
     pub fn start_from(&mut self, network: &Network) -> Result<()> {
         self.check_new("weights")?;
-        self.config.tasks.iter().try_for_each(|task| network.encoder(task).map(drop))?;
-        self.network.adopt(network, self.config.settings.view_radius)?;
+        self.config.tasks.iter().try_for_each(|task| network.metadata.check_task(task))?;
+        let start = network.adapted_to(&self.metadata, self.config.settings.view_radius)?;
+        (self.metadata, self.parameters) = (start.metadata, Some(start.parameters));
         let options =
             Vec::from_iter(network.options().map(|(key, value)| format!("{key}={value}")));
-        let (algo, steps) = (network.algo(), self.network.head_start().steps);
+        let (algo, steps) = (network.algo(), self.metadata.head_start.steps);
         self.config.history.from =
             Some(format!("{algo} for {steps} steps ({})", options.join(" ")));
         Ok(())
@@ -109,7 +131,7 @@ impl Run {
     /// None of them may be a test level, or one that the run trains on.
     pub fn validate_on(&mut self, task: Task) -> Result<()> {
         self.check_new("validation levels")?;
-        self.network.encoder(&task)?;
+        self.metadata.check_task(&task)?;
         levels::check_none_of(&[Split::Test], &task, "validate")?;
         self.config.validation = Some(task);
         Ok(())
@@ -137,8 +159,8 @@ impl Run {
             return Err(Error::Invalid(format!("only imitation takes demonstrations, not {algo}")));
         }
         let task = self.task().clone();
-        self.config.demonstrations.add((&task, &self.network), start, actions)?;
-        self.network.metadata.head_start.demonstrations += 1;
+        self.config.demonstrations.add((&task, &self.metadata), start, actions)?;
+        self.metadata.head_start.demonstrations += 1;
         Ok(())
     }
 
@@ -161,15 +183,17 @@ impl Run {
         }
         let folder = RunFolder::lock(path)?;
         let saved = Archive::read(&folder.file(RESUME))?;
-        let network = Network::read(&saved)?;
-        let settings = Settings::load(folder.file(SETTINGS))?.with_a_budget();
-        let before: Settings = saved.section("settings")?;
+        let metadata = Metadata::read(&saved)?;
+        let parameters =
+            metadata.module.is_none().then(|| metadata.model().read_parameters(&saved));
+        // What the file lacks, as that of an older run does, stays as it was.
+        let (before, file) = (Settings::read(&saved)?, folder.file(SETTINGS));
+        let settings = before.with_file(&file)?.on_a_device().naming(&metadata);
         if let Some(name) = settings.fixed_change(&before) {
-            let file = printable_path(&folder.file(SETTINGS));
+            let file = printable_path(&file);
             return Err(Error::Invalid(format!("{file}: `{name}` cannot change during a run")));
         }
-        check(&settings)?;
-        let game = registry.task(network.env_id())?;
+        let game = registry.task(&metadata.env)?;
         let task = |name, options: &Options| -> Result<Task> {
             let game =
                 levels::read(&saved, name)?.into_iter().fold(game.clone(), TaskBuilder::levels);
@@ -181,6 +205,7 @@ impl Run {
         if tasks.is_empty() {
             return Err(saved.damaged("it has no stages"));
         }
+        tasks.iter().try_for_each(|task| metadata.check_task(task))?;
         let validation = saved.optional_section("validation_options")?;
         let validation =
             validation.map(|options| task(levels::VALIDATION, &options)).transpose()?;
@@ -188,19 +213,27 @@ impl Run {
             true => Demonstrations::read(&folder.file(DEMONSTRATIONS))?,
             false => Demonstrations::default(),
         };
-        let history = History::read(&saved, &network)?.resumed_in(path, &saved)?;
+        let history = History::read(&saved, &metadata)?.resumed_in(path, &saved)?;
         let config = RunConfig { tasks, validation, settings, demonstrations, history };
-        Ok(Self { folder: Destination::Resumed(folder, saved), config, network })
+        Ok(Self::new(
+            Destination::Resumed(folder, saved),
+            config,
+            metadata,
+            parameters.transpose()?,
+        ))
     }
 
     /// Changes the settings, as editing them in the folder would: to train for longer, say. Those
     /// that shape the network or the batch cannot change.
     pub fn with_settings(mut self, settings: Settings) -> Result<Self> {
-        check(&settings)?;
-        if let Some(name) = settings.fixed_change(self.settings()) {
+        let before = self.settings().clone().naming(&self.metadata);
+        let mut settings = checked(settings)?.naming(&self.metadata);
+        // A run that moves from libtorch to the CPU kernels leaves bfloat16 behind.
+        settings.bf16 &= !(before.bf16 && settings.uses_kernels());
+        if let Some(name) = settings.fixed_change(&before) {
             return Err(Error::Invalid(format!("`{name}` cannot change during a run")));
         }
-        self.config.settings = settings.with_a_budget();
+        self.config.settings = settings;
         Ok(self)
     }
 
@@ -226,7 +259,7 @@ impl Run {
 
     /// The steps that it has been trained for.
     pub fn steps(&self) -> u64 {
-        self.network.steps()
+        self.metadata.steps
     }
 
     /// The time that those took.
@@ -239,20 +272,27 @@ impl Run {
 
     /// Fails if the setting `name` has no effect on this run.
     pub fn check_uses(&self, name: &str) -> Result<()> {
-        self.config.settings.check_used(name, &self.network)
+        self.config.settings.check_used(name, &self.metadata)
     }
 
     /// Makes the checks with which [`train`](Self::train) starts: that no setting is ignored, that
     /// there is something to learn from, and that there is enough memory.
     pub fn check_ready(&self) -> Result<()> {
         let (RunConfig { settings, demonstrations, validation, .. }, network) =
-            (&self.config, &self.network);
-        let mut usual = vec![Settings::of(settings.algo), Settings::default()];
+            (&self.config, &self.metadata);
+        let mut usual = vec![
+            settings.usual(),
+            Settings::for_task(settings.algo, self.task()),
+            Settings::of(settings.algo),
+            Settings::default(),
+            Settings::defaults(Algo::Ppo, settings.network, settings.device),
+            Settings::unused_in_version_1(),
+        ];
         if self.config.history.from.is_some() {
-            usual.push(Settings::fine_tuning(settings.algo, network));
+            usual.push(Settings::fine_tuning_on(settings.algo, settings.device, network));
         }
         if let Destination::Resumed(_, saved) = &self.folder {
-            usual.push(saved.section("settings")?);
+            usual.push(Settings::read(saved)?);
         }
         settings.check_all_used(&usual, network)?;
         if settings.algo == Algo::Imitation && !settings.corrections && demonstrations.is_empty() {
@@ -267,7 +307,11 @@ impl Run {
             levels::check_unseen(validation, &self.config.tasks, demonstrations)?;
         }
         #[cfg(feature = "torch")]
-        crate::learn::memory::check(&self.config.tasks, settings, network)?;
+        {
+            crate::learn::device::open(settings.device)?;
+            let state_size = if network.recurrent { network.hidden[0] } else { 0 };
+            crate::learn::memory::check(&self.config.tasks, settings, state_size)?;
+        }
         Ok(())
     }
 
@@ -280,27 +324,95 @@ impl Run {
     pub fn settings(&self) -> &Settings {
         &self.config.settings
     }
+}
+
+#[cfg(feature = "torch")]
+impl Run {
+    /// Trains a module of your own in place of the network that the settings describe. A resumed
+    /// run must be given the module that it began with.
+    pub fn with_module(mut self, module: ModuleBuilder) -> Result<Self> {
+        match &self.folder {
+            Destination::Resumed(folder, _) => module.check_is_of(&self.metadata, folder.path())?,
+            Destination::New(..) if self.parameters.is_some() => {
+                return Err(Error::Invalid("a module cannot start from another network".into()));
+            }
+            Destination::New(..) => {
+                let (module, metadata) = (Some(module.name.clone()), self.metadata);
+                self.config.history.module = module.clone();
+                self.metadata = Metadata { module, tower: None, symmetric: false, ..metadata };
+            }
+        }
+        Ok(Self { module: Some(module), ..self })
+    }
 
     /// Trains until the budget is spent or the stop flag is set, and saves.
     ///
     /// This limits libtorch to one thread for each operation, in the whole process.
-    #[cfg(feature = "torch")]
     pub fn train(self, hooks: crate::Hooks<'_>) -> Result<crate::Report> {
+        self.run(None, hooks)
+    }
+
+    /// As [`train`](Self::train), with a learner of your own. The setting `algo` then says what the
+    /// outputs mean, and which other settings may be set: choose `ppo` for a policy, and `dqn` for
+    /// Q-values. A resumed run must be given the learner that it began with.
+    pub fn train_with(
+        self,
+        learner: impl Learner,
+        hooks: crate::Hooks<'_>,
+    ) -> Result<crate::Report> {
+        self.run(Some(Box::new(learner)), hooks)
+    }
+
+    fn run(
+        self,
+        learner: Option<Box<dyn Learner + '_>>,
+        hooks: crate::Hooks<'_>,
+    ) -> Result<crate::Report> {
         self.check_ready()?;
-        let Self { folder, mut config, network } = self;
+        let Self { folder, mut config, metadata, parameters, module } = self;
+        let name = learner.as_ref().map(|learner| learner.name().to_owned());
+        let own = |kind, name: &Option<String>| {
+            let name = name.as_deref().map(bitgym_gym::text::printable);
+            name.map_or(format!("one of bitgym's {kind}s"), |name| format!("the {kind} `{name}`"))
+        };
+        let lack = match &folder {
+            Destination::New(..) => None,
+            _ if config.history.learner != name => Some(own("learner", &config.history.learner)),
+            _ => (module.is_none() && metadata.module.is_some())
+                .then(|| own("module", &metadata.module)),
+        };
+        if let Some(lack) = lack {
+            let folder = printable_path(folder.path());
+            return Err(Error::Invalid(format!("the run in {folder} only resumes with {lack}")));
+        }
+        config.history.learner = name;
+        let blueprint = match &module {
+            Some(module) => Blueprint::of_module(module, &metadata, config.task())?,
+            None => Blueprint::of_model(&metadata, config.task(), &config.settings),
+        };
+        let parameters = match (parameters, &folder) {
+            (Some(parameters), _) => parameters,
+            (None, Destination::Resumed(_, saved)) => blueprint.read(saved)?,
+            (None, _) => {
+                blueprint.initial(crate::settings::SeedStream::Weights.seed(&config.settings))
+            }
+        };
         let (folder, saved) = match folder {
             Destination::New(path, existing) => {
                 config.history.demos = config.demonstrations.describe();
                 (RunFolder::create(&path, &config.settings, existing)?, None)
             }
             Destination::Resumed(folder, saved) => {
-                let before = saved.section("settings")?;
-                config.history.note_change(network.steps(), &before, &config.settings);
+                config.history.note_change(
+                    metadata.steps,
+                    &Settings::read(&saved)?,
+                    &config.settings,
+                );
                 (folder, Some(saved))
             }
         };
         folder.remove_temporary_files();
-        training::train(&config, network, (folder, saved), hooks)
+        training::train(&config, (metadata, blueprint, parameters), learner, (folder, saved), hooks)
     }
 }
 
@@ -310,9 +422,10 @@ impl fmt::Debug for Run {
     }
 }
 
-fn check(settings: &Settings) -> Result<()> {
+/// The settings with their budget and their device spelled out, if they are valid here.
+fn checked(settings: Settings) -> Result<Settings> {
     settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
     #[cfg(feature = "torch")]
     crate::learn::device::open(settings.device)?;
-    Ok(())
+    Ok(settings.with_a_budget().on_a_device())
 }

@@ -3,38 +3,86 @@
 
 use std::path::Path;
 
-use crate::{Algo, Architecture, Error, Network, Result, Settings};
+use bitgym_gym::Task;
+
+use crate::archive::Archive;
+use crate::network::metadata::Metadata;
+use crate::{Algo, Architecture, Device, Error, Network, Result, Settings};
 
 impl Settings {
-    /// The learner's defaults, overridden by a TOML file and then by
+    /// The defaults for `task`, overridden by a TOML file and then by
     /// [`pairs`](Self::with_overrides). A run that starts `from` a network has the defaults of
-    /// [fine-tuning](Self::fine_tuning).
+    /// [fine-tuning](Self::fine_tuning). The network and the device `auto` are spelled out.
     pub fn from_file_and_overrides(
+        task: &Task,
         file: Option<&Path>,
         pairs: &[(String, String)],
         from: Option<&Network>,
     ) -> Result<Self> {
-        let Some(from) = from else { return Self::layered(Algo::default(), Self::of, file, pairs) };
-        // No other learner can train the layers of these two.
-        let keeps_algo = matches!(from.algo(), Algo::RecurrentPpo | Algo::Afterstate);
-        let algo = if keeps_algo { from.algo() } else { Algo::default() };
-        Self::layered(algo, |algo| Self::fine_tuning(algo, from), file, pairs)
+        let keeps_algo = |algo: &Algo| matches!(algo, Algo::RecurrentPpo | Algo::Afterstate);
+        let algo = from.map(Network::algo).filter(keeps_algo).unwrap_or_default();
+        let resolve = |settings: Self| {
+            let settings = settings.on_a_device();
+            let network = match from {
+                Some(from) if settings.network == Architecture::Auto => {
+                    from.metadata.architecture()
+                }
+                _ => settings.network.resolve(settings.algo, settings.device, task),
+            };
+            Self { network, ..settings }
+        };
+        let defaults = |chosen: &Self| match (from, resolve(chosen.clone())) {
+            (Some(from), chosen) => {
+                Self::fine_tuning_on(chosen.algo, chosen.device, &from.metadata)
+            }
+            (None, chosen) => chosen.usual(),
+        };
+        Self::layered(algo, defaults, file, pairs).map(resolve)
+    }
+
+    /// Replaces the device `auto` with the one that it stands for.
+    pub(crate) fn on_a_device(self) -> Self {
+        #[cfg(feature = "torch")]
+        return Self { device: crate::learn::device::resolve(self.device), ..self };
+        #[cfg(not(feature = "torch"))]
+        self
+    }
+
+    /// The settings with which a run was saved.
+    pub(crate) fn read(saved: &Archive) -> Result<Self> {
+        let mut settings: Self = saved.section("settings")?;
+        // Version 1 tells of a GRU only by the learner.
+        settings.recurrent |= settings.algo == Algo::RecurrentPpo;
+        Ok(settings.naming(&Metadata::read(saved)?))
+    }
+
+    /// Replaces the network `auto`, whose meaning may differ between releases, with that of a run.
+    pub(crate) fn naming(self, network: &Metadata) -> Self {
+        match (self.network, &network.module) {
+            (Architecture::Auto, None) => Self { network: network.architecture(), ..self },
+            _ => self,
+        }
     }
 
     /// The defaults of a learner that starts from the weights of `network`: its layers and its
     /// discount, a smaller learning rate that warms up, and less exploration.
     pub fn fine_tuning(algo: Algo, network: &Network) -> Self {
-        let (usual, metadata) = (Self::of(algo), &network.metadata);
+        Self::fine_tuning_on(algo, Device::Cpu, &network.metadata)
+    }
+
+    pub(crate) fn fine_tuning_on(algo: Algo, device: Device, metadata: &Metadata) -> Self {
+        let usual = Self::defaults(algo, metadata.architecture(), device);
         let (channels, blocks) =
             metadata.tower.map_or((usual.channels, usual.blocks), |t| t.size());
         // The checkpoint has the discount as an `f32`, and this gives the digits that were typed.
         let gamma = metadata.gamma.to_string().parse().ok().filter(|&gamma| gamma > 0.0);
         Self {
-            network: metadata.architecture(),
             hidden: metadata.hidden.clone(),
             view_radius: metadata.view.radius().map_or(usual.view_radius, |radius| radius.max(1)),
             channels,
             blocks,
+            layer_norm: metadata.layer_norm,
+            recurrent: metadata.recurrent || usual.recurrent,
             symmetric: metadata.symmetric,
             gamma: gamma.unwrap_or(usual.gamma),
             learning_rate: match algo {
@@ -50,17 +98,25 @@ impl Settings {
     }
 
     /// What a run needs for the setting `name` to have an effect, if this one lacks it.
-    fn requirement(&self, name: &str, network: &Network) -> Option<&'static str> {
-        let (metadata, algo) = (&network.metadata, self.algo);
+    fn requirement(&self, name: &str, metadata: &Metadata) -> Option<&'static str> {
+        let algo = self.algo;
         let is_ppo = matches!(algo, Algo::Ppo | Algo::RecurrentPpo);
         let (is_imitation, is_dqn) = (algo == Algo::Imitation, algo == Algo::Dqn);
         let is_dagger = is_imitation && self.corrections;
         let (is_met, requirement) = match name {
+            "network" | "hidden" | "view_radius" | "channels" | "blocks" | "layer_norm"
+            | "recurrent" | "symmetric" | "kernels" | "bf16"
+                if metadata.module.is_some() =>
+            {
+                (false, "bitgym's own networks")
+            }
+            "kernels" => (!self.device.is_gpu() || !self.kernels, "device=cpu"),
+            "bf16" => (!self.uses_kernels() || !self.bf16, "a GPU, or kernels=false"),
             "promote_at" | "review_share" => {
                 (self.curriculum.len() > 1, "a `curriculum` of two or more difficulties")
             }
             "view_radius" => (metadata.view.is_centred(), "a game with a player on the board"),
-            "channels" | "blocks" => (metadata.tower.is_some(), "network=flood or resnet"),
+            "channels" | "blocks" => (metadata.tower.is_some(), "a network with a tower"),
             "symmetric" => (
                 metadata.symmetric || !self.symmetric,
                 "a symmetric game, with network=mlp or flood",
@@ -78,9 +134,12 @@ impl Settings {
             "buffer_size" | "batch_size" | "replay_ratio" => {
                 (is_dqn || is_imitation, "dqn and imitation")
             }
-            "n_step" | "target_network_frequency" => (is_dqn, "dqn"),
+            "temperature" | "n_step" | "target_network_frequency" => (is_dqn, "dqn"),
             "corrections" => (is_imitation, "imitation"),
-            "solver_states" | "keep_known" => (is_dagger, "imitation with `corrections`"),
+            "solver_states" => (is_dagger, "imitation with `corrections`"),
+            "keep_known" => {
+                (is_dagger && !metadata.recurrent, "imitation with `corrections` and no GRU")
+            }
             "trail_coef" => (
                 is_imitation && metadata.architecture() == Architecture::Flood,
                 "imitation with network=flood",
@@ -92,7 +151,7 @@ impl Settings {
     }
 
     /// Refuses a setting that has no effect on a run of `network`.
-    pub(crate) fn check_used(&self, name: &str, network: &Network) -> Result<()> {
+    pub(crate) fn check_used(&self, name: &str, network: &Metadata) -> Result<()> {
         let name = Self::key(name);
         match self.requirement(&name, network) {
             Some(requirement) => Err(Error::UnusedSetting { name, requirement }),
@@ -102,7 +161,7 @@ impl Settings {
 
     /// Refuses a setting that has no effect, unless it has the value that one of `usual` gives it.
     /// So a file that lists every setting stays usable.
-    pub(crate) fn check_all_used(&self, usual: &[Self], network: &Network) -> Result<()> {
+    pub(crate) fn check_all_used(&self, usual: &[Self], network: &Metadata) -> Result<()> {
         let usual = Vec::from_iter(usual.iter().map(Self::to_map));
         let own = self.to_map();
         let mut chosen =
@@ -111,8 +170,8 @@ impl Settings {
     }
 
     /// The settings that have an effect on a run of `network`, with `auto` spelled out.
-    pub(crate) fn used(&self, network: &Network) -> serde_json::Map<String, serde_json::Value> {
-        let mut all = Self { network: network.metadata.architecture(), ..self.clone() }.to_map();
+    pub(crate) fn used(&self, network: &Metadata) -> serde_json::Map<String, serde_json::Value> {
+        let mut all = Self { network: network.architecture(), ..self.clone() }.to_map();
         all.retain(|name, value| !value.is_null() && self.requirement(name, network).is_none());
         all
     }

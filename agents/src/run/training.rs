@@ -9,11 +9,11 @@ use super::info::RunClock;
 use super::log::MetricsLog;
 use super::validation::Validation;
 use crate::archive::{Archive, CHECKPOINT};
+use crate::learn::blueprint::Blueprint;
 use crate::learn::curriculum::Curriculum;
-use crate::learn::learner::Learner;
-use crate::learn::trainer::Trainer;
-use crate::learn::{afterstate, dqn, imitation, ppo};
-use crate::{Algo, Error, Hooks, Network, Progress, Report, Result, RunInfo};
+use crate::learn::{Collector, Learner, LearnerState, Trainer, afterstate, dqn, imitation, ppo};
+use crate::network::metadata::Metadata;
+use crate::{Algo, Error, Hooks, Progress, Report, Result, RunInfo};
 
 /// A run fails if it has taken no optimizer step after this many environment steps.
 const PATIENCE: u64 = 2000;
@@ -24,6 +24,7 @@ struct Training<'a> {
     threads: ThreadPool,
     learner: Box<dyn Learner + 'a>,
     trainer: Trainer<'a>,
+    collector: Collector,
     curriculum: Curriculum,
     validation: Validation<'a>,
     log: MetricsLog<'a>,
@@ -31,49 +32,65 @@ struct Training<'a> {
     is_new: bool,
 }
 
-/// `saved` is the resume file of a run that is resumed.
-pub(super) fn train(
-    config: &RunConfig,
-    network: Network,
+/// `saved` is the resume file of a run that is resumed. Without a `learner`, the settings name one.
+pub(super) fn train<'a>(
+    config: &'a RunConfig,
+    (metadata, blueprint, parameters): (Metadata, Blueprint, Vec<f32>),
+    learner: Option<Box<dyn Learner + 'a>>,
     (folder, saved): (RunFolder, Option<Archive>),
     mut hooks: Hooks<'_>,
 ) -> Result<Report> {
     let stop = hooks.stop.map(CancelFlag::new).unwrap_or_default();
     let (settings, task) = (&config.settings, config.task());
     let clock = saved.as_ref().map_or(Ok(RunClock::default()), |saved| saved.section("clock"))?;
+    // libtorch's threads spin, and crawl when another process wants a core. Ours sleep.
+    tch::set_num_threads(1);
+    let threads = ThreadPoolBuilder::new()
+        .num_threads(settings.threads)
+        .thread_name(|_| "bitgym-train".into())
+        .start_handler(|_| tch::set_num_threads(1));
+    let trainer = Trainer::new(settings, metadata, (blueprint, &parameters), stop)?;
+    let is_imitation = learner.is_none() && settings.algo == Algo::Imitation;
+    let collector = Collector::new(&config.tasks, &trainer, hooks.recorder.take(), !is_imitation)?;
+    let learner = learner.unwrap_or_else(|| match settings.algo {
+        Algo::Ppo | Algo::RecurrentPpo => Box::new(ppo::Ppo),
+        Algo::Dqn => Box::new(dqn::Dqn::new(&trainer)),
+        Algo::Imitation => {
+            let budget = Budget::default().states(settings.solver_states);
+            let budget = hooks.stop.into_iter().fold(budget, Budget::cancel_on);
+            Box::new(imitation::Imitation::new(
+                &config.demonstrations,
+                budget,
+                &trainer,
+                &collector,
+            ))
+        }
+        Algo::Afterstate => Box::new(afterstate::AfterstateTd),
+    });
+    let name = config.history.learner.clone().unwrap_or_else(|| settings.algo.to_string());
     let mut training = Training {
         config,
         folder: &folder,
-        // libtorch's threads spin, and crawl when another process wants a core. These sleep.
-        threads: ThreadPoolBuilder::new()
-            .num_threads(settings.threads)
-            .thread_name(|_| "bitgym-train".into())
-            .start_handler(|_| tch::set_num_threads(1))
-            .build()
-            .map_err(Error::no_thread)?,
-        learner: match settings.algo {
-            Algo::Ppo | Algo::RecurrentPpo => Box::new(ppo::Ppo),
-            Algo::Dqn => Box::new(dqn::Dqn::new(&network)),
-            Algo::Imitation => {
-                let budget = Budget::default().states(settings.solver_states);
-                let budget = hooks.stop.into_iter().fold(budget, Budget::cancel_on);
-                Box::new(imitation::Imitation::new(&config.demonstrations, budget))
-            }
-            Algo::Afterstate => Box::new(afterstate::AfterstateTd),
-        },
-        curriculum: Curriculum::new(&config.tasks, settings, &network, hooks.recorder.take())?,
+        threads: threads.build().map_err(Error::no_thread)?,
+        learner,
+        trainer,
+        collector,
+        curriculum: Curriculum::default(),
         validation: Validation::new(config)?,
-        trainer: Trainer::new(task, settings, network, stop)?,
-        log: MetricsLog::new(&folder, settings, task.spec(), clock),
+        log: MetricsLog::new(&folder, settings, task.spec(), clock, name),
         is_new: saved.is_none(),
     };
-    saved.map(|saved| training.restore(&saved)).transpose()?;
+    saved.map(|saved| training.restore(saved)).transpose()?;
     // An old run in the folder is only replaced once this one has finished an iteration.
     if !training.is_new || folder.file_at_stake(settings).is_none() {
         training.save(false)?;
     }
 
-    let mut progress = training.log.progress(training.steps(), training.curriculum.reached());
+    let mut progress = training.log.progress(training.steps(), training.curriculum.reached);
+    // However short its time, a run takes one iteration.
+    if progress.steps == 0 {
+        progress.fraction = 0.0;
+    }
     while progress.fraction < 1.0 && !stop.is_set() {
         progress = match training.iterate(progress.fraction) {
             Ok(progress) => progress,
@@ -99,7 +116,7 @@ pub(super) fn train(
 
 impl Training<'_> {
     fn steps(&self) -> u64 {
-        self.trainer.network.steps()
+        self.trainer.steps()
     }
 
     /// Runs one iteration of the learner, then evaluates, logs and saves. `spent` is the fraction
@@ -110,20 +127,19 @@ impl Training<'_> {
         let (steps, saved) = (self.steps(), self.log.saved_steps);
         let mut scalars = self.trainer.finish().ok_or(Error::Diverged { steps, saved })?;
 
-        let reached = self.curriculum.reached();
+        let reached = self.curriculum.reached;
         let fraction = self.log.progress(steps, reached).fraction;
-        let (network, stop) = (&self.trainer.network, self.trainer.stop);
-        scalars.extend(self.validation.scalars(network, (reached, fraction), stop)?);
+        scalars.extend(self.validation.scalars(&self.trainer, (reached, fraction))?);
         // Episodes of an earlier difficulty would blur the curve of the current one.
         let episodes = if stage == reached { episodes } else { Vec::new() };
-        self.curriculum.count_episodes(&episodes, settings.promote_at);
+        self.curriculum.count_episodes(&episodes, settings);
 
         let was_new = self.is_new;
         if was_new {
             self.save(false)?;
         }
         let progress =
-            self.log.write(steps, stage, self.curriculum.reached(), &episodes, &scalars)?;
+            self.log.write(steps, stage, self.curriculum.reached, &episodes, &scalars)?;
         let keep_copy =
             steps.checked_div(settings.keep_every) > before.checked_div(settings.keep_every);
         if was_new || keep_copy || self.log.is_save_due() {
@@ -135,49 +151,50 @@ impl Training<'_> {
     /// Returns the stage that was played, and the episodes that ended. An iteration that is stopped
     /// or fails is undone, so that the next checkpoint resumes as if it had never begun.
     fn learn_or_undo(&mut self, spent: f64) -> Result<(usize, Vec<Episode>)> {
-        let Self { threads, learner, trainer, log, .. } = self;
-        let (index, collector) = self.curriculum.pick(trainer.begin(spent));
-        let (weights, mut environments) = (trainer.weights(), Archive::new(Default::default()));
-        collector.save(index, &mut environments);
-        learner.buffer().into_iter().for_each(|buffer| buffer.mark());
-
-        let learned =
-            threads.install(|| learner.iterate(trainer, collector)).and_then(|episodes| {
-                let steps = trainer.network.steps();
-                let is_hopeless = steps >= PATIENCE || log.progress(steps, index).fraction >= 1.0;
-                match trainer.has_learned() || !is_hopeless {
-                    true => Ok((index, episodes)),
-                    false => Err(nothing_learned(trainer.settings.algo, steps)),
-                }
-            });
+        let Self { threads, learner, trainer, collector, log, .. } = self;
+        let (before, steps) = (trainer.begin(spent), trainer.steps());
+        let stage = self.curriculum.pick(trainer.settings, trainer.rng());
+        collector.stage = stage;
+        let learned = threads.install(|| learner.iterate(trainer, collector)).and_then(|()| {
+            let (algo, now) = (trainer.settings.algo, trainer.steps());
+            let is_hopeless = now >= PATIENCE || log.progress(now, stage).fraction >= 1.0;
+            match trainer.has_learned() || !is_hopeless {
+                _ if now == steps => Err(Error::Invalid("the learner collected no rollout".into())),
+                // A learner of the user's own may well fill a buffer first.
+                false if self.config.history.learner.is_none() => Err(nothing_learned(algo, now)),
+                _ => Ok((stage, collector.finish())),
+            }
+        });
         if learned.is_err() {
-            trainer.set_weights(weights);
-            collector.restore(index, &environments)?;
-            learner.buffer().into_iter().for_each(|buffer| buffer.undo());
+            trainer.undo(before);
+            collector.undo()?;
         }
         learned
     }
 
-    fn restore(&mut self, saved: &Archive) -> Result<()> {
-        self.curriculum.restore(saved)?;
-        self.validation.restore(saved)?;
-        self.trainer.restore(saved)?;
-        self.learner.restore(saved, &self.trainer.network)
+    fn restore(&mut self, mut saved: Archive) -> Result<()> {
+        let Self { trainer, collector, .. } = self;
+        self.curriculum = Curriculum::read(&saved, self.config.tasks.len())?;
+        self.validation.restore(&saved)?;
+        trainer.restore(&saved)?;
+        collector.restore(&saved, trainer)?;
+        self.learner.restore(&LearnerState { archive: &mut saved, trainer, collector })
     }
 
     /// Writes a checkpoint and, with `keep_copy`, a copy of it that later ones do not replace.
     fn save(&mut self, keep_copy: bool) -> Result<()> {
-        let (Self { config, folder, .. }, network) = (&*self, &self.trainer.network);
+        let Self { config, folder, trainer, collector, .. } = &*self;
         let (mut resume, mut checkpoint) =
-            (Archive::to_resume(folder.file(RESUME)), Archive::new(folder.file(CHECKPOINT)));
+            (Archive::new(folder.file(RESUME)), Archive::new(folder.file(CHECKPOINT)));
         config.save(folder, &mut resume)?;
         resume.put_section("clock", &self.log.clock());
         self.curriculum.save(&mut resume);
         self.validation.save(&mut resume);
-        self.trainer.save(&mut resume);
-        self.learner.save(&mut resume);
-        network.write(&mut checkpoint);
-        let info = serde_json::to_value(RunInfo::of(&resume, network)?).expect("it is plain data");
+        collector.save(&mut resume, &trainer.link);
+        trainer.save(&mut resume, &mut checkpoint);
+        self.learner.save(&mut LearnerState { archive: &mut resume, trainer, collector });
+        let info = serde_json::to_value(RunInfo::of(&resume, &trainer.metadata)?)
+            .expect("it is plain data");
 
         // The files are renamed into place in this order. The run can be resumed once `RESUME` is
         // there, and each file is complete by itself, so a crash between two does no harm.

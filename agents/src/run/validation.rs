@@ -1,12 +1,12 @@
 //! Evaluating the network during training, on its training levels and on held-out ones.
 
-use bitgym_gym::{CancelFlag, Split, Task};
+use bitgym_gym::{Split, Task};
 use serde::{Deserialize, Serialize};
 
 use super::config::RunConfig;
 use crate::archive::Archive;
-use crate::learn::Metrics;
-use crate::{Evaluation, Network, Result, Settings};
+use crate::learn::{Metrics, Trainer};
+use crate::{Evaluation, Result, Settings};
 
 /// Without `eval_every`, a run has at most this many evaluations.
 const MAX_EVALUATIONS: f64 = 20.0;
@@ -77,11 +77,11 @@ impl<'a> Validation<'a> {
     /// is not stopped. Every evaluation of every run plays the same episodes.
     pub(super) fn scalars(
         &mut self,
-        network: &Network,
+        trainer: &Trainer<'_>,
         (stage, fraction): (usize, f64),
-        stop: CancelFlag,
     ) -> Result<Metrics> {
-        let (mut scalars, mut cost, steps) = (Metrics::new(), 0, network.steps());
+        let (mut scalars, mut cost) = (Metrics::new(), 0);
+        let (steps, stop) = (trainer.steps(), trainer.stop);
         if !self.is_due(steps, fraction) {
             return Ok(scalars);
         }
@@ -93,7 +93,7 @@ impl<'a> Validation<'a> {
                 .threads(self.config.settings.threads)
                 .on_episode(|episode| cost += u64::from(episode.length))
                 .cancel_on(stop)
-                .run(network.policy(task)?);
+                .run(trainer.policy(task)?);
             let summary = match summary {
                 Err(_) if stop.is_set() => return Ok(Metrics::new()),
                 summary => summary?,

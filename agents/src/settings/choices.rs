@@ -60,7 +60,7 @@ choice! {
         /// Proximal policy optimisation.
         #[default]
         Ppo = "ppo",
-        /// PPO with a GRU.
+        /// PPO with `recurrent` set.
         RecurrentPpo = "recurrent-ppo",
         /// Deep Q-learning: double, dueling and n-step.
         Dqn = "dqn",
@@ -75,7 +75,7 @@ choice! {
 choice! {
     /// A kind of network.
     Architecture, "network" {
-        /// `Resnet` on a GPU, `Flood` for imitation in a game with a player, and otherwise `Mlp`.
+        /// The one that [`resolve`](Architecture::resolve) picks for the game.
         #[default]
         Auto = "auto",
         /// A multilayer perceptron on a window of the board. It is by far the fastest.
@@ -84,6 +84,9 @@ choice! {
         Flood = "flood",
         /// The perceptron, and a residual tower of convolutions. It is meant for a GPU.
         Resnet = "resnet",
+        /// The perceptron, and a tower that scores each placement of a piece by the cells that it
+        /// would cover and touch.
+        Placement = "placement",
     }
 }
 
@@ -95,6 +98,16 @@ choice! {
         Cpu = "cpu",
         /// The first NVIDIA GPU.
         Cuda = "cuda" or "gpu",
+        /// The GPU of a Mac with Apple silicon.
+        Mps = "mps",
+        /// `Cuda` if it can be used, and otherwise `Cpu`. A run stores the one that it found.
+        Auto = "auto",
+    }
+}
+
+impl Device {
+    pub(crate) fn is_gpu(self) -> bool {
+        matches!(self, Self::Cuda | Self::Mps)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::{CHANNEL_MULTIPLE, MAX_BLOCKS, MAX_CHANNELS, MAX_VIEW_RADIUS, Settings};
+use super::{Algo, CHANNEL_MULTIPLE, MAX_BLOCKS, MAX_CHANNELS, MAX_VIEW_RADIUS, Settings};
 
 /// The name of a setting that is refused, and what its value must be.
 pub(crate) struct InvalidSetting(pub &'static str, String);
@@ -29,9 +29,12 @@ impl Settings {
             ("view_radius", self.view_radius != before.view_radius),
             ("channels", self.channels != before.channels),
             ("blocks", self.blocks != before.blocks),
+            ("layer_norm", self.layer_norm != before.layer_norm),
+            ("recurrent", self.recurrent != before.recurrent),
             ("symmetric", self.symmetric != before.symmetric),
             ("num_envs", self.num_envs != before.num_envs),
             ("gamma", self.gamma != before.gamma),
+            ("temperature", self.temperature != before.temperature),
         ];
         changes.into_iter().find_map(|(name, changed)| changed.then_some(name))
     }
@@ -47,6 +50,10 @@ impl Settings {
         require("minutes", has_one_budget, "cannot be set together with `steps`")?;
         self.steps.map_or(Ok(()), |steps| within("steps", steps, 1..=1_000_000_000_000_000))?;
         self.minutes.map_or(Ok(()), |minutes| positive("minutes", minutes, 1e6))?;
+        let has_memory = self.recurrent || self.algo != Algo::RecurrentPpo;
+        require("recurrent", has_memory, "cannot be false for recurrent-ppo; use ppo")?;
+        let is_useful = !self.recurrent || self.algo != Algo::Afterstate;
+        require("recurrent", is_useful, "is not for afterstates, which are valued one by one")?;
         within("threads", self.threads, 1..=256)?;
         within("checkpoint_seconds", self.checkpoint_seconds, 0.0..=1e6)?;
         within("eval_episodes", self.eval_episodes, 0..=1_000_000)?;
@@ -72,6 +79,7 @@ impl Settings {
             ("end_e", self.end_e),
             ("exploration_fraction", self.exploration_fraction),
             ("keep_known", self.keep_known),
+            ("temperature", self.temperature),
         ];
         shares.into_iter().try_for_each(|(name, share)| within(name, share, 0.0..=1.0))?;
         within("buffer_size", self.buffer_size, 1..=Self::MAX_ROLLOUT)?;

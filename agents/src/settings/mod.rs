@@ -1,8 +1,10 @@
 //! The settings of a training run.
 
 pub(crate) mod choices;
+mod defaults;
 mod limits;
 mod text;
+mod v1;
 mod whole;
 
 use bitgym_gym::{Rng, Size};
@@ -56,6 +58,12 @@ pub struct Settings {
     pub threads: usize,
     /// Where libtorch computes.
     pub device: Device,
+    /// On a CPU, whether our own kernels run the network. Without them libtorch does, as on a GPU.
+    #[serde(default = "enabled")]
+    pub kernels: bool,
+    /// Whether libtorch multiplies matrices in bfloat16. The weights are kept in full precision.
+    #[serde(default)]
+    pub bf16: bool,
     /// The time between checkpoints.
     pub checkpoint_seconds: f64,
     /// The steps between checkpoints that are kept under a name of their own. 0 keeps none.
@@ -91,6 +99,12 @@ pub struct Settings {
     /// The depth of a tower.
     #[serde(deserialize_with = "whole::number")]
     pub blocks: usize,
+    /// Whether each hidden layer is normalised before its ReLU, which keeps its units from dying.
+    #[serde(default)]
+    pub layer_norm: bool,
+    /// Whether the network has a GRU, and so remembers what it has seen in an episode.
+    #[serde(default)]
+    pub recurrent: bool,
     /// Whether weights are shared among the eight rotations and reflections of the board, in a game
     /// that is symmetric under them.
     pub symmetric: bool,
@@ -149,6 +163,10 @@ pub struct Settings {
     pub batch_size: usize,
     /// DQN and imitation: the samples that are trained on for each environment step.
     pub replay_ratio: f64,
+    /// DQN: the temperature of Boltzmann exploration, relative to the size of the values. With 0,
+    /// the policy is ε-greedy.
+    #[serde(default)]
+    pub temperature: f64,
     /// DQN: the rewards that a target sums before it bootstraps from the target network.
     #[serde(deserialize_with = "whole::number")]
     pub n_step: usize,
@@ -168,97 +186,12 @@ pub struct Settings {
     pub trail_coef: f64,
 }
 
-impl Default for Settings {
-    /// Those of PPO.
-    fn default() -> Self {
-        Self {
-            algo: Algo::Ppo,
-            seed: 0,
-            steps: None,
-            minutes: None,
-            threads: 2,
-            device: Device::Cpu,
-            checkpoint_seconds: 30.0,
-            keep_every: 0,
-            eval_episodes: 256,
-            eval_every: 0,
-            curriculum: Vec::new(),
-            promote_at: 0.7,
-            review_share: 0.2,
-            network: Architecture::Auto,
-            hidden: vec![128, 128],
-            view_radius: 7,
-            channels: 32,
-            blocks: 4,
-            symmetric: true,
-            num_envs: 512,
-            num_steps: 32,
-            optimizer: Optimizer::Adam,
-            learning_rate: 0.003,
-            warmup_updates: 0,
-            anneal: true,
-            max_grad_norm: 0.5,
-            gamma: 0.97,
-            novelty_coef: 0.05,
-            num_minibatches: 8,
-            update_epochs: 1,
-            gae_lambda: 0.9,
-            clip_coef: 0.2,
-            ent_coef: 0.05,
-            vf_coef: 1.0,
-            start_e: 1.0,
-            end_e: 0.0,
-            exploration_fraction: 0.1,
-            buffer_size: 50_000,
-            batch_size: 256,
-            replay_ratio: 1.0,
-            n_step: 3,
-            target_network_frequency: 10_000,
-            corrections: true,
-            solver_states: 200_000,
-            keep_known: 0.1,
-            trail_coef: 0.05,
-        }
-    }
+fn enabled() -> bool {
+    true
 }
 
 impl Settings {
     const DEFAULT_MINUTES: f64 = 5.0;
-
-    /// The defaults of a learner.
-    pub fn of(algo: Algo) -> Self {
-        let ppo = Self { algo, ..Self::default() };
-        match algo {
-            Algo::Ppo | Algo::RecurrentPpo => ppo,
-            Algo::Dqn => Self {
-                num_envs: 256,
-                num_steps: 16,
-                learning_rate: 0.001,
-                end_e: 0.05,
-                batch_size: 512,
-                ..ppo
-            },
-            Algo::Imitation => Self {
-                view_radius: 2,
-                num_envs: 64,
-                batch_size: 128,
-                replay_ratio: 0.75,
-                optimizer: Optimizer::Muon,
-                learning_rate: 0.01,
-                exploration_fraction: 0.02,
-                ..ppo
-            },
-            Algo::Afterstate => Self {
-                hidden: vec![256, 32],
-                num_envs: 64,
-                learning_rate: 0.001,
-                update_epochs: 2,
-                gae_lambda: 0.6,
-                start_e: 0.1,
-                ..ppo
-            },
-        }
-    }
 
     /// Sets the seed.
     #[must_use]
@@ -276,6 +209,10 @@ impl Settings {
     #[must_use]
     pub fn with_minutes(self, minutes: f64) -> Self {
         Self { steps: None, minutes: Some(minutes), ..self }
+    }
+
+    pub(crate) fn uses_kernels(&self) -> bool {
+        self.kernels && !self.device.is_gpu()
     }
 
     /// The fraction of the budget that so many steps and seconds have spent.

@@ -7,35 +7,42 @@ use std::path::Path;
 use bitgym_gym::{ParseError, text};
 use toml::de::DeTable;
 
-use super::{Algo, Settings};
+use super::{Algo, Settings, v1};
 use crate::{Error, Result};
 
 impl Settings {
     /// Reads a TOML file. What it leaves out has its learner's default.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::layered(Algo::default(), Self::of, Some(path.as_ref()), &[])
+        Self::layered(Algo::default(), Self::usual, Some(path.as_ref()), &[])
     }
 
     /// Reads TOML text. What it leaves out has its learner's default.
     pub fn from_toml(text: &str) -> Result<Self, ParseError> {
-        Self::of(Self::default().merge_toml(text)?.algo).merge_toml(text)?.checked(text)
+        Self::default().merge_toml(text)?.usual().merge_toml(text)?.checked(text)
     }
 
-    /// The learner's `defaults`, overridden by a TOML file and then by `pairs`. The learner is
-    /// `algo`, unless the file or the pairs name another.
+    /// Defaults, overridden by a TOML file and then by `pairs`. `defaults` gets settings with the
+    /// learner, the network and the device that those choose. The learner is `algo` if they do not.
     pub(crate) fn layered(
         algo: Algo,
-        defaults: impl Fn(Algo) -> Self,
+        defaults: impl Fn(&Self) -> Self,
         file: Option<&Path>,
         pairs: &[(String, String)],
     ) -> Result<Self> {
-        let text = file.map(text::read).transpose()?.unwrap_or_default();
+        let text = v1::migrate(file.map(text::read).transpose()?.unwrap_or_default());
         let in_file = |error: ParseError| error.in_file(file.unwrap_or(Path::new("")).display());
-        let algo = Self::of(algo).merge_toml(&text).map_err(in_file)?.with_overrides(pairs)?.algo;
-        let merged = defaults(algo).merge_toml(&text).and_then(|merged| merged.checked(&text));
+        let chosen = Self::of(algo).merge_toml(&text).map_err(in_file)?.with_overrides(pairs)?;
+        let merged = defaults(&chosen).merge_toml(&text).and_then(|merged| merged.checked(&text));
         let settings = merged.map_err(in_file)?.with_overrides(pairs)?;
         settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
         Ok(settings)
+    }
+
+    /// These settings, overridden by those in a TOML file.
+    pub(crate) fn with_file(&self, path: &Path) -> Result<Self> {
+        let text = text::read(path)?;
+        let merged = self.merge_toml(&text).and_then(|merged| merged.checked(&text));
+        Ok(merged.map_err(|error| error.in_file(path.display()))?)
     }
 
     /// Changes settings by name. A value is written as in TOML, but strings need no quotes and
@@ -154,7 +161,7 @@ mod tests {
         std::fs::write(&file, "algo = 'ppo'\ngamma = 0.5\nseed = 3\nsteps = 9").unwrap();
         let from_overrides = |pairs: &[(&str, &str)]| {
             let pairs = Vec::from_iter(pairs.iter().map(|&(a, b)| (a.into(), b.into())));
-            Settings::layered(Algo::Ppo, Settings::of, Some(file.path()), &pairs)
+            Settings::layered(Algo::Ppo, Settings::usual, Some(file.path()), &pairs)
         };
         let pairs = [
             ("algo", "DQN"),
@@ -165,7 +172,10 @@ mod tests {
             ("curriculum", "[easy]"),
         ];
         let (hidden, curriculum) = (vec![8, 16], vec!["easy".into()]);
-        let (device, dqn) = (crate::Device::Cuda, Settings::of(crate::Algo::Dqn));
+        let (device, dqn) = (
+            crate::Device::Cuda,
+            Settings::defaults(Algo::Dqn, crate::Architecture::Auto, crate::Device::Cuda),
+        );
         let expected = Settings { gamma: 0.5, hidden, curriculum, device, ..dqn };
         assert_eq!(from_overrides(&pairs).unwrap(), expected.with_seed(4).with_minutes(2.0));
 

@@ -30,7 +30,7 @@ pub(crate) fn layout() -> Layout {
         Feature::new("level", 1.0, 50.0),
         Feature::new("points_to_level", 1.0, 2.0 * MAX_SCORE_IN_PLAY as f32),
     ];
-    Layout::new(SIZE, planes, features)
+    Layout::new(SIZE, planes, features).with_pieces(2..2 + PIECES.len())
 }
 
 /// Draws the observation. `state` is called again for each part, so that after inlining a batch

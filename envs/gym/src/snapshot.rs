@@ -1,5 +1,7 @@
 //! Saved states of one environment or of a batch.
 
+use std::ops::Range;
+
 use crate::codec::FileFormat;
 use crate::{Decoder, Encoder, Result};
 
@@ -25,7 +27,18 @@ impl Snapshot {
 
     /// The snapshot of one of its environments.
     pub fn slot(&self, slot: usize) -> Option<Self> {
-        Some(Self { task: self.task.clone(), slots: vec![self.slots.get(slot)?.clone()] })
+        self.slots(slot..slot.checked_add(1)?)
+    }
+
+    /// The snapshot of some of its environments.
+    pub fn slots(&self, slots: Range<usize>) -> Option<Self> {
+        Some(Self { task: self.task.clone(), slots: self.slots.get(slots)?.to_vec() })
+    }
+
+    /// Its environments followed by those of `other`, if both have the same game and options.
+    pub fn join(mut self, other: Self) -> Option<Self> {
+        self.slots.extend(other.slots);
+        (self.task == other.task).then_some(self)
     }
 
     /// The stored form: `BGSN`, the version (1), the game and options as a

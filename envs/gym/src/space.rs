@@ -93,6 +93,9 @@ pub struct Layout {
     pub features: Vec<Feature>,
     /// The plane whose one cell is the player, if any. A network can centre its view there.
     pub player_plane: Option<usize>,
+    /// The planes that each show a piece to be placed. See [`with_pieces`](Self::with_pieces).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub piece_planes: Vec<usize>,
     /// Whether the game is the same on a rotated or mirrored board. Planes and features with a
     /// [`Bearing`] rotate with it, and actions as [`ActionSymmetry`](crate::ActionSymmetry) says.
     /// The rules may prefer a direction only to break ties.
@@ -111,6 +114,7 @@ impl Layout {
             planes: planes.into(),
             features: features.into(),
             player_plane: None,
+            piece_planes: Vec::new(),
             symmetric: false,
         }
     }
@@ -123,6 +127,13 @@ impl Layout {
     /// Says which plane shows the player.
     pub fn with_player_plane(self, plane: usize) -> Self {
         Self { player_plane: Some(plane), ..self }
+    }
+
+    /// Says which planes each show a piece, drawn in the top left corner. Action `k × area + cell`
+    /// must place the `k`-th piece with that corner on the cell, and any other actions follow. A
+    /// network can then score a placement by the cells that it covers.
+    pub fn with_pieces(self, planes: impl IntoIterator<Item = usize>) -> Self {
+        Self { piece_planes: planes.into_iter().collect(), ..self }
     }
 }
 

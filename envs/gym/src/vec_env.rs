@@ -108,9 +108,14 @@ pub struct Trajectory<'a> {
 }
 
 impl<'a> Trajectory<'a> {
+    /// A trajectory with these fields.
+    pub fn new(episode: Episode, actions: &'a [Action], state_hash: u64, batch_steps: u64) -> Self {
+        Self { episode, actions, state_hash, batch_steps }
+    }
+
     /// The episode that `env` has played with these actions.
     pub fn of(env: &dyn Env, actions: &'a [Action]) -> Self {
-        Self { episode: env.episode(), actions, state_hash: env.state_hash(), batch_steps: 0 }
+        Self::new(env.episode(), actions, env.state_hash(), 0)
     }
 }
 

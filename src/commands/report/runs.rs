@@ -50,9 +50,12 @@ pub(super) fn entry(
         (None, None) => player.train = Some(columns.train.clone()),
     }
     let setting = |name: &str| Some(text(run.as_ref()?.settings.get(name)?));
+    let own_learner = run.as_ref().and_then(|info| info.history.learner.clone());
     Ok(ReportRun {
         source: source.into(),
-        family: setting("algo").unwrap_or_else(|| source.display().to_string()),
+        family: own_learner
+            .or_else(|| setting("algo"))
+            .unwrap_or_else(|| source.display().to_string()),
         method: method.unwrap_or_default(),
         seed: setting("seed"),
         steps,
@@ -109,6 +112,7 @@ fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<OptionMap> {
     let others = [
         ("levels", info.levels.as_ref().map(|it| format!("{} ({})", it.count, it.hash))),
         ("from", info.history.from.clone()),
+        ("module", info.history.module.clone()),
         ("demos", info.history.demos.clone()),
         ("stopped_at", (!info.finished).then(|| info.steps.to_string())),
         ("resumed_after", (!changes.is_empty()).then(|| changes.join(","))),
