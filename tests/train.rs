@@ -103,6 +103,16 @@ fn a_run_is_only_replaced_on_request() {
 }
 
 #[test]
+fn a_settings_file_in_the_runs_folder_keeps_its_comments() {
+    let text = "# Mine\nsteps = 64\nnum_envs = 8\n";
+    for game in ["lava", "spark"] {
+        let sandbox = Sandbox::with(&[("run/settings.toml", text)]);
+        sandbox.json(&format!("train {game} --config run/settings.toml --out run"));
+        assert_eq!(sandbox.text("run/settings.toml"), text);
+    }
+}
+
+#[test]
 fn bad_settings_are_refused_before_anything_is_written() {
     let sandbox = Sandbox::with(&[("a.toml", "\nlearning_rat = 0.1\n"), ("b.toml", "n_step = 2")]);
     sandbox.refuses("train lava --config a.toml --out run", "a.toml:2:1: unknown setting");

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use bitgym_gym::AtomicFile;
 
 use crate::archive::CHECKPOINT;
-use crate::{Algo, Architecture, Error, Network, Result, Settings};
+use crate::{Error, Network, Result, Settings};
 
 pub(crate) const CURVE: &str = "curve.svg";
 pub(crate) const DEMONSTRATIONS: &str = "demonstrations.safetensors";
@@ -112,13 +112,7 @@ impl RunFolder {
 
     /// Whether its settings file has these values. It is then left as it is, with any comments.
     pub(crate) fn has_settings(&self, settings: &Settings) -> bool {
-        let named = |own: Settings| match own.network {
-            Architecture::Auto => Settings { network: settings.network, ..own },
-            _ => own,
-        };
-        let defaults = |own: &Settings| named(own.clone()).usual();
-        let own = Settings::layered(Algo::default(), defaults, Some(&self.file(SETTINGS)), &[]);
-        own.is_ok_and(|own| named(own).with_a_budget() == *settings)
+        settings.are_those_of(self.file(SETTINGS))
     }
 
     /// Whether a run wrote its settings file: it sets everything, and has at most a heading.

@@ -7,7 +7,7 @@ use std::path::Path;
 use bitgym_gym::{ParseError, text};
 use toml::de::DeTable;
 
-use super::{Algo, Settings, v1};
+use super::{Algo, Architecture, Settings, v1};
 use crate::{Error, Result};
 
 impl Settings {
@@ -36,6 +36,17 @@ impl Settings {
         let settings = merged.map_err(in_file)?.with_overrides(pairs)?;
         settings.check().map_err(|fault| Error::Invalid(format!("the setting {fault}")))?;
         Ok(settings)
+    }
+
+    /// Whether a TOML file gives these settings. The network `auto` stands for any.
+    pub fn are_those_of(&self, file: impl AsRef<Path>) -> bool {
+        let named = |own: Self| match own.network {
+            Architecture::Auto => Self { network: self.network, ..own },
+            _ => own,
+        };
+        let defaults = |own: &Self| named(own.clone()).usual();
+        let own = Self::layered(Algo::default(), defaults, Some(file.as_ref()), &[]);
+        own.is_ok_and(|own| named(own).with_a_budget() == *self)
     }
 
     /// These settings, overridden by those in a TOML file.
