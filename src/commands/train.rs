@@ -97,8 +97,7 @@ fn check_files(args: &TrainArgs, run: &Run) -> Result<()> {
     let files = args.demos.iter().chain(&args.levels.paths).chain(&args.validation_level);
     let inputs = Vec::from_iter(files.cloned().chain(from));
     // A run does not rewrite its settings file if the content would be the same.
-    let config =
-        args.config.iter().filter(|it| !run.settings().are_those_of(it));
+    let config = args.config.iter().filter(|it| !run.settings().are_those_of(it));
     if let Some(input) = inputs.iter().chain(config).find(|it| it.exists() && run.writes(it)) {
         bail!(
             "{} is read by this run, which would replace it; choose another --out",

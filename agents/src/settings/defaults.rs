@@ -146,6 +146,9 @@ impl Settings {
             }
             Algo::Ppo => self,
             Algo::RecurrentPpo => Self { recurrent: true, ..self },
+            Algo::Dqn if self.network == Architecture::Mlp => {
+                Self { num_steps: 8, temperature: 0.004, ..self }
+            }
             Algo::Dqn => Self { num_steps: 8, ..self },
             Algo::Imitation => Self {
                 hidden: vec![128, 128],
