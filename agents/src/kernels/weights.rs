@@ -254,7 +254,7 @@ pub(super) struct LayerWeights<'a> {
 
 impl LayerWeights<'_> {
     /// The parts of the whole gradient that belong to the weights and to the bias.
-    pub(super) fn grads<'a>(self, gradient: &'a mut [f32]) -> (&'a mut [f32], &'a mut [f32]) {
+    pub(super) fn grads(self, gradient: &mut [f32]) -> (&mut [f32], &mut [f32]) {
         let PackedLayer { weights, bias, .. } = self.packed;
         gradient[weights.start..bias.end].split_at_mut(weights.len())
     }
