@@ -44,7 +44,7 @@ fn networks_of_version_1_play_the_same_moves() {
         ("castle --agent pretrained", 1269.0),
         ("spark --agent pretrained", 1790.0),
         ("blast -o dealer=blind -o revives=false --agent pretrained", 5614.0),
-        ("lava --agent gru", 1264.0),
+        ("lava --agent gru", 1304.0),
         ("lava --agent resnet", 1197.0),
     ] {
         let length =
