@@ -85,7 +85,8 @@ greedily after the run has ended, so evaluation takes no training time. Random p
   `{same_network}`, and keeps the other [defaults](settings.md).
 - **What only bitgym has.** Its networks share weights across the board's eight symmetries and get
   [a few more inputs](learners.md#network-inputs), such as the distances to the edges. Its PPO adds an
-  [exploration bonus](learners.md#what-the-learners-share). So the curves compare whole learners, and not only speed.
+  [exploration bonus](learners.md#what-the-learners-share). Its MLP has layer norm, and trains with Muon.
+  So the curves compare whole learners, and not only speed.
 - **The two PyTorch learners** use bitgym's Python package and tanh units, and centre each observation once, in NumPy.
   They take 16 steps in 256 environments, and then one epoch of fused Adam with minibatches of 512. The learning rate
   falls from 0.002 to 0, `gamma` is 0.9, `gae_lambda` is 0.8 and `ent_coef` is 0.01. These settings are adapted from
