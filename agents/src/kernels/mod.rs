@@ -27,6 +27,7 @@ use std::sync::Arc;
 use bitgym_gym::Isa;
 
 use self::board::Board;
+#[cfg(feature = "torch")]
 pub(crate) use self::buffer::Buffer;
 use self::tape::{Matrix, Pass, Tape};
 use self::weights::Weights;
