@@ -7,6 +7,7 @@ MINUTES = 5
 OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 
 TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
+GAMES = $(filter-out gym suite,$(notdir $(wildcard envs/*)))
 WHEELS = $(TARGET)/wheels
 # Cargo builds a crate again for each set of features, so every call names the same packages.
 CARGO_TEST = cargo test --locked --workspace
@@ -27,7 +28,7 @@ train: build
 
 # For everyday work: the Rust linters, and the tests that start no other program.
 check: lint-rust
-	$(CARGO_TEST) --lib --test lava --test blast --test castle --test spark --test replay --test evaluation
+	$(CARGO_TEST) --lib $(GAMES:%=--test %) --test replay --test evaluation
 
 test: test-rust test-web test-training test-python
 

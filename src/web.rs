@@ -181,7 +181,7 @@ mod tests {
         };
 
         let menu = call(json!({"do": "menu", "system": "en"}));
-        assert_eq!(menu["games"][4]["game"], "Slide");
+        assert_eq!(menu["games"].as_array().unwrap().last().unwrap()["game"], "Slide");
         let mut view = call(json!({"do": "start", "game": "Slide", "mode": "classic"}));
         assert_eq!(view["guide"]["keys"][0], json!(["arrows/wasd", "move"]));
         let level = registry.task("slide").unwrap().levels_from(view["level"].as_str().unwrap());

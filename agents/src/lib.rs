@@ -31,6 +31,8 @@ pub mod learn;
 mod model;
 mod network;
 mod run;
+#[cfg(feature = "torch")]
+mod sampler;
 mod search;
 mod settings;
 
@@ -41,8 +43,8 @@ pub use eval::estimate::{Estimate, Scores};
 pub use eval::{evaluation::Evaluation, labels::Label, summary::Summary};
 pub use network::{Network, metadata::HeadStart, policy::NetworkPolicy};
 pub use run::hooks::{Hooks, Progress, Report};
-pub use run::info::{History, LevelsInfo, RunInfo, SettingsChange};
+pub use run::info::{DatasetInfo, History, LevelsInfo, RunInfo, SettingsChange};
 pub use run::{Run, curves::Curves, folder::IfExists};
 pub use search::{Beam, SearchPolicy};
 pub use settings::Settings;
-pub use settings::choices::{Algo, Architecture, Device, Optimizer};
+pub use settings::choices::{Algo, Architecture, Device, LevelSampler, LevelScore, Optimizer};

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import jumanji_levels
 import page
 import peers
 import rates
@@ -22,6 +23,7 @@ SETUPS = [
     ("Blast", "dealer=original"),
     ("Castle", "difficulty=medium"),
     ("Spark", "difficulty=medium"),
+    ("Sokoban", " -o ".join(f"{name}={value}" for name, value in jumanji_levels.OPTIONS.items())),
 ]
 
 
@@ -45,7 +47,7 @@ def entrants(binary: str) -> list[Entrant]:
         Entrant("bitgym Lava easy, from Python", rates.of_peer(peers.bitgym_lava)),
     ]
     for game, option in SETUPS:
-        name, words = f"bitgym {game} {option.split('=')[1]}", f"{game} -o {option}"
+        name, words = f"bitgym {game} {option.split()[0].split('=')[1]}", f"{game} -o {option}"
         listed.append(Entrant(name, rates.of_binary(binary, words), has_fill=True))
         packed = rates.of_binary(binary, f"{words} -o obs=packed")
         listed.append(Entrant(f"{name}, packed", packed, BATCHES[1:]))

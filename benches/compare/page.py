@@ -27,7 +27,9 @@ make compare
 ```
 
 **The games differ** in their rules and in the size of their observations, so these rates do not show which
-library would run the same game faster.
+library would run the same game faster. The exception is Sokoban: Jumanji and bitgym play the same 10,000
+levels by the same rules, and there bitgym is **{sokoban[0]:.0f} times** as fast with byte planes, and
+**{sokoban[1]:.0f} times** with packed ones.
 
 The processor is "{cpu}", on which bitgym uses `{isa}`.
 The other libraries are {versions}.
@@ -45,7 +47,7 @@ MiniGrid is tried with up to 16 environments.
   its buffers.
 - EnvPool and MiniGrid are called from Python, which shares the core with EnvPool's single worker thread.
   Jumanji and Pgx run {steps} steps in one compiled loop. All four get random actions that were sampled
-  beforehand. Jumanji's Sokoban uses its two built-in levels.
+  beforehand.
 - PufferLib is not included. Its package on PyPI, version 3.0.0, downloads sources from elsewhere while it
   builds, and lacks Boxoban, the comparable game.
 
@@ -125,12 +127,16 @@ class Row:
 
 def write_stepping(folder: Path, rows: list[Row], isa: str) -> str:
     """Write the page's first part and its chart, and return it. The first row is the yardstick."""
+    rates = {row.name: row.best.steps_per_second for row in rows}
     text = STEPPING.format(
         cpu=_cpu(),
         isa=isa,
         versions=_versions(PACKAGES),
         chart=CHART,
         rounds=ROUNDS,
+        sokoban=[
+            rates[name] / rates["Jumanji Sokoban"] for name in rates if "bitgym Sokoban" in name
+        ],
         steps=STEPS,
         stepping="\n".join(_line(row, rows[0].best.steps_per_second) for row in rows),
     )

@@ -52,13 +52,16 @@ def bitgym_lava(batch: int) -> Stepper:
 
 
 def jumanji_sokoban(batch: int) -> Stepper:
-    """Sokoban on its two built-in levels, which need no download."""
+    """Sokoban on the levels that our own row plays."""
     import jax
-    from jumanji.environments.routing.sokoban.env import Sokoban
-    from jumanji.environments.routing.sokoban.generator import ToyGenerator
     from jumanji.wrappers import AutoResetWrapper
 
-    env: Any = AutoResetWrapper(Sokoban(generator=ToyGenerator()))
+    import bitgym
+    import jumanji_levels
+
+    task = bitgym.Task("Sokoban-v0", **jumanji_levels.OPTIONS)
+    levels = [task.level(index) for index in range(task.num_levels)]
+    env: Any = AutoResetWrapper(jumanji_levels.sokoban(levels))
     state, first = jax.vmap(env.reset)(jax.random.split(jax.random.PRNGKey(0), batch))
 
     def step(state: Any, actions: Any, _: Any) -> tuple[Any, Any]:

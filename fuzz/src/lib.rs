@@ -32,11 +32,12 @@ macro_rules! level_file {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 11] = [
+pub static TARGETS: [Target; 12] = [
     level_file!("lava"),
     level_file!("blast"),
     level_file!("castle"),
     level_file!("spark"),
+    level_file!("sokoban"),
     Target { name: "level_data", run: levels::data, seeds: levels::data_seeds },
     Target {
         name: "snapshot_and_pool",

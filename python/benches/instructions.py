@@ -33,6 +33,7 @@ SETUPS: list[tuple[str, dict[str, Any]]] = [
     ("Blast", {"dealer": "original"}),
     ("Castle", {"difficulty": "medium"}),
     ("Spark", {"difficulty": "medium"}),
+    ("Sokoban", {"difficulty": "medium"}),
 ]
 
 Case = tuple[str, int, Callable[[], object]]

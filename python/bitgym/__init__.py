@@ -14,7 +14,7 @@ from . import _native
 from ._env import Env
 from ._evaluation import Evaluation, Policy, evaluate
 from ._generation import generate
-from ._level import Level, read_levels
+from ._level import PRIVATE_LEVELS, Level, read_levels
 from ._native import ReplayError
 from ._recording import Recording, push
 from ._replay import Replay, Trajectory, render
@@ -25,6 +25,7 @@ from ._vector import VectorEnv
 
 __version__ = _native.VERSION
 __all__ = [
+    "PRIVATE_LEVELS",
     "Env",
     "Episode",
     "Evaluation",
@@ -50,7 +51,7 @@ __all__ = [
 
 def _publish() -> None:
     # Pickles name a class by its module, and the private ones may be rearranged.
-    for name in set(__all__) - {"Policy"}:
+    for name in set(__all__) - {"Policy", "PRIVATE_LEVELS"}:
         globals()[name].__module__ = __name__
     for game in games():
         _gymnasium.register(

@@ -117,6 +117,9 @@ class EvaluationJob:
             raise TypeError(f"policy must be a function of observations and masks, not {policy!r}")
         if callable(policy) and beam is not None:
             raise ValueError("a beam search needs a network of `bitgym train` to guide it")
+        if options.get("dataset") is not None and "split" not in options:
+            # This spares reading the training levels.
+            options = {**options, "split": "test"}
         task = task_of(game, options)
         if record is not None:
             record._check_not_an_input(_files_read(policy, task))

@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from . import _checks, _native, _spaces
 from ._checks import PathArg
-from ._level import Level, read_levels
+from ._level import Level, read_levels, row_of, warn_of
 
 Levels: TypeAlias = PathArg | Level | Iterable[PathArg | Level]
 
@@ -33,15 +33,18 @@ class Task:
         game: An id such as `Lava-v0` or `bitgym/Lava-v0`, or a bare name in any case.
         level: Levels to play in place of the pool: a `Level`, a file, a folder, a built-in or
             generated level's name, or a list of those.
+        dataset: A folder of levels with tiers and splits, such as Boxoban, to play in place of the
+            pool. `difficulty` and `split` choose among them.
         shard: `(index, count)` keeps every `count`-th level from `index` on, so the shards of one
             count share no level.
         **options: The game's options, such as `difficulty`, `split`, `obs` and `max_steps`. One
-            that is None keeps its default.
+            that is None keeps its default. A list of difficulties mixes their levels.
 
     Attributes:
         id: The game's name and version.
         options: Every option that has a value, as text, with the defaults filled in.
         num_levels: How many levels there are. A game without levels has one, its start.
+        difficulties: In a mix, the indices of each difficulty's levels.
         num_actions: How many actions there are.
         action_names: Their names, if they have any.
         planes: The names of the observation's planes, in order.
@@ -56,29 +59,43 @@ class Task:
         game: str,
         *,
         level: Levels | None = None,
+        dataset: PathArg | None = None,
         shard: tuple[int, int] | str | None = None,
         **options: Any,
     ) -> None:
         game = _checks.game_id(game)
-        items = None if level is None else _listed(level)
-        levels = None if items is None else tuple(_gather(game, items))
+        items = None if level is None else listed(level)
+        levels = None if items is None else tuple(gather(game, items))
         self._places = [
             Path(item).absolute() for item in items or () if not isinstance(item, Level)
         ]
+        if dataset is not None and levels is not None:
+            raise ValueError("a task plays either `level` or `dataset`")
+        folder = None if dataset is None else Path(dataset).absolute()
+        is_mix = isinstance(options.get("difficulty"), list | tuple)
+        mixed = tuple(map(str, options.pop("difficulty"))) if is_mix else ()
+        if is_mix and (levels is not None or not mixed):
+            raise ValueError("a list of difficulties cannot be empty, or go with `level`")
         given = {name: _option_text(value) for name, value in options.items() if value is not None}
         if shard is not None:
             given["shard"] = _option_text(shard, "/")
         self._given = tuple(given.items())
-        key = (game, levels, self._given)
+        key = (game, levels, self._given, folder, mixed)
         self._native = _in_use.get(key) or _in_use.setdefault(key, _build(*key))
         self._description: dict[str, Any] = json.loads(self._native.facts())
         # Calling it builds the same task, but for the keywords that it is given.
-        self._rebuild = partial(Task, game, level=levels, **given)
+        self._rebuild = partial(Task, game, level=levels, dataset=folder, **given)
+        if mixed:
+            self._rebuild = partial(self._rebuild, difficulty=mixed)
+        warn_of(self._description["skipped"])
 
         spec, layout = self._description["spec"], self._description["spaces"]["layout"]
         self.id: str = spec["id"]
         self.options: dict[str, str] = self._description["options"]
         self.num_levels: int = self._description["num_levels"]
+        self.difficulties: dict[str, range] = {
+            name: range(own["start"], own["end"]) for name, own in self._description["difficulties"]
+        }
         self.num_actions: int = self._description["spaces"]["actions"]
         self.action_names: list[str] = spec["action_names"]
         self.planes: list[str] = [plane["name"] for plane in layout["planes"]]
@@ -86,7 +103,7 @@ class Task:
         self.winnable: bool = spec["winnable"]
         self.par_kind: str | None = spec["par_kind"]
         self.builtin_levels: list[str] = self._description["builtin_levels"]
-        self._option_names = {"level", *(option["name"] for option in spec["options"])}
+        self._option_names = {"level", "dataset", *(option["name"] for option in spec["options"])}
 
     def observation_space(self) -> spaces.Space[Any]:
         """Make the observation space of one environment."""
@@ -137,12 +154,14 @@ def _option_text(value: Any, between: str = "x") -> str:
     return between.join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
+    """Put one level or path in a list, and leave a list as it is."""
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     return list(given) if is_list else [given]
 
 
-def _gather(game: str, items: list[Any]) -> Iterable[Level]:
+def gather(game: str, items: list[Any]) -> Iterable[Level]:
+    """Read each item that is a path or a name."""
     for item in items:
         if isinstance(item, str) and "\n" in item.strip():
             raise ValueError("level takes a path or a name; `Level.from_text` reads a level's text")
@@ -159,7 +178,11 @@ def _gather(game: str, items: list[Any]) -> Iterable[Level]:
 
 
 def _build(
-    game: str, levels: tuple[Level, ...] | None, options: tuple[tuple[str, str], ...]
+    game: str,
+    levels: tuple[Level, ...] | None,
+    options: tuple[tuple[str, str], ...],
+    dataset: Path | None,
+    mixed: tuple[str, ...],
 ) -> _native.Task:
-    rows = None if levels is None else [(level.name, level.par, level.data) for level in levels]
-    return _native.Task(game, options, rows)
+    rows = None if levels is None else [row_of(level) for level in levels]
+    return _native.Task(game, options, rows, dataset, mixed)

@@ -1,7 +1,7 @@
 """A batch of environments that step together, in Rust."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _info, _native, _seeding, _time_limit
 from ._env import METADATA, Env, labels_of, metadata_of, picture, wrap_env
+from ._level import Level, row_of
 from ._outputs import Outputs, copied
 from ._recording import Recording
 from ._results import Episode, Label, episode_of
 from ._slots import Slot
-from ._task import Task, task_of
+from ._task import Levels, Task, gather, listed, task_of
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
@@ -97,13 +98,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             seed: Slot `i` gets `seed + i`. A list has a seed, or None, for each slot. A first
                 reset without one uses `np_random_seed`.
             options: `reset_mask` is a boolean array of the slots to reset, and the others go on.
-                `level` is the index or name of a level of the task, or a list with one, or None,
-                for each slot.
+                `level` is the index or name of a level of the task, or any `Level` that fits the
+                board, or a list with one of those, or None, for each slot.
         """
         given = _checks.reset_options(options, "level", "reset_mask")
         slots, seeds = self._slots(given.get("reset_mask")), self._seeds(seed)
         levels = self._for_each("level", given.get("level"))
-        levels = [None if level is None else self.task.level_index(level) for level in levels]
+        starts = [self._start_on(level) for level in levels]
         if seed is not None and not _is_list(seed) and len(slots) == self.num_envs:
             super().reset(seed=seeds[0])
             self._own_seeds = None
@@ -115,7 +116,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             # Drawn only now, so that copies of a new batch do not all play alike.
             seeds = list(self._slot_seeds())
         seeds = [None if own is None else _seeding.narrowed(own) for own in seeds]
-        self._batch.reset([(slot, seeds[slot], levels[slot]) for slot in slots])
+        self._batch.reset([(slot, seeds[slot], *starts[slot]) for slot in slots])
         self._is_seeded = True
         return self.observe()
 
@@ -147,6 +148,41 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def finished(self) -> dict[int, Episode]:
         """Return the episodes that the last step ended, by slot."""
         return {slot: episode_of(row) for slot, row in self._batch.finished()}
+
+    @property
+    def num_levels(self) -> int:
+        """The levels that are sampled from: those of the task, and those that were added."""
+        return self._batch.num_levels()
+
+    def level(self, index: int) -> Level:
+        """Return the level that has this index now, as `info["level"]` gives it."""
+        return Level(self.task.id, *self._batch.level(_checks.integer("level", index, 0)))
+
+    def levels(self) -> list[Level]:
+        """Return the level of each slot. `Level.to_array` gives it as an array."""
+        return [Level(self.task.id, *row) for row in self._batch.levels()]
+
+    def add_levels(self, levels: Levels) -> range:
+        """Add levels, given as for `level=`, to those that are sampled. Return their indices."""
+        rows = [row_of(level) for level in gather(self.task.id, listed(levels))]
+        first = self._batch.add_levels(rows)
+        return range(first, first + len(rows))
+
+    def replace_levels(self, levels: Mapping[int, Level]) -> None:
+        """Put each level at its index. An episode on the old one goes on, at a private index."""
+        self._batch.replace_levels(
+            [
+                (_checks.integer("level", index, 0), row_of(level, self.task.id))
+                for index, level in dict(levels).items()
+            ]
+        )
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        """Sample later episodes' levels in proportion to a weight for each, or uniformly."""
+        given = None if weights is None else np.ascontiguousarray(weights, np.float32)
+        if given is not None and given.ndim != 1:
+            raise ValueError(f"weights must have the shape ({self.num_levels},), not {given.shape}")
+        self._batch.set_level_weights(given)
 
     def env(self, slot: int) -> Env:
         """Return a copy of one slot, to look at or to search from."""
@@ -194,6 +230,19 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def _singles(self) -> list[_native.Single]:
         return [self._batch.single(slot) for slot in range(self.num_envs)]
+
+    def _start_on(self, level: Any) -> tuple[int | None, tuple[str, int | None, bytes] | None]:
+        if isinstance(level, Level):
+            return None, row_of(level, self.task.id)
+        if level is None:
+            return None, None
+        if isinstance(level, str):
+            index = self._batch.find_level(level)
+            if index is None:
+                advice = "`level=` chooses others when it is made"
+                raise ValueError(f"no level {level!r} in {self.task}; {advice}")
+            return index, None
+        return _checks.integer("level", level, 0, self.num_levels - 1), None
 
     def _slot(self, slot: int) -> int:
         return _checks.integer("slot", slot, 0, self.num_envs - 1)

@@ -1,19 +1,21 @@
 """A native `VecEnv` for Stable-Baselines3. It needs `pip install 'bitgym[sb3]'`."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from . import _checks, _seeding
+from ._level import Level
 from ._recording import Recording
 from ._slots import Slot
-from ._task import Task
+from ._task import Levels, Task
 from ._vector import VectorEnv
 
 __all__ = ["VecEnv"]
@@ -34,13 +36,14 @@ class VecEnv(vec_env.VecEnv):
 
     Attributes:
         vector_env: The `bitgym.VectorEnv` inside.
+        task: Its task.
     """
 
     def __init__(
         self, game: str | Task, n_envs: int = 1, seed: int | None = None, **options: Any
     ) -> None:
         envs = VectorEnv(game, n_envs, autoreset_mode="same_step", copy=True, **options)
-        self.vector_env, self._began = envs, time.time()
+        self.vector_env, self.task, self._began = envs, envs.task, time.time()
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
         if seed is not None:
@@ -80,6 +83,29 @@ class VecEnv(vec_env.VecEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         """Return which actions are legal, as `[num_envs, actions]`."""
         return self.vector_env.action_masks()
+
+    def reset_slot(self, slot: int, level: Level | int | str | None = None) -> Any:
+        """Start an episode in one slot, on any level, and return the observations of all."""
+        mask = np.arange(self.num_envs) == _checks.integer("slot", slot, 0, self.num_envs - 1)
+        observations, info = self.vector_env.reset(options={"level": level, "reset_mask": mask})
+        self.reset_infos[slot] = _rows(info, [slot])[0]
+        return observations
+
+    def levels(self) -> list[Level]:
+        """See `bitgym.VectorEnv.levels`."""
+        return self.vector_env.levels()
+
+    def add_levels(self, levels: Levels) -> range:
+        """See `bitgym.VectorEnv.add_levels`."""
+        return self.vector_env.add_levels(levels)
+
+    def replace_levels(self, levels: Mapping[int, Level]) -> None:
+        """See `bitgym.VectorEnv.replace_levels`."""
+        self.vector_env.replace_levels(levels)
+
+    def set_level_weights(self, weights: ArrayLike | None) -> None:
+        """See `bitgym.VectorEnv.set_level_weights`."""
+        self.vector_env.set_level_weights(weights)
 
     def get_images(self) -> list[NDArray[Any] | None]:
         """Return each slot's pixels, if `render_mode` is `rgb_array`."""

@@ -6,12 +6,15 @@ use numpy::{Element, PyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::{EpisodeRow, episode_row, start};
+use crate::convert::{EpisodeRow, LevelRow, episode_row, level, level_row, start};
 use crate::errors::{Result, invalid};
 use crate::info::BatchInfo;
 use crate::recording::Writer;
 use crate::single::Single;
 use crate::task::Task;
+
+/// A slot, with a seed if one is chosen, and with a level's index or a new level.
+type StartRow = (usize, Option<u64>, Option<usize>, Option<LevelRow>);
 
 #[pyclass]
 pub(crate) struct Batch {
@@ -86,18 +89,52 @@ impl Batch {
         Ok(())
     }
 
-    /// Each start is a slot, with a seed and a level if they are chosen.
-    fn reset(
-        &mut self,
-        py: Python<'_>,
-        starts: Vec<(usize, Option<u64>, Option<usize>)>,
-    ) -> Result<()> {
+    fn reset(&mut self, py: Python<'_>, starts: Vec<StartRow>) -> Result<()> {
         py.detach(|| {
-            for (slot, seed, level) in starts {
-                self.envs.reset_slot(slot, start(seed, level))?;
+            // A new level may be refused, so all are checked before any slot changes.
+            for row in starts.iter().filter_map(|(.., row)| row.clone()) {
+                self.envs.task().check_level(&level(row)?)?;
+            }
+            for (slot, seed, index, row) in starts {
+                match row {
+                    Some(row) => self.envs.reset_slot_to(slot, &level(row)?, start(seed, None))?,
+                    None => self.envs.reset_slot(slot, start(seed, index))?,
+                }
             }
             Ok(self.info.after_reset(self.envs.as_ref())?)
         })
+    }
+
+    fn num_levels(&self) -> usize {
+        self.envs.task().num_levels()
+    }
+
+    fn level(&self, index: usize) -> Result<LevelRow> {
+        Ok(level_row(&self.envs.task().level(index)?))
+    }
+
+    fn find_level(&self, name: &str) -> Option<usize> {
+        crate::task::Task(self.envs.task().clone()).find_level(name)
+    }
+
+    fn levels(&self) -> Result<Vec<LevelRow>> {
+        (0..self.actions.len()).map(|slot| Ok(level_row(&self.envs.level(slot)?))).collect()
+    }
+
+    /// Returns the first index.
+    fn add_levels(&mut self, rows: Vec<LevelRow>) -> Result<usize> {
+        Ok(self.envs.add_levels(&rows.into_iter().map(level).collect::<Result<Vec<_>>>()?)?.start)
+    }
+
+    fn replace_levels(&mut self, rows: Vec<(usize, LevelRow)>) -> Result<()> {
+        let levels = rows.into_iter().map(|(index, row)| Ok((index, level(row)?)));
+        self.envs.replace_levels(&levels.collect::<Result<Vec<_>>>()?)?;
+        Ok(self.info.after_reset(self.envs.as_ref())?)
+    }
+
+    fn set_level_weights(&mut self, weights: Option<PyReadonlyArray1<'_, f32>>) -> Result<()> {
+        let weights = weights.as_ref().map(|it| it.as_slice()).transpose().map_err(invalid)?;
+        Ok(self.envs.set_level_weights(weights)?)
     }
 
     /// The episodes that the last step ended, with their slots.

@@ -31,7 +31,10 @@ mod _native {
         replays::{Reader, Replay, first_of, summarize},
         search::{check_generator, first_levels, label, prove_seeds, solve},
         single::Single,
-        task::{Task, derive_seed, game_id, games, parse_level, read_levels, write_level},
+        task::{
+            Task, derive_seed, game_id, games, level_from_array, level_planes, level_to_array,
+            mutate, parse_level, read_levels, write_level,
+        },
     };
 
     #[pymodule_export]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use bitgym_agents::Evaluation;
 use bitgym_gym::{Env, Rng, Start, text};
 use bitgym_suite::registry;
+use numpy::{IntoPyArray, PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 use serde_json::json;
@@ -29,8 +30,37 @@ pub(crate) fn derive_seed(seed: u64, index: u64) -> u64 {
 }
 
 #[pyfunction]
-pub(crate) fn read_levels(game: &str, place: PathBuf) -> Result<Vec<LevelRow>> {
-    Ok(registry().task(game)?.read_levels(place)?.iter().map(level_row).collect())
+pub(crate) fn read_levels(game: &str, place: PathBuf) -> Result<(Vec<LevelRow>, Vec<String>)> {
+    let mut skipped = Vec::new();
+    let levels =
+        registry().task(game)?.read_supported_levels(place, |it| skipped.push(it.to_string()))?;
+    Ok((levels.iter().map(level_row).collect(), skipped))
+}
+
+#[pyfunction]
+pub(crate) fn level_planes(game: &str) -> Result<Vec<&'static str>> {
+    Ok(registry().task(game)?.array_form()?.planes().iter().map(|plane| plane.name).collect())
+}
+
+#[pyfunction]
+pub(crate) fn level_to_array<'py>(
+    py: Python<'py>,
+    game: &str,
+    row: LevelRow,
+) -> Result<Bound<'py, PyArray3<u8>>> {
+    Ok(registry().task(game)?.array_form()?.to_array(&level(row)?)?.into_pyarray(py))
+}
+
+/// Returns the level's data.
+#[pyfunction]
+pub(crate) fn level_from_array(game: &str, array: PyReadonlyArray3<'_, u8>) -> Result<Vec<u8>> {
+    Ok(registry().task(game)?.array_form()?.to_level(array.as_array())?.data().into())
+}
+
+/// Returns the mutant's data.
+#[pyfunction]
+pub(crate) fn mutate(game: &str, row: LevelRow, edits: usize, seed: u64) -> Result<Vec<u8>> {
+    Ok(registry().task(game)?.mutate(&level(row)?, edits, seed)?.data().into())
 }
 
 /// Returns the level's data.
@@ -57,8 +87,13 @@ impl Task {
         game: &str,
         options: Vec<(String, String)>,
         levels: Option<Vec<LevelRow>>,
+        dataset: Option<PathBuf>,
+        mixed: Vec<String>,
     ) -> Result<Self> {
-        let mut game = registry().task(game)?.options(options);
+        let mut game = registry().task(game)?.options(options).mix(mixed);
+        if let Some(path) = dataset {
+            game = game.dataset(path)?;
+        }
         if let Some(rows) = levels {
             game = game.levels(rows.into_iter().map(level).collect::<Result<_>>()?);
         }
@@ -90,6 +125,8 @@ impl Task {
             "planes_shape": task.spaces().planes_shape(),
             "num_levels": task.num_levels(),
             "has_par": has_par,
+            "difficulties": task.difficulties(),
+            "skipped": task.skipped_levels(),
             "builtin_levels": Vec::from_iter(builtin.iter().map(|level| level.name)),
         });
         facts.to_string()
@@ -99,7 +136,7 @@ impl Task {
         Ok(level_row(&self.0.level(index)?))
     }
 
-    fn find_level(&self, name: &str) -> Option<usize> {
+    pub(crate) fn find_level(&self, name: &str) -> Option<usize> {
         let is_it =
             |&index: &usize| self.0.level(index).is_ok_and(|l| l.name().eq_ignore_ascii_case(name));
         let Some((_, pool)) = self.0.pool() else { return (0..self.0.num_levels()).find(is_it) };

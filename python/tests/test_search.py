@@ -30,7 +30,7 @@ def test_the_solver_says_why_it_has_no_answer():
     assert env.solve(states=2).reason == "the state budget ran out"
 
 
-@pytest.mark.parametrize("game", ["lava", "castle", "spark"])
+@pytest.mark.parametrize("game", ["lava", "castle", "spark", "sokoban"])
 def test_generated_levels_are_those_of_the_command(game):
     lines = command(f"generate {game} -o split=test --count 12 --seed 5 --out made")
     levels = bitgym.generate(game, 12, seed=5, split="test")

@@ -237,11 +237,8 @@ impl SegmentStream {
 #[derive(Default)]
 struct PendingSegment {
     segment: Segment,
-    /// The task and metadata behind each setup, with the setup's index in the segment.
-    sources: Vec<(Task, About, usize)>,
-    /// Maps (setup index, level index in the task) to the level's index in the segment. This also
-    /// avoids regenerating a pool's level for every episode.
-    levels: HashMap<(usize, usize), usize>,
+    /// These also avoid regenerating a pool's level for every episode.
+    sources: Vec<Source>,
 }
 
 impl PendingSegment {
@@ -267,23 +264,40 @@ impl PendingSegment {
 
     fn level(&mut self, task: &Task, about: &About, index: usize) -> Result<usize> {
         // Tasks with equal options can have different levels, so tasks are compared by identity.
-        let same = |(t, a, _): &&(Task, About, usize)| t.ptr_eq(task) && a == about;
-        let setup = self.sources.iter().find(same).map(|&(.., setup)| setup);
-        if let Some(&known) = setup.and_then(|setup| self.levels.get(&(setup, index))) {
+        let source = self.sources.iter().position(|it| it.task.ptr_eq(task) && it.about == *about);
+        if let Some(&known) = source.and_then(|source| self.sources[source].levels.get(&index)) {
             return Ok(known);
         }
         let level = task.level(index).map_err(|error| Error::Invalid(error.to_string()))?;
         Segment::check_level(&level)?;
-        let setup = match setup {
-            Some(setup) => setup,
-            None => {
-                let setup = self.segment.add_setup(Setup::new(task, about))?;
-                self.sources.push((task.clone(), about.clone(), setup));
-                setup
-            }
-        };
-        let added = self.segment.add_level(setup, level);
-        self.levels.insert((setup, index), added);
-        Ok(added)
+        if source.is_none() {
+            let setup = Setup::new(task, about);
+            let setup = match self.segment.setups.iter().rposition(|known| **known == setup) {
+                Some(known) => known,
+                None => self.segment.add_setup(setup)?,
+            };
+            self.sources.drain(..self.sources.len().saturating_sub(MAX_SOURCES));
+            self.sources.push(Source {
+                task: task.clone(),
+                about: about.clone(),
+                setup,
+                levels: HashMap::new(),
+            });
+        }
+        let source = source.unwrap_or(self.sources.len() - 1);
+        let Source { setup, levels, .. } = &mut self.sources[source];
+        Ok(*levels.entry(index).or_insert(self.segment.add_level(*setup, level)))
     }
+}
+
+/// A batch has a new task after each change to its levels, and the old ones must not pile up.
+const MAX_SOURCES: usize = 32;
+
+/// A task and a player whose episodes are in the open segment.
+struct Source {
+    task: Task,
+    about: About,
+    /// The number of their setup in the segment, and of each of the task's levels that is there.
+    setup: usize,
+    levels: HashMap<usize, usize>,
 }

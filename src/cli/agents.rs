@@ -101,6 +101,9 @@ pub(crate) struct ReportArgs {
     /// Agents as for `eval`, or recordings of any agent. Runs that differ only in the seed share a row
     #[arg(required = true)]
     pub agents: Vec<PathBuf>,
+    /// Play a data set, whose tier the option `difficulty` chooses, instead of the pool
+    #[arg(long, value_name = "FOLDER")]
+    pub dataset: Option<PathBuf>,
     #[command(flatten)]
     pub search: AgentFlags,
     /// How many episodes of each split and difficulty; 1000 by default

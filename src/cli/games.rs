@@ -28,7 +28,7 @@ pub(crate) struct TraceArgs {
     /// Play the episode with this episode seed, as recordings list it
     #[arg(long, value_name = "SEED", conflicts_with = "seed")]
     pub episode_seed: Option<u64>,
-    /// Action numbers or names, separated by commas or spaces
+    /// Action numbers or names, separated by commas or spaces; in Sokoban also LURD
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     pub actions: String,
 }
@@ -47,6 +47,23 @@ pub(crate) struct SolverFlags {
     #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
     pub memory: u64,
     /// How many threads may search; by default one a core. The solution does not depend on it
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Args)]
+pub(crate) struct ParsArgs {
+    #[command(flatten)]
+    pub env: EnvFlags,
+    #[command(flatten)]
+    pub levels: LevelFlags,
+    /// Give up on a level after this long
+    #[arg(long, default_value = "60", value_parser = values::seconds)]
+    pub seconds: Duration,
+    /// The memory that all searches may hold together
+    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = values::bytes)]
+    pub memory: u64,
+    /// How many levels are solved at once; by default one a core
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
 }

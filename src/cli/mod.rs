@@ -56,6 +56,11 @@ pub(crate) enum Command {
     /// Validate levels and prove that they can be won
     #[command(after_help = "Example:\n  bitgym check lava my-levels/")]
     Check(SolverFlags),
+    /// Solve many levels in parallel, and keep their pars for every later command
+    #[command(
+        after_help = "Example:\n  bitgym pars sokoban --dataset boxoban-levels -o split=test"
+    )]
+    Pars(ParsArgs),
     /// Write new proven levels as files
     #[command(
         after_help = "Example:\n  bitgym generate lava -o difficulty=hard --count 20 --out new/"
@@ -98,6 +103,7 @@ Examples:
         after_help = "Examples:\n  bitgym play\n  bitgym play blast\n  bitgym play lava -o difficulty=medium"
     )]
     #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
+    #[command(mut_arg("dataset", |flag| flag.hide(true)))]
     Play(PlayArgs),
     /// Watch recorded episodes, or an agent as it plays, in the terminal
     #[command(after_help = "\

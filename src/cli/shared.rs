@@ -34,6 +34,9 @@ pub(crate) struct LevelFlags {
     /// Play a level file, a folder of them or a named level, instead of the pool
     #[arg(long = "level", value_name = "LEVEL")]
     pub paths: Vec<PathBuf>,
+    /// Play a folder of levels with tiers and splits, such as Boxoban; the options `difficulty` and `split` choose among them
+    #[arg(long, value_name = "FOLDER", conflicts_with = "paths")]
+    pub dataset: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -38,6 +38,15 @@ pub(super) fn eval_command(folder: &Path) -> Result<String> {
             command += &format!(" -o {}={value}", option.name);
         }
     }
+    if let Some(dataset) = &info.history.dataset {
+        let (tier, path) = (dataset.tiers.last().cloned().unwrap_or_default(), &dataset.path);
+        command +=
+            &format!(" --dataset {} -o difficulty={}", quoted(relative(path)), quoted(&tier));
+        let game = bitgym::registry().task(&info.env)?.option("difficulty", tier).dataset(path);
+        if game.and_then(|game| game.has_split(bitgym::gym::Split::Test)).is_ok_and(|has| !has) {
+            command += " -o split=validation";
+        }
+    }
     let levels = info.history.level_sources.iter().map(|source| quoted(relative(source)));
     Ok(levels.fold(command, |command, source| format!("{command} --level {source}")))
 }

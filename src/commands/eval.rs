@@ -40,10 +40,14 @@ pub(super) fn run(args: EvalArgs, out: &Output) -> Result<Exit> {
         "env": task.spec().id, "options": task.options(), "split": split,
         "agent": args.agent.to_string_lossy(), "beam": args.search.beam,
         "epsilon": args.search.epsilon,
+        "dataset": task.dataset().map(|(set, tier)| json!({"path": set.path().to_string_lossy(), "tier": tier})),
         "given_levels": Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())),
     });
     let levels = match task.pool() {
         Some((generator, _)) => format!("{} {split} levels", generator.name()),
+        None if let Some((_, tier)) = task.dataset() => {
+            format!("{split} levels of the tier `{}`", bitgym::gym::text::printable(tier))
+        }
         None if paths.is_empty() => format!("{split} split"),
         None => format!("{} ({split} split)", count(task.num_levels() as u64, "given level")),
     };

@@ -10,6 +10,7 @@ mod completions;
 mod eval;
 mod generate;
 mod list;
+mod pars;
 mod play;
 mod pool;
 mod recording;
@@ -35,6 +36,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         Command::Trace(args) => trace::run(args),
         Command::Solve(args) => solve::solve(args, out),
         Command::Check(args) => solve::check(args, out),
+        Command::Pars(args) => pars::run(args, out),
         Command::Generate(args) => generate::run(args, out),
         Command::Pool(args) => pool::run(args, out),
         #[cfg(feature = "torch")]

@@ -48,9 +48,14 @@ pub(super) fn run(args: PlayArgs, out: &Output) -> Result<Exit> {
 
 /// The game that the flags name, or `None` for the menu.
 fn requested_game(args: &PlayArgs, platform: &dyn Platform) -> Result<Option<GameRequest>> {
-    let (options, paths) = (&args.options.pairs, &args.levels.paths);
+    let options = &args.options.pairs;
+    ensure!(
+        args.levels.dataset.is_none(),
+        "`play` takes no whole data set; give --level one of its files or folders"
+    );
     let Some(id) = &args.env else {
-        let is_bare = options.is_empty() && paths.is_empty() && args.seed.is_none() && !args.daily;
+        let is_bare =
+            options.is_empty() && !args.levels.is_given() && args.seed.is_none() && !args.daily;
         ensure!(is_bare, "these flags need a game, as in `bitgym play lava`");
         return Ok(None);
     };

@@ -4,6 +4,7 @@ use anyhow::Result;
 use bitgym::{Level, Rng, TaskBuilder};
 
 use crate::cli::{EnvFlags, LevelFlags};
+use crate::output::note;
 
 /// Hashes a `--seed`. Slots and generators count upward from their seed, so unhashed seeds 1 and 2
 /// would share nearly all episodes.
@@ -14,6 +15,10 @@ pub(crate) fn hashed(seed: u64) -> u64 {
 /// Whether an option only selects levels, and changes no rule.
 pub(super) fn chooses_levels(spec: &bitgym::gym::Spec, name: &str) -> bool {
     name == "num_levels" || spec.options.iter().any(|it| it.name == name && it.picks_pool)
+}
+
+fn skipped(error: impl std::fmt::Display) {
+    note(format_args!("leaving out {error}"));
 }
 
 pub(super) fn cores() -> usize {
@@ -33,15 +38,25 @@ impl EnvFlags {
 }
 
 impl LevelFlags {
-    /// The game on the levels of `--level`, or unchanged without that flag.
+    pub(crate) fn is_given(&self) -> bool {
+        !self.paths.is_empty() || self.dataset.is_some()
+    }
+
+    /// The game on the levels of `--level` or `--dataset`, or unchanged without those flags.
     pub(crate) fn apply(&self, game: TaskBuilder) -> Result<TaskBuilder> {
+        if let Some(path) = &self.dataset {
+            let game = game.dataset(path)?;
+            let first = game.clone().option("num_levels", 1).option("shard", "0/1").build()?;
+            first.skipped_levels().iter().for_each(skipped);
+            return Ok(game);
+        }
         let levels = self.read(&game)?;
         Ok(if levels.is_empty() { game } else { game.levels(levels) })
     }
 
     /// Reads these levels, and refuses any option of `game` that they would leave without effect.
     pub(super) fn read(&self, game: &TaskBuilder) -> Result<Vec<Level>> {
-        let read = self.paths.iter().map(|path| game.read_levels(path));
+        let read = self.paths.iter().map(|path| game.read_supported_levels(path, skipped));
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
         let checked = if levels.is_empty() { game } else { &game.clone().levels(levels.clone()) };
         checked.refuse_unused_pool_options()?;

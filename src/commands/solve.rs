@@ -1,6 +1,6 @@
 //! `bitgym solve` and `bitgym check`, which run the same prover and search but report differently.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use bitgym::gym::{Proof, Spec};
@@ -16,6 +16,8 @@ struct LevelAnalysis {
     level: Level,
     proof: Proof,
     solution: Solution,
+    /// The time limit that an episode on it has by default.
+    max_steps: u32,
     /// An environment at the level's start, or `None` if the prover rejected the level.
     env: Option<Box<dyn Env>>,
 }
@@ -29,28 +31,31 @@ type LevelReport = (Value, String, Verdict);
 pub(super) fn solve(args: SolveArgs, out: &Output) -> Result<Exit> {
     ensure!(!(args.boards && out.json), "--boards draws for people, so it does not go with --json");
     check_options(&args.search, args.boards)?;
-    let unread = json!({"result": null, "actions": []});
+    let (game, unread) = (args.search.env.game()?, json!({"result": null, "actions": []}));
     search_each(
         &args.search,
         out,
         unread,
         |_, budget| budget,
-        |LevelAnalysis { proof, solution, env, .. }| {
-            let mut words = verdict(solution);
+        |LevelAnalysis { level, proof, solution, env, .. }| {
+            let (mut words, mut fields) = (verdict(solution), json!({"actions": solution.actions}));
             if let Some(rejection) = &proof.rejection {
                 words = format!("rejected: {rejection}");
             } else if let (Some(env), Verdict::Solved) = (env.clone(), solution.verdict) {
                 let spec = env.task().spec();
                 let names = Vec::from_iter(solution.actions.iter().map(|&a| spec.action_name(a)));
+                let notation = game.definition().notation();
+                let written = notation.map(|it| it.write(level, &solution.actions)).transpose()?;
+                notation.iter().for_each(|it| fields[it.name()] = json!(written));
                 if spec.action_names.is_empty() {
                     words += &explained(env, solution)?;
                 } else if args.boards {
                     words += &boards(env, solution, &names)?;
                 } else if !names.is_empty() {
-                    words = format!("{words}: {}", names.join(" "));
+                    words = format!("{words}: {}", written.unwrap_or_else(|| names.join(" ")));
                 }
             }
-            Ok((json!({"actions": solution.actions}), words, solution.verdict))
+            Ok((fields, words, solution.verdict))
         },
     )
 }
@@ -96,15 +101,18 @@ fn search_each(
     search_budget: BudgetRule,
     report: impl Fn(&LevelAnalysis) -> Result<LevelReport>,
 ) -> Result<Exit> {
-    let game = args.env.game()?.option("max_steps", Spec::MAX_STEPS);
+    let game = args.env.game()?;
     let threads = args.threads.map_or_else(cores, usize::from);
     let budget = Budget::default().time(args.seconds).memory(args.memory).threads(threads);
     let mut exit = Exit::Yes;
     for path in &args.paths {
         // If a folder cannot be listed, reading it as a level fails for the same reason.
-        for file in game.level_files(path).unwrap_or_else(|_| vec![path.clone()]) {
+        let files = game.level_files(path).unwrap_or_else(|_| vec![path.clone()]);
+        for (file, level) in files.iter().flat_map(|file| levels_of(&game, file)) {
             let name = json!({"file": file.to_string_lossy()});
-            let analysis = match analyse(&game, &file, budget, search_budget) {
+            let analysis = match level
+                .and_then(|level| analyse(&game, level, budget, search_budget))
+            {
                 Ok(analysis) => analysis,
                 Err(error) => {
                     let line = merged(merged(name, &unread), json!({"error": error.to_string()}));
@@ -112,11 +120,14 @@ fn search_each(
                     continue;
                 }
             };
-            let (LevelAnalysis { proof, solution, .. }, par_kind) =
+            let (LevelAnalysis { proof, solution, max_steps, .. }, par_kind) =
                 (&analysis, game.spec().par_kind);
+            let par = solution.par().filter(|_| par_kind.is_some());
+            let over_limit = par.is_some_and(|par| par > *max_steps);
             let found = json!({
                 "result": solution.verdict,
-                "par": solution.par().filter(|_| par_kind.is_some()),
+                "par": par,
+                "over_limit": over_limit,
                 "par_kind": par_kind,
                 "states": solution.states,
                 "reason": solution.reason,
@@ -124,7 +135,10 @@ fn search_each(
             let (fields, words, answer) = report(&analysis)?;
             let details = [json!(proof.details), json!(solution.details), json!(proof.rejection)];
             let line = [fields, found].into_iter().chain(details).fold(name, merged);
-            out.result(&line, format_args!("{}: {words}", printable_path(&file)))?;
+            let warning =
+                over_limit.then(|| format!("; that is above the time limit of {max_steps}"));
+            let (path, warning) = (printable_path(&file), warning.unwrap_or_default());
+            out.result(&line, format_args!("{path}: {words}{warning}"))?;
             exit = exit.max(match answer {
                 Verdict::Solved => Exit::Yes,
                 Verdict::Unsolvable => Exit::No,
@@ -135,21 +149,40 @@ fn search_each(
     Ok(exit)
 }
 
+/// Each level of a file, with the path that names it alone.
+fn levels_of(game: &TaskBuilder, file: &Path) -> Vec<(PathBuf, bitgym::Result<Level>)> {
+    let levels = match game.read_each_level(file) {
+        Ok(levels) => levels,
+        Err(error) => return vec![(file.into(), Err(error))],
+    };
+    let (stem, is_alone) =
+        (file.file_stem().unwrap_or_default().to_string_lossy(), levels.len() == 1);
+    let with_path = |level: Result<Level, _>| {
+        let name = level.as_ref().map(Level::name).unwrap_or_default();
+        let title = name.split_once(&format!("{stem}#")).filter(|_| !is_alone);
+        let path =
+            title.map_or(file.into(), |(_, title)| format!("{}#{title}", file.display()).into());
+        (path, level.map_err(bitgym::Error::from))
+    };
+    levels.into_iter().map(with_path).collect()
+}
+
 fn analyse(
     game: &TaskBuilder,
-    file: &Path,
+    level: Level,
     budget: Budget,
     search_budget: BudgetRule,
 ) -> bitgym::Result<LevelAnalysis> {
-    let level = game.read_levels(file)?.swap_remove(0);
     let proof = game.definition().prove(&level)?;
     if proof.rejection.is_some() {
         let solution = Solution::new(Verdict::Unsolvable, Vec::new(), 0);
-        return Ok(LevelAnalysis { level, proof, solution, env: None });
+        return Ok(LevelAnalysis { level, proof, solution, max_steps: 0, env: None });
     }
-    let env = game.clone().levels(vec![level.clone()]).build()?.env(0);
+    let alone = game.clone().levels(vec![level.clone()]);
+    let max_steps = alone.clone().build()?.max_steps();
+    let env = alone.option("max_steps", Spec::MAX_STEPS).build()?.env(0);
     let solution = env.solve(&search_budget(&proof, budget), 0);
-    Ok(LevelAnalysis { level, proof, solution, env: Some(env) })
+    Ok(LevelAnalysis { level, proof, solution, max_steps, env: Some(env) })
 }
 
 /// Formats each detail as its name and value. A list is shown as its length.

@@ -15,8 +15,9 @@ pub(super) fn run(args: TraceArgs) -> Result<Exit> {
     game.refuse_unused_options(purpose, |option| {
         ["obs", "size"].contains(&option.name) || game.option_hides_state(option)
     })?;
+    let written = game.definition().notation().and_then(|notation| notation.read(&args.actions));
     let task = args.levels.apply(game)?.build()?;
-    let actions = parse_actions(&args.actions, &task)?;
+    let actions = written.map_or_else(|| parse_actions(&args.actions, &task), Ok)?;
     let mut env = task.env(args.episode_seed.unwrap_or(hashed(args.seed)));
     let episode = env.episode();
     let start = json!({

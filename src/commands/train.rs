@@ -157,7 +157,11 @@ fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
         let options = train_game.check_options()?;
         let rules = options.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
         let game = game.clone().options(rules).option("split", "validation");
-        run.validate_on(LevelFlags { paths: args.validation_level.clone() }.apply(game)?.build()?)?;
+        run.validate_on(
+            LevelFlags { paths: args.validation_level.clone(), dataset: None }
+                .apply(game)?
+                .build()?,
+        )?;
     }
     args.demos.iter().try_for_each(|file| demonstrate(&mut run, file))?;
     Ok(run)

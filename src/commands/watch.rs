@@ -62,7 +62,7 @@ impl RecordedEpisodes {
             bail!("say who plays, as in `bitgym watch {} --agent solver`", printable_path(only));
         }
         ensure!(
-            args.options.pairs.is_empty() && args.levels.paths.is_empty(),
+            args.options.pairs.is_empty() && !args.levels.is_given(),
             "-o and --level set up a game for --agent; a recording has its own, and --on-level picks one"
         );
         let selection = args.choice.selection(&args.sources, None)?;

@@ -17,11 +17,12 @@ fn each_game_has_a_small_pretrained_network_that_plays_it_well() {
         ("blast -o dealer=blind -o revives=false", "mean_length", 70.0),
         ("castle -o difficulty=hard", "win_rate", 0.55),
         ("spark", "win_rate", 0.8),
+        ("sokoban", "win_rate", 0.8),
     ] {
         let summary = sandbox.summary(&format!("eval {game} --agent pretrained --episodes 60"));
         assert!(summary[figure].as_f64().unwrap() >= least, "{game}: {summary}");
     }
-    for id in ["Lava-v0", "Blast-v0", "Castle-v0", "Spark-v0"] {
+    for id in bitgym::registry().specs().map(|spec| spec.id) {
         let file = |kind| format!("{}/agents/pretrained/{id}.{kind}", env!("CARGO_MANIFEST_DIR"));
         assert!(std::fs::metadata(file("safetensors")).unwrap().len() <= 2_000_000, "{id}");
         let settings = bitgym::agents::Settings::load(file("toml")).unwrap();

@@ -13,6 +13,7 @@ mod manual;
 mod overwriting;
 mod play;
 mod several_files;
+mod sokoban;
 mod spark;
 #[cfg(unix)]
 mod stopping;

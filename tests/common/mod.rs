@@ -72,6 +72,7 @@ impl Sandbox {
         let mut command = Command::new(BINARY);
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command.env("XDG_DATA_HOME", self.path("home")).env_remove("BITGYM_TOKEN");
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         command
     }
 

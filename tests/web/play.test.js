@@ -78,6 +78,29 @@ for (const [game, { levels, keys, fingers }] of Object.entries(GAMES)) {
   });
 }
 
+test("sokoban is won after a push is undone", async () => {
+  writeFileSync(join(folder, "set.sok"), "; one\n@$ .\n\n; two\n@$.\n");
+  const url = await start("play", "sokoban", "--web", "--level", "set.sok");
+  for (const [push, options] of [[key("d")], [swipe(80), PHONE]]) {
+    const page = await open(url, options);
+    await page.getByText("moves 0").waitFor();
+    for (const [act, moves] of [
+      [push, 1],
+      [key("u"), 0],
+      [push, 1],
+    ]) {
+      await act(page);
+      await page.getByText(`moves ${moves}`).waitFor();
+    }
+    await push(page);
+    await page.getByText("Next level").click();
+    await page.getByText("2 of 2").waitFor();
+    const [{ env, status }] = await latest(page, 1);
+    assert.deepEqual([env, status, page.errors], ["Sokoban-v0", "won", []]);
+    await page.close();
+  }
+});
+
 /** Drags the middle of a slot's piece to a place on Blast's board, in cells. */
 async function drag(page, slot, [x, y], isTouch) {
   await page.evaluate(

@@ -37,8 +37,8 @@ pub(super) struct Steps {
     pub ends: Vec<StepEnd>,
     /// The packed final observations of the truncated episodes, in which no action is legal.
     pub final_obs: Vec<u8>,
-    /// The episodes that ended, each with the time at which it did.
-    pub episodes: Vec<(usize, Episode)>,
+    /// The episodes that ended, each with the time at which it did and its slot.
+    pub episodes: Vec<(usize, usize, Episode)>,
 }
 
 /// The device's record of an actor's rollout. Each tensor is `[time, env, ...]`.
@@ -238,7 +238,7 @@ impl Actor {
         steps.ends.resize(first + actions.len(), StepEnd::Continued);
         is_first.fill(false);
         for (slot, episode) in step.episodes() {
-            steps.episodes.push((time, *episode));
+            steps.episodes.push((time, slot, *episode));
             is_first[slot] = true;
             steps.ends[first + slot] = if step.terminated[slot] {
                 StepEnd::Terminated

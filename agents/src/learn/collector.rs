@@ -8,12 +8,14 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::actor::{Actor, ActorRollout, Recorded, RecordingQueue, StepEnd};
 use super::afterstate_scorer::AfterstateScorer;
 use super::data_parallel::Replica;
+use super::level_replay::LevelReplay;
 use super::link::Link;
 use super::module::Outputs;
 use super::rollout::Rollout;
 use super::trainer::Trainer;
 use super::{novelty, split_range};
 use crate::archive::Archive;
+use crate::sampler::Sampler;
 use crate::settings::SeedStream;
 use crate::{Algo, Result, Settings};
 
@@ -28,6 +30,8 @@ pub struct Collector {
     recorder: Option<Box<dyn Recorder>>,
     /// The steps since the run was started or resumed.
     played: u64,
+    /// `None` if levels are sampled uniformly.
+    replay: Option<LevelReplay>,
 }
 
 impl Collector {
@@ -62,7 +66,7 @@ impl Collector {
             self.upload_outcomes(num_steps as usize, &trainer.link);
         let next_values = values.narrow(0, 1, num_steps) * (1.0 - &terminated - &truncated);
         let states: Option<Vec<_>> = parts.iter().map(|part| part.states.as_ref()).collect();
-        Ok(Rollout {
+        let rollout = Rollout {
             actions: join(|part| &part.actions),
             log_probs: probs.log(),
             rewards,
@@ -73,7 +77,9 @@ impl Collector {
             format: self.actors()[0].format.clone(),
             rows: join(|part| &part.obs),
             states: states.map(|states| Tensor::cat(&states, 1)),
-        })
+        };
+        self.replay.iter_mut().for_each(|it| it.add_values(&rollout, settings, &trainer.link));
+        Ok(rollout)
     }
 
     pub(super) fn actors(&self) -> &[Actor] {
@@ -103,20 +109,30 @@ impl Collector {
 
         // Sorting by time puts the episodes in the order that a single batch would report them in.
         let (mut episodes, mut recorded) = (Vec::new(), Vec::new());
-        for Actor { steps, recording, played, slots, .. } in actors {
-            episodes.append(&mut steps.episodes);
+        for Actor { steps, recording, played, slots, env, .. } in actors {
+            episodes.extend(
+                steps.episodes.drain(..).map(|(time, slot, it)| (time, slots.start + slot, it)),
+            );
             let own = recording.iter().flat_map(RecordingQueue::take);
-            recorded.extend(own.map(|it| ((it.batch_steps - *played) / slots.len() as u64, it)));
+            // Only an actor's own task has the levels that a sampler has put in.
+            let source =
+                |it: &Recorded| (it.episode.level >= task.num_levels()).then(|| env.task().clone());
+            recorded.extend(
+                own.map(|it| ((it.batch_steps - *played) / slots.len() as u64, source(&it), it)),
+            );
             *played += num_steps * slots.len() as u64;
         }
-        episodes.sort_by_key(|(time, _)| *time);
-        recorded.sort_by_key(|(time, _)| *time);
-        self.episodes.extend(episodes.into_iter().map(|(_, episode)| episode));
+        episodes.sort_by_key(|&(time, env, _)| (time, env));
+        recorded.sort_by_key(|(time, ..)| *time);
+        self.replay.iter_mut().for_each(|replay| replay.add_episodes(&episodes));
+        self.episodes.extend(episodes.into_iter().map(|(.., episode)| episode));
         if let Some(recorder) = &mut self.recorder {
-            for (time, Recorded { episode, actions, state_hash, .. }) in recorded {
+            for (time, own, Recorded { episode, actions, state_hash, .. }) in recorded {
                 let batch_steps = self.played + time * num_envs;
                 let trajectory = Trajectory::new(episode, &actions, state_hash, batch_steps);
-                recorder.record(task, &trajectory).map_err(Error::Recording)?;
+                recorder
+                    .record(own.as_ref().unwrap_or(task), &trajectory)
+                    .map_err(Error::Recording)?;
             }
         }
         self.played += num_steps * num_envs;
@@ -164,6 +180,7 @@ impl Collector {
         trainer: &Trainer<'_>,
         recorder: Option<Box<dyn Recorder>>,
         records_all: bool,
+        sampler: Option<Sampler>,
     ) -> Result<Self> {
         let (settings, count) = (trainer.settings, Trainer::threads(trainer.settings));
         let stage = |(index, task): (u64, &Task)| {
@@ -185,17 +202,24 @@ impl Collector {
             Ok((task.clone(), (0..count).map(actor).collect::<Result<_>>()?))
         };
         let stages = (0..).zip(tasks).map(stage).collect::<Result<_>>()?;
-        Ok(Self { stages, stage: 0, episodes: Vec::new(), recorder, played: 0 })
+        let replay = sampler.map(|sampler| LevelReplay::new(sampler, settings.num_envs));
+        Ok(Self { stages, stage: 0, episodes: Vec::new(), recorder, played: 0, replay })
     }
 
     /// Ends an iteration, and returns its episodes.
-    pub(crate) fn finish(&mut self) -> Vec<Episode> {
-        self.stages[self.stage].1.iter_mut().for_each(|actor| actor.saved = None);
-        std::mem::take(&mut self.episodes)
+    pub(crate) fn finish(&mut self, trainer: &mut Trainer<'_>) -> Result<Vec<Episode>> {
+        let actors = &mut self.stages[self.stage].1;
+        if let Some(replay) = &mut self.replay {
+            replay.update(actors, &mut trainer.rng)?;
+            replay.sampler.metrics().into_iter().for_each(|(name, value)| trainer.log(name, value));
+        }
+        actors.iter_mut().for_each(|actor| actor.saved = None);
+        Ok(std::mem::take(&mut self.episodes))
     }
 
     /// Puts the environments back as they were when the iteration began.
     pub(crate) fn undo(&mut self) -> Result<()> {
+        self.replay.iter_mut().for_each(LevelReplay::undo);
         for actor in &mut self.stages[self.stage].1 {
             let Some((snapshot, state)) = actor.saved.take() else { continue };
             actor.env.restore(&snapshot)?;
@@ -205,6 +229,7 @@ impl Collector {
     }
 
     pub(crate) fn save(&self, archive: &mut Archive, link: &Link) {
+        self.replay.iter().for_each(|replay| replay.save(archive));
         for (index, (_, actors)) in self.stages.iter().enumerate() {
             let states = actors.iter().flat_map(|actor| &actor.state);
             let states = Vec::from_iter(states.flat_map(|state| link.download::<f32>(state)));
@@ -233,6 +258,6 @@ impl Collector {
                 }
             }
         }
-        Ok(())
+        self.replay.iter_mut().try_for_each(|replay| replay.restore(archive, &self.stages[0].1))
     }
 }

@@ -178,11 +178,16 @@ impl Dagger<'_> {
 
 /// Reports an episode that ended after so many steps of the rollout, and records it as far as it
 /// has got, unless it is assisted.
-fn report(actor: &mut Actor, log: &EpisodeLog, episode: Episode, time: usize) -> Result<()> {
+fn report(
+    actor: &mut Actor,
+    log: &EpisodeLog,
+    episode: Episode,
+    [time, slot]: [usize; 2],
+) -> Result<()> {
     if log.is_assisted || episode.length == 0 {
         return Ok(());
     }
-    actor.steps.episodes.push((time, episode));
+    actor.steps.episodes.push((time, slot, episode));
     // The first actions of an episode are missing if it was under way when the run was resumed.
     let is_complete = log.actions.len() == episode.length as usize;
     if let Some(recording) = actor.recording.as_ref().filter(|_| is_complete) {
@@ -206,7 +211,7 @@ fn replace_fatal_action(
 ) -> Result<()> {
     let Some(mut episode) = slot.lost.take() else { return Ok(()) };
     episode.status = Status::Lost;
-    report(actor, &slot.log, episode, time)?;
+    report(actor, &slot.log, episode, [time, index])?;
     let mut corrected = slot.deviated.take();
     if let Some((env, action)) = corrected.as_mut().zip(slot.plan.advance()) {
         env.step(action)?;
@@ -231,7 +236,7 @@ fn step(actor: &mut Actor, slots: &mut [Slot], actions: &[Action], time: usize) 
             slot.lost = Some(episode);
         } else {
             (slot.plan, slot.deviated) = Default::default();
-            report(actor, &slot.log, episode, time)?;
+            report(actor, &slot.log, episode, [time, index])?;
         }
     }
     Ok(())

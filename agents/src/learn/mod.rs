@@ -25,6 +25,7 @@ pub(crate) mod dqn;
 mod expert;
 pub(crate) mod imitation;
 mod learner;
+mod level_replay;
 mod link;
 pub(crate) mod memory;
 mod module;

@@ -8,11 +8,12 @@ use super::Network;
 use crate::archive::Archive;
 use crate::{Error, Result};
 
-static CHECKPOINTS: [(&str, &[u8]); 4] = [
+static CHECKPOINTS: [(&str, &[u8]); 5] = [
     ("Lava-v0", include_bytes!("../../pretrained/Lava-v0.safetensors")),
     ("Blast-v0", include_bytes!("../../pretrained/Blast-v0.safetensors")),
     ("Castle-v0", include_bytes!("../../pretrained/Castle-v0.safetensors")),
     ("Spark-v0", include_bytes!("../../pretrained/Spark-v0.safetensors")),
+    ("Sokoban-v0", include_bytes!("../../pretrained/Sokoban-v0.safetensors")),
 ];
 
 impl Network {

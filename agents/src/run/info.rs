@@ -67,6 +67,18 @@ pub struct LevelsInfo {
     pub hash: String,
 }
 
+/// The data set that a run trains on. It is too large to be copied into the run's folder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DatasetInfo {
+    /// Its folder.
+    pub path: String,
+    /// The tier of each stage of the curriculum.
+    pub tiers: Vec<String>,
+    /// The training levels of those tiers.
+    pub levels: LevelsInfo,
+}
+
 /// What sets a run apart from others with the same settings.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -78,6 +90,9 @@ pub struct History {
     pub name: Option<String>,
     /// The files, folders or names that its levels were read from.
     pub level_sources: Vec<String>,
+    /// The data set that it trains on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<DatasetInfo>,
     /// A description of the network that it started from.
     pub from: Option<String>,
     /// The number of its demonstrations, and a hash of them.

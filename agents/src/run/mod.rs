@@ -24,7 +24,7 @@ use bitgym_gym::{Action, Afterstates, Env, Registry, Split, Task, TaskBuilder, V
 
 use self::config::RunConfig;
 use self::folder::{DEMONSTRATIONS, IfExists, RESUME, RunFolder, SETTINGS};
-use self::info::{History, RunClock, RunInfo};
+use self::info::{DatasetInfo, History, RunClock, RunInfo};
 use crate::archive::Archive;
 use crate::demonstrations::Demonstrations;
 use crate::error::printable_path;
@@ -73,25 +73,33 @@ impl Run {
         let settings = checked(settings)?;
         let stage = |difficulty| game.clone().option("difficulty", difficulty).build();
         let mut tasks = settings.curriculum.iter().map(stage).collect::<Result<Vec<_>, _>>()?;
-        if tasks.iter().any(|task| task.pool().is_none()) {
+        if tasks.iter().any(|task| task.pool().is_none() && task.dataset().is_none()) {
             let refusal = "a curriculum goes through pools, so it takes no given levels";
             return Err(Error::Invalid(refusal.into()));
         }
         if tasks.is_empty() {
             tasks.push(game.build()?);
         }
-        let task = &tasks[tasks.len() - 1];
-        levels::check_none_of(&[Split::Test, Split::Validation], task, "train")?;
+        let (task, held_out) = (&tasks[tasks.len() - 1], [Split::Test, Split::Validation]);
+        if !task.difficulties().is_empty() {
+            let refusal = "a run takes several difficulties as its `curriculum`, and not as a mix";
+            return Err(Error::Invalid(refusal.into()));
+        }
+        tasks.iter().try_for_each(|task| levels::check_none_of(&held_out, task, "train"))?;
         let metadata = Metadata::new(task, &settings)?;
         tasks.iter().try_for_each(|task| metadata.check_task(task))?;
         if settings.algo == Algo::Afterstate {
             task.vec_env(VecOptions::new(1))?.afterstates(&mut Afterstates::default())?;
         }
+        settings.level_sampler.check(task)?;
         let path = folder.as_ref();
         if path.exists() {
             RunFolder::create(path, &settings, existing)?;
         }
-        let (demonstrations, history) = (Default::default(), History::default().with_an_id());
+        let (demonstrations, history) = (
+            Default::default(),
+            History { dataset: DatasetInfo::of(&tasks)?, ..History::default() }.with_an_id(),
+        );
         let config = RunConfig { tasks, validation: None, settings, demonstrations, history };
         Ok(Self::new(Destination::New(path.into(), existing), config, metadata, None))
     }
@@ -133,6 +141,15 @@ impl Run {
         self.check_new("validation levels")?;
         self.metadata.check_task(&task)?;
         levels::check_none_of(&[Split::Test], &task, "validate")?;
+        // A resumed run finds only a pool again by itself, so it keeps any other levels.
+        let task = match task.dataset().is_some() || !task.difficulties().is_empty() {
+            true => {
+                let levels = (0..task.num_levels()).map(|index| task.level(index));
+                let whole = task.to_builder().option("num_levels", u32::MAX).option("shard", "0/1");
+                whole.levels(levels.collect::<Result<_, _>>()?).build()?
+            }
+            false => task,
+        };
         self.config.validation = Some(task);
         Ok(())
     }
@@ -200,8 +217,14 @@ impl Run {
             Ok(game.options(options).build()?)
         };
         let stages: Vec<Options> = saved.section("stages")?;
-        let tasks = stages.iter().map(|options| task(levels::TRAINING, options));
-        let tasks = tasks.collect::<Result<Vec<_>>>()?;
+        let history = History::read(&saved, &metadata)?.resumed_in(path, &saved)?;
+        let tasks = match &history.dataset {
+            Some(dataset) => dataset.stages(game.clone(), &stages)?,
+            None => stages
+                .iter()
+                .map(|options| task(levels::TRAINING, options))
+                .collect::<Result<_>>()?,
+        };
         if tasks.is_empty() {
             return Err(saved.damaged("it has no stages"));
         }
@@ -213,7 +236,6 @@ impl Run {
             true => Demonstrations::read(&folder.file(DEMONSTRATIONS))?,
             false => Demonstrations::default(),
         };
-        let history = History::read(&saved, &metadata)?.resumed_in(path, &saved)?;
         let config = RunConfig { tasks, validation, settings, demonstrations, history };
         Ok(Self::new(
             Destination::Resumed(folder, saved),

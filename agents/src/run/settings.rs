@@ -7,7 +7,9 @@ use bitgym_gym::Task;
 
 use crate::archive::Archive;
 use crate::network::metadata::Metadata;
-use crate::{Algo, Architecture, Device, Error, Network, Result, Settings};
+use crate::{
+    Algo, Architecture, Device, Error, LevelSampler, LevelScore, Network, Result, Settings,
+};
 
 impl Settings {
     /// The defaults for `task`, overridden by a TOML file and then by
@@ -115,6 +117,15 @@ impl Settings {
             "promote_at" | "review_share" => {
                 (self.curriculum.len() > 1, "a `curriculum` of two or more difficulties")
             }
+            "level_sampler" => (!is_imitation || is_dagger, "a learner that plays"),
+            "level_score" => (self.uses_level_score(), "level_sampler=plr or accel"),
+            "level_buffer_size" | "level_replay_rate" | "level_temperature" | "staleness_coef" => (
+                self.level_sampler != LevelSampler::Uniform,
+                "a `level_sampler` other than uniform",
+            ),
+            "mutation_rate" | "num_edits" => {
+                (self.level_sampler == LevelSampler::Accel, "level_sampler=accel")
+            }
             "view_radius" => (metadata.view.is_centred(), "a game with a player on the board"),
             "channels" | "blocks" => (metadata.tower.is_some(), "a network with a tower"),
             "symmetric" => (
@@ -122,6 +133,11 @@ impl Settings {
                 "a symmetric game, with network=mlp or flood",
             ),
             "novelty_coef" => (!is_imitation, "every learner but imitation"),
+            "gae_lambda"
+                if self.uses_level_score() && self.level_score == LevelScore::PositiveValueLoss =>
+            {
+                return None;
+            }
             "num_minibatches" | "update_epochs" | "gae_lambda" => {
                 (is_ppo || algo == Algo::Afterstate, "ppo, recurrent-ppo and afterstate")
             }

@@ -13,6 +13,7 @@ use crate::learn::blueprint::Blueprint;
 use crate::learn::curriculum::Curriculum;
 use crate::learn::{Collector, Learner, LearnerState, Trainer, afterstate, dqn, imitation, ppo};
 use crate::network::metadata::Metadata;
+use crate::sampler::Sampler;
 use crate::{Algo, Error, Hooks, Progress, Report, Result, RunInfo};
 
 /// A run fails if it has taken no optimizer step after this many environment steps.
@@ -51,7 +52,9 @@ pub(super) fn train<'a>(
         .start_handler(|_| tch::set_num_threads(1));
     let trainer = Trainer::new(settings, metadata, (blueprint, &parameters), stop)?;
     let is_imitation = learner.is_none() && settings.algo == Algo::Imitation;
-    let collector = Collector::new(&config.tasks, &trainer, hooks.recorder.take(), !is_imitation)?;
+    let sampler = Sampler::new(task, settings, config.validation.as_ref())?;
+    let collector =
+        Collector::new(&config.tasks, &trainer, hooks.recorder.take(), !is_imitation, sampler)?;
     let learner = learner.unwrap_or_else(|| match settings.algo {
         Algo::Ppo | Algo::RecurrentPpo => Box::new(ppo::Ppo),
         Algo::Dqn => Box::new(dqn::Dqn::new(&trainer)),
@@ -162,7 +165,7 @@ impl Training<'_> {
                 _ if now == steps => Err(Error::Invalid("the learner collected no rollout".into())),
                 // A learner of the user's own may well fill a buffer first.
                 false if self.config.history.learner.is_none() => Err(nothing_learned(algo, now)),
-                _ => Ok((stage, collector.finish())),
+                _ => Ok((stage, threads.install(|| collector.finish(trainer))?)),
             }
         });
         if learned.is_err() {

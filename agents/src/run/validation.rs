@@ -15,6 +15,9 @@ const TRAINING_STEPS_PER_STEP: u64 = 5;
 /// The assumed length of an episode before any has been evaluated.
 const SHORT_EPISODE: u64 = 10;
 
+/// An evaluation plays at most this many of a data set's validation levels.
+const MAX_DATASET_LEVELS: u32 = 10_000;
+
 const TRAIN: [&str; 3] = ["eval/train_win_rate", "eval/train_return", "eval/train_length"];
 const VALIDATION: [&str; 3] =
     ["eval/validation_win_rate", "eval/validation_return", "eval/validation_length"];
@@ -112,6 +115,12 @@ fn held_out(task: &Task) -> Result<Option<Task>> {
     let game = match task.pool() {
         Some((generator, _)) if generator.pool(Split::Validation).is_some() => {
             game.option("num_levels", u32::MAX).option("shard", "0/1")
+        }
+        None if task
+            .dataset()
+            .is_some_and(|(set, tier)| set.parts().any(|it| it == (tier, Split::Validation))) =>
+        {
+            game.option("num_levels", MAX_DATASET_LEVELS).option("shard", "0/1")
         }
         None if task.spec().par_kind.is_none() => game,
         _ => return Ok(None),

@@ -122,3 +122,47 @@ choice! {
         Muon = "muon",
     }
 }
+
+choice! {
+    /// How the levels of training episodes are chosen.
+    LevelSampler, "level sampler" {
+        /// Every level is as likely as any other.
+        #[default]
+        Uniform = "uniform",
+        /// Prioritised level replay, by a [`LevelScore`].
+        Plr = "plr",
+        /// Level replay by p(1 − p) of each level's win rate.
+        Learnability = "learnability",
+        /// `Plr` with mutants of the levels that it replays.
+        Accel = "accel",
+    }
+}
+
+impl LevelSampler {
+    /// Refuses a task whose levels it cannot sample.
+    pub(crate) fn check(self, task: &bitgym_gym::Task) -> crate::Result<()> {
+        if self != Self::Uniform && task.spec().par_kind.is_none() {
+            return Err(crate::Error::Invalid(format!(
+                "{} has no levels to sample",
+                task.spec().id
+            )));
+        }
+        if self == Self::Accel {
+            task.array_form()?.to_array(&task.level(0)?)?;
+        }
+        Ok(())
+    }
+}
+
+choice! {
+    /// What makes a level worth replaying.
+    LevelScore, "level score" {
+        /// The return of the solver's plan, less the agent's.
+        #[default]
+        Regret = "regret",
+        /// The mean of the positive GAE advantages of an episode.
+        PositiveValueLoss = "positive-value-loss",
+        /// The highest return so far, less the mean value of an episode's states.
+        MaxMc = "max-mc",
+    }
+}

@@ -3,7 +3,7 @@
 use bitgym_gym::{ActionSymmetry, Task};
 
 use super::Settings;
-use super::choices::{Algo, Architecture, Device, Optimizer};
+use super::choices::{Algo, Architecture, Device, LevelSampler, LevelScore, Optimizer};
 
 /// A GPU gets this many times the environments and the samples in a minibatch.
 const GPU_FACTOR: usize = 16;
@@ -27,6 +27,14 @@ impl Default for Settings {
             curriculum: Vec::new(),
             promote_at: 0.7,
             review_share: 0.2,
+            level_sampler: LevelSampler::Uniform,
+            level_score: LevelScore::Regret,
+            level_buffer_size: 4000,
+            level_replay_rate: 0.5,
+            level_temperature: 1.0,
+            staleness_coef: 0.3,
+            mutation_rate: 0.2,
+            num_edits: 3,
             network: Architecture::Auto,
             hidden: vec![64, 64],
             view_radius: 2,

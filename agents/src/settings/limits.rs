@@ -24,6 +24,8 @@ impl Settings {
             ("algo", self.algo != before.algo),
             ("seed", self.seed != before.seed),
             ("curriculum", self.curriculum != before.curriculum),
+            ("level_sampler", self.level_sampler != before.level_sampler),
+            ("level_score", self.level_score != before.level_score),
             ("network", self.network != before.network),
             ("hidden", self.hidden != before.hidden),
             ("view_radius", self.view_radius != before.view_radius),
@@ -64,6 +66,24 @@ impl Settings {
         require("channels", is_multiple, format!("must be a multiple of {CHANNEL_MULTIPLE}"))?;
         within("blocks", self.blocks, 1..=MAX_BLOCKS)?;
         require("curriculum", self.curriculum.len() <= 16, "must list at most 16 difficulties")?;
+        let is_alone =
+            self.level_sampler == super::LevelSampler::Uniform || self.curriculum.len() < 2;
+        require(
+            "level_sampler",
+            is_alone,
+            "cannot go with a `curriculum`, since it would skew the win rate",
+        )?;
+        let has_values =
+            self.algo != Algo::Imitation || self.uses_regret() || !self.uses_level_score();
+        require(
+            "level_score",
+            has_values,
+            "must be regret in imitation, which computes no advantages",
+        )?;
+        within("level_buffer_size", self.level_buffer_size, 1..=1 << 20)?;
+        positive("level_temperature", self.level_temperature, 1000.0)?;
+        within("mutation_rate", self.mutation_rate, 0.0..=100.0)?;
+        within("num_edits", self.num_edits, 1..=100)?;
         within("view_radius", self.view_radius, 1..=MAX_VIEW_RADIUS)?;
         within("num_envs", self.num_envs, 1..=1 << 16)?;
         within("num_steps", self.num_steps, 1..=Self::MAX_ROLLOUT / self.num_envs)?;
@@ -73,6 +93,8 @@ impl Settings {
         let shares = [
             ("promote_at", self.promote_at),
             ("review_share", self.review_share),
+            ("level_replay_rate", self.level_replay_rate),
+            ("staleness_coef", self.staleness_coef),
             ("gamma", self.gamma),
             ("gae_lambda", self.gae_lambda),
             ("start_e", self.start_e),

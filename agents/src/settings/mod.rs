@@ -10,7 +10,7 @@ mod whole;
 use bitgym_gym::{Rng, Size};
 use serde::{Deserialize, Serialize};
 
-use self::choices::{Algo, Architecture, Device, Optimizer};
+use self::choices::{Algo, Architecture, Device, LevelSampler, LevelScore, Optimizer};
 
 /// A tower's kernels work on this many channels at a time.
 pub(crate) const CHANNEL_MULTIPLE: usize = 16;
@@ -84,6 +84,31 @@ pub struct Settings {
     pub promote_at: f64,
     /// The fraction of rollouts that are played on an earlier difficulty.
     pub review_share: f64,
+
+    /// How the levels of training episodes are chosen.
+    #[serde(default)]
+    pub level_sampler: LevelSampler,
+    /// PLR and ACCEL: what makes a level worth replaying.
+    #[serde(default)]
+    pub level_score: LevelScore,
+    /// The levels that a sampler keeps for replay.
+    #[serde(default = "usual::level_buffer_size", deserialize_with = "whole::number")]
+    pub level_buffer_size: usize,
+    /// The probability that an episode is on one of those, once there are that many.
+    #[serde(default = "usual::level_replay_rate")]
+    pub level_replay_rate: f64,
+    /// The level of rank `r` is replayed in proportion to `r` to the power of −1 over this.
+    #[serde(default = "usual::level_temperature")]
+    pub level_temperature: f64,
+    /// The share of replays that go by how long ago a level was played, and not by its rank.
+    #[serde(default = "usual::staleness_coef")]
+    pub staleness_coef: f64,
+    /// ACCEL: the mutants that are made for each episode that is a replay.
+    #[serde(default = "usual::mutation_rate")]
+    pub mutation_rate: f64,
+    /// ACCEL: the edits that make a mutant.
+    #[serde(default = "usual::num_edits", deserialize_with = "whole::number")]
+    pub num_edits: usize,
 
     /// The kind of network.
     pub network: Architecture,
@@ -186,6 +211,17 @@ pub struct Settings {
     pub trail_coef: f64,
 }
 
+/// The defaults of settings that had no effect on any run from before they existed.
+mod usual {
+    macro_rules! defaults {
+        ($($name:ident: $kind:ty),*) => {
+            $(pub(super) fn $name() -> $kind { super::Settings::default().$name })*
+        };
+    }
+    defaults!(level_buffer_size: usize, level_replay_rate: f64, level_temperature: f64);
+    defaults!(staleness_coef: f64, mutation_rate: f64, num_edits: usize);
+}
+
 fn enabled() -> bool {
     true
 }
@@ -209,6 +245,15 @@ impl Settings {
     #[must_use]
     pub fn with_minutes(self, minutes: f64) -> Self {
         Self { steps: None, minutes: Some(minutes), ..self }
+    }
+
+    /// Whether levels are scored by a [`LevelScore`].
+    pub(crate) fn uses_level_score(&self) -> bool {
+        matches!(self.level_sampler, LevelSampler::Plr | LevelSampler::Accel)
+    }
+
+    pub(crate) fn uses_regret(&self) -> bool {
+        self.uses_level_score() && self.level_score == LevelScore::Regret
     }
 
     pub(crate) fn uses_kernels(&self) -> bool {

@@ -12,6 +12,7 @@
 //! # Ok::<(), bitgym_gym::Error>(())
 //! ```
 
+mod array;
 mod board;
 mod codec;
 mod files;
@@ -27,6 +28,7 @@ mod solve;
 mod sparse;
 mod view;
 
+use bitgym_gym::ArrayForm;
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -100,6 +102,10 @@ impl Definition for Castle {
     fn prove(&self, level: &Level) -> Result<Proof> {
         let grid = Grid::<WORDS>::new(level.size());
         Ok(prover::report(&grid, &FloorPlan::decode(&grid, level.data())?))
+    }
+
+    fn array_form(&self) -> Option<ArrayForm> {
+        Some(array::FORM)
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {

@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
+use crate::dataset::declared_split;
 use crate::definition::Origin;
 use crate::{Definition, Generator, Level, OptionKind, Options, Pool, Result, Spec, Split};
 
@@ -119,7 +120,8 @@ impl RegisteredGame {
 
     /// Whether a level could be anything but a training level. This builds no pool.
     pub(crate) fn may_be_held_out(&self, level: &Level) -> bool {
-        !self.held_out(level).is_empty()
+        declared_split(level).is_some_and(|split| split != Split::Train)
+            || !self.held_out(level).is_empty()
     }
 
     /// The split that a level's id implies, if the id names a held-out level with the same content.
@@ -132,6 +134,9 @@ impl RegisteredGame {
 
     /// The split of one level, taken by itself.
     pub(crate) fn split_of(&self, level: &Level) -> Result<Split> {
+        if let Some(split) = declared_split(level).filter(|&split| split != Split::Train) {
+            return Ok(split);
+        }
         let held_out = self.held_out(level);
         if held_out.is_empty() {
             return Ok(Split::Train);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::scene::Color;
 use crate::{Action, Error, Generator, Guide, Level, OptionKind, OptionSpec, Options};
-use crate::{Isa, ParseError, Proof, Result, Rules, Size, Split};
+use crate::{ArrayForm, Isa, LevelEntry, Notation, ParseError, Proof, Result, Rules, Size, Split};
 
 /// What a game's par means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -151,6 +151,7 @@ pub struct Source {
     pub(crate) origin: Origin,
     pub(crate) max_steps: u32,
     pub(crate) unused: Vec<&'static str>,
+    pub(crate) limits_datasets: bool,
 }
 
 pub(crate) enum Origin {
@@ -161,12 +162,22 @@ pub(crate) enum Origin {
 impl Source {
     /// The pools that ship with a generator.
     pub fn pools(generator: impl Generator + 'static, max_steps: u32) -> Self {
-        Self { origin: Origin::Generator(Arc::new(generator)), max_steps, unused: Vec::new() }
+        Self {
+            origin: Origin::Generator(Arc::new(generator)),
+            max_steps,
+            unused: Vec::new(),
+            limits_datasets: false,
+        }
     }
 
     /// Always the same start, for a game without levels.
     pub fn fixed(level: Level, max_steps: u32) -> Self {
-        Self { origin: Origin::Fixed(level), max_steps, unused: Vec::new() }
+        Self { origin: Origin::Fixed(level), max_steps, unused: Vec::new(), limits_datasets: false }
+    }
+
+    /// Makes its time limit the default on data sets too, as published results may need.
+    pub fn limiting_datasets(self) -> Self {
+        Self { limits_datasets: true, ..self }
     }
 
     /// Marks an option as having no effect on this source, so that a task does not report its
@@ -245,9 +256,31 @@ pub trait Definition: Send + Sync {
         Err(ParseError::new(format!("{} has no level files", self.spec().id)))
     }
 
+    /// Reads a file that may hold many levels. Implement it if the game has such files. It returns
+    /// at least one entry.
+    fn read_collection(&self, text: &str) -> Vec<LevelEntry> {
+        vec![LevelEntry::new(None, self.read_level(text))]
+    }
+
+    /// How the game's players write down their moves, if they have a way of their own.
+    fn notation(&self) -> Option<&dyn Notation> {
+        None
+    }
+
     /// Writes a level in one of the [`formats`](Spec::formats).
     fn write_level(&self, _level: &Level, _format: &str) -> Result<String> {
         Err(Error::Invalid(format!("{} has no level files", self.spec().id)))
+    }
+
+    /// How its levels are written as arrays and mutated. The sampler `accel` needs this.
+    fn array_form(&self) -> Option<ArrayForm> {
+        None
+    }
+
+    /// The return of a win in `par` steps, if that can be told without playing it. Samplers that score
+    /// levels by regret otherwise run the solver.
+    fn best_return(&self, _options: &Options, _level: &Level, _par: u32) -> Option<f64> {
+        None
     }
 
     /// What can be proven about a level without playing it. To refuse to play a level that is

@@ -136,7 +136,8 @@ fn suggestion(name: &str, known: &[String]) -> String {
 pub struct ParseError {
     message: String,
     file: Option<String>,
-    location: Option<Location>,
+    location: Option<Box<Location>>,
+    is_unsupported: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -154,7 +155,7 @@ impl ParseError {
 
     /// An error in the file as a whole.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), file: None, location: None }
+        Self { message: message.to_string(), file: None, location: None, is_unsupported: false }
     }
 
     /// An error at `part`, which must be a slice of `text`. Its address gives the line and column.
@@ -174,7 +175,28 @@ impl ParseError {
             excerpt: shown.map(|c| if c.is_control() { ' ' } else { c }).collect(),
             caret: column - skipped,
         };
-        Self { location: Some(location), ..Self::new(message) }
+        Self { location: Some(location.into()), ..Self::new(message) }
+    }
+
+    /// Counts `lines` more lines before the error, for a text that is a part of a file.
+    pub fn after_lines(mut self, lines: usize) -> Self {
+        self.location.iter_mut().for_each(|location| location.line += lines);
+        self
+    }
+
+    /// Says that the level is written correctly, but is not one that bitgym can play, such as one
+    /// that is too large. The other levels of its file are then used without it.
+    pub fn unsupported(self) -> Self {
+        Self { is_unsupported: true, ..self }
+    }
+
+    /// Whether it is [`unsupported`](Self::unsupported).
+    pub fn is_unsupported(&self) -> bool {
+        self.is_unsupported
+    }
+
+    pub(crate) fn in_level(self, name: &str) -> Self {
+        Self { message: format!("level `{name}`: {}", self.message), ..self }
     }
 
     /// Names the file that the text came from.
@@ -202,7 +224,7 @@ impl fmt::Display for ParseError {
             (None, None) => {}
         }
         f.write_str(&printable(&self.message))?;
-        match &self.location {
+        match self.location.as_deref() {
             Some(Location { excerpt, caret, .. }) => {
                 write!(f, "\n  | {excerpt}\n  | {:caret$}^", "")
             }

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use crate::level_set::LevelSet;
-use crate::{Env, Isa, ObsKind, Options, Result, Spaces, Split, Task, VecEnv, VecOptions};
+use crate::level_source::LevelSource;
+use crate::{Env, Isa, Level, ObsKind, Options, Result, Spaces, Split, Task, VecEnv, VecOptions};
 
 /// A [`Game`](crate::Game) with its type erased, as [`Definition::rules`](crate::Definition::rules)
 /// returns it.
@@ -15,9 +15,10 @@ pub struct Rules(pub(crate) Box<MakeFactory>);
 type MakeFactory = dyn FnOnce(TaskConfig) -> Result<Arc<dyn EnvFactory>>;
 
 /// A task's checked options and its levels.
+#[derive(Clone)]
 pub(crate) struct TaskConfig {
     pub options: Options,
-    pub levels: LevelSet,
+    pub levels: LevelSource,
     pub max_steps: u32,
     pub split: Split,
     pub obs: ObsKind,
@@ -29,6 +30,7 @@ pub(crate) trait EnvFactory: Send + Sync {
     fn config(&self) -> &TaskConfig;
     fn spaces(&self) -> &Spaces;
     fn warm(&self);
+    fn check_level(&self, level: &Level) -> Result<()>;
     fn single(&self, task: Task, seed: u64) -> Box<dyn Env>;
     fn batch(&self, task: Task, options: VecOptions) -> Result<Box<dyn VecEnv>>;
 }

@@ -27,6 +27,20 @@ impl Level {
         Ok(Self { name: String::new(), par: None, size, data })
     }
 
+    /// Writes it with its name and its par.
+    pub fn encode(&self, out: &mut Encoder) {
+        out.block(self.name.as_bytes());
+        out.number(self.par.map_or(0, |par| u64::from(par) + 1));
+        out.block(&self.data);
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    pub fn decode(input: &mut Decoder<'_>) -> Result<Self> {
+        let name = String::from_utf8_lossy(input.block()?).into_owned();
+        let par = input.number()?.checked_sub(1).map(|par| par as u32);
+        Ok(Self::from_data(input.block()?.to_vec())?.with_name(name).with_par(par))
+    }
+
     /// Sets the name.
     pub fn with_name(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }

@@ -1,13 +1,14 @@
 //! A game with chosen options and levels, from which environments are made.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::catalog::{self, RegisteredGame};
 use crate::factory::{EnvFactory, TaskConfig};
-use crate::level_set::LevelSet;
+use crate::level_set::{DatasetPart, LevelSet};
+use crate::{Dataset, Spaces, Spec, Split, Start, VecEnv, VecOptions};
 use crate::{Env, Error, Generator, Isa, Level, OptionSpec, Options, Pool, Result, Rng, Snapshot};
-use crate::{Spaces, Spec, Split, Start, VecEnv, VecOptions};
 
 /// A game with chosen options and levels, from which environments are made. Cloning is cheap, and
 /// all the environments of a task share its levels.
@@ -51,20 +52,33 @@ impl Task {
     /// A level in a shipped test or validation pool is of that split, even if it is renamed,
     /// mirrored or rotated. So is a level that was generated for that split and still has its id.
     /// Eight or more such levels in a row among the task's levels count as test levels even without
-    /// their ids. Every other level is a training level. For a game without levels, the answer is
-    /// the option `split`.
+    /// their ids. A level from a data set has the split that it has there. Every other level is a
+    /// training level. For a game without levels, the answer is the option `split`.
     pub fn split_of(&self, level: &Level) -> Result<Split> {
-        let given = match &self.config().levels {
+        let given = match self.base_levels() {
             _ if self.game.generators().is_empty() => return Ok(self.split()),
             LevelSet::Given(levels) => &levels[..],
-            LevelSet::Pool(..) => &[],
+            _ => &[],
         };
         self.game.split_among(level, given, |index| Ok(self.splits(given)?[index]))
     }
 
+    /// The [split](Self::split_of) of the level at `index`, without a search among the others.
+    pub fn split_at(&self, index: usize) -> Result<Split> {
+        let level = self.config().levels.get(index)?;
+        match self.base_levels() {
+            LevelSet::Given(given)
+                if given.get(index) == Some(&level) && !self.game.generators().is_empty() =>
+            {
+                Ok(self.splits(given)?[index])
+            }
+            _ => self.split_of(&level),
+        }
+    }
+
     /// The [split](Self::split_of) that all the task's levels have, or `None` if they are mixed.
     pub fn levels_split(&self) -> Result<Option<Split>> {
-        match &self.config().levels {
+        match self.base_levels() {
             LevelSet::Given(levels) if !self.game.generators().is_empty() => {
                 Ok(catalog::common_split(self.splits(levels)?))
             }
@@ -101,12 +115,58 @@ impl Task {
         Ok(self.config().levels.get(index)?.into_owned())
     }
 
-    /// The pool that is played and its generator, unless levels were given or the game has none.
+    /// The return of best play on a level, if the game can tell it from the level's par.
+    pub fn best_return(&self, level: &Level) -> Option<f64> {
+        let par = level.par().filter(|&par| par <= self.max_steps())?;
+        self.game.definition.best_return(self.options(), level, par)
+    }
+
+    /// Fails unless the task's environments could play this level.
+    pub fn check_level(&self, level: &Level) -> Result<()> {
+        self.factory.check_level(level)
+    }
+
+    /// The pool that is played and its generator, if its levels are those of one pool.
     pub fn pool(&self) -> Option<(&dyn Generator, &Pool)> {
-        match &self.config().levels {
-            LevelSet::Pool(generator, pool) => Some((generator.as_ref(), pool)),
-            LevelSet::Given(_) => None,
+        match self.base_levels() {
+            LevelSet::Pool(generator, pool) if self.config().levels.is_as_built() => {
+                Some((generator.as_ref(), pool))
+            }
+            _ => None,
         }
+    }
+
+    /// The data set that is played and its tier, if it is one tier of one.
+    pub fn dataset(&self) -> Option<(&Dataset, &str)> {
+        let LevelSet::Dataset(DatasetPart { dataset, part, .. }) = self.base_levels() else {
+            return None;
+        };
+        Some((dataset, &dataset.part(*part).tier))
+    }
+
+    /// An error message for each level of its data set that is left out, since it cannot be played.
+    pub fn skipped_levels(&self) -> &[String] {
+        let LevelSet::Dataset(part) = self.base_levels() else { return &[] };
+        &part.table.skipped
+    }
+
+    /// The indices of each difficulty's levels, in a task that [mixes](crate::TaskBuilder::mix) some.
+    pub fn difficulties(&self) -> Vec<(&str, Range<usize>)> {
+        let LevelSet::Mixed(sets) = self.base_levels() else { return Vec::new() };
+        let ranges = sets.iter().scan(0, |end, (name, set)| {
+            *end += set.len();
+            Some((&**name, *end - set.len()..*end))
+        });
+        ranges.collect()
+    }
+
+    /// The [weights](VecEnv::set_level_weights) of its levels, unless they are sampled uniformly.
+    pub fn level_weights(&self) -> Option<&[f32]> {
+        self.config().levels.weights()
+    }
+
+    pub(crate) fn base_levels(&self) -> &LevelSet {
+        &self.config().levels.base
     }
 
     /// Loads every level now, instead of on first use. After this no step allocates.
@@ -136,11 +196,19 @@ impl Task {
     }
 
     /// Episode `number` of the evaluation sequence, and a seed for the policy's own sampling in it.
-    /// The sequence takes the levels in order, and derives all its seeds from `seed`.
+    /// The sequence takes the levels in order, and derives all its seeds from `seed`. The difficulties
+    /// of a mix take turns.
     pub fn listed_episode(&self, seed: u64, number: u64) -> (Start, u64) {
         let [episode, player] =
             [0, 1].map(|purpose| Rng::derive(Rng::derive(seed, purpose), number));
-        (Start::seed(episode).on_level((number % self.num_levels() as u64) as usize), player)
+        let (levels, turn) = match &self.difficulties()[..] {
+            [] => (0..self.num_levels(), number),
+            all => (all[(number % all.len() as u64) as usize].1.clone(), number / all.len() as u64),
+        };
+        (
+            Start::seed(episode).on_level(levels.start + (turn % levels.len() as u64) as usize),
+            player,
+        )
     }
 
     /// Whether the two are clones of one task, and so have the same levels too.
@@ -155,7 +223,8 @@ impl Task {
     }
 
     pub(crate) fn snapshot(&self, slots: Vec<Vec<u8>>) -> Snapshot {
-        Snapshot { task: self.fingerprint(|_, _| true), slots }
+        let changes = self.config().levels.encode_changes();
+        Snapshot { task: self.fingerprint(|_, _| true), slots, changes }
     }
 
     /// The encoded slots of a snapshot, if it is of this task and has `expected` of them.

@@ -36,6 +36,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
 /// Makes every line end `\n` and every kind of space but the tab a plain one, and drops invisible
 /// marks.
 pub fn normalize(text: &str) -> String {
+    // A data set has a hundred megabytes of text, and this test is vectorised.
+    if text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.into();
+    }
     let plain = |c| match c {
         '\u{feff}' | '\u{200b}' | '\u{1a}' => None,
         '\n' | '\r' | '\u{85}' | '\u{2028}' => Some('\n'),

@@ -1,9 +1,11 @@
 //! A batch of environments that step together.
 
+use std::ops::Range;
+
 use ndarray::{ArrayView1, ArrayView2};
 
 use crate::{Action, Afterstates, Env, Episode, LANES, Observations, Result, Rng, Snapshot, Start};
-use crate::{Task, lane_indices};
+use crate::{Error, Level, Task, lane_indices};
 
 /// What a batch does when an episode ends. These are Gymnasium's three modes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -131,7 +133,8 @@ pub trait Recorder: Send + Sync {
 /// It comes from [`Task::vec_env`], and its buffers then stay at one address for as long as it
 /// lives. A wrapper may implement it too: any method that is added later will have a default.
 pub trait VecEnv: Send + Sync {
-    /// The game, options and levels.
+    /// The game, options and levels. It follows the batch's changes to its levels, which no other
+    /// copy of the task sees.
     fn task(&self) -> &Task;
 
     /// The number of slots.
@@ -149,6 +152,30 @@ pub trait VecEnv: Send + Sync {
     /// Starts an episode in one slot, and leaves the others as they are.
     fn reset_slot(&mut self, slot: usize, start: Start) -> Result<()>;
 
+    /// Starts an episode in one slot on any level that fits the board. Only that slot gets the level,
+    /// at a [private](crate::PRIVATE_LEVELS) index, and its next episode is on a sampled one again.
+    fn reset_slot_to(&mut self, _slot: usize, _level: &Level, _start: Start) -> Result<()> {
+        Err(fixed_levels())
+    }
+
+    /// Adds levels to those that are sampled, and returns their indices. If there are weights, each
+    /// gets the mean of those above 0.
+    fn add_levels(&mut self, _levels: &[Level]) -> Result<Range<usize>> {
+        Err(fixed_levels())
+    }
+
+    /// Puts each level at its index. An episode that is under way there goes on with the old level,
+    /// and reports a [private](crate::PRIVATE_LEVELS) index, so that it is not taken for the new one's.
+    fn replace_levels(&mut self, _levels: &[(usize, Level)]) -> Result<()> {
+        Err(fixed_levels())
+    }
+
+    /// Samples the levels of later episodes in proportion to these weights, one for each level, or
+    /// with `None` uniformly.
+    fn set_level_weights(&mut self, _weights: Option<&[f32]>) -> Result<()> {
+        Err(fixed_levels())
+    }
+
     /// Plays an action in each slot. If one is out of range or the length is wrong, no slot changes.
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>>;
 
@@ -165,6 +192,11 @@ pub trait VecEnv: Send + Sync {
     /// The episode that a slot is in.
     fn episode(&self, slot: usize) -> Result<Episode>;
 
+    /// The level that a slot plays. [`Task::array_form`] turns it into an array.
+    fn level(&self, slot: usize) -> Result<Level> {
+        self.task().level(self.episode(slot)?.level)
+    }
+
     /// Writes each slot's score so far, in a game that keeps one. It is faster than calling
     /// [`episode`](Self::episode) for each slot.
     fn scores(&self, out: &mut [i64]) {
@@ -176,7 +208,8 @@ pub trait VecEnv: Send + Sync {
     /// A copy of one slot as a single environment, to look at or to search from.
     fn env(&self, slot: usize) -> Result<Box<dyn Env>>;
 
-    /// Saves the whole state of every slot, including the random state that fixes later episodes.
+    /// Saves the whole state of every slot, with the random state and the changes to the levels that
+    /// fix later episodes.
     fn snapshot(&self) -> Snapshot;
 
     /// Returns to a snapshot of as many environments, with the same game, options and levels.
@@ -189,4 +222,8 @@ pub trait VecEnv: Send + Sync {
     /// Sets or removes the recorder, and returns the previous one. Only episodes that start under
     /// the recorder are recorded, not those that were under way or are restored midway.
     fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>>;
+}
+
+fn fixed_levels() -> Error {
+    Error::Invalid("this batch cannot change its levels".into())
 }

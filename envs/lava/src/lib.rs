@@ -2,6 +2,7 @@
 //!
 //! Register [`Lava`] to use it; `docs/lava.md` has the rules, the files and the options.
 
+mod array;
 mod board;
 mod codec;
 mod files;
@@ -16,8 +17,10 @@ mod solve;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{ArrayForm, Grid};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 
+use crate::board::Puzzle;
 use crate::game::{Rewards, Rulebook};
 use crate::generate::{EASY, HARD, LevelGenerator, MEDIUM};
 use crate::lanes::StateColumns;
@@ -75,6 +78,17 @@ impl Definition for Lava {
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {
         files::write(level, format)
+    }
+
+    fn array_form(&self) -> Option<ArrayForm> {
+        Some(array::FORM)
+    }
+
+    fn best_return(&self, options: &Options, level: &Level, par: u32) -> Option<f64> {
+        let orbs =
+            Puzzle::<16>::decode(&Grid::new(level.size()), level.data()).ok()?.board.orbs.count();
+        let [orb, cost] = ["orb_reward", "step_cost"].map(|name| options.parse::<f64>(name));
+        Some(1.0 + orb? * orbs as f64 - cost? * f64::from(par))
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {

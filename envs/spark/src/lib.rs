@@ -12,6 +12,7 @@
 //! # Ok::<(), bitgym_gym::Error>(())
 //! ```
 
+mod array;
 mod board;
 mod circuit;
 mod codec;
@@ -31,6 +32,7 @@ mod scene;
 mod solve;
 mod state;
 
+use bitgym_gym::ArrayForm;
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -99,6 +101,10 @@ impl Definition for Spark {
 
     fn prove(&self, level: &Level) -> Result<Proof> {
         prover::report(level)
+    }
+
+    fn array_form(&self) -> Option<ArrayForm> {
+        Some(array::FORM)
     }
 
     fn builtin_levels(&self) -> Vec<BuiltinLevel> {

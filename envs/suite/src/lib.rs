@@ -14,6 +14,7 @@ pub fn registry() -> Registry {
             .with(bitgym_blast::Blast)
             .with(bitgym_castle::Castle)
             .with(bitgym_spark::Spark)
+            .with(bitgym_sokoban::Sokoban)
     });
     GAMES.clone()
 }

@@ -29,6 +29,7 @@ const TURN_ANIMATION = 110;
  */
 const EFFECTS = {
   pushed: [["triangle", 0.12, -24]],
+  placed: [["sine", 0.2, 0, 7], "#62d08a"],
   smothered: [["sawtooth", 0.25, -20, -26], "#aab"],
   hardened: [["triangle", 0.15, -30], "#ccd"],
   collected: [["sine", 0.25, 3, 10], "#ffe86a"],

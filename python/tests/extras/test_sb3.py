@@ -90,3 +90,11 @@ def test_a_learner_takes_dict_observations_and_its_play_can_be_recorded(game):
     assert not any(replay.trajectory().illegal.any() for replay in bitgym.Replays("a.bgr"))
     assert len(evaluate_policy(model, envs, 4, return_episode_rewards=True)[0]) == 4
     assert envs.render().ndim == 3
+
+
+def test_one_slot_is_reset_to_a_new_level_and_the_others_go_on():
+    envs = VecEnv("sokoban", 2, seed=0)
+    before = envs.reset()["planes"]
+    after = envs.reset_slot(1, bitgym.Level.from_text("sokoban", "@$."))["planes"]
+    assert np.array_equal(after[0], before[0])
+    assert envs.step(np.array([1, 1]))[2].tolist() == [False, True]

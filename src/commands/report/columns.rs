@@ -1,8 +1,10 @@
 //! The level sets that a report has a column for, and one run's scores on them.
 
+use std::path::Path;
+
 use anyhow::Result;
 use bitgym::agents::Scores;
-use bitgym::gym::{OptionKind, Spec};
+use bitgym::gym::{OptionKind, Spec, Split};
 use bitgym::{Status, Task, TaskBuilder};
 
 use crate::cli::EnvFlags;
@@ -12,18 +14,21 @@ pub(super) struct ColumnTasks {
     /// The game with the report's options, except for those that select levels.
     pub rules: TaskBuilder,
     pub test: Task,
-    pub train: Task,
+    pub train: Option<Task>,
     pub next_difficulty: Option<Task>,
     pub builtin_levels: Option<Task>,
 }
 
 impl ColumnTasks {
-    pub(super) fn new(env: &EnvFlags) -> Result<Self> {
-        let game = env.game()?;
+    pub(super) fn new(env: &EnvFlags, dataset: Option<&Path>) -> Result<Self> {
+        let game = dataset.into_iter().try_fold(env.game()?, TaskBuilder::dataset)?;
         let given = game.check_options()?;
         let rules = given.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
         let rules = bitgym::registry().task(&env.id)?.options(rules);
-        let [test, train] = ["test", "train"].map(|split| game.clone().option("split", split));
+        // Papers report on the validation levels of a tier that has no test levels.
+        let held_out = if game.has_split(Split::Test)? { Split::Test } else { Split::Validation };
+        let [test, train] =
+            [held_out, Split::Train].map(|split| game.clone().option("split", split));
         let builtin = game.definition().builtin_levels();
         let builtin = builtin.iter().map(|level| game.builtin_level(level));
         let builtin = builtin.collect::<Result<Vec<_>, _>>()?;
@@ -34,7 +39,7 @@ impl ColumnTasks {
                 .then(|| rules.clone().levels(builtin).build())
                 .transpose()?,
             test: test.build()?,
-            train: train.build()?,
+            train: game.has_split(Split::Train)?.then(|| train.build()).transpose()?,
             rules,
         })
     }

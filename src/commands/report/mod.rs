@@ -22,7 +22,7 @@ use crate::output::{Exit, Output, printable_path};
 pub(super) fn run(args: ReportArgs, out: &Output) -> Result<Exit> {
     ensure!(
         !args.env.options.sets("split"),
-        "a report plays the test and the training split, so it takes no `split`"
+        "a report plays the held-out and the training split, so it takes no `split`"
     );
     args.threads.into_iter().try_for_each(Evaluation::check_threads)?;
     args.csv.iter().try_for_each(|path| files::check_free(path, args.overwrite))?;
@@ -35,7 +35,7 @@ pub(super) fn run(args: ReportArgs, out: &Output) -> Result<Exit> {
         );
         files::check_not_input(path, &args.agents)?;
     }
-    let columns = ColumnTasks::new(&args.env)?;
+    let columns = ColumnTasks::new(&args.env, args.dataset.as_deref())?;
     let mut entries = Vec::new();
     for source in distinct(&args.agents) {
         match recordings::is_recording(source) {

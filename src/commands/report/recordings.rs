@@ -157,10 +157,11 @@ impl<'a> ColumnClassifier<'a> {
     fn new(
         ColumnTasks { test, train, next_difficulty, builtin_levels, .. }: &'a ColumnTasks,
     ) -> Result<Self> {
-        let tasks = [Some(test), Some(train), next_difficulty.as_ref(), builtin_levels.as_ref()];
+        let tasks = [Some(test), train.as_ref(), next_difficulty.as_ref(), builtin_levels.as_ref()];
         let with_levels = |task: &'a Task| -> Result<_> {
             let level = |index| task.level(index).map(|it| (it.data().to_vec(), it.par()));
-            let is_listed = !task.ptr_eq(train) || task.pool().is_none();
+            let is_listed =
+                train.as_ref().is_none_or(|it| !task.ptr_eq(it)) || task.pool().is_none();
             let levels =
                 is_listed.then(|| (0..task.num_levels()).map(level).collect::<Result<_, _>>());
             Ok((task, levels.transpose()?))

@@ -74,7 +74,9 @@ fn name(entry: &ReportRun, all: &[&ReportRun]) -> String {
             false => other.family == entry.family && other.info.is_some() == entry.info.is_some(),
         };
         let values = all.iter().filter(is_peer).map(|other| other.method.get(*key));
-        BTreeSet::from_iter(values).len() > 1
+        // A run lacks a setting that has no effect on it, and the setting that causes that is named.
+        let is_dependent = is_setting(key) && !["steps", "minutes"].contains(&key.as_str());
+        BTreeSet::from_iter(values.filter(|value| value.is_some() || !is_dependent)).len() > 1
     };
     let labels = entry.method.keys().filter(differs).filter_map(|key| entry.label(key));
     Vec::from_iter([entry.family.clone()].into_iter().chain(labels)).join(" ")

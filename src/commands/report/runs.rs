@@ -41,13 +41,25 @@ pub(super) fn entry(
     let method = run.as_ref().map(|info| method(info, levels.clone())).transpose()?;
     let only_imitates = info.as_ref().is_some_and(|info| info.only_imitates());
     let demonstrated = only_imitates.then(|| RunInfo::demonstrated_levels(folder)).transpose()?;
+    let dataset = info.as_ref().and_then(|info| info.history.dataset.clone());
     let stages = info.map(|info| info.stages).or_else(|| Some(vec![options(own?)]));
     let remarks = own.map(|network| remarks(network, &columns.test)).unwrap_or_default();
     let mut player = LiveAgent { agent, train: None, own_test: None, remarks };
     match (demonstrated.filter(|_| columns.test.spec().par_kind.is_some()), stages) {
         (Some(levels), _) => player.trained_on_demonstrations(levels, columns)?,
+        (None, Some(stages)) if let Some(dataset) = dataset => {
+            let own = stages.iter().zip(&dataset.tiers).next_back().map(|(stage, tier)| {
+                let chosen =
+                    pairs(stage).filter(|(name, _)| chooses_levels(columns.test.spec(), name));
+                let game = columns.rules.clone().options(chosen).option("difficulty", tier);
+                game.dataset(&dataset.path)?.build()
+            });
+            player.train = own.and_then(Result::ok);
+            let lack = || format!("its data set is no longer at {}", dataset.path);
+            player.remarks.extend(player.train.is_none().then(lack));
+        }
         (None, Some(stages)) => player.trained_on(&stages, levels, columns)?,
-        (None, None) => player.train = Some(columns.train.clone()),
+        (None, None) => player.train = columns.train.clone(),
     }
     let setting = |name: &str| Some(text(run.as_ref()?.settings.get(name)?));
     let own_learner = run.as_ref().and_then(|info| info.history.learner.clone());
@@ -113,6 +125,13 @@ fn method(info: &RunInfo, levels: Option<Vec<Level>>) -> Result<OptionMap> {
         ("levels", info.levels.as_ref().map(|it| format!("{} ({})", it.count, it.hash))),
         ("from", info.history.from.clone()),
         ("module", info.history.module.clone()),
+        (
+            "dataset",
+            info.history
+                .dataset
+                .as_ref()
+                .map(|it| format!("{} ({})", it.tiers.join(","), it.levels.hash)),
+        ),
         ("demos", info.history.demos.clone()),
         ("stopped_at", (!info.finished).then(|| info.steps.to_string())),
         ("resumed_after", (!changes.is_empty()).then(|| changes.join(","))),

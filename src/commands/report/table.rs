@@ -30,7 +30,11 @@ const HEADINGS: [&str; 9] = [
 pub(super) fn heading(ColumnTasks { test, .. }: &ColumnTasks, search: &AgentFlags) -> String {
     let what = if test.spec().winnable { "Episodes won, in %" } else { "Return" };
     let sample = if test.spec().par_kind.is_some() { "levels" } else { "episodes" };
-    let headings = HEADINGS.map(|heading| if heading == "levels" { sample } else { heading });
+    let split = test.split().to_string();
+    let headings = HEADINGS.map(|heading| match heading {
+        "levels" => sample.into(),
+        _ => heading.replace("test", &split),
+    });
     format!(
         "{what}, on {test}{}.\nEach is the interquartile mean of the runs, with a 95% interval.\n\n| {} |\n{}|",
         search.as_suffix(),
@@ -77,7 +81,7 @@ pub(super) fn row(
 fn conditions(row: &ReportRow, test: &Task, search: &AgentFlags) -> Value {
     let (spec, agent) = (test.spec(), row.entries[0].player.as_ref().map(|player| &player.agent));
     json!({
-        "env": spec.id, "options": test.options(), "split": "test",
+        "env": spec.id, "options": test.options(), "split": test.split().to_string(),
         "beam": search.beam.filter(|_| agent.is_some_and(|agent| agent.network().is_some())),
         "epsilon": search.epsilon.filter(|_| agent.is_some()),
         "figure": if spec.winnable { "win_rate" } else { "mean_return" },

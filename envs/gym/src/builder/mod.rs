@@ -1,17 +1,20 @@
 //! Builds a [`Task`] from a game, options and levels.
 
+mod dataset;
 mod files;
 mod unused_options;
 
 use std::sync::Arc;
 
 use crate::catalog::{self, GeneratorInfo, RegisteredGame};
+use crate::dataset::declared_split;
 use crate::definition::Origin;
 use crate::factory::TaskConfig;
 use crate::level_set::LevelSet;
+use crate::level_source::LevelSource;
 use crate::options::{option_name, parse_shard};
 use crate::{Budget, Definition, Error, Generator, Isa, Level, ObsKind, Options, Pool, Result};
-use crate::{Setup, Spec, Split, Start, Task};
+use crate::{Dataset, Setup, Spec, Split, Start, Task};
 
 /// The default time limit on levels from files, unless the pool's limit is longer.
 const GIVEN_LEVEL_STEPS: u32 = 2000;
@@ -23,12 +26,22 @@ pub struct TaskBuilder {
     game: Arc<RegisteredGame>,
     options: Vec<(String, String)>,
     levels: Option<Vec<Level>>,
+    dataset: Option<Arc<Dataset>>,
+    /// The difficulties whose levels are played together, if there are several.
+    mixed: Vec<String>,
     isa: Option<Isa>,
 }
 
 impl TaskBuilder {
     pub(crate) fn new(game: Arc<RegisteredGame>) -> Self {
-        Self { game, options: Vec::new(), levels: None, isa: None }
+        Self {
+            game,
+            options: Vec::new(),
+            levels: None,
+            dataset: None,
+            mixed: Vec::new(),
+            isa: None,
+        }
     }
 
     /// The game's id and facts.
@@ -64,7 +77,19 @@ impl TaskBuilder {
     /// Unless they are set, `split` is the [split](Task::split_of) that the levels share, and
     /// `max_steps` is their pool's if they are generated levels with their ids.
     pub fn levels(self, levels: Vec<Level>) -> Self {
-        Self { levels: Some(levels), ..self }
+        let options = self.options_but_the_tier();
+        Self { levels: Some(levels), dataset: None, mixed: Vec::new(), options, ..self }
+    }
+
+    /// Plays the levels of several difficulties together, or of several tiers of a data set. Boards
+    /// are padded to the largest, and the time limit is the longest. [`Task::difficulties`] says
+    /// where each one's levels are, and `num_levels` and `shard` apply to each.
+    pub fn mix(self, difficulties: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self {
+            mixed: difficulties.into_iter().map(|it| it.to_string()).collect(),
+            levels: None,
+            ..self
+        }
     }
 
     /// Solves each given level that has no par yet, within `budget` each. One that is not solved
@@ -111,35 +136,70 @@ impl TaskBuilder {
 
     /// Checks the options alone, and returns them with the fixed defaults filled in.
     pub fn check_options(&self) -> Result<Options> {
-        Options::resolve(self.spec().id, &self.spec().options, &self.options)
+        Options::resolve(self.spec().id, &self.spec().options, &self.options_but_the_tier())
+    }
+
+    /// The levels before `num_levels` and `shard`, and the default time limit on them.
+    fn level_set(&mut self, options: &Options) -> Result<(LevelSet, u32)> {
+        if !self.mixed.is_empty() {
+            let (mut sets, mut longest) = (Vec::new(), 0);
+            for (index, name) in self.mixed.iter().enumerate() {
+                if self.mixed[..index].iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                    let name = crate::text::printable(name);
+                    return Err(Error::Invalid(format!("the mix has `{name}` twice")));
+                }
+                let mut part =
+                    Self { mixed: Vec::new(), ..self.clone() }.option("difficulty", name);
+                let (set, max_steps) = part.level_set(&part.check_options()?)?;
+                sets.push((name.clone(), set));
+                longest = longest.max(max_steps);
+            }
+            return Ok((LevelSet::Mixed(sets), longest));
+        }
+        let source = self.definition().source(options)?;
+        let on_files = match source.origin {
+            Origin::Generator(_) => GIVEN_LEVEL_STEPS.max(source.max_steps),
+            Origin::Fixed(_) => source.max_steps,
+        };
+        let on_datasets = if source.limits_datasets { source.max_steps } else { on_files };
+        Ok(match (self.levels.take(), &self.dataset, source.origin) {
+            (Some(levels), ..) if levels.is_empty() => {
+                return Err(Error::Invalid("the list of levels is empty".into()));
+            }
+            (Some(levels), ..) if levels.iter().all(|level| declared_split(level).is_some()) => {
+                (LevelSet::Given(levels), on_datasets)
+            }
+            (Some(levels), ..) => (LevelSet::Given(levels), on_files),
+            (None, Some(dataset), _) => {
+                (self.dataset_levels(dataset, split(options))?, on_datasets)
+            }
+            (None, None, Origin::Fixed(level)) => (LevelSet::Given(vec![level]), source.max_steps),
+            (None, None, Origin::Generator(generator)) => {
+                let pool = shipped_pool(generator.as_ref(), split(options))?;
+                (LevelSet::Pool(generator, pool), source.max_steps)
+            }
+        })
     }
 
     /// Checks the options and the levels.
-    pub fn build(self) -> Result<Task> {
+    pub fn build(mut self) -> Result<Task> {
+        if !self.is_given("split") && !self.has_split(Split::Train)? {
+            self = self.option("split", Split::Test);
+        }
         let mut options = self.check_options()?;
         if let Some(levels) = &self.levels {
             self.inherit_pool_options(levels, &mut options)?;
         }
-        let Self { game, levels, isa, .. } = self;
+        let (mut levels, default_steps) = self.level_set(&options)?;
+        let Self { game, isa, .. } = self;
         let (split, source) = (split(&options), game.definition.source(&options)?);
-        let (mut levels, default_steps) = match (levels, source.origin) {
-            (Some(levels), _) if levels.is_empty() => {
-                return Err(Error::Invalid("the list of levels is empty".into()));
-            }
-            (Some(levels), Origin::Generator(_)) => {
-                (LevelSet::Given(levels), GIVEN_LEVEL_STEPS.max(source.max_steps))
-            }
-            (Some(levels), Origin::Fixed(_)) => (LevelSet::Given(levels), source.max_steps),
-            (None, Origin::Fixed(level)) => (LevelSet::Given(vec![level]), source.max_steps),
-            (None, Origin::Generator(generator)) => {
-                let pool = shipped_pool(generator.as_ref(), split)?;
-                (LevelSet::Pool(generator, pool), source.max_steps)
-            }
-        };
         let shard = options.get("shard").and_then(parse_shard);
         source.unused.iter().for_each(|name| options.unset(name));
-        if let LevelSet::Given(_) = levels {
-            game.spec.options.iter().filter(|o| o.picks_pool).for_each(|o| options.unset(o.name));
+        // Given levels are sharded once. Any others are found again when the task is varied.
+        let is_kept = |name| name == "shard" && !matches!(levels, LevelSet::Given(_));
+        if !matches!(levels, LevelSet::Pool(..)) {
+            let unused = game.spec.options.iter().filter(|it| it.picks_pool && !is_kept(it.name));
+            unused.for_each(|option| options.unset(option.name));
         }
         levels.truncate(options.parse("num_levels").unwrap_or(usize::MAX));
 
@@ -164,6 +224,7 @@ impl TaskBuilder {
         };
         let isa = isa.map_or_else(Isa::detect, Ok)?;
         let rules = game.definition.rules(&Setup { options: &options, size, isa })?;
+        let levels = LevelSource::new(levels);
         let factory = rules.0(TaskConfig { options, levels, max_steps, split, obs, isa })?;
         Ok(Task { game, factory, splits: Arc::default() })
     }
@@ -216,12 +277,23 @@ impl TaskBuilder {
 
 impl Task {
     /// A builder with this task's game, options, given levels and instruction set, to vary them.
+    /// It does not have the changes that a batch has made to its levels.
     pub fn to_builder(&self) -> TaskBuilder {
         let builder = TaskBuilder::new(self.game.clone());
         let builder = builder.options(self.options().iter()).isa(self.isa());
-        match &self.config().levels {
+        let dataset = |set: &LevelSet| match set {
+            LevelSet::Dataset(part) => Some(part.dataset.clone()),
+            _ => None,
+        };
+        match self.base_levels() {
             LevelSet::Given(levels) => builder.levels(levels.clone()),
             LevelSet::Pool(..) => builder,
+            set @ LevelSet::Dataset(_) => {
+                let tier = self.dataset().map(|(_, tier)| ("difficulty", tier));
+                TaskBuilder { dataset: dataset(set), ..builder }.options(tier)
+            }
+            LevelSet::Mixed(sets) => TaskBuilder { dataset: dataset(&sets[0].1), ..builder }
+                .mix(sets.iter().map(|it| &it.0)),
         }
     }
 }

@@ -35,7 +35,7 @@ impl TaskBuilder {
 
     /// Refuses an option that chooses a pool, unless that pool's levels are played.
     pub fn refuse_unused_pool_options(&self) -> Result<()> {
-        let Ok((chosen, _)) = self.generator() else { return Ok(()) };
+        let (Ok((chosen, _)), None) = (self.generator(), &self.dataset) else { return Ok(()) };
         let unused = self.definition().source(&self.check_options()?)?.unused;
         let purpose = format!("on the pool `{}`", chosen.name());
         self.refuse_unused_options(&purpose, |option| unused.contains(&option.name))?;

@@ -37,7 +37,7 @@ pub(super) fn list<G: Game, L: Lanes<G>>(
     // The blocks are observed one after another, so they share one scratch row.
     let scratch = &mut vec![0; scratch_len(&ctx.spaces)];
     let mut obs = ObsRows { planes, features, scratch, planes_len, features_len, scratch_len: 0 };
-    let mut copies = Block::<G, L>::new(&vec![blocks[0].get(0); LANES]);
+    let mut copies = Block::<G, L>::new(ctx, &vec![blocks[0].get(0); LANES]);
     ctx.config.isa.run(
         #[inline(always)]
         || {

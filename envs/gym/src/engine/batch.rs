@@ -1,21 +1,23 @@
 //! The [`VecEnv`] of every game.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::afterstates;
 use super::block::Block;
 use super::buffers::Buffers;
+use super::changes::task_of;
 use super::context::TaskContext;
 use super::memory::check_memory;
 use super::sample::SampleJob;
 use super::scheduler::{BlockJob, Scheduler};
 use super::single::SingleEnv;
-use super::slot::Slot;
+use super::slot::{EpisodeId, Slot};
 use super::step::{BlockRange, StepJob};
 use super::thread_pool::ThreadPool;
 use crate::{Action, Afterstates, Autoreset, Env, Episode, Error, LANES, Lanes, Recorder, Result};
-use crate::{Rng, Snapshot, Solver, Start, Step, Task, Trajectory, VecEnv, VecOptions};
+use crate::{Level, Rng, Snapshot, Solver, Start, Step, Task, Trajectory, VecEnv, VecOptions};
 
 /// A batch's thread pool, with a scheduler for each kind of job, since their durations differ.
 struct Threads {
@@ -25,9 +27,11 @@ struct Threads {
 }
 
 pub(super) struct BatchEnv<G: Solver, L> {
-    task: Task,
-    ctx: Arc<TaskContext<G>>,
-    num_envs: usize,
+    pub task: Task,
+    /// The task that it was made from, before any change to its levels.
+    pub first_task: Task,
+    pub ctx: Arc<TaskContext<G>>,
+    pub num_envs: usize,
     blocks: Vec<Block<G, L>>,
     out: Buffers,
     autoreset: Autoreset,
@@ -48,8 +52,9 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
             let seed = seed.wrapping_add(slot as u64);
             Slot::begin(&ctx, seed, ctx.pick_level(seed))
         };
-        let block =
-            |first: usize| Block::new(&Vec::from_iter((first..num_envs).take(LANES).map(begin)));
+        let block = |first: usize| {
+            Block::new(&ctx, &Vec::from_iter((first..num_envs).take(LANES).map(begin)))
+        };
         let blocks: Vec<Block<G, L>> = (0..num_envs).step_by(LANES).map(block).collect();
         let episodes = vec![blocks[0].episode(&ctx, 0); num_envs];
         let workers = threads.min(blocks.len()) - 1;
@@ -61,6 +66,7 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
             steps: 0,
             recorder: None,
             action_logs: Vec::new(),
+            first_task: task.clone(),
             task,
             ctx,
             num_envs,
@@ -100,17 +106,26 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
         }
     }
 
-    fn get(&self, slot: usize) -> Slot<G> {
+    pub(super) fn id(&self, slot: usize) -> EpisodeId {
+        self.blocks[slot / LANES].ids[slot % LANES]
+    }
+
+    pub(super) fn get(&self, slot: usize) -> Slot<G> {
         self.blocks[slot / LANES].get(slot % LANES)
     }
 
-    fn set(&mut self, slot: usize, content: &Slot<G>) {
+    pub(super) fn set(&mut self, slot: usize, content: &Slot<G>) {
         self.blocks[slot / LANES].set(slot % LANES, content);
     }
 
     fn restart(&mut self, slot: usize, start: Start) {
-        let id = self.blocks[slot / LANES].ids[slot % LANES];
-        self.set(slot, &Slot::after(&self.ctx, id, start));
+        self.set(slot, &Slot::after(&self.ctx, self.id(slot), start));
+    }
+
+    fn adopt(&mut self, ctx: Arc<TaskContext<G>>) {
+        if !Arc::ptr_eq(&ctx, &self.ctx) {
+            (self.task, self.ctx) = (task_of::<G, L>(&self.task, &ctx), ctx);
+        }
     }
 
     fn run_step(&mut self, actions: &[Action]) {
@@ -233,17 +248,44 @@ impl<G: Solver, L: Lanes<G>> VecEnv for BatchEnv<G, L> {
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         let saved = self.task.saved_slots(snapshot, self.num_envs)?;
-        let slots = saved.iter().map(|bytes| Slot::decode(&self.ctx, bytes));
-        self.blocks = slots.collect::<Result<Vec<_>>>()?.chunks(LANES).map(Block::new).collect();
+        let mut ctx = self.ctx.for_snapshot(snapshot)?;
+        let slots =
+            saved.iter().enumerate().map(|(slot, bytes)| Slot::decode(&mut ctx, bytes, slot));
+        let slots = slots.collect::<Result<Vec<_>>>()?;
+        self.blocks = slots.chunks(LANES).map(|slots| Block::new(&ctx, slots)).collect();
+        self.adopt(ctx);
         self.refresh_all();
         Ok(())
     }
 
     fn restore_slot(&mut self, slot: usize, snapshot: &Snapshot) -> Result<()> {
         self.check_slot(slot)?;
-        self.set(slot, &Slot::decode(&self.ctx, &self.task.saved_slots(snapshot, 1)?[0])?);
+        let mut ctx = self.ctx.clone();
+        self.set(slot, &Slot::decode(&mut ctx, &self.task.saved_slots(snapshot, 1)?[0], slot)?);
+        self.adopt(ctx);
         self.refresh(slot);
         Ok(())
+    }
+
+    fn reset_slot_to(&mut self, slot: usize, level: &Level, start: Start) -> Result<()> {
+        self.check_slot(slot)?;
+        self.make_private(slot, level, |ctx, old, index| {
+            Slot::after(ctx, old.id, start.on_level(index))
+        })?;
+        self.refresh(slot);
+        Ok(())
+    }
+
+    fn add_levels(&mut self, levels: &[Level]) -> Result<Range<usize>> {
+        self.add(levels)
+    }
+
+    fn replace_levels(&mut self, levels: &[(usize, Level)]) -> Result<()> {
+        self.replace(levels)
+    }
+
+    fn set_level_weights(&mut self, weights: Option<&[f32]>) -> Result<()> {
+        self.reweigh(weights)
     }
 
     fn set_recorder(&mut self, recorder: Option<Box<dyn Recorder>>) -> Option<Box<dyn Recorder>> {

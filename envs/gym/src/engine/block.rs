@@ -29,8 +29,9 @@ pub(super) struct Transitions {
 
 impl<G: Game, L: Lanes<G>> Block<G, L> {
     /// A block of 1 to 64 slots.
-    pub(super) fn new(slots: &[Slot<G>]) -> Self {
-        let (first, count) = (&slots[0], slots.len());
+    pub(super) fn new(ctx: &TaskContext<G>, slots: &[Slot<G>]) -> Self {
+        // The lanes that are not in use need a level that is never freed.
+        let (first, count) = (Slot::on(ctx, ctx.first_level(0), 0, 0), slots.len());
         let mut block = Self {
             count,
             lanes: L::new(&first.state, count),

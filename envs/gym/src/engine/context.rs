@@ -1,13 +1,16 @@
 //! What the environments of a task share: the rules, the loaded levels and the time limit.
 
 use std::hint::select_unpredictable;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
 
 use super::memory;
 use crate::codec::digest;
 use crate::factory::TaskConfig;
-use crate::level_set::LevelSet;
 use crate::{Action, Error, Game, Outcome, Result, Rng, Spaces, Start, Status, Transition};
+use crate::{Level, Size, Snapshot};
 
 /// Indices for [`Rng::derive`], which gives each use of an episode's seed an independent stream.
 pub(super) const NEXT_EPISODE: u64 = 0;
@@ -15,13 +18,35 @@ const LEVEL: u64 = 1;
 pub(super) const GAME_RNG: u64 = 2;
 pub(super) const VALIDATION_GAME_RNG: u64 = 3;
 
-/// What all the environments of a task share.
+/// Fewer levels than this are loaded without starting threads.
+const PARALLEL_LOAD: usize = 10_000;
+
+/// What all the environments of a task share. A batch that changes its levels has a copy of its own.
 pub(super) struct TaskContext<G: Game> {
-    pub game: G,
+    pub game: Arc<G>,
     pub config: TaskConfig,
     pub spaces: Spaces,
-    /// Each level, loaded on first use. An entry never moves or changes once it is set.
-    pub loaded: Box<[OnceLock<LoadedLevel<G>>]>,
+    /// The option `size`, in a game that has it.
+    size: Option<Size>,
+    /// Each level that the task started with, loaded on first use. An entry never moves or changes
+    /// once it is set.
+    loaded: Arc<Box<[OnceLock<LoadedLevel<G>>]>>,
+    /// The levels that have been put in since, by their index.
+    changed: HashMap<usize, Arc<LoadedLevel<G>>>,
+}
+
+impl<G: Game> Clone for TaskContext<G> {
+    fn clone(&self) -> Self {
+        let Self { game, config, spaces, size, loaded, changed } = self;
+        Self {
+            game: game.clone(),
+            config: config.clone(),
+            spaces: spaces.clone(),
+            size: *size,
+            loaded: loaded.clone(),
+            changed: changed.clone(),
+        }
+    }
 }
 
 /// A level after [`Game::load`].
@@ -39,35 +64,92 @@ impl<G: Game> TaskContext<G> {
     pub(super) fn new(game: G, config: TaskConfig) -> Result<Self> {
         const { assert!(G::ACTIONS > 0 && G::ACTIONS <= Action::MAX as usize) };
         let spaces = Spaces { layout: game.layout(), obs: config.obs, actions: G::ACTIONS };
-        let loaded = memory::huge_page_table(config.levels.len(), OnceLock::new);
-        let ctx = Self { game, config, spaces, loaded };
+        let loaded = Arc::new(memory::huge_page_table(config.levels.len(), OnceLock::new));
+        let size = config.options.parse("size");
+        let ctx =
+            Self { game: Arc::new(game), config, spaces, size, loaded, changed: HashMap::new() };
         // A user's levels can be faulty, so load them now, while an error can still be returned.
-        if let LevelSet::Given(levels) = &ctx.config.levels {
-            for (index, entry) in ctx.loaded.iter().enumerate() {
-                let loaded = ctx.load(index).map_err(|e| e.in_level(levels[index].name()))?;
-                entry.get_or_init(|| loaded);
-            }
+        if ctx.config.levels.base.is_from_files() {
+            let load = |(index, entry): (usize, &OnceLock<_>)| {
+                let loaded = ctx.config.levels.base.get(index).and_then(|level| ctx.load(&level));
+                loaded.map(|loaded| _ = entry.set(loaded)).err()
+            };
+            let error = match ctx.loaded.len() {
+                ..PARALLEL_LOAD => ctx.loaded.iter().enumerate().find_map(load),
+                _ => ctx.loaded.par_iter().enumerate().find_map_first(load),
+            };
+            error.map_or(Ok(()), Err)?;
         }
         Ok(ctx)
     }
 
-    fn load(&self, index: usize) -> Result<LoadedLevel<G>> {
-        let level = self.config.levels.get(index)?;
+    pub(super) fn load(&self, level: &Level) -> Result<LoadedLevel<G>> {
+        let own = level.size();
+        let loaded = match self.size.filter(|size| !size.holds(own)) {
+            Some(size) => {
+                Err(Error::Invalid(format!("it is {own}, and the boards have size={size}")))
+            }
+            None => self.game.load(level.data()),
+        };
         let (par, digest) = (level.par(), digest(level.data()) as u32);
-        Ok(LoadedLevel { level: self.game.load(level.data())?, par, digest })
+        Ok(LoadedLevel {
+            level: loaded.map_err(|error| error.in_level(level.name()))?,
+            par,
+            digest,
+        })
+    }
+
+    /// Puts a level at an index. No slot may point to the one that was put there before.
+    pub(super) fn put(&mut self, index: usize, level: &Level, loaded: LoadedLevel<G>) {
+        self.config.levels.put(index, level.clone());
+        self.changed.insert(index, Arc::new(loaded));
+    }
+
+    /// A context that has the changes of a snapshot in place of its own.
+    pub(super) fn for_snapshot(self: &Arc<Self>, snapshot: &Snapshot) -> Result<Arc<Self>> {
+        if snapshot.changes == self.config.levels.encode_changes() {
+            return Ok(self.clone());
+        }
+        let levels = self.config.levels.with_changes(&snapshot.changes)?;
+        let load = |(index, level)| Ok((index, Arc::new(self.load(level)?)));
+        let changed = levels.changed().map(load).collect::<Result<_>>()?;
+        let config = TaskConfig { levels, ..self.config.clone() };
+        Ok(Arc::new(Self { config, changed, ..Self::clone(self) }))
     }
 
     #[inline(always)]
     pub(super) fn level(&self, index: usize) -> &LoadedLevel<G> {
+        match self.changed.is_empty() {
+            true => self.first_level(index),
+            false => self.changed_level(index),
+        }
+    }
+
+    #[inline(never)]
+    fn changed_level(&self, index: usize) -> &LoadedLevel<G> {
+        self.changed.get(&index).map_or_else(|| self.first_level(index), Arc::as_ref)
+    }
+
+    /// The level that the task started with at this index. It lives as long as any copy of `self`.
+    #[inline(always)]
+    pub(super) fn first_level(&self, index: usize) -> &LoadedLevel<G> {
         self.loaded[index].get_or_init(|| {
-            self.load(index).expect("a shipped pool lists only seeds that its generator accepts")
+            let loaded = self.config.levels.base.get(index).and_then(|level| self.load(&level));
+            loaded.expect("a shipped pool lists only seeds that its generator accepts")
         })
     }
 
-    /// The index of the level that an episode's seed selects, uniformly.
+    #[inline(always)]
+    pub(super) fn prefetch_level(&self, index: usize) {
+        if let Some(entry) = self.loaded.get(index) {
+            memory::prefetch(entry);
+        }
+    }
+
+    /// The index of the level that an episode's seed selects.
     #[inline(always)]
     pub(super) fn pick_level(&self, seed: u64) -> usize {
-        ((u128::from(Rng::derive(seed, LEVEL)) * self.loaded.len() as u128) >> 64) as usize
+        self.config.levels.sample(Rng::derive(seed, LEVEL))
     }
 
     #[inline(always)]

@@ -21,13 +21,15 @@
 //!    caller gets views of the buffers.
 //!
 //! The hot loops are compiled for each instruction set and chosen at run time by
-//! [`Isa`](crate::Isa). Outside the step, `sample.rs` samples random legal actions,
-//! `afterstates.rs` lists afterstates, and `memory.rs` has the prefetching.
+//! [`Isa`](crate::Isa). Outside the step, `changes.rs` changes a batch's levels, `sample.rs`
+//! samples random legal actions, `afterstates.rs` lists afterstates, and `memory.rs` has the
+//! prefetching.
 
 mod afterstates;
 mod batch;
 mod block;
 mod buffers;
+mod changes;
 mod context;
 mod memory;
 mod observe;
@@ -48,7 +50,7 @@ use rayon::prelude::*;
 use self::context::TaskContext;
 use crate::factory::{EnvFactory, TaskConfig};
 use crate::lanes::{Lanes, StateArray};
-use crate::{Env, Game, Result, Rules, Solver, Spaces, Task, VecEnv, VecOptions};
+use crate::{Env, Game, Level, Result, Rules, Solver, Spaces, Task, VecEnv, VecOptions};
 
 impl Rules {
     /// Rules that a batch applies to one state at a time, through [`Game::step`].
@@ -80,8 +82,14 @@ impl<G: Solver, L: Lanes<G>> EnvFactory for Engine<G, L> {
         &self.ctx.spaces
     }
 
+    fn check_level(&self, level: &Level) -> Result<()> {
+        self.ctx.load(level).map(drop)
+    }
+
     fn warm(&self) {
-        (0..self.ctx.loaded.len()).into_par_iter().for_each(|index| _ = self.ctx.level(index));
+        (0..self.ctx.config.levels.len())
+            .into_par_iter()
+            .for_each(|index| _ = self.ctx.level(index));
     }
 
     fn single(&self, task: Task, seed: u64) -> Box<dyn Env> {

@@ -68,6 +68,8 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
         let stride = if PACKED { layout.size.area().div_ceil(8) } else { layout.size.area() };
         // Under `obs=flat`, this many plane cells come before the game's own features.
         let flattened = features_len - layout.features.len();
+        // For rows shorter than a cache line, prefetching costs more than it saves.
+        let prefetches = set == u64::MAX && planes_len >= 64;
         // The first pass draws every lane that is safe to draw in place. Each later pass draws one
         // remaining lane in the scratch row and copies it out. They share a loop so that the game's
         // `observe` is inlined only once.
@@ -79,7 +81,7 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
                 Some(_) => (&mut *scratch, 0),
             };
             for lane in lane_indices(lanes) {
-                if set == u64::MAX {
+                if prefetches {
                     prefetch_output(&rows[lane * row_stride..], planes_len);
                 }
                 let mut row = RowCanvas::<S, PACKED> {

@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::block::Block;
 use super::buffers::Buffers;
+use super::changes::task_of;
 use super::context::TaskContext;
 use super::slot::Slot;
 use super::step::BlockRange;
 use crate::scene::Scene;
 use crate::{Action, Budget, Env, Episode, Observation, Result, Snapshot, Solution, Solver, Start};
-use crate::{Lanes, Status, Task, Transition, Verdict};
+use crate::{Lanes, PRIVATE_LEVELS, Status, Task, Transition, Verdict};
 
 pub(super) struct SingleEnv<G: Solver, L> {
     task: Task,
@@ -46,7 +47,12 @@ impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     }
 
     fn reset(&mut self, start: Start) -> Result<()> {
-        self.ctx.check_start(start)?;
+        // Unlike a batch, it never frees a level, so it may also start on a private one.
+        let is_private =
+            |index| index >= PRIVATE_LEVELS && self.ctx.config.levels.get(index).is_ok();
+        if !start.level.is_some_and(is_private) {
+            self.ctx.check_start(start)?;
+        }
         self.slot = Slot::after(&self.ctx, self.slot.id, start);
         Ok(())
     }
@@ -67,7 +73,7 @@ impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     fn observe(&mut self) -> Observation<'_> {
         let Self { ctx, slot, out, .. } = self;
         let buffers = || Buffers::new(&ctx.spaces, vec![slot.episode(ctx)], false);
-        let make = || Box::new((Block::new(std::slice::from_ref(slot)), buffers()));
+        let make = || Box::new((Block::new(ctx, std::slice::from_ref(slot)), buffers()));
         let (block, out) = &mut **out.get_or_insert_with(make);
         block.set(0, slot);
         let range = BlockRange { ctx, blocks: std::slice::from_mut(block), out: out.rows() };
@@ -127,7 +133,11 @@ impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.slot = Slot::decode(&self.ctx, &self.task.saved_slots(snapshot, 1)?[0])?;
+        let mut ctx = self.ctx.for_snapshot(snapshot)?;
+        self.slot = Slot::decode(&mut ctx, &self.task.saved_slots(snapshot, 1)?[0], 0)?;
+        if !Arc::ptr_eq(&ctx, &self.ctx) {
+            (self.task, self.ctx) = (task_of::<G, L>(&self.task, &ctx), ctx);
+        }
         Ok(())
     }
 

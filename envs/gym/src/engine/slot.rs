@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
-use super::context::{GAME_RNG, NEXT_EPISODE, TaskContext, VALIDATION_GAME_RNG};
+use super::context::{GAME_RNG, LoadedLevel, NEXT_EPISODE, TaskContext, VALIDATION_GAME_RNG};
 use crate::codec::digest;
 use crate::{Action, Decoder, Encoder, Episode, Error, Game, Result, Rng, Sink, Split, Start};
-use crate::{Status, Transition};
+use crate::{Level, PRIVATE_LEVELS, Status, Transition};
 
 /// A pointer to a loaded level. It is always stored beside an `Arc` of the [`TaskContext`] that
 /// owns the level.
@@ -31,7 +32,8 @@ impl<G: Game> Clone for LevelRef<G> {
 impl<G: Game> LevelRef<G> {
     #[inline(always)]
     pub(super) fn get(self, _: &TaskContext<G>) -> &G::Level {
-        // SAFETY: the pointer is into this context's `loaded`, whose entries never move or change.
+        // SAFETY: the pointer is to a level of this context, where it never moves or changes. It is
+        // only freed once no slot points to it: see `changes.rs`.
         unsafe { self.0.as_ref() }
     }
 }
@@ -96,7 +98,16 @@ impl<G: Game> Clone for Slot<G> {
 impl<G: Game> Slot<G> {
     #[inline(always)]
     pub(super) fn begin(ctx: &TaskContext<G>, seed: u64, level_index: usize) -> Self {
-        let loaded = ctx.level(level_index);
+        Self::on(ctx, ctx.level(level_index), seed, level_index)
+    }
+
+    #[inline(always)]
+    pub(super) fn on(
+        ctx: &TaskContext<G>,
+        loaded: &LoadedLevel<G>,
+        seed: u64,
+        level_index: usize,
+    ) -> Self {
         // The lowest bit is 0 only in training, so that evaluation never repeats a training
         // episode's random events, even in a game without levels.
         let split = ctx.config.split;
@@ -123,6 +134,12 @@ impl<G: Game> Slot<G> {
     pub(super) fn after(ctx: &TaskContext<G>, id: EpisodeId, start: Start) -> Self {
         let seed = start.seed.unwrap_or_else(|| id.next_seed());
         Self::begin(ctx, seed, start.level.unwrap_or_else(|| ctx.pick_level(seed)))
+    }
+
+    /// The same episode, on a copy of its level at another index.
+    pub(super) fn moved_to(self, ctx: &TaskContext<G>, index: usize) -> Self {
+        let level = LevelRef(NonNull::from(&ctx.level(index).level));
+        Self { level, id: EpisodeId { level: index as u32, ..self.id }, ..self }
     }
 
     /// Plays an action that is in range, unless the episode is over.
@@ -168,7 +185,11 @@ impl<G: Game> Slot<G> {
     pub(super) fn encode(&self, ctx: &TaskContext<G>) -> Vec<u8> {
         let mut out = Encoder::default();
         out.word(self.id.seed);
-        out.number(self.id.level.into());
+        out.number(self.id.level().min(PRIVATE_LEVELS) as u64);
+        if self.id.level() >= PRIVATE_LEVELS {
+            let level = ctx.config.levels.get(self.id.level());
+            level.expect("a slot's level is in its context").encode(&mut out);
+        }
         out.number(ctx.level(self.id.level as usize).digest.into());
         out.number(self.status as u64);
         out.number(self.length.into());
@@ -177,10 +198,24 @@ impl<G: Game> Slot<G> {
         out.into_bytes()
     }
 
-    pub(super) fn decode(ctx: &TaskContext<G>, bytes: &[u8]) -> Result<Self> {
+    /// Reads the state of the slot with this `number`. If that has a private level, `ctx` becomes a
+    /// copy with the level in it, unless it is the only one.
+    pub(super) fn decode(
+        ctx: &mut Arc<TaskContext<G>>,
+        bytes: &[u8],
+        number: usize,
+    ) -> Result<Self> {
         let mut input = Decoder::new(bytes);
-        let (seed, index, digest) = (input.word()?, input.number()? as usize, input.number()?);
-        if index >= ctx.loaded.len() || u64::from(ctx.level(index).digest) != digest {
+        let (seed, mut index) = (input.word()?, input.number()? as usize);
+        let is_private = index == PRIVATE_LEVELS;
+        if is_private {
+            let level = Level::decode(&mut input)?;
+            let loaded = ctx.load(&level)?;
+            index += number;
+            Arc::make_mut(ctx).put(index, &level, loaded);
+        }
+        let exists = is_private || index < ctx.config.levels.len();
+        if !exists || u64::from(ctx.level(index).digest) != input.number()? {
             return Err(Error::Invalid("the snapshot was taken on other levels".into()));
         }
         let status = Status::ALL[input.number_to(Status::ALL.len() - 1)?];

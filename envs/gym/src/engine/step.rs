@@ -6,7 +6,6 @@
 use super::block::Block;
 use super::buffers::{BuffersMut, take};
 use super::context::TaskContext;
-use super::memory::prefetch;
 use super::observe::{MaskKernel, write_observations};
 use super::scheduler::BlockJob;
 use super::slot::Slot;
@@ -151,7 +150,7 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
         for i in lane_indices(set) {
             let id = &mut self.block.ids[i];
             *id = id.next(ctx);
-            prefetch(&ctx.loaded[id.level()]);
+            ctx.prefetch_level(id.level());
         }
         self.observe_final(set);
         let block = &mut *self.block;
@@ -161,7 +160,7 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
                 for i in lane_indices(set) {
                     block.set(i, &Slot::of(ctx, block.ids[i]));
                     // The following episode's level is already known, so prefetch that too.
-                    prefetch(&ctx.loaded[block.ids[i].next(ctx).level()]);
+                    ctx.prefetch_level(block.ids[i].next(ctx).level());
                 }
             },
         );

@@ -21,6 +21,11 @@ fn written(format: &str) -> Vec<(TaskBuilder, Vec<u8>, String)> {
     all
 }
 
+/// The built-in levels in text whose cells may stand apart. In XSB a space is itself a cell.
+fn spaced() -> Vec<(TaskBuilder, Vec<u8>, String)> {
+    written("txt").into_iter().filter(|(game, ..)| !game.spec().formats.contains(&"xsb")).collect()
+}
+
 #[test]
 fn encodings_and_spaces_change_nothing() {
     for (game, data, clean) in [written("txt"), written("json")].concat() {
@@ -45,7 +50,7 @@ fn encodings_and_spaces_change_nothing() {
 
 #[test]
 fn a_spreadsheet_gives_the_same_level() {
-    for (game, data, clean) in written("txt") {
+    for (game, data, clean) in spaced() {
         for (quote, gap) in [("", ","), ("\"", ","), ("", ";"), ("\"", "\t")] {
             let row = |line: &str| {
                 let cells = match line {
@@ -105,7 +110,7 @@ fn grids() -> Vec<(TaskBuilder, Vec<u8>, String, Cells)> {
         (game, data, format!("{notes}\n"), grid.lines().map(cells).collect())
     };
     let has_levels = |(game, ..): &(TaskBuilder, _, _)| game.spec().par_kind.is_some();
-    written("txt").into_iter().filter(has_levels).map(split).collect()
+    spaced().into_iter().filter(has_levels).map(split).collect()
 }
 
 fn joined(rows: &[Vec<String>], gap: &str) -> String {

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use bitgym_gym::{Budget, Snapshot, Task, TaskBuilder, VecOptions};
+use bitgym_gym::{Budget, Snapshot, Start, Task, TaskBuilder, VecOptions};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{game, games, run, task_with, variants};
@@ -137,4 +137,20 @@ fn stored_snapshots_open() {
         restored.restore(&Snapshot::from_bytes(&stored).unwrap()).unwrap();
         assert!(run(restored.as_mut(), 1, 50) == run(played.as_mut(), 1, 50));
     }
+}
+
+#[test]
+fn a_stored_snapshot_with_changed_levels_opens() {
+    let task = game("sokoban").option("num_levels", 2).option("max_steps", 9).build().unwrap();
+    let new =
+        Vec::from_iter((0..3).map(|it| game("sokoban").build().unwrap().level(it + 2).unwrap()));
+    let [mut played, mut restored] =
+        [3, 4].map(|seed| task.vec_env(VecOptions::new(2).seed(seed)).unwrap());
+    played.replace_levels(&[(0, new[0].clone())]).unwrap();
+    played.add_levels(&new[1..2]).unwrap();
+    played.set_level_weights(Some(&[1.0, 2.0, 3.0])).unwrap();
+    played.reset_slot_to(1, &new[2], Start::next()).unwrap();
+    let stored = golden_file("changed-v2.snapshot", &played.snapshot().to_bytes(), |_| false);
+    restored.restore(&Snapshot::from_bytes(&stored).unwrap()).unwrap();
+    assert!(run(restored.as_mut(), 1, 50) == run(played.as_mut(), 1, 50));
 }

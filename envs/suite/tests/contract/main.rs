@@ -2,6 +2,7 @@
 
 mod allocation;
 mod autoreset;
+mod changing;
 mod determinism;
 mod errors;
 mod files;

@@ -71,7 +71,10 @@ fn the_mask_says_which_actions_are_illegal_and_those_only_use_up_a_step() {
                     assert_eq!(step.illegal, !allowed);
                     assert_eq!(legal.contains(&(action as Action)), allowed);
                     assert_eq!(copy.episode().length, env.episode().length + 1);
-                    assert!(allowed || copy.state_hash() == env.state_hash() && step.reward == 0.0);
+                    let cost = if task.spec().id == "Sokoban-v0" { -0.1 } else { 0.0 };
+                    assert!(
+                        allowed || copy.state_hash() == env.state_hash() && step.reward == cost
+                    );
                 }
                 env.step(legal[rng.below(legal.len())]).unwrap();
             }

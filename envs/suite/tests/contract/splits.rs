@@ -47,7 +47,7 @@ fn a_pool_level_is_known_without_its_name() {
 
 #[test]
 fn a_test_level_is_known_when_it_is_turned_or_mirrored() {
-    for name in ["lava", "castle", "spark"] {
+    for name in ["lava", "castle", "spark", "sokoban"] {
         let difficulty = if name == "spark" { "easy" } else { "medium" };
         let task = game(name).options([("difficulty", difficulty), ("split", "test")]);
         let level = task.clone().build().unwrap().level(0).unwrap();
@@ -64,7 +64,8 @@ fn a_test_level_is_known_when_it_is_turned_or_mirrored() {
             if turn == 4 {
                 rows.reverse();
             }
-            let text = String::from_iter(rows.iter().map(|row| row.join(" ") + "\n"));
+            let gap = if name == "sokoban" { "" } else { " " };
+            let text = String::from_iter(rows.iter().map(|row| row.join(gap) + "\n"));
             let turned = task.definition().read_level(&text).unwrap();
             assert_eq!(game(name).split_of(&turned).unwrap(), Split::Test, "{text}");
         }
