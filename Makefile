@@ -15,6 +15,8 @@ CARGO_TEST = cargo test --locked --workspace
 TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --features torch
 # The Python files that import the extras. Only `test-extras` has what it takes to check their types.
 USE_EXTRAS = python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
+# It has a process of its own, since the other tests fork, which is unsafe once JAX has started threads.
+JAX_TEST = python/tests/extras/test_jumanji.py
 
 .PHONY: train check test test-rust test-web test-training test-python test-extras test-install
 .PHONY: test-gpu test-memory test-binary fuzz lint lint-rust build wheel dist package docs compare libtorch tools
@@ -56,7 +58,8 @@ test-python: wheel test-binary
 # Stable-Baselines3, Minari, Ray and the examples. With PyTorch they take 6 GB.
 test-extras: wheel test-binary .venv-extras/installed
 	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
-	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py
+	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py --ignore $(JAX_TEST)
+	.venv-extras/bin/pytest $(JAX_TEST)
 	.venv-extras/bin/mypy $(USE_EXTRAS)
 
 # Checks every network and learner on an NVIDIA GPU, and times them.
