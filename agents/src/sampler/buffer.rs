@@ -25,10 +25,11 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// The `prior` counts as one more episode. So a first result that is a surprise gives a rate near
-    /// one half, and one that was to be expected does not.
-    pub(super) fn win_rate(&self, prior: f32) -> f32 {
-        (self.wins + prior) / (self.episodes + 1.0)
+    /// p(1 − p) of the win rate, in which the `prior` counts as one more episode. So a first result
+    /// that is a surprise scores high, and one that was to be expected does not.
+    pub(super) fn learnability(&self, prior: f32) -> f32 {
+        let win_rate = (self.wins + prior) / (self.episodes + 1.0);
+        win_rate * (1.0 - win_rate)
     }
 
     pub(super) fn mean_return(&self) -> f32 {
@@ -114,15 +115,16 @@ impl LevelBuffer {
     /// Each level's probability of being the one that is replayed: a mix of its rank and its staleness.
     pub(super) fn probabilities(&self, settings: &Settings) -> Vec<(usize, f64)> {
         let ranked = self.ranked();
-        let by_rank = |index: usize| (1.0 + index as f64).powf(-1.0 / settings.level_temperature);
+        let weight = |rank: usize| (rank as f64).powf(-1.0 / settings.level_temperature);
+        let by_rank = Vec::from_iter((1..=ranked.len()).map(weight));
         let staleness = |entry: &Entry| (1 + self.episodes - entry.played_at) as f64;
-        let rank_sum: f64 = (0..ranked.len()).map(by_rank).sum();
+        let rank_sum: f64 = by_rank.iter().sum();
         let (stale_sum, share): (f64, _) =
             (self.entries.values().map(staleness).sum(), settings.staleness_coef);
         let mixed = |(index, (level, entry)): (usize, &(usize, Entry))| {
             (
                 *level,
-                (1.0 - share) * by_rank(index) / rank_sum + share * staleness(entry) / stale_sum,
+                (1.0 - share) * by_rank[index] / rank_sum + share * staleness(entry) / stale_sum,
             )
         };
         ranked.iter().enumerate().map(mixed).collect()

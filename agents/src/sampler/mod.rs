@@ -77,9 +77,7 @@ impl Sampler {
             let entry = self.buffer.played(&episode, best);
             let length = episode.length.max(1) as f32;
             entry.score = match (self.settings.level_sampler, self.settings.level_score) {
-                (LevelSampler::Learnability, _) => {
-                    entry.win_rate(prior) * (1.0 - entry.win_rate(prior))
-                }
+                (LevelSampler::Learnability, _) => entry.learnability(prior),
                 (_, LevelScore::Regret) => entry.best_return - entry.mean_return(),
                 (_, LevelScore::MaxMc) => entry.best_return - sums.values / length,
                 (_, LevelScore::PositiveValueLoss) => sums.positive_advantages / length,

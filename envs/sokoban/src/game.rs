@@ -50,7 +50,11 @@ impl<const N: usize> Rulebook<N> {
         Self { grid: Grid::new(size) }
     }
 
-    fn emit(&self, [before, after]: [&Board<N>; 2], dir: Dir, events: &mut impl Sink<Event>) {
+    #[inline(always)]
+    fn emit<S: Sink<Event>>(&self, [before, after]: [&Board<N>; 2], dir: Dir, events: &mut S) {
+        if !S::LISTENS {
+            return;
+        }
         let (cells, pushed) = (|bits| self.grid.cells(bits), after.boxes - before.boxes);
         cells(after.player).for_each(|to| events.emit(Event::Moved { to, dir }));
         cells(pushed).for_each(|to| events.emit(Event::Pushed { to }));
@@ -96,7 +100,7 @@ impl<const N: usize> Game for Rulebook<N> {
     ) -> Outcome {
         let (before, dir) = (state.board, Dir::from_index(action.into()));
         let outcome = state.advance(&self.grid, dir);
-        if listens(events) && outcome.legal {
+        if outcome.legal {
             self.emit([&before, &state.board], dir, events);
         }
         outcome
@@ -154,11 +158,6 @@ impl<const N: usize> Game for Rulebook<N> {
     fn scene(&self, level: &LoadedLevel<N>, state: &State<N>) -> Scene {
         scene::draw(&self.grid, &state.board, level.size())
     }
-}
-
-#[inline(always)]
-fn listens<S: Sink<Event>>(_: &S) -> bool {
-    S::LISTENS
 }
 
 impl<const N: usize> Solver for Rulebook<N> {
