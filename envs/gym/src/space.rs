@@ -286,3 +286,19 @@ pub struct Observations<'a> {
     /// `[N, F]`.
     pub features: ArrayView2<'a, f32>,
 }
+
+impl Observations<'_> {
+    /// Refuses slices that would not hold exactly these observations.
+    pub(crate) fn check_room(&self, planes: &[u8], features: &[f32]) -> crate::Result<()> {
+        for (what, got, expected) in [
+            ("bytes of planes", planes.len(), self.planes.len()),
+            ("features", features.len(), self.features.len()),
+        ] {
+            if got != expected {
+                let cause = format!("the observations have {expected} {what}, not {got}");
+                return Err(crate::Error::Invalid(cause));
+            }
+        }
+        Ok(())
+    }
+}

@@ -179,6 +179,30 @@ pub trait VecEnv: Send + Sync {
     /// Plays an action in each slot. If one is out of range or the length is wrong, no slot changes.
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>>;
 
+    /// As [`step`](Self::step), but the observations go into the caller's memory, such as a row of a
+    /// rollout buffer, which spares a copy. Both slices have the order of [`Observations`], and
+    /// `planes` is written fastest if it starts at a multiple of 64 bytes.
+    ///
+    /// The batch's own observations are unspecified until the next `step` or
+    /// [`observe`](Self::observe). So are the final ones, except with same-step autoreset.
+    fn step_into(
+        &mut self,
+        actions: &[Action],
+        planes: &mut [u8],
+        features: &mut [f32],
+    ) -> Result<()> {
+        self.current().obs.check_room(planes, features)?;
+        let obs = self.step(actions)?.obs;
+        planes.iter_mut().zip(obs.planes).for_each(|(out, &byte)| *out = byte);
+        features.iter_mut().zip(obs.features).for_each(|(out, &value)| *out = value);
+        Ok(())
+    }
+
+    /// As [`current`](Self::current), after drawing any observations that are out of date.
+    fn observe(&mut self) -> Step<'_> {
+        self.current()
+    }
+
     /// The result of the latest step, reset or restore.
     fn current(&self) -> Step<'_>;
 

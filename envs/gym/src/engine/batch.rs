@@ -36,6 +36,8 @@ pub(super) struct BatchEnv<G: Solver, L> {
     pub num_envs: usize,
     blocks: Vec<Block<G, L>>,
     out: Buffers,
+    /// Whether the latest step's observations went elsewhere than to `out`.
+    is_stale: bool,
     autoreset: Autoreset,
     /// `None` with a single thread. It needs a mutex because `sample_legal` takes `&self`.
     threads: Option<Mutex<Threads>>,
@@ -65,6 +67,7 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
         let mut batch = Self {
             out: Buffers::new(&ctx.spaces, episodes, autoreset == Autoreset::SameStep),
             threads: pool.map(|pool| Mutex::new(Threads { pool, stepping, sampling })),
+            is_stale: false,
             steps: 0,
             recorder: None,
             action_logs: Vec::new(),
@@ -85,6 +88,7 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
 
     /// Rewrites the output of every slot after a reset or a restore.
     fn refresh_all(&mut self) {
+        self.is_stale = false;
         self.action_logs.iter_mut().for_each(Vec::clear);
         self.range().for_each(|mut block| block.refresh(u64::MAX));
     }
@@ -130,13 +134,39 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
         }
     }
 
-    fn run_step(&mut self, actions: &[Action]) {
-        let range = BlockRange { ctx: &self.ctx, blocks: &mut self.blocks, out: self.out.rows() };
+    /// The observations go to the planes and features of `target`, if there is one.
+    fn run_step(
+        &mut self,
+        actions: &[Action],
+        target: Option<(&mut [u8], &mut [f32])>,
+    ) -> Result<()> {
+        self.check_length("actions", actions.len())?;
+        // A fold with no early exit vectorises. Look for the bad action only if there is one.
+        if actions.iter().fold(false, |bad, &action| bad | (action >= G::ACTIONS as Action)) {
+            let mut each = actions.iter().enumerate();
+            each.try_for_each(|(slot, &action)| {
+                TaskContext::<G>::check_action(action, Some(slot))
+            })?;
+        }
+        let statuses = self.blocks.iter().flat_map(|block| &block.statuses);
+        for ((log, status), &action) in self.action_logs.iter_mut().zip(statuses).zip(actions) {
+            if !status.is_over() {
+                log.push(action);
+            }
+        }
+        let mut out = self.out.rows();
+        self.is_stale = target.is_some();
+        if let Some(target) = target {
+            (out.obs.planes, out.obs.features) = target;
+        }
+        let range = BlockRange { ctx: &self.ctx, blocks: &mut self.blocks, out };
         let job = StepJob { range, actions, autoreset: self.autoreset };
         match self.threads.as_mut().and_then(|threads| threads.get_mut().ok()) {
             Some(Threads { pool, stepping, .. }) => stepping.run(pool, job),
             None => job.run(),
         }
+        self.steps += actions.len() as u64;
+        self.record()
     }
 
     /// Passes the episodes that just ended to the recorder, except those whose log lacks their
@@ -193,24 +223,25 @@ impl<G: Solver, L: Lanes<G>> VecEnv for BatchEnv<G, L> {
     }
 
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>> {
-        self.check_length("actions", actions.len())?;
-        // A fold with no early exit vectorises. Look for the bad action only if there is one.
-        if actions.iter().fold(false, |bad, &action| bad | (action >= G::ACTIONS as Action)) {
-            let mut each = actions.iter().enumerate();
-            each.try_for_each(|(slot, &action)| {
-                TaskContext::<G>::check_action(action, Some(slot))
-            })?;
-        }
-        let statuses = self.blocks.iter().flat_map(|block| &block.statuses);
-        for ((log, status), &action) in self.action_logs.iter_mut().zip(statuses).zip(actions) {
-            if !status.is_over() {
-                log.push(action);
-            }
-        }
-        self.run_step(actions);
-        self.steps += actions.len() as u64;
-        self.record()?;
+        self.run_step(actions, None)?;
         Ok(self.current())
+    }
+
+    fn step_into(
+        &mut self,
+        actions: &[Action],
+        planes: &mut [u8],
+        features: &mut [f32],
+    ) -> Result<()> {
+        self.current().obs.check_room(planes, features)?;
+        self.run_step(actions, Some((planes, features)))
+    }
+
+    fn observe(&mut self) -> Step<'_> {
+        if std::mem::take(&mut self.is_stale) {
+            self.range().for_each(|mut block| block.observe_all());
+        }
+        self.current()
     }
 
     fn current(&self) -> Step<'_> {

@@ -68,7 +68,7 @@ impl<G: Game, L: Lanes<G>> BlockJob for StepJob<'_, G, L> {
                 }
                 Autoreset::Disabled => {}
             }
-            stepper.observe(stepper.block.all());
+            stepper.observe_all();
         }
     }
 }
@@ -170,6 +170,10 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
         if let Some(obs) = &mut self.out.final_obs {
             write_observations(self.ctx, self.block, set, obs);
         }
+    }
+
+    pub(super) fn observe_all(&mut self) {
+        self.observe(self.block.all());
     }
 
     fn observe(&mut self, set: u64) {

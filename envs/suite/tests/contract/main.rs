@@ -10,6 +10,7 @@ mod forms;
 mod golden;
 mod levels;
 mod observations;
+mod own_memory;
 mod simulator;
 mod snapshots;
 mod splits;
