@@ -22,6 +22,28 @@
 //! [`replay`] records, verifies and draws episodes, and [`play`] runs a person's game. [`gym`] has
 //! the rest of the environments' API, and all that it takes to write a game.
 
+// The commands use the library by its public names, as any program would.
+extern crate self as bitgym;
+
+#[cfg(feature = "service")]
+mod cli;
+#[cfg(feature = "service")]
+mod commands;
+#[cfg(feature = "service")]
+mod entry;
+#[cfg(feature = "service")]
+mod files;
+#[cfg(feature = "service")]
+mod native;
+#[cfg(feature = "service")]
+mod output;
+#[cfg(feature = "service")]
+mod signals;
+#[cfg(feature = "service")]
+mod terminal;
+#[cfg(feature = "service")]
+mod web;
+
 pub use bitgym_agents as agents;
 pub use bitgym_blast as blast;
 pub use bitgym_gym as gym;
@@ -33,6 +55,9 @@ pub use bitgym_gym::{
 pub use bitgym_play as play;
 pub use bitgym_replay as replay;
 pub use bitgym_suite::registry;
+#[cfg(feature = "service")]
+#[doc(hidden)]
+pub use entry::run_command;
 
 /// Runs the code in the manual as tests.
 #[cfg(doctest)]

@@ -2,11 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 pub(crate) use bitgym::gym::text::printable_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// How a command ends, ordered by severity: of several results, the greatest decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,27 +20,25 @@ pub(crate) enum Exit {
 
 impl Exit {
     /// The exit code. For `Stopped` this does not return, but ends the process by its signal.
-    pub(crate) fn end(self) -> ExitCode {
-        ExitCode::from(match self {
+    pub(crate) fn end(self) -> u8 {
+        match self {
             Self::Yes => 0,
             Self::No => 1,
             Self::BadInput => 2,
             Self::Unknown => 3,
             Self::Stopped => crate::signals::exit(),
-        })
+        }
     }
 }
 
 /// Prints each result as a line of JSON with `--json`, and otherwise as text.
 pub(crate) struct Output {
     pub json: bool,
+    /// Whether each line is an object with the `text`, and with the `result` if there is one.
+    pub piped: bool,
 }
 
 impl Output {
-    pub(crate) fn new(json: bool) -> Self {
-        Self { json }
-    }
-
     /// Refuses --json for a command that has no results.
     pub(crate) fn refuse_json(&self, command: &str) -> anyhow::Result<()> {
         anyhow::ensure!(!self.json, "{command} has no results to print as JSON; leave out --json");
@@ -56,12 +53,18 @@ impl Output {
 
     /// Prints a line of a listing. A closed pipe is an error here, which ends the command early.
     pub(crate) fn item(&self, json: &Value, text: impl Display) -> io::Result<()> {
-        if self.json { Self::json(json) } else { writeln!(io::stdout(), "{text}") }
+        match self {
+            Self { piped: true, .. } => {
+                Self::json(&json!({"result": json, "text": text.to_string()}))
+            }
+            Self { json: true, .. } => Self::json(json),
+            _ => writeln!(io::stdout(), "{text}"),
+        }
     }
 
     /// Prints text that `--json` leaves out.
     pub(crate) fn heading(&self, text: impl Display) -> io::Result<()> {
-        if self.json { Ok(()) } else { unless_closed(writeln!(io::stdout(), "{text}")) }
+        if self.json { Ok(()) } else { self.result(&Value::Null, text) }
     }
 
     /// Reports an item that could not be read. With `--json` it still gets a line, so that lines

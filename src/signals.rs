@@ -4,16 +4,12 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::{io, process};
 
 use anyhow::{Context, Result};
 use bitgym::gym::AtomicFile;
 use signal_hook::consts::{SIGINT, TERM_SIGNALS};
-
-/// A signal this soon after the first counts as the same request. `timeout`, for example, signals
-/// the command and then its whole process group.
-const DEBOUNCE: Duration = Duration::from_millis(100);
 
 static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// Whether the command polls [`STOP`]. If not, the first signal ends the process.
@@ -57,12 +53,17 @@ pub(crate) use system::survive_file_size_limit;
 #[cfg(unix)]
 mod system {
     use std::sync::{Mutex, PoisonError};
+    use std::time::Duration;
     use std::{mem, ptr, thread};
 
     use signal_hook::consts::{SIGHUP, SIGXFSZ};
     use signal_hook::iterator::{Handle, Signals};
 
     use super::*;
+
+    /// A signal this soon after the first counts as the same request. `timeout`, for example, signals
+    /// the command and then its whole process group.
+    const DEBOUNCE: Duration = Duration::from_millis(100);
 
     /// Handles the fatal signals that are not ignored, and those in `even_if_ignored`. A shell
     /// starts a background job with SIGINT ignored, and `kill -INT` should still stop it.
@@ -112,6 +113,14 @@ mod system {
     use super::*;
 
     pub(super) fn listen(signals: &[c_int]) -> io::Result<()> {
-        signals.iter().try_for_each(|&s| signal_hook::flag::register(s, STOP.clone()).map(drop))
+        static IS_LISTENING: AtomicBool = AtomicBool::new(false);
+        if signals.is_empty() || IS_LISTENING.swap(true, Ordering::SeqCst) {
+            return Ok(());
+        }
+        signals.iter().try_for_each(|&signal| {
+            // The two run in this order, so only a second signal ends the process.
+            signal_hook::flag::register_conditional_default(signal, STOP.clone())?;
+            signal_hook::flag::register(signal, STOP.clone()).map(drop)
+        })
     }
 }

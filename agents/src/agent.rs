@@ -74,16 +74,12 @@ impl Agent {
 
     /// Makes the solver, or a [`search`](Self::search) that was set before this call, fail soon
     /// after another thread sets `flag`.
-    #[must_use]
-    pub fn cancel_on(mut self, flag: &'static AtomicBool) -> Self {
+    pub fn cancel_on(&mut self, flag: &'static AtomicBool) {
         match &mut self.0.policy {
-            AgentKind::Solver(policy) => {
-                *policy = SolverPolicy::new(Evaluation::solver_budget().cancel_on(flag));
-            }
+            AgentKind::Solver(policy) => policy.cancel_on(flag),
             AgentKind::Search(policy) => policy.cancel = CancelFlag::new(flag),
             AgentKind::Random(_) | AgentKind::Network(_) => {}
         }
-        self
     }
 
     /// Its network, if it has one.

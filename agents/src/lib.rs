@@ -31,7 +31,6 @@ pub mod learn;
 mod model;
 mod network;
 mod run;
-#[cfg(feature = "torch")]
 mod sampler;
 mod search;
 mod settings;
@@ -48,6 +47,7 @@ pub use network::{Network, metadata::HeadStart, policy::NetworkPolicy};
 pub use run::hooks::{Hooks, Progress, Report};
 pub use run::info::{DatasetInfo, History, LevelsInfo, RunInfo, SettingsChange};
 pub use run::{Run, curves::Curves, folder::IfExists};
+pub use sampler::{LevelChanges, Sampler, ValueSums};
 pub use search::{Search, beam::Beam, best_first::BestFirst, policy::SearchPolicy};
 pub use settings::Settings;
 pub use settings::choices::{Algo, Architecture, Device, LevelSampler, LevelScore, Optimizer};

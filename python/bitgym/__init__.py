@@ -11,6 +11,7 @@ Importing this package registers each game with Gymnasium, as `bitgym/Lava-v0` a
 import gymnasium as _gymnasium
 
 from . import _native
+from ._agent import Agent
 from ._env import Env
 from ._evaluation import Evaluation, Policy, evaluate
 from ._generation import generate
@@ -20,27 +21,36 @@ from ._network import Network, Prediction
 from ._recording import Recording, push
 from ._replay import Replay, Trajectory, render
 from ._replays import Replays
-from ._results import Episode, Label, Solution
+from ._report import Report, report
+from ._results import Diagnosis, Episode, Label, Proof, Solution
+from ._sampler import LevelSampler
 from ._simulator import Children, Simulator, Steps
 from ._task import Task, games
+from ._training import Run, train
 from ._vector import VectorEnv
 
 __version__ = _native.VERSION
 __all__ = [
     "PRIVATE_LEVELS",
+    "Agent",
     "Children",
+    "Diagnosis",
     "Env",
     "Episode",
     "Evaluation",
     "Label",
     "Level",
+    "LevelSampler",
     "Network",
     "Policy",
     "Prediction",
+    "Proof",
     "Recording",
     "Replay",
     "ReplayError",
     "Replays",
+    "Report",
+    "Run",
     "Simulator",
     "Solution",
     "Steps",
@@ -53,6 +63,8 @@ __all__ = [
     "push",
     "read_levels",
     "render",
+    "report",
+    "train",
 ]
 
 

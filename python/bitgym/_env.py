@@ -138,6 +138,12 @@ class Env(gymnasium.Env[Any, Any]):
         state: dict[str, Any] = json.loads(self._single.describe())
         return state
 
+    def explain(self, action: int) -> str:
+        """Say what an action would do, as `bitgym solve` does. In most games that is its name."""
+        action = _checks.integer("action", action, 0, self.task.num_actions - 1)
+        names = self.task.action_names
+        return self._single.explain(action) or (names[action] if names else f"action {action}")
+
     def solve(
         self,
         *,

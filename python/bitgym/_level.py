@@ -1,5 +1,6 @@
 """Levels apart from any environment."""
 
+import json
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _files, _native
 from ._checks import PathArg
+from ._results import Proof
 
 # The index `PRIVATE_LEVELS + slot` is that of a level which only that slot of a batch has.
 PRIVATE_LEVELS = 1 << 30
@@ -58,6 +60,10 @@ class Level:
         seed = _checks.integer("seed", seed, 0, 2**64 - 1)
         edits = _checks.integer("edits", edits, 0, 10_000)
         return Level(self.game, "", None, _native.mutate(self.game, row_of(self), edits, seed))
+
+    def check(self) -> Proof:
+        """Run the game's own check, with which `bitgym check` starts."""
+        return Proof(**json.loads(_native.check_level(self.game, row_of(self))))
 
     def to_text(self, format: str | None = None) -> str:
         """Return the content of a level file: in the usual format, or in that of this ending."""

@@ -16,7 +16,7 @@ from . import _checks, _files, _native
 from ._checks import PathArg
 from ._env import Env, labels_of
 from ._level import Level
-from ._results import Status
+from ._results import Diagnosis, Status
 
 MAX_RENDERED = 100
 # The budget of each search, as in `bitgym replay export --labels`.
@@ -84,6 +84,18 @@ class Replay:
     def verify(self) -> None:
         """Play the episode again, and raise `ReplayError` unless it ends as recorded."""
         self._native.verify()
+
+    def diagnose(self, solver_states: int = _native.SOLVER_STATES) -> Diagnosis | None:
+        """Ask the solver why the episode was not won.
+
+        The answer is None if it was won or given up, or if the game cannot be won.
+
+        Args:
+            solver_states: The states that the solver may visit to judge one position.
+        """
+        self.verify()
+        found = self._native.diagnose(_checks.integer("solver_states", solver_states, 1))
+        return None if found is None else Diagnosis(**json.loads(found))
 
     def env(
         self,

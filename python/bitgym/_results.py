@@ -47,6 +47,33 @@ class Solution:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Proof:
+    """What a game can tell of a level without a search. If it cannot tell, `Env.solve` decides."""
+
+    accepted: bool
+    """Whether the level is known to be winnable."""
+    rejection: str | None
+    """Why it cannot be won, with a map of what is cut off."""
+    details: dict[str, Any]
+    """Figures that only this game has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """Why an episode was not won, as far as the solver can tell."""
+
+    cause: Literal["fatal_move", "circle", "out_of_time", "unwinnable", "unknown"]
+    step: int | None
+    """The number of the fatal move, or of a circle's first mistake, counting from 1."""
+    action: int | None
+    """What was played there."""
+    solver_action: int | None
+    """What the solver plays there."""
+    text: str
+    """All of that in a sentence or two."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Label:
     """What the solver found for a state. It does not consider the time limit."""
 

@@ -124,18 +124,21 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self, actions: ArrayLike
     ) -> tuple[Any, NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]]:
         """Play an action in each slot, without the GIL. If one is refused, no slot changes."""
-        ended = self._batch.step(_checks.actions(actions, self.num_envs))
-        out = self._outputs
-        info = out.info(ended > 0, self.copy)
+        actions, out = _checks.actions(actions, self.num_envs), self._outputs
         if self.copy:
-            flags = out.terminated.copy(), out.truncated.copy()
-            return copied(out.observation), out.rewards.copy(), *flags, info
+            ended, parts = self._batch.step_anew(actions)
+            results = out.copier.results(out.arrange(*parts))
+            if ended and out.is_same_step:
+                results[4].update(out.final_copies())
+            return results
+        info = out.info(self._batch.step(actions) > 0)
         return _in_place(out.observation), out.rewards, out.terminated, out.truncated, info
 
     def observe(self) -> tuple[Any, dict[str, Any]]:
         """Return the observations and `info` of the states as they are now, as a reset does."""
-        hand_out = copied if self.copy else _in_place
-        return hand_out(self._outputs.observation), self._outputs.info(False, self.copy)
+        self._batch.observe()
+        observation, info = self._outputs.observation, self._outputs.info(False)
+        return (copied(observation), copied(info)) if self.copy else (_in_place(observation), info)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return which actions are legal, as `[num_envs, actions]`. No row is all false."""

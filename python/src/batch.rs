@@ -8,12 +8,15 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 
 use crate::convert::{EpisodeRow, LevelRow, episode_row, level, level_row, slice, start};
+use crate::copies::{ObservationArrays, SpareObservations};
 use crate::errors::{Result, invalid};
 use crate::info::BatchInfo;
 use crate::recording::Writer;
+use crate::sampler::BatchSampler;
 use crate::simulator::Simulator;
 use crate::single::Single;
 use crate::task::Task;
+use crate::work::interruptible;
 
 /// A slot, with a seed if one is chosen, and with a level's index or a new level.
 type StartRow = (usize, Option<u64>, Option<usize>, Option<LevelRow>);
@@ -23,6 +26,8 @@ pub(crate) struct Batch {
     pub envs: Box<dyn VecEnv>,
     actions: Vec<Action>,
     info: BatchInfo,
+    spare: SpareObservations,
+    sampler: Option<BatchSampler>,
 }
 
 #[pymethods]
@@ -38,7 +43,8 @@ impl Batch {
         };
         let options = VecOptions::new(num_envs).autoreset(autoreset).threads(threads).seed(seed);
         let envs = task.0.vec_env(options)?;
-        Ok(Self { info: BatchInfo::new(envs.as_ref())?, envs, actions: vec![0; num_envs] })
+        let (info, spare) = (BatchInfo::new(envs.as_ref())?, SpareObservations::default());
+        Ok(Self { envs, actions: vec![0; num_envs], info, spare, sampler: None })
     }
 
     /// Views of all that a step writes, by name.
@@ -66,13 +72,53 @@ impl Batch {
 
     /// Returns how many episodes ended.
     fn step(&mut self, py: Python<'_>, actions: PyReadonlyArray1<'_, i64>) -> Result<usize> {
-        let last = self.envs.task().spaces().actions - 1;
-        narrow(slice(&actions)?, last, &mut self.actions)?;
-        py.detach(|| {
-            let stepped = self.envs.step(&self.actions).map(drop);
-            let ended = self.info.after_step(self.envs.as_ref())?;
-            Ok(stepped.map(|()| ended)?)
-        })
+        self.step_by(py, slice(&actions)?, |envs, actions| envs.step(actions).map(drop))
+    }
+
+    /// As `step`, and also returns the planes and the features, as arrays of their own.
+    fn step_anew<'py>(
+        &mut self,
+        actions: PyReadonlyArray1<'py, i64>,
+    ) -> Result<(usize, ObservationArrays<'py>)> {
+        let (py, mut fresh) = (actions.py(), self.spare.take(self.envs.as_ref()));
+        let (planes, features) = fresh.parts();
+        let step = |envs: &mut dyn VecEnv, actions: &_| envs.step_into(actions, planes, features);
+        Ok((self.step_by(py, slice(&actions)?, step)?, fresh.into_arrays(py)?))
+    }
+
+    /// Brings the views of the observations up to date after `step_anew`.
+    fn observe(&mut self) {
+        self.envs.observe();
+    }
+
+    /// `saved` is what `save_sampler` returned for a batch with the same levels. Returns the level
+    /// score, if that needs the learner's estimates.
+    fn start_sampler(
+        &mut self,
+        task: &Task,
+        settings: Vec<(String, String)>,
+        saved: Option<&[u8]>,
+    ) -> Result<Option<&'static str>> {
+        let sampler = BatchSampler::new(&task.0, self.envs.as_ref(), &settings, saved)?;
+        Ok(self.sampler.insert(sampler).value_score())
+    }
+
+    fn save_sampler(&self) -> Option<Vec<u8>> {
+        self.sampler.as_ref().map(BatchSampler::to_bytes)
+    }
+
+    /// Returns the sampler's metrics.
+    fn update_sampler(
+        &mut self,
+        py: Python<'_>,
+        estimates: Option<PyReadonlyArray1<'_, f32>>,
+        seed: u64,
+    ) -> Result<[(&'static str, f64); 3]> {
+        let sampler = self.sampler.as_mut().ok_or_else(|| invalid("the batch has no sampler"))?;
+        let (envs, estimates) = (self.envs.as_mut(), estimates.as_ref().map(slice).transpose()?);
+        let metrics = interruptible(py, 0, || sampler.update(envs, estimates, seed));
+        self.info.after_reset(self.envs.as_ref())?;
+        metrics
     }
 
     /// Steps through rows of actions without returning to Python, as the benchmark's baseline.
@@ -102,6 +148,7 @@ impl Batch {
                     Some(row) => self.envs.reset_slot_to(slot, &level(row)?, start(seed, None))?,
                     None => self.envs.reset_slot(slot, start(seed, index))?,
                 }
+                self.sampler.iter_mut().for_each(|sampler| sampler.after_reset(slot));
             }
             Ok(self.info.after_reset(self.envs.as_ref())?)
         })
@@ -179,6 +226,23 @@ impl Batch {
     fn record_to(&mut self, writer: &Writer) -> Result<()> {
         self.envs.set_recorder(Some(writer.recorder()?));
         Ok(())
+    }
+}
+
+impl Batch {
+    fn step_by(
+        &mut self,
+        py: Python<'_>,
+        actions: &[i64],
+        step: impl FnOnce(&mut dyn VecEnv, &[Action]) -> bitgym_gym::Result<()> + Send,
+    ) -> Result<usize> {
+        narrow(actions, self.envs.task().spaces().actions - 1, &mut self.actions)?;
+        py.detach(|| {
+            let stepped = step(self.envs.as_mut(), &self.actions);
+            let ended = self.info.after_step(self.envs.as_ref())?;
+            self.sampler.iter_mut().try_for_each(|it| it.after_step(self.envs.as_ref()))?;
+            Ok(stepped.map(|()| ended)?)
+        })
     }
 }
 

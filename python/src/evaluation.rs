@@ -45,9 +45,10 @@ impl EvaluationJob<'_> {
 
     fn agent(&self, name: PathBuf) -> Result<Agent> {
         let agent = Agent::find(name, &self.task.0)?.epsilon(self.epsilon)?;
-        let agent =
+        let mut agent =
             Search::of(self.beam, self.states).into_iter().try_fold(agent, Agent::search)?;
-        Ok(agent.cancel_on(cancel_flag()))
+        agent.cancel_on(cancel_flag());
+        Ok(agent)
     }
 }
 

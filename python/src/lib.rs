@@ -6,8 +6,11 @@
 // `cargo test --lib` overrides `test = false`, and its program would need libpython to start.
 #![cfg(not(test))]
 
+mod agent;
 mod batch;
+mod command;
 mod convert;
+mod copies;
 mod errors;
 mod evaluation;
 mod info;
@@ -15,6 +18,7 @@ mod network;
 mod picture;
 mod recording;
 mod replays;
+mod sampler;
 mod search;
 mod simulator;
 mod single;
@@ -25,14 +29,17 @@ mod work;
 mod _native {
     #[pymodule_export]
     use crate::{
+        agent::Player,
         batch::Batch,
+        command::run_command,
+        copies::Copier,
         errors::ReplayError,
         evaluation::{check_agent, play_agent, play_function, score},
         network::{Kernels, Predictor, PyNetwork},
         picture::render,
         recording::{Writer, push},
         replays::{Reader, Replay, first_of, summarize},
-        search::{check_generator, first_levels, label, prove_seeds, solve},
+        search::{check_generator, check_level, first_levels, label, prove_seeds, solve},
         simulator::Simulator,
         single::Single,
         task::{

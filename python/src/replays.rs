@@ -5,14 +5,15 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use bitgym_gym::{Action, Error};
+use bitgym_gym::{Action, Budget, Diagnosis, Error};
 use bitgym_replay::{Renderer, Selection, SortOrder, Summary};
 use bitgym_suite::registry;
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::convert::{LevelRow, Pixels, json, level_row, pixels};
 use crate::errors::Result;
-use crate::work::{check_cancelled, interruptible};
+use crate::work::{cancel_flag, check_cancelled, interruptible};
 
 #[pyclass(frozen)]
 pub(crate) struct Replay(pub bitgym_replay::Replay);
@@ -45,6 +46,24 @@ impl Replay {
 
     fn verify(&self, py: Python<'_>) -> Result<()> {
         Ok(py.detach(|| self.0.verify(&registry()))?)
+    }
+
+    /// Why the episode was not won, as JSON.
+    fn diagnose(&self, py: Python<'_>, solver_states: u64) -> Result<Option<String>> {
+        let budget = Budget::default().states(solver_states).cancel_on(cancel_flag());
+        interruptible(py, 1, || {
+            let start = self.0.start(&registry())?;
+            let found = Diagnosis::of(start.as_ref(), &self.0.actions, &budget)?;
+            Ok(found.map(|found @ Diagnosis { cause, mistake, .. }| {
+                json(json!({
+                    "cause": cause,
+                    "step": mistake.map(|it| it.step),
+                    "action": mistake.map(|it| it.action),
+                    "solver_action": mistake.and_then(|it| it.solver_action),
+                    "text": found.describe(start.task().spec()),
+                }))
+            }))
+        })
     }
 
     fn frame<'py>(&self, py: Python<'py>, step: usize) -> Result<Pixels<'py>> {

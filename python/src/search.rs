@@ -10,7 +10,7 @@ use pyo3::types::PyIterator;
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::convert::{LevelRow, json, level_row};
+use crate::convert::{LevelRow, json, level, level_row};
 use crate::errors::{Result, invalid};
 use crate::single::Single;
 use crate::task::Task;
@@ -61,6 +61,17 @@ pub(crate) fn label(
         });
         labels.collect::<Result<Vec<_>>>().map(json)
     })
+}
+
+/// The result of the game's static check of a level, as JSON.
+#[pyfunction]
+pub(crate) fn check_level(game: &str, row: LevelRow) -> Result<String> {
+    let proof = registry().task(game)?.definition().prove(&level(row)?)?;
+    Ok(json(json!({
+        "accepted": proof.accepted,
+        "rejection": proof.rejection.map(|it| it.to_string()),
+        "details": proof.details,
+    })))
 }
 
 /// Refuses a game that has no generator, and the options that would not change what it makes.

@@ -73,6 +73,10 @@ impl Single {
         self.env.describe().to_string()
     }
 
+    fn explain(&self, action: Action) -> Option<String> {
+        self.env.explain(action)
+    }
+
     fn pixels<'py>(&self, py: Python<'py>) -> Result<Pixels<'py>> {
         pixels(py, &py.detach(|| picture::board(self.env.as_ref())))
     }

@@ -26,6 +26,12 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("BITGYM_TOKEN", raising=False)
 
 
+@pytest.fixture
+def trainer(monkeypatch):
+    """Keeps a test's empty data folder from causing a download of libtorch."""
+    monkeypatch.setenv("LIBTORCH", os.environ.get("LIBTORCH") or str(ROOT / ".libtorch"))
+
+
 def command(words):
     """Runs the Rust binary, and returns its lines of JSON."""
     done = subprocess.run([BINARY, *words.split(), "--json"], capture_output=True, text=True)

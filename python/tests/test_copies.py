@@ -4,8 +4,9 @@ import pickle
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
-from conftest import assert_same, play
+from conftest import assert_same, legal, play
 
 import bitgym
 
@@ -87,3 +88,28 @@ def test_gymnasiums_workers_play_as_the_native_batch_does(method):
     for step in range(12):
         assert_same(ours.step([step % 4, 1]), theirs.step([step % 4, 1]))
     theirs.close()
+
+
+@pytest.mark.parametrize("obs", ["planes", "packed", "flat", "rgb"])
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_what_a_step_returned_stays_while_any_view_of_it_is_kept(game, obs, mode):
+    keywords = {"obs": obs, "autoreset_mode": mode, "max_steps": 4}
+    ours, theirs = (bitgym.VectorEnv(game, 70, copy=it, **keywords) for it in (True, False))
+    ours.reset(seed=0), theirs.reset(seed=0)
+    rng, kept = np.random.default_rng(0), []
+    for step in range(12):
+        actions = legal(ours.action_masks(), rng)
+        result, expected = ours.step(actions), copy.deepcopy(theirs.step(actions))
+        assert_same(result, expected)
+        first = [it["planes"] if isinstance(it, dict) else it for it in (result[0], expected[0])]
+        if step % 3 == 0:
+            kept.append(((first[0][1:], *result[1:]), (first[1][1:], *expected[1:])))
+        else:
+            # The next step gets this memory, and must overwrite all of it.
+            first[0][...] = 255
+        del result, first
+    mask = {"reset_mask": np.arange(70) == 3}
+    assert_same(ours.reset(options=mask), theirs.reset(options=mask))
+    del ours
+    for result, expected in kept:
+        assert_same(result, expected)

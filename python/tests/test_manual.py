@@ -7,7 +7,10 @@ from conftest import ROOT
 EXTRAS = ("sb3_contrib", "minari")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/pytorch.md"])
+@pytest.mark.usefixtures("trainer")
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/python-agents.md", "docs/pytorch.md"]
+)
 def test_the_code_of_a_page_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

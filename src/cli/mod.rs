@@ -23,6 +23,7 @@ pub(crate) use self::shared::*;
 #[derive(Parser)]
 #[command(
     version,
+    bin_name = "bitgym",
     max_term_width = 100,
     after_help = "\
 Examples:
@@ -40,6 +41,9 @@ pub(crate) struct Cli {
     /// Print results as JSON Lines
     #[arg(long, global = true)]
     pub json: bool,
+    /// Talk to the Python package, which wants each result both as JSON and as text
+    #[arg(long, global = true, hide = true)]
+    pub piped: bool,
 }
 
 #[derive(Subcommand)]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use bitgym::Budget;
 use bitgym::gym::Diagnosis;
+use bitgym::{Budget, Level};
 use clap::Args;
 
 use super::service::TokenFlags;
@@ -39,6 +39,9 @@ pub(crate) struct LevelFlags {
     /// Play a folder of levels with tiers and splits, such as Boxoban; the options `difficulty` and `split` choose among them
     #[arg(long, value_name = "FOLDER", conflicts_with = "paths")]
     pub dataset: Option<PathBuf>,
+    /// The levels that came from Python.
+    #[arg(skip)]
+    pub piped_levels: Vec<Level>,
 }
 
 #[derive(Args)]

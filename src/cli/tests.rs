@@ -55,7 +55,9 @@ fn facts(arg: &Arg) -> Vec<String> {
 fn commands_and_flags_stay() {
     let mut found = Vec::new();
     for (name, command) in commands() {
-        let own = command.get_arguments().filter(|arg| arg.get_id() != "help");
+        let own = command
+            .get_arguments()
+            .filter(|arg| !["help", "piped"].contains(&arg.get_id().as_str()));
         found.extend(own.flat_map(facts).map(|fact| format!("{name}: {fact}")));
     }
     pinned::keeps("commands", found);

@@ -11,6 +11,8 @@ mod eval;
 mod generate;
 mod list;
 mod pars;
+#[cfg(feature = "torch")]
+mod piped;
 mod play;
 mod pool;
 mod recording;
@@ -46,6 +48,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
         #[cfg(not(feature = "torch"))]
         Command::Train(_) | Command::CheckDevice(_) => anyhow::bail!(
             "this bitgym was built without libtorch, which training needs. To get one that trains:\n  \
+             with the Python package, install `bitgym-train` beside it, as the manual's page on installing says\n  \
              in a checkout, run `make build` and use bin/bitgym\n  \
              or set LIBTORCH=$(python3 scripts/libtorch.py) and add `--features torch` to `cargo install`"
         ),

@@ -39,7 +39,7 @@ impl EnvFlags {
 
 impl LevelFlags {
     pub(crate) fn is_given(&self) -> bool {
-        !self.paths.is_empty() || self.dataset.is_some()
+        !self.paths.is_empty() || !self.piped_levels.is_empty() || self.dataset.is_some()
     }
 
     /// The game on the levels of `--level` or `--dataset`, or unchanged without those flags.
@@ -57,6 +57,7 @@ impl LevelFlags {
     /// Reads these levels, and refuses any option of `game` that they would leave without effect.
     pub(super) fn read(&self, game: &TaskBuilder) -> Result<Vec<Level>> {
         let read = self.paths.iter().map(|path| game.read_supported_levels(path, skipped));
+        let read = read.chain([Ok(self.piped_levels.clone())]);
         let levels = read.collect::<Result<Vec<_>, _>>()?.concat();
         let checked = if levels.is_empty() { game } else { &game.clone().levels(levels.clone()) };
         checked.refuse_unused_pool_options()?;

@@ -12,8 +12,8 @@ use serde_json::json;
 use super::command_line::{self, quoted};
 use super::recording::{ActiveRecording, PushMode};
 use super::replay::inputs::{in_file, open};
-use super::run_folder;
 use super::setup::chooses_levels;
+use super::{piped, run_folder};
 use crate::cli::{LevelFlags, TrainArgs};
 use crate::output::{Exit, Output, count, merged, note, printable_path, progress, rounded};
 use crate::signals;
@@ -21,11 +21,19 @@ use crate::signals;
 /// How often progress is logged when stderr is not a terminal.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) fn run(args: TrainArgs, out: &Output) -> Result<Exit> {
+pub(super) fn run(mut args: TrainArgs, out: &Output) -> Result<Exit> {
+    let paths = args.validation_level.clone();
+    let mut validation = LevelFlags { paths, dataset: None, piped_levels: Vec::new() };
+    if out.piped {
+        (args.levels.piped_levels, validation.piped_levels) = piped::read_levels()?;
+    }
     // clap guarantees either `--resume`, or a game and `--out`.
     let folder = args.resume.clone().or(args.out.clone()).unwrap_or_default();
-    let mut run =
-        if args.resume.is_some() { resume(&args, &folder) } else { create(&args, &folder) }?;
+    let mut run = if args.resume.is_some() {
+        resume(&args, &folder)
+    } else {
+        create(&args, &validation, &folder)
+    }?;
     args.recording.run.iter().for_each(|name| run.set_name(name));
     setting_overrides(&args).iter().try_for_each(|(name, _)| run.check_uses(name))?;
     run.check_ready()?;
@@ -37,8 +45,11 @@ pub(super) fn run(args: TrainArgs, out: &Output) -> Result<Exit> {
     let about = args.recording.label(about.training_from(run.steps()))?;
 
     let stop = Box::leak(Box::new(signals::on_signal()?));
+    if out.piped {
+        piped::stop_on_input(stop)?;
+    }
     let recording = args.recording.open(PushMode::Live)?;
-    let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line());
+    let mut hooks = Hooks::new().stop_when(stop).on_progress(progress_line(out.piped));
     if let Some(ActiveRecording { writer, .. }) = &recording {
         hooks = hooks.recorder(writer.sampler(about, args.sample.unwrap_or(1.0)));
     }
@@ -118,7 +129,7 @@ fn check_files(args: &TrainArgs, run: &Run) -> Result<()> {
     recording.check(inputs.iter().chain(&args.config))
 }
 
-fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
+fn create(args: &TrainArgs, validation: &LevelFlags, folder: &Path) -> Result<Run> {
     let game = bitgym::registry().task(args.env.as_deref().unwrap_or_default())?;
     let from = args.from.as_ref().map(|from| Network::find(from, game.spec().id)).transpose()?;
     let train_game = args.levels.apply(game.clone().options(args.options.pairs.iter().cloned()))?;
@@ -156,15 +167,11 @@ fn create(args: &TrainArgs, folder: &Path) -> Result<Run> {
         run.start_from(network)?;
         run_folder::find(path, network).into_iter().for_each(|(_, it)| run.set_origin(&it));
     }
-    if !args.validation_level.is_empty() {
+    if validation.is_given() {
         let options = train_game.check_options()?;
         let rules = options.iter().filter(|(name, _)| !chooses_levels(game.spec(), name));
         let game = game.clone().options(rules).option("split", "validation");
-        run.validate_on(
-            LevelFlags { paths: args.validation_level.clone(), dataset: None }
-                .apply(game)?
-                .build()?,
-        )?;
+        run.validate_on(validation.apply(game)?.build()?)?;
     }
     args.demos.iter().try_for_each(|file| demonstrate(&mut run, file))?;
     Ok(run)
@@ -236,7 +243,7 @@ fn recent_performance(recent: &Option<Summary>) -> String {
     })
 }
 
-fn progress_line() -> impl FnMut(&Progress) {
+fn progress_line(is_piped: bool) -> impl FnMut(&Progress) {
     let (bar, mut logged) = (progress("{bar:16} {msg}", 1000), None::<Instant>);
     move |now| {
         let (steps, rate) = (rounded(now.steps as f64), rounded(now.steps_per_second));
@@ -247,7 +254,9 @@ fn progress_line() -> impl FnMut(&Progress) {
         let line = format!(
             "{steps} steps, {rate} steps/s{recent_performance}{stage}, {minutes}:{seconds:02} left"
         );
-        if !bar.is_hidden() {
+        if is_piped {
+            piped::send_progress(now, &line);
+        } else if !bar.is_hidden() {
             bar.set_position((1000.0 * now.fraction) as u64);
             bar.set_message(line);
         } else if logged.is_none_or(|last| last.elapsed() >= LOG_INTERVAL) {

@@ -7,7 +7,7 @@ use super::actor::Actor;
 use super::link::Link;
 use super::rollout::Rollout;
 use crate::archive::Archive;
-use crate::sampler::{LevelChanges, Sampler, ValueSums};
+use crate::sampler::{Sampler, ValueSums};
 use crate::{Result, Settings};
 
 pub(super) struct LevelReplay {
@@ -36,7 +36,7 @@ impl LevelReplay {
 
     /// Adds that rollout's values and advantages, if the score is estimated from them.
     pub(super) fn add_values(&mut self, rollout: &Rollout, settings: &Settings, link: &Link) {
-        if !settings.uses_level_score() || settings.uses_regret() {
+        if self.sampler.value_score().is_none() {
             return;
         }
         let advantages =
@@ -56,14 +56,9 @@ impl LevelReplay {
     /// Ends an iteration.
     pub(super) fn update(&mut self, actors: &mut [Actor], rng: &mut Rng) -> Result<()> {
         let ended = std::mem::take(&mut self.ended);
-        let LevelChanges { replaced, added, weights } =
-            self.sampler.update(actors[0].env.task(), &ended, rng)?;
+        let changes = self.sampler.update(actors[0].env.task(), &ended, rng)?;
         self.saved.clone_from(&self.open);
-        actors.par_iter_mut().try_for_each(|Actor { env, .. }| {
-            env.replace_levels(&replaced)?;
-            env.add_levels(&added)?;
-            Ok(env.set_level_weights(Some(&weights))?)
-        })
+        actors.par_iter_mut().try_for_each(|actor| changes.apply(actor.env.as_mut()))
     }
 
     pub(super) fn undo(&mut self) {
@@ -75,7 +70,7 @@ impl LevelReplay {
         let sums =
             Vec::from_iter(self.open.iter().flat_map(|it| [it.values, it.positive_advantages]));
         archive.put_floats("sampler.sums", &[self.open.len(), 2], &sums);
-        self.sampler.save(archive);
+        archive.put_bytes("sampler", self.sampler.to_bytes());
     }
 
     /// The actors must have been restored.
@@ -88,6 +83,7 @@ impl LevelReplay {
             .map(|&[values, positive_advantages]| ValueSums { values, positive_advantages });
         self.open = each.collect();
         self.saved.clone_from(&self.open);
-        self.sampler.restore(archive, actors[0].env.task())
+        let restored = self.sampler.restore(archive.bytes("sampler")?, actors[0].env.task());
+        restored.map_err(|error| archive.damaged(error))
     }
 }

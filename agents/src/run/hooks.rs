@@ -27,6 +27,8 @@ pub struct Progress {
     /// The latest training episodes that the network played alone, once one has ended. Their
     /// actions were sampled, so the network's best actions usually do better.
     pub recent: Option<Summary>,
+    /// The line that `metrics.jsonl` got for the latest rollout.
+    pub metrics: serde_json::Value,
 }
 
 /// How a run ended. A resumed run counts from its very start.

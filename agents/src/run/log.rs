@@ -96,6 +96,7 @@ impl<'a> MetricsLog<'a> {
             time_left: time_left.unwrap_or_default(),
             difficulty: self.settings.curriculum.get(stage).cloned(),
             recent: Summary::of(self.spec, self.recent.iter().copied()),
+            metrics: serde_json::Value::Null,
         }
     }
 
@@ -132,6 +133,6 @@ impl<'a> MetricsLog<'a> {
         let scalars =
             scalars.filter_map(|(name, value)| Some((name.as_str(), value.as_f64()? as f32)));
         events.append(&tensorboard::scalars(steps, scalars))?;
-        Ok(progress)
+        Ok(Progress { metrics: row, ..progress })
     }
 }

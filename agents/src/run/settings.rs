@@ -42,6 +42,16 @@ impl Settings {
         Self::layered(algo, defaults, file, pairs).map(resolve)
     }
 
+    /// The defaults with `pairs` over them, for a [`Sampler`](crate::Sampler) outside a run. A
+    /// setting that has no effect on that kind of sampler is refused.
+    pub fn sampling(task: &Task, pairs: &[(String, String)]) -> Result<Self> {
+        let settings = Self::from_file_and_overrides(task, None, pairs, None)?;
+        let metadata =
+            Metadata::new(&task.to_builder().option("obs", "planes").build()?, &settings)?;
+        pairs.iter().try_for_each(|(name, _)| settings.check_used(name, &metadata))?;
+        Ok(settings)
+    }
+
     /// Expert iteration works its way up to a difficulty through the easier ones.
     fn usual_curriculum(&self, task: &Task) -> Vec<String> {
         let climbs =

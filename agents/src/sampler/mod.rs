@@ -9,13 +9,12 @@ mod buffer;
 mod mutation;
 mod regret;
 
-use bitgym_gym::{Episode, Level, PRIVATE_LEVELS, Rng, Start, Task};
+use bitgym_gym::{Episode, Level, PRIVATE_LEVELS, Rng, Start, Task, VecEnv};
 use rayon::prelude::*;
 
 use self::buffer::LevelBuffer;
 use self::mutation::{Mutant, Mutator};
 use self::regret::solver_return;
-use crate::archive::Archive;
 use crate::{LevelSampler, LevelScore, Result, Settings};
 
 /// The states that the solver may visit for the regret on a level whose par is not known.
@@ -23,20 +22,32 @@ const SOLVER_STATES: u64 = 2_000_000;
 
 /// The sums over an episode's steps from which its regret is estimated.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct ValueSums {
+pub struct ValueSums {
+    /// The values of its states.
     pub values: f32,
+    /// Its GAE advantages that are above 0.
     pub positive_advantages: f32,
 }
 
 /// What every batch has to do to its levels before the next rollout.
-#[derive(Default)]
-pub(crate) struct LevelChanges {
-    pub replaced: Vec<(usize, Level)>,
-    pub added: Vec<Level>,
-    pub weights: Vec<f32>,
+#[derive(Debug, Default)]
+pub struct LevelChanges {
+    replaced: Vec<(usize, Level)>,
+    added: Vec<Level>,
+    weights: Vec<f32>,
 }
 
-pub(crate) struct Sampler {
+impl LevelChanges {
+    /// Changes the levels of a batch, and their weights.
+    pub fn apply(&self, env: &mut dyn VecEnv) -> Result<()> {
+        env.replace_levels(&self.replaced)?;
+        env.add_levels(&self.added)?;
+        Ok(env.set_level_weights(Some(&self.weights))?)
+    }
+}
+
+/// Scores levels by the episodes on them, and chooses those that are played next.
+pub struct Sampler {
     settings: Settings,
     /// The levels that the task started with. Mutants have the indices after those.
     num_levels: usize,
@@ -46,11 +57,8 @@ pub(crate) struct Sampler {
 
 impl Sampler {
     /// `None` for uniform sampling. No mutant will be one of the `held_out` levels.
-    pub(crate) fn new(
-        task: &Task,
-        settings: &Settings,
-        held_out: Option<&Task>,
-    ) -> Result<Option<Self>> {
+    pub fn new(task: &Task, settings: &Settings, held_out: Option<&Task>) -> Result<Option<Self>> {
+        settings.level_sampler.check(task)?;
         let mutates = settings.level_sampler == LevelSampler::Accel;
         let mutator =
             mutates.then(|| Mutator::new(task, held_out, settings.num_edits)).transpose()?;
@@ -59,8 +67,14 @@ impl Sampler {
         Ok((!is_uniform).then(|| Self { settings: settings.clone(), num_levels, buffer, mutator }))
     }
 
+    /// Its score, if that comes from the [`ValueSums`] of episodes.
+    pub fn value_score(&self) -> Option<LevelScore> {
+        let settings = &self.settings;
+        (settings.uses_level_score() && !settings.uses_regret()).then_some(settings.level_score)
+    }
+
     /// Scores the levels of these episodes, which were played on `task`.
-    pub(crate) fn update(
+    pub fn update(
         &mut self,
         task: &Task,
         episodes: &[(Episode, ValueSums)],
@@ -128,18 +142,19 @@ impl Sampler {
         Ok(changes)
     }
 
-    pub(crate) fn metrics(&self) -> [(&'static str, f64); 3] {
+    /// The levels in its buffer, the mutants among them, and their mean score.
+    pub fn metrics(&self) -> [(&'static str, f64); 3] {
         self.buffer.metrics(self.num_levels)
     }
 
-    pub(crate) fn save(&self, archive: &mut Archive) {
-        archive.put_bytes("sampler", self.buffer.to_bytes());
+    /// Its buffer, for [`restore`](Self::restore).
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.buffer.to_bytes()
     }
 
-    /// `task` has the levels as they were when it was saved.
-    pub(crate) fn restore(&mut self, archive: &Archive, task: &Task) -> Result<()> {
-        let buffer = LevelBuffer::from_bytes(archive.bytes("sampler")?, task.num_levels());
-        self.buffer = buffer.map_err(|error| archive.damaged(error))?;
+    /// Returns to a saved buffer. `task` has the levels as they were then.
+    pub fn restore(&mut self, bytes: &[u8], task: &Task) -> bitgym_gym::Result<()> {
+        self.buffer = LevelBuffer::from_bytes(bytes, task.num_levels())?;
         Ok(())
     }
 }

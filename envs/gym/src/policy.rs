@@ -1,5 +1,7 @@
 //! The [`Policy`] trait, and the two policies that need no training.
 
+use std::sync::atomic::AtomicBool;
+
 use crate::{Action, Budget, Result, Rng, VecEnv};
 
 /// Something that chooses actions for a batch.
@@ -84,6 +86,11 @@ impl SolverPolicy {
     /// A policy that may spend `budget` on each search.
     pub fn new(budget: Budget) -> Self {
         Self { budget, plans: Vec::new(), random: RandomPolicy::default() }
+    }
+
+    /// Sets the flag that [cancels](Budget::cancel_on) its searches.
+    pub fn cancel_on(&mut self, flag: &'static AtomicBool) {
+        self.budget = self.budget.cancel_on(flag);
     }
 }
 
