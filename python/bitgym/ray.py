@@ -10,6 +10,7 @@ from contextlib import closing
 from typing import Any
 
 import gymnasium
+import numpy as np
 import ray
 
 from . import _native, _seeding
@@ -105,7 +106,8 @@ def make_env(config: Any) -> gymnasium.Env[Any, Any]:
 
     Args:
         config: RLlib's `EnvContext`, with `game` and the keywords of `bitgym.Env`. The runners
-            divide a `shard` that is among them.
+            divide a `shard` that is among them. With `"action_mask": True`, an observation is a
+            dict of `action_mask` and `observations`, as in RLlib's examples.
     """
     if not hasattr(config, "worker_index"):
         raise TypeError(
@@ -115,12 +117,13 @@ def make_env(config: Any) -> gymnasium.Env[Any, Any]:
     options = dict(config)
     if "game" not in options:
         raise ValueError("env_config needs a game, as in {'game': 'Lava-v0'}")
+    has_mask = options.pop("action_mask", False)
     env = Env(**options)
     # Runner 0 is the driver's own, which samples only when there is no other.
     if config.worker_index > 0 and env.task.num_levels >= config.num_workers:
         task = _share(env.task, config.worker_index - 1, config.num_workers)
         env = Env(task, render_mode=env.render_mode)
-    return _OwnSeeds(env, config.worker_index)
+    return _OwnSeeds(_WithMask(env) if has_mask else env, config.worker_index)
 
 
 def _share(task: Task, runner: int, runners: int) -> Task:
@@ -129,10 +132,26 @@ def _share(task: Task, runner: int, runners: int) -> Task:
     return task._rebuild(shard=(index + count * runner, count * runners))
 
 
+class _WithMask(gymnasium.ObservationWrapper[Any, Any, Any]):
+    """An RLlib module sees only the observation, and not `info`."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self._inner = env
+        mask = gymnasium.spaces.Box(0, 1, (env.task.num_actions,), np.float32)
+        self.observation_space = gymnasium.spaces.Dict(
+            action_mask=mask, observations=env.observation_space
+        )
+
+    def observation(self, observation: Any) -> dict[str, Any]:
+        mask = self._inner.action_masks().astype(np.float32)
+        return {"action_mask": mask, "observations": observation}
+
+
 class _OwnSeeds(gymnasium.Wrapper[Any, Any, Any, Any]):
     """RLlib seeds slot `i` of runner `r` with `seed + r + i`, so neighbours would play alike."""
 
-    def __init__(self, env: Env, runner: int) -> None:
+    def __init__(self, env: gymnasium.Env[Any, Any], runner: int) -> None:
         super().__init__(env)
         self._runner = runner
 

@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import sys
 import time
@@ -112,8 +113,18 @@ def test_runners_stay_within_a_shard_of_the_config(num_levels):
     assert one == other if num_levels == 4 else not one & other
 
 
-def test_the_example_trains_and_evaluates(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["cluster.py", "--iterations", "2"])
+def test_an_observation_can_carry_its_mask():
+    env = bitgym.ray.make_env(EnvContext({"game": "blast", "action_mask": True}, 0, num_workers=0))
+    observation, info = env.reset(seed=0)
+    for _ in range(5):
+        assert observation in env.observation_space
+        assert np.array_equal(observation["action_mask"], info["action_mask"])
+        observation, *_, info = env.step(info["action_mask"].argmax())
+
+
+def test_the_example_learns_well_beyond_random_play(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["cluster.py", "--steps", "60000"])
     runpy.run_path(str(ROOT / "python/examples/cluster.py"), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert "iteration 2: mean return" in printed and "Evaluation(episodes=1000" in printed
+    [win_rate] = re.findall(r"Evaluation\(.*win_rate=([\d.]+)", capsys.readouterr().out)
+    # Random play wins 2%.
+    assert float(win_rate) > 0.2
