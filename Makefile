@@ -21,7 +21,8 @@ USE_EXTRAS = $(wildcard python/bitgym/torch/*.py) python/bitgym/sb3.py python/bi
 JAX_TESTS = python/tests/extras/test_jax.py python/tests/extras/test_jumanji.py
 
 .PHONY: train check test test-rust test-web test-training test-python test-extras test-install
-.PHONY: test-gpu test-memory test-binary fuzz lint lint-rust build wheel dist package docs compare libtorch tools
+.PHONY: test-gpu test-memory test-platforms test-cluster test-binary test-wheels
+.PHONY: fuzz lint lint-rust build wheel dist package docs compare libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -52,13 +53,13 @@ test-training: libtorch .venv/installed
 		$(TORCH_TEST) --test fuzz --test learning --test networks --test own --test runs --test train \
 			--test manual --example own_learner --example own_module
 
-test-python: wheel test-binary
+test-python: test-wheels
 	.venv/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv/bin/pytest python/tests --ignore python/tests/extras
 	.venv/bin/python python/benches/instructions.py
 
 # PyTorch, Stable-Baselines3, TorchRL, JAX, Minari, Ray and the examples. They take 6 GB.
-test-extras: wheel test-binary .venv-extras/installed
+test-extras: test-wheels .venv-extras/installed
 	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py $(JAX_TESTS:%=--ignore %)
 	.venv-extras/bin/pytest $(JAX_TESTS)
@@ -81,8 +82,18 @@ fuzz: libtorch
 	fuzz/run.sh 10
 	BITGYM_FUZZ_SECONDS=600 $(TORCH_TEST) --test fuzz -- --nocapture
 
+# Arm under QEMU, Windows under Wine, and `cargo check` for macOS and MSVC.
+test-platforms:
+	tests/platforms.sh
+
+# Ray on two network namespaces, as two hosts. It needs root.
+test-cluster: test-wheels .venv-extras/installed
+	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	tests/cluster.sh .venv-extras/bin
+
+# The binary links only the CPU libraries, which are the same files in the libtorch with CUDA.
 dist: build
-	scripts/dist.sh
+	scripts/dist.py bin/bitgym --libtorch "$$(python3 scripts/libtorch.py --cpu)"
 
 package:
 	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz --exclude slide
@@ -100,6 +111,13 @@ compare: build wheel .venv-compare/installed
 # The binary as `cargo test` builds it, which spares compiling it again with other features.
 test-binary:
 	$(CARGO_TEST) --test service --no-run
+
+# The second wheel gets the binary of the training tests, which spares a release build.
+test-wheels: wheel libtorch
+	$(TORCH_TEST) --test train --no-run
+	BITGYM_BINARY='$(TARGET)/debug/bitgym' \
+		.venv/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$(WHEELS)" ./python/train
+	$(MAKE) test-binary
 
 wheel: .venv/installed
 	rm -rf "$(WHEELS)"

@@ -28,4 +28,4 @@ for binary in "$(type -P bitgym)" bin/bitgym; do
   "$binary" train lava --steps 1000 --out check --overwrite
 done
 (cd "$root" && eval "$(commands docs/install.md docs/python.md | grep '^pip ')")
-python -c 'import bitgym; print(bitgym.evaluate("pretrained", "Lava-v0", episodes=10))'
+python "$root/tests/smoke.py" --package "$scratch/venv/bin/bitgym"
