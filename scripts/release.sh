@@ -8,6 +8,8 @@ cd "$(dirname "$0")/.."
 tag=$1
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+# A libtorch of its own, since the last step moves it.
+export XDG_DATA_HOME=$scratch/data
 binary=${CARGO_TARGET_DIR:-target}/release/bitgym scripts=bin
 if [[ $tag == win* ]]; then binary+=.exe scripts=Scripts; fi
 
@@ -36,4 +38,6 @@ clean=$scratch/clean/$scripts
 "$clean/python" -m pip install --quiet dist/*.whl
 "$clean/python" tests/smoke.py ${flags[@]+"${flags[@]}"} --package "$clean/bitgym"
 "$python" -c 'import shutil, sys; shutil.unpack_archive(*sys.argv[1:])' "$archive" "$scratch/archive"
+# The binary would fall back on the libtorch that it was linked with, and hide a gap in the archive.
+if [ -n "${libtorch:-}" ]; then mv "$libtorch" "$libtorch.aside"; fi
 "$python" tests/smoke.py ${flags[@]+"${flags[@]}"} "$scratch"/archive/*/bin/"$(basename "$binary")"

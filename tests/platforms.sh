@@ -43,9 +43,16 @@ END
 }
 
 check() {
+  # Nothing is linked, so the dependencies' C code needs no compiler, and only an empty library.
+  local archiver=$CARGO_TARGET_DIR/empty-lib
+  cat >"$archiver" <<'END'
+#!/bin/sh
+for word; do case $word in *.a | *.lib) : >"${word#-out:}" ;; esac; done
+END
+  chmod +x "$archiver"
   for target in aarch64-apple-darwin x86_64-apple-darwin x86_64-pc-windows-msvc; do
-    # Nothing is linked, so the C code of the dependencies needs no compiler for the target.
-    TARGET_CC=true TARGET_AR=true cross check $target --workspace --exclude bitgym-fuzz
+    # The last variable has BLAKE3 do without Microsoft's assembler.
+    TARGET_CC=true TARGET_AR=$archiver CARGO_FEATURE_PURE=1 cross check $target --workspace --exclude bitgym-fuzz
   done
 }
 

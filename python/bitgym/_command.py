@@ -133,4 +133,5 @@ def in_python_terms(message: str) -> str:
     def keyword(flag: re.Match[str]) -> str:
         return _KEYWORDS.get(flag[1], flag[1].replace("-", "_"))
 
+    message = re.sub(r"(bitgym train )?--resume [^)\n]+", "`bitgym.Run(out).resume()`", message)
     return _FLAG.sub(lambda flag: f"`{keyword(flag)}`", message)

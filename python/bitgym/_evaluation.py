@@ -77,7 +77,7 @@ def evaluate(
             If the function has a method `begin`, that is called before each batch of episodes with
             a seed for each, so that it can reset its state and seed its own generators. A
             parameter named `rows` gets the index of each observation's episode among those seeds.
-            With `begin` and without `rows`, every episode keeps its row until the batch ends.
+            With `begin` and without `rows`, each batch has one episode, which is slower.
 
             A parameter named `envs` gets a copy of each row's environment to search in, whose
             random events are not the real ones.
@@ -157,6 +157,10 @@ class EvaluationJob:
         solver_states = _checks.integer("solver_states", solver_states, 1)
         beam = _checks.optional_integer("beam", beam, 1)
         epsilon = _checks.real("epsilon", epsilon, 0, 1)
+        if type(policy).__name__ == "Network" and type(policy).__module__.startswith("bitgym"):
+            raise TypeError(
+                "a Network is evaluated by its checkpoint: `save` it, and pass the file"
+            )
         if not (isinstance(policy, str | os.PathLike) or callable(policy)):
             raise TypeError(f"policy must be a function of observations and masks, not {policy!r}")
         if callable(policy) and (beam or states):
@@ -198,7 +202,10 @@ class EvaluationJob:
         if isinstance(policy, str | os.PathLike):
             return _native.play_agent(self, first, policy)
         caller = _Caller(policy, self.task)
-        return _native.play_function(self, first, caller.begin, caller.act, caller.searches)
+        job = replace(self, batch_size=1) if caller.needs_one_episode else self
+        batches = range(first, min(first + self.batch_size, self.episodes), job.batch_size)
+        hooks = caller.begin, caller.act, caller.searches
+        return [play for batch in batches for play in _native.play_function(job, batch, *hooks)]
 
     def score(self, batches: Iterable[list[Play]], record: Recording | None) -> Evaluation:
         """Summarise and record the episodes of all batches."""
@@ -213,8 +220,8 @@ class _Caller:
     def __init__(self, policy: Policy, task: Task) -> None:
         self._policy, self._task, parameters = policy, task, _parameters(policy)
         self._takes_rows, self.searches = "rows" in parameters, "envs" in parameters
-        # Without `rows`, only its place in the batch tells such a policy which episode it is in.
-        self._keeps_rows = hasattr(policy, "begin") and not (self._takes_rows or self.searches)
+        # Such a policy could not tell which of its episodes have ended and left the batch.
+        self.needs_one_episode = hasattr(policy, "begin") and not self._takes_rows
         self._like = Env(task) if self.searches else None
 
     def begin(self, seeds: list[int]) -> None:
@@ -229,13 +236,12 @@ class _Caller:
         playing: list[int],
         copies: list[_native.Single],
     ) -> NDArray[np.int64]:
-        rows = np.arange(len(masks)) if self._keeps_rows else np.array(playing)
+        rows = np.array(playing)
         keywords: dict[str, Any] = {"rows": rows} if self._takes_rows else {}
         if self.searches:
             keywords["envs"] = [wrap_env(copy, self._like) for copy in copies]
         observations = self._task._observation(planes[rows], features[rows])
-        actions = _checks.actions(self._policy(observations, masks[rows], **keywords), len(rows))
-        return actions[playing] if self._keeps_rows else actions
+        return _checks.actions(self._policy(observations, masks[rows], **keywords), len(rows))
 
 
 def _parameters(policy: Policy) -> list[str]:

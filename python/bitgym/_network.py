@@ -60,10 +60,13 @@ class Network:
         task, width = self.task, self._predictor.state_size()
         if not isinstance(observations, Mapping):
             raise TypeError(f"observations must be a dict, not {type(observations).__name__}")
-        count = len(np.atleast_1d(observations["planes"]))
-        planes = _rows(
-            "planes", observations["planes"], np.uint8, count, *task._description["planes_shape"]
-        )
+        given, shape = np.asarray(observations["planes"]), task._description["planes_shape"]
+        if given.shape[1:] != tuple(shape):
+            expected = ", ".join(map(str, ["N", *shape]))
+            raise ValueError(f"planes must have the shape ({expected}), not {given.shape}")
+        count, planes = len(given), np.ascontiguousarray(given, np.uint8).reshape(-1)
+        if given.dtype != np.uint8 and not np.array_equal(planes, given.reshape(-1)):
+            raise ValueError("planes must be whole numbers from 0 to 255, as the game gives them")
         features = observations["features"] if task.features else np.empty((count, 0))
         masks = np.ones((count, task.num_actions)) if masks is None else masks
         state = np.zeros((count, width)) if state is None else state

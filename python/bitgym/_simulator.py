@@ -72,7 +72,11 @@ class Simulator:
         return self._native.copy(_numbers(states), reseed)
 
     def hash(self, states: ArrayLike) -> NDArray[np.uint64]:
-        """Return hashes by which to find transpositions. They only hold within this simulator."""
+        """Return hashes by which to find transpositions. They only hold within this simulator.
+
+        A hash leaves out the steps taken. It covers the random events to come, so in a game that
+        has any, reseeded copies of one position differ.
+        """
         return self._native.hash(_numbers(states))
 
     def observe(self, states: ArrayLike) -> Any:

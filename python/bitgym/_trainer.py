@@ -37,7 +37,8 @@ def prepare() -> tuple[str, dict[str, str]]:
     # This asks for the installed PyTorch, whose version may be any.
     variables.pop("LIBTORCH_USE_PYTORCH", None)
     command = [sys.executable, str(folder / "libtorch.py")]
-    found = subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=False)
+    in_utf8 = variables | {"PYTHONIOENCODING": "utf-8:surrogateescape"}
+    found = subprocess.run(command, env=in_utf8, stdout=subprocess.PIPE, check=False)
     if found.returncode != 0:
         raise RuntimeError("libtorch could not be set up, for the reason above")
     libraries = os.path.join(os.fsdecode(found.stdout.rstrip(b"\r\n")), "lib")

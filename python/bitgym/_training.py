@@ -107,11 +107,16 @@ def train(
         sample: The share of the episodes that it gets, all by default.
         overwrite: Whether to replace a run that is in `out`.
         callback: It is called after each rollout with the metrics and the steps so far. If it
-            returns False, the run is saved and ends early.
+            returns a false value other than None, the run is saved and ends early.
         progress: Whether to show a progress bar.
         **options: As for `Task`.
     """
-    task = task_of(game, options)
+    try:
+        task = task_of(game, options)
+    except ValueError as error:
+        if "unknown option" not in str(error):
+            raise
+        raise ValueError(f"{error}. A learner's setting goes in `settings`") from None
     if out is None:
         out = Path("runs", f"{task.id}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
     words = flags(
@@ -170,7 +175,7 @@ def _train(
                 if "metrics" in message:
                     bar.set_description_str(message["status"], refresh=False)
                     bar.update(message["fraction"] - bar.n)
-                    if callback is not None and _call(callback, message["metrics"]) is False:
+                    if callback is not None and _asks_to_stop(callback, message["metrics"]):
                         command.stop()
                         callback = None
                 elif "note" in message and progress:
@@ -183,10 +188,11 @@ def _train(
             raise
 
 
-def _call(callback: Callback, row: dict[str, Any]) -> object:
+def _asks_to_stop(callback: Callback, row: dict[str, Any]) -> bool:
     # A mean over no episodes is None, which loggers refuse.
     metrics = {name: value for name, value in row.items() if value is not None}
-    return callback(metrics, metrics.pop("global_step"))
+    answer = callback(metrics, metrics.pop("global_step"))
+    return answer is not None and not answer
 
 
 def _rows(levels: Sequence[Level]) -> list[tuple[str, int | None, list[int]]]:

@@ -12,14 +12,24 @@ from torch.distributions import Categorical
 import bitgym
 import bitgym.torch
 
+# These were chosen on the validation split.
+TUNED = {
+    "Lava-v0": {"steps": 2_000_000, "learning_rate": 5e-3, "ent_coef": 0.1},
+    "Blast-v0": {"steps": 1_500_000, "learning_rate": 8e-3, "ent_coef": 0.002},
+    "Castle-v0": {"steps": 600_000, "learning_rate": 5e-3, "ent_coef": 0.1},
+    "Spark-v0": {"steps": 8_000_000, "learning_rate": 3e-3, "ent_coef": 0.03},
+    "Sokoban-v0": {"steps": 1_500_000, "learning_rate": 5e-3, "ent_coef": 0.1},
+}
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--game", default="Lava-v0")
-parser.add_argument("--steps", type=int, default=2_000_000)
+parser.add_argument("--game", default="Lava-v0", choices=TUNED)
+parser.add_argument("--steps", type=int)
 parser.add_argument("--seed", type=int, default=1)
-parser.add_argument("--learning-rate", type=float, default=5e-3)
+parser.add_argument("--learning-rate", type=float)
 parser.add_argument("--gamma", type=float, default=0.97)
-parser.add_argument("--ent-coef", type=float, default=0.1)
+parser.add_argument("--ent-coef", type=float)
 parser.add_argument("--out", default="ppo.safetensors")
+parser.set_defaults(**TUNED[parser.parse_args().game])
 args = parser.parse_args()
 NUM_ENVS, NUM_STEPS, NUM_MINIBATCHES = 256, 16, 16
 GAE_LAMBDA, CLIP_COEF, VF_COEF, MAX_GRAD_NORM = 0.8, 0.2, 1.0, 0.5

@@ -172,3 +172,22 @@ def test_a_search_with_states_and_a_diagnosis_equal_those_of_the_command():
     assert (ours["mean_expansions"], ours["failures"]["count"] > 0) == (10, True)
     with pytest.raises(ValueError, match="cannot be won"):
         bitgym.evaluate("random", "blast", diagnose=True)
+
+
+def test_a_policy_with_begin_and_no_rows_is_asked_only_for_real_steps():
+    class Counting(Dice):
+        asked = 0
+
+        def __call__(self, observations, masks):
+            self.asked += len(masks)
+            return super().__call__(observations, masks)
+
+    policy = Counting()
+    result = bitgym.evaluate(policy, "lava", episodes=30)
+    assert policy.asked == sum(episode.length for episode in result.played)
+
+
+def test_an_imagined_copy_does_not_tell_the_real_seed():
+    env = bitgym.Env("blast")
+    env.reset(seed=123456)
+    assert env.imagine(1).episode.seed != env.episode.seed

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bitgym
@@ -29,7 +30,7 @@ def test_a_run_that_the_callback_has_stopped_resumes_as_if_it_never_had(capsys):
     keywords = {"steps": 40_000, "seed": 3, "settings": SMALL, "progress": False}
     whole = bitgym.train("lava", difficulty="medium", **keywords)
     task = bitgym.Task("lava", difficulty="medium")
-    parts = bitgym.train(task, callback=lambda *_: False, **keywords)
+    parts = bitgym.train(task, callback=lambda *_: np.False_, **keywords)
     assert 0 < parts.info["steps"] < 40_000
     assert parts.resume(progress=False).info["steps"] == whole.info["steps"]
     first, second = (Path(run, "checkpoint.safetensors").read_bytes() for run in (whole, parts))
@@ -90,9 +91,10 @@ def test_fine_tuning_demonstrations_and_recording():
 @pytest.mark.parametrize(
     ("keywords", "cause"),
     [
-        ({"out": "taken"}, "already holds a run.*`overwrite`"),
+        ({"out": "taken"}, r"already holds a run.*Run\(out\).resume.*`overwrite`"),
         ({"algo": "pop"}, "ppo"),
         ({"settings": {"learning_rat": 1}}, "learning_rate"),
+        ({"learning_rate": 1}, "`settings`"),
         ({"minutes": 1}, "either"),
         ({"difficulty": ["easy", "hard"]}, "curriculum"),
         ({"split": "test"}, "test"),

@@ -14,10 +14,10 @@ ROOT = Path(__file__).parents[2]
 
 
 class BinaryHook(BuildHookInterface[Any]):
-    """Compiles the binary, unless the variable BITGYM_BINARY names one."""
+    """Compiles the binary, unless the variable BITGYM_BINARY has its path in the checkout."""
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        binary = Path(os.environ.get("BITGYM_BINARY") or compile_binary())
+        binary = ROOT / (os.environ.get("BITGYM_BINARY") or compile_binary())
         build_data["force_include"][str(binary)] = f"bitgym_train/bitgym{binary.suffix}"
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")

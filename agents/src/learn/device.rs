@@ -44,8 +44,8 @@ fn load_cuda() -> Result<(), String> {
         // The system's message starts with the file that it could not load.
         match cause.to_string() {
             cause if cause.starts_with(&*name.to_string_lossy()) => {
-                "this libtorch has no CUDA; `make build` fetches one that has, on a machine with \
-                 an NVIDIA GPU"
+                "this libtorch has no CUDA; the manual's page on installing says when one that \
+                 has is fetched"
                     .to_owned()
             }
             cause if cause.starts_with("libcuda.") => NO_DRIVER.to_owned(),

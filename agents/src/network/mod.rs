@@ -99,7 +99,7 @@ impl Network {
     /// Writes a checkpoint file, which replaces any old one only once it is whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let file = AtomicFile::with_content(path.as_ref(), &self.to_bytes()?);
-        file.and_then(AtomicFile::commit).map_err(Error::io("write", path.as_ref()))
+        file.and_then(AtomicFile::commit).map_err(Error::Write)
     }
 
     /// The content of its checkpoint file.

@@ -28,9 +28,9 @@ class FeaturesExtractor(nn.Module):
                 "a features extractor cannot keep a GRU's state; leave out `recurrent`"
             )
         if not _is_like(observation_space, self.network.task):
-            game = self.network.task.id
             raise ValueError(
-                f"the environment must be {game}, with obs='planes' and no `unit_scale`"
+                f"the observations are not those of {self.network.task}. Pass the environment's "
+                "`task` as `game`; it needs obs='planes', with no `crop` and no `unit_scale`"
             )
         self.network.output.requires_grad_(False)
         self.features_dim = self.network.latent_size

@@ -47,7 +47,8 @@ class Network(nn.Module):
             are random, and follow `torch.manual_seed`.
         kernels: Whether bitgym's CPU kernels stand in for all layers but the last. Turn them off
             to change or hook those layers, to export the module, or for second derivatives. They
-            are not used on another device, in another precision, or with a GRU.
+            are not used on another device, in another precision, with a GRU, or on inputs that
+            need a gradient or have fractions in their planes.
         **settings: For random weights, the training settings `network`, `hidden`, `view_radius`,
             `channels`, `blocks`, `layer_norm`, `recurrent` and `symmetric`. `algo` chooses their
             defaults and says what the outputs mean, and a search discounts values by `gamma`.
@@ -124,9 +125,10 @@ class Network(nn.Module):
         self, planes: Tensor, features: Tensor, masks: Tensor, state: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         like = self.output.weight
-        state = like.new_zeros(len(planes), self.state_size) if state is None else state
+        zeros = like.new_zeros(len(planes), self.state_size)
+        state = zeros if state is None else torch.as_tensor(state).to(like)
         suits_kernels = like.is_cpu and like.dtype == torch.float32 and self.state_size == 0
-        if self.kernels and suits_kernels and len(planes) > 0:
+        if self.kernels and suits_kernels and len(planes) > 0 and _are_plain(planes, features):
             return self._kernels(self._free_parameters(), planes, features, masks), state
 
         boards = Boards(self._about["view"], planes.to(like.dtype), features)
@@ -180,6 +182,13 @@ class Network(nn.Module):
 
     def _free_parameters(self) -> Tensor:
         return torch.cat([own.flatten() for it in self._in_order for own in (it.weight, it.bias)])
+
+
+def _are_plain(planes: Tensor, features: Tensor) -> bool:
+    """Return whether the kernels can take these, which read bytes and give inputs no gradient."""
+    if planes.requires_grad or features.requires_grad:
+        return False
+    return planes.dtype == torch.uint8 or torch.equal(planes.byte().to(planes.dtype), planes)
 
 
 def _native_network(

@@ -11,7 +11,7 @@ def unpack(packed: Tensor, task: Task) -> Tensor:
 
     Packed planes are several times smaller, so store and move those, and unpack on the device.
     """
-    spaces = task._description["spaces"]
+    packed, spaces = torch.as_tensor(packed), task._description["spaces"]
     height, width = spaces["size"]["height"], spaces["size"]["width"]
     counts = [plane["high"].bit_length() for plane in spaces["layout"]["planes"]]
     shape = (sum(counts), 1, (height * width + 7) // 8)

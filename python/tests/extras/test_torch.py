@@ -142,3 +142,16 @@ def test_what_would_have_no_effect_or_not_open_is_refused():
     network.output.bias.data.fill_(torch.nan)
     with pytest.raises(ValueError, match="diverged"):
         network.save("nan.safetensors")
+
+
+def test_planes_with_fractions_or_gradients_give_what_the_plain_layers_do():
+    planes = torch.as_tensor(bitgym.VectorEnv("lava", 4).reset(seed=0)[0]["planes"]).float()
+    fast, plain = (bitgym.torch.Network("lava", "pretrained", kernels=it) for it in (True, False))
+    dimmed = {"planes": 0.9 * planes}
+    assert torch.allclose(fast(dimmed).values, plain(dimmed).values)
+    fast({"planes": planes.requires_grad_()}).values.sum().backward()
+    assert planes.grad.abs().sum() > 0
+    with pytest.raises(ValueError, match="whole numbers"):
+        bitgym.Network("pretrained", "lava").predict({"planes": dimmed["planes"].numpy()})
+    with pytest.raises(TypeError, match="`save` it"):
+        bitgym.evaluate(fast, "lava")

@@ -147,7 +147,9 @@ impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     }
 
     fn imagine(&self, seed: u64) -> Box<dyn Env> {
-        let slot = Slot { state: self.reseeded(seed), ..self.slot.clone() };
+        // The episode's seed goes too, since the real future can be worked out from it.
+        let id = self.slot.id.with_seed(seed);
+        let slot = Slot { state: self.reseeded(seed), id, ..self.slot.clone() };
         Box::new(Self::new(self.task.clone(), self.ctx.clone(), slot))
     }
 

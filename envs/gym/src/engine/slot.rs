@@ -62,6 +62,11 @@ impl EpisodeId {
         Self { seed, level: ctx.pick_level(seed) as u32, par: None }
     }
 
+    /// The same level under another seed.
+    pub(super) fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn level(self) -> usize {
         self.level as usize
