@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -114,7 +115,7 @@ def train(
     try:
         task = task_of(game, options)
     except ValueError as error:
-        if "unknown option" not in str(error):
+        if not re.match(r"unknown \S+ option", str(error)):
             raise
         raise ValueError(f"{error}. A learner's setting goes in `settings`") from None
     if out is None:

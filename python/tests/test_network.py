@@ -60,7 +60,7 @@ def test_a_gru_carries_its_state_from_step_to_step():
 
 def test_observations_in_another_form_are_refused():
     network = bitgym.Network("pretrained", "lava")
-    with pytest.raises(ValueError, match=r"shape \(2, 10, 8, 8\), not \(2, 10, 10, 12\)"):
+    with pytest.raises(ValueError, match=r"shape \(N, 10, 8, 8\), not \(2, 10, 10, 12\)"):
         network.predict(bitgym.VectorEnv("lava", 2, difficulty="medium").reset()[0])
     with pytest.raises(ValueError, match="leave out `crop`"):
         bitgym.Network("pretrained", "lava", crop=3)
