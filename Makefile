@@ -22,7 +22,7 @@ JAX_TESTS = python/tests/extras/test_jax.py python/tests/extras/test_jumanji.py
 
 .PHONY: train check test test-rust test-web test-training test-python test-extras test-install
 .PHONY: test-gpu test-memory test-platforms test-cluster test-binary test-wheels
-.PHONY: fuzz lint lint-rust build wheel dist package docs compare libtorch tools
+.PHONY: fuzz lint lint-rust build wheel dist package docs site compare libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
 train: build
@@ -43,7 +43,7 @@ test-rust:
 
 test-web:
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then \
-		$(MAKE) node_modules/installed test-binary && node --test --test-concurrency=1 tests/web/*.test.js; \
+		$(MAKE) node_modules/installed test-binary site && node --test --test-concurrency=1 tests/web/*.test.js; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
 
 # Linking libtorch slows every start, so only the tests that train run in that build.
@@ -96,12 +96,16 @@ dist: build
 	scripts/dist.py bin/bitgym --libtorch "$$(python3 scripts/libtorch.py --cpu)"
 
 package:
-	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz --exclude slide
+	cargo package --locked --workspace --exclude bitgym-python --exclude bitgym-fuzz --exclude bitgym-wasm --exclude slide
 
 # The manual as a searchable site, in target/book.
 docs:
 	@command -v mdbook >/dev/null || { echo 'error: mdBook is missing; run `cargo install mdbook`' >&2; exit 2; }
 	mdbook build
+
+# The games as a static site, in target/site. It fetches Rust's WebAssembly target.
+site:
+	scripts/build_site.py
 
 # Measures us beside the peers, and rewrites docs/comparison.md. They take 7 GB.
 compare: build wheel .venv-compare/installed

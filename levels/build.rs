@@ -24,6 +24,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut files, mut table) = (Vec::new(), String::new());
     collect(&env::current_dir()?, "", &mut files)?;
     files.sort();
+    // A web page fetches the pools that it needs.
+    if env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family == "wasm") {
+        files.retain(|(name, _)| !name.ends_with(".pool"));
+    }
     for (name, path) in files {
         writeln!(table, "({name:?}, include_bytes!({path:?})),")?;
     }

@@ -1,30 +1,47 @@
-//! What the `play` crate is given on a desktop: threads, clocks, agents, files and recordings.
+//! What the `play` crate is given on a desktop: threads, clocks, agents and files.
 
 use std::any::Any;
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use bitgym::agents::Agent;
+use bitgym::agents::{Agent, Network};
 use bitgym::gym::text::{self, printable_path};
-use bitgym::play::{BackgroundJob, Bot, GameRecord, HelpUsed, Platform, Storage};
-use bitgym::replay::{About, Assists, Class, Writer};
-use bitgym::{Error, Registry, Task};
+use bitgym::play::{Bot, BotKind, Job, Platform, Reply, Storage};
+use bitgym::replay::About;
+use bitgym::{Budget, Error, Registry, Task};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::files;
 
+/// What the solver may spend on a hint or a par.
+const SEARCH_TIME: Duration = Duration::from_secs(10);
+const SEARCH_MEMORY: u64 = 500 << 20;
+/// Jobs beyond this many wait, so that a service's many players cannot use up its memory.
+const JOB_THREADS: usize = 4;
+
+#[derive(Clone)]
 pub(crate) struct NativePlatform {
     registry: Registry,
     /// The value of `--agent`.
     agent: PathBuf,
+    /// The metadata of the person's recordings.
+    about: About,
     started: Instant,
+    thread_pool: Arc<ThreadPool>,
 }
 
 impl NativePlatform {
-    pub(crate) fn new(registry: Registry, agent: impl Into<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { registry, agent: agent.into(), started: Instant::now() })
+    pub(crate) fn new(
+        registry: Registry,
+        agent: impl Into<PathBuf>,
+        about: About,
+    ) -> anyhow::Result<Arc<Self>> {
+        let thread_pool = Arc::new(ThreadPoolBuilder::new().num_threads(JOB_THREADS).build()?);
+        let (agent, started) = (agent.into(), Instant::now());
+        Ok(Arc::new(Self { registry, agent, about, started, thread_pool }))
     }
 }
 
@@ -33,8 +50,18 @@ impl Platform for NativePlatform {
         &self.registry
     }
 
-    fn bot(&self, task: &Task) -> bitgym::Result<Bot> {
-        Ok(Box::new(Agent::find_privileged(&self.agent, task).map_err(as_gym_error)?))
+    fn bot(&self, task: &Task, kind: BotKind) -> bitgym::Result<Bot> {
+        let name =
+            if kind == BotKind::Usual { &self.agent } else { Path::new(Network::PRETRAINED) };
+        Ok(Box::new(Agent::find_privileged(name, task).map_err(as_gym_error)?))
+    }
+
+    fn has_pretrained(&self, id: &str) -> bool {
+        Network::ships_for(id)
+    }
+
+    fn search_budget(&self) -> Budget {
+        Budget::default().time(SEARCH_TIME).memory(SEARCH_MEMORY)
     }
 
     fn elapsed(&self) -> Duration {
@@ -45,28 +72,19 @@ impl Platform for NativePlatform {
         SystemTime::now()
     }
 
-    fn spawn(&self, job: BackgroundJob) {
-        // If the system has no thread to spare, only the job's result is lost.
-        _ = std::thread::Builder::new().spawn(job);
+    fn start(&self, job: Job, reply: Reply) {
+        let platform = self.clone();
+        self.thread_pool
+            .spawn_fifo(move || job.run(&platform, reply.cancel_flag(), &|it| reply.send(it)));
+    }
+
+    fn about(&self) -> About {
+        self.about.clone()
     }
 }
 
 pub(crate) fn as_gym_error(error: impl ToString) -> Error {
     Error::Invalid(error.to_string())
-}
-
-/// The metadata of a person's recordings, unless flags say otherwise.
-pub(crate) fn person() -> About {
-    About::new("person").class(Class::Person)
-}
-
-/// Adds a person's game to a replay file.
-pub(crate) fn record(writer: &Writer, about: &About, game: &GameRecord<'_>) -> bitgym::Result<()> {
-    let HelpUsed { undo, hints, bot } = game.help;
-    let about = about.clone().help(Assists::default().undo(undo).hints(hints).bot(bot));
-    let about = game.player_name.into_iter().fold(about, About::player);
-    let about = game.daily.iter().fold(about, |about, daily| about.tag(daily.tag()));
-    writer.record(game.task, &game.trajectory, &about).map_err(as_gym_error)
 }
 
 /// Saves as the files of a folder. It is `None` on a system that has no data folder.
@@ -116,7 +134,7 @@ impl Storage for SaveFolder {
 
 #[cfg(test)]
 mod tests {
-    use bitgym::play::SaveStore;
+    use bitgym::play::{Language, SaveStore};
     use serde_json::{Value, json};
 
     use super::*;
@@ -128,7 +146,9 @@ mod tests {
         let path = |name| folder.path().join(name);
         for (name, content) in [("cut", "{\"version\": 1"), ("new", "{\"version\": 2}")] {
             fs::write(path(name), content).unwrap();
-            assert!(saves.load::<Value>(name).is_none() && saves.take_notice().is_some());
+            assert!(
+                saves.load::<Value>(name).is_none() && saves.take_notice(Language::En).is_some()
+            );
             saves.save(name, &json!({"best": 7}));
             assert_eq!(saves.load::<Value>(name).unwrap()["best"], 7);
         }
@@ -142,7 +162,7 @@ mod tests {
         let mut saves = SaveStore::new(SaveFolder(Some(file.path().join("no-folder"))));
         let told = [1, 2].map(|best| {
             saves.save("a", &json!({"best": best}));
-            saves.take_notice().is_some()
+            saves.take_notice(Language::En).is_some()
         });
         assert!(told == [true, false] && saves.load::<Value>("a").unwrap()["best"] == 2);
     }

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use bitgym_gym::{Action, CancelFlag, Policy, RandomPolicy, SolverPolicy, Task, VecEnv};
+use bitgym_gym::{
+    Action, Assessment, CancelFlag, Policy, RandomPolicy, SolverPolicy, Task, VecEnv,
+};
 
 use crate::error::printable_path;
 use crate::{
@@ -119,6 +121,11 @@ impl Policy for Agent {
     fn expansions(&self, slot: usize) -> Option<u64> {
         let AgentKind::Search(policy) = &self.0.policy else { return None };
         policy.expansions(slot)
+    }
+
+    fn assessment(&self, slot: usize) -> Option<Assessment> {
+        let AgentKind::Network(policy) = &self.0.policy else { return None };
+        policy.assessment(slot)
     }
 }
 

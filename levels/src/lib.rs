@@ -2,12 +2,20 @@
 //!
 //! Only the games use this crate, and its API is not stable.
 
+use std::sync::OnceLock;
+
 /// Each file's path within this crate, and its content, in the order of the paths.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
+type Loader = fn(&str) -> Option<&'static [u8]>;
+
+/// Gives the files that are not embedded. In WebAssembly those are the pools.
+pub static LOADER: OnceLock<Loader> = OnceLock::new();
+
 /// The content of a file, such as `lava/pools/easy-train.pool`.
 pub fn file(path: &str) -> Option<&'static [u8]> {
-    FILES.iter().find(|(name, _)| *name == path).map(|(_, content)| *content)
+    let embedded = FILES.iter().find(|(name, _)| *name == path).map(|(_, content)| *content);
+    embedded.or_else(|| LOADER.get()?(path))
 }
 
 /// The `.txt` files directly in `folder`, in order: each one's name without that ending, and its

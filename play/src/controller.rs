@@ -7,10 +7,13 @@ use bitgym_gym::{ARROW_KEYS, Action, Clock, Guide, Result, Trigger};
 use serde_json::Value;
 
 use crate::input::{InputBuffer, KeyEvent, as_arrow, default_controls};
+use crate::platform::BotKind;
 use crate::session::Session;
 
 /// The length of a step in a game whose scene sets no pace, such as a bot's turn-based move.
 const DEFAULT_PACE: Duration = Duration::from_millis(200);
+/// A network's turn lasts longer, so that its probabilities can be read.
+const AGENT_PACE: Duration = Duration::from_millis(500);
 /// How often a search in the background is checked.
 const SOLVER_POLL: Duration = Duration::from_millis(40);
 /// A step may be played this early, since a page's timer is not exact.
@@ -53,13 +56,15 @@ impl Controller {
 
     /// Whether a real-time game is waiting for a key to start or to go on.
     pub fn is_paused(&self) -> bool {
-        let is_driven = self.next_step.is_some() || self.session.has_bot();
+        let is_driven = self.next_step.is_some() || self.session.bot().is_some();
         self.is_real_time() && !is_driven && !self.session.is_over()
     }
 
-    /// Stops the clock until the next key, and forgets the keys that are down.
+    /// Stops the clock and any bot until the next key, and forgets the keys that are down.
     pub fn pause(&mut self) {
         (self.input, self.next_step) = Default::default();
+        self.session.stop_bot();
+        self.session.save();
     }
 
     /// Handles a key, which is named as in [`Control::keys`](bitgym_gym::Control::keys) or is
@@ -68,17 +73,27 @@ impl Controller {
         let (now, is_real_time) = (self.session.player.platform.elapsed(), self.is_real_time());
         let find = |key| self.guide.controls.iter().find(|control| control.keys.contains(&key));
         let control = find(key).or_else(|| find(as_arrow(key))).cloned();
+        if event == KeyEvent::Up {
+            control.iter().for_each(|control| self.input.push(control, event, now));
+            return Ok(Vec::new());
+        } else if self.session.catch_up()? {
+            self.pause();
+            return Ok(Vec::new());
+        } else if !["u", "h", "o", "k"].contains(&key) {
+            self.session.dismiss_warning();
+        }
         match (key, &control) {
-            (_, Some(control)) if event == KeyEvent::Up => self.input.push(control, event, now),
-            _ if event == KeyEvent::Up => {}
-            ("r", _) => self.change_level(0)?,
-            ("n" | "pagedown", _) => self.change_level(1)?,
-            ("b" | "pageup", _) => self.change_level(-1)?,
-            ("p", _) if !is_real_time => self.change_level(-1)?,
-            _ if key == "o" || self.session.has_bot() => {
+            ("r" | "n" | "pagedown" | "b" | "pageup", _) => {
                 self.pause();
-                self.session.set_bot(!self.session.has_bot())?;
+                match key {
+                    "r" => self.session.restart()?,
+                    "n" | "pagedown" => self.session.change_level(1)?,
+                    _ => self.session.change_level(-1)?,
+                }
             }
+            _ if self.session.bot().is_some() => self.pause(),
+            ("o", _) => self.start_bot(BotKind::Usual)?,
+            ("k", None) => self.start_bot(BotKind::Pretrained)?,
             _ if !is_real_time => return self.take_turn(key, control.map(|it| it.action)),
             ("p", _) if self.next_step.is_some() => self.pause(),
             ("p" | "enter", None) => _ = self.next_step.get_or_insert(now),
@@ -91,20 +106,20 @@ impl Controller {
         Ok(Vec::new())
     }
 
-    fn change_level(&mut self, offset: isize) -> Result<()> {
+    pub(crate) fn start_bot(&mut self, kind: BotKind) -> Result<()> {
         self.pause();
-        self.session.change_level(offset)
+        self.session.start_bot(kind)
     }
 
     /// A key in a turn-based game. `action` is that of the key's control, if it has one.
     fn take_turn(&mut self, key: &str, action: Option<Action>) -> Result<Vec<Value>> {
         // A bot that has finished the level must not play on after an undo.
-        self.session.set_bot(false)?;
+        self.session.stop_bot();
         let (mut events, choices) = (None, self.session.env().legal_actions().len());
         match (as_arrow(key), action, self.picked_action()) {
             ("u", ..) => self.session.undo()?,
             ("y", ..) => self.session.redo()?,
-            ("h", ..) => self.session.request_hint(),
+            ("h", ..) => return self.session.request_hint().map(|()| Vec::new()),
             (_, Some(action), _) | ("enter" | "space", _, Some(action)) => {
                 events = self.session.act(action)?;
             }
@@ -112,7 +127,7 @@ impl Controller {
             ("left" | "up", _, Some(_)) => self.picked = (self.picked + choices - 1) % choices,
             _ => return Ok(Vec::new()),
         }
-        self.session.check_for_dead_end();
+        self.session.check_for_dead_end()?;
         Ok(events.unwrap_or_default())
     }
 
@@ -124,20 +139,22 @@ impl Controller {
     /// Plays the step that is due, if any, and takes in the solver's results. Returns the events.
     pub fn update(&mut self) -> Result<Vec<Value>> {
         self.session.poll_solver();
-        let now = self.session.player.platform.elapsed();
-        let due = self.next_step.or(self.session.has_bot().then_some(now));
+        let (now, bot) = (self.session.player.platform.elapsed(), self.session.bot());
+        let due = self.next_step.or(bot.map(|_| now));
         let Some(due) = due.filter(|&due| due <= now + TIMER_SLACK) else { return Ok(Vec::new()) };
         let action = match self.guide.clock {
-            Clock::RealTime { idle, .. } if !self.session.has_bot() => {
+            Clock::RealTime { idle, .. } if bot.is_none() => {
                 self.input.take_action(now).or(Some(idle))
             }
             // The game waits for a bot that is still thinking.
-            _ => self.session.poll_bot()?,
+            _ => self.session.take_bot_move(),
         };
         let events = action.map_or(Ok(None), |action| self.session.act(action))?;
-        let pace = self.session.env().scene().pace.map_or(DEFAULT_PACE, Duration::from_secs_f32);
+        let turn = if bot == Some(BotKind::Pretrained) { AGENT_PACE } else { DEFAULT_PACE };
+        let pace = self.session.env().scene().pace.map_or(turn, Duration::from_secs_f32);
+        let goes_on = !self.session.is_over() && bot == self.session.bot();
         // After a stall the game goes on from where it was, and does not race to catch up.
-        self.next_step = (!self.session.is_over()).then(|| (due + pace).max(now + pace / 2));
+        self.next_step = goes_on.then(|| (due + pace).max(now + pace / 2));
         Ok(events.unwrap_or_default())
     }
 
@@ -148,27 +165,31 @@ impl Controller {
         until_step.or(self.session.is_searching().then_some(SOLVER_POLL))
     }
 
-    /// What to tell the player while the game goes on.
+    /// How the game has ended, or else what to tell the player while it goes on.
     pub fn message(&self) -> Option<String> {
-        let (session, env) = (&self.session, self.session.env());
-        match self.guide.clock {
-            _ if session.has_bot() => Some("The bot is playing. Any key takes over.".into()),
-            Clock::RealTime { prompt, .. } if self.is_paused() => {
-                Some(if env.episode().length == 0 { prompt } else { "Paused. p goes on." }.into())
+        let (session, env, language) = (&self.session, self.session.env(), self.session.language());
+        match (self.guide.clock, self.picked_action()) {
+            _ if session.is_over() => session.outcome(),
+            _ if session.bot() == Some(BotKind::Usual) => Some(language.text("bot").into()),
+            _ if session.bot().is_some() => Some(language.text("agent_plays").into()),
+            (Clock::RealTime { prompt, .. }, _) if self.is_paused() => {
+                Some(match env.episode().length {
+                    0 => session.translate(prompt),
+                    _ => language.text("paused").into(),
+                })
             }
-            Clock::RealTime { .. } => session.advice(),
-            Clock::TurnBased => match self.picked_action() {
-                Some(action) => {
-                    let advice = session.advice().map_or(String::new(), |advice| advice + " ");
-                    Some(format!("{advice}Action: {}", env.task().spec().action_name(action)))
-                }
-                None => session.advice().or(session.level_title().map(str::to_owned)),
-            },
+            (Clock::TurnBased, Some(action)) => {
+                let name = session.translate(&env.task().spec().action_name(action));
+                let advice = session.advice().map_or(String::new(), |advice| advice + " ");
+                Some(advice + &language.format("picked", &[("action", &name)]))
+            }
+            _ => session.advice(),
         }
     }
 
     /// The keys and what they do, the game's own first, as in `("space", "shoot")`.
-    pub fn key_help(&self) -> Vec<(String, &'static str)> {
+    pub fn key_help(&self) -> Vec<(String, String)> {
+        let translate = |text: &str| self.session.translate(text);
         let alike = self.guide.controls.chunk_by(|a, b| a.label == b.label);
         let own = alike.map(|controls| {
             let keys = Vec::from_iter(controls.iter().filter_map(|it| it.keys.first().copied()));
@@ -184,22 +205,24 @@ impl Controller {
         let shared: &[_] = if self.is_real_time() {
             &[("p", "pause"), ("r", "restart"), ("n/b", "level")]
         } else {
-            &[("u", "undo"), ("y", "redo"), ("r", "restart"), ("h", "hint"), ("n/p", "level")]
+            &[("u", "undo"), ("y", "redo"), ("r", "restart"), ("h", "hint"), ("n/b", "level")]
         };
         let shared = shared.iter().filter(|key| key.1 != "level" || self.session.has_levels());
-        own.chain(picker.chain(shared).map(|&(keys, label)| (keys.into(), label))).collect()
+        let all = own.chain(picker.chain(shared).map(|&(keys, label)| (keys.into(), label)));
+        all.map(|(keys, label)| (translate(&keys), translate(label))).collect()
     }
 
     /// The kinds of things that are on the board now, each with its meaning.
-    pub fn legend(&self) -> Vec<(&'static Look, &'static str)> {
+    pub fn legend(&self) -> Vec<(&'static Look, String)> {
         let mut looks = Vec::from_iter(self.session.env().scene().sprites.iter().map(|it| it.look));
         looks.sort_by_key(|look| look.name);
         looks.dedup_by_key(|look| look.name);
         if self.guide.legend.is_empty() {
-            return looks.into_iter().map(|look| (look, look.name)).collect();
+            return looks.into_iter().map(|look| (look, look.name.into())).collect();
         }
         let shown = |prefix| looks.iter().copied().find(|look| look.name.starts_with(prefix));
-        self.guide.legend.iter().filter_map(|&(name, text)| Some((shown(name)?, text))).collect()
+        let entry = |&(name, text)| Some((shown(name)?, self.session.translate(text)));
+        self.guide.legend.iter().filter_map(entry).collect()
     }
 }
 
@@ -209,7 +232,10 @@ mod tests {
 
     fn controller(game: &str) -> Controller {
         let task = bitgym_suite::registry().task(game).unwrap().build().unwrap();
-        Controller::new(Session::new(&task, 0, None, crate::testing::player()).unwrap())
+        Controller::new(
+            Session::new(&task, crate::request::Mode::Given, 0, None, crate::testing::player())
+                .unwrap(),
+        )
     }
 
     #[test]
@@ -227,7 +253,7 @@ mod tests {
         for (game, has_levels) in [("blast", false), ("lava", true)] {
             let controller = controller(game);
             assert_eq!(controller.key_help().iter().any(|key| key.1 == "level"), has_levels);
-            assert_eq!(controller.session.level_number().is_some(), has_levels);
+            assert_eq!(controller.session.title().is_some(), has_levels);
         }
     }
 

@@ -7,8 +7,6 @@ use std::time::Duration;
 use bitgym_gym::{ARROW_KEYS, Action, ActionSymmetry, Control, Task, Trigger};
 use serde::Deserialize;
 
-/// A key that is down for less than this is one step, however the steps fall.
-const REPEAT_DELAY: Duration = Duration::from_millis(190);
 /// A keyboard's auto-repeat is quicker than this, and a finger is not.
 const AUTO_REPEAT_GAP: Duration = Duration::from_millis(60);
 /// A typed key counts as held until auto-repeat has begun, and then from each repeat to the next.
@@ -84,7 +82,7 @@ impl InputBuffer {
                 self.held.push((control.clone(), now..Duration::MAX))
             }
             (KeyEvent::Down, Trigger::Repeat) => {
-                self.held.push((control.clone(), now + REPEAT_DELAY..Duration::MAX));
+                self.held.push((control.clone(), now..Duration::MAX))
             }
             (_, Trigger::Press) => {}
         }
@@ -146,7 +144,8 @@ mod tests {
 
     #[test]
     fn a_held_key_acts_until_it_is_released_or_stops_repeating() {
-        assert_eq!(actions("castle", &[("s", Down, 0)], &[0, 125, 250]), [2, IDLE, 2]);
+        assert_eq!(actions("castle", &[("s", Down, 0)], &[0, 125, 250]), [2, 2, 2]);
+        assert_eq!(actions("castle", &[("s", Down, 0), ("s", Up, 110)], &[110, 235]), [2, IDLE]);
         assert_eq!(actions("spark", &[("i", Down, 0), ("i", Up, 9)], &[50, 99]), [2, IDLE]);
         assert_eq!(actions("spark", &[("i", Typed, 0)], &[0, 549, 550]), [2, 2, IDLE]);
     }

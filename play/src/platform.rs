@@ -1,23 +1,41 @@
 //! What play needs from the program that it runs in.
 
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use bitgym_gym::{Policy, Registry, Result, Task};
+use bitgym_gym::{Budget, Playback, Policy, Registry, Result, Rng, Task};
+use bitgym_replay::About;
+use serde::{Deserialize, Serialize};
 
-/// Work that should not hold up the screen, such as a search.
-pub type BackgroundJob = Box<dyn FnOnce() + Send>;
+use crate::job::Job;
+use crate::mailbox::Reply;
+use crate::recording::{person, playback_of};
 
 /// An agent that can take the controls.
 pub type Bot = Box<dyn Policy + Send>;
 
-/// The games, the bot, the clocks and the threads of the program that hosts play.
+/// Which agent takes the controls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BotKind {
+    /// The game's solver, unless the person has named another agent.
+    Usual,
+    /// The network that ships for the game.
+    Pretrained,
+}
+
+/// The games, the bots, the clocks and the background work of the program that hosts play.
 pub trait Platform: Send + Sync {
     /// The games that can be played.
     fn registry(&self) -> &Registry;
 
     /// A new bot for `task`.
-    fn bot(&self, task: &Task) -> Result<Bot>;
+    fn bot(&self, task: &Task, kind: BotKind) -> Result<Bot>;
+
+    /// Whether a network ships for the game with this id.
+    fn has_pretrained(&self, id: &str) -> bool;
+
+    /// What the solver may spend on a hint or a par, while the person plays on.
+    fn search_budget(&self) -> Budget;
 
     /// The time since some fixed moment. It never goes back.
     fn elapsed(&self) -> Duration;
@@ -25,20 +43,22 @@ pub trait Platform: Send + Sync {
     /// The date and time, for the daily challenge and for seeds.
     fn system_time(&self) -> SystemTime;
 
-    /// Runs `job` in the background. No job waits for the caller, so a platform without threads
-    /// may run it at once.
-    fn spawn(&self, job: BackgroundJob);
+    /// Has [`Job::run`] called somewhere that holds up no screen, and its answers sent to `reply`.
+    fn start(&self, job: Job, reply: Reply);
+
+    /// Verifies one episode of a replay file. Returns its frames, and the file's number of episodes.
+    fn read_replay(&self, file: Vec<u8>, episode: u64) -> Result<(Playback, u64)> {
+        playback_of(file, episode, self.registry())
+    }
+
+    /// The metadata of a person's recordings.
+    fn about(&self) -> About {
+        person()
+    }
 }
 
-/// The result of a background job, which is empty until the job is done.
-pub(crate) type JobResult<T> = Arc<OnceLock<T>>;
-
-pub(crate) fn in_background<T: Send + Sync + 'static>(
-    platform: &dyn Platform,
-    job: impl FnOnce() -> T + Send + 'static,
-) -> JobResult<T> {
-    let pending = JobResult::default();
-    let result = pending.clone();
-    platform.spawn(Box::new(move || _ = result.set(job())));
-    pending
+/// A seed that differs each time.
+pub(crate) fn fresh_seed(platform: &dyn Platform) -> u64 {
+    let now = platform.system_time().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    Rng::derive(now.as_nanos() as u64, 0)
 }

@@ -2,40 +2,18 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bitgym_gym::{Daily, Result, Task, Trajectory};
-
-use crate::platform::Platform;
+use crate::messages::Language;
+use crate::platform::{Platform, fresh_seed};
 use crate::profile::Profile;
+use crate::recording::RecordGame;
 use crate::saves::{SaveStore, Storage};
 
-/// The help that a person had in a game. A leaderboard ranks only games without any.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct HelpUsed {
-    /// Moves were taken back.
-    pub undo: bool,
-    /// A hint was shown, or the bot was watched.
-    pub hints: bool,
-    /// A bot made some of the moves.
-    pub bot: bool,
+/// What a person can change while a game is open.
+#[derive(Clone)]
+struct Choices {
+    language: Language,
+    name: Option<String>,
 }
-
-/// A game that has ended or has been given up.
-#[non_exhaustive]
-pub struct GameRecord<'a> {
-    /// The game, its options and its levels.
-    pub task: &'a Task,
-    /// The moves that stood at the end.
-    pub trajectory: Trajectory<'a>,
-    /// The help that the person had.
-    pub help: HelpUsed,
-    /// The daily challenge, if the game was one.
-    pub daily: Option<&'a Daily>,
-    /// The name that the person has typed in, if any.
-    pub player_name: Option<&'a str>,
-}
-
-/// Stores a game, for example in a replay file.
-pub type RecordGame = Arc<dyn Fn(&GameRecord<'_>) -> Result<()> + Send + Sync>;
 
 /// A person, with their saves and the place where their games are recorded. Clones share these.
 #[derive(Clone)]
@@ -44,7 +22,9 @@ pub struct Player {
     pub platform: Arc<dyn Platform>,
     /// Gets each game that ends or is given up.
     pub record: RecordGame,
-    pub(crate) name: Option<String>,
+    /// Whether `record` leads to a leaderboard, and the screen can ask for a name to show there.
+    pub asks_for_a_name: bool,
+    choices: Arc<Mutex<Choices>>,
     saves: Arc<Mutex<SaveStore>>,
 }
 
@@ -55,12 +35,57 @@ impl Player {
         storage: impl Storage + 'static,
         record: RecordGame,
     ) -> Self {
-        Self { platform, record, name: None, saves: Arc::new(SaveStore::new(storage).into()) }
+        let choices = Arc::new(Choices { language: Language::En, name: None }.into());
+        let saves = Arc::new(SaveStore::new(storage).into());
+        Self { platform, record, asks_for_a_name: false, choices, saves }
+    }
+
+    /// The same person on another screen, which has a language and a name of its own.
+    pub(crate) fn on_another_screen(&self) -> Self {
+        let choices = self.choices().clone();
+        Self { choices: Arc::new(choices.into()), ..self.clone() }
+    }
+
+    fn choices(&self) -> MutexGuard<'_, Choices> {
+        self.choices.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The language that they are spoken to in.
+    pub fn language(&self) -> Language {
+        self.choices().language
+    }
+
+    /// Sets that language, without saving it.
+    pub fn set_language(&self, language: Language) {
+        self.choices().language = language;
+    }
+
+    /// Sets the name in their recordings.
+    pub fn set_name(&self, name: &str) {
+        self.choices().name = Some(name.into());
+    }
+
+    pub(crate) fn can_be_asked_for_a_name(&self) -> bool {
+        self.asks_for_a_name && self.choices().name.is_none()
+    }
+
+    /// A leaderboard has a row for each name, so there a person without one gets one of their own.
+    pub(crate) fn name_in_recordings(&self, is_for_a_leaderboard: bool) -> Option<String> {
+        let new = || format!("guest-{:06x}", fresh_seed(self.platform.as_ref()) >> 40);
+        let guest =
+            || self.update_profile(|it| _ = it.guest_name.get_or_insert_with(new)).guest_name;
+        let given = self.choices().name.clone();
+        given.or_else(|| is_for_a_leaderboard.then(guest)?)
     }
 
     /// The person's saves.
     pub fn saves(&self) -> MutexGuard<'_, SaveStore> {
         self.saves.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The news that the person has not been shown yet, such as trouble with a save.
+    pub fn take_notice(&self) -> Option<String> {
+        self.saves().take_notice(self.language())
     }
 
     /// The profile as it is stored now.
@@ -70,11 +95,6 @@ impl Player {
 
     /// Reads, changes and saves the profile under a lock, so that two games at once lose nothing.
     pub fn update_profile(&self, change: impl FnOnce(&mut Profile)) -> Profile {
-        let mut saves = self.saves();
-        let _lock = saves.lock();
-        let mut profile = saves.load(Profile::FILE).unwrap_or_default();
-        change(&mut profile);
-        saves.save(Profile::FILE, &profile);
-        profile
+        self.saves().update(Profile::FILE, change)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bitgym_gym::TaskBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::messages::Language;
@@ -20,6 +21,9 @@ pub struct Profile {
     /// The settings that the person has changed. The page has a default for the others.
     #[serde(rename = "switches")]
     pub settings: BTreeMap<Setting, bool>,
+    /// Their name on a leaderboard, for as long as they give none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guest_name: Option<String>,
 }
 
 /// A checkbox in the browser's options.
@@ -53,8 +57,29 @@ pub struct BlastRecords {
 impl Profile {
     pub(crate) const FILE: &str = "profile.json";
 
-    pub(crate) fn stars(&self, game: &str, level: &str) -> u8 {
-        self.stars.get(game).and_then(|levels| levels.get(level)).map_or(0, |&stars| stars.min(3))
+    /// The stars of each built-in level of a game.
+    pub(crate) fn campaign(&self, game: &TaskBuilder) -> Vec<u8> {
+        let stars = |name| self.stars.get(game.spec().id)?.get(name).map(|&stars| stars.min(3));
+        game.definition().builtin_levels().iter().map(|it| stars(it.name).unwrap_or(0)).collect()
+    }
+
+    /// Keeps the better of each record, and takes the other's settings where this has none.
+    pub(crate) fn merge(&mut self, other: Self) {
+        for (game, levels) in other.stars {
+            for (level, stars) in levels {
+                let own = self.stars.entry(game.clone()).or_default().entry(level).or_default();
+                *own = stars.max(*own);
+            }
+        }
+        let (own, more) = (&mut self.blast, other.blast);
+        if more.moves > own.moves {
+            (own.moves, own.opening) = (more.moves, more.opening);
+        }
+        (own.best, own.lines) = (own.best.max(more.best), own.lines.max(more.lines));
+        own.reached.extend(more.reached);
+        self.settings = other.settings.into_iter().chain(self.settings.clone()).collect();
+        self.language = self.language.or(other.language);
+        self.guest_name = self.guest_name.take().or(other.guest_name);
     }
 }
 

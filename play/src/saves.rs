@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-const VERSION: u64 = 1;
+use crate::messages::Language;
+
+pub(crate) const VERSION: u64 = 1;
 
 /// Named texts that outlast the program, such as the files of a folder.
 pub trait Storage: Send {
@@ -31,63 +33,61 @@ pub trait Storage: Send {
 pub struct SaveStore {
     storage: Box<dyn Storage>,
     /// Saves that could not be written, and so last only as long as the process.
-    unsaved: BTreeMap<&'static str, Value>,
+    unsaved: BTreeMap<String, Value>,
     /// Saves that must not be replaced, since they are from a newer bitgym or cannot be read.
-    protected: BTreeSet<&'static str>,
-    notice: Option<String>,
+    protected: BTreeSet<String>,
+    /// The key of each message that is still to be shown, and its `detail`.
+    notices: Vec<(&'static str, String)>,
 }
 
 impl SaveStore {
     /// The saves in `storage`.
     pub fn new(storage: impl Storage + 'static) -> Self {
-        let (unsaved, protected, notice) = Default::default();
-        Self { storage: Box::new(storage), unsaved, protected, notice }
+        let (unsaved, protected, notices) = Default::default();
+        Self { storage: Box::new(storage), unsaved, protected, notices }
     }
 
-    /// The news about saves that the player has not been shown yet.
-    pub fn take_notice(&mut self) -> Option<String> {
-        self.notice.take()
+    /// The news that the player has not been shown yet.
+    pub fn take_notice(&mut self, language: Language) -> Option<String> {
+        let text = |(key, detail)| language.format(key, &[("detail", &detail)]);
+        self.notices.drain(..).map(text).reduce(|all, next| format!("{all} {next}"))
     }
 
-    pub(crate) fn notify(&mut self, text: &str) {
-        self.notice = Some(self.notice.take().map_or(text.into(), |old| format!("{old} {text}")));
-    }
-
-    pub(crate) fn lock(&self) -> Box<dyn Any> {
-        self.storage.lock()
+    pub(crate) fn notify(&mut self, key: &'static str, detail: &str) {
+        self.notices.push((key, detail.into()));
     }
 
     /// Reads a save. One that is damaged is set aside.
-    pub fn load<T: DeserializeOwned>(&mut self, name: &'static str) -> Option<T> {
+    pub fn load<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
         if self.protected.contains(name) || self.unsaved.contains_key(name) {
             return T::deserialize(self.unsaved.get(name)?).ok();
         }
-        let text = self.storage.read(name).map_err(|cause| self.protect(name, &cause.to_string()));
+        let text = self.storage.read(name);
+        let text = text.map_err(|cause| self.protect(name, "save_unreadable", &cause.to_string()));
         let content: Value = serde_json::from_str(&text.ok()??).unwrap_or_default();
         match (content["version"].as_u64(), T::deserialize(&content)) {
+            (Some(VERSION), _) if content["is_cleared"] == true => {}
             (Some(VERSION), Ok(saved)) => return Some(saved),
-            (Some(version), _) if version > VERSION => {
-                self.protect(name, &format!("{name} is from a newer bitgym"));
-            }
+            (Some(version), _) if version > VERSION => self.protect(name, "save_newer", name),
             _ => self.set_aside(name),
         }
         None
     }
 
-    fn protect(&mut self, name: &'static str, cause: &str) {
-        self.notify(&format!("{cause}, so it is left alone and nothing is saved there."));
-        self.protected.insert(name);
+    fn protect(&mut self, name: &str, key: &'static str, detail: &str) {
+        self.notify(key, detail);
+        self.protected.insert(name.into());
     }
 
-    pub(crate) fn set_aside(&mut self, name: &'static str) {
+    pub(crate) fn set_aside(&mut self, name: &str) {
         match self.storage.set_aside(name) {
-            Ok(new) => self.notify(&format!("A save was damaged. It is set aside as {new}.")),
-            Err(_) => self.protect(name, &format!("{name} is damaged")),
+            Ok(new) => self.notify("save_damaged", &new),
+            Err(cause) => self.protect(name, "save_unreadable", &format!("{name}: {cause}")),
         }
     }
 
     /// Writes a save, or keeps it in memory if that fails.
-    pub fn save(&mut self, name: &'static str, content: &impl Serialize) {
+    pub fn save(&mut self, name: &str, content: &impl Serialize) {
         let content = merged(json!({"version": VERSION}), json!(content));
         if !self.protected.contains(name) {
             let Err(cause) = self.storage.write(name, &format!("{content}\n")) else {
@@ -95,10 +95,29 @@ impl SaveStore {
                 return;
             };
             if self.unsaved.is_empty() {
-                self.notify(&format!("Nothing can be saved: {cause}"));
+                self.notify("cannot_save", &cause.to_string());
             }
         }
-        self.unsaved.insert(name, content);
+        self.unsaved.insert(name.into(), content);
+    }
+
+    /// Reads, changes and writes a save under a lock, so that two games at once lose nothing.
+    pub(crate) fn update<T>(&mut self, name: &str, change: impl FnOnce(&mut T)) -> T
+    where
+        T: Serialize + DeserializeOwned + Default,
+    {
+        let _lock = self.storage.lock();
+        let mut content = self.load(name).unwrap_or_default();
+        change(&mut content);
+        self.save(name, &content);
+        content
+    }
+
+    /// Makes a save count as missing.
+    pub(crate) fn clear(&mut self, name: &str) {
+        if self.load::<Value>(name).is_some() {
+            self.save(name, &json!({"is_cleared": true}));
+        }
     }
 }
 

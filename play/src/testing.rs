@@ -1,12 +1,15 @@
 //! A platform for tests, with no threads, no files and a clock that stands still.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use bitgym_gym::{RandomPolicy, Registry, Result, Task};
+use bitgym_gym::{Budget, Registry, Result, SolverPolicy, Task};
 
-use crate::platform::{BackgroundJob, Bot, Platform};
+use crate::job::Job;
+use crate::mailbox::Reply;
+use crate::platform::{Bot, BotKind, Platform};
 use crate::player::Player;
 use crate::saves::Storage;
 
@@ -17,8 +20,16 @@ impl Platform for Inline {
         &self.0
     }
 
-    fn bot(&self, _: &Task) -> Result<Bot> {
-        Ok(Box::new(RandomPolicy::default()))
+    fn bot(&self, _: &Task, _: BotKind) -> Result<Bot> {
+        Ok(Box::new(SolverPolicy::new(self.search_budget())))
+    }
+
+    fn has_pretrained(&self, _: &str) -> bool {
+        false
+    }
+
+    fn search_budget(&self) -> Budget {
+        Budget::default().states(1_000_000)
     }
 
     fn elapsed(&self) -> Duration {
@@ -29,27 +40,29 @@ impl Platform for Inline {
         SystemTime::UNIX_EPOCH
     }
 
-    fn spawn(&self, job: BackgroundJob) {
-        job();
+    fn start(&self, job: Job, reply: Reply) {
+        job.run(self, reply.cancel_flag(), &|answer| reply.send(answer));
     }
 }
 
-struct NoStorage;
+#[derive(Default)]
+struct Memory(Mutex<BTreeMap<String, String>>);
 
-impl Storage for NoStorage {
-    fn read(&self, _: &str) -> io::Result<Option<String>> {
-        Ok(None)
+impl Storage for Memory {
+    fn read(&self, name: &str) -> io::Result<Option<String>> {
+        Ok(self.0.lock().unwrap().get(name).cloned())
     }
 
-    fn write(&self, _: &str, _: &str) -> io::Result<()> {
+    fn write(&self, name: &str, text: &str) -> io::Result<()> {
+        self.0.lock().unwrap().insert(name.into(), text.into());
         Ok(())
     }
 
     fn set_aside(&self, name: &str) -> io::Result<String> {
-        Ok(name.into())
+        panic!("{name} is damaged")
     }
 }
 
 pub(crate) fn player() -> Player {
-    Player::new(Arc::new(Inline(bitgym_suite::registry())), NoStorage, Arc::new(|_| Ok(())))
+    Player::new(Arc::new(Inline(bitgym_suite::registry())), Memory::default(), Arc::new(|_| Ok(())))
 }

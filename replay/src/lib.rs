@@ -33,7 +33,6 @@ mod error;
 mod export;
 mod format;
 mod locked_file;
-mod playback;
 #[cfg(feature = "push")]
 mod push;
 mod reader;

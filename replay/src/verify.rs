@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bitgym_gym::{Action, Budget, Env, Level, Registry, Start};
+use bitgym_gym::{Action, Budget, Env, Level, Playback, Registry, Start};
 
 use crate::format::Segment;
 use crate::{Assists, Class, Difference, Ending, Error, Replay, Result, Setup};
@@ -19,6 +19,13 @@ impl Replay {
     /// Plays the episode again, and checks that it ends as recorded.
     pub fn verify(&self, registry: &Registry) -> Result<()> {
         play(self.start(registry)?.as_mut(), self.number, &self.actions, &self.ending)
+    }
+
+    /// Verifies the episode, and returns its frames for the web player.
+    pub fn playback(&self, registry: &Registry) -> Result<Playback> {
+        self.verify(registry)?;
+        let about = serde_json::to_value(self.info()).unwrap_or_default();
+        Ok(Playback::new(self.start(registry)?.as_mut(), &self.actions, about))
     }
 
     /// The episode that the game's solver plays on the same level and seed, without seeing future

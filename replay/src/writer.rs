@@ -104,7 +104,7 @@ impl Writer {
 
     /// Adds one episode of `task`, finished or not.
     pub fn record(&self, task: &Task, trajectory: &Trajectory<'_>, about: &About) -> Result<()> {
-        self.stream.lock().add(|pending| pending.add(task, trajectory, about))
+        self.stream.lock().add(|pending| pending.add(task, trajectory, about, SystemTime::now()))
     }
 
     /// Writes all pending episodes now.
@@ -139,6 +139,18 @@ impl fmt::Debug for Writer {
 }
 
 impl Replay {
+    /// An episode of `task` that was played at `time`, as the only one of a file.
+    pub fn new(
+        task: &Task,
+        trajectory: &Trajectory<'_>,
+        about: &About,
+        time: SystemTime,
+    ) -> Result<Self> {
+        let mut pending = PendingSegment::default();
+        pending.add(task, trajectory, about, time)?;
+        Ok(pending.segment.replay(&pending.segment.rows[0], 0))
+    }
+
     /// A whole replay file that holds only this episode.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let ((mut framer, preamble), mut segment) = (Framer::start(), Segment::default());
@@ -161,7 +173,8 @@ impl Recorder for FileRecorder {
         if uniform >= self.share {
             return Ok(());
         }
-        let added = self.stream.lock().add(|pending| pending.add(task, trajectory, &self.about));
+        let (about, now) = (&self.about, SystemTime::now());
+        let added = self.stream.lock().add(|pending| pending.add(task, trajectory, about, now));
         added.map_err(|error| match error {
             Error::Write(cause) => cause,
             other => io::Error::new(io::ErrorKind::InvalidInput, other),
@@ -243,7 +256,13 @@ struct PendingSegment {
 
 impl PendingSegment {
     /// Adds an episode. On an error the segment is unchanged.
-    fn add(&mut self, task: &Task, trajectory: &Trajectory<'_>, about: &About) -> Result<()> {
+    fn add(
+        &mut self,
+        task: &Task,
+        trajectory: &Trajectory<'_>,
+        about: &About,
+        time: SystemTime,
+    ) -> Result<()> {
         let Trajectory { episode, actions, state_hash, .. } = *trajectory;
         if actions.len() != episode.length as usize || episode.length > Spec::MAX_STEPS {
             let (given, steps) = (actions.len(), episode.length);
@@ -256,7 +275,7 @@ impl PendingSegment {
             ending: Ending::new(&episode, state_hash),
             help: about.help,
             training_step: about.training_step(trajectory),
-            time: SegmentRow::millis(SystemTime::now()),
+            time: SegmentRow::millis(time),
         };
         self.segment.rows.push(row);
         Ok(())

@@ -36,14 +36,39 @@ import { css, penOf, tile } from "./paint.js";
  * @property {number[]} actions one for every step, even where frames are skipped
  */
 
-const STATUS_LABELS = { playing: "Unfinished", won: "Won", lost: "Lost", truncated: "Out of time" };
+/** What the player says. A page in another language replaces these. */
+export const words = {
+  playing: "Unfinished",
+  won: "Won",
+  lost: "Lost",
+  truncated: "Out of time",
+  step: "step",
+  par: "par",
+  over: "over par",
+  under: "under par",
+  even: "at par",
+  board: "The board of",
+  toggle: "Play or pause (space)",
+  slider: "Step",
+  speed: "Speed",
+  speedKeys: "Speed (up, down)",
+  first: "First step (Home)",
+  back: "Step back (left)",
+  forward: "Step on (right)",
+  last: "Last step (End)",
+  same: "Every move is the same.",
+  sameUntilEnd: "The moves are the same until one episode ends.",
+  otherStarts: "These episodes start differently, so their moves are not compared.",
+  goThere: "Go there (D)",
+  difference: "First different move: step",
+};
 
 /**
  * @param {EpisodeInfo["status"]} status
  * @returns {HTMLElement}
  */
 export function badge(status) {
-  return h("span", { className: `badge ${status}` }, STATUS_LABELS[status]);
+  return h("span", { className: `badge ${status}` }, words[status]);
 }
 
 /**
@@ -78,7 +103,7 @@ export class Screen {
   constructor(playback) {
     const { about, size } = playback;
     this.playback = playback;
-    this.canvas = h("canvas", { role: "img", "aria-label": `The board of ${about.level}` });
+    this.canvas = h("canvas", { role: "img", "aria-label": `${words.board} ${about.level}` });
     this.canvas.style.aspectRatio = `${size.width} / ${size.height}`;
     this.canvas.style.setProperty("--shape", String(size.width / size.height));
     this.readouts = h("p", { className: "readouts" });
@@ -118,7 +143,11 @@ export class Screen {
     this.paint(cells);
 
     const { message, action, step: shown } = frames[index];
-    const all = [["step", shown], ...(about.par === null ? [] : [["par", about.par]]), ...readouts];
+    const all = [
+      [words.step, shown],
+      ...(about.par === null ? [] : [[words.par, about.par]]),
+      ...readouts,
+    ];
     const figures = all.map(([name, value]) => h("span", {}, `${name} `, h("b", {}, value)));
     fill(this.readouts, figures);
     const [isLast, over] = [index === frames.length - 1, about.excess];
@@ -126,8 +155,8 @@ export class Screen {
       over === null
         ? null
         : over
-          ? `${Math.abs(over)} ${over > 0 ? "over" : "under"} par`
-          : "at par";
+          ? `${Math.abs(over)} ${over > 0 ? words.over : words.under}`
+          : words.even;
     fill(
       this.remark,
       isLast && badge(about.status),

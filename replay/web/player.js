@@ -1,7 +1,7 @@
 // Episodes that play side by side, under one set of controls.
 
 import { fill, h, icon } from "./dom.js";
-import { Screen, firstDifference } from "./playback.js";
+import { Screen, firstDifference, words } from "./playback.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
 /** The seconds of a step in a game that has no pace of its own. */
@@ -21,8 +21,10 @@ export class Player {
    * @param {object} [listeners]
    * @param {(step: number) => void} [listeners.onShow] called for every step that is shown
    * @param {(step: number) => void} [listeners.onPause] called when it stops at a step
+   * @param {HTMLElement} [listeners.within] the part of a dialog that it is in, whose keys it takes
    */
-  constructor(playbacks, { onShow = () => {}, onPause = () => {} } = {}) {
+  constructor(playbacks, { onShow = () => {}, onPause = () => {}, within } = {}) {
+    this.within = within;
     this.screens = playbacks.map((playback) => new Screen(playback));
     this.onShow = onShow;
     this.onPause = onPause;
@@ -42,13 +44,13 @@ export class Player {
     /** @type {(name: string, shape: string, onclick: () => void) => HTMLButtonElement} */
     const button = (name, shape, onclick) =>
       h("button", { title: name, "aria-label": name, onclick }, icon(shape));
-    this.toggler = button("Play or pause (space)", ICONS.play, () => this.toggle());
+    this.toggler = button(words.toggle, ICONS.play, () => this.toggle());
     this.toggler.className = "primary";
     this.slider = h("input", {
       type: "range",
       max: String(last),
       value: "0",
-      "aria-label": "Step",
+      "aria-label": words.slider,
     });
     this.slider.oninput = () => this.pauseAt(this.slider.valueAsNumber);
     const mark = h("span", { className: "mark", hidden: this.divergence < 0 });
@@ -61,15 +63,15 @@ export class Player {
     const speeds = SPEEDS.map((speed) =>
       h("option", { value: String(speed), selected: speed === 1 }, `${speed}×`),
     );
-    this.speed = h("select", { title: "Speed (up, down)", "aria-label": "Speed" }, speeds);
+    this.speed = h("select", { title: words.speedKeys, "aria-label": words.speed }, speeds);
     const controls = h(
       "div",
       { className: "controls" },
-      button("First step (Home)", ICONS.first, () => this.pauseAt(0)),
-      button("Step back (left)", ICONS.back, () => this.pauseAt(this.index - 1)),
+      button(words.first, ICONS.first, () => this.pauseAt(0)),
+      button(words.back, ICONS.back, () => this.pauseAt(this.index - 1)),
       this.toggler,
-      button("Step on (right)", ICONS.forward, () => this.pauseAt(this.index + 1)),
-      button("Last step (End)", ICONS.last, () => this.pauseAt(last)),
+      button(words.forward, ICONS.forward, () => this.pauseAt(this.index + 1)),
+      button(words.last, ICONS.last, () => this.pauseAt(last)),
       [track, this.counter, this.speed],
     );
     const screens = h("div", {
@@ -95,19 +97,15 @@ export class Player {
    */
   comparison(difference) {
     const isEven = new Set(this.screens.map(({ playback }) => playback.actions.length)).size === 1;
-    const words = {
-      none: isEven ? "Every move is the same." : "The moves are the same until one episode ends.",
-      "other starts": "These episodes start differently, so their moves are not compared.",
+    const remarks = {
+      none: isEven ? words.same : words.sameUntilEnd,
+      "other starts": words.otherStarts,
     };
     const onclick = () => this.pauseAt(this.divergence);
     const content =
       typeof difference === "number"
-        ? h(
-            "button",
-            { title: "Go there (D)", onclick },
-            `First different move: step ${difference}`,
-          )
-        : words[difference];
+        ? h("button", { title: words.goThere, onclick }, `${words.difference} ${difference}`)
+        : remarks[difference];
     return h("p", { className: "comparison" }, content);
   }
 
@@ -173,7 +171,8 @@ export class Player {
     const { key, target } = event;
     if (key === "Tab") this.isTabbing = true;
     if (!(target instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.closest("dialog, textarea, input:not([type=range])")) return;
+    if (target.closest("dialog") && !this.within?.contains(target)) return;
+    if (target.closest("textarea, input:not([type=range])")) return;
     // A control that was reached with Tab keeps its own keys. One that was only clicked does not.
     const wantsKey = target.matches(key === " " ? "select, button" : "select");
     if (wantsKey && this.isTabbing) return;

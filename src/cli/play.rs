@@ -26,7 +26,7 @@ pub(crate) struct PlayArgs {
     /// The bot that can take the controls: solver, random, pretrained, or the folder of a training run
     #[arg(long, default_value = "solver")]
     pub agent: PathBuf,
-    /// The language of Blast; by default the one chosen last, or else the system's
+    /// The language; by default the one chosen last, or else the system's
     #[arg(long, ignore_case = true, value_parser = language())]
     pub lang: Option<Language>,
     #[command(flatten)]

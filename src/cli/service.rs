@@ -25,6 +25,9 @@ pub(crate) struct ServeArgs {
     pub data: Option<PathBuf>,
     #[command(flatten)]
     pub token: TokenFlags,
+    /// A file with a second token, which playing then needs and which allows nothing else
+    #[arg(long, value_name = "FILE")]
+    pub play_token_file: Option<PathBuf>,
     /// Ask for the token before reading too, and not only before writing
     #[arg(long)]
     pub private: bool,

@@ -3,39 +3,41 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use bitgym::play::{GameRequest, Platform, Player, RecordGame};
+use bitgym::play::{BotKind, GameRequest, Platform, Player, RecordGame, person};
 
 use super::recording::{ActiveRecording, PushMode};
 use super::serve;
 use crate::cli::PlayArgs;
 use crate::files::data_folder;
-use crate::native::{self, NativePlatform, SaveFolder};
+use crate::native::{NativePlatform, SaveFolder, as_gym_error};
 use crate::output::{Exit, Output};
 use crate::terminal::{self, PlayApp};
 
 pub(super) fn run(args: PlayArgs, out: &Output) -> Result<Exit> {
-    let platform = NativePlatform::new(bitgym::registry(), &args.agent);
+    let about = args.recording.label(person())?;
+    about.clone().tag("daily").check().context("play needs room for the daily challenge's tag")?;
+    let platform = NativePlatform::new(bitgym::registry(), &args.agent, about)?;
     let request = requested_game(&args, platform.as_ref())?;
     match &request {
-        Some(request) => _ = platform.bot(request.task())?,
+        Some(request) => _ = platform.bot(request.task(), BotKind::Usual)?,
         None => check_bot_plays_some_game(platform.as_ref())?,
     }
     args.recording.check(args.levels.paths.iter().chain([&args.agent]))?;
-    let about = args.recording.label(native::person())?;
-    about.clone().tag("daily").check().context("play needs room for the daily challenge's tag")?;
     if !args.web {
         out.refuse_json("play without --web")?;
         terminal::require("play", "try --web, or `bitgym trace` for a list of actions")?;
     }
 
     let recording = args.recording.open(PushMode::AtEnd)?;
-    let (writer, label) = (recording.as_ref().map(|it| it.writer.clone()), about.clone());
+    let (writer, own) = (recording.as_ref().map(|it| it.writer.clone()), platform.clone());
     let record: RecordGame = Arc::new(move |game| {
-        writer.as_ref().map_or(Ok(()), |writer| native::record(writer, &label, game))
+        let Some(writer) = &writer else { return Ok(()) };
+        writer.record(game.task, &game.trajectory, &game.about(own.as_ref())).map_err(as_gym_error)
     });
     let player = Player::new(platform, SaveFolder(data_folder("player").ok()), record);
+    args.recording.player.iter().for_each(|name| player.set_name(name));
     let played = if args.web {
-        serve::play_locally(player, about, request, &args, out)?;
+        serve::play_locally(player, request, &args, out)?;
         Ok(())
     } else {
         let mut app = PlayApp::new(player, args.lang, request)?;
@@ -71,7 +73,8 @@ fn requested_game(args: &PlayArgs, platform: &dyn Platform) -> Result<Option<Gam
 fn check_bot_plays_some_game(platform: &dyn Platform) -> Result<()> {
     let mut found = Ok(());
     for spec in platform.registry().specs() {
-        found = platform.bot(&platform.registry().task(spec.id)?.build()?).map(drop);
+        found =
+            platform.bot(&platform.registry().task(spec.id)?.build()?, BotKind::Usual).map(drop);
         if found.is_ok() {
             break;
         }

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use bitgym::gym::text;
-use bitgym::play::{GameRequest, Player};
+use bitgym::play::{GameRecord, GameRequest, Player, person};
 use bitgym::replay::service::{Config, Service};
-use bitgym::replay::{About, Client, Error};
-use serde_json::json;
+use bitgym::replay::{Client, Error};
+use serde_json::{Value, json};
 
 use crate::cli::{PlayArgs, ServeArgs, TokenFlags};
 use crate::files::data_folder;
-use crate::native::{self, NativePlatform};
-use crate::output::{Exit, Output, note, printable_path};
+use crate::native::NativePlatform;
+use crate::output::{Exit, Output, merged, note, printable_path};
 use crate::signals::on_signal;
 use crate::web::{PlayRouter, Players};
 
@@ -25,6 +25,8 @@ pub(super) fn run(args: ServeArgs, out: &Output) -> Result<Exit> {
         .private(args.private)
         .log(|entry| note(entry));
     let config = args.token.read()?.into_iter().fold(config, Config::token);
+    let play_token = args.play_token_file.as_deref().map(text::read).transpose()?;
+    let config = play_token.iter().map(|token| token.trim()).fold(config, Config::mounted_token);
     let config = args.rate.into_iter().fold(config, Config::rate);
     let config = args.timeout.map(Duration::from_secs).into_iter().fold(config, Config::timeout);
     let config = args.allow_host.into_iter().fold(config, Config::allow_host);
@@ -38,16 +40,15 @@ pub(super) fn run(args: ServeArgs, out: &Output) -> Result<Exit> {
     let line = json!({"url": url, "port": port, "data": data.to_string_lossy()});
     let stop = on_signal()?;
     out.result(&line, format_args!("Serving {} at {url}. Ctrl-C stops.", printable_path(&data)))?;
-    let platform = NativePlatform::new(bitgym::registry(), "solver");
+    let platform = NativePlatform::new(bitgym::registry(), "solver", person())?;
     let players = Players::PerBrowser(platform, data.join("players"));
-    run_with_play(service, stop, players, native::person(), None)?;
+    run_with_play(service, stop, players, None)?;
     Ok(Exit::Yes)
 }
 
 /// `play --web`: the service on loopback, with no log. Without a data folder it keeps no game.
 pub(super) fn play_locally(
     player: Player,
-    about: About,
     given: Option<GameRequest>,
     args: &PlayArgs,
     out: &Output,
@@ -61,7 +62,7 @@ pub(super) fn play_locally(
     let (url, stop) = (format!("http://{}/play{query}", service.address()), on_signal()?);
     let line = json!({"url": url, "port": service.address().port()});
     out.result(&line, format_args!("Open {url} in a browser. Ctrl-C stops."))?;
-    run_with_play(service, stop, Players::Local(player), about, given)
+    run_with_play(service, stop, Players::Local(player), given)
 }
 
 /// Serves the router of `/play` beside the service's own, and uploads the games played there.
@@ -69,13 +70,17 @@ fn run_with_play(
     service: Service,
     stop: Arc<AtomicBool>,
     players: Players,
-    about: About,
     given: Option<GameRequest>,
 ) -> Result<()> {
-    let uploader = service.uploader();
-    // A game that cannot be stored still goes on, so the failure is only shown as a notice.
-    let upload = move |file| uploader(file).unwrap_or_else(|it| json!({"error": it.to_string()}));
-    let router = Arc::new(PlayRouter::new(players, about, given, Arc::new(upload)));
+    let (uploader, daily_board) = (service.uploader(), service.daily_board());
+    let upload = move |file, game: &GameRecord<'_>| -> Result<Value> {
+        let board = |day| daily_board(day, game.task);
+        let (receipt, board) = (uploader(file)?, game.daily.map(board).transpose()?);
+        let is_own = |entry: &Value| entry["player"].as_str() == game.player_name;
+        let rank = board.iter().flatten().position(is_own).map(|index| index + 1);
+        Ok(merged(receipt, json!({"rank": rank})))
+    };
+    let router = Arc::new(PlayRouter::new(players, given, Arc::new(upload)));
     let mounted = router.clone();
     let served = service.mount("/play", move |request| mounted.respond(&request)).run(stop);
     router.close();

@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use bitgym::play::BotMoves;
 use bitgym::replay::Selection;
 
 use super::replay::inputs::{in_file, open};
 use super::replay::recordings::{FileEpisode, Recordings};
 use crate::cli::WatchArgs;
-use crate::native::NativePlatform;
 use crate::output::{Exit, printable_path};
 use crate::terminal::{self, Playlist, Timeline, Viewer};
 
@@ -32,7 +30,6 @@ fn live_episodes(args: &WatchArgs, name: &Path) -> Result<Playlist> {
     let game = bitgym::registry().task(&id.to_string_lossy())?.option("split", "test");
     let task = args.levels.apply(game.options(args.options.pairs.iter().cloned()))?.build()?;
     let (agent, first) = (args.search.agent(name, &task)?, args.choice.episode.unwrap_or(0));
-    let platform = NativePlatform::new(bitgym::registry(), name);
     let (name, seed) = (printable_path(name), args.seed);
     Ok(Box::new(move |index| {
         let number = first.saturating_add(index);
@@ -40,8 +37,7 @@ fn live_episodes(args: &WatchArgs, name: &Path) -> Result<Playlist> {
         env.reset(start)?;
         let (game, level) = (task.spec().id, task.level(env.episode().level)?);
         let title = format!("{game} {} by {name}, live episode {number}", level.name());
-        let moves = BotMoves::new(platform.clone(), &*env, Box::new(agent.clone()), agent_seed)?;
-        Ok(Some(Timeline::live(title, env, moves)))
+        Timeline::live(title, env, Box::new(agent.clone()), agent_seed).map(Some)
     }))
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use bitgym::play::{GameRequest, Language, OpenGame, Player};
+use bitgym::play::{BotKind, GameRequest, Language, OpenGame, Player};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
@@ -24,8 +24,6 @@ enum Overlay {
 /// The screen of `bitgym play`.
 pub(crate) struct PlayApp {
     player: Player,
-    /// The value of `--lang`.
-    language: Option<Language>,
     menu: Menu,
     game: Option<Box<dyn GameScreen>>,
     overlay: Option<Overlay>,
@@ -37,26 +35,23 @@ impl PlayApp {
         language: Option<Language>,
         request: Option<GameRequest>,
     ) -> Result<Self> {
-        let mut app =
-            Self { menu: Menu::new(&player), player, language, game: None, overlay: None };
+        player.set_language(language.or(player.profile().language).unwrap_or_else(system_language));
+        let mut app = Self { menu: Menu::new(&player), player, game: None, overlay: None };
         request.map(|request| app.open(request)).transpose()?;
         Ok(app)
     }
 
-    /// Records a game that is under way.
-    pub(crate) fn leave(&self) -> Result<()> {
-        self.game.as_ref().map_or(Ok(()), |game| game.leave())
+    /// Saves the game, and records it if it is under way.
+    pub(crate) fn leave(&mut self) -> Result<()> {
+        self.game.as_mut().map_or(Ok(()), |game| game.leave())
     }
 
     fn open(&mut self, request: GameRequest) -> bitgym::Result<()> {
         // A bot that cannot play this game is refused now, and not in the middle of it.
-        self.player.platform.bot(request.task())?;
+        self.player.platform.bot(request.task(), BotKind::Usual)?;
         self.game = Some(match request.open(self.player.clone())? {
             OpenGame::Levels(controller) => Box::new(LevelsScreen::new(*controller)),
-            OpenGame::Blast(game) => {
-                let language = self.language.or(self.player.profile().language);
-                Box::new(BlastScreen::new(*game, language.unwrap_or_else(system_language)))
-            }
+            OpenGame::Blast(game) => Box::new(BlastScreen::new(*game)),
         });
         Ok(())
     }
@@ -83,7 +78,7 @@ fn system_language() -> Language {
 
 impl Screen for PlayApp {
     fn update(&mut self) -> Result<Duration> {
-        let notice = self.player.saves().take_notice();
+        let notice = self.player.take_notice();
         notice.into_iter().for_each(|notice| self.show(Overlay::Notice(notice)));
         self.game.as_mut().filter(|_| self.overlay.is_none()).map_or(Ok(TICK), |game| game.update())
     }
@@ -96,7 +91,9 @@ impl Screen for PlayApp {
         match (&self.overlay, &self.game) {
             (Some(Overlay::Notice(text)), _) => dialog(frame, "!", text),
             (Some(Overlay::Help), Some(game)) => dialog(frame, "?", &game.help(style)),
-            (Some(Overlay::Help), None) => dialog(frame, "?", Menu::HELP),
+            (Some(Overlay::Help), None) => {
+                dialog(frame, "?", self.player.language().text("menu_help"))
+            }
             (None, _) => {}
         }
     }
@@ -105,6 +102,12 @@ impl Screen for PlayApp {
         match (self.overlay.take(), &mut self.game, key) {
             (Some(_), ..) => {}
             (_, _, KeyCode::Char('?')) => self.show(Overlay::Help),
+            (_, _, KeyCode::Char('l')) => {
+                let language = self.player.language().next();
+                self.player.set_language(language);
+                self.player.update_profile(|profile| profile.language = Some(language));
+                self.menu.refresh(&self.player);
+            }
             (_, Some(game), KeyCode::Char('m')) => {
                 game.leave()?;
                 self.game = None;
@@ -163,17 +166,22 @@ mod tests {
 
     #[test]
     fn a_game_that_is_only_registered_is_played_and_recorded_in_the_terminal() {
-        let platform = NativePlatform::new(bitgym::registry().with(slide::Slide), "solver");
-        let (sender, recorded) = mpsc::channel();
+        let platform = NativePlatform::new(
+            bitgym::registry().with(slide::Slide),
+            "solver",
+            bitgym::play::person(),
+        )
+        .unwrap();
+        let ((sender, recorded), saves) = (mpsc::channel(), tempfile::tempdir().unwrap());
         let player = Player::new(
             platform,
-            SaveFolder(None),
+            SaveFolder(Some(saves.path().into())),
             Arc::new(move |game| {
                 sender.send((game.task.spec().id, game.trajectory.episode.status)).unwrap();
                 Ok(())
             }),
         );
-        let mut app = PlayApp::new(player, None, None).unwrap();
+        let mut app = PlayApp::new(player, Some(Language::En), None).unwrap();
         press(&mut app, "w", "> Slide");
         press(&mut app, " ", "arrows/wasd move");
         press(&mut app, "?", "A rock or the shore stops you");

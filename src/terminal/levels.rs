@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bitgym::Status;
 use bitgym::gym::ARROW_KEYS;
-use bitgym::play::{Controller, KeyEvent};
+use bitgym::play::{BotKind, Controller, KeyEvent};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 
@@ -17,8 +17,6 @@ use super::viewer::Viewer;
 
 /// The line of keys at the bottom has as many as fit in this width.
 const KEYS_WIDTH: usize = 80;
-const SHARED_HELP: &str =
-    "o: let the bot play, until any key\nv: watch it play this level    m: menu    q: quit";
 
 pub(super) struct LevelsScreen {
     controller: Controller,
@@ -32,34 +30,42 @@ impl LevelsScreen {
     }
 
     fn message(&self) -> Option<String> {
-        let session = &self.controller.session;
-        let episode = session.env().episode();
-        Some(match episode.status {
-            Status::Playing => return self.controller.message(),
-            Status::Won => {
-                let won = match session.par().map(|par| episode.length.saturating_sub(par)) {
-                    Some(0) => "You won at par!".into(),
-                    Some(over) => format!("You won, {over} over par."),
-                    None => "You won!".into(),
-                };
-                let stars = session.stars().map(|it| format!("[{:-<3}] ", "*".repeat(it.into())));
-                let next = match session.has_other_levels() {
-                    true => "n plays the next level.",
-                    false if session.has_levels() => "r plays it again.",
-                    false => "r starts a new game.",
-                };
-                format!("{won} {}{next} v shows the bot.", stars.unwrap_or_default())
-            }
-            _ if self.controller.is_real_time() => session.loss_message() + " r tries again.",
-            _ => session.loss_message() + " u undoes, r restarts.",
-        })
+        let (session, language) = (&self.controller.session, self.controller.session.language());
+        if let Some(warning) = session.warning() {
+            return Some(format!("{warning} {}", language.text("press_again")));
+        }
+        let then: &[_] = match session.env().episode().status {
+            Status::Playing => &[],
+            Status::Won if session.finished_campaign().is_some() => &["campaign_done"],
+            Status::Won if session.has_other_levels() => &["then_next", "then_watch"],
+            Status::Won => &["then_again", "then_watch"],
+            _ if self.controller.is_real_time() => &["then_again"],
+            _ => &["then_undo"],
+        };
+        let stars = session.stars().map(|it| format!("[{:-<3}]", "*".repeat(it.into())));
+        let tip = session.tip().filter(|_| session.env().episode().length == 0);
+        let parts = [tip, self.controller.message(), stars].into_iter().flatten();
+        parts
+            .chain(then.iter().map(|key| language.text(key).into()))
+            .reduce(|all, it| all + " " + &it)
     }
 
     fn keys_line(&self) -> String {
-        self.controller.key_help().iter().fold("q quit  ? help".into(), |line, (keys, label)| {
+        let first = self.controller.session.language().text("quit_help").into();
+        self.controller.key_help().iter().fold(first, |line, (keys, label)| {
             let longer = format!("{line}  {keys} {label}");
             if longer.len() <= KEYS_WIDTH { longer } else { line }
         })
+    }
+
+    fn watch_the_bot(&mut self) -> Result<()> {
+        self.controller.pause();
+        let session = &mut self.controller.session;
+        let Some(env) = session.demonstration()? else { return Ok(()) };
+        let bot = session.player().platform.bot(env.task(), BotKind::Usual)?;
+        let timeline = Timeline::live(session.language().text("watching").into(), env, bot, 0)?;
+        self.demonstration = Some(Viewer::new(Box::new(|_| Ok(None)), timeline));
+        Ok(())
     }
 }
 
@@ -77,15 +83,19 @@ impl Screen for LevelsScreen {
             return viewer.draw(frame, style);
         }
         let session = &self.controller.session;
-        let (env, par) = (session.env(), session.par().map(|par| ("par", par.to_string())));
-        let (game, moves) = (env.task().spec().name(), ("moves", env.episode().length.to_string()));
+        let (env, language, scene) = (session.env(), session.language(), session.env().scene());
+        let own = [("moves", Some(env.episode().length)), ("par", session.par())];
+        let own =
+            own.into_iter().filter_map(|(key, it)| Some(format!("{} {}", language.text(key), it?)));
+        let more = scene
+            .readouts
+            .iter()
+            .map(|(name, it)| [name, it.as_str()].map(|it| session.translate(it)).join(" "));
+        let title = [session.title(), session.help_note().map(String::from)].into_iter().flatten();
         let page = Page {
-            title: match session.level_number() {
-                Some(number) => format!("{game}: {} ({number})", session.level_name()),
-                None => game.into(),
-            },
-            readouts: [moves].into_iter().chain(par).collect(),
-            scene: env.scene(),
+            title: title.fold(env.task().spec().name().into(), |all, it| format!("{all} · {it}")),
+            readouts: own.chain(more).collect(),
+            scene,
             message: self.message().unwrap_or_default(),
             progress_bar: String::new(),
             keys: &self.keys_line(),
@@ -94,21 +104,11 @@ impl Screen for LevelsScreen {
     }
 
     fn press(&mut self, key: KeyCode) -> Result<()> {
-        let session = &mut self.controller.session;
         match (&mut self.demonstration, key) {
             (Some(_), KeyCode::Char('v') | KeyCode::Esc) => self.demonstration = None,
             (Some(viewer), _) => viewer.press(key)?,
-            _ if session.has_bot() => {
-                session.set_bot(false)?;
-                self.controller.pause();
-            }
-            (_, KeyCode::Char('v')) => {
-                let title = format!("The bot on {} (v goes back)", session.level_name());
-                let (env, moves) = session.demonstration()?;
-                let timeline = Timeline::live(title, env, moves);
-                self.demonstration = Some(Viewer::new(Box::new(|_| Ok(None)), timeline));
-                self.controller.pause();
-            }
+            _ if self.controller.session.bot().is_some() => self.controller.pause(),
+            (_, KeyCode::Char('v')) => self.watch_the_bot()?,
             _ => _ = self.controller.key(&key_name(key), KeyEvent::Typed)?,
         }
         Ok(())
@@ -138,15 +138,17 @@ impl GameScreen for LevelsScreen {
             format!("{} {meaning}", look.emoji.filter(|_| style.emoji).unwrap_or(look.plain))
         });
         let keys = self.controller.key_help().into_iter().map(|(keys, it)| format!("{keys}: {it}"));
-        let rules = self.controller.guide().rules;
-        format!("{rules}\n\n{}\n\n{}\n{SHARED_HELP}", list(legend.collect()), list(keys.collect()))
+        let session = &self.controller.session;
+        let rules = session.translate(self.controller.guide().rules);
+        let shared = session.language().text("shared_help");
+        format!("{rules}\n\n{}\n\n{}\n{shared}", list(legend.collect()), list(keys.collect()))
     }
 
     fn pause(&mut self) {
         self.controller.pause();
     }
 
-    fn leave(&self) -> Result<()> {
+    fn leave(&mut self) -> Result<()> {
         Ok(self.controller.session.leave()?)
     }
 }

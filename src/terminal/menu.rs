@@ -1,7 +1,7 @@
 //! The menu that `bitgym play` opens with.
 
 use bitgym::gym::Dir;
-use bitgym::play::{MenuEntry, Player};
+use bitgym::play::{Language, MenuEntry, MenuMode, Player};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent};
 use ratatui::layout::{Constraint, Position, Rect};
@@ -21,30 +21,27 @@ const PAGE_ENTRIES: usize = 5;
 
 pub(super) struct Menu {
     entries: Vec<MenuEntry>,
+    language: Language,
     selected: usize,
     /// The index of each entry's selected mode.
     modes: Vec<usize>,
 }
 
 impl Menu {
-    pub(super) const HELP: &str = "up, down: choose a game\nleft, right: choose its levels\n\
-        Enter, or a click: play\n\n\
-        In a game, ? shows its rules and keys, m comes back here, and q quits.";
-
     pub(super) fn new(player: &Player) -> Self {
         let entries = MenuEntry::all(player);
-        Self { modes: vec![0; entries.len()], entries, selected: 0 }
+        Self { modes: vec![0; entries.len()], entries, language: player.language(), selected: 0 }
     }
 
-    /// Reads the player's progress again.
+    /// Reads the player's progress and language again.
     pub(super) fn refresh(&mut self, player: &Player) {
-        self.entries = MenuEntry::all(player);
+        (self.entries, self.language) = (MenuEntry::all(player), player.language());
     }
 
     /// The selected game and mode.
     pub(super) fn selection(&self) -> (&'static str, &'static str) {
         let entry = &self.entries[self.selected];
-        (entry.game, entry.modes[self.modes[self.selected]])
+        (entry.game, entry.modes[self.modes[self.selected]].mode)
     }
 
     pub(super) fn press(&mut self, key: KeyCode) {
@@ -66,8 +63,8 @@ impl Menu {
         let row = event.row.checked_sub(area.y + HEADER_ROWS)?;
         self.selected = self.page().nth((row / ENTRY_ROWS).into())?;
         let mut end = area.x;
-        let mode = self.entries[self.selected].modes.iter().position(|name| {
-            end += name.len() as u16 + 3;
+        let mode = self.entries[self.selected].modes.iter().position(|mode| {
+            end += mode.label.chars().count() as u16 + 3;
             event.column < end
         });
         if let (MODES_ROW, Some(mode)) = (row % ENTRY_ROWS, mode) {
@@ -94,20 +91,22 @@ impl Menu {
             let (entry, is_selected) = (&self.entries[index], index == self.selected);
             let (mark, color) = (if is_selected { "> " } else { "  " }, style.color(entry.color));
             let name = format!("{mark}{:<30}", entry.game).bold().fg(color);
-            let modes = entry.modes.iter().enumerate().map(|(mode, name)| {
-                match is_selected && mode == self.modes[index] {
-                    true => format!(" [{name}]").bold().fg(color),
-                    false => format!("  {name} ").dim(),
-                }
-            });
+            let modes =
+                entry.modes.iter().enumerate().map(|(mode, MenuMode { label: name, .. })| {
+                    match is_selected && mode == self.modes[index] {
+                        true => format!(" [{name}]").bold().fg(color),
+                        false => format!("  {name} ").dim(),
+                    }
+                });
+            let note = entry.modes[self.modes[index]].note.as_ref().filter(|_| is_selected);
             lines.extend([
                 Line::from(vec![name, format!("{:>30}", entry.progress).dim()]),
-                Line::from(format!("  {}", entry.tagline)),
+                Line::from(format!("  {}", note.unwrap_or(&entry.tagline))),
                 Line::from_iter(modes),
                 Line::default(),
             ]);
         }
-        lines.push(Line::from("arrows choose   Enter play   ? help   q quit").dim().centered());
+        lines.push(Line::from(self.language.text("menu_keys")).dim().centered());
         frame.render_widget(Text::from(lines), self.area(frame.area()));
     }
 }

@@ -4,6 +4,7 @@ mod app;
 mod blast;
 mod diagnosis;
 mod levels;
+mod live;
 mod menu;
 mod page;
 mod screen;

@@ -14,8 +14,8 @@ use super::style::Style;
 
 pub(super) struct Page<'a> {
     pub title: String,
-    /// Names and values for the score line, before the scene's own.
-    pub readouts: Vec<(&'static str, String)>,
+    /// The parts of the score line.
+    pub readouts: Vec<String>,
     pub scene: Scene,
     pub message: String,
     /// A line above the keys, if it is not empty.
@@ -31,15 +31,14 @@ impl Page<'_> {
         if area.width < 20 || area.height < 10 {
             return frame.render_widget(wrapped("Window too small. q quits."), area);
         }
-        let readouts = self.readouts.iter().chain(&self.scene.readouts);
-        let readouts = Vec::from_iter(readouts.map(|(name, value)| format!("{name} {value}")));
+        let readouts = &self.readouts;
         // A score line that may wrap always gets two rows, so that the board does not jump.
         let score = Constraint::Length(if 12 * readouts.len() > area.width.into() { 2 } else { 1 });
         let readouts = readouts.join(if readouts.len() > 5 { "  " } else { "   " });
         let lines =
             |text: &str| Constraint::Length(text.len().div_ceil(area.width.into()).min(2) as u16);
-        let (one, text) =
-            (Constraint::Length(1), Constraint::Length(if area.width < 72 { 2 } else { 1 }));
+        let is_long = area.width < 72 || self.message.chars().count() > area.width.into();
+        let (one, text) = (Constraint::Length(1), Constraint::Length(1 + u16::from(is_long)));
         let bar = Constraint::Length((!self.progress_bar.is_empty()).into());
         let [title, score, board, message, bar, keys] =
             Layout::vertical([one, score, Constraint::Fill(1), text, bar, lines(self.keys)])

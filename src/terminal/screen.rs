@@ -47,8 +47,8 @@ pub(super) trait GameScreen: Screen {
     /// Stops the game's clock, since something is about to cover it.
     fn pause(&mut self) {}
 
-    /// Records a game that is under way.
-    fn leave(&self) -> Result<()>;
+    /// Saves the game, and records it if it is under way.
+    fn leave(&mut self) -> Result<()>;
 }
 
 /// The direction of an arrow, or of W, A, S or D.

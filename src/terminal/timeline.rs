@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use bitgym::gym::Diagnosis;
-use bitgym::play::BotMoves;
+use bitgym::play::Bot;
 use bitgym::replay::Replay;
 use bitgym::{Action, Env};
 
 use super::diagnosis::PendingDiagnosis;
+use super::live::LiveMoves;
 
 /// The steps between two keyframes. A seek backwards replays from the keyframe before its target.
 const KEYFRAME_INTERVAL: usize = 256;
@@ -17,7 +18,7 @@ pub(crate) struct Timeline {
     keyframes: Vec<Box<dyn Env>>,
     env: Box<dyn Env>,
     /// The moves of a live agent, until its episode ends.
-    bot: Option<BotMoves>,
+    bot: Option<LiveMoves>,
     /// It starts once all the moves are known.
     diagnosis: Option<PendingDiagnosis>,
 }
@@ -39,15 +40,16 @@ impl Timeline {
     }
 
     /// `bot` plays from where `env` stands, which is the start of an episode.
-    pub(crate) fn live(title: String, env: Box<dyn Env>, bot: BotMoves) -> Self {
-        Self {
+    pub(crate) fn live(title: String, env: Box<dyn Env>, bot: Bot, seed: u64) -> Result<Self> {
+        let bot = LiveMoves::start(env.as_ref(), bot, seed)?;
+        Ok(Self {
             title,
             actions: Vec::new(),
             keyframes: vec![env.clone()],
             env,
             bot: Some(bot),
             diagnosis: None,
-        }
+        })
     }
 
     pub(super) fn env(&self) -> &dyn Env {
@@ -91,7 +93,7 @@ impl Timeline {
     /// Goes to a step, or as near to it as is known.
     pub(super) fn seek(&mut self, step: usize) -> Result<()> {
         while self.actions.len() <= step
-            && let Some(action) = self.bot.as_mut().map_or(Ok(None), BotMoves::poll)?
+            && let Some(action) = self.bot.as_mut().map_or(Ok(None), LiveMoves::poll)?
         {
             self.actions.push(action);
         }

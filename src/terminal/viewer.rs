@@ -130,9 +130,11 @@ impl Screen for Viewer {
     fn draw(&self, frame: &mut Frame<'_>, style: Style) {
         let (scene, episode) = (self.timeline.env().scene(), self.timeline.env().episode());
         let par = episode.par.map(|par| ("par", par.to_string()));
+        let readouts = [("step", episode.length.to_string())].into_iter().chain(par);
+        let readouts = readouts.chain(scene.readouts.clone());
         let page = Page {
             title: self.timeline.title.clone(),
-            readouts: [("step", episode.length.to_string())].into_iter().chain(par).collect(),
+            readouts: readouts.map(|(name, value)| format!("{name} {value}")).collect(),
             message: self.status_line(scene.message.clone()),
             progress_bar: self
                 .progress_bar(usize::from(frame.area().width).saturating_sub(32).min(60)),

@@ -56,7 +56,7 @@ fn ctrl_c_and_sigterm_restore_the_terminal() {
     for by_signal in [false, true] {
         let sandbox = Sandbox::with(&[]);
         let Some(terminal) = Terminal::start(&sandbox, "play lava") else { return };
-        terminal.press("", "01-run (1 of");
+        terminal.press("", "Level 1 of");
         if by_signal {
             signal("TERM", sandbox.text("pid").trim());
         }
@@ -79,7 +79,7 @@ fn the_menu_leads_to_a_campaign_that_keeps_its_stars_and_has_a_bot() {
     terminal.press(&format!("r {}", keys.join(" ")), "You won at par! [***]");
     terminal.press("v", "8/8");
     terminal.press("v m", "3 of 63 stars");
-    terminal.press("Enter o", "You won at par! n plays");
+    terminal.press("Enter o", "The bot has won. n plays");
     terminal.press("m", "3 of 63 stars");
     terminal.press("q", "restored, exit 0");
     sandbox.json("replay verify a.bgr");
@@ -115,18 +115,16 @@ fn blast_opens_with_a_hint_and_goes_on_after_a_kill_with_the_same_pieces_to_come
     let saved = "home/bitgym/player/blast.json";
     copy.write(saved, sandbox.read(saved));
 
-    let seeds = [(&sandbox, "1,077"), (&copy, "set aside as profile.json.damaged-1")].map(
-        |(sandbox, first)| {
-            let terminal = Terminal::start(sandbox, "play blast --record a.bgr").unwrap();
-            terminal.press("", first);
-            terminal.press("x Enter", "1,081");
-            terminal.press("q", "restored, exit 0");
-            let episode = sandbox.summary("replay info a.bgr --episode 0");
-            assert_eq!(episode["actions"], json!([51, 128, 91]));
-            sandbox.json("replay verify a.bgr");
-            episode["episode_seed"].clone()
-        },
-    );
+    let seeds = [(&sandbox, "1,077"), (&copy, "profile.json.damaged-1")].map(|(sandbox, first)| {
+        let terminal = Terminal::start(sandbox, "play blast --record a.bgr").unwrap();
+        terminal.press("", first);
+        terminal.press("x Enter", "1,081");
+        terminal.press("q", "restored, exit 0");
+        let episode = sandbox.summary("replay info a.bgr --episode 0");
+        assert_eq!(episode["actions"], json!([51, 128, 91]));
+        sandbox.json("replay verify a.bgr");
+        episode["episode_seed"].clone()
+    });
     assert_eq!(seeds[0], seeds[1]);
 }
 
@@ -138,9 +136,10 @@ fn blast_offers_a_revive_ends_with_its_statistics_and_speaks_three_languages() {
     let Some(terminal) = Terminal::start(&sandbox, command) else { return };
     terminal.press("", "Neon Arcade  stage 1 of 4");
     terminal.press("Enter", "It does not fit there.");
-    terminal.press("h Enter", "Spend a revive on three new pieces? You have 1.");
+    terminal.press("h", "Hint");
+    terminal.press("Enter Enter", "Spend a revive on three new pieces? You have 1.");
     terminal.press("l", "Kein Teil passt");
-    terminal.press("n l", "Puntos para el siguiente nivel: 9,999");
+    terminal.press("n l", "Puntos para el siguiente nivel: 9.999");
     terminal.press("l g", "Candy Reactor       unlocks at 40 lines");
     terminal.press("q", "restored, exit 0");
     sandbox.json("replay verify a.bgr");
@@ -155,10 +154,10 @@ fn saves_of_version_1_open() {
         ("home/bitgym/player/blast.json", include_str!("../fixtures/v1-blast.json")),
     ]);
     let Some(terminal) = Terminal::start(&sandbox, "play") else { return };
-    terminal.press("", "5 of 63 stars");
-    terminal.press("", "best 12,345");
+    terminal.press("", "5 von 63 Sternen");
+    terminal.press("", "Rekord 12.345");
     terminal.press("Down Enter", "Spring Bloom  Abschnitt 1 von 4");
-    terminal.press("", "1,077");
+    terminal.press("", "1.077");
 }
 
 #[test]

@@ -179,7 +179,7 @@ fn the_service_can_live_under_a_path() {
     sandbox.json("eval lava --agent random --episodes 3 --record a.bgr");
     let url = format!("{}/bitgym", nginx.url);
     assert_eq!(push(&sandbox, &url, TRUST).exits(0).lines()[0]["stored"], 3);
-    for (path, words) in [("", "viewer/app.js"), ("/play", "play/main.js")] {
+    for (path, words) in [("", "viewer/app.js"), ("/play", "play/server.js")] {
         let mut page = trusting(&sandbox).get(format!("{url}{path}")).call().unwrap();
         assert!(page.body_mut().read_to_string().unwrap().contains(words), "{path}");
     }

@@ -2,32 +2,16 @@
 // only games that verify, so finding one there also checks its recording.
 
 import assert from "node:assert/strict";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { bitgym, browse, folder, serve, start } from "./rig.js";
+import { PHONE, press, touch } from "./playing.js";
+import { bitgym, browse, folder, launch, serve, start } from "./rig.js";
 
 const open = await browse();
-const PHONE = {
-  viewport: { width: 390, height: 800 },
-  hasTouch: true,
-  isMobile: true,
-  reducedMotion: "no-preference",
-};
 const latest = async (page, count) =>
   (await (await fetch(new URL(`api/v1/episodes?limit=${count}`, page.url()))).json()).episodes;
-
-/** Presses a finger down at the first point, and lifts it at the last. */
-async function touch(page, ...points) {
-  const chromium = await page.context().newCDPSession(page);
-  for (const [i, [x, y]] of points.entries()) {
-    await chromium.send("Input.dispatchTouchEvent", {
-      type: i ? "touchMove" : "touchStart",
-      touchPoints: [{ x, y }],
-    });
-  }
-  await chromium.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
-}
 
 const swipe = (x) => (page) => touch(page, [200, 400], [200 + x, 400]);
 const key = (name) => (page) => page.keyboard.press(name);
@@ -47,7 +31,7 @@ const GAMES = {
     keys: [key("Space"), key("Enter")],
     fingers: [
       (page) => touch(page, [200, 400]),
-      (page) => page.getByText("INVISO", { exact: true }).tap(),
+      (page) => page.getByRole("button", { name: "INVISO" }).tap(),
     ],
   },
 };
@@ -72,7 +56,7 @@ for (const [game, { levels, keys, fingers }] of Object.entries(GAMES)) {
       );
       assert.deepEqual([games[0].class, page.errors], ["person", []]);
       await page.getByText("Beside the solver").click();
-      await page.locator("canvas").nth(1).waitFor();
+      await page.locator("dialog canvas").nth(1).waitFor();
       await page.close();
     }
   });
@@ -101,117 +85,119 @@ test("sokoban is won after a push is undone", async () => {
   }
 });
 
-/** Drags the middle of a slot's piece to a place on Blast's board, in cells. */
-async function drag(page, slot, [x, y], isTouch) {
-  await page.evaluate(
-    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-  );
-  const box = await page.locator("canvas.board").boundingBox();
-  const side = Math.floor(Math.min(box.width / 8.4, box.height / 11.6, 76));
-  const at = (a, b) => [
-    box.x + box.width / 2 + side * (a - 4),
-    box.y + box.height / 2 + side * (b - 5.6),
-  ];
-  const [from, to] = [at(((slot + 0.5) * 8) / 3, 9.9), at(x, y)];
-  if (isTouch) return touch(page, from, to);
-  await page.mouse.move(...from);
-  await page.mouse.down();
-  await page.mouse.move(...to);
-  await page.mouse.up();
+test("a held key walks at every tick, and Spark's flip has a button", async () => {
+  writeFileSync(join(folder, "hall.txt"), "S.....X");
+  const page = await open(await start("play", "castle", "--web", "--level", "hall.txt"));
+  await page.getByText("moves 0").waitFor();
+  await page.keyboard.down("ArrowRight");
+  await page.getByText("You won at par!").waitFor();
+  const phone = await open(`${await serve()}/play#Spark/campaign`, PHONE);
+  await phone.getByRole("button", { name: "flip" }).tap();
+  await phone.getByText("moves 0").waitFor({ state: "detached" });
+});
+
+async function winTheDaily(page) {
+  await page.getByText("Daily challenge").waitFor();
+  const level = await page.evaluate(async () => (await import("./play/api.js")).call("download"));
+  writeFileSync(join(folder, "daily.bgr"), level.base64, "base64");
+  const { level: name } = JSON.parse(bitgym("replay info daily.bgr --episode 0 --json"));
+  await press(page, solution(`lava ${name}`));
 }
 
-test("Blast opens with its hint, is dragged, and goes on after a reload in another language", async () => {
-  const url = await serve();
-  for (const options of [undefined, PHONE]) {
-    const page = await open(`${url}/play#Blast/classic`, options);
-    await page.getByText("Put the first piece into the gap.").waitFor();
-    // A finger holds a piece from below.
-    await drag(page, 0, [4.5, options ? 8.8 : 7], options);
-    await page.getByText("CLEAN SWEEP").waitFor();
-    await page.goto(`${url}/play?lang=de#Blast/classic`);
-    await page.getByText("Rekord 1.074").waitFor();
-    await page.getByLabel("Optionen").click();
-    await page.getByLabel("Musik").uncheck();
-    await page.getByRole("button", { name: "Welten" }).click();
-    await page.locator(".gallery").waitFor();
-    assert.equal(await page.locator(".gallery button:disabled").count(), 18);
-    const pictures = await page.$$eval(".gallery canvas", (all) =>
-      all.map((canvas) => canvas.toDataURL()),
-    );
-    assert.equal(new Set(pictures).size, 19);
-    await page.reload();
-    await page.getByLabel("Optionen").click();
-    assert.deepEqual([await page.getByLabel("Musik").isChecked(), page.errors], [false, []]);
-    await page.close();
-  }
-});
+const solution = (level) =>
+  JSON.parse(bitgym(`solve ${level} --json`)).actions.map((action) => "wdsa"[action]);
 
-test("Blast is lost after a revive is declined", async () => {
-  writeFileSync(join(folder, "stuck.txt"), `${"#.#.#.#.\n.#.#.#.#\n".repeat(4)}\n##\n\n#\n`);
-  const url = await start("play", "blast", "--web", "--level", "stuck.txt");
-  for (const options of [undefined, PHONE]) {
-    const page = await open(url, options);
-    await page.getByText("Neon Arcade 1/4").waitFor();
-    if (options) await drag(page, 1, [3.5, 3.8], true);
-    else for (const name of ["2", "ArrowUp", "Enter"]) await page.keyboard.press(name);
-    await page.getByRole("button", { name: "No" }).click();
-    await page.getByText("Points to the next level: 9,999").waitFor();
-    assert.deepEqual([(await latest(page, 1))[0].status, page.errors], ["lost", []]);
+test("the daily challenge asks for a name, shows the rank, and ranks no win that had help", async () => {
+  writeFileSync(join(folder, "token"), "secret");
+  const url = await start("serve", "--port", "0", "--data", "daily", "--token-file", "token");
+  for (const [name, rank] of [
+    ["ada", 1],
+    ["", 2],
+    ["", 3],
+  ]) {
+    const page = await open(`${url}/play#Lava/daily`);
+    await winTheDaily(page);
+    await page.getByRole("textbox").fill(name);
+    await page.getByRole("button", { name: name ? "OK" : "Stay a guest" }).click();
+    await page.getByText(`Your rank today: ${rank}`).waitFor();
     await page.close();
   }
-});
-
-test("the daily challenge ranks a person's own win, and not a bot's", async () => {
-  const url = await serve();
-  for (const name of ["helped", "ada"]) {
-    const page = await open(`${url}/play`);
-    await page.getByLabel("Your name").fill(name);
-    await page.locator("section", { hasText: "Lava" }).getByText("daily").click();
-    const level = (await page.locator(".bar h1").textContent()).split(" ")[1];
-    const { actions } = JSON.parse(bitgym(`solve lava ${level} --json`));
-    for (const own of name === "ada" ? actions.map((action) => "wdsa"[action]) : ["o"])
-      await page.keyboard.press(own);
-    await page.getByText("You won!").waitFor();
-    await page.close();
-  }
+  const helped = await open(`${url}/play#Lava/daily`);
+  await helped.getByRole("button", { name: "Hint" }).click();
+  await helped.getByText("none of today's attempts is ranked").waitFor();
+  await helped.getByRole("button", { name: "Go on" }).click();
+  await helped.getByText("Hint: go").waitFor();
+  await helped.reload();
+  await winTheDaily(helped);
+  await helped.getByText("You won").waitFor();
+  await helped.getByText("Not ranked: you had help.").waitFor();
   const { boards } = await (await fetch(`${url}/api/v1/daily`)).json();
-  assert.deepEqual(
-    boards[0].episodes.map(({ player, excess }) => [player, excess]),
-    [["ada", 0]],
-  );
-  await (await open(`${url}/#/leaderboards`)).getByText("ada").waitFor();
+  const names = boards[0].episodes.map(({ player }) => player.replace(/-\w{6}$/, ""));
+  assert.deepEqual(names, ["ada", "guest", "guest"]);
 });
 
-test("a daily game that is begun again stays the daily one, and remembers its hint", async () => {
-  const page = await open(`${await serve()}/play#castle/daily`);
-  await page.getByText("daily challenge").waitFor();
-  for (const next of ["n", "m"]) {
-    await page.keyboard.press(next === "n" ? "o" : "Space");
-    await page.getByText("moves 0").waitFor({ state: "detached" });
-    await page.keyboard.press(next);
-    await page.getByText(next === "n" ? "moves 0" : "Your name").waitFor();
-  }
-  const [second, first] = await latest(page, 2);
-  assert.deepEqual([second.seed, second.hints, first.bot], [first.seed, true, true]);
+test("a game goes on by itself after a restart of the service, and after a moment offline", async () => {
+  const first = await launch("serve", "--port", "0", "--data", "restart");
+  const [lava, spark] = [
+    await open(`${first.url}/play#Lava/campaign`),
+    await open(`${first.url}/play#Spark/run`),
+  ];
+  const keys = solution("lava 01-run");
+  await lava.getByText("moves 0").waitFor();
+  await press(lava, keys.slice(0, 2));
+  await lava.getByText("moves 2").waitFor();
+  await spark.getByText("moves 0").waitFor();
+  await spark.keyboard.press("Space");
+  await spark.getByText(/moves 1\d/).waitFor();
+  first.server.kill("SIGKILL");
+  await once(first.server, "exit");
+  await lava.keyboard.press(keys[2]);
+  for (const page of [lava, spark]) await page.getByText("The connection is lost").waitFor();
+  await lava.keyboard.press("r");
+  await launch("serve", "--port", new URL(first.url).port, "--data", "restart");
+  await lava.getByText("moves 3").waitFor();
+  await spark.getByText("Paused.").waitFor();
+
+  // The move arrives and its answer does not, so it is sent again.
+  await lava.route("**/play/call", async (route) => route.fetch().then(() => route.abort()), {
+    times: 1,
+  });
+  await lava.keyboard.press(keys[3]);
+  await lava.getByText("moves 4").waitFor();
+  await press(lava, keys.slice(4));
+  await lava.getByText("You won at par!").waitFor();
+  assert.deepEqual([lava.errors, spark.errors], [[], []]);
 });
 
-test("a stale page does not overwrite Blast's save", async () => {
-  const url = `${await start("play", "--web")}#Blast/classic`;
-  const [fresh, stale] = [await open(url), await open(url)];
-  for (const page of [fresh, stale]) {
-    await page.getByText("Put the first piece into the gap.").waitFor();
+test("a campaign has a list of levels, and an ending", async () => {
+  const page = await open(`${await serve()}/play#Sokoban/levels`);
+  await page.locator(".level-list a").first().click();
+  for (const [i, name] of readdirSync("levels/sokoban/campaign").sort().entries()) {
+    await page.getByText(`Level ${i + 1} of`).waitFor();
+    await press(page, solution(`sokoban ${name.replace(".txt", "")}`));
+    await page.getByText("You won").waitFor();
+    await page.keyboard.press("n");
   }
-  await fresh.keyboard.press("Enter");
-  await fresh.getByText("CLEAN SWEEP").waitFor();
-  await stale.keyboard.press("Enter");
-  await stale.getByText("has gone on elsewhere").waitFor();
-  await Promise.all([fresh.close(), stale.close()]);
+  await page.getByText("You have won every level!").waitFor();
+  await page.getByRole("button", { name: "Levels" }).click();
+  await page.getByText("36 of 36 stars").first().waitFor();
+});
+
+test("the editor is in `play --web` too", async () => {
+  const page = await open(`${await start("play", "--web")}#Sokoban/edit`);
+  await page.getByText("Still missing").waitFor();
+  await press(page, [".", ".", " ", "d", ",", " ", "d", ".", ".", " "]);
+  await page.getByText("This can be won. Par is 1.").waitFor();
+  await page.keyboard.press("p");
+  await page.getByText("Own level").waitFor();
+  await page.keyboard.press("d");
+  await page.getByText("You won at par!").waitFor();
 });
 
 test("the announcer keeps its pauses", async () => {
   const page = await open(`${await serve()}/play`);
   const made = await page.evaluate(async () => {
-    const announcer = new (await import("/play/announcer.js")).Announcer();
+    const announcer = new (await import("/play/blast/announcer.js")).Announcer();
     return [0, 6499, 6500, 13_000, 45_000].map((now) =>
       announcer.choose(["brilliant", now < 7000 && "level"], now),
     );

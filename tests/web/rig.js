@@ -8,8 +8,10 @@ import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
+import { findChromium } from "./playing.js";
 
-const binary = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/bitgym");
+export const target = resolve(process.env.CARGO_TARGET_DIR ?? "target");
+const binary = join(target, "debug/bitgym");
 export const folder = mkdtempSync(join(tmpdir(), "bitgym-"));
 // Only at the exit have the browsers and services stopped writing there.
 process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
@@ -21,7 +23,10 @@ export function bitgym(command, ...more) {
 export const serve = (...flags) => start("serve", "--port", "0", "--data", "data", ...flags);
 
 /** Runs a command that serves, and gives its address. */
-export async function start(...words) {
+export const start = async (...words) => (await launch(...words)).url;
+
+/** As `start`, and also gives the process. */
+export async function launch(...words) {
   const env = { ...process.env, XDG_DATA_HOME: join(folder, "home") };
   const server = spawn(binary, [...words, "--json"], {
     cwd: folder,
@@ -29,7 +34,7 @@ export async function start(...words) {
     stdio: ["ignore", "pipe", "ignore"],
   });
   after(() => server.kill());
-  return JSON.parse(await once(server.stdout, "data")).url;
+  return { server, url: JSON.parse(await once(server.stdout, "data")).url };
 }
 
 /**
@@ -57,17 +62,19 @@ export const LAN_HOST = "lab.test";
 
 /**
  * Gives a function that opens a page, which collects its errors. With `blocksStorage` the browser
- * refuses all site data.
+ * refuses all site data. The option `beside` makes the page another tab of that page's window.
  */
 export async function browse({ blocksStorage = false } = {}) {
-  const executablePath =
-    process.env.CHROMIUM ??
-    execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  const launch = { executablePath, args: [`--host-resolver-rules=MAP ${LAN_HOST} 127.0.0.1`] };
-  const browser = await (blocksStorage ? withoutStorage(launch) : chromium.launch(launch));
+  const args = [`--host-resolver-rules=MAP ${LAN_HOST} 127.0.0.1`];
+  const setup = { executablePath: findChromium(), args };
+  const browser = await (blocksStorage ? withoutStorage(setup) : chromium.launch(setup));
   after(() => browser.close());
   return async (url, options) => {
-    const page = await browser.newPage({ reducedMotion: "reduce", ...options });
+    const own = { reducedMotion: "reduce", ...options };
+    const context = blocksStorage
+      ? browser
+      : (options?.beside?.context() ?? (await browser.newContext(own)));
+    const page = await context.newPage();
     page.errors = [];
     page.on("pageerror", (error) => page.errors.push(error.message));
     page.setDefaultTimeout(20_000);

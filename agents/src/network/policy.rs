@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use bitgym_gym::{Action, Afterstates, Error, Policy, Result, Task, VecEnv};
+use bitgym_gym::{Action, Afterstates, Assessment, Error, Policy, Result, Task, VecEnv};
 
 use super::Network;
 use super::flat::check_len;
 use super::inference::{Inference, KernelForward, argmax};
+use crate::Algo;
 
 /// Plays the legal action that a network scores highest. It comes from [`Network::policy`], and
 /// its clones share the weights.
@@ -22,6 +23,8 @@ pub struct NetworkPolicy {
     after: Afterstates,
     /// A row for each slot.
     gru_state: Vec<f32>,
+    /// The slots of the latest predictions.
+    playing: Vec<usize>,
 }
 
 impl Network {
@@ -36,8 +39,8 @@ impl Network {
 
 impl NetworkPolicy {
     pub(crate) fn new(inference: Inference, task: &Task) -> Self {
-        let (after, gru_state) = Default::default();
-        Self { network: None, inference, task: task.clone(), after, gru_state }
+        let (after, gru_state, playing) = Default::default();
+        Self { network: None, inference, task: task.clone(), after, gru_state, playing }
     }
 
     /// The size of its GRU's state, or 0 if it has none.
@@ -100,7 +103,24 @@ impl Policy for NetworkPolicy {
             self.gru_state[slot * width..][..width]
                 .copy_from_slice(&gru_state[i * width..][..width]);
         }
+        self.playing = playing;
         Ok(())
+    }
+
+    fn assessment(&self, slot: usize) -> Option<Assessment> {
+        let index = self.playing.iter().position(|&it| it == slot)?;
+        let (scores, value) = self.inference.predictions().nth(index)?;
+        let has_probabilities =
+            !matches!(self.inference.metadata.algo, Algo::Dqn | Algo::Afterstate);
+        let shown = |score: f32| if has_probabilities { score.exp() } else { score };
+        let legal = (0..).zip(scores).filter(|(_, score)| score.is_finite());
+        let value_is_probability = self.inference.value_is_win_logit();
+        Some(Assessment {
+            actions: legal.map(|(action, &score)| (action, shown(score))).collect(),
+            has_probabilities,
+            value: if value_is_probability { 1.0 / (1.0 + (-value).exp()) } else { value },
+            value_is_probability,
+        })
     }
 }
 

@@ -29,6 +29,11 @@ impl Network {
         }
     }
 
+    /// Whether a network ships for the game with this id.
+    pub fn ships_for(env_id: &str) -> bool {
+        CHECKPOINTS.iter().any(|(id, _)| *id == env_id)
+    }
+
     /// The network that ships for the game with this id, as in `Lava-v0`. It plays boards of any
     /// size.
     pub fn pretrained(env_id: &str) -> Result<Self> {

@@ -21,6 +21,7 @@ mod generate;
 mod guide;
 mod lines;
 mod observe;
+mod palette;
 mod prover;
 mod rules;
 mod scene;
@@ -28,9 +29,11 @@ mod solve;
 mod sparse;
 mod view;
 
-use bitgym_gym::ArrayForm;
 use bitgym_gym::drawing::unwrapped;
-use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, board_words,
+};
+use bitgym_gym::{ArrayForm, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
 
 use crate::board::{FloorPlan, WORDS};
@@ -64,23 +67,29 @@ impl Definition for Castle {
 
     fn source(&self, options: &Options) -> Result<Source> {
         Ok(match options.get("difficulty") {
-            Some("medium") => LevelGenerator::<4>::source(&MEDIUM),
-            Some("hard") => LevelGenerator::<6>::source(&HARD),
+            Some("medium") => LevelGenerator::<{ board_words(4) }>::source(&MEDIUM),
+            Some("hard") => LevelGenerator::<{ board_words(6) }>::source(&HARD),
             Some("expert") => LevelGenerator::<WORDS>::source(&EXPERT),
-            _ => LevelGenerator::<3>::source(&EASY),
+            _ => LevelGenerator::<{ board_words(3) }>::source(&EASY),
         })
     }
 
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
         let (size, guards) = (setup.size, setup.options.get("reward") == Some("score"));
         Ok(match (size.area().div_ceil(64), setup.options.parse("view")) {
-            (..=3, None) => Rules::new(Rulebook::<3, _>::new(size, FullView, guards)),
-            (4, None) => Rules::new(Rulebook::<4, _>::new(size, FullView, guards)),
-            (..=6, None) => Rules::new(Rulebook::<6, _>::new(size, FullView, guards)),
-            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, FullView, guards)),
-            (..=6, Some(radius @ ..=5)) => {
-                Rules::new(Rulebook::<6, _>::new(size, LocalView::<2>::new(radius), guards))
+            (..=3, None) => {
+                Rules::new(Rulebook::<{ board_words(3) }, _>::new(size, FullView, guards))
             }
+            (4, None) => Rules::new(Rulebook::<{ board_words(4) }, _>::new(size, FullView, guards)),
+            (..=6, None) => {
+                Rules::new(Rulebook::<{ board_words(6) }, _>::new(size, FullView, guards))
+            }
+            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, FullView, guards)),
+            (..=6, Some(radius @ ..=5)) => Rules::new(Rulebook::<{ board_words(6) }, _>::new(
+                size,
+                LocalView::<{ board_words(2) }>::new(radius),
+                guards,
+            )),
             (_, Some(radius)) => {
                 Rules::new(Rulebook::<WORDS, _>::new(size, LocalView::<WORDS>::new(radius), guards))
             }
@@ -102,6 +111,10 @@ impl Definition for Castle {
     fn prove(&self, level: &Level) -> Result<Proof> {
         let grid = Grid::<WORDS>::new(level.size());
         Ok(prover::report(&grid, &FloorPlan::decode(&grid, level.data())?))
+    }
+
+    fn palette(&self) -> Option<Palette> {
+        Some(palette::palette())
     }
 
     fn array_form(&self) -> Option<ArrayForm> {

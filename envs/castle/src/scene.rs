@@ -30,11 +30,11 @@ const METALS: [Color; LETTERS] =
 const FULL: [f32; 4] = [0.0, 0.0, 1.0, 1.0];
 const MIDDLE: [f32; 2] = [0.5, 0.5];
 
-static FLOOR: Look =
+pub(crate) static FLOOR: Look =
     Look::new("floor", ". ", JOINT, &[Rect([0.02, 0.02, 0.96, 0.96], 0.06, FLAGSTONE)])
         .paper(FLAGSTONE);
 
-static WALL: Look = Look::new(
+pub(crate) static WALL: Look = Look::new(
     "wall",
     "##",
     STONE,
@@ -84,11 +84,11 @@ const fn barred([a, b, c, d]: [Shape; 4]) -> [Shape; 7] {
     ]
 }
 
-static EXIT: Look = Look::new("exit", "()", NIGHT, &arch(WHITE)).emoji("🚪").paper(DAWN);
+pub(crate) static EXIT: Look = Look::new("exit", "()", NIGHT, &arch(WHITE)).emoji("🚪").paper(DAWN);
 static LOCKED_EXIT: Look =
     Look::new("locked_exit", "XX", DAWN, &barred(arch(NIGHT))).emoji("🔒").paper(NIGHT);
 
-static PRISONER: Look = Look::new(
+pub(crate) static PRISONER: Look = Look::new(
     "prisoner",
     "P ",
     WHITE,
@@ -114,7 +114,7 @@ const fn key(metal: Color) -> [Shape; 4] {
     ]
 }
 
-static KEYS: [Look; LETTERS] = [
+pub(crate) static KEYS: [Look; LETTERS] = [
     Look::new("key_a", "a ", METALS[0], &key(METALS[0])),
     Look::new("key_b", "b ", METALS[1], &key(METALS[1])),
     Look::new("key_c", "c ", METALS[2], &key(METALS[2])),
@@ -125,7 +125,7 @@ const fn door(metal: Color) -> [Shape; 2] {
     [Rect(FULL, 0.0, NIGHT), Rect([0.05, 0.05, 0.9, 0.9], 0.1, metal)]
 }
 
-static DOORS: [Look; LETTERS] = [
+pub(crate) static DOORS: [Look; LETTERS] = [
     Look::new("door_a", "A ", NIGHT, &door(METALS[0])).paper(METALS[0]),
     Look::new("door_b", "B ", NIGHT, &door(METALS[1])).paper(METALS[1]),
     Look::new("door_c", "C ", NIGHT, &door(METALS[2])).paper(METALS[2]),
@@ -151,14 +151,22 @@ const fn guard(dir: usize, color: Color) -> [Shape; 4] {
     [Polygon(&POINTERS[dir], color), body, Disc(MIDDLE, 0.21, NIGHT), Disc(MIDDLE, 0.16, IRON)]
 }
 
+/// A guard on a chase has an exclamation mark, so that its colour is not all that tells.
+const fn chaser(dir: usize, color: Color) -> [Shape; 4] {
+    let [pointer, body, ..] = guard(dir, color);
+    [pointer, body, Line(&[[0.5, 0.3], [0.5, 0.52]], 0.13, WHITE), Disc([0.5, 0.69], 0.07, WHITE)]
+}
+
 const fn raider(dir: usize, color: Color) -> [Shape; 4] {
     let head = [Disc(MIDDLE, 0.21, NIGHT), Disc(MIDDLE, 0.17, SKIN)];
     [Polygon(&POINTERS[dir], WHITE), Disc(MIDDLE, 0.35, color), head[0], head[1]]
 }
 
-static GUARDS: [[Look; 4]; 2] =
-    [facing_looks!("guard", "G", guard, LIVERY), facing_looks!("guard_chasing", "G", guard, ALARM)];
-static PLAYER: [[Look; 4]; 2] = [
+pub(crate) static GUARDS: [[Look; 4]; 2] = [
+    facing_looks!("guard", "G", guard, LIVERY),
+    facing_looks!("guard_chasing", "G", chaser, ALARM),
+];
+pub(crate) static PLAYER: [[Look; 4]; 2] = [
     facing_looks!("player", "@", raider, CLOAK),
     facing_looks!("player_protected", "*", raider, WHITE),
 ];

@@ -1,9 +1,16 @@
-//! A set of up to `64 × N` cells.
+//! A set of up to `64 × N` cells. In WebAssembly the commonest operations are not forced inline, which
+//! keeps the download small.
 
 use std::array::from_fn;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Sub, SubAssign};
 
 use crate::Rng;
+
+/// The `N` to compile a game for, where its boards need this many words. WebAssembly has only the
+/// largest, since each further one adds a copy of the game to the download.
+pub const fn board_words(needed: usize) -> usize {
+    if cfg!(target_family = "wasm") { 16 } else { needed }
+}
 
 /// A bitboard of `N` words. A [`Grid`](crate::Grid) says which cell each bit stands for.
 ///
@@ -17,13 +24,13 @@ impl<const N: usize> Bits<N> {
     pub const EMPTY: Self = Self([0; N]);
 
     /// The set that holds only `index`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn single(index: usize) -> Self {
         Self(from_fn(|word| u64::from(word == index / 64) << (index % 64)))
     }
 
     /// The cells that are in any of `sets`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn union(sets: impl IntoIterator<Item = Self>) -> Self {
         let mut all = Self::EMPTY;
         for set in sets {
@@ -39,7 +46,7 @@ impl<const N: usize> Bits<N> {
     }
 
     /// Whether no cell is set.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn is_empty(self) -> bool {
         !self.any()
     }
@@ -74,7 +81,7 @@ impl<const N: usize> Bits<N> {
     }
 
     /// How many cells are set.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn count(self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -144,7 +151,7 @@ macro_rules! set_operation {
             // This must not work in place on `self`. If a closure that passes its argument on to
             // here is called twice with one value, rustc 1.95 hands both calls the same memory
             // (rust-lang/rust#155241).
-            #[inline(always)]
+            #[cfg_attr(not(target_family = "wasm"), inline(always))]
             fn $op(self, other: Self) -> Self {
                 let mut words = [0; N];
                 for i in 0..N {
@@ -156,7 +163,7 @@ macro_rules! set_operation {
         }
 
         impl<const N: usize> $Assign for Bits<N> {
-            #[inline(always)]
+            #[cfg_attr(not(target_family = "wasm"), inline(always))]
             fn $assign(&mut self, other: Self) {
                 *self = $Op::$op(*self, other);
             }

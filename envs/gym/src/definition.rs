@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::Palette;
 use crate::scene::Color;
 use crate::{Action, Error, Generator, Guide, Level, OptionKind, OptionSpec, Options};
 use crate::{ArrayForm, Isa, LevelEntry, Notation, ParseError, Proof, Result, Rules, Size, Split};
@@ -285,6 +286,11 @@ pub trait Definition: Send + Sync {
 
     /// How its levels are written as arrays and mutated. The sampler `accel` needs this.
     fn array_form(&self) -> Option<ArrayForm> {
+        None
+    }
+
+    /// What the level editor draws with. A game without it has no editor.
+    fn palette(&self) -> Option<Palette> {
         None
     }
 

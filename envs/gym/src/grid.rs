@@ -101,14 +101,14 @@ impl<const N: usize> Grid<N> {
 
     /// Every cell moved one step. What would leave the board is dropped. It has no branch, so a
     /// direction that cannot be predicted costs nothing extra.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn shift(&self, bits: Bits<N>, dir: Dir) -> Bits<N> {
         let (up, down) = self.stride[dir as usize];
         (bits & self.inner[dir as usize]).shl(up).shr(down)
     }
 
     /// [`shift`](Self::shift) in each direction, at half the cost of four calls.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn shifts(&self, bits: Bits<N>) -> [Bits<N>; 4] {
         let row = self.size.width as u32;
         [

@@ -17,6 +17,8 @@ pub struct Guide {
     pub tagline: &'static str,
     /// The rules, in a few sentences.
     pub rules: &'static str,
+    /// What a player should know besides, as headings with a few sentences each.
+    pub tips: &'static [(&'static str, &'static str)],
     /// The accent colour in a menu.
     pub color: Color,
     /// What the things on the board are: the start of a [look](crate::scene::Look)'s name, and its
@@ -28,6 +30,12 @@ pub struct Guide {
     pub clock: Clock,
     /// An option, and the values of it that a menu offers beside the standard game.
     pub menu_option: (&'static str, &'static [&'static str]),
+    /// What some of those values mean, where their names do not tell.
+    pub mode_notes: &'static [(&'static str, &'static str)],
+    /// The game's texts in other languages, as a JSON list of `[English, German, Spanish]`. They are
+    /// those of this guide, the palette, the scenes and the titles of levels. `{}` stands for a part
+    /// that varies. A text that is not listed stays English.
+    pub translations: &'static str,
     /// How a browser animates the looks whose names start with each prefix.
     pub animations: &'static [(&'static str, Animation)],
 }
@@ -38,11 +46,14 @@ impl Guide {
         Self {
             tagline,
             rules,
+            tips: &[],
             color,
             legend: &[],
             controls: Vec::new(),
             clock: Clock::TurnBased,
             menu_option: ("", &[]),
+            mode_notes: &[],
+            translations: "[]",
             animations: &[("player", Animation::Glide)],
         }
     }
@@ -66,6 +77,21 @@ impl Guide {
     /// Sets the [`menu_option`](Self::menu_option).
     pub fn with_menu_option(self, name: &'static str, values: &'static [&'static str]) -> Self {
         Self { menu_option: (name, values), ..self }
+    }
+
+    /// Sets the [`tips`](Self::tips).
+    pub fn with_tips(self, tips: &'static [(&'static str, &'static str)]) -> Self {
+        Self { tips, ..self }
+    }
+
+    /// Sets the [`mode_notes`](Self::mode_notes).
+    pub fn with_mode_notes(self, mode_notes: &'static [(&'static str, &'static str)]) -> Self {
+        Self { mode_notes, ..self }
+    }
+
+    /// Sets the [`translations`](Self::translations).
+    pub fn with_translations(self, translations: &'static str) -> Self {
+        Self { translations, ..self }
     }
 
     /// Sets the [`animations`](Self::animations).
@@ -133,7 +159,7 @@ impl Control {
 pub enum Trigger {
     /// Each press acts in one step.
     Press,
-    /// A press acts in one step, and a key that stays down soon acts in every step, as in walking.
+    /// A press acts in one step, and a key that stays down acts in every step, as in walking.
     Repeat,
     /// It acts in every step for as long as the key is down, as a shield does.
     Hold,

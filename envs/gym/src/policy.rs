@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Action, Budget, Result, Rng, VecEnv};
 
 /// Something that chooses actions for a batch.
@@ -28,6 +30,24 @@ pub trait Policy {
     fn expansions(&self, _slot: usize) -> Option<u64> {
         None
     }
+
+    /// What it made of `slot` in the latest [`act`](Self::act), if it is a network.
+    fn assessment(&self, _slot: usize) -> Option<Assessment> {
+        None
+    }
+}
+
+/// A network's outputs for one state, in terms that can be shown to a person.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assessment {
+    /// Each legal action, with its probability or else its Q-value.
+    pub actions: Vec<(Action, f32)>,
+    /// Whether those are probabilities.
+    pub has_probabilities: bool,
+    /// The state's value.
+    pub value: f32,
+    /// Whether that is the discounted probability of a win, and not the expected return.
+    pub value_is_probability: bool,
 }
 
 /// Samples uniformly among the legal actions, with a separate random stream for each episode.

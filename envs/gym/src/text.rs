@@ -22,15 +22,28 @@ pub fn read(path: &Path) -> Result<String> {
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and [`normalize`]s the result. Invalid bytes
 /// become U+FFFD.
 pub fn decode(bytes: &[u8]) -> Result<String, ParseError> {
+    check_size(bytes)?;
+    check(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+/// As [`decode`], for a file that a browser has decoded already.
+pub fn accept(text: &str) -> Result<String, ParseError> {
+    check_size(text.as_bytes()).and_then(|()| check(text))
+}
+
+fn check_size(bytes: &[u8]) -> Result<(), ParseError> {
     if bytes.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
         return Err(ParseError::new(format!("the file is larger than the limit of {limit} MiB")));
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    Ok(())
+}
+
+fn check(text: &str) -> Result<String, ParseError> {
     if text.contains('\0') {
         return Err(ParseError::new("this is not a text file, or not one saved as UTF-8"));
     }
-    Ok(normalize(&text))
+    Ok(normalize(text))
 }
 
 /// Makes every line end `\n` and every kind of space but the tab a plain one, and drops invisible

@@ -11,13 +11,16 @@ mod generate;
 mod guide;
 mod lanes;
 mod observe;
+mod palette;
 mod rules;
 mod scene;
 mod solve;
 
 use bitgym_gym::drawing::unwrapped;
-use bitgym_gym::{ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec};
-use bitgym_gym::{ArrayForm, Grid};
+use bitgym_gym::{
+    ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec, board_words,
+};
+use bitgym_gym::{ArrayForm, Grid, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 
 use crate::board::Puzzle;
@@ -51,9 +54,11 @@ impl Definition for Lava {
 
     fn source(&self, options: &Options) -> Result<Source> {
         Ok(match options.get("difficulty") {
-            Some("medium") => Source::pools(LevelGenerator::<2>::new(&MEDIUM), 128),
-            Some("hard") => Source::pools(LevelGenerator::<3>::new(&HARD), 256),
-            _ => Source::pools(LevelGenerator::<1>::new(&EASY), 64),
+            Some("medium") => {
+                Source::pools(LevelGenerator::<{ board_words(2) }>::new(&MEDIUM), 128)
+            }
+            Some("hard") => Source::pools(LevelGenerator::<{ board_words(3) }>::new(&HARD), 256),
+            _ => Source::pools(LevelGenerator::<{ board_words(1) }>::new(&EASY), 64),
         })
     }
 
@@ -64,10 +69,16 @@ impl Definition for Lava {
             step_cost: options.parse("step_cost").unwrap_or_default(),
         };
         Ok(match size.area().div_ceil(64) {
-            ..=1 => Rules::with_lanes::<_, StateColumns<1>>(Rulebook::new(size, rewards)),
-            2 => Rules::with_lanes::<_, StateColumns<2>>(Rulebook::new(size, rewards)),
-            3 => Rules::with_lanes::<_, StateColumns<3>>(Rulebook::new(size, rewards)),
-            4..=6 => Rules::new(Rulebook::<6>::new(size, rewards)),
+            ..=1 => Rules::with_lanes::<_, StateColumns<{ board_words(1) }>>(Rulebook::new(
+                size, rewards,
+            )),
+            2 => Rules::with_lanes::<_, StateColumns<{ board_words(2) }>>(Rulebook::new(
+                size, rewards,
+            )),
+            3 => Rules::with_lanes::<_, StateColumns<{ board_words(3) }>>(Rulebook::new(
+                size, rewards,
+            )),
+            4..=6 => Rules::new(Rulebook::<{ board_words(6) }>::new(size, rewards)),
             _ => Rules::new(Rulebook::<16>::new(size, rewards)),
         })
     }
@@ -78,6 +89,10 @@ impl Definition for Lava {
 
     fn write_level(&self, level: &Level, format: &str) -> Result<String> {
         files::write(level, format)
+    }
+
+    fn palette(&self) -> Option<Palette> {
+        Some(palette::palette())
     }
 
     fn array_form(&self) -> Option<ArrayForm> {

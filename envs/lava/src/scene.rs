@@ -26,10 +26,10 @@ const TEAL: Color = Color::rgb(0x145c63);
 
 const FULL: [f32; 4] = [0.0, 0.0, 1.0, 1.0];
 
-static FLOOR: Look =
+pub(crate) static FLOOR: Look =
     Look::new("floor", ". ", MORTAR, &[Rect([0.03, 0.03, 0.94, 0.94], 0.08, TILE)]).paper(TILE);
 
-static WALL: Look = Look::new(
+pub(crate) static WALL: Look = Look::new(
     "wall",
     "##",
     STONE,
@@ -43,7 +43,7 @@ static WALL: Look = Look::new(
 .paper(STONE);
 
 /// Four loose stones, so that a fluid inside shows through.
-static CRACKED: Look = Look::new(
+pub(crate) static CRACKED: Look = Look::new(
     "cracked_wall",
     "%%",
     Color::rgb(0xaab2c8),
@@ -60,7 +60,7 @@ const fn lava(name: &'static str, shapes: &'static [Shape]) -> Look {
 }
 
 /// Two patterns alternate, so that a lake of lava does not look tiled.
-static LAVA: [Look; 2] = [
+pub(crate) static LAVA: [Look; 2] = [
     lava(
         "lava",
         &[
@@ -78,7 +78,7 @@ static LAVA: [Look; 2] = [
     ),
 ];
 
-static WATER: Look = Look::new(
+pub(crate) static WATER: Look = Look::new(
     "water",
     "~~",
     FOAM,
@@ -100,7 +100,7 @@ const fn target(color: Color) -> [Shape; 4] {
     ]
 }
 
-static GOAL: Look = Look::new("goal", "()", MINT, &target(MINT)).emoji("🏁");
+pub(crate) static GOAL: Look = Look::new("goal", "()", MINT, &target(MINT)).emoji("🏁");
 /// A goal while orbs remain.
 static SHUT_GOAL: Look = Look::new("shut_goal", "()", MOSS, &barred(target(MOSS))).emoji("🔒");
 
@@ -109,7 +109,7 @@ const fn barred([a, b, c, d]: [Shape; 4]) -> [Shape; 5] {
     [a, b, c, d, Rect([0.06, 0.43, 0.88, 0.14], 0.05, WHITE)]
 }
 
-static ORB: Look = Look::new(
+pub(crate) static ORB: Look = Look::new(
     "orb",
     "<>",
     VIOLET,
@@ -128,7 +128,7 @@ const CRATE: [Shape; 4] = [
     Line(&[[0.83, 0.17], [0.17, 0.83]], 0.07, GRAIN),
 ];
 
-static BOX: Look = Look::new("box", "[]", WOOD, &CRATE).emoji("📦");
+pub(crate) static BOX: Look = Look::new("box", "[]", WOOD, &CRATE).emoji("📦");
 
 /// Marks on a box or a door that hides something.
 static HIDDEN_ORB: Look = Look::new(
@@ -164,7 +164,7 @@ static IN_WATER: [Look; 4] = [
     in_fluid("orb_in_water", "~*", &ORB),
 ];
 
-static DOOR: Look = Look::new(
+pub(crate) static DOOR: Look = Look::new(
     "door",
     "==",
     WHITE,
@@ -182,7 +182,7 @@ const FROWN: Shape = Line(&[[0.35, 0.69], [0.44, 0.61], [0.56, 0.61], [0.65, 0.6
 const GRIN: Shape = Polygon(&[[0.32, 0.57], [0.68, 0.57], [0.6, 0.73], [0.4, 0.73]], NIGHT);
 const GASP: Shape = Disc([0.5, 0.66], 0.08, NIGHT);
 
-static PLAYER: Look = Look::new("player", ":)", SKIN, &face(SKIN, SMILE)).emoji("🙂");
+pub(crate) static PLAYER: Look = Look::new("player", ":)", SKIN, &face(SKIN, SMILE)).emoji("🙂");
 static SWIMMING: Look = Look::new("player_in_water", ":o", SKIN, &face(SKIN, GASP)).emoji("😮");
 static BURNED: Look = Look::new("player_in_lava", "X(", WHITE, &face(WHITE, FROWN)).emoji("🥵");
 static WINNER: Look = Look::new("player_won", ":D", MINT, &face(MINT, GRIN)).emoji("🥳");

@@ -10,12 +10,13 @@ mod game;
 mod generate;
 mod guide;
 mod lanes;
+mod palette;
 mod rules;
 mod scene;
 mod solve;
 
-use bitgym_gym::{ActionSymmetry, BuiltinLevel, Definition, Guide, Level, LevelEntry};
-use bitgym_gym::{ArrayForm, Grid};
+use bitgym_gym::{ActionSymmetry, BuiltinLevel, Definition, Guide, Level, LevelEntry, board_words};
+use bitgym_gym::{ArrayForm, Grid, Palette};
 use bitgym_gym::{Notation, Options, ParKind, ParseError, Result, Rules, Setup, Source, Spec};
 
 use crate::board::Board;
@@ -48,19 +49,25 @@ impl Definition for Sokoban {
 
     fn source(&self, options: &Options) -> Result<Source> {
         let source = match options.get("difficulty") {
-            Some("medium") => Source::pools(LevelGenerator::<2>::new(&MEDIUM), MAX_STEPS),
-            Some("hard") => Source::pools(LevelGenerator::<2>::new(&HARD), MAX_STEPS),
-            _ => Source::pools(LevelGenerator::<1>::new(&EASY), MAX_STEPS),
+            Some("medium") => {
+                Source::pools(LevelGenerator::<{ board_words(2) }>::new(&MEDIUM), MAX_STEPS)
+            }
+            Some("hard") => {
+                Source::pools(LevelGenerator::<{ board_words(2) }>::new(&HARD), MAX_STEPS)
+            }
+            _ => Source::pools(LevelGenerator::<{ board_words(1) }>::new(&EASY), MAX_STEPS),
         };
         Ok(source.limiting_datasets())
     }
 
     fn rules(&self, &Setup { size, .. }: &Setup<'_>) -> Result<Rules> {
         Ok(match size.area().div_ceil(64) {
-            ..=2 if size.width > lanes::MAX_WIDTH => Rules::new(Rulebook::<5>::new(size)),
-            ..=1 => Rules::with_lanes::<_, StateColumns<1>>(Rulebook::new(size)),
-            2 => Rules::with_lanes::<_, StateColumns<2>>(Rulebook::new(size)),
-            3..=5 => Rules::new(Rulebook::<5>::new(size)),
+            ..=2 if size.width > lanes::MAX_WIDTH => {
+                Rules::new(Rulebook::<{ board_words(5) }>::new(size))
+            }
+            ..=1 => Rules::with_lanes::<_, StateColumns<{ board_words(1) }>>(Rulebook::new(size)),
+            2 => Rules::with_lanes::<_, StateColumns<{ board_words(2) }>>(Rulebook::new(size)),
+            3..=5 => Rules::new(Rulebook::<{ board_words(5) }>::new(size)),
             _ => Rules::new(Rulebook::<16>::new(size)),
         })
     }
@@ -79,6 +86,10 @@ impl Definition for Sokoban {
 
     fn notation(&self) -> Option<&dyn Notation> {
         Some(&Lurd)
+    }
+
+    fn palette(&self) -> Option<Palette> {
+        Some(palette::palette())
     }
 
     fn array_form(&self) -> Option<ArrayForm> {

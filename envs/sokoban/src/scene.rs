@@ -22,11 +22,11 @@ const DENIM: Color = Color::rgb(0x4f9df0);
 const SKIN: Color = Color::rgb(0xf6cfa6);
 const HELMET: Color = Color::rgb(0xffd93b);
 
-static FLOOR: Look =
+pub(crate) static FLOOR: Look =
     Look::new("floor", "  ", SEAM, &[Rect([0.02, 0.02, 0.96, 0.96], 0.04, CONCRETE)])
         .paper(CONCRETE);
 
-static WALL: Look = Look::new(
+pub(crate) static WALL: Look = Look::new(
     "wall",
     "##",
     BRICK,
@@ -43,7 +43,7 @@ static WALL: Look = Look::new(
 .paper(BRICK);
 
 /// Four corner marks, which show around a player who stands on them.
-static TARGET: Look = Look::new(
+pub(crate) static TARGET: Look = Look::new(
     "target",
     "::",
     LEAF,
@@ -72,14 +72,14 @@ const TICK: [Shape; 2] = [
 const CROSS: [Shape; 2] =
     [Line(&[[0.3, 0.3], [0.7, 0.7]], 0.1, ALARM), Line(&[[0.7, 0.3], [0.3, 0.7]], 0.1, ALARM)];
 
-static BOX: Look =
+pub(crate) static BOX: Look =
     Look::new("box", "[]", BARK, &crate_of(PINE, BARK, PLANKS)).emoji("📦").paper(PINE);
 static PLACED: Look =
     Look::new("box_placed", "{}", FOREST, &crate_of(LEAF, FOREST, TICK)).emoji("✅").paper(LEAF);
 static STUCK: Look =
     Look::new("box_stuck", "><", ALARM, &crate_of(ASH, SEAM, CROSS)).emoji("❌").paper(ASH);
 
-static PLAYER: Look = Look::new(
+pub(crate) static PLAYER: Look = Look::new(
     "player",
     "@@",
     HELMET,

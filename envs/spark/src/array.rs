@@ -29,15 +29,15 @@ const PLANES: [Plane; 21] = [
     Plane::flag("bonus"),
     Plane::counter("recipe", RECIPES.len() as u8),
 ];
-const START: usize = 0;
-const WALL: usize = 1;
-const SWITCH: usize = 2;
-const PARTICLE: usize = 3;
-const DIODE: usize = 4;
-const VIA: usize = 5;
-const CAPACITOR: usize = 6;
-const DROP: usize = 7;
-const SPARKS: usize = 8;
+pub(crate) const START: usize = 0;
+pub(crate) const WALL: usize = 1;
+pub(crate) const SWITCH: usize = 2;
+pub(crate) const PARTICLE: usize = 3;
+pub(crate) const DIODE: usize = 4;
+pub(crate) const VIA: usize = 5;
+pub(crate) const CAPACITOR: usize = 6;
+pub(crate) const DROP: usize = 7;
+pub(crate) const SPARKS: usize = 8;
 const SETTINGS: usize = SPARKS + MAX_SPARKS;
 
 const EDITS: [Edit; 7] = [
@@ -53,7 +53,7 @@ const EDITS: [Edit; 7] = [
 pub(crate) const FORM: ArrayForm = ArrayForm::new(&PLANES, write, read, &EDITS);
 
 /// The plane and the value of each of the board's layers.
-fn places() -> impl Iterator<Item = (usize, u8)> {
+pub(crate) fn places() -> impl Iterator<Item = (usize, u8)> {
     let counts = [(WALL, 1), (SWITCH, 2), (PARTICLE, 1), (DIODE, 4), (VIA, MAX_VIAS as u8)];
     counts.into_iter().flat_map(|(plane, count)| (1..=count).map(move |value| (plane, value)))
 }

@@ -24,6 +24,7 @@ mod guide;
 mod heat;
 mod observe;
 mod others;
+mod palette;
 mod prover;
 mod reach;
 mod rules;
@@ -32,9 +33,11 @@ mod scene;
 mod solve;
 mod state;
 
-use bitgym_gym::ArrayForm;
 use bitgym_gym::drawing::unwrapped;
-use bitgym_gym::{ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, board_words,
+};
+use bitgym_gym::{ArrayForm, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
 
 use crate::board::WORDS;
@@ -79,10 +82,10 @@ impl Definition for Spark {
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
         let (size, is_run) = (setup.size, setup.options.get("mode") == Some("run"));
         Ok(match size.area().div_ceil(64) {
-            1 => Rules::new(Rulebook::<1>::new(size, is_run)),
-            2 => Rules::new(Rulebook::<2>::new(size, is_run)),
-            3 => Rules::new(Rulebook::<3>::new(size, is_run)),
-            4 | 5 => Rules::new(Rulebook::<5>::new(size, is_run)),
+            1 => Rules::new(Rulebook::<{ board_words(1) }>::new(size, is_run)),
+            2 => Rules::new(Rulebook::<{ board_words(2) }>::new(size, is_run)),
+            3 => Rules::new(Rulebook::<{ board_words(3) }>::new(size, is_run)),
+            4 | 5 => Rules::new(Rulebook::<{ board_words(5) }>::new(size, is_run)),
             _ => Rules::new(Rulebook::<WORDS>::new(size, is_run)),
         })
     }
@@ -101,6 +104,10 @@ impl Definition for Spark {
 
     fn prove(&self, level: &Level) -> Result<Proof> {
         prover::report(level)
+    }
+
+    fn palette(&self) -> Option<Palette> {
+        Some(palette::palette())
     }
 
     fn array_form(&self) -> Option<ArrayForm> {

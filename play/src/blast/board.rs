@@ -142,6 +142,16 @@ impl BoardView {
 
     /// The points that are missing for the next level.
     pub fn points_to_next_level(&self) -> u64 {
-        (10_000 * ((1 << self.level.min(40)) - 1u64)).saturating_sub(self.score)
+        first_score_of(self.level + 1).saturating_sub(self.score)
     }
+
+    /// The share of this level's points that have been scored.
+    pub fn level_share(&self) -> f64 {
+        let span = first_score_of(self.level + 1) - first_score_of(self.level);
+        1.0 - self.points_to_next_level() as f64 / span.max(1) as f64
+    }
+}
+
+fn first_score_of(level: u64) -> u64 {
+    10_000 * ((1 << level.saturating_sub(1).min(40)) - 1)
 }

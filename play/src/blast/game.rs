@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bitgym_blast::{Objective, Position, Round, quality};
+use bitgym_blast::quality;
 use bitgym_gym::{Action, Error, Result, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,21 +10,25 @@ use serde_json::Value;
 use super::banners::{BannerHistory, MoveSummary};
 use super::board::{ACCEPT, BoardView, PieceMove, full_lines};
 use super::worlds::{WORLDS, WorldProgress};
-use crate::platform::{JobResult, in_background};
+use crate::job::{SolverAnswer, Work};
+use crate::mailbox::{Pending, take_answer};
 use crate::player::Player;
 use crate::profile::BlastRecords;
+use crate::request::{Mode, SaveSlot};
 use crate::session::Session;
 
 /// The time between two moves of the bot.
 pub const BOT_PACE: Duration = Duration::from_millis(450);
 
-const FILE: &str = "blast.json";
 /// The move that puts the first piece into the gap of a person's very first board.
 const TUTORIAL_MOVE: PieceMove = PieceMove { slot: 0, cell: 8 * 6 + 3 };
 
 /// A game is saved as its seed and its moves, so it goes on with the same pieces to come.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct SavedGame {
+    /// See [`SaveSlot::task`].
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    task: String,
     /// Written as text, since many JSON readers round numbers above 2^53.
     seed: String,
     /// Whether it is the person's first game, which starts on the tutorial board.
@@ -73,71 +77,118 @@ pub struct BlastGame {
     pub statistics: Statistics,
     /// The person's records over all games.
     pub records: BlastRecords,
-    /// Only the standard game is saved and sets records. Its task has two levels: the empty board
-    /// and the tutorial board.
-    is_standard: bool,
+    slot: Option<SaveSlot>,
+    /// The game as it was last read or written here.
     save: SavedGame,
     banners: BannerHistory,
-    /// The solver's best play of this round. A move never waits for it.
-    best_round: JobResult<Option<Round>>,
+    /// The search for the solver's best play of this round. A move never waits for it.
+    round_search: Option<Pending<SolverAnswer>>,
+}
+
+impl SaveSlot {
+    fn blast_game(&self, player: &Player) -> Option<SavedGame> {
+        player.saves().load::<SavedGame>(&self.name).filter(|save| save.task == self.task)
+    }
 }
 
 impl BlastGame {
-    /// The saved game if there is one, and else a new game.
+    /// The saved game if there is one, and else a new game. The classic game's task has two levels:
+    /// the empty board and the tutorial board.
     pub(crate) fn resume(
         task: &Task,
-        is_standard: bool,
+        mode: Mode,
+        slot: Option<SaveSlot>,
         seed: u64,
         player: Player,
     ) -> Result<Self> {
-        let saved = is_standard.then(|| player.saves().load(FILE)).flatten();
-        match saved.map(|save| Self::replay(task, is_standard, save, player.clone())) {
-            Some(Ok(game)) if !game.save.actions.is_empty() => return Ok(game),
-            Some(Err(_)) => player.saves().set_aside(FILE),
-            _ => {}
+        let saved = slot.as_ref().and_then(|slot| slot.blast_game(&player));
+        let helped = saved.as_ref().is_some_and(|save| save.hints || save.bot);
+        if let Some(save) = saved.filter(|save| !save.actions.is_empty()) {
+            match (Self::replay(task, mode.clone(), slot.clone(), save, player.clone()), &slot) {
+                (Ok(mut game), _) => return game.save_progress(0, 0).map(|()| game),
+                (Err(_), slot) => slot.iter().for_each(|slot| player.saves().set_aside(&slot.name)),
+            }
         }
-        Self::new(task, is_standard, seed, player)
+        Self::new(task, mode, slot, (seed, helped), player)
     }
 
-    fn new(task: &Task, is_standard: bool, seed: u64, player: Player) -> Result<Self> {
+    /// `helped` says whether the previous game had help, which counts if this one has the same seed.
+    fn new(
+        task: &Task,
+        mode: Mode,
+        slot: Option<SaveSlot>,
+        (seed, helped): (u64, bool),
+        player: Player,
+    ) -> Result<Self> {
         let BlastRecords { moves, opening, best: record_before, .. } = player.profile().blast;
-        let (seed, is_first) = (seed.to_string(), is_standard && moves == 0);
-        let save = SavedGame { seed, is_first, opening, record_before, ..SavedGame::default() };
-        Self::replay(task, is_standard, save, player)
+        let save = SavedGame {
+            task: slot.as_ref().map_or(String::new(), |slot| slot.task.clone()),
+            seed: seed.to_string(),
+            is_first: mode == Mode::Classic && moves == 0,
+            opening,
+            record_before,
+            hints: helped && matches!(mode, Mode::Daily(_)),
+            ..SavedGame::default()
+        };
+        Self::replay(task, mode, slot, save, player)
     }
 
-    fn replay(task: &Task, is_standard: bool, save: SavedGame, player: Player) -> Result<Self> {
+    fn replay(
+        task: &Task,
+        mode: Mode,
+        slot: Option<SaveSlot>,
+        save: SavedGame,
+        player: Player,
+    ) -> Result<Self> {
         let damaged = || Error::Damaged("the saved game cannot be played".into());
         let (seed, records) = (save.seed.parse().map_err(|_| damaged())?, player.profile().blast);
-        let mut session = Session::new(task, seed, Some(save.is_first.into()), player)?;
+        let mut session = Session::new(task, mode, seed, Some(save.is_first.into()), player)?;
         (session.help.hints, session.help.bot) = (save.hints, save.bot);
         session.already_recorded = save.actions.len();
         let (view, actions) = (BoardView::of(session.env()), save.actions.clone());
-        let (statistics, banners, best_round) = Default::default();
+        let (statistics, banners, round_search) = Default::default();
         let mut game =
-            Self { session, view, statistics, records, is_standard, save, banners, best_round };
+            Self { session, view, statistics, records, slot, save, banners, round_search };
         for action in actions {
             game.step(action)?.ok_or_else(damaged)?;
         }
-        if game.view.score > game.save.record_before {
+        if game.has_beaten_the_record() {
             // The new record was announced before the game was saved, so mark it as shown.
             game.choose_banner(&MoveSummary { beats_record: true, ..MoveSummary::default() });
         }
-        game.solve_new_round();
-        Ok(game)
+        game.solve_new_round().map(|()| game)
     }
 
-    /// Gives this game up and starts another.
+    /// Gives this game up and starts another, unless it has gone on elsewhere.
     pub fn restart(&mut self) -> Result<()> {
+        if self.catch_up()? {
+            return Ok(());
+        }
+        self.leave()?;
         let old = &self.session;
-        old.leave()?;
-        let mut new =
-            Self::new(old.env().task(), self.is_standard, old.next_seed(), old.player.clone())?;
-        new.session.help.hints = old.daily.is_some() && (old.help.hints || old.help.bot);
-        new.session.daily = old.daily.clone();
-        *self = new;
-        self.save_progress(0, 0);
+        let start = (old.next_seed(), old.help.remembered().any());
+        *self = Self::new(
+            old.env().task(),
+            old.mode.clone(),
+            self.slot.clone(),
+            start,
+            old.player.clone(),
+        )?;
+        self.write_save();
         Ok(())
+    }
+
+    /// Saves the game, and records it if it is under way.
+    pub fn leave(&mut self) -> Result<()> {
+        self.session.leave()?;
+        self.save_progress(0, 0)
+    }
+
+    /// Takes in the results of searches, and saves any help that they have given.
+    pub fn poll(&mut self) -> Result<()> {
+        self.session.poll_solver();
+        self.session.poll_bot();
+        self.save_progress(0, 0)
     }
 
     /// The move to suggest at the start of a person's very first game.
@@ -161,31 +212,32 @@ impl BlastGame {
         }
     }
 
-    /// The first move of the solver's best round.
-    pub fn hint(&mut self) -> Option<PieceMove> {
-        self.session.help.hints = true;
-        PieceMove::of(*Position::of(self.session.env())?.solve(Objective::Lines).actions.first()?)
+    /// The first move of the solver's best round, once a hint has found it.
+    pub fn hint(&self) -> Option<PieceMove> {
+        PieceMove::of(self.session.hint()?)
+    }
+
+    /// Whether this game has set a record, and there was one before.
+    pub fn has_beaten_the_record(&self) -> bool {
+        self.sets_records() && (1..self.view.score).contains(&self.save.record_before)
     }
 
     /// Plays and saves a move, unless it is illegal.
     pub fn play(&mut self, action: Action) -> Result<Option<MoveEffects>> {
-        if self.is_stale() {
-            let (old, player) = (&self.session, self.session.player.clone());
-            *self = Self::resume(old.env().task(), true, old.next_seed(), player.clone())?;
-            player.saves().notify("The saved game has gone on elsewhere. This is where it stands.");
+        if self.catch_up()? {
             return Ok(None);
         }
         let before = self.view.clone();
         let Some(mut summary) = self.step(action)? else { return Ok(None) };
-        let (lines, record) = (summary.rows + summary.columns, self.save.record_before);
-        summary.equals_solver =
-            self.best_round.get().and_then(Option::as_ref).is_some_and(|best| {
-                best.lines as usize == summary.earlier_lines + lines
-                    && best.quality == quality(self.view.board.cells)
-            });
-        summary.beats_record = self.sets_records() && record > 0 && self.view.score > record;
-        self.solve_new_round();
-        self.save_progress(1, lines as u64);
+        let lines = summary.rows + summary.columns;
+        let best = summary.ends_round.then(|| take_answer(&mut self.round_search)?.ok()).flatten();
+        summary.equals_solver = best.is_some_and(|SolverAnswer { details, .. }| {
+            details["lines"] == summary.earlier_lines + lines
+                && details["quality"] == quality(self.view.board.cells)
+        });
+        summary.beats_record = self.has_beaten_the_record();
+        self.solve_new_round()?;
+        self.save_progress(1, lines as u64)?;
         let placed = PieceMove::of(action).map_or(0, |it| before.tray[it.slot].cells << it.cell);
         Ok(Some(MoveEffects {
             cleared: full_lines(before.board.cells | placed),
@@ -198,12 +250,26 @@ impl BlastGame {
         self.banners.choose(summary, self.session.player.platform.elapsed())
     }
 
-    /// Whether another page or terminal has saved a game that this one would overwrite.
-    fn is_stale(&self) -> bool {
-        let saved = self.is_standard.then(|| self.session.player.saves().load(FILE)).flatten();
-        saved.is_some_and(|SavedGame { seed, actions, .. }| {
-            !actions.is_empty() && (seed != self.save.seed || actions != self.save.actions)
-        })
+    /// The game that another page or terminal has saved, if this one would overwrite it. Help that was
+    /// taken there on the same seed counts here too.
+    fn newer_save(&mut self) -> Option<SavedGame> {
+        let saved = self.slot.as_ref()?.blast_game(&self.session.player)?;
+        let help = &mut self.session.help;
+        help.hints |= saved.seed == self.save.seed && (saved.hints || saved.bot && !help.bot);
+        let is_known = (&saved.seed, &saved.actions) == (&self.save.seed, &self.save.actions);
+        (!is_known && !saved.actions.is_empty()).then_some(saved)
+    }
+
+    /// Switches to such a game, and returns whether there was one.
+    fn catch_up(&mut self) -> Result<bool> {
+        if self.newer_save().is_none() {
+            return Ok(false);
+        }
+        let (old, player) = (&self.session, self.session.player.clone());
+        let (mode, slot) = (old.mode.clone(), self.slot.clone());
+        *self = Self::resume(old.env().task(), mode, slot, old.next_seed(), player.clone())?;
+        player.saves().notify("gone_on", "");
+        Ok(true)
     }
 
     /// Plays a legal move and counts it in the statistics.
@@ -242,30 +308,42 @@ impl BlastGame {
         }))
     }
 
-    fn solve_new_round(&mut self) {
-        if self.view.pieces_left() == self.view.tray.len() {
-            let position = Position::of(self.session.env());
-            let solve = || Some(position?.solve(Objective::Lines));
-            self.best_round = in_background(self.session.player.platform.as_ref(), solve);
+    fn solve_new_round(&mut self) -> Result<()> {
+        if self.view.pieces_left() == self.view.tray.len() && !self.session.is_over() {
+            self.round_search = Some(self.session.search(Work::Solve)?);
         }
+        Ok(())
     }
 
-    /// A game in which the bot has moved is not the person's own.
-    fn sets_records(&self) -> bool {
-        self.is_standard && !self.session.help.bot
+    /// Only the classic game sets records, and one in which a bot has moved is not the person's own.
+    pub fn sets_records(&self) -> bool {
+        self.session.mode == Mode::Classic && !self.session.help.bot
     }
 
-    /// Saves the game, and adds `moves` and `lines` to the person's totals.
-    fn save_progress(&mut self, moves: u64, lines: u64) {
-        if !self.is_standard {
-            return;
-        }
+    fn to_save(&self) -> SavedGame {
         let session = &self.session;
-        (self.save.hints, self.save.bot) = (session.help.hints, session.help.bot);
-        self.save.actions = if session.is_over() { Vec::new() } else { session.actions.clone() };
-        session.player.saves().save(FILE, &self.save);
-        if self.sets_records() {
-            let profile = session.player.update_profile(|profile| {
+        let is_open = !session.is_over() || session.awaits_name();
+        let actions = if is_open { session.actions.clone() } else { Vec::new() };
+        SavedGame { hints: session.help.hints, bot: session.help.bot, actions, ..self.save.clone() }
+    }
+
+    fn write_save(&mut self) {
+        self.save = self.to_save();
+        self.slot.iter().for_each(|slot| self.session.player.saves().save(&slot.name, &self.save));
+    }
+
+    /// Saves the game if it has changed, and adds `moves` and `lines` to the person's totals.
+    pub(crate) fn save_progress(&mut self, moves: u64, lines: u64) -> Result<()> {
+        if self.to_save() != self.save {
+            let hints = self.session.help.hints;
+            // A hint that has just come must count in a game that has gone on elsewhere, too.
+            if moves == 0 && self.catch_up()? {
+                self.session.help.hints |= hints;
+            }
+            self.write_save();
+        }
+        if self.sets_records() && moves > 0 {
+            let profile = self.session.player.update_profile(|profile| {
                 let records = &mut profile.blast;
                 records.moves = records.moves.saturating_add(moves);
                 records.lines = records.lines.saturating_add(lines);
@@ -274,18 +352,22 @@ impl BlastGame {
             });
             self.records = profile.blast;
         }
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use bitgym_blast::{Objective, Position};
+
     use super::super::board::DECLINE;
     use super::*;
 
     #[test]
     fn the_solver_plays_brilliant_rounds_and_the_statistics_follow() {
         let task = bitgym_suite::registry().task("blast").unwrap().build().unwrap();
-        let mut game = BlastGame::new(&task, false, 1, crate::testing::player()).unwrap();
+        let mut game =
+            BlastGame::resume(&task, Mode::Given, None, 1, crate::testing::player()).unwrap();
         let mut lines = 0;
         for _ in 0..30 {
             let round = Position::of(game.session.env()).unwrap().solve(Objective::Lines);

@@ -76,6 +76,11 @@ impl WorldProgress {
         }
     }
 
+    /// The share of this world's lines that have been cleared.
+    pub fn share(self) -> f64 {
+        1.0 - self.lines_to_next as f64 / WORLD_LINES as f64
+    }
+
     /// The name of the world. Later laps are numbered eclipses.
     pub fn name(self) -> String {
         let name = WORLDS[self.index].name;

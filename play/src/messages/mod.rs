@@ -1,10 +1,14 @@
-//! The translated messages of Blast and of the options. A text has `{name}` where a value goes.
+//! The messages of play in each language. A text has `{name}` where a value goes.
+
+mod translator;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use self::translator::Translator;
 
 static TABLES: LazyLock<[BTreeMap<String, String>; 3]> = LazyLock::new(|| {
     let files = [include_str!("en.json"), include_str!("de.json"), include_str!("es.json")];
@@ -48,6 +52,15 @@ impl Language {
         &TABLES[self as usize]
     }
 
+    /// A number with its thousands separated, as in `12,345` or `12.345`.
+    pub fn number(self, number: u64) -> String {
+        let mark = if self == Self::En { ',' } else { '.' };
+        match number {
+            ..1000 => number.to_string(),
+            _ => format!("{}{mark}{:03}", self.number(number / 1000), number % 1000),
+        }
+    }
+
     /// The message with this key.
     pub fn text(self, key: &'static str) -> &'static str {
         self.messages().get(key).map_or(key, String::as_str)
@@ -59,14 +72,6 @@ impl Language {
             text.replace(&format!("{{{name}}}"), &value.to_string())
         };
         values.iter().fold(self.text(key).to_owned(), fill)
-    }
-}
-
-/// A number with its thousands separated, as in `12,345`.
-pub fn with_commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
     }
 }
 

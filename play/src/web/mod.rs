@@ -1,6 +1,10 @@
-//! Play in a browser. The pages only draw and report input; a [`ClientSession`] plays every move.
+//! Play in a browser. The pages only draw and report input; a [`ClientSession`] plays every move,
+//! on a server or as WebAssembly in the page.
 
 mod client;
+mod games;
+#[cfg(test)]
+mod tests;
 mod views;
 
 pub use self::client::{Call, ClientSession};
@@ -11,20 +15,34 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &str); 13] = files![
-    "play.css",
-    "main.js",
+/// All but those of `web/play/site`, which only the static site has.
+const FILES: &[(&str, &str)] = &files![
     "api.js",
+    "bars.js",
+    "blast/announcer.js",
+    "blast/backdrop.js",
+    "blast/board.js",
+    "blast/gallery.js",
+    "blast/hand.js",
+    "blast/materials.js",
+    "blast/panels.js",
+    "blast/screen.js",
+    "blast/worlds.js",
     "dialogs.js",
+    "editor.js",
+    "files.js",
+    "film.js",
+    "game.js",
+    "help.js",
+    "home.js",
+    "levels.js",
+    "main.js",
+    "play.css",
+    "scene.js",
+    "server.js",
     "sound.js",
     "surface.js",
-    "scene.js",
     "touch.js",
-    "levels.js",
-    "blast.js",
-    "announcer.js",
-    "board.js",
-    "worlds.js",
 ];
 
 /// The content type and the text of the page `/play` or of one of its files. The page also loads

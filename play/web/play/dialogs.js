@@ -1,9 +1,9 @@
-// Questions, options and the gallery of worlds.
+// Questions, menus and the options.
 
 import { h } from "../dom.js";
-import { penOf } from "../paint.js";
 import { call, isOn, menu, translate } from "./api.js";
-import { paintWorld } from "./worlds.js";
+
+/** @typedef {[text: string, act: () => unknown] | false | undefined} Choice */
 
 /** @type {import("./api.js").Setting[]} */
 const SETTINGS = ["sound", "music", "vibration", "reduced_effects", "fullscreen"];
@@ -14,36 +14,49 @@ const LANGUAGES = { en: "English", de: "Deutsch", es: "Español" };
  * @param {string} title
  * @param {import("../dom.js").Child[]} content
  * @param {string[]} answers the first is the default
+ * @param {string} [className]
  * @returns {Promise<number>} the index of the answer, or -1 after Escape
  */
-export function ask(title, content, answers) {
+export function ask(title, content, answers, className = "") {
   const buttons = answers.map((text, i) =>
-    h(
-      "button",
-      { className: i ? "" : "primary", autofocus: !i, onclick: () => dialog.close(String(i)) },
-      text,
-    ),
+    h("button", { className: i ? "" : "primary", onclick: () => dialog.close(String(i)) }, text),
   );
   const parts = content.map((part) => (typeof part === "string" ? h("p", {}, part) : part));
   const actions = h("p", { className: "actions" }, buttons);
-  const dialog = h("dialog", {}, h("h2", {}, title), parts, actions);
+  const properties = { className, "aria-label": title };
+  const dialog = h("dialog", properties, h("h2", {}, title), parts, actions);
+  (dialog.querySelector("[autofocus]") ?? buttons[0]).setAttribute("autofocus", "");
   document.body.append(dialog);
   dialog.showModal();
   dialog.scrollTop = 0;
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
+      // A button that got the focus back would take the game's space and Enter.
+      const focused = document.activeElement;
+      if (focused instanceof HTMLElement && focused.closest(".game .bar")) focused.blur();
       resolve(Number(dialog.returnValue || -1));
     };
   });
 }
 
 /**
- * Asks the question with this message key.
- * @type {(key: string, values?: Record<string, number>) => Promise<number>}
+ * Asks before something that costs the person. A stray Enter cancels.
+ * @type {(title: string, text: string) => Promise<boolean>}
  */
-export const askYesOrNo = (key, values) =>
-  ask(translate(`${key}_title`), [translate(key, values)], [translate("yes"), translate("no")]);
+export const confirm = async (title, text) =>
+  (await ask(title, [text], [translate("cancel"), translate("go_on")])) === 1;
+
+/**
+ * Shows a list of things to do, and does the one that is picked.
+ * @param {string} title
+ * @param {Choice[]} choices
+ */
+export async function choose(title, choices) {
+  const offered = choices.filter((choice) => Array.isArray(choice));
+  const texts = [translate("close"), ...offered.map(([text]) => text)];
+  await offered[(await ask(title, [], texts, "choices")) - 1]?.[1]();
+}
 
 /** @type {() => boolean} */
 export const isAsking = () => document.querySelector("dialog") !== null;
@@ -54,11 +67,9 @@ export const isAsking = () => document.querySelector("dialog") !== null;
  * @returns {boolean}
  */
 export function isForGame({ key, target, ctrlKey, metaKey, altKey }) {
-  const activates =
-    ["Enter", " "].includes(key) &&
-    target instanceof Element &&
-    target.matches(":is(a, button):focus-visible");
-  return !(isAsking() || ctrlKey || metaKey || altKey || activates || key === "Tab");
+  const own = ["Enter", " "].includes(key) ? "a, button, input, select" : "input, select";
+  const isTaken = target instanceof Element && target.matches(own);
+  return !(isAsking() || ctrlKey || metaKey || altKey || isTaken || key === "Tab");
 }
 
 /** Applies the full-screen setting. Browsers allow that only in response to a key or a touch. */
@@ -70,11 +81,7 @@ export function followFullscreen() {
   )?.catch(() => {});
 }
 
-/**
- * @param {string[]} [more] further answers
- * @returns {Promise<number>}
- */
-export function options(more = []) {
+export async function options() {
   const checkboxes = SETTINGS.map((name) => {
     const box = h("input", { type: "checkbox", checked: isOn(name) });
     box.onchange = () => {
@@ -88,33 +95,11 @@ export function options(more = []) {
     h("option", { value, selected: value === menu.language }, text),
   );
   const picker = h("select", {}, languages);
-  picker.onchange = async () => {
-    Object.assign(menu, await call("language", { language: picker.value }));
-    picker.closest("dialog")?.close();
-  };
   const language = h("label", {}, translate("language"), picker);
-  return ask(translate("options"), [...checkboxes, language], [translate("close"), ...more]);
-}
-
-/**
- * @param {(number | null)[]} locks the lines that would unlock each world
- * @param {number} opening
- * @returns {Promise<number>} the world that was chosen, or less than 0
- */
-export async function gallery(locks, opening) {
-  const cards = menu.worlds.map(({ name, colors }, index) => {
-    const [canvas, lines] = [h("canvas", { width: 280, height: 170 }), locks[index]];
-    paintWorld(penOf(canvas), { index, colors, stage: 3 }, 0, 4);
-    const properties = {
-      disabled: lines !== null,
-      "aria-pressed": String(index === opening),
-      onclick: () => card.closest("dialog")?.close(String(index + 1)),
-    };
-    const lock = lines !== null && translate("locked", { lines });
-    /** @type {HTMLButtonElement} */
-    const card = h("button", properties, canvas, h("b", {}, name), lock);
-    return card;
-  });
-  const grid = h("div", { className: "gallery" }, cards);
-  return (await ask(translate("worlds"), [grid], [translate("close")])) - 1;
+  await ask(translate("options"), [...checkboxes, language], [translate("close")]);
+  if (picker.value === menu.language) return;
+  await call("language", { language: picker.value });
+  // A language in the address would win over the choice.
+  history.replaceState(history.state, "", location.pathname + location.hash);
+  dispatchEvent(new Event("redraw"));
 }

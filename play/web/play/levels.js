@@ -3,26 +3,30 @@
 
 import { fill, h } from "../dom.js";
 import { tile } from "../paint.js";
-import { call, compare } from "./api.js";
-import { ask, isForGame, options } from "./dialogs.js";
+import { translate } from "./api.js";
+import { button, stars, tool, topBar } from "./bars.js";
+import { ask, confirm, isForGame } from "./dialogs.js";
+import { GameScreen } from "./game.js";
+import { showHelp } from "./help.js";
 import { SceneView } from "./scene.js";
 import { play, vibrate } from "./sound.js";
-import { followFinger, touchButtons } from "./touch.js";
+import { describeGestures, followFinger, touchButtons } from "./touch.js";
 
 /**
- * @typedef {{rules: string, controls: import("./touch.js").Control[], keys: [string, string][],
- *   animations: import("./scene.js").Animations, real_time: boolean}} Guide
- * @typedef {import("./scene.js").Scene & {readouts: [string, string][], pace: number | null,
- *   legend: [string, string][], level: string, level_number: string | null, steps: number, status: string,
- *   par: number | null, stars: number | null, message: string | null, bot: boolean,
- *   events: {event: string, cell?: number[], at?: number[], to?: number[], chain?: number}[],
- *   update_in: number | null, recorded: {id?: number} | null}} View
+ * @typedef {{help: import("./help.js").Help, controls: import("./touch.js").Control[],
+ *   keys: [string, string][], animations: import("./scene.js").Animations, real_time: boolean,
+ *   par_kind: string | null}} Guide
+ * @typedef {import("./game.js").GameView & import("./scene.js").Scene & {readouts: [string, string][],
+ *   pace: number | null, legend: [string, string][], level: number, has_other_levels: boolean,
+ *   par: number | null, stars: number | null, campaign: number[] | null, tip: string | null,
+ *   message: string | null, is_paused: boolean, guide: Guide,
+ *   events: {event: string, cell?: number[], at?: number[], to?: number[], chain?: number}[]}} View
  */
 
-const SHARED_KEYS =
-  "o lets the bot play · v shows a finished game beside the solver · m is the menu";
 /** The milliseconds that a move glides for in a turn-based game. */
 const TURN_ANIMATION = 110;
+/** The button that restarts asks first after this many moves. */
+const WORTH_KEEPING = 5;
 /**
  * The sound and the sparks of an event, by its name. Any game may emit these.
  * @type {Record<string, [import("./sound.js").Tune, color?: string, shakes?: boolean] | undefined>}
@@ -60,69 +64,103 @@ function keyName({ key }) {
   return /^(.|space|enter|shift|up|right|down|left)$/.test(name) ? name : undefined;
 }
 
-class LevelsScreen {
+/** @extends {GameScreen<View>} */
+export class LevelsScreen extends GameScreen {
   /**
-   * @param {string} game
-   * @param {View & {guide: Guide}} view
+   * @param {import("./api.js").MenuEntry} entry
+   * @param {View} view
    * @param {AbortSignal} signal
    */
-  constructor(game, view, signal) {
-    this.game = game;
+  constructor(entry, view, signal) {
+    super(entry, view, signal);
     this.guide = view.guide;
-    /** @type {View} */
-    this.view = view;
-    this.signal = signal;
     this.scene = new SceneView(view.guide.animations, signal);
     this.title = h("h1");
     this.readouts = h("p", { className: "bar readouts" });
     this.message = h("div", { className: "bar message", role: "status" });
-    this.botButton = this.button("o", "Bot");
-    /** @type {number | undefined} */
-    this.timer = undefined;
-    signal.addEventListener("abort", () => clearTimeout(this.timer));
-    /** The id of the upload of the game that has just ended. @type {number | undefined} */
-    this.upload = undefined;
-    this.show(view, performance.now());
+    /** What `message` shows. Rebuilding its buttons under a finger would lose the click. */
+    this.news = "";
+
+    const [{ canvas }, { controls, real_time: isRealTime }] = [this.scene.surface, view.guide];
+    /** @type {(name: "pause" | "undo" | "redo" | "hint", key: string) => HTMLElement} */
+    const press = (name, key) => tool(name, () => this.key(key, "down"));
+    this.pauseButton = press("pause", "p");
+    const turns = [press("undo", "u"), press("redo", "y"), press("hint", "h")];
+    const tools = [tool("restart", () => this.restart()), this.agentButton];
+    this.element = h(
+      "div",
+      { className: "game" },
+      topBar(
+        this.title,
+        () => this.help(),
+        () => this.more(),
+      ),
+      [this.readouts, canvas, this.message, this.assessment, touchButtons(controls, this.key)],
+      h("div", { className: "bar tools" }, isRealTime ? this.pauseButton : turns, tools),
+      h("p", { className: "bar keys dim" }, this.keysText()),
+    );
+    followFinger(canvas, controls, this.key);
+    addEventListener("keydown", (event) => this.press(event), { signal });
+    addEventListener("keyup", (event) => this.key(keyName(event) ?? "", "up"), { signal });
+    // A page without the focus would miss the release of a key.
+    addEventListener("blur", () => isRealTime && !this.view.bot && this.send("pause"), { signal });
+    this.show(view);
   }
 
-  /**
-   * A button that presses a key.
-   * @param {string} key
-   * @param {string} text
-   * @returns {HTMLButtonElement}
-   */
-  button(key, text) {
-    const onclick = () => this.key(key, "down");
-    return h("button", { onclick, onmousedown: (event) => event.preventDefault() }, text);
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const key = keyName(event);
+    if (!key || !isForGame(event)) return;
+    event.preventDefault();
+    if (!event.repeat || (!this.guide.real_time && !"rnbokh".includes(key))) this.key(key, "down");
   }
 
   /** @type {import("./touch.js").SendKey} */
   key = (key, event) => {
     if (event === "up") return this.guide.real_time && this.send("key", { key, event });
     if (key === "m") location.hash = "";
-    else if (key === "v") return this.upload !== undefined && compare(this.upload);
+    else if (key === "v") this.compare();
     else if (key === "?") this.help();
-    else if (key === "options") Promise.all([this.send("pause"), options()]);
     else this.send("key", { key, event });
   };
 
-  /**
-   * @param {string} command
-   * @param {object} [details]
-   */
-  async send(command, details) {
-    const sent = performance.now();
-    this.show(await call(command, details), sent);
+  async restart() {
+    if (this.view.status === "playing" && this.view.steps > WORTH_KEEPING) {
+      this.send("pause");
+      if (!(await confirm(translate("restart"), translate("restart_question")))) return;
+    }
+    this.key("r", "down");
+  }
+
+  more() {
+    const [{ game, has_editor }, { mode, has_other_levels }] = [this.entry, this.view];
+    const edit = async () => {
+      const { code } = await this.send("level_code");
+      if (code) location.hash = `${game}/edit/${code}`;
+    };
+    this.showMore([
+      has_other_levels && [translate("next_level"), () => this.key("n", "down")],
+      has_other_levels && [translate("previous_level"), () => this.key("b", "down")],
+      mode === "campaign" && [translate("levels"), () => (location.hash = `${game}/levels`)],
+      has_editor && mode !== "daily" && [translate("edit_level"), edit],
+    ]);
   }
 
   help() {
+    const { help, controls, par_kind: hasPar } = this.guide;
     const legend = this.view.legend.map(([name, meaning]) => {
       const look = this.scene.looks.get(name);
-      return h("span", {}, look && tile([[look, null]], 28), meaning);
+      return h("span", {}, look && tile([[look, null]], 56), meaning);
     });
-    const parts = [this.guide.rules, h("p", { className: "looks" }, legend), this.keysText()];
+    const par = hasPar ? [[translate("stars_title"), translate("stars_help")]] : [];
+    const keys = `${this.keysText()} · ${translate("level_keys")}`;
     this.send("pause");
-    ask(this.game, [...parts, SHARED_KEYS], ["OK"]);
+    showHelp(
+      this.entry.game,
+      { ...help, tips: [...help.tips, ...par] },
+      { gestures: describeGestures(controls), keys },
+      h("p", { className: "looks" }, legend),
+    );
   }
 
   /** @returns {string} */
@@ -131,34 +169,33 @@ class LevelsScreen {
   }
 
   /**
-   * @param {View} view
-   * @param {number} sent when it was asked for
+   * @override
+   * @param {View} before
    */
-  show(view, sent) {
-    if (this.signal.aborted) return;
-    const { level, steps, par, pace, update_in: wait } = view;
-    const isNew = view === this.view || level !== this.view.level || (!steps && this.view.steps);
-    if (isNew || steps !== this.view.steps || view.looks.length)
+  draw(before) {
+    const { view, entry } = this;
+    const { level, steps, par, pace, status, tip, message } = view;
+    const isNew = view === before || level !== before.level || (!steps && before.steps);
+    if (isNew || steps !== before.steps || view.looks.length)
       this.scene.show(view, isNew ? 0 : pace ? 1000 * pace : TURN_ANIMATION);
-    const outcome = (/** @type {View} */ { status, message, stars }) => [status, message, stars];
-    // Rebuilding the buttons under a finger would lose its click.
-    const isNews = isNew || view.recorded || String(outcome(view)) !== String(outcome(this.view));
-    this.view = view;
-    this.upload = view.status === "playing" ? undefined : (view.recorded?.id ?? this.upload);
+    if (isNew && view.mode === "campaign")
+      history.replaceState(history.state, "", `#${entry.game}/campaign/${level + 1}`);
     view.events.forEach((event) => this.playEffect(event));
-    const number = h("span", { className: "dim" }, view.level_number);
-    fill(this.title, view.level_number ? `${this.game}: ${level} ` : this.game, number);
-    const readouts = [["moves", steps], ...(par === null ? [] : [["par", par]]), ...view.readouts];
+    fill(this.title, entry.game, h("small", { className: "dim" }, view.title));
+    const own = [[translate("moves"), steps], ...(par === null ? [] : [[translate("par"), par]])];
     fill(
       this.readouts,
-      readouts.map(([name, value]) => h("span", {}, `${name} `, h("b", {}, value))),
+      [...own, ...view.readouts].map(([name, it]) => h("span", {}, `${name} `, h("b", {}, it))),
     );
-    this.botButton.ariaPressed = String(view.bot);
-    if (isNews) fill(this.message, view.message, this.endButtons());
-    clearTimeout(this.timer);
-    // Counting from when the call was sent makes up for the time that the next one will travel.
-    if (wait !== null)
-      this.timer = setTimeout(() => this.send("update"), sent + wait - performance.now());
+    this.pauseButton.setAttribute("aria-pressed", String(view.is_paused && steps > 0));
+
+    const texts = status === "playing" && (!message || !steps) ? [tip, message] : [message];
+    const news = String([status, texts, view.stars, view.note, this.rank]);
+    const parts = texts.map((text) => text && h("span", {}, text));
+    if (news !== this.news) fill(this.message, parts, this.endButtons(), this.standing());
+    this.news = news;
+    this.element.classList.toggle("over", status !== "playing");
+    if (view.campaign && !before.campaign) this.showEnding(view.campaign);
   }
 
   /** @param {View["events"][0]} event */
@@ -174,58 +211,33 @@ class LevelsScreen {
 
   /** @returns {import("../dom.js").Child[]} what follows the message once the game is over */
   endButtons() {
-    const { status, stars, level_number: hasLevels } = this.view;
+    const { status, stars: count, has_other_levels: goesOn, mode } = this.view;
     if (status === "playing") return [];
+    const [name, key] = status === "won" && goesOn ? ["next_level", "n"] : ["try_again", "r"];
+    const next = async () => {
+      await this.send("key", { key, event: "down" });
+      if (mode === "agent") this.toggleBot("pretrained");
+    };
     return [
-      stars && h("span", { className: "stars" }, "★".repeat(stars).padEnd(3, "☆")),
-      status === "won" && hasLevels
-        ? this.button("n", "Next level")
-        : this.button("r", hasLevels ? "Try again" : "New game"),
-      this.upload !== undefined && this.button("v", "Beside the solver"),
+      count && stars(count),
+      button(translate(name), next, "primary"),
+      button(translate("beside"), () => this.compare()),
     ];
   }
-}
 
-/**
- * @param {string} game
- * @param {View & {guide: Guide}} view
- * @param {AbortSignal} signal
- * @returns {HTMLElement}
- */
-export function levelsScreen(game, view, signal) {
-  const screen = new LevelsScreen(game, view, signal);
-  const [{ canvas }, { controls, real_time: isRealTime }] = [screen.scene.surface, view.guide];
-  /** @param {KeyboardEvent} event */
-  const onKey = (event) => {
-    const key = keyName(event);
-    if (key && event.type === "keyup") screen.key(key, "up");
-    if (!key || event.type === "keyup" || !isForGame(event)) return;
-    event.preventDefault();
-    if (!event.repeat || !isRealTime) screen.key(key, "down");
-  };
-  addEventListener("keydown", onKey, { signal });
-  addEventListener("keyup", onKey, { signal });
-  // A page without the focus would miss the release of a key.
-  addEventListener("blur", () => isRealTime && !screen.view.bot && screen.send("pause"), {
-    signal,
-  });
-  followFinger(canvas, controls, screen.key);
-
-  const tools = isRealTime ? { p: "Pause" } : { u: "Undo", y: "Redo", h: "Hint" };
-  const buttons = Object.entries({ b: "‹", ...tools, r: "Restart", n: "›" })
-    .filter(([key]) => view.level_number || !"bn".includes(key))
-    .map(([key, text]) => screen.button(key, text));
-  const extras = [
-    ["?", "?", "Help"],
-    ["options", "⚙", "Options"],
-  ].map(([key, text, ariaLabel]) => Object.assign(screen.button(key, text), { ariaLabel }));
-  const back = h("a", { className: "button", href: "#" }, "Menu");
-  return h(
-    "div",
-    { className: "game" },
-    h("div", { className: "bar" }, back, screen.title, screen.botButton, extras),
-    [screen.readouts, canvas, screen.message, touchButtons(controls, screen.key)],
-    h("div", { className: "bar" }, buttons),
-    h("p", { className: "bar keys dim" }, screen.keysText()),
-  );
+  /**
+   * The ending comes with the win that completes the campaign, and with any win of its last level.
+   * @param {number[]} all the stars of each level
+   */
+  async showEnding(all) {
+    const [{ game, stars: known }, { level }] = [this.entry, this.view];
+    if (!known.includes(0) && level < all.length - 1) return;
+    this.entry.stars = all;
+    const counts = { won: all.reduce((sum, count) => sum + count), all: 3 * all.length };
+    const content = [h("p", { className: "cheer" }, "★ ★ ★"), translate("stars_of", counts)];
+    const answers = [translate("levels"), translate("close")];
+    const title = translate("campaign_done");
+    if ((await ask(title, [...content, translate("campaign_more")], answers)) === 0)
+      location.hash = `${game}/levels`;
+  }
 }

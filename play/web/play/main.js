@@ -1,75 +1,38 @@
-// The menu, and the routing from an address such as `#Lava/easy` to a game.
+// The routing from an address to a screen. An address is `#Game/mode`, and then maybe a level's
+// number or code, and `agent` to have the trained agent play.
 
 import { fill, h } from "../dom.js";
-import { css } from "../paint.js";
-import { failure, retryButton } from "../viewer/parts.js";
-import { browserStorage } from "../viewer/storage.js";
-import { blastScreen } from "./blast.js";
-import { ask, followFullscreen, isAsking } from "./dialogs.js";
-import { levelsScreen } from "./levels.js";
-import { call, menu } from "./api.js";
+import { call, connection, menu, translate } from "./api.js";
+import { BlastScreen } from "./blast/screen.js";
+import { ask } from "./dialogs.js";
+import { EditorScreen } from "./editor.js";
+import { homeScreen, levelList } from "./home.js";
+import { LevelsScreen } from "./levels.js";
 
 const LANGUAGES = ["en", "de", "es"];
-const NAME_LABEL = "Your name in replays and the daily challenge ";
-const root = document.body.appendChild(h("div"));
+const root = h("div");
+const banner = h("p", { className: "connection", role: "alert", hidden: true });
 /** Aborted when the screen changes, which ends the old one's timers and listeners. */
 let screenLife = new AbortController();
-
-/** @returns {HTMLElement[]} */
-function menuScreen() {
-  const cards = menu.games.map(({ game, tagline, color, modes, progress }) => {
-    const buttons = modes.map((mode, i) => {
-      const className = i ? "button" : "button primary";
-      return h("a", { className, href: `#${game}/${mode}`, onclick: followFullscreen }, mode);
-    });
-    const title = h("h2", {}, game, h("small", { className: "dim" }, progress));
-    const actions = h("div", { className: "actions" }, buttons);
-    const card = h("section", { className: "card padded" }, title, tagline, actions);
-    card.style.setProperty("--accent", css(color));
-    return card;
-  });
-  const name = h("input", {
-    value: browserStorage.get("bitgym-name") ?? "",
-    maxLength: 40,
-    placeholder: "person",
-  });
-  name.oninput = () => browserStorage.set("bitgym-name", name.value);
-  const label = h("label", { className: "dim" }, NAME_LABEL, name);
-  const icon = h("img", { src: "icon.svg", alt: "" });
-  const brand = h("a", { className: "brand", href: "./" }, icon, "bitgym");
-  const links = [
-    h("a", { href: "./" }, "Replays"),
-    h("a", { href: "./#/leaderboards" }, "Leaderboards"),
-  ];
-  return [
-    h("header", { className: "top" }, brand, h("nav", { className: "tabs" }, links)),
-    h("main", {}, h("div", { className: "games" }, cards), h("p", {}, label)),
-  ];
-}
-
-/**
- * @param {Error} error
- * @param {() => void} onclick tries again
- * @returns {HTMLElement}
- */
-function failureScreen(error, onclick) {
-  const back = h("a", { className: "button", href: "#" }, "Menu");
-  return h("main", {}, failure(error), h("p", {}, retryButton(error, onclick), " ", back));
-}
 
 /** @type {(tags: readonly string[]) => string | undefined} */
 const knownLanguage = (tags) =>
   tags.map((tag) => tag.slice(0, 2).toLowerCase()).find((own) => LANGUAGES.includes(own));
 
-/** @param {boolean} isFirst */
-function show(isFirst) {
-  screenLife.abort();
-  for (const dialog of document.querySelectorAll("dialog:not(.token)")) dialog.remove();
-  const { signal } = (screenLife = new AbortController());
-  draw(isFirst, signal).catch((error) => {
-    const again = () => show(isFirst);
-    if (!signal.aborted) fill(root, failureScreen(error, again));
-  });
+/** @returns {{entry?: import("./api.js").MenuEntry, mode: string, level?: string, byAgent: boolean}} */
+function route() {
+  const [name, mode = "", ...rest] = location.hash.slice(1).split("/");
+  const entry = menu.games.find(({ game }) => game.toLowerCase() === name.toLowerCase());
+  const level = rest.find((part) => part && part !== "agent");
+  return { entry, mode: mode.toLowerCase(), level, byAgent: [mode, ...rest].includes("agent") };
+}
+
+/** @returns {Record<string, unknown> | undefined} the call that opens the address's screen */
+function opening() {
+  const { entry, mode, level } = route();
+  if (!entry || mode === "levels") return undefined;
+  const resumes = history.state === "opened";
+  return { do: mode === "edit" ? "edit" : "start", game: entry.game, mode, level, resumes };
 }
 
 /**
@@ -77,32 +40,71 @@ function show(isFirst) {
  * @param {AbortSignal} signal
  */
 async function draw(isFirst, signal) {
-  const language = knownLanguage([new URLSearchParams(location.search).get("lang") ?? ""]);
+  const chosen = knownLanguage([new URLSearchParams(location.search).get("lang") ?? ""]);
   const system = knownLanguage(navigator.languages) ?? "en";
-  Object.assign(menu, await call("menu", { language, system }));
+  Object.assign(menu, await call("menu", { chosen, system }));
+  if (signal.aborted) return;
   if (isFirst && menu.given && !location.hash)
     history.replaceState(null, "", `#${menu.given}/given`);
-  const [name, mode = ""] = location.hash.slice(1).toLowerCase().split("/");
-  const game = menu.games.find(({ game }) => game.toLowerCase() === name)?.game;
-  const view = game && (await call("start", { game, mode }));
+  const [{ entry, byAgent }, request] = [route(), opening()];
+  const view = request && (await call("start", request));
   if (signal.aborted) return;
-  document.documentElement.lang = "en";
-  if (!game) fill(root, menuScreen());
-  else if (view.screen === "blast") fill(root, blastScreen(view, signal));
-  else fill(root, levelsScreen(game, view, signal));
+  history.replaceState("opened", "");
+  document.documentElement.lang = menu.language;
+  document.title = entry ? `${entry.game} · bitgym` : "bitgym";
+  if (!entry) return fill(root, homeScreen(signal));
+  if (!view) return fill(root, levelList(entry));
+  if (view.screen === "editor") return fill(root, new EditorScreen(entry, view, signal).element);
+  const screen = new (view.screen === "blast" ? BlastScreen : LevelsScreen)(entry, view, signal);
+  fill(root, screen.element);
+  if (byAgent) screen.toggleBot("pretrained");
+}
+
+/** @param {boolean} isFirst */
+function show(isFirst) {
+  screenLife.abort();
+  for (const dialog of document.querySelectorAll("dialog:not(.token)")) dialog.remove();
+  const { signal } = (screenLife = new AbortController());
+  draw(isFirst, signal).catch((error) => {
+    if (signal.aborted) return;
+    // The messages themselves may be what has failed to come.
+    const { try_again: again = "Try again", menu: back = "Menu" } = menu.messages;
+    const actions = h(
+      "p",
+      { className: "bar" },
+      h("button", { onclick: () => show(isFirst) }, again),
+      h("a", { className: "button", href: "#" }, back),
+    );
+    const cause = h("p", { className: "failure", role: "alert" }, error.message);
+    fill(root, h("main", {}, cause, actions));
+  });
 }
 
 /** @param {string} text */
 function showNotice(text) {
-  if (!isAsking()) ask("bitgym", [text], ["OK"]);
+  const [first, ...rest] = text.split("\n");
+  const isShown = [...document.querySelectorAll("dialog p")].some((it) => it.textContent === first);
+  const details = rest.length > 0 && h("pre", {}, rest.join("\n"));
+  if (!isShown) ask("bitgym", [first, details], [menu.messages.ok ?? "OK"]);
 }
 
-addEventListener("hashchange", () => show(false));
-addEventListener("notice", (event) =>
-  showNotice(/** @type {CustomEvent<string>} */ (event).detail),
-);
-addEventListener("unhandledrejection", ({ reason }) => showNotice(reason.message));
-// A game that is under way is recorded when the page closes, and starts anew if the page comes back.
-addEventListener("pagehide", () => call("menu", { system: "en" }));
-addEventListener("pageshow", ({ persisted }) => persisted && show(false));
-show(true);
+/** @param {import("./api.js").Backend} backend */
+export function start(backend) {
+  Object.assign(connection, { backend, reopening: opening });
+  document.body.append(root, banner);
+  addEventListener("hashchange", () => show(false));
+  addEventListener("redraw", () => show(false));
+  addEventListener("notice", (event) =>
+    showNotice(/** @type {CustomEvent<string>} */ (event).detail),
+  );
+  addEventListener("unhandledrejection", ({ reason }) => showNotice(reason.message));
+  addEventListener("connection", () =>
+    Object.assign(banner, { hidden: !backend.isOffline, textContent: translate("offline") }),
+  );
+  // A held Enter would press whatever button comes up next.
+  addEventListener("keydown", (key) => key.repeat && key.key === "Enter" && key.preventDefault());
+  // The call for the menu saves and records a game that is under way.
+  addEventListener("pagehide", () => call("menu", { system: "en" }));
+  addEventListener("pageshow", ({ persisted }) => persisted && show(false));
+  show(true);
+}

@@ -10,13 +10,16 @@ import { isOn } from "./api.js";
 
 /** The milliseconds that a trail takes to fade. */
 const TRAIL = 520;
+const FRAME = 16;
 
 export class SceneView {
   /**
    * @param {Animations} animations
    * @param {AbortSignal} signal
+   * @param {(pen: CanvasRenderingContext2D) => void} [drawOver] for an editor, whose board never scrolls
    */
-  constructor(animations, signal) {
+  constructor(animations, signal, drawOver) {
+    this.drawOver = drawOver;
     this.surface = new Surface((pen, now) => this.draw(pen, now), signal);
     this.animations = animations;
     /** @type {Map<string, import("../paint.js").Look>} */
@@ -71,15 +74,19 @@ export class SceneView {
     });
     this.surface.size = [size.width, size.height];
     this.background = css(background);
-    this.shown = performance.now();
+    // The next frame may be moments away, and must already show the move.
+    this.shown = performance.now() - FRAME;
     this.duration = milliseconds || 1;
+    this.surface.wake();
   }
 
   /**
    * @param {CanvasRenderingContext2D} pen
    * @param {number} now
+   * @returns {boolean} whether anything still moves
    */
   draw(pen, now) {
+    let isMoving = now < this.shown + this.duration + (this.trail.length && TRAIL);
     const [{ side, size }, done] = [this.surface, Math.min(1, (now - this.shown) / this.duration)];
     if (side !== this.tileSide) [this.tileSide, this.tiles] = [side, new Map()];
     pen.fillStyle = this.background;
@@ -96,14 +103,17 @@ export class SceneView {
       const x = from[0] + (toX - from[0]) * done;
       const y = from[1] + (toY - from[1]) * done;
       const scale = grows ? 0.3 + 0.7 * done : 1;
-      if (name.startsWith("player")) this.surface.focus = [x + 0.5, y + 0.5];
+      if (name.startsWith("player") && !this.drawOver) this.surface.focus = [x + 0.5, y + 0.5];
       if (this.has(name, "trail")) this.drawTrail(pen, x + 0.5, y + 0.5, now);
       pen.drawImage(image, x + (1 - scale) / 2, y + (1 - scale) / 2, scale, scale);
       if (this.has(name, "glow") && !grows && !isOn("reduced_effects")) {
         pen.fillStyle = `rgb(255 200 60 / ${0.08 + 0.08 * Math.sin(now / 420 + 0.9 * x + 1.3 * y)})`;
         pen.fillRect(x, y, 1, 1);
+        isMoving = true;
       }
     }
+    this.drawOver?.(pen);
+    return isMoving;
   }
 
   /**

@@ -9,7 +9,8 @@ let audio;
 /** The music is lowered until this time, in milliseconds. */
 let duckedUntil = 0;
 
-for (const input of ["pointerdown", "keydown"])
+// Safari lets sound start when a finger lifts, and not when it comes down.
+for (const input of ["pointerup", "keydown"])
   addEventListener(input, () => (audio ??= new AudioContext()).resume());
 document.addEventListener("visibilitychange", () =>
   document.hidden ? audio?.suspend() : audio?.resume(),

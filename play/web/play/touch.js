@@ -1,6 +1,7 @@
 // Touch controls: swipes, taps and buttons, which all stand in for keys.
 
 import { h } from "../dom.js";
+import { translate } from "./api.js";
 
 /** @typedef {{label: string, keys: string[], trigger: "press" | "repeat" | "hold"}} Control */
 /** @typedef {(key: string, event: "down" | "up") => unknown} SendKey */
@@ -12,57 +13,83 @@ const SWIPE = 18;
 
 /**
  * Whether the player walks for as long as an arrow is held.
- * @param {Control[]} controls
- * @returns {boolean}
+ * @type {(controls: Control[]) => boolean}
  */
 const steers = (controls) =>
   controls.some(({ keys, trigger }) => ARROWS[keys[0]] && trigger === "repeat");
 
+/** @type {(controls: Control[]) => boolean} */
+const swipes = (controls) =>
+  Object.keys(ARROWS).every((arrow) => controls.some(({ keys }) => keys.includes(arrow)));
+
+/** @type {(controls: Control[]) => Control[]} */
+const withButtons = (controls) =>
+  controls.filter(({ keys: [key] }) => steers(controls) || !(ARROWS[key] && swipes(controls)));
+
 /**
  * Makes a tap press space, and a swipe press an arrow. In a game that steers, the arrow stays down
- * and follows the finger until that lifts.
+ * and follows the finger until that lifts. Further fingers do nothing.
  * @param {HTMLElement} element
  * @param {Control[]} controls
  * @param {SendKey} send
  */
 export function followFinger(element, controls, send) {
-  element.onpointerdown = (down) => {
-    let [anchor, arrow] = [down, ""];
-    element.setPointerCapture(down.pointerId);
-    element.onpointermove = (move) => {
-      const [x, y] = [move.clientX - anchor.clientX, move.clientY - anchor.clientY];
-      if (Math.hypot(x, y) < SWIPE || (arrow && !steers(controls))) return;
-      const next = Math.abs(x) > Math.abs(y) ? (x > 0 ? "right" : "left") : y > 0 ? "down" : "up";
-      anchor = move;
-      if (next === arrow) return;
-      if (arrow) send(arrow, "up");
-      send((arrow = next), "down");
-    };
-    element.onpointerup = element.onpointercancel = ({ type }) => {
-      element.onpointermove = element.onpointerup = element.onpointercancel = null;
-      if (!arrow && type === "pointerup") send("space", "down");
-      send(arrow || "space", "up");
-    };
+  /** @type {{anchor: PointerEvent, key: string} | undefined} */
+  let finger;
+  element.onpointerdown = (anchor) => {
+    if (finger || anchor.button) return;
+    element.setPointerCapture(anchor.pointerId);
+    // Where nothing is swiped, a tap need not wait for the finger to lift.
+    finger = { anchor, key: swipes(controls) ? "" : "space" };
+    if (finger.key) send(finger.key, "down");
+  };
+  element.onpointermove = (move) => {
+    if (move.pointerId !== finger?.anchor.pointerId) return;
+    const { anchor, key } = finger;
+    const [x, y] = [move.clientX - anchor.clientX, move.clientY - anchor.clientY];
+    if (Math.hypot(x, y) < SWIPE || (key && !steers(controls))) return;
+    const next = Math.abs(x) > Math.abs(y) ? (x > 0 ? "right" : "left") : y > 0 ? "down" : "up";
+    finger = { anchor: move, key: next };
+    if (next === key) return;
+    if (key) send(key, "up");
+    send(next, "down");
+  };
+  element.onpointerup = element.onpointercancel = ({ type, pointerId }) => {
+    if (pointerId !== finger?.anchor.pointerId) return;
+    if (!finger.key && type === "pointerup") send("space", "down");
+    send(finger.key || "space", "up");
+    finger = undefined;
   };
 }
 
 /**
- * Buttons for the controls that no gesture reaches, or for all of them in a game that steers.
+ * Buttons for all controls but the arrows that a swipe presses.
  * @param {Control[]} controls
  * @param {SendKey} send
  * @returns {HTMLElement | false}
  */
 export function touchButtons(controls, send) {
-  const needed = controls.filter(
-    ({ keys: [key] }) => steers(controls) || !(ARROWS[key] || key === "space"),
-  );
-  const buttons = needed.map(({ label, keys: [key] }) => {
-    const button = h("button", {}, ARROWS[key] ?? label);
-    button.dataset.key = key;
+  const buttons = withButtons(controls).map(({ label, keys: [key] }) => {
+    const button = h("button", { "data-key": key }, (swipes(controls) && ARROWS[key]) || label);
     button.onpointerdown = () => send(key, "down");
-    button.onpointerup = button.onpointerleave = () => send(key, "up");
+    button.onpointerup = button.onpointerleave = button.onpointercancel = () => send(key, "up");
+    button.oncontextmenu = button.onmousedown = (event) => event.preventDefault();
     return button;
   });
   const className = steers(controls) ? "bar pad steering" : "bar pad";
   return buttons.length > 0 && h("div", { className }, buttons);
+}
+
+/**
+ * @param {Control[]} controls
+ * @returns {string}
+ */
+export function describeGestures(controls) {
+  const tapped = controls.find(({ keys }) => keys.includes("space"));
+  const sentences = [
+    swipes(controls) && translate(steers(controls) ? "swipe_steer" : "swipe_move"),
+    tapped && translate("tap", { action: tapped.label }),
+    withButtons(controls).length > 0 && translate("pad_help"),
+  ];
+  return sentences.filter(Boolean).join(" ");
 }

@@ -1,6 +1,6 @@
-//! Columns of values as compressed bytes. This is the only module that uses bincode and zstd.
+//! Columns of values as compressed bytes. This is the only module that uses bincode.
 
-use std::io::{self, Write};
+use std::io;
 
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
 use bincode::error::DecodeError;
@@ -16,9 +16,6 @@ pub(super) const MAX_VALUE: usize = 64 << 10;
 
 const CONFIG: Configuration<LittleEndian, Varint, Limit<MAX_VALUE>> =
     config::standard().with_limit();
-
-/// Recording shares its cores with training, and higher levels gain little on such short columns.
-const ZSTD_LEVEL: i32 = 1;
 
 /// The encoded length of `value`, if it is within the limit that a reader has for one value.
 pub(super) fn readable_len<T: Serialize + DeserializeOwned>(value: &T) -> Option<usize> {
@@ -49,20 +46,7 @@ impl ColumnWriter {
     /// The length of the content, then the content as one zstd frame.
     pub(super) fn finish(self) -> io::Result<Vec<u8>> {
         let length = (self.content.len() as u32).to_le_bytes();
-        let mut zstd = zstd::Encoder::new(length.to_vec(), ZSTD_LEVEL)?;
-        zstd.set_pledged_src_size(Some(self.content.len() as u64))?;
-        let mut start = 0;
-        for end in self.ends {
-            // A flush starts a new zstd block, which gives a long column its own entropy code.
-            // Short columns share a block, since each block costs a header.
-            if end - start >= 256 {
-                zstd.write_all(&self.content[start..end])?;
-                zstd.flush()?;
-                start = end;
-            }
-        }
-        zstd.write_all(&self.content[start..])?;
-        zstd.finish()
+        super::zstd::compress(&self.content, &self.ends, length.to_vec())
     }
 }
 
@@ -80,7 +64,7 @@ impl ColumnReader {
         if length > MAX_CONTENT {
             return Err(format!("a segment that unpacks to {length} bytes is over the limit"));
         }
-        match zstd::bulk::decompress(packed, length) {
+        match super::zstd::decompress(packed, length) {
             Ok(content) if content.len() == length => Ok(Self { content, at: 0 }),
             Ok(_) => Err("a segment is shorter than it says".into()),
             Err(cause) => Err(format!("a segment does not unpack: {cause}")),

@@ -7,6 +7,7 @@ mod columns;
 mod frame;
 mod index;
 mod segment;
+mod zstd;
 
 pub(crate) use frame::{MARKER, PREAMBLE_LEN, RecordHeader, RecordKind, check_preamble};
 pub(crate) use index::{RecordPosition, SegmentIndex};

@@ -1,8 +1,7 @@
 //! One HTML file that plays episodes, with nothing to fetch.
 
+use bitgym_gym::Playback;
 use serde_json::json;
-
-use crate::playback::Playback;
 
 /// The modules of the page, each after those that it imports.
 const MODULES: [&str; 5] = [

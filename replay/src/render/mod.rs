@@ -24,7 +24,6 @@ use self::gif::Gif;
 use self::grid::PanelGrid;
 use self::palette::ColorHistogram;
 use self::panel::{Caption, Panel};
-use crate::playback::Playback;
 use crate::{Error, Replay, Result};
 
 /// How long a step is shown in a game that has no pace of its own.
@@ -161,7 +160,7 @@ impl Renderer {
         check_count(replays)?;
         let playbacks = replays
             .iter()
-            .map(|replay| self.check_cancelled().and_then(|()| Playback::new(replay, registry)));
+            .map(|replay| self.check_cancelled().and_then(|()| replay.playback(registry)));
         Ok(html::page(&playbacks.collect::<Result<Vec<_>>>()?, self.together))
     }
 

@@ -15,6 +15,7 @@ pub struct Config {
     pub(super) data: PathBuf,
     pub(super) address: (String, u16),
     pub(super) token: Option<String>,
+    pub(super) mounted_token: Option<String>,
     pub(super) private: bool,
     pub(super) hosts: Vec<String>,
     pub(super) rate: u32,
@@ -32,6 +33,7 @@ impl Config {
             data: data.into(),
             address: ("127.0.0.1".into(), Self::PORT),
             token: None,
+            mounted_token: None,
             private: false,
             hosts: Vec::new(),
             rate: limits::RATE,
@@ -45,9 +47,15 @@ impl Config {
         Self { address: (host.into(), port), ..self }
     }
 
-    /// Requires this token for every request that changes anything.
+    /// Requires this token for every request to the API that changes anything.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { token: Some(token.into()), ..self }
+    }
+
+    /// Requires this token, or else the service's own, to post to a [mounted](super::Service::mount)
+    /// router. It opens nothing else. Without it, only a private service asks for a token there.
+    pub fn mounted_token(self, token: impl Into<String>) -> Self {
+        Self { mounted_token: Some(token.into()), ..self }
     }
 
     /// Requires the token for reading the API too.

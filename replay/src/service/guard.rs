@@ -18,6 +18,7 @@ const MAX_CLIENTS: usize = 10_000;
 pub(super) struct Guard {
     /// The hash of the token, since hashes are compared in constant time.
     token: Option<blake3::Hash>,
+    mounted_token: Option<blake3::Hash>,
     private: bool,
     hosts: Vec<String>,
     rate: f64,
@@ -27,15 +28,19 @@ pub(super) struct Guard {
 
 impl Guard {
     pub(super) fn new(config: &Config, listens_on: IpAddr) -> Result<Self> {
+        let is_word =
+            |it: &String| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_graphic());
+        let hashed = |token: &Option<String>| token.as_ref().map(|it| blake3::hash(it.as_bytes()));
         let fault = match &config.token {
             None if config.private => "a private service needs a token",
             None if !listens_on.is_loopback() => {
                 "a service that other machines can reach needs a token"
             }
-            Some(token)
-                if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
-            {
+            token if !token.iter().chain(&config.mounted_token).all(is_word) => {
                 "the token must be one word of ASCII letters, digits and signs"
+            }
+            Some(_) if config.token == config.mounted_token => {
+                "the token for playing must differ from the service's own"
             }
             _ => "",
         };
@@ -55,7 +60,8 @@ impl Guard {
             .chain([&config.address.0])
             .map(|host| name_of(host).unwrap_or_default());
         Ok(Self {
-            token: config.token.as_ref().map(|token| blake3::hash(token.as_bytes())),
+            token: hashed(&config.token),
+            mounted_token: hashed(&config.mounted_token),
             private: config.private,
             hosts: hosts.chain(["localhost".into()]).collect(),
             rate: config.rate.into(),
@@ -87,13 +93,21 @@ impl Guard {
             );
             return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_origin", message));
         }
-        let is_guarded =
-            !request.method.is_safe() || self.private && request.uri.path().starts_with("/api/");
-        let Some(token) = self.token.filter(|_| is_guarded) else { return Ok(()) };
+        let (is_api, is_safe) = (request.uri.path().starts_with("/api/"), request.method.is_safe());
+        let accepted = match is_api {
+            true if self.private || !is_safe => [self.token, None],
+            false if !is_safe && (self.private || self.mounted_token.is_some()) => {
+                [self.token, self.mounted_token]
+            }
+            _ => [None, None],
+        };
+        if accepted == [None, None] {
+            return Ok(());
+        }
         let given = text(header::AUTHORIZATION);
         let message = match given.as_ref().and_then(|given| given.split_once(' ')) {
             Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => {
-                if blake3::hash(given.trim().as_bytes()) == token {
+                if accepted.contains(&Some(blake3::hash(given.trim().as_bytes()))) {
                     return Ok(());
                 }
                 "the token is wrong"

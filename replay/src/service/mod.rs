@@ -24,8 +24,8 @@ use std::{fmt, io};
 
 use axum::Router;
 pub use axum::http;
-use bitgym_gym::Registry;
 use bitgym_gym::text::{printable, printable_path};
+use bitgym_gym::{Daily, Registry, Task};
 use serde_json::{Value, json};
 
 use self::api::ServiceState;
@@ -65,7 +65,8 @@ impl Service {
     }
 
     /// Has `handler` answer the path `prefix` and all paths under it. It runs on a thread of its
-    /// own, and only for requests that pass the checks of host, origin, token and rate.
+    /// own, and only for requests that pass the checks of host, origin and rate, and
+    /// of any [token](Config::mounted_token).
     #[must_use]
     pub fn mount(
         self,
@@ -80,6 +81,17 @@ impl Service {
     pub fn uploader(&self) -> impl Fn(Vec<u8>) -> Result<Value> + Send + Sync + use<> {
         let state = self.state.clone();
         move |file| state.take_in(file).map_err(|problem| Error::Invalid(problem.to_string()))
+    }
+
+    /// A function that gives the leaderboard of a day's challenge in a game, best first.
+    pub fn daily_board(
+        &self,
+    ) -> impl Fn(&Daily, &Task) -> Result<Vec<Value>> + Send + Sync + use<> {
+        let state = self.state.clone();
+        move |day, task| {
+            let board = state.store.read(|db| store::daily(db, day, task));
+            board.map_err(|problem| Error::Invalid(problem.to_string()))
+        }
     }
 
     /// Where it listens.

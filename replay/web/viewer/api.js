@@ -26,6 +26,9 @@ const NOT_THE_SERVICE =
   "The answer broke off, or did not come from bitgym. A proxy or a login page may be in the way.";
 export const BAD_ADDRESS = "This page's address has a mistake in it. Check that the link is whole.";
 
+/** The service cannot be reached, or its answer has broken off. */
+export class NoAnswer extends Error {}
+
 /** The service wants its token, and the person has not given it. */
 export class NoToken extends Error {
   message = "This needs the service's token.";
@@ -53,14 +56,15 @@ async function reasonOf(response) {
   if (typeof error === "string" && error) return `${error[0].toUpperCase()}${error.slice(1)}.`;
   if (status === 413)
     return "It is too large for the proxy in front of the service. Send it with bitgym replay push.";
-  if ([502, 503, 504].includes(status)) return NO_ANSWER;
+  if ([502, 503, 504].includes(status)) throw new NoAnswer(NO_ANSWER);
   return `A proxy in front of the service refused the request, with status ${status}.`;
 }
 
 /**
  * Asks for the token if the service wants it. Its errors have messages that can be shown.
  * @param {string} route after `api/v1/`
- * @param {RequestInit & {unattended?: boolean}} [init] an unattended request opens no dialog
+ * @param {RequestInit & {unattended?: boolean, patience?: number}} [init] an unattended request
+ *   opens no dialog, and `patience` is the milliseconds that each try may take
  * @returns {Promise<Response>}
  */
 export async function request(route, init = {}) {
@@ -69,8 +73,9 @@ export async function request(route, init = {}) {
     "Content-Type": typeof init.body === "string" ? "application/json" : "application/octet-stream",
     ...(sent && { Authorization: `Bearer ${sent}` }),
   };
-  const response = await fetch(`api/v1/${route}`, { ...init, headers }).catch((cause) => {
-    throw new Error(NO_ANSWER, { cause });
+  const signal = init.patience ? AbortSignal.timeout(init.patience) : init.signal;
+  const response = await fetch(`api/v1/${route}`, { ...init, headers, signal }).catch((cause) => {
+    throw new NoAnswer(NO_ANSWER, { cause });
   });
   if (response.ok) return response;
   const reason = await reasonOf(response);
@@ -87,7 +92,7 @@ export async function request(route, init = {}) {
  */
 export async function send(route, init) {
   return (await request(route, init)).json().catch((cause) => {
-    throw new Error(NOT_THE_SERVICE, { cause });
+    throw new NoAnswer(NOT_THE_SERVICE, { cause });
   });
 }
 

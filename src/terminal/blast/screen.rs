@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bitgym::gym::Dir;
+use bitgym::play::BotKind;
 use bitgym::play::blast::{ACCEPT, BOT_PACE, DECLINE, WORLDS};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
@@ -24,8 +25,9 @@ impl BlastScreen {
             (KeyCode::Enter | KeyCode::Char(' '), _) => self.place_piece()?,
             (KeyCode::Char(digit @ '1'..='3'), _) => self.take_piece(digit as usize - '1' as usize),
             (KeyCode::Tab, _) => self.take_next_piece(self.slot + 1),
-            (KeyCode::Char('h'), _) => self.game.hint().into_iter().for_each(|hint| self.aim(hint)),
-            (KeyCode::Char('o'), _) => self.game.session.set_bot(true)?,
+            (KeyCode::Char('h'), _) => self.game.session.request_hint()?,
+            (KeyCode::Char('o'), _) => self.game.session.start_bot(BotKind::Usual)?,
+            (KeyCode::Char('k'), _) => self.game.session.start_bot(BotKind::Pretrained)?,
             (KeyCode::Char('n'), _) => self.dialog = Some(Dialog::NewGame),
             _ => {}
         }
@@ -35,8 +37,13 @@ impl BlastScreen {
 
 impl Screen for BlastScreen {
     fn update(&mut self) -> Result<Duration> {
+        self.game.poll()?;
+        let hint = self.game.hint();
+        if std::mem::replace(&mut self.hint, hint) != hint {
+            hint.into_iter().for_each(|hint| self.aim(hint));
+        }
         if self.effects_within(BOT_PACE).is_none()
-            && let Some(action) = self.game.session.poll_bot()?
+            && let Some(action) = self.game.session.take_bot_move()
         {
             self.play(action)?;
         }
@@ -48,14 +55,22 @@ impl Screen for BlastScreen {
     }
 
     fn press(&mut self, key: KeyCode) -> Result<()> {
+        let is_yes =
+            |letter: char| self.game.session.language().text("yes_key").starts_with(letter);
+        let is_offer = self.dialog.is_none() && self.game.view.offer.is_some();
         let answer = match key {
-            KeyCode::Enter | KeyCode::Char('y' | 'j') => Some(true),
+            // Enter has just placed a piece, so a second one must not spend a revive.
+            KeyCode::Enter if !is_offer => Some(true),
+            KeyCode::Char(letter) if letter == 'y' || is_offer && is_yes(letter) => Some(true),
             KeyCode::Esc | KeyCode::Char('n') => Some(false),
             _ => None,
         };
         self.refused = false;
+        if !matches!(key, KeyCode::Char('h' | 'o' | 'k')) {
+            self.game.session.dismiss_warning();
+        }
         match (self.dialog, answer, direction(key)) {
-            _ if self.game.session.has_bot() => self.game.session.set_bot(false)?,
+            _ if self.game.session.bot().is_some() => self.game.session.stop_bot(),
             (Some(Dialog::NewGame), Some(true), _) => self.restart()?,
             (Some(Dialog::Gallery(world)), Some(true), _) => self.game.choose_opening(world),
             (Some(Dialog::Gallery(world)), _, Some(dir)) => {
@@ -64,11 +79,6 @@ impl Screen for BlastScreen {
                 self.dialog = Some(Dialog::Gallery(next));
             }
             (Some(_), Some(false), _) => self.dialog = None,
-            _ if key == KeyCode::Char('l') => {
-                self.language = self.language.next();
-                let player = self.game.session.player();
-                player.update_profile(|profile| profile.language = Some(self.language));
-            }
             (Some(_), ..) => {}
             _ if key == KeyCode::Char('g') => {
                 self.dialog = Some(Dialog::Gallery(self.game.world().index))
@@ -114,10 +124,10 @@ impl Screen for BlastScreen {
 
 impl GameScreen for BlastScreen {
     fn help(&self, _: Style) -> String {
-        self.language.text("help").into()
+        self.game.session.language().text("help").into()
     }
 
-    fn leave(&self) -> Result<()> {
-        Ok(self.game.session.leave()?)
+    fn leave(&mut self) -> Result<()> {
+        Ok(self.game.leave()?)
     }
 }

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bitgym::Action;
-use bitgym::play::Language;
 use bitgym::play::blast::{BlastGame, MoveEffects, PieceMove};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,10 +15,11 @@ pub(super) enum Dialog {
 
 pub(crate) struct BlastScreen {
     pub(super) game: BlastGame,
-    pub(super) language: Language,
     /// The tray slot of the piece in hand, and the cell of its top left corner.
     pub(super) slot: usize,
     pub(super) corner: [usize; 2],
+    /// The hint that the piece in hand has been moved to.
+    pub(super) hint: Option<PieceMove>,
     pub(super) dialog: Option<Dialog>,
     /// The latest move, and when it was made.
     effects: Option<(MoveEffects, Instant)>,
@@ -29,10 +29,10 @@ pub(crate) struct BlastScreen {
 }
 
 impl BlastScreen {
-    pub(crate) fn new(game: BlastGame, language: Language) -> Self {
+    pub(crate) fn new(game: BlastGame) -> Self {
         let (slot, dialog, effects, refused) = Default::default();
         let (corner, opened) = ([3, 3], Instant::now());
-        let mut screen = Self { game, language, slot, corner, dialog, effects, refused, opened };
+        let mut screen = Self { game, hint: None, slot, corner, dialog, effects, refused, opened };
         screen.take_next_piece(0);
         screen
     }
@@ -40,7 +40,7 @@ impl BlastScreen {
     /// Whether the game waits for the player to place a piece.
     pub(super) fn is_placing(&self) -> bool {
         let BlastGame { session, view, .. } = &self.game;
-        !session.has_bot() && !session.is_over() && view.offer.is_none()
+        session.bot().is_none() && !session.is_over() && view.offer.is_none()
     }
 
     /// The effects of the latest move, if it was made less than `time` ago.

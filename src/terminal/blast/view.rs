@@ -5,7 +5,6 @@ use std::time::Duration;
 use bitgym::Rng;
 use bitgym::gym::scene::Color;
 use bitgym::play::blast::{Blocks, ReviveOffer, WORLDS, full_lines};
-use bitgym::play::with_commas;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Position, Rect};
@@ -68,7 +67,7 @@ pub(super) fn draw(blast: &BlastScreen, frame: &mut Frame<'_>, style: Style) {
     let Some(areas) = Areas::new(frame.area()) else {
         return frame.render_widget("Blast needs 78x23. q quits.", frame.area());
     };
-    let (game, language, world) = (&blast.game, blast.language, blast.game.world());
+    let (game, language, world) = (&blast.game, blast.game.session.language(), blast.game.world());
     let [first, second] = world.colors().map(|color| style.color(color));
     background(blast, frame.buffer_mut(), &areas, style);
     let stage = language.format("stage", &[("stage", &(world.stage + 1))]);
@@ -85,18 +84,24 @@ pub(super) fn draw(blast: &BlastScreen, frame: &mut Frame<'_>, style: Style) {
         let banner =
             effects.banner.map(|banner| format!(" {} ", language.text(banner)).bold().reversed());
         let points =
-            (effects.cleared != 0).then(|| format!(" +{}", with_commas(effects.points)).bold());
+            (effects.cleared != 0).then(|| format!(" +{}", language.number(effects.points)).bold());
         let line = Line::from_iter(banner.into_iter().chain(points));
         frame.render_widget(line.fg(style.color(GOLD)).centered(), areas.row(1));
     }
     let messages = [
-        (game.session.has_bot(), "bot"),
+        (game.session.bot().is_some(), "bot"),
         (blast.refused, "no_fit"),
+        (game.hint().is_some(), "hint"),
         (game.tutorial_move().is_some(), "opening"),
     ];
     let message =
         messages.into_iter().find_map(|(applies, key)| applies.then(|| language.text(key)));
-    frame.render_widget(Line::from(message.unwrap_or_default()).bold().centered(), areas.row(20));
+    let (message, note) = match game.session.warning() {
+        Some(warning) => (warning, language.text("press_again")),
+        None => (message.unwrap_or_default(), game.session.help_note().unwrap_or_default()),
+    };
+    frame.render_widget(Line::from(message).bold().centered(), areas.row(20));
+    frame.render_widget(Line::from(note).centered(), areas.row(21));
     frame.render_widget(Line::from(language.text("keys")).dim().centered(), areas.row(22));
     dialogs(blast, frame, style);
 }
@@ -110,7 +115,7 @@ fn background(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: St
     let mut rng = Rng::new(world.index as u64);
     for at in area.positions() {
         let (roll, is_text) =
-            (rng.below(100), [0, 1, 20, 22].iter().any(|&y| areas.row(y).y == at.y));
+            (rng.below(100), [0, 1, 20, 21, 22].iter().any(|&y| areas.row(y).y == at.y));
         if roll < 4 + 4 * world.stage as usize && !is_text && !content.contains(at) {
             buffer[at]
                 .set_char(WORLDS[world.index].motif)
@@ -172,7 +177,7 @@ fn tray(blast: &BlastScreen, buffer: &mut Buffer, areas: &Areas, style: Style) {
 }
 
 fn score_panel(blast: &BlastScreen, style: Style) -> Text<'static> {
-    let (game, view, language) = (&blast.game, &blast.game.view, blast.language);
+    let (game, view, language) = (&blast.game, &blast.game.view, blast.game.session.language());
     let numbers = [
         ("score", view.score),
         ("best", game.records.best),
@@ -182,7 +187,7 @@ fn score_panel(blast: &BlastScreen, style: Style) -> Text<'static> {
     ];
     let lines = numbers.into_iter().flat_map(|(key, number)| {
         let name = Line::from(language.text(key)).dim();
-        [Line::default(), name, Line::from(with_commas(number)).bold()]
+        [Line::default(), name, Line::from(language.number(number)).bold()]
     });
     // One dot for each piece that is left in this round, and so can still keep the combo.
     let dots = Line::from(format!("{:.<3}", "o".repeat(view.pieces_left())));
@@ -194,28 +199,29 @@ fn score_panel(blast: &BlastScreen, style: Style) -> Text<'static> {
 }
 
 fn dialogs(blast: &BlastScreen, frame: &mut Frame<'_>, style: Style) {
-    let (game, view, language) = (&blast.game, &blast.game.view, blast.language);
+    let (game, view, language) = (&blast.game, &blast.game.view, blast.game.session.language());
     let (title, question) = match (blast.dialog, view.offer) {
         (Some(Dialog::Gallery(world)), _) => return gallery(blast, world, frame, style),
         (Some(Dialog::NewGame), _) => ("new_title", "new"),
         _ if game.session.is_over() => {
             return dialog(frame, language.text("over"), &summary(blast));
         }
-        _ if game.session.has_bot() => return,
+        _ if game.session.bot().is_some() => return,
         (_, Some(ReviveOffer::Revive)) => ("revive_title", "revive"),
         (_, Some(ReviveOffer::Combo)) => ("save_title", "save"),
         _ => return,
     };
     let question = language.format(question, &[("revives", &view.revives), ("combo", &view.combo)]);
-    dialog(frame, language.text(title), &format!("{question}\n\n{}", language.text("yes_no")));
+    let keys = language.text(if blast.dialog.is_some() { "yes_no" } else { "y_or_n" });
+    dialog(frame, language.text(title), &format!("{question}\n\n{keys}"));
 }
 
 fn summary(blast: &BlastScreen) -> String {
     let (game, view, language, totals) =
-        (&blast.game, &blast.game.view, blast.language, blast.game.statistics);
+        (&blast.game, &blast.game.view, blast.game.session.language(), blast.game.statistics);
     let short = game.records.best.checked_sub(view.score).filter(|_| view.score > 0);
     let lines = [
-        format!("{} {}", language.text("score"), with_commas(view.score)),
+        format!("{} {}", language.text("score"), language.number(view.score)),
         language.format(
             "statistics",
             &[
@@ -228,11 +234,11 @@ fn summary(blast: &BlastScreen) -> String {
         String::new(),
         match short {
             Some(0) => language.text("record").into(),
-            Some(points) => language.format("to_record", &[("points", &with_commas(points))]),
+            Some(points) => language.format("to_record", &[("points", &language.number(points))]),
             None => String::new(),
         },
         language.format("to_world", &[("lines", &game.world().lines_to_next)]),
-        language.format("to_level", &[("points", &with_commas(view.points_to_next_level()))]),
+        language.format("to_level", &[("points", &language.number(view.points_to_next_level()))]),
         String::new(),
         language.text("again").into(),
     ];
@@ -240,7 +246,7 @@ fn summary(blast: &BlastScreen) -> String {
 }
 
 fn gallery(blast: &BlastScreen, selected: usize, frame: &mut Frame<'_>, style: Style) {
-    let (records, language) = (&blast.game.records, blast.language);
+    let (records, language) = (&blast.game.records, blast.game.session.language());
     let lines = WORLDS.iter().enumerate().map(|(index, world)| {
         let [first, second] =
             world.colors.map(|color| world.motif.to_string().repeat(3).fg(style.color(color)));
@@ -256,7 +262,7 @@ fn gallery(blast: &BlastScreen, selected: usize, frame: &mut Frame<'_>, style: S
     let area =
         frame.area().centered(Constraint::Length(64), Constraint::Length(WORLDS.len() as u16 + 2));
     let [worlds, unit] = ["worlds", "lines"].map(|key| language.text(key));
-    let title = format!(" {worlds} ({unit} {}) ", with_commas(records.lines));
+    let title = format!(" {worlds} ({unit} {}) ", language.number(records.lines));
     let block =
         Block::bordered().title(title).title_bottom(format!(" {} ", language.text("pick_world")));
     frame.render_widget(Clear, area);

@@ -61,11 +61,16 @@ use crate::{Env, Game, Level, Result, Rules, Solver, Spaces, Task, VecEnv, VecOp
 impl Rules {
     /// Rules that a batch applies to one state at a time, through [`Game::step`].
     pub fn new<G: Solver>(game: G) -> Self {
-        Self::with_lanes::<G, StateArray<G>>(game)
+        Self::of_engine::<G, StateArray<G>>(game)
     }
 
     /// Rules that a batch applies to 64 states at once, through the game's own [`Lanes`].
+    /// WebAssembly steps one at a time, which keeps the download small.
     pub fn with_lanes<G: Solver, L: Lanes<G>>(game: G) -> Self {
+        if cfg!(target_family = "wasm") { Self::new(game) } else { Self::of_engine::<G, L>(game) }
+    }
+
+    fn of_engine<G: Solver, L: Lanes<G>>(game: G) -> Self {
         Self(Box::new(|config| {
             let ctx = Arc::new(TaskContext::new(game, config)?);
             Ok(Arc::new(Engine::<G, L> { ctx, lanes: PhantomData }))

@@ -107,7 +107,7 @@ impl<G: Game> Slot<G> {
         Self::on(ctx, ctx.level(level_index), seed, level_index)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn on(
         ctx: &TaskContext<G>,
         loaded: &LoadedLevel<G>,
@@ -149,7 +149,8 @@ impl<G: Game> Slot<G> {
     }
 
     /// Plays an action that is in range, unless the episode is over.
-    #[inline(always)]
+    // In WebAssembly, a copy of the rules in each caller would only add to the download.
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(super) fn step(
         &mut self,
         ctx: &TaskContext<G>,

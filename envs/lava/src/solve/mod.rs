@@ -31,10 +31,15 @@ pub(crate) fn shortest_win<const N: usize>(
     budget: &Budget,
 ) -> Solution {
     let tracker = budget.start();
-    let none = |states, reason| Solution::new(Verdict::Unsolvable, vec![], states).because(reason);
+    let none =
+        |states, reason: &str| Solution::new(Verdict::Unsolvable, vec![], states).because(reason);
     let relaxed = RelaxedGame::new(grid, puzzle);
     let Some(mut lower_bound) = relaxed.earliest_win() else {
-        return none(0, "walls cut the player off from an orb or from every goal");
+        let Some(cell) = grid.cells(relaxed.cut_off()).next() else {
+            return none(0, "no goal is left");
+        };
+        let thing = if puzzle.board.orbs.has(grid.index(cell)) { "orb" } else { "goal" };
+        return none(0, &format!("walls cut the player off from the {thing} at {cell}"));
     };
     let mut search = LayeredSearch::new(&relaxed, tracker);
     let (mut limit, mut rise, mut last_work) = (lower_bound, 2, 0);

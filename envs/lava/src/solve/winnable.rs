@@ -75,11 +75,17 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
         Bits([subset as u64]).indices().map(move |i| (self.orbs[i], subset ^ 1 << i))
     }
 
+    /// The orbs that walls keep the player from, and the goals if that holds for all of them.
+    pub(super) fn cut_off(&self) -> Bits<N> {
+        let board = &self.puzzle.board;
+        let region = self.grid.flood(board.player, self.open_after(usize::MAX));
+        (board.orbs - region) | board.goals.when(!board.goals.meets(region))
+    }
+
     /// The length of a shortest win of the relaxed game.
     pub(super) fn earliest_win(&self) -> Option<usize> {
         let board = &self.puzzle.board;
-        let region = self.grid.flood(board.player, self.open_after(usize::MAX));
-        if (board.orbs - region).any() || !board.goals.meets(region) {
+        if self.cut_off().any() || board.goals.is_empty() {
             return None;
         }
         let mut now = vec![Bits::EMPTY; 1 << self.orbs.len()];

@@ -91,9 +91,10 @@ impl<const N: usize> Search<'_, N> {
                 self.expand(index, boxes, Bits::single(player.into()), moves)?;
             }
         }
-        let reason = match self.arrangements.is_empty() {
-            true => "the boxes cannot each reach a target",
-            false => "no sequence of pushes wins",
+        let reason = match self.grid.cells(self.deadlocks.stuck(start.boxes)).next() {
+            Some(cell) => format!("the box at {cell} can never reach a target"),
+            None if self.arrangements.is_empty() => "the boxes cannot each reach a target".into(),
+            None => "no sequence of pushes wins".into(),
         };
         Ok(Solution::new(Verdict::Unsolvable, Vec::new(), self.tracker.states()).because(reason))
     }

@@ -9,7 +9,7 @@ mod recipes;
 mod repair;
 mod runs;
 
-use bitgym_gym::{Error, Options, Result, Source};
+use bitgym_gym::{Error, Options, Result, Source, board_words};
 
 use self::boards::{LevelGenerator, PoolRecipe};
 use self::runs::RunGenerator;
@@ -41,10 +41,10 @@ pub(crate) fn source(options: &Options) -> Result<Source> {
         u32::from(spec.recipe.seconds * TICKS_PER_SECOND / STEP_TICKS[usize::from(FAST)]) + 1;
     let is_difficulty = options.get("difficulty") == Some(&spec.name);
     let source = match spec.recipe.size.area().div_ceil(64) {
-        1 => Source::pools(LevelGenerator::<1>::new(spec), steps),
-        2 => Source::pools(LevelGenerator::<2>::new(spec), steps),
-        3 => Source::pools(LevelGenerator::<3>::new(spec), steps),
-        _ => Source::pools(LevelGenerator::<5>::new(spec), steps),
+        1 => Source::pools(LevelGenerator::<{ board_words(1) }>::new(spec), steps),
+        2 => Source::pools(LevelGenerator::<{ board_words(2) }>::new(spec), steps),
+        3 => Source::pools(LevelGenerator::<{ board_words(3) }>::new(spec), steps),
+        _ => Source::pools(LevelGenerator::<{ board_words(5) }>::new(spec), steps),
     };
     Ok(if is_difficulty { source } else { source.ignoring_option("difficulty") })
 }

@@ -23,7 +23,7 @@ const WHITE: Color = Color::rgb(0xffffff);
 
 const CENTRE: [f32; 2] = [0.5, 0.5];
 
-pub(super) static TRACE: Look = Look::new(
+pub(crate) static TRACE: Look = Look::new(
     "trace",
     ". ",
     DOT,
@@ -35,7 +35,7 @@ pub(super) static TRACE: Look = Look::new(
 )
 .paper(RESIN);
 
-pub(super) static WALL: Look = Look::new(
+pub(crate) static WALL: Look = Look::new(
     "wall",
     "##",
     CHIP,
@@ -43,10 +43,10 @@ pub(super) static WALL: Look = Look::new(
 )
 .paper(CHIP);
 
-pub(super) static START: Look =
+pub(crate) static START: Look =
     Look::new("start", "S ", DOT, &[Rect([0.3, 0.3, 0.4, 0.4], 0.06, DOT)]);
 
-pub(super) static PARTICLE: Look = Look::new(
+pub(crate) static PARTICLE: Look = Look::new(
     "particle",
     "()",
     GLOW,
@@ -64,7 +64,7 @@ const fn stubs(tips: &'static [[[f32; 2]; 2]; 2]) -> [Shape; 2] {
 }
 
 /// The switches by slant, and then by heat. Dots show the heat, as well as the colour.
-pub(super) static SWITCHES: [[Look; 4]; 2] = [
+pub(crate) static SWITCHES: [[Look; 4]; 2] = [
     [
         Look::new("slash", "//", SOLDER, &blade(0, SOLDER)),
         Look::new("slash_warm", "/'", COPPER, &heated(0, COPPER, 0.0)),
@@ -112,18 +112,18 @@ const fn diode(dir: usize) -> [Shape; 2] {
     [Polygon(&ARROWS[dir], COPPER), Rect(bars[dir], 0.03, COPPER)]
 }
 
-pub(super) static DIODES: [Look; 4] = [
+pub(crate) static DIODES: [Look; 4] = [
     Look::new("diode_up", "^^", COPPER, &diode(0)),
     Look::new("diode_right", ">>", COPPER, &diode(1)),
     Look::new("diode_down", "vv", COPPER, &diode(2)),
     Look::new("diode_left", "<<", COPPER, &diode(3)),
 ];
 
-pub(super) static VIA: Look =
+pub(crate) static VIA: Look =
     Look::new("via", "1 ", WHITE, &[Disc(CENTRE, 0.44, COPPER), Disc(CENTRE, 0.34, BENCH)])
         .paper(Color::rgb(0x7a4a26));
 
-pub(super) static CAPACITOR: Look = Look::new(
+pub(crate) static CAPACITOR: Look = Look::new(
     "capacitor",
     "][",
     CHARGE,
@@ -135,7 +135,7 @@ pub(super) static CAPACITOR: Look = Look::new(
     ],
 );
 
-pub(super) static DROP: Look =
+pub(crate) static DROP: Look =
     Look::new("drop", "+ ", CHARGE, &[Disc(CENTRE, 0.17, CHARGE), Disc(CENTRE, 0.11, RESIN)]);
 
 const fn spark(dir: usize, color: Color) -> [Shape; 4] {
@@ -172,13 +172,13 @@ const fn gold(dir: usize, color: Color) -> [Shape; 3] {
     [Polygon(&POINTERS[dir], color), Disc(CENTRE, 0.34, color), Polygon(star, WHITE)]
 }
 
-pub(super) static PLAYER: [Look; 4] = facing_looks!("player", "@", spark, PLASMA);
-pub(super) static INVISIBLE: [Look; 4] = facing_looks!("player_safe", "*", ghost, WHITE);
-pub(super) static DRONES: [Look; 4] = facing_looks!("drone", "D", drone, EMBER);
-pub(super) static ARCS: [Look; 4] = facing_looks!("arc", "A", arc, VIOLET);
-pub(super) static GOLD: [Look; 4] = facing_looks!("gold", "$", gold, BULLION);
+pub(crate) static PLAYER: [Look; 4] = facing_looks!("player", "@", spark, PLASMA);
+pub(crate) static INVISIBLE: [Look; 4] = facing_looks!("player_safe", "*", ghost, WHITE);
+pub(crate) static DRONES: [Look; 4] = facing_looks!("drone", "D", drone, EMBER);
+pub(crate) static ARCS: [Look; 4] = facing_looks!("arc", "A", arc, VIOLET);
+pub(crate) static GOLD: [Look; 4] = facing_looks!("gold", "$", gold, BULLION);
 
-pub(super) static HUNTER: Look = Look::new(
+pub(crate) static HUNTER: Look = Look::new(
     "hunter",
     "HH",
     VENOM,
@@ -190,7 +190,7 @@ pub(super) static HUNTER: Look = Look::new(
 )
 .emoji("👾");
 
-pub(super) static BURNT: Look = Look::new(
+pub(crate) static BURNT: Look = Look::new(
     "player_lost",
     "XX",
     WHITE,

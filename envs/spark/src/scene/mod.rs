@@ -1,6 +1,6 @@
 //! What Spark looks like.
 
-mod looks;
+pub(crate) mod looks;
 
 use bitgym_gym::scene::Scene;
 use bitgym_gym::{Bits, Cell, Grid, Size};

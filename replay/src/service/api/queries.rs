@@ -11,7 +11,6 @@ use bitgym_gym::{Budget, Daily, Diagnosis};
 use serde_json::{Value, json};
 
 use super::state::{App, ServiceState};
-use crate::playback::Playback;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::{self, EpisodeQuery, ListQuery, Paging};
@@ -98,7 +97,7 @@ async fn playback(
             let budget = Budget::default().time(SOLVER_TIME).memory(SOLVER_MEMORY);
             replay = replay.by_solver_after(steps, registry, &budget, SOLVER_STEPS)?;
         }
-        serde_json::to_string(&Playback::new(&replay, registry)?).map_err(Problem::internal)
+        serde_json::to_string(&replay.playback(registry)?).map_err(Problem::internal)
     });
     Ok(([(header::CONTENT_TYPE, "application/json")], playback.await?))
 }

@@ -27,7 +27,7 @@ pub(super) type App = State<Arc<ServiceState>>;
 
 pub(crate) struct ServiceState {
     pub(super) registry: Registry,
-    pub(super) store: Store,
+    pub(in crate::service) store: Store,
     pub(super) pools: Pools,
     pub(super) guard: Guard,
     pub(super) inbox: Inbox,

@@ -1,7 +1,7 @@
 // The voice of Blast. It speaks English in every language.
 
-import { isOn } from "./api.js";
-import { duck } from "./sound.js";
+import { isOn } from "../api.js";
+import { duck } from "../sound.js";
 
 /** The least milliseconds between any two announcements, and between two of a frequent one. */
 const GAP = 6500;
@@ -36,6 +36,31 @@ const CALLS = {
   over: "Game over. Well played.",
 };
 const FREQUENT = ["brilliant", "clean_sweep", "on_fire", "cross_strike", "finish", "jewel"];
+
+/**
+ * What the announcer could say about a move, the most important first.
+ * @param {import("./board.js").State} before
+ * @param {import("./board.js").State} now
+ * @returns {(string | false | null | undefined)[]}
+ */
+export function announcements(before, now) {
+  /** @type {(key: "score" | "combo", mark: number) => boolean} */
+  const passes = (key, mark) => before[key] < mark && now[key] >= mark;
+  const accepted = now.effects?.accepted;
+  return [
+    now.status !== "playing" && "over",
+    passes("score", 1e6) && "million",
+    before.world.name !== now.world.name &&
+      (now.world.name.includes("ECLIPSE") ? "eclipse" : "world"),
+    passes("combo", 50) && "combo_50",
+    passes("combo", 25) && "combo_25",
+    passes("score", 1e5) && "hundred_thousand",
+    accepted && (before.offer === "combo" ? "saved" : "revived"),
+    now.effects?.banner,
+    now.level > before.level && "level",
+    now.effects?.cleared.some((cell) => before.board.jewels.includes(cell)) && "jewel",
+  ];
+}
 
 export class Announcer {
   constructor() {

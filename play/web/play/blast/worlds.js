@@ -1,8 +1,6 @@
-// The backdrops of Blast's worlds. Each stage adds more of a world's floating shapes.
+// The scenery of Blast's worlds, as path data.
 
-import { css } from "../paint.js";
-
-/** @typedef {{index: number, colors: import("../paint.js").Color[], stage: number}} World */
+/** @typedef {{index: number, colors: import("../../paint.js").Color[], stage: number}} World */
 /**
  * A world's ground and its floating shape, as SVG path data. The shape is about 10 units across,
  * around (0, 0). `motion` is how far it drifts and turns in a second.
@@ -10,12 +8,12 @@ import { css } from "../paint.js";
  */
 
 /** @type {(radius: number, x?: number, y?: number) => string} */
-const disc = (r, x = 0, y = 0) =>
+export const disc = (r, x = 0, y = 0) =>
   `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 /** @type {(count: number, part: (i: number) => string) => string} */
-const repeat = (count, part) => Array.from({ length: count }, (_, i) => part(i)).join("");
+export const repeat = (count, part) => Array.from({ length: count }, (_, i) => part(i)).join("");
 /** @type {(points: number, outer: number, inner: number) => string} */
-const star = (points, outer, inner) =>
+export const star = (points, outer, inner) =>
   repeat(2 * points, (i) => {
     const [radius, angle] = [i % 2 ? inner : outer, (i * Math.PI) / points];
     return `${i ? "L" : "M"}${radius * Math.sin(angle)} ${-radius * Math.cos(angle)}`;
@@ -25,7 +23,7 @@ const edge = (/** @type {number} */ top, /** @type {string} */ part) =>
   `M0 100V${top}${part.repeat(20)}V100z`;
 
 /** @type {Scenery[]} In the order of the worlds. */
-const SCENERIES = [
+export const SCENERIES = [
   [
     repeat(13, (i) => `M${20 + 5 * i} 72L${-70 + 20 * i} 100h.8z`) +
       repeat(5, (i) => `M0 ${72 + 1.6 * i * i}h100v.5H0z`),
@@ -119,55 +117,3 @@ const SCENERIES = [
     [-5, 2, 3],
   ],
 ];
-const PATHS = SCENERIES.map(([ground, shape]) => [new Path2D(ground), new Path2D(shape)]);
-/** The tint of the sky at each intensity. */
-const TINTS = ["#0000", "#ff8a3d1f", "#ff2d4a33", "#ffd24a38"];
-
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {World} world
- * @param {number} intensity
- * @param {number} seconds
- */
-export function paintWorld(pen, { index, colors, stage }, intensity, seconds) {
-  const { width, height } = pen.canvas;
-  const [ground, shape] = PATHS[index];
-  const [, , [across, down, spin], isOutline] = SCENERIES[index];
-  /** @type {(which: number, alpha: number) => string} */
-  const tint = (which, alpha) => css([colors[which][0], colors[which][1], colors[which][2], alpha]);
-  const sky = pen.createLinearGradient(0, 0, 0, height);
-  [tint(0, 26), tint(1, 44 + 14 * stage)].forEach((color, at) => sky.addColorStop(at, color));
-  pen.reset();
-  for (const fill of ["#080a14", sky, TINTS[intensity]]) {
-    pen.fillStyle = fill;
-    pen.fillRect(0, 0, width, height);
-  }
-  const unit = Math.min(width, height) / 100;
-  for (let i = 0; i < 8 + 7 * stage; i++) {
-    const depth = 0.35 + ((i * 0.37) % 0.75);
-    /** @type {(start: number, speed: number) => number} */
-    const drift = (start, speed) =>
-      ((((start + (speed * depth * seconds) / 100) % 1.2) + 1.2) % 1.2) - 0.1;
-    const x = width * drift(i * 0.7416, across);
-    const y = height * drift(i * i * 0.2273 + i * 0.31, down);
-    pen.setTransform(unit * depth, 0, 0, unit * depth, x, y);
-    pen.rotate(spin * (seconds + i));
-    Object.assign(pen, {
-      fillStyle: tint(i % 2, 150 * depth),
-      strokeStyle: tint(i % 2, 190 * depth),
-      lineWidth: 0.7,
-      lineCap: "round",
-    });
-    if (isOutline) pen.stroke(shape);
-    else pen.fill(shape);
-  }
-  // The ground keeps its shape: it is repeated on a wide screen, and stands at the bottom of a tall one.
-  pen.fillStyle = tint(0, 50 + 18 * stage);
-  for (let left = 0; left < width; left += 100 * unit) {
-    pen.setTransform(unit, 0, 0, unit, left, height - 100 * unit);
-    pen.save();
-    pen.clip(new Path2D("M0 0h100v100H0z"));
-    pen.fill(ground);
-    pen.restore();
-  }
-}

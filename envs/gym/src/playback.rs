@@ -2,20 +2,19 @@
 
 use std::ptr;
 
-use bitgym_gym::scene::{Color, Look, Scene};
-use bitgym_gym::{Action, Env, Registry, Size};
 use hashbrown::HashMap;
 use serde::Serialize;
 
-use crate::{Replay, Result};
+use crate::scene::{Color, Look, Scene};
+use crate::{Action, Env, Size};
 
 /// The sprites in one cell, from back to front: the index of each one's look, and its label.
 type CellStack = Vec<(usize, Option<String>)>;
 
 /// The delta-encoded frames of an episode: each lists only the cells that changed.
-/// `web/playback.js` describes the fields and draws them.
+/// `replay/web/playback.js` describes the fields and draws them.
 #[derive(Debug, Serialize)]
-pub(crate) struct Playback {
+pub struct Playback {
     about: serde_json::Value,
     size: Size,
     background: Color,
@@ -54,25 +53,23 @@ impl Playback {
     /// A longer episode shows every n-th step, and the last.
     const MAX_FRAMES: usize = 5001;
 
-    /// Verifies an episode and encodes its frames.
-    pub(crate) fn new(replay: &Replay, registry: &Registry) -> Result<Self> {
-        replay.verify(registry)?;
-        let mut env = replay.start(registry)?;
-        let (first, about) = (env.scene(), serde_json::to_value(replay.info()).unwrap_or_default());
+    /// Plays `actions` on `env`, which is at an episode's start. The player shows `about` in a caption.
+    pub fn new(env: &mut dyn Env, actions: &[Action], about: serde_json::Value) -> Self {
+        let first = env.scene();
         let (size, background, (looks, stacks, frames)) =
             (first.size, first.background, Default::default());
-        let actions = replay.actions.clone();
-        let mut playback = Self { about, size, background, looks, stacks, frames, actions };
+        let mut playback =
+            Self { about, size, background, looks, stacks, frames, actions: actions.into() };
         let mut state =
             DeltaState { cells: vec![usize::MAX; size.area()], ..DeltaState::default() };
         playback.add(&mut state, first, 0, None);
-        let stride = replay.actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
-        for (&last, skipped) in replay.actions.chunks(stride).filter_map(<[_]>::split_last) {
+        let stride = actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
+        for (&last, skipped) in actions.chunks(stride).filter_map(<[_]>::split_last) {
             skipped.iter().for_each(|&action| _ = env.step(action));
-            let action = Some(step_and_describe(&mut *env, last));
+            let action = Some(step_and_describe(env, last));
             playback.add(&mut state, env.scene(), env.episode().length as usize, action);
         }
-        Ok(playback)
+        playback
     }
 
     fn add(&mut self, state: &mut DeltaState, scene: Scene, step: usize, action: Option<String>) {
