@@ -135,6 +135,32 @@ fn writing_needs_the_token_and_this_origin_and_everything_this_host() {
 }
 
 #[test]
+fn playing_needs_a_token_only_where_asked_and_its_token_allows_nothing_else() {
+    let sandbox = Sandbox::with(&[("token", "admin"), ("play", "guest\r\n")]);
+    let id = "0".repeat(32);
+    let call = format!(r#"{{"do": "menu", "system": "en", "page": "{id}", "browser": "{id}"}}"#);
+    for (flags, expected) in [
+        ("", [200, 200, 200]),
+        ("--play-token-file play", [401, 200, 200]),
+        ("--private", [401, 401, 200]),
+        ("--private --play-token-file play", [401, 200, 200]),
+    ] {
+        let server = serve(&sandbox, &format!("--token-file token {flags}"));
+        let statuses = ["wrong", "guest", "admin"].map(|token| {
+            let request = server.agent.post(format!("{}/play/call", server.url));
+            let request = request.header("Authorization", format!("Bearer {token}"));
+            request.content_type("application/json").send(&call).unwrap().status().as_u16()
+        });
+        assert_eq!(statuses, expected, "{flags}");
+        let deletion =
+            server.try_send("DELETE episodes/1", &[("Authorization", "Bearer guest")], &[]);
+        refused(deletion, 401, "token", "wrong");
+    }
+    let same = "serve --data data --port 0 --token-file token --play-token-file token";
+    sandbox.refuses(same, "must differ");
+}
+
+#[test]
 fn a_bad_query_is_named_and_a_flood_is_slowed() {
     let (sandbox, server) = served("");
     for (route, words) in [
