@@ -11,6 +11,8 @@ OUT := runs/$(GAME)-$(shell date +%Y%m%d-%H%M%S)
 TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
 GAMES = $(filter-out gym suite,$(notdir $(wildcard envs/*)))
 WHEELS = $(TARGET)/wheels
+# Linking the site takes a minute even if nothing has changed. `make test SITE=` tests it as it is.
+SITE = site
 # Cargo builds a crate again for each set of features, so every call names the same packages.
 CARGO_TEST = cargo test --locked --workspace
 # The fuzz targets do not train, and could not find libtorch.
@@ -43,7 +45,7 @@ test-rust:
 
 test-web:
 	@if command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}" >/dev/null; then \
-		$(MAKE) node_modules/installed test-binary site && node --test --test-concurrency=1 tests/web/*.test.js; \
+		$(MAKE) node_modules/installed test-binary $(SITE) && node --test --test-concurrency=1 tests/web/*.test.js; \
 	else echo 'skipped: the tests of the web pages, which need npm and chromium'; [ -z "$$CI" ]; fi
 
 # Linking libtorch slows every start, so only the tests that train run in that build.

@@ -34,10 +34,10 @@ test("eight tabs and a game work at once, over plain http with a token and no st
   const game = await open(`${lanUrl}/play`);
   await enterToken(game);
   await game.getByLabel("Your name").fill("ada");
-  await game.locator("section", { hasText: "Lava" }).getByText("daily").click();
+  await game.getByRole("link", { name: "easy" }).first().click();
   await game.getByText("moves 0").waitFor();
   await game.keyboard.press("o");
-  await game.getByText("You won!").waitFor();
+  await game.getByText("The bot has won").waitFor();
   const { episodes } = await (await fetch(`${url}/api/v1/episodes?player=ada`)).json();
   assert.equal(episodes.length, 1);
 
@@ -77,7 +77,7 @@ test("a token can be entered after a Cancel, and after a wrong one", async () =>
   ]) {
     const page = await open(lanUrl + path);
     await page.getByRole("button", { name: "Cancel" }).click();
-    await page.getByRole("button", { name: "Enter the token" }).click();
+    await page.getByRole("button", { name: /Enter the token|Try again/ }).click();
     await enterToken(page, "wrong");
     await page.getByText("That token was not accepted.").waitFor();
     await enterToken(page);
@@ -95,7 +95,7 @@ test("the pages stay under a proxy's path", async () => {
   await page.goto(`${base}/#/runs?prefix=none`);
   assert.ok((await page.locator("code").textContent()).endsWith(`--push ${base}`));
   await page.getByRole("link", { name: "Play" }).click();
-  await page.locator("section", { hasText: "Lava" }).getByText("daily").click();
+  await page.getByRole("link", { name: "easy" }).first().click();
   await page.getByText("moves 0").waitFor();
   await page.keyboard.press("o");
   await page.getByText("Beside the solver").click();

@@ -17,7 +17,7 @@ const newId = () =>
 const page = newId();
 const browser = browserStorage.get("bitgym-browser") ?? newId();
 browserStorage.set("bitgym-browser", browser);
-let number = 0;
+let [number, hasAnswered] = [0, false];
 
 /** @param {boolean} isOffline */
 function setOffline(isOffline) {
@@ -41,10 +41,11 @@ const backend = {
         const patience = call.base64 || call.text ? undefined : PATIENCE;
         const answer = await send("../../play/call", { method: "POST", body, keepalive, patience });
         setOffline(false);
+        hasAnswered = true;
         return answer;
       } catch (error) {
         // With no screen yet, the page shows the error itself.
-        setOffline(error instanceof NoAnswer && number > 1);
+        setOffline(error instanceof NoAnswer && hasAnswered);
         if (!backend.isOffline) throw error;
       }
       await new Promise((resolve) => setTimeout(resolve, RETRY_PAUSE));
