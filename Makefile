@@ -15,8 +15,8 @@ WHEELS = $(TARGET)/wheels
 SITE = site
 # Cargo builds a crate again for each set of features, so every call names the same packages.
 CARGO_TEST = cargo test --locked --workspace
-# The fuzz targets do not train, and could not find libtorch.
-TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --features torch
+# The fuzz targets and the WebAssembly module do not train, and could not find libtorch.
+TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --exclude bitgym-wasm --features torch
 # The Python files that import the extras. Only `test-extras` has what it takes to check their types.
 USE_EXTRAS = $(wildcard python/bitgym/torch/*.py) python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
 # They have a process of their own, since the other tests fork, which is unsafe once JAX has started threads.
