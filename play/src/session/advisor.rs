@@ -86,11 +86,6 @@ impl Session {
         self.use_help(Help::Hint);
     }
 
-    /// Whether the solver has proved that the level can no longer be won.
-    pub fn is_hopeless(&self) -> bool {
-        self.advisor.advice == Some(Advice::NoWin)
-    }
-
     /// What to tell the player while the game goes on: a hint, or else the game's own message. That
     /// also goes before the bare news that there is no win, since it says why.
     pub fn advice(&self) -> Option<String> {

@@ -54,6 +54,11 @@ impl Session {
         self.slot.as_ref()?.attempts(&self.player).into_iter().find(|it| self.is_this_level(it))
     }
 
+    fn has_gone_on_elsewhere(&self, saved: &Attempt) -> bool {
+        let known = self.last_saved.as_ref().map(|it| &it.actions);
+        !saved.actions.is_empty() && Some(&saved.actions) != known
+    }
+
     /// Goes on with the saved attempt at this level. One that no longer plays is left for a new one.
     pub(crate) fn resume(&mut self) -> Result<()> {
         self.last_saved = self.saved_attempt();
@@ -79,9 +84,8 @@ impl Session {
     /// replaced the game here, so that the person's key is meant for another position.
     pub(crate) fn catch_up(&mut self) -> Result<bool> {
         let Some(saved) = self.saved_attempt() else { return Ok(false) };
-        let known = self.last_saved.as_ref().map(|it| &it.actions);
         self.help.hints |= saved.help.remembered().hints && !self.help.bot;
-        if saved.actions.is_empty() || Some(&saved.actions) == known {
+        if !self.has_gone_on_elsewhere(&saved) {
             return Ok(false);
         }
         self.player.saves().notify("gone_on", "");
@@ -112,13 +116,12 @@ impl Session {
         if is_untouched || self.last_saved.as_ref() == Some(&own) {
             return;
         }
-        let known = self.last_saved.as_ref().map(|it| &it.actions);
-        let is_newer = |it: &Attempt| !it.actions.is_empty() && Some(&it.actions) != known;
         // An attempt that has gone on elsewhere stays, and only learns of a hint that was given here.
-        let newer = self.saved_attempt().filter(is_newer).map(|mut newer| {
-            newer.help.hints |= own.help.remembered().hints;
-            newer
-        });
+        let newer =
+            self.saved_attempt().filter(|it| self.has_gone_on_elsewhere(it)).map(|mut newer| {
+                newer.help.hints |= own.help.remembered().hints;
+                newer
+            });
         self.player.saves().update(&slot.name, |SavedAttempts { task, attempts }| {
             attempts.retain(|it| *task == slot.task && !self.is_this_level(it));
             attempts.drain(..attempts.len().saturating_sub(MOST_ATTEMPTS - 1));
