@@ -18,12 +18,12 @@ CARGO_TEST = cargo test --locked --workspace
 # The fuzz targets and the WebAssembly module do not train, and could not find libtorch.
 TORCH_TEST = $(CARGO_TEST) --exclude bitgym-fuzz --exclude bitgym-wasm --features torch
 # The Python files that import the extras. Only `test-extras` has what it takes to check their types.
-USE_EXTRAS = $(wildcard python/bitgym/torch/*.py) python/bitgym/sb3.py python/bitgym/ray.py python/bitgym/minari.py python/examples benches/compare
+USE_EXTRAS = $(wildcard python/bitgym/torch/*.py) $(patsubst %,python/bitgym/%.py,sb3 ray minari trl openenv inspect) python/examples benches/compare
 # They have a process of their own, since the other tests fork, which is unsafe once JAX has started threads.
 JAX_TESTS = python/tests/extras/test_jax.py python/tests/extras/test_jumanji.py
 
 .PHONY: train check test test-rust test-web test-training test-python test-extras test-install
-.PHONY: test-gpu test-memory test-platforms test-cluster test-binary test-wheels
+.PHONY: test-gpu test-model test-memory test-platforms test-cluster test-binary test-wheels
 .PHONY: fuzz lint lint-rust build wheel dist package docs site compare libtorch tools
 
 # Trains an agent, scores it and random play on levels that it has never seen, and films it.
@@ -60,12 +60,17 @@ test-python: test-wheels
 	.venv/bin/pytest python/tests --ignore python/tests/extras
 	.venv/bin/python python/benches/instructions.py
 
-# PyTorch, Stable-Baselines3, TorchRL, JAX, Minari, Ray and the examples. They take 6 GB.
+# PyTorch, Stable-Baselines3, TorchRL, JAX, Minari, Ray, TRL, OpenEnv, Inspect and the examples. They take 7 GB.
 test-extras: test-wheels .venv-extras/installed
 	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
 	.venv-extras/bin/pytest python/tests/extras python/tests/test_manual.py $(JAX_TESTS:%=--ignore %)
 	.venv-extras/bin/pytest $(JAX_TESTS)
 	.venv-extras/bin/mypy $(USE_EXTRAS)
+
+# Downloads SmolLM2-135M-Instruct, serves it on loopback, evaluates it, and trains it by GRPO.
+test-model: test-wheels .venv-extras/installed
+	.venv-extras/bin/pip install --quiet --no-deps --force-reinstall "$(WHEELS)"/*.whl
+	BITGYM_TEST_MODEL=HuggingFaceTB/SmolLM2-135M-Instruct .venv-extras/bin/pytest python/tests/extras/test_real_model.py
 
 # Checks every network and learner on an NVIDIA GPU, and times them.
 test-gpu: build

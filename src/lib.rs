@@ -19,8 +19,8 @@
 //! ```
 //!
 //! Start at [`registry`], [`Task`], [`VecEnv`] and [`Env`]. [`agents`] trains and evaluates agents,
-//! [`replay`] records, verifies and draws episodes, and [`play`] runs a person's game. [`gym`] has
-//! the rest of the environments' API, and all that it takes to write a game.
+//! [`replay`] records, verifies and draws episodes, [`text`] lets language models play, and
+//! [`play`] runs a person's game. [`gym`] has the rest of the environments' API, and all that it takes to write a game.
 
 // The commands use the library by its public names, as any program would.
 extern crate self as bitgym;
@@ -55,6 +55,7 @@ pub use bitgym_gym::{
 pub use bitgym_play as play;
 pub use bitgym_replay as replay;
 pub use bitgym_suite::registry;
+pub use bitgym_text as text;
 #[cfg(feature = "service")]
 #[doc(hidden)]
 pub use entry::run_command;
@@ -67,3 +68,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/evaluation.md")]
 struct EvaluationManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/language-models.md")]
+struct LanguageModelManual;

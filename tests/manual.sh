@@ -17,8 +17,11 @@ bitgym() {
   case "${words[*]}" in
     train\ --resume*) words+=(--steps 2000) ;;
     train*) words+=(--steps 1 --set num_envs=8 --set num_steps=8) ;;
+    # It needs a model's server, and has tests of its own.
+    eval*--model*) words+=(--help) ;;
     eval*random*) words+=(--episodes 500) ;;
     eval* | report*) words+=(--episodes 2) ;;
+    prompts*) words+=(--episodes 2) ;;
     bench*) words+=(--seconds 0.01) ;;
     pool\ verify*) words+=(-o num_levels=5) ;;
     # The test has a service of its own. A terminal is the last thing that the others check for.
@@ -38,4 +41,4 @@ curl() { command curl --fail-with-body --silent --noproxy '*' "$@"; }
 taskset() { "${@:3}"; }
 
 # These install or serve other software, which a test cannot wait for.
-for program in cargo pip python3 tar tensorboard; do eval "$program() { :; }"; done
+for program in cargo pip python3 tar tensorboard transformers inspect; do eval "$program() { :; }"; done

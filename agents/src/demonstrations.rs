@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Action, Decoder, Encoder, Env, Level, Rng, Split, Start, Task};
+use bitgym_gym::{Action, Decoder, Encoder, Env, Level, NO_ACTION, Rng, Split, Start, Task};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::archive::Archive;
@@ -42,6 +42,8 @@ impl Demonstrations {
         actions: &[Action],
     ) -> Result<()> {
         let (own, episode) = (env.task(), env.episode());
+        // A language model's reply without a move changes nothing, and is nothing to imitate.
+        let actions = Vec::from_iter(actions.iter().copied().filter(|&it| it != NO_ACTION));
         let level = own.level(episode.level)?;
         // In a game with levels, their content decides the split.
         let split = if own.spec().par_kind.is_some() { own.split_of(&level)? } else { own.split() };
@@ -69,13 +71,12 @@ impl Demonstrations {
         let index =
             self.options.iter().position(|known| *known == options).unwrap_or(self.options.len());
         let level = level.data().to_vec();
-        let demo =
-            Demonstration { options: index, level, seed: episode.seed, actions: actions.into() };
+        let demo = Demonstration { options: index, level, seed: episode.seed, actions };
         if index == self.options.len() {
             network.check_task(demo.start(task, &options)?.task())?;
             self.options.push(options);
         }
-        self.episodes.extend((!actions.is_empty()).then_some(demo));
+        self.episodes.extend((!demo.actions.is_empty()).then_some(demo));
         Ok(())
     }
 

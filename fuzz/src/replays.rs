@@ -51,7 +51,11 @@ pub(crate) fn file(input: &[u8]) -> bool {
 }
 
 pub(crate) fn file_seeds() -> Vec<Vec<u8>> {
-    vec![FIXTURE.into(), include_bytes!("../../replay/tests/fixtures/v1.bgr").into()]
+    vec![
+        FIXTURE.into(),
+        include_bytes!("../../tests/fixtures/v1-replies.bgr").into(),
+        include_bytes!("../../replay/tests/fixtures/v1.bgr").into(),
+    ]
 }
 
 /// Builds a file of one segment. The input's first byte is the number of episodes, and the rest is

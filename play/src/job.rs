@@ -66,7 +66,7 @@ impl EpisodeLog {
             "status": episode.status, "par": episode.par, "excess": episode.excess(),
             "steps": episode.length,
         });
-        Ok(Playback::new(self.start(registry)?.as_mut(), actions, about))
+        Ok(Playback::new(self.start(registry)?.as_mut(), actions, &[], about))
     }
 }
 

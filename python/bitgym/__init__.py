@@ -5,12 +5,13 @@ Importing this package registers each game with Gymnasium, as `bitgym/Lava-v0` a
     env = gymnasium.make("bitgym/Lava-v0", difficulty="medium")
     envs = gymnasium.make_vec("bitgym/Lava-v0", num_envs=1024)
 
-`bitgym.torch`, `bitgym.sb3`, `bitgym.minari` and `bitgym.ray` need the extras of the same names.
+`bitgym.text` has the games for language models. `bitgym.torch`, `bitgym.sb3`, `bitgym.minari`,
+`bitgym.ray`, `bitgym.trl`, `bitgym.openenv` and `bitgym.inspect` need the extras of the same names.
 """
 
 import gymnasium as _gymnasium
 
-from . import _native
+from . import _native, text
 from ._agent import Agent
 from ._env import Env
 from ._evaluation import Evaluation, Policy, evaluate
@@ -64,13 +65,14 @@ __all__ = [
     "read_levels",
     "render",
     "report",
+    "text",
     "train",
 ]
 
 
 def _publish() -> None:
     # Pickles name a class by its module, and the private ones may be rearranged.
-    for name in set(__all__) - {"Policy", "PRIVATE_LEVELS"}:
+    for name in set(__all__) - {"Policy", "PRIVATE_LEVELS", "text"}:
         globals()[name].__module__ = __name__
     for game in games():
         _gymnasium.register(
@@ -79,6 +81,13 @@ def _publish() -> None:
             vector_entry_point="bitgym:VectorEnv",
             kwargs={"game": game},
             # Neither wrapper has anything to catch here, and both would hide `action_masks`.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+        _gymnasium.register(
+            "bitgym/" + game.replace("-v", "Text-v"),
+            entry_point="bitgym.text:TextEnv",
+            kwargs={"game": game},
             order_enforce=False,
             disable_env_checker=True,
         )

@@ -108,7 +108,8 @@ class Env(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an action. An illegal one only uses up a step, and is flagged in `info`."""
-        action = _checks.integer("action", action, 0, self.task.num_actions - 1)
+        if type(action) is not int or action != _native.NO_ACTION:
+            action = _checks.integer("action", action, 0, self.task.num_actions - 1)
         reward, terminated, truncated, illegal = self._single.step(action)
         observation, info = self.observe()
         info["illegal"] = illegal

@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from . import _checks, _native
 from ._checks import PathArg
 from ._env import Env, wrap_env
-from ._level import Level
 from ._recording import Recording
 from ._results import Episode, episode_of
-from ._task import Task, task_of
+from ._task import Task, task_of, with_pars
 
 Policy: TypeAlias = Callable[..., ArrayLike]
 """It takes a batch of observations and their masks, and returns an action for each."""
@@ -177,13 +176,11 @@ class EvaluationJob:
         job = cls(task, episodes, seed, batch_size, states, beam, epsilon, budget)
         if record is not None:
             record._check_not_an_input(_files_read(policy, task))
-        if task._rebuild.keywords["level"] is not None and task.par_kind is not None:
+        if task._has_given_levels():
             if isinstance(policy, str | os.PathLike):
                 # Pars can take a while to find, so an agent that is refused should say so first.
                 _native.check_agent(job, policy)
-            levels = [Level(task.id, *row) for row in task._native.levels_with_pars()]
-            settled = {name: task.options.get(name) for name in ("size", "max_steps", "split")}
-            task = task._rebuild(level=levels, shard=None, **settled)
+            task = with_pars(task)
         elif "split" not in task._rebuild.keywords:
             task = task._rebuild(split="test")
         return replace(job, task=task)

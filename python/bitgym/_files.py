@@ -17,14 +17,14 @@ def check_not_an_input(output: PathArg, inputs: Iterable[Path]) -> None:
             raise ValueError(f"cannot write {output}, since this call reads that file")
 
 
-def write(place: PathArg, content: bytes, *, overwrite: bool = True) -> None:
+def write(place: PathArg, content: bytes | Iterable[bytes], *, overwrite: bool = True) -> None:
     """Write under another name and then rename, so that a full disk leaves the old file whole."""
     path = Path(place).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with temporary.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             if not overwrite:
                 file.flush()
                 path.touch(exist_ok=False)

@@ -48,7 +48,7 @@ class Recording:
         path: PathArg,
         *,
         player: str = "python",
-        player_class: Literal["network", "search", "person"] | None = None,
+        player_class: Literal["network", "search", "person", "language_model"] | None = None,
         run: str | None = None,
         run_id: str | None = None,
         tags: str | Iterable[str] = (),
@@ -83,9 +83,10 @@ class Recording:
     def attach(self, env: AnyEnv) -> AnyEnv:
         """Record each episode that `env` plays from its first step to its end, and return `env`.
 
-        It may be wrapped, and may be any batch that runs in this process. It leaves the recording
-        that it was attached to before, and its copies are not recorded. An episode that `Env.reset`
-        cuts short is recorded as `playing`, and one that `VectorEnv.reset` cuts short is left out.
+        It may be wrapped, and may be any batch that runs in this process, a `text.TextEnv`, or
+        `text.Prompts`, which record each reply that they score. It leaves the recording that it was
+        attached to before, and its copies are not recorded. An episode that `Env.reset` cuts short
+        is recorded as `playing`, and one that `VectorEnv.reset` cuts short is left out.
         """
         inner: Any = getattr(env, "unwrapped", env)
         if hasattr(inner, "_record_to"):

@@ -56,7 +56,8 @@ class Replay:
         options: The game's options, as text.
         level: The level, with its name and par.
         seed: The episode's own seed.
-        actions: Every action, illegal ones too.
+        actions: Every action, illegal ones too. A language model's may include `text.NO_ACTION`.
+        replies: What a language model wrote, by the number of steps that came before it.
         status: How it ended. It is `playing` if the player gave up.
         total_reward: The sum of its rewards.
         score: Its points, in a game that keeps a score.
@@ -75,6 +76,7 @@ class Replay:
         self.level = Level(self.game, *native.level())
         self.seed = int(self.about["episode_seed"])
         self.actions = native.actions()
+        self.replies = dict(native.replies())
         self.status: Status = self.about["status"]
         self.total_reward: float = self.about["return"]
         self.score: int | None = self.about["score"]

@@ -54,6 +54,8 @@ class Task:
         builtin_levels: The names of the level files that ship with the game.
     """
 
+    _has_pars = False
+
     def __init__(
         self,
         game: str,
@@ -133,6 +135,9 @@ class Task:
         """Build every level now, on all cores, and not on first use."""
         self._native.warm()
 
+    def _has_given_levels(self) -> bool:
+        return self._rebuild.keywords["level"] is not None and self.par_kind is not None
+
     def __reduce__(self) -> tuple[Any, ...]:
         return self._rebuild, ()
 
@@ -148,6 +153,17 @@ def task_of(game: str | Task, options: dict[str, Any]) -> Task:
     if options:
         raise ValueError(f"a Task has its options settled, and cannot take {', '.join(options)}")
     return game
+
+
+def with_pars(task: Task) -> Task:
+    """Return the task with a par for each level that it was given, as `bitgym eval` finds them."""
+    if task._has_pars or not task._has_given_levels():
+        return task
+    levels = [Level(task.id, *row) for row in task._native.levels_with_pars()]
+    settled = {name: task.options.get(name) for name in ("size", "max_steps", "split")}
+    found: Task = task._rebuild(level=levels, shard=None, **settled)
+    found._has_pars, found._places = True, task._places
+    return found
 
 
 def option_text(value: Any, between: str = "x") -> str:

@@ -15,6 +15,7 @@ from minari.storage.datasets_root_dir import get_dataset_path
 
 from ._replay import Replay
 from ._task import Task
+from .text import NO_ACTION
 
 __all__ = ["export"]
 
@@ -85,6 +86,8 @@ def export(
 def _has_steps(replay: Replay) -> bool:
     if not isinstance(replay, Replay):
         raise TypeError(f"replays must be episodes from bitgym.Replays, not {replay!r}")
+    if NO_ACTION in replay.actions:
+        raise ValueError(f"episode {replay.number} has a step with no action, which Minari lacks")
     return bool(replay.actions)
 
 

@@ -23,6 +23,7 @@ mod search;
 mod simulator;
 mod single;
 mod task;
+mod text;
 mod work;
 
 #[pyo3::pymodule]
@@ -46,6 +47,7 @@ mod _native {
             Task, derive_seed, game_id, games, level_from_array, level_planes, level_to_array,
             mutate, parse_level, read_levels, write_level,
         },
+        text::Text,
     };
 
     #[pymodule_export]
@@ -53,4 +55,10 @@ mod _native {
 
     #[pymodule_export]
     const SOLVER_STATES: u64 = bitgym_gym::Diagnosis::SOLVER_STATES;
+
+    #[pymodule_export]
+    const NO_ACTION: u16 = bitgym_gym::NO_ACTION;
+
+    #[pymodule_export]
+    const HISTORY: usize = bitgym_text::TextOptions::HISTORY;
 }

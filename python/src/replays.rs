@@ -44,6 +44,10 @@ impl Replay {
         self.0.actions.clone()
     }
 
+    fn replies(&self) -> Vec<(u32, &str)> {
+        self.0.replies.iter().map(|reply| (reply.step, reply.text.as_str())).collect()
+    }
+
     fn verify(&self, py: Python<'_>) -> Result<()> {
         Ok(py.detach(|| self.0.verify(&registry()))?)
     }

@@ -115,7 +115,7 @@ impl About {
 
 /// The kind of player, as declared by whoever recorded it. Each class has its own leaderboards.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Class {
     /// A learned policy that acts on the observation alone.
@@ -124,14 +124,17 @@ pub enum Class {
     Search,
     /// A human being.
     Person,
+    /// A language model that plays by text.
+    LanguageModel,
 }
 
 impl Class {
-    pub(crate) const ALL: [Self; 3] = [Self::Network, Self::Search, Self::Person];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Network, Self::Search, Self::Person, Self::LanguageModel];
 
     /// The name in lower case, as in `network`.
     pub fn name(self) -> &'static str {
-        ["network", "search", "person"][self as usize]
+        ["network", "search", "person", "language_model"][self as usize]
     }
 }
 

@@ -32,6 +32,9 @@ mod about;
 mod error;
 mod export;
 mod format;
+#[cfg(feature = "push")]
+#[doc(hidden)]
+pub mod http;
 mod locked_file;
 #[cfg(feature = "push")]
 mod push;

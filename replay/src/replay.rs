@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use bitgym_gym::{Action, Episode, Level, Status};
+use bitgym_gym::{Action, Episode, Level, Reply, Status};
 use serde::Serialize;
 
 use crate::{Assists, Setup};
@@ -20,8 +20,11 @@ pub struct Replay {
     pub level: Level,
     /// The episode's own seed.
     pub seed: u64,
-    /// Every action, illegal ones too.
+    /// Every action, illegal ones too. A language model's may include
+    /// [`NO_ACTION`](bitgym_gym::NO_ACTION).
     pub actions: Vec<Action>,
+    /// What the player wrote, if it is a language model.
+    pub replies: Vec<Reply>,
     /// How it ended.
     pub ending: Ending,
     /// What helped the player.

@@ -25,7 +25,7 @@ impl Replay {
     pub fn playback(&self, registry: &Registry) -> Result<Playback> {
         self.verify(registry)?;
         let about = serde_json::to_value(self.info()).unwrap_or_default();
-        Ok(Playback::new(self.start(registry)?.as_mut(), &self.actions, about))
+        Ok(Playback::new(self.start(registry)?.as_mut(), &self.actions, &self.replies, about))
     }
 
     /// The episode that the game's solver plays on the same level and seed, without seeing future
@@ -63,6 +63,7 @@ impl Replay {
         Ok(Self {
             setup: Arc::new(setup),
             actions,
+            replies: Vec::new(),
             ending: Ending::new(&env.episode(), env.state_hash()),
             help: Assists::default(),
             training_step: None,

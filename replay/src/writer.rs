@@ -10,7 +10,7 @@ use std::{fmt, mem, thread};
 use bitgym_gym::{Recorder, Rng, Spec, Task, Trajectory};
 use hashbrown::HashMap;
 
-use crate::format::{Framer, Segment, SegmentRow};
+use crate::format::{Framer, Segment, SegmentRow, replies};
 use crate::locked_file::RecordingFile;
 use crate::{About, Ending, Error, Replay, Result, Setup, Totals};
 
@@ -263,13 +263,15 @@ impl PendingSegment {
         about: &About,
         time: SystemTime,
     ) -> Result<()> {
-        let Trajectory { episode, actions, state_hash, .. } = *trajectory;
+        let Trajectory { episode, actions, replies, state_hash, .. } = *trajectory;
         if actions.len() != episode.length as usize || episode.length > Spec::MAX_STEPS {
             let (given, steps) = (actions.len(), episode.length);
             return Err(Error::Invalid(format!("got {given} actions for {steps} steps")));
         }
+        let replies = replies::within_limits(replies, actions.len()).map_err(Error::Invalid)?;
         let row = SegmentRow {
             level: self.level(task, about, episode.level)?,
+            replies: self.segment.add_replies(replies),
             seed: episode.seed,
             actions: self.segment.add_actions(actions),
             ending: Ending::new(&episode, state_hash),

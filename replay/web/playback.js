@@ -34,6 +34,7 @@ import { css, penOf, tile } from "./paint.js";
  * @property {[number, string | null][][]} stacks each distinct content of a cell, as indices of looks with their labels
  * @property {Frame[]} frames
  * @property {number[]} actions one for every step, even where frames are skipped
+ * @property {{step: number, text: string}[]} [replies] what a language model wrote, each after so many steps
  */
 
 /** What the player says. A page in another language replaces these. */
@@ -110,7 +111,10 @@ export class Screen {
     this.remark = h("p", { className: "remark" });
     const name = h("span", {}, `#${about.episode} · ${about.env} · ${about.level}`);
     const title = h("figcaption", {}, h("b", {}, about.player), name);
-    const parts = [title, this.canvas, this.readouts, this.remark];
+    this.reply = h("blockquote", { className: "reply", tabIndex: 0, hidden: !playback.replies });
+    /** @type {object | undefined} */
+    this.shownReply = undefined;
+    const parts = [title, this.canvas, this.readouts, this.remark, this.reply];
     this.element = h("figure", { className: "screen" }, parts);
     /** @type {Map<number, HTMLCanvasElement>} */
     this.tiles = new Map();
@@ -163,6 +167,19 @@ export class Screen {
       action && h("span", { className: "move" }, action),
       (isLast && par) || message,
     );
+    this.showReply(shown);
+  }
+
+  /**
+   * Shows the reply that played a step, scrolled to its end, where the answer is.
+   * @param {number} step
+   */
+  showReply(step) {
+    const reply = this.playback.replies?.findLast((it) => it.step < step);
+    if (reply === this.shownReply) return;
+    this.shownReply = reply;
+    this.reply.textContent = reply?.text ?? "";
+    this.reply.scrollTop = this.reply.scrollHeight;
   }
 
   /** @param {number[]} cells the index of each cell's stack */

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::models::ModelFlags;
 use super::shared::{AgentFlags, DiagnoseFlags, EnvFlags, EnvOptions, LevelFlags, RecordFlags};
 use super::values;
 
@@ -77,8 +78,8 @@ pub(crate) struct EvalArgs {
     #[command(flatten)]
     pub levels: LevelFlags,
     /// Who plays: random, solver, pretrained, or the folder of a training run
-    #[arg(long)]
-    pub agent: PathBuf,
+    #[arg(long, required_unless_present = "model", conflicts_with_all = ModelFlags::ALL)]
+    pub agent: Option<PathBuf>,
     #[command(flatten)]
     pub search: AgentFlags,
     #[command(flatten)]
@@ -94,6 +95,8 @@ pub(crate) struct EvalArgs {
     pub threads: Option<usize>,
     #[command(flatten)]
     pub recording: RecordFlags,
+    #[command(flatten)]
+    pub model: ModelFlags,
 }
 
 #[derive(Args)]

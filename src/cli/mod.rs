@@ -2,6 +2,7 @@
 
 mod agents;
 mod games;
+mod models;
 mod play;
 mod replay;
 mod service;
@@ -14,6 +15,7 @@ use clap::{Args, Parser, Subcommand};
 
 pub(crate) use self::agents::*;
 pub(crate) use self::games::*;
+pub(crate) use self::models::*;
 pub(crate) use self::play::*;
 pub(crate) use self::replay::*;
 pub(crate) use self::service::*;
@@ -90,9 +92,16 @@ Examples:
   bitgym eval lava -o difficulty=medium --agent solver --episodes 100
   bitgym eval sokoban --agent pretrained --states 2000
   bitgym eval lava -o difficulty=hard --agent pretrained --diagnose
-  bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10")]
+  bitgym eval blast -o dealer=blind --agent pretrained --beam 32 --episodes 10
+  bitgym eval lava --model my-model --base-url http://localhost:8000/v1 --replies mine.jsonl")]
     #[command(mut_arg("overwrite", |flag| flag.requires("record")))]
     Eval(EvalArgs),
+    /// Print what a language model is asked, or the solver's answers as chats to train on
+    #[command(after_help = "\
+Examples:
+  bitgym prompts castle --format list
+  bitgym prompts lava --one-shot --solutions --episodes 10k --json > lava.jsonl")]
+    Prompts(PromptsArgs),
     /// Compare agents over seeds: on test, train, the next difficulty and the built-in levels
     #[command(
         after_help = "Example:\n  bitgym report lava random pretrained runs/lava-* --curves lava.svg"

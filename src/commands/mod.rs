@@ -10,11 +10,13 @@ mod completions;
 mod eval;
 mod generate;
 mod list;
+mod model;
 mod pars;
 #[cfg(feature = "torch")]
 mod piped;
 mod play;
 mod pool;
+mod prompts;
 mod recording;
 mod replay;
 mod report;
@@ -53,6 +55,7 @@ pub(crate) fn run(command: Command, out: &Output) -> Result<Exit> {
              or set LIBTORCH=$(python3 scripts/libtorch.py) and add `--features torch` to `cargo install`"
         ),
         Command::Eval(args) => eval::run(args, out),
+        Command::Prompts(args) => prompts::run(args, out),
         Command::Report(args) => report::run(args, out),
         Command::Bench(args) => bench::run(args, out),
         Command::Replay(args) => replay::run(args, out),

@@ -1,8 +1,8 @@
 //! `bitgym trace`
 
 use anyhow::{Context, Result, bail};
-use bitgym::gym::Options;
 use bitgym::gym::text::{printable, whole_number};
+use bitgym::gym::{NO_ACTION, Options};
 use bitgym::{Action, Env, Error, Task};
 use serde_json::{Value, json};
 
@@ -78,6 +78,7 @@ fn parse_action(word: &str, task: &Task) -> Result<Action> {
     }
     match whole_number(word) {
         Some(number) if (0..count as i64).contains(&number) => Ok(number as Action),
+        Some(number) if number == i64::from(NO_ACTION) => Ok(NO_ACTION),
         None if word.starts_with(char::is_alphabetic) && !names.is_empty() => {
             Err(Error::unknown("action", word, names).into())
         }

@@ -99,6 +99,7 @@ impl Screen for LevelsScreen {
             message: self.message().unwrap_or_default(),
             progress_bar: String::new(),
             keys: &self.keys_line(),
+            reply: None,
         };
         page.draw(frame, style);
     }

@@ -21,7 +21,11 @@ pub(super) struct Page<'a> {
     /// A line above the keys, if it is not empty.
     pub progress_bar: String,
     pub keys: &'a str,
+    /// What a language model wrote. Only its end may fit.
+    pub reply: Option<&'a str>,
 }
+
+const REPLY_ROWS: u16 = 4;
 
 impl Page<'_> {
     pub(super) fn draw(&self, frame: &mut Frame<'_>, style: Style) {
@@ -40,17 +44,27 @@ impl Page<'_> {
         let is_long = area.width < 72 || self.message.chars().count() > area.width.into();
         let (one, text) = (Constraint::Length(1), Constraint::Length(1 + u16::from(is_long)));
         let bar = Constraint::Length((!self.progress_bar.is_empty()).into());
-        let [title, score, board, message, bar, keys] =
-            Layout::vertical([one, score, Constraint::Fill(1), text, bar, lines(self.keys)])
-                .areas(area);
+        let words = Constraint::Length(self.reply.map_or(0, |_| REPLY_ROWS));
+        let rows = [one, score, Constraint::Fill(1), text, words, bar, lines(self.keys)];
+        let [title, score, board, message, reply, bar, keys] = Layout::vertical(rows).areas(area);
 
         frame.render_widget(Line::from(printable(&self.title)).bold().centered(), title);
         frame.render_widget(wrapped(&readouts), score);
         draw_scene(frame.buffer_mut(), board, &self.scene, style);
         frame.render_widget(wrapped(&self.message).bold(), message);
+        // Wrapping at words wastes a little of each row.
+        let room = usize::from(reply.height) * usize::from(reply.width) * 3 / 4;
+        frame.render_widget(wrapped(&ending(self.reply.unwrap_or_default(), room)), reply);
         frame.render_widget(Line::from(&*self.progress_bar).centered(), bar);
         frame.render_widget(wrapped(self.keys).dim(), keys);
     }
+}
+
+/// The last `bytes` of a text, on one line.
+fn ending(text: &str, bytes: usize) -> String {
+    let start = text.ceil_char_boundary(text.len().saturating_sub(bytes));
+    let words = Vec::from_iter(text[start..].split_whitespace()).join(" ");
+    format!("{}{}", if start > 0 { "..." } else { "" }, printable(&words))
 }
 
 /// A box of text in the middle, in front of what is there.

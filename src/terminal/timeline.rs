@@ -1,7 +1,7 @@
 //! An episode that can be shown at any step, also while it is still being played.
 
 use anyhow::Result;
-use bitgym::gym::Diagnosis;
+use bitgym::gym::{Diagnosis, Reply};
 use bitgym::play::Bot;
 use bitgym::replay::Replay;
 use bitgym::{Action, Env};
@@ -15,6 +15,7 @@ const KEYFRAME_INTERVAL: usize = 256;
 pub(crate) struct Timeline {
     pub title: String,
     actions: Vec<Action>,
+    replies: Vec<Reply>,
     keyframes: Vec<Box<dyn Env>>,
     env: Box<dyn Env>,
     /// The moves of a live agent, until its episode ends.
@@ -32,6 +33,7 @@ impl Timeline {
         Ok(Self {
             title,
             actions: replay.actions,
+            replies: replay.replies,
             keyframes: vec![env.clone()],
             env,
             bot: None,
@@ -45,6 +47,7 @@ impl Timeline {
         Ok(Self {
             title,
             actions: Vec::new(),
+            replies: Vec::new(),
             keyframes: vec![env.clone()],
             env,
             bot: Some(bot),
@@ -75,6 +78,12 @@ impl Timeline {
 
     pub(super) fn last_action(&self) -> Option<Action> {
         self.actions.get(self.step().checked_sub(1)?).copied()
+    }
+
+    /// If a language model plays, the reply that played the last step. It is empty at the start.
+    pub(super) fn reply(&self) -> Option<&str> {
+        let last = self.replies.iter().rfind(|reply| (reply.step as usize) < self.step());
+        self.replies.first().map(|_| last.map_or("", |reply| &reply.text))
     }
 
     /// Why the episode was not won, once the solver has found out.

@@ -139,6 +139,7 @@ impl Screen for Viewer {
             progress_bar: self
                 .progress_bar(usize::from(frame.area().width).saturating_sub(32).min(60)),
             keys: KEYS,
+            reply: self.timeline.reply(),
             scene,
         };
         page.draw(frame, style);

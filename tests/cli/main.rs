@@ -11,6 +11,7 @@ mod episodes;
 mod exports;
 mod levels;
 mod manual;
+mod models;
 mod overwriting;
 mod play;
 mod several_files;

@@ -3,6 +3,7 @@
 // Each test binary uses only part of this module.
 #![allow(dead_code, unreachable_pub)]
 
+pub mod model;
 pub mod server;
 
 use std::path::{Path, PathBuf};
@@ -71,7 +72,10 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);
         command.args(arguments.split(' ')).current_dir(self.0.path());
-        command.env("XDG_DATA_HOME", self.path("home")).env_remove("BITGYM_TOKEN");
+        command
+            .env("XDG_DATA_HOME", self.path("home"))
+            .env_remove("BITGYM_TOKEN")
+            .env_remove("OPENAI_API_KEY");
         command.env("XDG_CACHE_HOME", self.path("cache"));
         command
     }

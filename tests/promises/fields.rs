@@ -36,6 +36,9 @@ fn ids_and_options() {
 fn json_fields() {
     let sandbox = Sandbox::with(&[("shut.txt", "S.A.a.X"), ("broken.txt", "?")]);
     sandbox.write("cut.bgr", &include_bytes!("../fixtures/v1.bgr")[..500]);
+    // Every reply is there, so no request is made.
+    sandbox.write("r", include_bytes!("../fixtures/v1-replies.jsonl"));
+    sandbox.write("level.txt", crate::common::CORRIDOR);
     let server = Server::start(&sandbox.path(""), "");
     let mut found =
         Vec::from_iter(field_paths(&server.greeting).iter().map(|field| format!("serve: {field}")));
@@ -61,6 +64,8 @@ fn json_fields() {
         "pool build lava --count 2 --out a.pool",
         "pool verify lava -o num_levels=2",
         "eval lava --agent solver --episodes 2 --record a.bgr",
+        "eval lava --level level.txt --episodes 1 --model tiny --base-url http://127.0.0.1:1 --replies r",
+        "prompts lava --solutions",
         "report lava random --episodes 2",
         "bench blast --envs 1 --seconds 0.01",
         "replay info a.bgr",

@@ -3,6 +3,7 @@
 use bitgym::replay::{Assists, Class, Replay};
 use serde_json::{Value, json};
 
+use crate::common::model::{ModelServer, says};
 use crate::common::server::file_of;
 use crate::common::{Sandbox, column};
 use crate::{entries, evaluated, listed_by, relabelled, serve, served};
@@ -157,4 +158,23 @@ fn a_test_is_one_entry_whatever_its_run_was_called_and_however_it_was_observed()
     server.upload(&file_of(&test("--epsilon 0.3"), 1000));
     let options = column(&entries(&server), "options");
     assert!(options[0]["size"] == "12x12" && options[1]["size"] != "12x12", "{options}");
+}
+
+#[test]
+fn a_language_model_is_ranked_in_its_own_class_and_keeps_its_words() {
+    let ((sandbox, server), reply) = (served(""), "Hm.\nAnswer: up, left x3, down x3");
+    let model = ModelServer::start(move |_| says(reply));
+    sandbox.json(&format!("eval lava --agent solver --push {}", server.url));
+    let summary =
+        sandbox.summary(&format!("eval lava {} --one-shot --push {}", model.flags(), server.url));
+    let boards = server.get("leaderboards")["leaderboards"].take();
+    assert_eq!(column(boards.as_array().unwrap(), "class"), json!(["language_model", "search"]));
+    let entry = &boards[0]["entries"][0];
+    assert_eq!(entry["wins"].as_f64().unwrap() / 1000.0, summary["win_rate"]);
+
+    // Deleting an episode writes its segment again.
+    server.ask("DELETE episodes/1001", &[]);
+    let playback = server.get("episodes/1002/frames");
+    assert_eq!(playback["replies"], json!([{"step": 0, "text": reply}]));
+    assert!(playback["frames"].as_array().unwrap().len() <= 9);
 }

@@ -1,7 +1,7 @@
 // The player, in the viewer and in the offline page, in real Chromium.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { bitgym, browse, folder, serve, showsStep } from "./rig.js";
@@ -143,4 +143,25 @@ test("Blast's moves are named, in the viewer and offline", async () => {
     frames.filter(({ action }) => /^(action )?\d+$/.test(action)),
     [],
   );
+});
+
+test("a language model's words are shown beside each move, as text", async () => {
+  const file = resolve("tests/fixtures/v1-replies.bgr");
+  bitgym(`replay push --to ${url}`, file);
+  bitgym("replay render --out model.html", file);
+  for (const own of [`${url}/#/watch?id=6`, pathToFileURL(join(folder, "model.html")).href]) {
+    const [page, shown] = [await open(own), []];
+    for (const step of [1, 2, 3, 4]) {
+      await page.getByLabel("Step on").click();
+      await showsStep(page, step);
+      shown.push(await page.locator(".move, .reply").allTextContents());
+    }
+    assert.deepEqual(shown[0], ["no move", "Hello."]);
+    assert.match(shown[1][1], /<script>alert\(1\)<\/script>/);
+    assert.deepEqual(shown[3], ["right", "<think>Two more cells.</think>\nAnswer: right x2"]);
+    assert.deepEqual(shown[2], shown[3]);
+  }
+  const page = await open(`${url}/#/watch?id=3`);
+  await showsStep(page, 0);
+  assert.ok(await page.locator(".reply").isHidden());
 });

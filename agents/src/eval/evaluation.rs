@@ -1,5 +1,6 @@
 //! Scoring an agent on a list of episodes that is the same for every agent.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::sync::mpsc::sync_channel;
 use std::thread;
@@ -171,18 +172,24 @@ impl<'a> Evaluation<'a> {
     }
 
     /// As [`run`](Self::run), given the plays that [`play`](Self::play) returned, in order.
-    pub fn score(mut self, plays: &[Play]) -> Result<Summary> {
+    pub fn score(self, plays: &[Play]) -> Result<Summary> {
+        let numbered = Vec::from_iter((0..self.list.episodes).zip(plays));
+        self.score_some(&numbered)
+    }
+
+    /// As [`score`](Self::score), for some of the episodes, each with its number.
+    pub fn score_some(mut self, plays: &[(u64, impl Borrow<Play> + Sync)]) -> Result<Summary> {
         let (list, mut episodes) = (self.list, Vec::new());
         let mut env = list.task.env(0);
-        for (number, play) in (0..list.episodes).zip(plays) {
+        for (number, play) in plays.iter().map(|(number, play)| (*number, play.borrow())) {
             list.cancel.check()?;
             env.reset(list.task.listed_episode(list.seed, number).0)?;
             env.step_all(&play.actions)?;
             episodes.push(self.report(env.as_ref(), play)?);
         }
-        let diagnoses = plays[..episodes.len()].par_iter().enumerate();
-        let diagnoses =
-            diagnoses.filter_map(|(number, play)| list.diagnose(number as u64, play).transpose());
+        let diagnoses = plays
+            .par_iter()
+            .filter_map(|(number, play)| list.diagnose(*number, play.borrow()).transpose());
         self.failures.episodes = diagnoses.collect::<Result<_>>()?;
         list.summarise(episodes).map(|summary| self.complete(summary))
     }

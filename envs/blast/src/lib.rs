@@ -27,10 +27,11 @@ mod rules;
 mod scene;
 mod solve;
 mod state;
+mod text_guide;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParseError};
-use bitgym_gym::{Guide, Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{Guide, Result, Rules, Setup, Source, Spec, TextGuide};
 
 pub use board::quality;
 pub use position::Position;
@@ -61,6 +62,13 @@ impl Definition for Blast {
 
     fn guide(&self) -> Guide {
         guide::guide()
+    }
+
+    fn text_guide(&self, options: &Options) -> TextGuide {
+        text_guide::text_guide(
+            options.parse("revives").unwrap_or(true),
+            options.get("reward") == Some("score"),
+        )
     }
 
     fn source(&self, _: &Options) -> Result<Source> {

@@ -27,11 +27,13 @@ mod rules;
 mod scene;
 mod solve;
 mod sparse;
+mod text_guide;
 mod view;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, board_words,
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, TextGuide,
+    board_words,
 };
 use bitgym_gym::{ArrayForm, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -63,6 +65,10 @@ impl Definition for Castle {
 
     fn guide(&self) -> Guide {
         guide::guide()
+    }
+
+    fn text_guide(&self, options: &Options) -> TextGuide {
+        text_guide::text_guide(self.hides_state(options))
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::Palette;
 use crate::scene::Color;
 use crate::{Action, Error, Generator, Guide, Level, OptionKind, OptionSpec, Options};
 use crate::{ArrayForm, Isa, LevelEntry, Notation, ParseError, Proof, Result, Rules, Size, Split};
+use crate::{Palette, TextGuide};
 
 /// What a game's par means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -154,7 +154,11 @@ impl Spec {
 
     /// An action's name, or else its number.
     pub fn action_name(&self, action: Action) -> String {
-        self.action_names.get(usize::from(action)).map_or(action.to_string(), |&name| name.into())
+        match self.action_names.get(usize::from(action)) {
+            Some(&name) => name.into(),
+            None if action == crate::NO_ACTION => "no move".into(),
+            None => action.to_string(),
+        }
     }
 }
 
@@ -242,6 +246,12 @@ pub trait Definition: Send + Sync {
     /// How the game is presented to a person. The default is turn-based, with default controls.
     fn guide(&self) -> Guide {
         Guide::new(self.spec().about, self.spec().about, Color::rgb(0x8ab4f8))
+    }
+
+    /// How the game is presented to a language model. The default has the rules of the
+    /// [`guide`](Self::guide), and a letter for each plane.
+    fn text_guide(&self, _options: &Options) -> TextGuide {
+        TextGuide::new(self.guide().rules)
     }
 
     /// Where episodes start under these options when no level is given.

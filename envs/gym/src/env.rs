@@ -107,7 +107,8 @@ pub trait Env: Send + Sync {
     /// Starts an episode. It fails only for a level index that does not exist.
     fn reset(&mut self, start: Start) -> Result<()>;
 
-    /// Plays an action. One that is out of range is an error, and changes nothing.
+    /// Plays an action, or [`NO_ACTION`](crate::NO_ACTION). Any other that is out of range is an
+    /// error, and changes nothing.
     fn step(&mut self, action: Action) -> Result<Transition>;
 
     /// Plays the actions in turn, up to the first error.

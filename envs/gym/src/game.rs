@@ -10,6 +10,11 @@ use crate::{Canvas, Decoder, Encoder, Layout, Result};
 /// An action's number, from 0.
 pub type Action = u16;
 
+/// What a player plays who names no action, as a language model may. It is illegal in every state,
+/// and so only uses up a step. An [`Env`](crate::Env) takes it, and a batch does not.
+// A -1 that was cast becomes `Action::MAX`, which must stay an error.
+pub const NO_ACTION: Action = Action::MAX - 1;
+
 /// Whether an episode is still playing, or how it ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

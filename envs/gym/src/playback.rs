@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use serde::Serialize;
 
 use crate::scene::{Color, Look, Scene};
-use crate::{Action, Env, Size};
+use crate::{Action, Env, NO_ACTION, Reply, Size};
 
 /// The sprites in one cell, from back to front: the index of each one's look, and its label.
 type CellStack = Vec<(usize, Option<String>)>;
@@ -23,6 +23,8 @@ pub struct Playback {
     frames: Vec<PlaybackFrame>,
     /// A long episode skips frames, so comparing two episodes step by step needs the actions.
     actions: Vec<Action>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    replies: Vec<Reply>,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,17 +56,33 @@ impl Playback {
     const MAX_FRAMES: usize = 5001;
 
     /// Plays `actions` on `env`, which is at an episode's start. The player shows `about` in a caption.
-    pub fn new(env: &mut dyn Env, actions: &[Action], about: serde_json::Value) -> Self {
+    pub fn new(
+        env: &mut dyn Env,
+        actions: &[Action],
+        replies: &[Reply],
+        about: serde_json::Value,
+    ) -> Self {
         let first = env.scene();
-        let (size, background, (looks, stacks, frames)) =
-            (first.size, first.background, Default::default());
-        let mut playback =
-            Self { about, size, background, looks, stacks, frames, actions: actions.into() };
+        let mut playback = Self {
+            about,
+            size: first.size,
+            background: first.background,
+            looks: Vec::new(),
+            stacks: Vec::new(),
+            frames: Vec::new(),
+            actions: actions.into(),
+            replies: replies.into(),
+        };
         let mut state =
-            DeltaState { cells: vec![usize::MAX; size.area()], ..DeltaState::default() };
+            DeltaState { cells: vec![usize::MAX; first.size.area()], ..DeltaState::default() };
         playback.add(&mut state, first, 0, None);
-        let stride = actions.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
-        for (&last, skipped) in actions.chunks(stride).filter_map(<[_]>::split_last) {
+        // The steps that a one-shot plan leaves unused share the last frame.
+        let last_move = actions.iter().rposition(|&action| action != NO_ACTION);
+        let last_reply = replies.last().map(|reply| reply.step as usize);
+        let used = last_move.max(last_reply).map_or(0, |last| actions.len().min(last + 1));
+        let (used, unused) = actions.split_at(used);
+        let stride = used.len().div_ceil(Self::MAX_FRAMES - 1).max(1);
+        for (&last, skipped) in used.chunks(stride).chain([unused]).filter_map(<[_]>::split_last) {
             skipped.iter().for_each(|&action| _ = env.step(action));
             let action = Some(step_and_describe(env, last));
             playback.add(&mut state, env.scene(), env.episode().length as usize, action);
@@ -108,6 +126,10 @@ impl Playback {
 /// Plays an action and describes it: by the game's explanation, or else the action's name, or else
 /// the first event that it caused.
 fn step_and_describe(env: &mut dyn Env, action: Action) -> String {
+    if action == NO_ACTION {
+        _ = env.step(action);
+        return env.task().spec().action_name(action);
+    }
     // The rest of an explanation is a drawing of the board, which the frame already shows.
     let explained = env.explain(action).and_then(|text| text.lines().next().map(String::from));
     let name = env.task().spec().action_names.get(usize::from(action)).map(|&name| name.into());

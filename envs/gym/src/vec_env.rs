@@ -107,17 +107,33 @@ pub struct Trajectory<'a> {
     pub state_hash: u64,
     /// The batch's total number of steps when the episode ended, summed over its slots.
     pub batch_steps: u64,
+    /// What the player wrote, if it is a language model.
+    pub replies: &'a [Reply],
+}
+
+/// What a language model wrote in one turn of an episode.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct Reply {
+    /// The steps that had been played before it. The actions from there to the next reply are its.
+    pub step: u32,
+    /// Its words, reasoning included.
+    pub text: String,
 }
 
 impl<'a> Trajectory<'a> {
     /// A trajectory with these fields.
     pub fn new(episode: Episode, actions: &'a [Action], state_hash: u64, batch_steps: u64) -> Self {
-        Self { episode, actions, state_hash, batch_steps }
+        Self { episode, actions, state_hash, batch_steps, replies: &[] }
     }
 
     /// The episode that `env` has played with these actions.
     pub fn of(env: &dyn Env, actions: &'a [Action]) -> Self {
         Self::new(env.episode(), actions, env.state_hash(), 0)
+    }
+
+    /// Sets the [`replies`](Self::replies).
+    pub fn with_replies(self, replies: &'a [Reply]) -> Self {
+        Self { replies, ..self }
     }
 }
 

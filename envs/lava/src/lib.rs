@@ -15,10 +15,11 @@ mod palette;
 mod rules;
 mod scene;
 mod solve;
+mod text_guide;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec, board_words,
+    ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec, TextGuide, board_words,
 };
 use bitgym_gym::{ArrayForm, Grid, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -50,6 +51,10 @@ impl Definition for Lava {
 
     fn guide(&self) -> Guide {
         guide::guide()
+    }
+
+    fn text_guide(&self, _: &Options) -> TextGuide {
+        text_guide::text_guide()
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

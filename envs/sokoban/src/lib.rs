@@ -14,10 +14,13 @@ mod palette;
 mod rules;
 mod scene;
 mod solve;
+mod text_guide;
 
 use bitgym_gym::{ActionSymmetry, BuiltinLevel, Definition, Guide, Level, LevelEntry, board_words};
 use bitgym_gym::{ArrayForm, Grid, Palette};
-use bitgym_gym::{Notation, Options, ParKind, ParseError, Result, Rules, Setup, Source, Spec};
+use bitgym_gym::{
+    Notation, Options, ParKind, ParseError, Result, Rules, Setup, Source, Spec, TextGuide,
+};
 
 use crate::board::Board;
 use crate::files::Lurd;
@@ -45,6 +48,10 @@ impl Definition for Sokoban {
 
     fn guide(&self) -> Guide {
         guide::guide()
+    }
+
+    fn text_guide(&self, _: &Options) -> TextGuide {
+        text_guide::text_guide()
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

@@ -32,10 +32,12 @@ mod run;
 mod scene;
 mod solve;
 mod state;
+mod text_guide;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, board_words,
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, TextGuide,
+    board_words,
 };
 use bitgym_gym::{ArrayForm, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -73,6 +75,10 @@ impl Definition for Spark {
 
     fn guide(&self) -> Guide {
         guide::guide()
+    }
+
+    fn text_guide(&self, options: &Options) -> TextGuide {
+        text_guide::text_guide(options.get("mode") == Some("run"))
     }
 
     fn source(&self, options: &Options) -> Result<Source> {

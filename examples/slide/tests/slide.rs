@@ -3,8 +3,9 @@
 use std::error::Error;
 
 use bitgym_agents::Evaluation;
-use bitgym_gym::{Budget, Definition, Registry, Rng, SolverPolicy, VecOptions};
+use bitgym_gym::{Budget, Definition, Registry, Rng, SolverPolicy, Start, VecOptions};
 use bitgym_replay::{About, Reader, Renderer, Writer};
+use bitgym_text::{Mode, TextOptions, TextView};
 use slide::Slide;
 
 #[test]
@@ -40,4 +41,15 @@ fn a_drawn_pond_plays_in_a_padded_batch() -> Result<(), Box<dyn Error>> {
         assert!(envs.step(&actions)?.illegal.iter().all(|illegal| !illegal));
     }
     Ok(envs.restore(&envs.snapshot())?)
+}
+
+#[test]
+fn language_models_can_play_it() {
+    let task = Registry::new().with(Slide).task("slide").unwrap().build().unwrap();
+    let view = TextView::new(&task, TextOptions::new(Mode::OneShot)).unwrap();
+    let chat = view.demonstrations(Start::seed(0), &Budget::default()).unwrap().remove(0);
+    let mut env = view.env(0);
+    assert!(env.observation().contains("@ = player"));
+    env.step(&chat[2].content).unwrap();
+    assert_eq!(env.score().reward, 1.0);
 }

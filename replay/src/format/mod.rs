@@ -1,11 +1,13 @@
 //! The file format, as `docs/replay-format.md` specifies it. `frame` has the checksummed records,
-//! `index` their positions, `segment` the episodes inside one record, and `columns` the compression.
+//! `index` their positions, `segment` the episodes inside one record, `replies` a language model's
+//! words in it, and `columns` the compression.
 //!
 //! The decoders fail with a plain `String`. The reader adds the position, and makes it an `Error`.
 
 mod columns;
 mod frame;
 mod index;
+pub(crate) mod replies;
 mod segment;
 mod zstd;
 

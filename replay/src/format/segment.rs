@@ -10,16 +10,17 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bitgym_gym::text::printable;
-use bitgym_gym::{Action, Level, Spec, Status};
+use bitgym_gym::{Action, Level, Reply, Spec, Status};
 
 use super::columns::{self, ColumnReader, ColumnWriter, MAX_VALUE};
+use super::replies;
 use crate::{Assists, Class, Ending, Error, Replay, Result, Setup};
 
 const MAX_EPISODES: usize = 8192;
 const MAX_ACTIONS: usize = 2 << 20;
 
 /// A segment is full once its actions and metadata bytes add up to this. That leaves room for one
-/// more episode of a million three-byte actions within the reader's limit.
+/// more episode of a million three-byte actions, with its replies, within the reader's limit.
 const FULL_SIZE: usize = 1 << 20;
 
 pub(crate) const STATUSES: [Status; 4] =
@@ -41,7 +42,8 @@ pub(crate) struct Segment {
     pub levels: Vec<(usize, Level)>,
     pub rows: Vec<SegmentRow>,
     actions: Vec<Action>,
-    /// The bytes of setups and levels added so far.
+    replies: Vec<Reply>,
+    /// The bytes of setups, levels and replies added so far.
     metadata_bytes: usize,
 }
 
@@ -52,6 +54,8 @@ pub(crate) struct SegmentRow {
     pub seed: u64,
     /// The episode's range in the segment's actions.
     pub actions: Range<usize>,
+    /// Its range in the segment's replies.
+    pub replies: Range<usize>,
     pub ending: Ending,
     pub help: Assists,
     pub training_step: Option<u64>,
@@ -106,6 +110,14 @@ impl Segment {
         self.actions.len() - actions.len()..self.actions.len()
     }
 
+    /// Takes replies that are [within the limits](replies::within_limits), and returns their range.
+    pub(crate) fn add_replies(&mut self, replies: Vec<Reply>) -> Range<usize> {
+        let start = self.replies.len();
+        self.metadata_bytes += replies.iter().map(replies::stored_len).sum::<usize>();
+        self.replies.extend(replies);
+        start..self.replies.len()
+    }
+
     /// Adds an episode from another file. Consecutive episodes on one level share its copy.
     pub(crate) fn add_replay(&mut self, replay: &Replay) -> Result<()> {
         Self::check_level(&replay.level)?;
@@ -115,6 +127,8 @@ impl Segment {
                 Spec::MAX_STEPS
             )));
         }
+        let replies = replies::within_limits(&replay.replies, replay.actions.len())
+            .map_err(Error::Invalid)?;
         let setup = match self.setups.iter().position(|setup| *setup == replay.setup) {
             Some(setup) => setup,
             None => self.add_setup(Setup::clone(&replay.setup))?,
@@ -126,6 +140,7 @@ impl Segment {
             level: self.levels.len() - 1,
             seed: replay.seed,
             actions: self.add_actions(&replay.actions),
+            replies: self.add_replies(replies),
             ending: replay.ending,
             help: replay.help,
             training_step: replay.training_step,
@@ -151,7 +166,8 @@ impl Segment {
             let level =
                 *levels[row.level].get_or_insert_with(|| rest.add_level(setup, level.clone()));
             let actions = rest.add_actions(self.actions(row));
-            rest.rows.push(SegmentRow { level, actions, ..row.clone() });
+            let replies = rest.add_replies(self.replies[row.replies.clone()].to_vec());
+            rest.rows.push(SegmentRow { level, actions, replies, ..row.clone() });
         }
         rest
     }
@@ -168,6 +184,7 @@ impl Segment {
             level: level.clone(),
             seed: row.seed,
             actions: self.actions(row).to_vec(),
+            replies: self.replies[row.replies.clone()].to_vec(),
             ending: row.ending,
             help: row.help,
             training_step: row.training_step,
@@ -200,8 +217,14 @@ impl Segment {
 
         out.column(self.actions.iter());
 
-        if self.setups.iter().any(|setup| setup.run_id.is_some() || setup.training) {
+        let has_replies = !self.replies.is_empty();
+        if has_replies || self.setups.iter().any(|setup| setup.run_id.is_some() || setup.training) {
             out.column(self.setups.iter().map(|setup| (&setup.run_id, setup.training)));
+        }
+        if has_replies {
+            out.column(rows().map(|row| row.replies.len()));
+            out.column(self.replies.iter().map(|reply| reply.step));
+            out.column(self.replies.iter().map(|reply| &reply.text));
         }
         out.finish()
     }
@@ -222,7 +245,7 @@ impl Segment {
         let mut setups: Vec<_> =
             input.up_to(Self::MAX_SETUPS, "setups")?.into_iter().map(load_setup).collect();
         let levels = decode_levels(&mut input, count, setups.len())?;
-        let rows = decode_rows(&mut input, count, levels.len())?;
+        let mut rows = decode_rows(&mut input, count, levels.len())?;
         let actions = input.exactly(rows.last().map_or(0, |row| row.actions.end), "actions")?;
         if !input.is_empty() {
             let runs: Vec<(Option<String>, bool)> = input.exactly(setups.len(), "runs")?;
@@ -231,9 +254,29 @@ impl Segment {
                 (setup.run_id, setup.training) = (run_id, training);
             }
         }
+        let replies =
+            if input.is_empty() { Vec::new() } else { decode_replies(&mut input, &mut rows)? };
         let setups = setups.into_iter().map(Arc::new).collect();
-        Ok(Self { setups, levels, rows, actions, metadata_bytes: 0 })
+        Ok(Self { setups, levels, rows, actions, replies, metadata_bytes: 0 })
     }
+}
+
+/// Also gives each row its range of them.
+fn decode_replies(input: &mut ColumnReader, rows: &mut [SegmentRow]) -> Result<Vec<Reply>, String> {
+    let counts: Vec<u32> = input.exactly(rows.len(), "reply counts")?;
+    let steps: Vec<u32> = input.up_to(replies::MAX_IN_SEGMENT, "reply steps")?;
+    let texts: Vec<String> = input.exactly(steps.len(), "replies")?;
+    if counts.iter().copied().map(u64::from).sum::<u64>() != steps.len() as u64 {
+        return Err("the replies do not add up to their counts".into());
+    }
+    let all = Vec::from_iter(steps.into_iter().zip(texts).map(|(step, text)| Reply { step, text }));
+    let mut end = 0;
+    for (row, count) in rows.iter_mut().zip(counts) {
+        row.replies = end..end + count as usize;
+        end = row.replies.end;
+        replies::check_steps(&all[row.replies.clone()], row.actions.len())?;
+    }
+    Ok(all)
 }
 
 fn decode_levels(
@@ -282,6 +325,7 @@ fn decode_rows(
             level: index(played[i], levels, "level")?,
             seed: u64::from_le_bytes(seeds[i]),
             actions: start..end,
+            replies: 0..0,
             ending: Ending {
                 status: STATUSES[index(statuses[i].into(), STATUSES.len(), "status")?],
                 total_reward: returns[i],

@@ -3,7 +3,6 @@
 pub(crate) mod limits;
 mod receipt;
 mod response;
-mod transport;
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -22,7 +21,7 @@ use self::receipt::Receipt;
 pub use self::receipt::{Pushed, Unranked};
 use self::response::PushFailure;
 use crate::format::{Framer, RecordPosition, Segment};
-use crate::{Error, Reader, Result};
+use crate::{Error, Reader, Result, http};
 
 /// Exponential backoff starts at the first pause and doubles up to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -55,9 +54,9 @@ pub struct Client {
 impl Client {
     /// `url` is where the viewer is, as in `http://localhost:7474`.
     pub fn new(url: &str, token: Option<String>) -> Result<Self> {
-        let (url, uri) = transport::address(url)?;
+        let (url, uri) = http::address(url)?;
         Ok(Self {
-            agent: transport::agent(&uri)?,
+            agent: http::agent(&uri, 3 * limits::TIME)?,
             url,
             token,
             next: RecordPosition::START,

@@ -2,7 +2,6 @@
 //! retry.
 
 use std::io::ErrorKind;
-use std::time::SystemTime;
 
 use bitgym_gym::text::printable;
 use serde_json::Value;
@@ -10,7 +9,7 @@ use ureq::http::{Response, StatusCode, header};
 use ureq::{Body, Timeout};
 
 use super::limits;
-use crate::Error;
+use crate::{Error, http};
 
 /// Advice for TLS errors that rustls reports only by name.
 const TLS_ADVICE: [(&str, &str); 3] = [
@@ -70,7 +69,8 @@ pub(super) fn read(
         (None, false) => Error::Undelivered { status: code, reason: proxy_message() },
         (None, true) => Error::Unreachable(proxy_message()),
     };
-    let retry_after = text(header::RETRY_AFTER).and_then(parse_retry_after);
+    let retry_after = text(header::RETRY_AFTER).and_then(http::retry_after);
+    let retry_after = retry_after.map(|pause| pause.as_secs_f64().ceil() as u32);
     Err(PushFailure { error, status: Some(status), is_transient, retry_after })
 }
 
@@ -110,10 +110,4 @@ fn unreachable(url: &str, cause: &ureq::Error) -> PushFailure {
     let advice = advice.map(|(_, advice)| format!("; {advice}")).unwrap_or_default();
     let message = format!("cannot reach the service at {url}: {}{advice}", printable(&text));
     PushFailure { is_transient, ..Error::Unreachable(message).into() }
-}
-
-/// `Retry-After` is a number of seconds or a date.
-fn parse_retry_after(value: &str) -> Option<u32> {
-    let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().or_else(|| Some(until()?.as_secs_f64().ceil() as u32))
 }

@@ -118,7 +118,8 @@ fn a_runs_identity_follows_the_other_columns_and_is_kept_by_copies() {
 
 #[test]
 fn a_column_from_a_later_release_is_left_alone() {
-    let content = [columns(0).concat(), vec![1, 0, 0], vec![1, 42]].concat();
+    let (run, no_replies) = (vec![1, 0, 0], vec![1, 0, 0, 0]);
+    let content = [columns(0).concat(), run, no_replies, vec![1, 42]].concat();
     assert_eq!(verify(&forged(1, content.len(), &content)).unwrap().won, 1);
 }
 

@@ -6,6 +6,7 @@ mod format;
 mod memory;
 mod recording;
 mod rendering;
+mod replies;
 mod selecting;
 mod support;
 mod trek;

@@ -86,7 +86,7 @@ function boardCard(board) {
     ["Uploaded", (entry) => date(entry.time), "dim"],
   ];
   const size = h("small", { className: "dim" }, `${number(board.episodes)} test episodes`);
-  const title = h("h2", {}, `${board.env} · ${board.class} `, size);
+  const title = h("h2", {}, `${board.env} · ${board.class.replace("_", " ")} `, size);
   const order = `Ranked by ${board.ranked_by.map((field) => CRITERIA[field]).join(", then ")}.`;
   const note = h("p", { className: "dim" }, order);
   return card(table(columns, board.entries), title, optionChips(board.options), note);

@@ -35,7 +35,7 @@ pub(super) fn run(args: &InfoArgs, out: &Output) -> Result<Exit> {
         let file = recordings.path(0);
         let replay = open(file)?.episode(number).map_err(|error| in_file(error.into(), file))?;
         let line = merged(json!({"episodes": 1}), replay.info());
-        let line = merged(line, json!({"actions": replay.actions}));
+        let line = merged(line, json!({"actions": replay.actions, "replies": replay.replies}));
         out.result(&line, format_args!("{}: {}", printable_path(file), describe(&replay)))?;
     } else {
         summarise(&args.files, &recordings.name(), out)?;

@@ -177,8 +177,7 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
         for (slot, &episode) in self.out.view().episodes() {
             let (actions, state_hash) = (&self.action_logs[slot], self.out.hashes[slot]);
             if result.is_ok() && actions.len() == episode.length as usize {
-                let trajectory =
-                    Trajectory { episode, actions, state_hash, batch_steps: self.steps };
+                let trajectory = Trajectory::new(episode, actions, state_hash, self.steps);
                 result = recorder.record(&self.task, &trajectory).map_err(Error::Recording);
             }
             self.action_logs[slot].clear();

@@ -14,7 +14,7 @@ use super::slot::Slot;
 use super::step::BlockRange;
 use crate::scene::Scene;
 use crate::{Action, Budget, Env, Episode, Observation, Result, Snapshot, Solution, Solver, Start};
-use crate::{Lanes, PRIVATE_LEVELS, Simulator, Status, Task, Transition, Verdict};
+use crate::{Lanes, NO_ACTION, PRIVATE_LEVELS, Simulator, Status, Task, Transition, Verdict};
 
 pub(super) struct SingleEnv<G: Solver, L> {
     task: Task,
@@ -59,11 +59,17 @@ impl<G: Solver, L: Lanes<G>> Env for SingleEnv<G, L> {
     }
 
     fn step(&mut self, action: Action) -> Result<Transition> {
+        if action == NO_ACTION {
+            return Ok(self.slot.skip(&self.ctx));
+        }
         TaskContext::<G>::check_action(action, None)?;
         Ok(self.slot.step(&self.ctx, action, &mut ()))
     }
 
     fn step_with_events(&mut self, action: Action) -> Result<(Transition, Vec<Value>)> {
+        if action == NO_ACTION {
+            return Ok((self.slot.skip(&self.ctx), Vec::new()));
+        }
         TaskContext::<G>::check_action(action, None)?;
         let mut events = Vec::new();
         let transition = self.slot.step(&self.ctx, action, &mut events);

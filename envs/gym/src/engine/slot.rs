@@ -8,7 +8,7 @@ use super::context::{GAME_RNG, LoadedLevel, NEXT_EPISODE, TaskContext, VALIDATIO
 use super::row_canvas::RowCanvas;
 use crate::codec::digest;
 use crate::{Action, Decoder, Encoder, Episode, Error, Game, Result, Rng, Sink, Split, Start};
-use crate::{Level, PRIVATE_LEVELS, Status, Transition};
+use crate::{Level, Outcome, PRIVATE_LEVELS, Status, Transition};
 
 /// A pointer to a loaded level. It is always stored beside an `Arc` of the [`TaskContext`] that
 /// owns the level.
@@ -161,6 +161,19 @@ impl<G: Game> Slot<G> {
             return Transition { reward: 0.0, status: self.status, illegal: false };
         }
         let outcome = ctx.game.step(self.level.get(ctx), &mut self.state, action, events);
+        self.count_step(ctx, outcome)
+    }
+
+    /// Plays [`NO_ACTION`](crate::NO_ACTION).
+    pub(super) fn skip(&mut self, ctx: &TaskContext<G>) -> Transition {
+        if self.status.is_over() {
+            return Transition { reward: 0.0, status: self.status, illegal: false };
+        }
+        self.count_step(ctx, Outcome::ILLEGAL)
+    }
+
+    #[inline(always)]
+    fn count_step(&mut self, ctx: &TaskContext<G>, outcome: Outcome) -> Transition {
         self.length += 1;
         let transition = ctx.time_limit().apply(outcome, self.length);
         self.status = transition.status;

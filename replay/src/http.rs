@@ -1,19 +1,19 @@
-//! Setting up the HTTP client: the service's URL, the proxy, and the certificates to trust.
+//! What every HTTP client of bitgym needs: the address, the proxy, the certificates to trust, and
+//! `Retry-After`. Only the binary is meant to use it from outside.
 
 use std::env;
 use std::net::IpAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bitgym_gym::text::printable;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, ProxyProtocol};
 
-use super::limits;
 use crate::{Error, Result};
 
 /// Normalises what a user may paste into the base URL of the service.
-pub(super) fn address(given: &str) -> Result<(String, Uri)> {
+pub(crate) fn address(given: &str) -> Result<(String, Uri)> {
     let url = given.split('#').next().unwrap_or_default().trim().trim_end_matches('/');
     // Only these two suffixes are stripped, since a service may itself be mounted under `/replays`.
     let url =
@@ -33,8 +33,8 @@ pub(super) fn address(given: &str) -> Result<(String, Uri)> {
     }
 }
 
-/// An HTTP client for `service`, as the environment sets it up.
-pub(super) fn agent(service: &Uri) -> Result<Agent> {
+/// An HTTP client for `service`, as the environment sets it up. A request may take `timeout`.
+pub fn agent(service: &Uri, timeout: Duration) -> Result<Agent> {
     let proxy = proxy(service, |name| env::var(name).ok())?;
     let uses_tls = service.scheme_str() == Some("https")
         || proxy.as_ref().is_some_and(|proxy| proxy.protocol() == ProxyProtocol::Https);
@@ -46,8 +46,15 @@ pub(super) fn agent(service: &Uri) -> Result<Agent> {
         .proxy(proxy)
         .tls_config(TlsConfig::builder().root_certs(roots).build())
         .timeout_connect(Some(Duration::from_secs(5)))
-        .timeout_global(Some(3 * limits::TIME));
+        .timeout_global(Some(timeout));
     Ok(config.build().into())
+}
+
+/// Reads a `Retry-After` header, which is a number of seconds or a date.
+pub fn retry_after(value: &str) -> Option<Duration> {
+    let seconds = value.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    seconds
+        .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok())
 }
 
 /// The certificates of `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else the system's. A system that has
