@@ -46,14 +46,16 @@ def game(
     prompts = text.Prompts(game, episodes, seed=seed, format=format, **options)
 
     @solver
-    def turn_by_turn() -> Solver:
+    def play() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
+            if one_shot:
+                return _answered(await generate(state))
             env = prompts.env(state.metadata["episode"], history=history)
             # The replies are stored as they come, so a sample that hits a limit is still scored.
             replies = state.metadata["replies"] = []
             while env.episode.status == "playing":
                 state.messages = _chat(env.messages())
-                state = await generate(state)
+                state = _answered(await generate(state))
                 replies.append(state.output.completion)
                 env.step(replies[-1])
             return state
@@ -80,8 +82,16 @@ def game(
         return Sample(_chat(messages), id=episode + 1, metadata={"episode": episode})
 
     samples = [sample(episode) for episode in range(len(prompts))]
-    solvers = {} if one_shot else {"solver": turn_by_turn()}
-    return Task(samples, scorer=replay(), display_name=prompts.task.id, **solvers)
+    return Task(
+        samples, solver=play(), scorer=replay(), display_name=prompts.task.id, fail_on_error=False
+    )
+
+
+def _answered(state: TaskState) -> TaskState:
+    """Make a request that the server refused an error of its sample, which is then not scored."""
+    if state.output.stop_reason in ("model_length", "content_filter"):
+        raise RuntimeError(f"the request failed with {state.output.stop_reason}")
+    return state
 
 
 def _chat(messages: list[text.Message]) -> list[ChatMessage]:

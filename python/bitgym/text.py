@@ -264,7 +264,7 @@ class Prompts:
         """Return an environment at the start of a row's episode, to play it turn by turn."""
         env = TextEnv(self.task, format=self.format, history=history)
         env._text.reset_listed(self.seed, self._episodes[episode])
-        return env
+        return env if self._recording is None else self._recording.attach(env)
 
     def solutions(self, *, turns: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the solver's answers as chats, each a dict of its `episode` and its `messages`.

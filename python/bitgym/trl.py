@@ -34,7 +34,9 @@ class Reward:
     """
 
     def __init__(self, *prompts: Prompts, graded: bool = False) -> None:
-        self._prompts, self._graded = {_source(each): each for each in prompts}, graded
+        # Of prompts that differ only in their number, the longest has every row.
+        self._prompts = {_source(each): each for each in sorted(prompts, key=len)}
+        self._graded = graded
         # TRL logs a reward under its function's name.
         self.__name__ = "bitgym"
 

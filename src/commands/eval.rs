@@ -68,12 +68,14 @@ fn by_model(args: &EvalArgs, name: &str, game: TaskBuilder, out: &Output) -> Res
     let played = model.play(&task, args.seed, args.episodes)?;
     let failed = args.episodes - played.episodes.len() as u64;
     if let Some(failure) = &played.failure {
+        let is_recorded = args.recording.record.is_some() && failed < args.episodes;
         note(format_args!(
             "error: {failure}\n{} of {} could not be finished, and are not scored. The same command \
-             goes on from {}.",
+             goes on from {}{}.",
             failed,
             count(args.episodes, "episode"),
             printable_path(&log),
+            if is_recorded { ", and needs --overwrite to record again" } else { "" },
         ));
     }
     if played.episodes.is_empty() {
@@ -91,9 +93,11 @@ fn by_model(args: &EvalArgs, name: &str, game: TaskBuilder, out: &Output) -> Res
     });
     let summary = evaluation.score_some(&Vec::from_iter(plays))?;
     let (json, words) = results(args, name, &task, &summary)?;
-    let json =
-        merged(merged(json, model.settings()), merged(json!({"failed": failed}), &played.usage));
-    out.result(&json, format_args!("{words}\n{}", played.usage.describe()))?;
+    let rewards = played.episodes.values().map(|env| env.score().reward);
+    let reward = rewards.sum::<f64>() / summary.episodes as f64;
+    let more = merged(json!({"mean_reward": reward, "failed": failed}), &played.usage);
+    let words = format!("{words}, mean reward {reward:.3}\n{}", played.usage.describe());
+    out.result(&merged(merged(json, model.settings()), more), words)?;
     Ok(if failed == 0 { Exit::Yes } else { Exit::Unknown })
 }
 

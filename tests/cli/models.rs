@@ -34,7 +34,7 @@ fn a_model_plays_and_its_words_are_recorded() {
     let summary = sandbox.summary(&eval(&server, flags));
     let names =
         ["win_rate", "mean_excess", "replies", "unparsed", "illegal_moves", "prompt_tokens"];
-    assert_eq!(fields(&summary, &names), json!([1.0, 2.0, 3, 1, 1, 300]));
+    assert_eq!(fields(&summary, &names), json!([1.0, 2.0, 3, 1, 2, 300]));
 
     let last = server.requests().pop().unwrap();
     assert!(last.head.starts_with("POST /v1/chat/completions ") && !last.head.contains("Bearer"));
@@ -112,6 +112,27 @@ fn a_server_that_is_down_ends_the_run_without_a_score() {
     let ran = sandbox.run(&eval(&server, "--retries 0 --parallel 1 --record a.bgr")).exits(3);
     assert!(ran.says("Out of memory.").stdout.is_empty() && !sandbox.path("a.bgr").exists());
     assert_eq!(server.requests().len(), 8);
+}
+
+#[test]
+fn prompts_that_are_refused_do_not_keep_later_ones_from_being_asked() {
+    let server = ModelServer::start(|request| match request.number {
+        1..=10 => ("400 Bad Request", "Too long".into()),
+        11 => error("403 Forbidden", "Flagged."),
+        _ => says("right x3"),
+    });
+    let ran = corridor().run(&eval(&server, "--episodes 20 --parallel 1 --json")).exits(3);
+    assert_eq!(fields(&ran.lines()[0], &["episodes", "mean_reward"]), json!([9, 1.0]));
+}
+
+#[test]
+fn replies_to_a_level_with_other_walls_are_refused() {
+    let sandbox = Sandbox::with(&[("a.xsb", "#######\n#@ $ .#\n#######")]);
+    let server = ModelServer::start(|_| says("right x3"));
+    let command = format!("eval sokoban --level a.xsb --one-shot --episodes 1 {}", server.flags());
+    sandbox.json(&command);
+    sandbox.write("a.xsb", "#######\n#@ $. #\n#######");
+    sandbox.refuses(&command, "a reply to another state");
 }
 
 #[test]

@@ -5,14 +5,15 @@
 
 use bitgym_gym::Action;
 
-use crate::line::{Line, next_word};
+use crate::line::{Line, MARKUP, is_list_item, next_word};
 use crate::moves::{Fault, Moves};
 
-/// Labels that also occur in reasoning, and so only count if no `Answer:` is there.
-const WEAK_LABELS: [&str; 6] = ["move", "moves", "action", "actions", "plan", "solution"];
+/// Labels that also occur in reasoning, and so only count if no sentence opens with `Answer:`.
+const WEAK_LABELS: [&str; 7] = ["answer", "move", "moves", "action", "actions", "plan", "solution"];
 /// With one of these before it, such a label is an echo of the prompt.
 const ECHOES: [&str; 5] = ["legal", "possible", "available", "valid", "last"];
-const MARKUP: &[char] = &['*', '_', '`', '"', '\'', ' ', '#'];
+/// A list of moves is a plan if the line that introduces it has one of these.
+const INTRODUCTIONS: [&str; 6] = ["move", "plan", "solution", "sequence", "step", "here"];
 
 /// Moves, and the offset of the end of their last line.
 type Found = (usize, Vec<Action>);
@@ -27,29 +28,11 @@ pub(crate) fn after_thought(reply: &str) -> Option<&str> {
 pub(crate) fn find(moves: &Moves, reply: &str) -> Result<Vec<Action>, Fault> {
     let text = after_thought(reply).ok_or(Fault::UnfinishedThought)?.to_ascii_lowercase();
     let text = text.as_str();
-    let boxed = text.rfind("\\boxed{").map(|at| at + "\\boxed{".len());
-    let mut end = text.len();
-    for (at, label) in text.rmatch_indices("answer").take_while(|(at, _)| Some(*at) > boxed) {
-        let (before, after) = (&text[..at], &text[at + label.len()..end]);
-        if let Some(answer) = after_label(before, after) {
-            let answer = answer.split("</answer").next().unwrap_or_default();
-            // A reply may open with the label, reason, and only then give its moves.
-            return marked(moves, answer).map(|(_, actions)| actions).or_else(
-                |(fault, has_moves)| {
-                    unmarked(moves, answer).filter(|_| !has_moves).map(|it| it.1).ok_or(fault)
-                },
-            );
-        } else if let Some(answer) = after.strip_prefix(" is") {
-            match marked(moves, answer) {
-                Ok((_, actions)) => return Ok(actions),
-                Err((fault, true)) => return Err(fault),
-                Err(_) => end = at,
-            }
-        }
-    }
-    if let Some(start) = boxed {
-        let line = text[start..].lines().next().unwrap_or_default();
-        return marked(moves, line).map(|(_, actions)| actions).map_err(|(fault, _)| fault);
+    if let Some(answer) = last_answer(text) {
+        // A reply may open with the label, reason, and only then give its moves.
+        return marked(moves, answer).map(|(_, actions)| actions).or_else(|(fault, has_moves)| {
+            unmarked(moves, answer).filter(|_| !has_moves).map(|it| it.1).ok_or(fault)
+        });
     }
     let labelled = last_weak_label(text).map(|start| (start, marked(moves, &text[start..])));
     let (labelled, fault) = match labelled {
@@ -61,14 +44,40 @@ pub(crate) fn find(moves: &Moves, reply: &str) -> Result<Vec<Action>, Fault> {
     found.max_by_key(|(end, actions)| (*end, actions.len())).map(|it| it.1).ok_or(fault)
 }
 
+/// What follows the last `Answer:` that opens a sentence, `final answer` or `\boxed{`.
+fn last_answer(text: &str) -> Option<&str> {
+    let boxed = text.rfind("\\boxed{").map(|at| at + "\\boxed{".len());
+    let mut labels = text.rmatch_indices("answer").take_while(|(at, _)| Some(*at) > boxed);
+    let labelled = labels.find_map(|(at, label)| {
+        let before = text[..at].trim_end_matches(MARKUP);
+        let is_final = before.ends_with("final");
+        let after = after_label(&text[..at], &text[at + label.len()..], is_final)?;
+        (is_final || !before.ends_with(char::is_alphanumeric)).then_some(after)
+    });
+    let labelled = labelled.and_then(|it| it.split("</answer").next());
+    labelled.or_else(|| {
+        let (rest, mut depth) = (&text[boxed?..], 1);
+        let closes = |it| {
+            depth += i32::from(it == '{') - i32::from(it == '}');
+            depth == 0
+        };
+        Some(&rest[..rest.find(closes).unwrap_or(rest.len())])
+    })
+}
+
 /// What follows a word, if that word is a label: before a colon, in a tag, or a heading.
-fn after_label<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+fn after_label<'a>(before: &str, after: &'a str, allows_is: bool) -> Option<&'a str> {
     if before.ends_with(char::is_alphanumeric) {
         return None;
     } else if before.ends_with('<') {
         return after.strip_prefix('>');
     }
+    if allows_is && let Some(rest) = after.strip_prefix(" is") {
+        return Some(rest);
+    }
     let rest = after.trim_start_matches(MARKUP);
+    let aside = rest.bytes().take(40).position(|it| it == b')').filter(|_| rest.starts_with('('));
+    let rest = aside.map_or(rest, |end| rest[end + 1..].trim_start_matches(MARKUP));
     let is_heading = || {
         let before = before.trim_end_matches(MARKUP);
         let before = before.strip_suffix("final").unwrap_or(before).trim_end_matches(MARKUP);
@@ -82,7 +91,7 @@ fn last_weak_label(text: &str) -> Option<usize> {
     let last = |label| {
         text.rmatch_indices(label).find_map(|(at, label): (usize, &str)| {
             let before = text[..at].trim_end_matches(MARKUP);
-            let rest = after_label(&text[..at], &text[at + label.len()..])?;
+            let rest = after_label(&text[..at], &text[at + label.len()..], label == "answer")?;
             (!ECHOES.iter().any(|echo| before.ends_with(echo))).then(|| text.len() - rest.len())
         })
     };
@@ -97,11 +106,12 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = (usize, &str)> {
         .map(move |line| (line.as_ptr().addr() - text.as_ptr().addr() + line.len(), line))
 }
 
-fn is_list_item(line: &str) -> bool {
-    let line = line.trim_start().trim_start_matches("**");
-    let after_number = line.trim_start_matches(|it: char| it.is_ascii_digit());
-    let is_numbered = after_number.len() < line.len() && after_number.starts_with(['.', ')']);
-    is_numbered || ["- ", "* ", "+ ", "• ", "step ", "move "].iter().any(|it| line.starts_with(it))
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn is_lone_word(line: &str) -> bool {
+    line.split_whitespace().nth(1).is_none() && !line.trim_end().ends_with(['.', '!'])
 }
 
 fn has_blank_line(between: &str) -> bool {
@@ -115,17 +125,22 @@ fn marked(moves: &Moves, text: &str) -> Result<Found, (Fault, bool)> {
     let mut is_below_label = false;
     for (line_end, line) in lines(text) {
         let between = &text[end..line_end - line.len()];
-        let is_next_item = is_below_label && is_list_item(last) && is_list_item(line);
-        let is_lone_word = || is_below_label && line.split_whitespace().nth(1).is_none();
+        let is_in_list = is_below_label && is_list_item(last);
+        if is_in_list && indent(line) > indent(last) + 1 {
+            end = line_end;
+            continue;
+        }
         let is_apart = has_blank_line(between);
+        let goes_on = last.trim_end().ends_with(',')
+            || is_below_label && is_lone_word(last) && is_lone_word(line);
         // Any other line is only a part of the answer if it has nothing but moves.
-        let must_have_moves = all.is_empty()
-            || is_next_item
-            || !is_apart && (last.trim_end().ends_with(',') || is_lone_word());
+        let must_have_moves =
+            all.is_empty() || is_in_list && is_list_item(line) || !is_apart && goes_on;
+        let may_have_moves = !is_apart || is_below_label && !is_in_list;
         let Line { actions, fault, has_lead } = Line::read(moves, line, must_have_moves);
         match fault {
             Some(fault) if must_have_moves => return Err((fault, all.len() + actions.len() > 0)),
-            None if must_have_moves || !is_apart && !has_lead && !actions.is_empty() => {}
+            None if must_have_moves || may_have_moves && !has_lead && !actions.is_empty() => {}
             _ => break,
         }
         is_below_label |= all.is_empty() && !between.is_empty();
@@ -145,7 +160,7 @@ fn unmarked(moves: &Moves, text: &str) -> Option<Found> {
             .filter(|it| it.fault.is_none() && !it.actions.is_empty())
     };
     let mut above = lines(text).rev();
-    let (end, last) = above.next()?;
+    let (end, last) = above.next().filter(|(_, last)| !last.trim_end().ends_with(','))?;
     let Some(whole) = only_moves(last) else {
         let ends = [". ", "! ", "? "].map(|it| last.trim_end().rfind(it));
         return Some((end, only_moves(&last[ends.into_iter().max()??..])?.actions));
@@ -158,6 +173,7 @@ fn unmarked(moves: &Moves, text: &str) -> Option<Found> {
             Some(read) if is_alike && !read.has_lead => start = line_end - line.len(),
             // The list has an item that is no move, so the items after it are not the whole plan.
             None if is_alike && is_list => return None,
+            None if introduces_no_plan(line) => return None,
             _ => break,
         }
     }
@@ -168,4 +184,9 @@ fn unmarked(moves: &Moves, text: &str) -> Option<Found> {
         );
     }
     Some((end, all))
+}
+
+fn introduces_no_plan(line: &str) -> bool {
+    let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
+    line.trim_end_matches(MARKUP).ends_with(':') && (has(&ECHOES) || !has(&INTRODUCTIONS))
 }

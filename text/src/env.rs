@@ -200,7 +200,9 @@ impl TextEnv {
     }
 
     fn play_to_the_end(&mut self, plan: &[Action]) -> Result<()> {
-        for &action in plan {
+        // Placements beyond the pieces that are shown would be guesses, and guessing must not pay.
+        let pieces = self.view.task().spaces().layout.piece_planes.len();
+        for &action in plan.iter().take(if pieces > 0 { pieces } else { plan.len() }) {
             let step = self.env.step(action)?;
             self.count(action, step.illegal);
             if step.status.is_over() {

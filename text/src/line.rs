@@ -8,7 +8,6 @@ use crate::moves::{Fault, Moves, key};
 const JOINERS: &[&str] = &[
     "then", "and", "move", "go", "step", "turn", "action", "first", "second", "third", "next",
     "finally", "times", "steps", "cells", "push", "walk", "place", "put", "at", "on", "position",
-    "text", "texttt", "textbf",
 ];
 /// Words with which a sentence may lead up to them.
 const LEADS: &[&str] = &[
@@ -31,12 +30,17 @@ const LEADS: &[&str] = &[
     "final",
     "plan",
     "moves",
+    "sequence",
+    "path",
     "therefore",
     "thus",
 ];
-/// After a move, these words and these characters start a comment.
-const COMMENT_WORDS: &[&str] = &["because", "since", "to", "which"];
-const COMMENT_MARKS: &[char] = &['(', '.', ':', '!', '#', ']', '}', '—', '–'];
+const NUMERALS: [&str; 9] =
+    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+/// After a move, these start a comment that takes the rest of the line, or of the clause.
+const REASONS: [&str; 3] = ["because", "since", "which"];
+const PURPOSES: [&str; 5] = ["to", "toward", "towards", "onto", "into"];
+pub(crate) const MARKUP: &[char] = &['*', '_', '`', '"', '\'', ' ', '#'];
 
 /// What a line holds, up to its first fault.
 #[derive(Default)]
@@ -49,36 +53,57 @@ pub(crate) struct Line {
 
 impl Line {
     /// Reads a line in lower case.
-    pub(crate) fn read(moves: &Moves, text: &str, allows_comments: bool) -> Line {
-        let mut reader = LineReader::new(moves);
-        let (mut rest, mut comment) = (text, None);
-        // Labels such as `2.` end in a mark that starts no comment.
-        let mut follows_label = false;
+    pub(crate) fn read(moves: &Moves, text: &str, allows_comments: bool) -> Self {
+        let (mut reader, mut rest) = (LineReader::new(moves), text);
+        let (is_item, mut has_clauses) = (is_list_item(text), false);
+        // The moves before the latest full stop or the like. What follows it may be more moves, or
+        // prose that begins with a move's name, as in `up. Right is lava`.
+        let mut before_stop = None;
         while let Some((gap, word, after)) = next_word(rest) {
             let count = reader.line.actions.len();
-            let starts_comment = gap.contains(COMMENT_MARKS) && !follows_label
-                || gap.contains(" - ")
-                || COMMENT_WORDS.contains(&word)
-                || after.starts_with("\":");
-            // A comment may begin with a move's name, as in `up (right is lava)`.
-            comment = comment.filter(|&(before, _)| count <= before + 1);
-            if allows_comments && count > 0 && reader.is_between_moves() && starts_comment {
-                comment = Some((count, gap.contains('(')));
-            }
+            let may_comment = allows_comments && count > 0 && reader.is_between_moves();
             rest = after;
-            match (reader.take(gap, word, after), comment) {
-                (Ok(is_label), _) => follows_label = is_label,
-                (Err(Fault::Unknown(_)), Some((before, is_in_brackets))) => {
-                    reader.drop_after(before);
-                    let end = after.find(')').filter(|_| is_in_brackets);
-                    (rest, comment) = (end.map_or("", |end| &after[end..]), None);
+            before_stop = before_stop.filter(|&before| count <= before + 1);
+            if may_comment && reader.previous != Previous::Label {
+                let is_dash = gap.contains([':', '—', '–']) || gap.contains(" - ");
+                let from_word = &text[text.len() - after.len() - word.len()..];
+                if is_item && is_dash || REASONS.contains(&word) {
+                    break;
+                } else if let Some(skipped) = reader.after_brackets(gap, from_word) {
+                    rest = skipped;
+                    continue;
+                } else if is_dash || gap.contains(['.', '!', '#', ']']) || after.starts_with("\":")
+                {
+                    before_stop = Some(count);
                 }
-                (Err(fault), _) => return Line { fault: Some(fault), ..reader.line },
+            }
+            before_stop = before_stop.filter(|_| !matches!(word, "then" | "next" | "finally"));
+            let Err(fault) = reader.take(gap, word, after) else { continue };
+            let is_prose = may_comment && matches!(fault, Fault::Unknown(_));
+            if let (Some(before), Fault::Unknown(_)) = (before_stop, &fault) {
+                reader.line.actions.truncate(before);
+                return reader.line;
+            } else if is_prose
+                && (PURPOSES.contains(&word) || has_clauses && after.starts_with(' '))
+            {
+                (rest, has_clauses) = (after_clause(after), true);
+            } else {
+                return Self { fault: Some(fault), ..reader.line };
             }
         }
-        let fault = (!reader.is_between_moves()).then_some(Fault::IncompletePlacement);
-        Line { fault, ..reader.line }
+        Self { fault: reader.unfinished(), ..reader.line }
     }
+}
+
+pub(crate) fn is_list_item(line: &str) -> bool {
+    let line = line.trim_start().trim_start_matches("**");
+    let after_number = line.trim_start_matches(|it: char| it.is_ascii_digit());
+    let is_numbered = after_number.len() < line.len() && after_number.starts_with(['.', ')']);
+    let is_counted =
+        |word| line.strip_prefix(word).is_some_and(|it| it.starts_with(char::is_numeric));
+    is_numbered
+        || ["step ", "move "].into_iter().any(is_counted)
+        || ["- ", "* ", "+ ", "• "].iter().any(|it| line.starts_with(it))
 }
 
 /// Splits off the next word, and returns what is before it, the word and what follows it.
@@ -90,21 +115,46 @@ pub(crate) fn next_word(text: &str) -> Option<(&str, &str, &str)> {
     Some((gap, word, after))
 }
 
+/// What follows a clause, which ends at a separator outside brackets or at `then`.
+fn after_clause(text: &str) -> &str {
+    let mut is_in_brackets = false;
+    let end = text.char_indices().find(|&(at, it)| {
+        is_in_brackets = it == '(' || is_in_brackets && it != ')';
+        !is_in_brackets && (",;.>→".contains(it) || text[at..].starts_with(" then "))
+    });
+    end.map_or("", |(at, _)| &text[at..])
+}
+
 /// A run of digits. One that is too large for its type is as good as the largest number.
 fn whole(digits: &str) -> Option<usize> {
     let is_number = !digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit());
     is_number.then(|| digits.parse().unwrap_or(usize::MAX))
 }
 
+/// Reads `3`, `x3`, `3x`, `three` or `twice`.
+fn times(word: &str) -> Option<usize> {
+    let numeral = || NUMERALS.iter().position(|&it| it == word).map(|index| index + 1);
+    let digits = word.strip_prefix('x').or(word.strip_suffix('x')).unwrap_or(word);
+    whole(digits).or_else(numeral).or((word == "twice").then_some(2)).filter(|&times| times > 0)
+}
+
+/// Splits a word before its first digit.
+fn split_digits(word: &str) -> (&str, &str) {
+    word.split_at(word.find(|it: char| it.is_ascii_digit()).unwrap_or(word.len()))
+}
+
 /// What the last word was.
 #[derive(Clone, Copy, PartialEq)]
 enum Previous {
     Nothing,
-    Move,
-    /// `step` or the like, which a label follows.
-    Counted,
-    /// A count for the next move, as in `3x up`.
-    Times(usize),
+    /// A move, which has been played so many times.
+    Move(usize),
+    /// `step`, whose number follows.
+    Step,
+    /// `move` or the like, which either its number or a count may follow.
+    Verb,
+    /// The number of an item in a list.
+    Label,
     /// A word such as `row`, which says what part of a placement the next number is.
     Part(usize),
     Other,
@@ -114,50 +164,78 @@ struct LineReader<'a> {
     moves: &'a Moves,
     line: Line,
     previous: Previous,
+    is_numbered: bool,
+    /// Whether counts come before their moves, as in `3 up, 2 left`, and one that awaits its move.
+    counts_first: bool,
+    count: Option<usize>,
     /// The piece, x and y of the placement that is being read.
     placement: [Option<usize>; 3],
 }
 
 impl<'a> LineReader<'a> {
     fn new(moves: &'a Moves) -> Self {
-        Self { moves, line: Line::default(), previous: Previous::Nothing, placement: [None; 3] }
+        let (line, is_numbered, counts_first, count, placement) = Default::default();
+        Self {
+            moves,
+            line,
+            previous: Previous::Nothing,
+            is_numbered,
+            counts_first,
+            count,
+            placement,
+        }
     }
 
     fn is_between_moves(&self) -> bool {
-        self.placement == [None; 3]
+        self.unfinished().is_none()
     }
 
-    fn drop_after(&mut self, count: usize) {
-        self.line.actions.truncate(count);
-        (self.previous, self.placement) = (Previous::Other, [None; 3]);
+    fn unfinished(&self) -> Option<Fault> {
+        let placement = (self.placement != [None; 3]).then_some(Fault::IncompletePlacement);
+        placement.or(self.count.map(|count| Fault::Unknown(count.to_string())))
     }
 
     fn push(&mut self, action: Action, times: usize) {
-        let room = self.moves.limit - self.line.actions.len();
-        self.line.actions.extend(std::iter::repeat_n(action, times.min(room)));
-        self.previous = Previous::Move;
+        let times = times.min(self.moves.limit - self.line.actions.len());
+        self.line.actions.extend(std::iter::repeat_n(action, times));
+        self.previous = Previous::Move(times);
     }
 
-    /// Takes a word, and returns whether it was the label of a list's item.
-    fn take(&mut self, gap: &str, word: &str, after: &str) -> Result<bool, Fault> {
-        let previous = std::mem::replace(&mut self.previous, Previous::Other);
-        let is_number = whole(word).is_some();
-        let is_followed = || after.starts_with(['.', ')', ':']) && next_word(after).is_some();
-        let may_be_label = match self.moves.pieces {
-            0 => !gap.contains('('),
-            _ => previous == Previous::Nothing && !after.starts_with(':'),
-        };
-        if is_number && (previous == Previous::Counted || may_be_label && is_followed()) {
-            return Ok(true);
+    /// What follows a comment in brackets, if `text` is just inside one.
+    fn after_brackets<'t>(&self, gap: &str, text: &'t str) -> Option<&'t str> {
+        if gap.trim_start_matches(')').trim_matches(MARKUP) != "(" {
+            return None;
         }
-        // Most of the words in a plan of placements end in a digit, and are in no list.
+        let length = text.bytes().take(1000).position(|it| it == b')')?;
+        let (_, first, rest) = next_word(&text[..length])?;
+        let is_comment = match (self.moves.pieces, times(first), rest.trim()) {
+            (0, Some(_), "" | "times") => false,
+            // This is a count, unless it is the length of the plan so far.
+            (0, Some(count), "steps" | "cells") => count == self.line.actions.len(),
+            (0, ..) => true,
+            _ => !first.starts_with('p') && text[..length].contains(char::is_alphabetic),
+        };
+        is_comment.then(|| &text[length + 1..])
+    }
+
+    fn take(&mut self, gap: &str, word: &str, after: &str) -> Result<(), Fault> {
+        // A command of LaTeX, such as `\text` or `\to`, is as good as a space.
+        if gap.ends_with('\\') && self.moves.find(word).is_none() {
+            return Ok(());
+        }
+        let previous = std::mem::replace(&mut self.previous, Previous::Other);
+        // Most of the words in a plan of placements end in a digit, and are in no list of words.
         let has_digit = word.ends_with(|it: char| it.is_ascii_digit());
-        if let Some(action) = self.moves.find(word) {
+        if has_digit && whole(word).is_some() && self.is_label(previous, gap, after) {
+            (self.previous, self.is_numbered) = (Previous::Label, true);
+        } else if let Some(action) = self.moves.find(word) {
             self.named(action, word, previous, gap)?;
         } else if !has_digit && JOINERS.contains(&word) {
-            if matches!(word, "step" | "move" | "turn" | "action") {
-                self.previous = Previous::Counted;
-            }
+            self.previous = match word {
+                "step" => Previous::Step,
+                "move" | "turn" | "action" => Previous::Verb,
+                _ => Previous::Other,
+            };
         } else if !has_digit && LEADS.contains(&word) {
             self.line.has_lead = true;
         } else if self.moves.pieces > 0 {
@@ -165,7 +243,20 @@ impl<'a> LineReader<'a> {
         } else {
             self.count_or_initials(word, previous, gap)?;
         }
-        Ok(false)
+        Ok(())
+    }
+
+    /// Whether the number between `gap` and `after` numbers an item of a list.
+    fn is_label(&self, previous: Previous, gap: &str, after: &str) -> bool {
+        let after = after.trim_start_matches(MARKUP);
+        let is_marked =
+            after.starts_with(['.', ')']) || after.starts_with(':') && self.moves.pieces == 0;
+        match previous {
+            Previous::Step => true,
+            Previous::Verb => after.starts_with(['.', ')', ':', '-']),
+            Previous::Nothing => is_marked,
+            _ => is_marked && self.is_numbered && self.is_between_moves() && !gap.contains('('),
+        }
     }
 
     fn named(
@@ -175,24 +266,27 @@ impl<'a> LineReader<'a> {
         previous: Previous,
         gap: &str,
     ) -> Result<(), Fault> {
-        let is_joined = self.moves.has_compounds && previous == Previous::Move && gap.trim() == "+";
-        let is_full = self.line.actions.len() == self.moves.limit;
-        match (previous, self.line.actions.last_mut()) {
-            (_, Some(last)) if is_joined && !is_full => {
-                let name = format!("{}+{word}", self.moves.names[usize::from(*last)]);
-                *last = self
-                    .moves
-                    .find(&key(&name.to_ascii_lowercase()))
-                    .ok_or(Fault::Unknown(name))?;
-                self.previous = Previous::Move;
+        match previous {
+            Previous::Move(times)
+                if self.moves.has_compounds && gap.trim_matches(MARKUP) == "+" =>
+            {
+                let start = self.line.actions.len() - times;
+                if let Some(&last) = self.line.actions.get(start) {
+                    let name = format!("{}+{word}", self.moves.names[usize::from(last)]);
+                    let joined = self.moves.find(&key(&name.to_ascii_lowercase()));
+                    self.line.actions[start..].fill(joined.ok_or(Fault::Unknown(name))?);
+                }
+                self.previous = previous;
             }
-            (Previous::Times(times), _) => self.push(action, times),
-            _ => self.push(action, 1),
+            _ => {
+                let times = self.count.take().unwrap_or(1);
+                self.push(action, times);
+            }
         }
         Ok(())
     }
 
-    /// Reads `x3`, `3x`, `3`, `twice` or `uurd`.
+    /// Reads a count, or initials such as `uurd` and `r3`.
     fn count_or_initials(
         &mut self,
         word: &str,
@@ -200,19 +294,27 @@ impl<'a> LineReader<'a> {
         gap: &str,
     ) -> Result<(), Fault> {
         let unknown = || Fault::Unknown(word.into());
-        let digits = word.strip_prefix('x').or(word.strip_suffix('x'));
-        let is_attached = previous == Previous::Move && gap.chars().all(|it| " *×(`".contains(it));
-        let times = if word == "twice" { Some(2) } else { whole(digits.unwrap_or(word)) };
-        match (times, self.line.actions.last()) {
-            (Some(0), _) => return Err(unknown()),
+        let is_attached = matches!(previous, Previous::Move(_))
+            && !self.counts_first
+            && gap.chars().all(|it| " *×(`}".contains(it));
+        match (times(word), self.line.actions.last()) {
             (Some(times), Some(&last)) if is_attached => self.push(last, times - 1),
-            (Some(times), _) if word.ends_with('x') => self.previous = Previous::Times(times),
-            (None, _) if word == "x" && is_attached => self.previous = Previous::Move,
+            (Some(times), _) if self.count.is_none() => {
+                (self.count, self.counts_first) = (Some(times), true);
+            }
+            (None, _) if word == "x" => self.previous = previous,
             (None, _) if self.moves.has_initials => {
                 let starts = |it| self.moves.keys.iter().find(|(key, _)| key.starts_with(it));
-                let actions = word.chars().map(|it| starts(it).map(|&(_, action)| action));
+                let (letters, digits) = split_digits(word);
+                let actions = letters.chars().map(|it| starts(it).map(|&(_, action)| action));
                 let actions: Vec<_> = actions.collect::<Option<_>>().ok_or_else(unknown)?;
-                actions.into_iter().for_each(|action| self.push(action, 1));
+                match (&actions[..], times(digits).or(self.count.take())) {
+                    (&[action], Some(times)) => self.push(action, times),
+                    (_, None) if digits.is_empty() => {
+                        actions.iter().for_each(|&it| self.push(it, 1))
+                    }
+                    _ => return Err(unknown()),
+                }
             }
             _ => return Err(unknown()),
         }
@@ -226,8 +328,7 @@ impl<'a> LineReader<'a> {
         previous: Previous,
         gap: &str,
     ) -> Result<(), Fault> {
-        let (name, digits) =
-            word.split_at(word.find(|it: char| it.is_ascii_digit()).unwrap_or(word.len()));
+        let (name, digits) = split_digits(word);
         let part = match (name.trim_end_matches('_'), previous) {
             ("p" | "piece" | "slot", _) => 0,
             ("x" | "col" | "column", _) => 1,

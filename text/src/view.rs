@@ -171,19 +171,20 @@ impl TextView {
 }
 
 fn instructions(task: &Task, moves: &Moves, mode: Mode) -> String {
-    let request = match (mode, task.spec().winnable) {
-        (Mode::Turns, _) => {
+    let aim = if task.spec().winnable { "Win in as few moves as you can. " } else { "" };
+    let request = match mode {
+        Mode::Turns => {
             "Give one move, or several to play in a row. You then see what happened. A move that \
              is not legal does nothing but use up a step, and the moves after it are dropped."
         }
-        (Mode::OneShot, true) => {
-            "You have only one reply, so give every move from here to the win, and as few as you \
-             can. A move that is not legal does nothing but use up a step."
+        Mode::OneShot if moves.pieces > 0 => {
+            "You have only one reply, so give one move for each piece, in the order of play."
         }
-        (Mode::OneShot, false) => {
-            "You have only one reply, so give every move that you can plan from here. A move that \
-             is not legal does nothing but use up a step."
+        Mode::OneShot => {
+            "You have only one reply, so give every move from here to the end. A move that is not \
+             legal does nothing but use up a step."
         }
     };
-    format!("{} {request} You may think first. {}", moves.explanation(), moves.how_to_answer())
+    let (names, answer) = (moves.explanation(), moves.how_to_answer());
+    format!("{names} {aim}{request} You may think first. {answer}")
 }

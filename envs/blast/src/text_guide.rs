@@ -9,6 +9,7 @@ rotated. The blocks are called board, and some carry jewels. In a piece, 1 is a 
 - A placement scores 1 point for each block. Clearing L lines raises the combo by 1, and then scores \
 8 * L * (10 * combo + 6). Each cleared jewel scores that again, and at least 250. A round without a \
 clear ends the combo.
+- Emptying the board scores 300 more, and the clear counts 3 + all_clears times, up to 6.
 - The game is over when no piece that is left fits.";
 const REVIVES: &str = "
 - You may be offered to spend one of your revives: on new pieces when none fits (offer_revive), or \

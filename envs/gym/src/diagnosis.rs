@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::codec::digest;
 use crate::scene::Scene;
-use crate::{Action, Budget, Cell, Env, Result, Rng, Spec, Status, Verdict};
+use crate::{Action, Budget, Cell, Env, NO_ACTION, Result, Rng, Spec, Status, Verdict};
 
 /// A circle goes round at least twice, and takes at least so many steps in all.
 const LEAST_CIRCLING: usize = 8;
@@ -106,7 +106,9 @@ impl Diagnosis {
                 Some(_) => {}
             }
         }
-        match circle_start(&places(start, actions)?) {
+        // Steps without an action at the end are time that ran out, and no circle.
+        let moves = actions.iter().rposition(|&it| it != NO_ACTION).map_or(0, |last| last + 1);
+        match circle_start(&places(start, &actions[..moves])?) {
             Some(steps) if last == Verdict::Solved || judge(steps)? == Verdict::Solved => {
                 // A circle often begins with a good move, which the player then takes back.
                 match first_departure(after(steps)?, &actions[steps..], (budget, seed))? {

@@ -21,8 +21,10 @@ change.
 hunter walks toward you every 20 ticks, next in hunter_due. An arc adds 1 heat to a switch that turns \
 it, and at 3 the switch is broken, and turns nothing, for 180 ticks.
 - Touching a drone, an arc or a hunter costs a life. inviso prevents that for a step, and uses that \
-step's ticks of charge. teleport takes you to the safe cell that is farthest from them.
-- A particle scores 10 times the chain, which grows while window is above 0. Touching a gold spark \
+step's ticks of charge, if so many are left. The charge refills at a quarter of that rate while \
+inviso is off. teleport uses one of your teleports, and takes you to the safe cell that is farthest \
+from those sparks.
+- A particle scores 10 times the chain, which grows up to 8 while window is above 0, and each second that is left at the win scores 10. Touching a gold spark \
 scores 100. A bonus board with only a gold spark is won if you have caught it when the clock runs out.";
 const RUN: &str = "
 - A run is 30 boards in a row. After a hit every spark returns to its start, and you are safe for \

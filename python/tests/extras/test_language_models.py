@@ -55,7 +55,7 @@ def test_each_row_is_scored_on_its_own_prompts():
     both = [Prompts("lava", 2), Prompts("sokoban", 2, seed=1)]
     rows = datasets.concatenate_datasets([bitgym.trl.dataset(each) for each in both])[:]
     answers = [chat["messages"][-1:] for each in both for chat in each.solutions()]
-    assert bitgym.trl.Reward(*both)(completions=answers, **rows) == [1.0] * 4
+    assert bitgym.trl.Reward(*both, Prompts("lava", 1))(completions=answers, **rows) == [1.0] * 4
     assert bitgym.trl.Reward(*both)(completions=["Hm."] * 4, **rows) == [0.0] * 4
     with pytest.raises(ValueError, match="Lava-v0/train"):
         bitgym.trl.Reward(Prompts("lava", 2, split="validation"), both[1])(answers, **rows)
@@ -116,3 +116,12 @@ def test_inspect_finds_the_task_by_name_and_plays_the_test_split():
     assert [entry.value for entry in entry_points(group="inspect_ai", name="bitgym")] == [
         "bitgym.inspect"
     ]
+
+
+@pytest.mark.parametrize("one_shot", [True, False])
+def test_inspect_does_not_score_a_refused_request(one_shot):
+    output = ModelOutput.from_content("mock", "Too long.", stop_reason="model_length")
+    output.usage = ModelUsage()
+    model = get_model("mockllm/model", custom_outputs=[output])
+    [log] = inspect_ai.eval(bitgym.inspect.game("lava", 1, one_shot), model, display="none")
+    assert "model_length" in log.samples[0].error.message and not log.samples[0].scores

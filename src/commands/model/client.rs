@@ -28,6 +28,10 @@ const MAX_RESPONSE_BYTES: u64 = 16 << 20;
 /// Local servers are often given a placeholder such as `none`, which a reply may contain by chance.
 const SHORTEST_SECRET: usize = 8;
 
+/// The reasons with which servers say that the model or its limit of tokens has ended a reply.
+const OWN_ENDINGS: [&str; 7] =
+    ["stop", "length", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"];
+
 /// What the model wrote.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Completion {
@@ -43,7 +47,8 @@ pub(super) struct RequestFailure {
     pub message: String,
     /// Whether every other request would fail too, as with a wrong key.
     pub is_fatal: bool,
-    is_transient: bool,
+    /// Whether the same request may succeed later.
+    pub is_transient: bool,
     retry_after: Option<Duration>,
 }
 
@@ -116,7 +121,10 @@ impl ChatClient {
         let unreachable = |cause: ureq::Error| RequestFailure::transient(cause.to_string());
         let mut response = request.send(body).map_err(unreachable)?;
         let bytes = response.body_mut().with_config().limit(MAX_RESPONSE_BYTES).read_to_vec();
-        let json = |bytes: Vec<u8>| serde_json::from_slice(&bytes).unwrap_or_default();
+        let json = |bytes: Vec<u8>| {
+            serde_json::from_slice(&bytes)
+                .unwrap_or_else(|_| json!(String::from_utf8_lossy(&bytes)))
+        };
         match response.status() {
             status if status.is_success() => completion(&json(bytes.map_err(unreachable)?)),
             status => Err(refusal(status, response.headers(), &json(bytes.unwrap_or_default()))),
@@ -173,8 +181,10 @@ fn params(pairs: &[(String, String)]) -> Result<Map<String, Value>> {
 
 /// The servers differ in where they put it.
 fn error_message(json: &Value) -> Option<&str> {
-    let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
-    places.into_iter().find_map(Value::as_str)
+    let json = json.get(0).unwrap_or(json);
+    let places =
+        [&json["error"]["message"], &json["error"], &json["message"], &json["detail"], json];
+    places.into_iter().find_map(Value::as_str).filter(|it| !it.is_empty())
 }
 
 fn refusal(status: StatusCode, headers: &HeaderMap, json: &Value) -> RequestFailure {
@@ -182,7 +192,7 @@ fn refusal(status: StatusCode, headers: &HeaderMap, json: &Value) -> RequestFail
     let millis = header("retry-after-ms").and_then(http::retry_after).map(|it| it / 1000);
     let retry_after = millis.or_else(|| http::retry_after(header("retry-after")?));
     // A spent quota has the status of a rate limit, but waiting does not help.
-    let is_fatal = matches!(status.as_u16(), 300..=399 | 401..=405 | 407)
+    let is_fatal = matches!(status.as_u16(), 300..=399 | 401 | 402 | 404 | 405 | 407)
         || json["error"]["code"] == "insufficient_quota";
     let is_transient = match header("x-should-retry") {
         Some(advice) => advice == "true",
@@ -205,9 +215,9 @@ fn completion(json: &Value) -> Result<Completion, RequestFailure> {
     // Some gateways report a failure with the status 200. Its text is not the model's answer.
     if let Some(error) = error_message(json).or(error_message(choice)) {
         return Err(RequestFailure::transient(format!("it reports an error: {error}")));
-    } else if let Some(reason @ ("error" | "abort" | "content_filter")) = finish_reason {
+    } else if let Some(reason) = finish_reason.filter(|it| !OWN_ENDINGS.contains(it)) {
         return Err(RequestFailure::transient(format!("it ended the reply with `{reason}`")));
-    } else if !message.is_object() {
+    } else if !message.is_object() || finish_reason.is_none() && message["content"].is_null() {
         return Err(RequestFailure::transient("its answer is no chat completion".into()));
     }
     let content = match &message["content"] {

@@ -23,7 +23,7 @@ pub(super) struct LoggedReply {
     pub episode: u64,
     /// The steps of the episode before it.
     pub step: u32,
-    /// The hash of the state that it answers, in hexadecimal.
+    /// A hash of the level and the state that it answers, in hexadecimal.
     pub state: String,
     #[serde(flatten)]
     pub completion: Completion,

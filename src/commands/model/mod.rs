@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use bitgym::Task;
 use bitgym::replay::{About, Class};
 use bitgym::text::{TextEnv, TextOptions, TextView};
+use bitgym::{Rng, Task};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -31,6 +31,7 @@ pub(super) struct Usage {
     pub unparsed: u64,
     /// Those that the limit of tokens ended.
     pub cut_off: u64,
+    /// A reply without a move counts as one.
     pub illegal_moves: u64,
     /// `None` if the server does not count them.
     pub prompt_tokens: Option<u64>,
@@ -61,12 +62,9 @@ impl Usage {
 
     pub(super) fn describe(&self) -> String {
         let parts = [
-            Some(format!(
-                "{} in {}",
-                count(self.illegal_moves, "illegal move"),
-                replies(self.replies)
-            )),
-            Some(format!("of which {} had no move", self.unparsed)),
+            Some(replies(self.replies)),
+            Some(format!("{} of them without a move", self.unparsed)),
+            Some(count(self.illegal_moves, "illegal move")),
             (self.cut_off > 0).then(|| format!("{} hit the token limit", self.cut_off)),
             self.prompt_tokens.map(|tokens| count(tokens, "prompt token")),
             self.completion_tokens.map(|tokens| count(tokens, "completion token")),
@@ -147,6 +145,12 @@ impl<'a> ServedModel<'a> {
                         bar.inc(1);
                         false
                     }
+                    // Once the server has played, a refusal is about that one prompt.
+                    Ok(Ending::Failed(it))
+                        if !it.is_fatal && !it.is_transient && bar.position() > 0 =>
+                    {
+                        false
+                    }
                     Ok(Ending::Failed(failure)) => {
                         failure.is_fatal
                             || failures.fetch_add(1, Ordering::Relaxed) + 1 >= FAILURES_IN_A_ROW
@@ -210,10 +214,15 @@ impl Run<'_> {
     fn episode(&self, number: u64) -> Result<Ending> {
         let (mut env, mut usage) = (self.view.env(0), Usage::default());
         env.reset(self.view.task().listed_episode(self.seed, number).0)?;
+        // A state's hash leaves out what never changes in its level.
+        let level = self.view.task().level(env.env().episode().level)?;
+        let level_hash = level.data().iter().fold(0, |hash, &byte| Rng::derive(hash, byte.into()));
         let mut logged = self.logged.get(&number).into_iter().flatten();
         while !env.env().episode().status.is_over() {
-            let (step, state) =
-                (env.env().episode().length, format!("{:016x}", env.env().state_hash()));
+            let (step, state) = (
+                env.env().episode().length,
+                format!("{:016x}", env.env().state_hash() ^ level_hash),
+            );
             let reply = match logged.next() {
                 Some(reply) => reply.clone(),
                 None if self.is_stopped() => return Ok(Ending::Stopped),
@@ -236,7 +245,7 @@ impl Run<'_> {
             let turn = env.step(&reply.completion.reply)?;
             usage.add(&Usage::of(&reply.completion, turn.error.is_some()));
         }
-        usage.illegal_moves = u64::from(env.score().illegal) - usage.unparsed;
+        usage.illegal_moves = u64::from(env.score().illegal);
         Ok(Ending::Finished(Box::new(env), usage))
     }
 }

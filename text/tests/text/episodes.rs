@@ -1,6 +1,6 @@
 //! Turns, one-shot scores, grades and demonstrations.
 
-use bitgym_gym::{Budget, NO_ACTION, Rng, Start, Status};
+use bitgym_gym::{Budget, Cause, Diagnosis, NO_ACTION, Rng, Start, Status};
 use bitgym_text::{Grade, Mode, Role, Score, TextOptions, TextView};
 
 use crate::{drawn, every_game, task, view};
@@ -162,4 +162,22 @@ fn only_the_training_split_is_demonstrated() {
         let refusal = view(&task, Mode::OneShot).demonstrations(Start::seed(0), &Budget::default());
         assert!(refusal.unwrap_err().to_string().contains("kept unseen"));
     }
+}
+
+#[test]
+fn guessing_beyond_the_pieces_that_are_shown_does_not_pay() {
+    let view = view(&task("blast"), Mode::OneShot);
+    let all = Vec::from_iter((0..192).map(|action| view.move_name(action).unwrap()));
+    let mut env = view.env(0);
+    env.step(&all.join(", ")).unwrap();
+    assert_eq!((env.score().moves, env.score().reward), (3, 1.0));
+}
+
+#[test]
+fn unused_steps_are_diagnosed_as_time_that_ran_out() {
+    let task = drawn("lava", ROOM);
+    let mut env = view(&task, Mode::OneShot).env(0);
+    env.step("right").unwrap();
+    let found = Diagnosis::of(task.env(0).as_ref(), env.trajectory().actions, &Budget::default());
+    assert_eq!(found.unwrap().unwrap().cause, Cause::OutOfTime);
 }

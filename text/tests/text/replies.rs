@@ -53,6 +53,22 @@ fn case_markdown_and_separators_do_no_harm() {
         "Answer: up, right 2 times",
         "Answer: up, right (2)",
         "up | right twice",
+        "Answer: up, right, right (3 moves)",
+        "Answer: up, right, right (3 steps)",
+        "Answer: up, right (2 times)",
+        "Answer: up, right, right (URR)",
+        "Answer:\n1. **Up**: Move up to (2,3).\n2. **Right**: Move right.\n3. **Right** (3,2)",
+        "Answer: up (push up), right (2,3), right (2,4)",
+        "Answer: move 1 step up, move 2 right",
+        "Answer: up 1. Then right 2. This wins.",
+        "Answer: one up, two right",
+        "Answer: U1 R2",
+        "\\boxed{\n\\text{up} \\to \\text{right} \\times 2\n} is left to check",
+        "Answer: up to (2,3), right to the orb, avoiding lava, then right to (1,4)",
+        "Answer:\n1. up\n   Position: (1,2)\n2. right\n   - now at (2,2)\n3. right",
+        "Answer:\nup\n\nright\n\nright",
+        "Answer (3 moves): The sequence is up, right, right",
+        "Answer:\nup, right, right\nDone.",
     ];
     check("lava", &replies.map(|reply| (reply, "up right right")));
 }
@@ -68,6 +84,10 @@ fn moves_in_the_reasoning_are_not_played() {
         "Answer: down\n- up is lava\n- left is a wall",
         "Up is lava, so the answer is down.",
         "Left is a wall. I will move down.",
+        "Answer: down\n\nI hope this answer is right!",
+        "Answer: down\n\nLet me verify the answer: up goes to the lava.",
+        "Answer: down. Move down to (2,3).",
+        "Answer: up\nNo. The final answer is down.",
         "Options:\n- up\n- left\n\nI choose down",
         "- up\n- left\n\ndown",
         "Plan: avoid the lava on the left.\nMove: down because up is lava",
@@ -87,6 +107,9 @@ fn what_is_no_move_gets_advice() {
             ("Going up is bad and left is worse, while", "No move was found"),
             ("Legal moves: up, left", "No move was found"),
             ("1. up\n2. lfet\n3. down", "No move was found"),
+            ("The legal moves are:\n- up\n- left", "No move was found"),
+            ("Up is blocked. Right,", "No move was found"),
+            ("Answer: up to the orb, dwon", "`dwon` is not"),
             ("<think>Answer: up", "Your reply ended before"),
             (
                 "Answer: up, lfet, down",
@@ -109,6 +132,7 @@ fn sparks_controls_combine_in_any_order() {
             ("Answer: Faster + flip, wait x2", "flip+faster wait wait"),
             ("teleport+inviso+flip x2", "flip+inviso+teleport flip+inviso+teleport"),
             ("Wait, the spark turns first.\nAnswer: flip", "flip"),
+            ("Answer: 2x `flip`+`faster`", "flip+faster flip+faster"),
             ("Answer: faster+slower", "`faster+slower` is not"),
         ],
     );
@@ -120,6 +144,8 @@ fn blasts_placements_are_read_in_several_forms() {
         "Answer: p0(3,4), p2(0,7)",
         "Answer: P0 (3, 4); P2 (0, 7). That clears 2 rows.",
         "0 3 4, 2 0 7",
+        "Answer: 1. p0(3,4) 2. p2(0,7) (2 moves)",
+        "Answer: place piece 0 at (3,4) to clear row 4, then place piece 2 at (0,7)",
         "Answer:\n1. Place piece 0 at x=3, y=4 (fills row 4)\n2. piece_2 at row 7, column 0",
         "Move 1: p0(3,4)\nMove 2: p2(0,7)",
     ];
@@ -128,6 +154,7 @@ fn blasts_placements_are_read_in_several_forms() {
         "blast",
         &[
             ("**Decline**", "decline"),
+            ("The piece is:\n1 1 1", "No move was found"),
             ("Answer: p3(0,0)", "The pieces are 0 to 2, x is 0 to 7"),
             ("Answer: p0(8,0)", "The pieces are"),
             ("Answer: p0(-1,0)", "The pieces are"),
@@ -161,6 +188,8 @@ fn long_replies_are_read_and_plans_end_at_the_time_limit() {
         "- up\n\n",
         "then\n",
         "ud",
+        "up to a, ",
+        "answer (",
     ];
     for task in ["lava max_steps=1000000", "blast"].map(task) {
         let view = view(&task, Mode::Turns);
