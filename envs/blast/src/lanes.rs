@@ -6,47 +6,74 @@
 //! the scalar rules run on only those lanes.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 
-use bitgym_gym::{Action, Canvas, Game, LANES, Lanes, Outcomes, Rng, Status};
+use bitgym_gym::{Action, Canvas, Game, LANES, Lanes, Outcome, Outcomes, Rng, Status};
 use bitgym_gym::{lane_indices, lanes_where};
 
-use crate::board::{Lines, mask};
-use crate::deal::Dealer;
+use crate::board::{Lines, indices, mask};
+use crate::deal::{self, Dealer};
 use crate::game::Rulebook;
-use crate::observe::draw;
+use crate::observe::{draw, features};
 use crate::piece::{IRREGULAR, Piece, fitting_corners};
-use crate::rules::{Pending, RuleSet};
-use crate::state::{Counters, Playfield, SLOTS, State};
+use crate::rules::{MIN_SAVED_COMBO, Pending};
+use crate::state::{ACCEPT, Counters, DECLINE, Playfield, SLOTS, State};
 
-/// Padded by a cache line, so that the fields of one lane fall in different cache sets.
-type Column = [u64; LANES + 8];
+type Column = [u64; LANES];
+
+/// The bit planes of a packed observation are the board, its jewels, and then for each slot the cells
+/// of its piece without a jewel and those with one.
+const BOARD: usize = 0;
+const JEWELS: usize = 1;
+
+const fn plain_cells(slot: usize) -> usize {
+    2 + 2 * slot
+}
+
+const fn jewel_cells(slot: usize) -> usize {
+    3 + 2 * slot
+}
+
+/// Each lane's bit in a set of lanes. A vector loads these faster than it could shift them.
+static LANE_BITS: Column = {
+    let (mut bits, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        (bits[lane], lane) = (1 << lane, lane + 1);
+    }
+    bits
+};
 
 /// The fields of [`State`], by lane.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct StateColumns {
-    board: Column,
-    jewels: Column,
-    score: Column,
-    next_level: Column,
-    cells: [Column; SLOTS],
-    piece_jewels: [Column; SLOTS],
+    planes: [Column; 2 + 2 * SLOTS],
     corners: [Column; SLOTS],
     shifts: [Column; SLOTS],
     fits: [Column; SLOTS],
+    score: Column,
+    next_level: Column,
     counts: [Counters; LANES],
     rng: [Rng; LANES],
+}
+
+/// The sets of lanes that a placement has left in need of more work.
+struct Placed {
+    all: u64,
+    /// With a full line or a new level.
+    scoring: u64,
+    emptied: u64,
 }
 
 impl StateColumns {
     #[inline(always)]
     fn get(&self, lane: usize) -> State {
         let piece = |slot: usize| Piece {
-            cells: self.cells[slot][lane],
-            jewels: self.piece_jewels[slot][lane],
+            cells: self.planes[plain_cells(slot)][lane] ^ self.planes[jewel_cells(slot)][lane],
+            jewels: self.planes[jewel_cells(slot)][lane],
             corners: self.corners[slot][lane],
             shifts: self.shifts[slot][lane],
         };
-        let (board, jewels) = (self.board[lane], self.jewels[lane]);
+        let (board, jewels) = (self.planes[BOARD][lane], self.planes[JEWELS][lane]);
         let mut state = State {
             field: Playfield { board, jewels, ..State::NEW.field },
             tray: [piece(0), piece(1), piece(2)],
@@ -70,43 +97,117 @@ impl StateColumns {
         }
     }
 
-    /// [`State::place`] in each lane where the action is a legal placement. Returns those lanes.
     #[inline(always)]
-    fn place(&mut self, actions: &[u64; LANES]) -> u64 {
+    fn set_tray(&mut self, lane: usize, tray: &[Piece; SLOTS]) {
+        for (slot, &Piece { cells, jewels, corners, shifts }) in tray.iter().enumerate() {
+            self.planes[plain_cells(slot)][lane] = cells ^ jewels;
+            self.planes[jewel_cells(slot)][lane] = jewels;
+            (self.corners[slot][lane], self.shifts[slot][lane]) = (corners, shifts);
+        }
+    }
+
+    /// [`State::place`] in each lane where the action is a legal placement.
+    #[inline(always)]
+    fn place(&mut self, actions: &[u64; LANES]) -> Placed {
         // `black_box` hides that `chosen` is a mask. Otherwise the compiler uses masked stores,
         // which are slow on AMD.
-        let (mut placed, one) = (0, std::hint::black_box(1));
+        let (mut sets, one) = (Placed { all: 0, scoring: 0, emptied: 0 }, std::hint::black_box(1));
         for (lane, &action) in actions.iter().enumerate() {
-            let (at, mut cells, mut jewels) = (action % 64, 0, 0);
+            let (at, mut cells, mut jewels, mut left) = (action % 64, 0, 0, 0);
             for slot in 0..SLOTS {
                 let bit = self.fits[slot][lane] >> at & mask(action / 64 == slot as u64);
                 let chosen = (bit & one).wrapping_neg();
-                cells |= self.cells[slot][lane] & chosen;
-                jewels |= self.piece_jewels[slot][lane] & chosen;
-                self.cells[slot][lane] &= !chosen;
-                self.piece_jewels[slot][lane] &= !chosen;
+                cells |= self.planes[plain_cells(slot)][lane] & chosen;
+                jewels |= self.planes[jewel_cells(slot)][lane] & chosen;
+                self.planes[plain_cells(slot)][lane] &= !chosen;
+                self.planes[jewel_cells(slot)][lane] &= !chosen;
                 self.corners[slot][lane] &= !chosen;
                 self.shifts[slot][lane] &= !chosen;
+                left |= self.corners[slot][lane];
             }
-            self.board[lane] |= cells << at;
-            self.jewels[lane] |= jewels << at;
+            cells |= jewels;
+            self.planes[BOARD][lane] |= cells << at;
+            self.planes[JEWELS][lane] |= jewels << at;
             self.score[lane] += u64::from(cells.count_ones());
-            placed |= u64::from(cells != 0) << lane;
+            let scores = Lines::of(self.planes[BOARD][lane]).any()
+                | (self.score[lane] as i64 >= self.next_level[lane] as i64);
+            sets.all |= mask(cells != 0) & LANE_BITS[lane];
+            sets.scoring |= mask(scores) & LANE_BITS[lane];
+            sets.emptied |= mask(left == 0) & LANE_BITS[lane];
         }
-        placed
+        sets
     }
 
+    /// Ends the round in each lane of `set` that has no combo to save, and deals it three random
+    /// pieces. Returns the other lanes.
     #[inline(always)]
-    fn end_rounds(&mut self, set: u64, rules: RuleSet) {
-        self.each(
-            set,
-            #[inline(always)]
-            |_, state| {
-                if state.end_round(&rules, &mut ()) == Pending::Deal {
-                    state.deal(&rules, Pending::Deal, &mut ());
-                }
-            },
-        );
+    fn deal_blind(&mut self, set: u64) -> u64 {
+        let (mut others, mut jewelled, mut rolls) = (0, 0, [0; LANES]);
+        for lane in lane_indices(set) {
+            let [combo, _, round, _, cleared, ..] = &mut self.counts[lane];
+            if *combo >= MIN_SAVED_COMBO {
+                others |= 1 << lane;
+                continue;
+            }
+            (*combo, *round, *cleared) = (*combo * *cleared, *round + 1, 0);
+            let mut rng = self.rng[lane];
+            self.set_tray(lane, &deal::blind(&mut rng));
+            rolls[lane] = deal::roll_jewels(&mut rng);
+            jewelled |= u64::from(rolls[lane] != 0) << lane;
+            self.rng[lane] = rng;
+        }
+        for lane in lane_indices(jewelled) {
+            for slot in indices(rolls[lane].into()).map(|slot| slot.min(SLOTS - 1)) {
+                let (cells, shifts) =
+                    (self.planes[plain_cells(slot)][lane], self.shifts[slot][lane]);
+                let piece = deal::with_random_jewel(
+                    Piece { cells, shifts, ..Piece::NONE },
+                    &mut self.rng[lane],
+                );
+                self.planes[plain_cells(slot)][lane] ^= piece.jewels;
+                (self.planes[jewel_cells(slot)][lane], self.shifts[slot][lane]) =
+                    (piece.jewels, piece.shifts);
+            }
+        }
+        others
+    }
+
+    /// Clears the full lines of a lane, and raises its level.
+    #[inline(always)]
+    fn score(&mut self, lane: usize) {
+        let mut state = self.get(lane);
+        if Lines::of(state.field.board).any() {
+            state.clear(&mut ());
+        }
+        state.level_up(&mut ());
+        (self.planes[BOARD][lane], self.planes[JEWELS][lane]) =
+            (state.field.board, state.field.jewels);
+        (self.score[lane], self.next_level[lane]) = (state.score, state.next_level);
+        let [combo, revives, _, all_clears, cleared, ..] = &mut self.counts[lane];
+        (*combo, *revives, *all_clears) =
+            (state.field.combo, state.revives, state.field.all_clears);
+        *cleared = state.cleared.into();
+    }
+
+    /// Answers the offer of a new tray in each lane of `set` that has one. Returns the lanes that
+    /// accept it, and those that decline.
+    #[inline(always)]
+    fn answer_revives(&mut self, set: u64, actions: &[Action; LANES]) -> [u64; 2] {
+        let [mut accepting, mut declining] = [0; 2];
+        for lane in lane_indices(set) {
+            let [.., is_offered, _] = &mut self.counts[lane];
+            accepting |= u64::from(*is_offered & u32::from(actions[lane] == ACCEPT)) << lane;
+            declining |= u64::from(*is_offered & u32::from(actions[lane] == DECLINE)) << lane;
+            *is_offered &= u32::from(actions[lane] < ACCEPT);
+        }
+        for lane in lane_indices(accepting) {
+            let [_, revives, round, _, cleared, ..] = &mut self.counts[lane];
+            (*revives, *round, *cleared) = (*revives - 1, *round + 1, 0);
+            let (tray, rng) = deal::revive_tray(self.planes[BOARD][lane], self.rng[lane]);
+            self.set_tray(lane, &tray);
+            self.rng[lane] = rng;
+        }
+        [accepting, declining]
     }
 
     /// [`State::find_fits`] in every lane. Returns those where nothing fits.
@@ -118,11 +219,11 @@ impl StateColumns {
             for slot in 0..SLOTS {
                 let shifts = self.shifts[slot][lane];
                 self.fits[slot][lane] =
-                    fitting_corners(!self.board[lane], shifts) & self.corners[slot][lane];
+                    fitting_corners(!self.planes[BOARD][lane], shifts) & self.corners[slot][lane];
                 any |= self.fits[slot][lane];
                 irregular |= shifts & IRREGULAR;
             }
-            none |= u64::from(any == 0) << lane;
+            none |= mask(any == 0) & LANE_BITS[lane];
         }
         if irregular != 0 {
             self.each(u64::MAX, |_, state| state.find_fits());
@@ -133,15 +234,14 @@ impl StateColumns {
 }
 
 impl Lanes<Rulebook> for StateColumns {
+    const WORDS: Option<usize> = Some(1);
+
     fn new(state: &State, _: usize) -> Self {
         let (column, slots) = ([0; _], [[0; _]; SLOTS]);
         let mut columns = Self {
-            board: column,
-            jewels: column,
+            planes: [column; _],
             score: column,
             next_level: column,
-            cells: slots,
-            piece_jewels: slots,
             corners: slots,
             shifts: slots,
             fits: slots,
@@ -168,14 +268,23 @@ impl Lanes<Rulebook> for StateColumns {
     }
 
     #[inline(always)]
+    fn packed(&self) -> Option<&[[u64; LANES]]> {
+        Some(&self.planes)
+    }
+
+    #[inline(always)]
+    fn observe_rest(&self, lane: usize, canvas: &mut impl Canvas) {
+        features(canvas, &self.get(lane), &self.counts[lane]);
+    }
+
+    #[inline(always)]
     fn set(&mut self, lane: usize, state: &State) {
-        (self.board[lane], self.jewels[lane]) = (state.field.board, state.field.jewels);
+        (self.planes[BOARD][lane], self.planes[JEWELS][lane]) =
+            (state.field.board, state.field.jewels);
         (self.score[lane], self.next_level[lane]) = (state.score, state.next_level);
-        for slot in 0..SLOTS {
-            let Piece { cells, jewels, corners, shifts } = state.tray[slot];
-            (self.cells[slot][lane], self.piece_jewels[slot][lane]) = (cells, jewels);
-            (self.corners[slot][lane], self.shifts[slot][lane]) = (corners, shifts);
-            self.fits[slot][lane] = state.fits[slot];
+        self.set_tray(lane, &state.tray);
+        for (column, fits) in self.fits.iter_mut().zip(state.fits) {
+            column[lane] = fits;
         }
         (self.counts[lane], self.rng[lane]) = (state.counts(), state.rng);
     }
@@ -193,20 +302,10 @@ impl Lanes<Rulebook> for StateColumns {
         for lane in 0..LANES {
             wanted[lane] = u64::from(actions[lane]) | mask(!playing[lane]);
         }
-        let placed = self.place(&wanted);
-        let scoring = lanes_where(|lane| {
-            Lines::of(self.board[lane]).any()
-                | (self.score[lane] as i64 >= self.next_level[lane] as i64)
-        });
-        self.each(
-            scoring,
+        let Placed { all: placed, scoring, emptied } = self.place(&wanted);
+        lane_indices(scoring).for_each(
             #[inline(always)]
-            |_, state| {
-                if Lines::of(state.field.board).any() {
-                    state.clear(&mut ());
-                }
-                state.level_up(&mut ());
-            },
+            |lane| self.score(lane),
         );
         if game.rewards_score {
             for (lane, before) in scores.into_iter().enumerate().take(LANES) {
@@ -217,29 +316,37 @@ impl Lanes<Rulebook> for StateColumns {
         }
         (outcomes.statuses, outcomes.legal) = ([Status::Playing; LANES], [true; LANES]);
 
-        let emptied = lanes_where(|lane| {
-            self.cells[0][lane] | self.cells[1][lane] | self.cells[2][lane] == 0
-        });
-        match rules.dealer {
-            // With a constant dealer, the loop makes no call and is half as long.
-            Dealer::Blind => {
-                self.end_rounds(placed & emptied, RuleSet { dealer: Dealer::Blind, ..*rules })
-            }
-            _ => self.end_rounds(placed & emptied, *rules),
+        let mut ended = placed & emptied;
+        if rules.dealer == Dealer::Blind {
+            ended = self.deal_blind(ended);
         }
-        let without_a_fit = self.find_fits();
         self.each(
-            placed & without_a_fit,
+            ended,
             #[inline(always)]
-            |lane, state| {
-                if state.is_stuck() {
-                    outcomes.statuses[lane] = state.handle_stuck(rules, &mut ());
+            |_, state| {
+                if state.end_round(rules, &mut ()) == Pending::Deal {
+                    state.deal(rules, Pending::Deal, &mut ());
                 }
             },
         );
-        // The scalar rules handle answers to offers, and illegal actions.
+        let others = lanes_where(|lane| playing[lane]) & !placed;
+        let [accepting, declining] = self.answer_revives(others, actions);
+        for lane in lane_indices(accepting | declining) {
+            let status =
+                select_unpredictable(declining >> lane & 1 != 0, Status::Lost, Status::Playing);
+            outcomes.set(lane, Outcome::new(game.reward(false, 0), status));
+        }
+        // This is `State::handle_stuck`, unless an offer to save the combo is why nothing fits.
+        for lane in lane_indices((placed | accepting) & self.find_fits()) {
+            let [_, revives, .., offers_revive, offers_combo] = &mut self.counts[lane];
+            let is_stuck = *offers_combo == 0;
+            *offers_revive = u32::from(is_stuck & rules.offers & (*revives > 0));
+            let is_lost = is_stuck & (*offers_revive == 0);
+            outcomes.statuses[lane] = select_unpredictable(is_lost, Status::Lost, Status::Playing);
+        }
+        // The scalar rules handle the offer to save a combo, and illegal actions.
         self.each(
-            lanes_where(|lane| wanted[lane] != u64::MAX) & !placed,
+            others & !(accepting | declining),
             #[inline(always)]
             |lane, state| {
                 outcomes.set(lane, game.step(level(lane), state, actions[lane], &mut ()));

@@ -48,10 +48,14 @@ pub(crate) fn draw<C: Canvas>(canvas: &mut C, state: impl Fn() -> State, counts:
         draw_piece(canvas, state().tray[1]);
         draw_piece(canvas, state().tray[2]);
     }
+    features(canvas, &state(), counts);
+}
 
+#[inline(always)]
+pub(crate) fn features(canvas: &mut impl Canvas, state: &State, counts: &Counters) {
     // Signed integers convert to floats faster, and these are far below the sign bit. Capping all
     // eight counts, not only the round, keeps them in one vector.
-    let (mut max, state) = ([i32::MAX as u32; 8], state());
+    let mut max = [i32::MAX as u32; 8];
     max[2] = LAST_ROUND_SHOWN;
     canvas.features::<8>(std::array::from_fn(|i| counts[i].min(max[i]) as i32 as f32));
     canvas.features([state.level() as i32 as f32, (state.next_level - state.score) as i64 as f32]);

@@ -91,6 +91,21 @@ static PLANES: Aligned<[[u8; 64]; 255]> = {
     Aligned(pictures)
 };
 
+/// For each of [`PLANES`] that has a jewel, the jewel's cell.
+static JEWEL_CELLS: [u8; 256] = {
+    let (mut cells, mut i) = ([0; 256], 0);
+    while i < COUNT {
+        let Piece { cells: mut rest, shifts, .. } = SHAPES[i].piece;
+        let mut plane = (shifts >> PLANE_SHIFT) as usize;
+        while rest != 0 {
+            plane += 1;
+            (cells[plane], rest) = (rest.trailing_zeros() as u8, rest & (rest - 1));
+        }
+        i += 1;
+    }
+    cells
+};
+
 /// Aligns to a cache line, so that no load straddles two.
 #[repr(align(64))]
 struct Aligned<T>(T);
@@ -146,12 +161,8 @@ impl Piece {
     /// One of the [`SHAPES`] with a jewel on its `nth` cell, in reading order.
     #[inline(always)]
     pub(crate) const fn with_jewel(self, nth: u32) -> Self {
-        let (mut rest, mut skipped) = (self.cells, 0);
-        while skipped < nth {
-            (rest, skipped) = (rest & (rest - 1), skipped + 1);
-        }
         let shifts = self.shifts + ((1 + nth as u64) << PLANE_SHIFT);
-        Self { jewels: rest & rest.wrapping_neg(), shifts, ..self }
+        Self { jewels: 1 << JEWEL_CELLS[(shifts >> PLANE_SHIFT) as usize], shifts, ..self }
     }
 
     /// Its precomputed observation plane, if it has one.
@@ -188,6 +199,13 @@ impl Piece {
     #[inline(always)]
     pub(crate) const fn is_irregular(&self) -> bool {
         self.shifts & IRREGULAR != 0
+    }
+
+    /// The corners at which it would cover one of `cells`. Only those where it fits are right, and only
+    /// for a piece that is not irregular.
+    #[inline(always)]
+    pub(crate) fn touching(&self, cells: u64) -> u64 {
+        !fitting_corners(!cells, self.shifts)
     }
 
     /// The corners at which it fits on `board`.

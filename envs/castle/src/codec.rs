@@ -13,11 +13,7 @@ impl<const N: usize> State<N> {
         for layer in [self.prisoners, self.keys, self.doors] {
             grid.encode(layer, size, out);
         }
-        let effect = match self.effect {
-            Effect::None => 0,
-            Effect::Refused => 1,
-            Effect::Shot(length) => 2 + length,
-        };
+        let effect = self.effect.code() as u8;
         let State { player, facing, health, reload, protection, .. } = *self;
         out.raw(&player.bytes());
         out.raw(&[facing as u8, health, reload, protection, effect]);
@@ -51,11 +47,7 @@ impl<const N: usize> State<N> {
         (state.player, state.facing) = read_pose(input)?;
         state.health = byte(input, HEALTH)?;
         (state.reload, state.protection) = (byte(input, RELOAD)?, byte(input, PROTECTION)?);
-        state.effect = match byte(input, 2 + RANGE)? {
-            0 => Effect::None,
-            1 => Effect::Refused,
-            shot => Effect::Shot(shot - 2),
-        };
+        state.effect = Effect::from_code(byte(input, 2 + RANGE)?.into());
         (state.step, state.seed) =
             (input.number_to(Spec::MAX_STEPS as usize)? as u32, input.word()?);
         state.alive = input.number_to(start.alive.into())? as u16;

@@ -15,7 +15,7 @@ const POINTS: f32 = 1000.0;
 
 /// Castle on bitboards of `N` words.
 pub(crate) struct Rulebook<const N: usize, V> {
-    grid: Grid<N>,
+    pub grid: Grid<N>,
     view: V,
     /// Whether the points for guards are rewarded.
     rewards_guards: bool,
@@ -27,8 +27,9 @@ impl<const N: usize, V> Rulebook<N, V> {
     }
 
     #[inline(always)]
-    fn rewarded(&self, state: &State<N>) -> u32 {
-        state.points + u32::from(self.rewards_guards) * state.guard_points
+    pub(crate) fn reward(&self, points: u32, guard_points: u32) -> f32 {
+        // A signed number converts faster.
+        (points + u32::from(self.rewards_guards) * guard_points) as i32 as f32 / POINTS
     }
 }
 
@@ -62,6 +63,11 @@ impl<const N: usize, V: CastleView> Game for Rulebook<N, V> {
     }
 
     #[inline(always)]
+    fn prefetch(&self, level: &Self::Level) {
+        bitgym_gym::prefetch(&level.start);
+    }
+
+    #[inline(always)]
     fn reseed(&self, state: &mut State<N>, seed: u64) {
         state.seed = seed;
     }
@@ -74,9 +80,9 @@ impl<const N: usize, V: CastleView> Game for Rulebook<N, V> {
         action: Action,
         events: &mut impl Sink<Event>,
     ) -> Outcome {
-        let before = self.rewarded(state);
+        let (points, guard_points) = (state.points, state.guard_points);
         let status = state.advance(&self.grid, action, events);
-        Outcome::new((self.rewarded(state) - before) as f32 / POINTS, status)
+        Outcome::new(self.reward(state.points - points, state.guard_points - guard_points), status)
     }
 
     #[inline(always)]

@@ -19,6 +19,7 @@ mod files;
 mod game;
 mod generate;
 mod guide;
+mod lanes;
 mod lines;
 mod observe;
 mod palette;
@@ -32,7 +33,7 @@ mod view;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, TextGuide,
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Size, Source, Spec, TextGuide,
     board_words,
 };
 use bitgym_gym::{ArrayForm, Palette};
@@ -41,6 +42,7 @@ use bitgym_gym::{BuiltinLevel, Definition, Grid, Level, OptionKind, OptionSpec, 
 use crate::board::{FloorPlan, WORDS};
 use crate::game::Rulebook;
 use crate::generate::{EASY, EXPERT, HARD, LevelGenerator, MEDIUM};
+use crate::lanes::StateColumns;
 use crate::observe::FullView;
 use crate::view::LocalView;
 
@@ -82,15 +84,14 @@ impl Definition for Castle {
 
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
         let (size, guards) = (setup.size, setup.options.get("reward") == Some("score"));
+        fn in_full_view<const N: usize>(size: Size, rewards_guards: bool) -> Rules {
+            Rules::with_lanes::<_, StateColumns<N>>(Rulebook::new(size, FullView, rewards_guards))
+        }
         Ok(match (size.area().div_ceil(64), setup.options.parse("view")) {
-            (..=3, None) => {
-                Rules::new(Rulebook::<{ board_words(3) }, _>::new(size, FullView, guards))
-            }
-            (4, None) => Rules::new(Rulebook::<{ board_words(4) }, _>::new(size, FullView, guards)),
-            (..=6, None) => {
-                Rules::new(Rulebook::<{ board_words(6) }, _>::new(size, FullView, guards))
-            }
-            (_, None) => Rules::new(Rulebook::<WORDS, _>::new(size, FullView, guards)),
+            (..=3, None) => in_full_view::<{ board_words(3) }>(size, guards),
+            (4, None) => in_full_view::<{ board_words(4) }>(size, guards),
+            (..=6, None) => in_full_view::<{ board_words(6) }>(size, guards),
+            (_, None) => in_full_view::<WORDS>(size, guards),
             (..=6, Some(radius @ ..=5)) => Rules::new(Rulebook::<{ board_words(6) }, _>::new(
                 size,
                 LocalView::<{ board_words(2) }>::new(radius),

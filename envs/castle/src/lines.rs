@@ -7,7 +7,7 @@ use bitgym_gym::{Bits, Cell, Dir, Grid, Size};
 /// A cell packed into two bytes, with `x` in the low one. A step off the board gives a value that
 /// equals no cell of the board.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) struct PackedCell(u16);
+pub(crate) struct PackedCell(pub u16);
 
 impl PackedCell {
     #[inline(always)]
@@ -65,7 +65,7 @@ pub(crate) struct SightLines {
     /// Bit `x` of row `y`.
     pub rows: [u32; Size::MAX_SIDE],
     /// Bit `y` of column `x`.
-    columns: [u32; Size::MAX_SIDE],
+    pub columns: [u32; Size::MAX_SIDE],
 }
 
 impl SightLines {

@@ -23,7 +23,7 @@ pub(crate) const SIGHT: u8 = 7;
 
 const KEY_POINTS: u32 = 250;
 const PRISONER_POINTS: u32 = 500;
-const GUARD_POINTS: u32 = 150;
+pub(crate) const GUARD_POINTS: u32 = 150;
 const EXIT_POINTS: u32 = 1000;
 const POINTS_FOR_HEALTH: u32 = 5;
 
@@ -54,6 +54,27 @@ pub(crate) enum Effect {
     Shot(u8),
 }
 
+impl Effect {
+    /// Its number in a snapshot and in a column.
+    #[inline(always)]
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::None => 0,
+            Self::Refused => 1,
+            Self::Shot(length) => 2 + u32::from(length),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_code(code: u32) -> Self {
+        match code {
+            0 => Self::None,
+            1 => Self::Refused,
+            shot => Self::Shot(shot as u8 - 2),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Guard {
     pub pos: PackedCell,
@@ -75,6 +96,13 @@ impl Guard {
 #[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub(crate) struct State<const N: usize> {
+    pub lines: SightLines,
+    pub sparse: SparseCells,
+    /// One bit for each letter whose key the player holds.
+    pub held: u8,
+    pub walls: Bits<N>,
+    /// The exit, and the items that are left.
+    pub landmarks: Bits<N>,
     pub seed: u64,
     pub step: u32,
     /// The points for everything except shooting guards.
@@ -83,8 +111,6 @@ pub(crate) struct State<const N: usize> {
     pub exit: PackedCell,
     pub player: PackedCell,
     pub facing: Dir,
-    /// One bit for each letter whose key the player holds.
-    pub held: u8,
     pub health: u8,
     pub reload: u8,
     pub protection: u8,
@@ -94,15 +120,12 @@ pub(crate) struct State<const N: usize> {
     pub alive: u16,
     /// The guards, in the plan's reading order. The entry of a guard that was shot is meaningless.
     pub guards: [Guard; MAX_GUARDS],
-    pub sparse: SparseCells,
-    pub walls: Bits<N>,
     pub prisoners: Bits<N>,
     pub keys: Bits<N>,
     /// The doors that are still shut.
     pub doors: Bits<N>,
     /// The low and the high bit of the letter of each key and door.
     letters: [Bits<N>; 2],
-    pub lines: SightLines,
 }
 
 /// A plan that the prover has accepted, with its first state precomputed.
@@ -143,6 +166,10 @@ impl<const N: usize> State<N> {
         let state = Self {
             sparse: SparseCells::default(),
             walls: plan.walls,
+            landmarks: plan.exit
+                | plan.prisoners
+                | Bits::union(plan.keys)
+                | Bits::union(plan.doors),
             prisoners: plan.prisoners,
             keys: Bits::union(plan.keys),
             doors: Bits::union(plan.doors),
@@ -239,8 +266,13 @@ impl<const N: usize> State<N> {
         self.held = keys.indices().fold(0, |held, key| held | 1 << self.letter(key));
         self.points = KEY_POINTS * keys.count() as u32 + PRISONER_POINTS * freed.count() as u32;
         self.points += if self.player == self.exit { self.exit_points() } else { 0 };
-        (start.items() - self.items()).indices().for_each(|gone| self.sparse.remove(gone));
+        (start.items() - self.items()).indices().for_each(|gone| self.remove_landmark(gone));
         self.guard_points = GUARD_POINTS * (start.alive ^ self.alive).count_ones();
+    }
+
+    fn remove_landmark(&mut self, at: usize) {
+        self.landmarks.remove(at);
+        self.sparse.remove(at);
     }
 
     #[inline(always)]
@@ -275,9 +307,8 @@ impl<const N: usize> State<N> {
         }
         // Off the board this index is wrong, which is harmless because `interact` checks again.
         let index = grid.index(ahead.cell());
-        let word = (index / 64).min(N - 1);
-        let items = self.keys.0[word] | self.doors.0[word] | self.prisoners.0[word];
-        let finds = items >> (index % 64) & 1 | u64::from(S::LISTENS | (ahead == self.exit));
+        let finds =
+            self.landmarks.0[(index / 64).min(N - 1)] >> (index % 64) & 1 | u64::from(S::LISTENS);
         if select_unpredictable(waits, 0, finds) != 0 {
             self.interact(grid, from, events);
             if self.player == self.exit {
@@ -307,17 +338,17 @@ impl<const N: usize> State<N> {
         let (cell, key) = (ahead.cell(), key_name(letter));
         if self.keys.has(index) {
             self.keys.remove(index);
-            self.sparse.remove(index);
+            self.remove_landmark(index);
             (self.held, self.points) = (self.held | 1 << letter, self.points + KEY_POINTS);
             events.emit(Event::KeyTaken { cell, key });
         } else if self.prisoners.has(index) {
             self.prisoners.remove(index);
-            self.sparse.remove(index);
+            self.remove_landmark(index);
             self.points += PRISONER_POINTS;
             events.emit(Event::PrisonerFreed { cell, left: self.prisoners.count() });
         } else if self.doors.has(index) && self.holds(letter) {
             self.doors.remove(index);
-            self.sparse.remove(index);
+            self.remove_landmark(index);
             self.lines.open(ahead);
             events.emit(Event::DoorOpened { cell, key });
         } else if ahead == self.exit && self.prisoners.is_empty() {

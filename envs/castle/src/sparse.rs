@@ -5,7 +5,10 @@ use bitgym_gym::SparsePlanes;
 
 use crate::board::LETTERS;
 
-/// The indices of the sparse planes, which follow the planes of the player and the walls.
+/// The sparse planes follow those of the player and the walls.
+pub(crate) const FIRST_SPARSE_PLANE: usize = 2;
+
+/// The indices of the sparse planes, from the first.
 const EXIT: usize = 0;
 pub(crate) const PRISONERS: usize = 1;
 pub(crate) const KEYS: usize = 2;
@@ -13,12 +16,13 @@ pub(crate) const DOORS: usize = KEYS + LETTERS;
 pub(crate) const GUARDS: usize = DOORS + LETTERS;
 pub(crate) const TARGETS: usize = GUARDS + 4;
 
-const CAPACITY: usize = 14;
+pub(crate) const CAPACITY: usize = 14;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct SparseCells {
-    /// The plane and the cell of the exit, and of each prisoner, key and door.
-    list: [(u16, u16); CAPACITY],
+    /// The plane and the cell of the exit, and of each prisoner, key and door. The other entries are
+    /// copies of the exit's.
+    pub list: [(u16, u16); CAPACITY],
     /// It stays the same when an item is removed, so that the loop's length is predictable.
     len: u8,
     /// Whether the plan has more items than the list holds.
@@ -43,6 +47,11 @@ impl SparseCells {
         if let Some(place) = self.list.iter().position(|&(_, cell)| usize::from(cell) == at) {
             self.list[place] = self.list[0];
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len.into()
     }
 
     #[inline(always)]

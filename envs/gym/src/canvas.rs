@@ -72,7 +72,10 @@ impl SparsePlanes<'_> {
     /// Sets a cell of plane number `plane`. That plane and those before it must be flags.
     #[inline(always)]
     pub fn set(&mut self, plane: usize, cell: usize) {
-        self.set_if(true, plane, cell);
+        match self.packed {
+            true => self.set_if(true, plane, cell),
+            false => self.bytes[plane * self.stride + cell] = 1,
+        }
     }
 
     /// [`set`](Self::set) if `holds`, without a branch. The cell must exist either way.

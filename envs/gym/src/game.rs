@@ -122,6 +122,10 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The first state of an episode. All of its random events must follow from `seed`.
     fn start(&self, level: &Self::Level, seed: u64) -> Self::State;
 
+    /// Calls [`prefetch`](crate::prefetch) on what [`start`](Self::start) will read through a pointer
+    /// in the level. It only makes resets faster.
+    fn prefetch(&self, _level: &Self::Level) {}
+
     /// The status of a first state. Implement it only if a game can be over at its start, as it can
     /// from a position that a user wrote.
     fn start_status(&self, _state: &Self::State) -> Status {

@@ -107,6 +107,21 @@ impl<const N: usize> Grid<N> {
         (bits & self.inner[dir as usize]).shl(up).shr(down)
     }
 
+    /// [`shift`](Self::shift) in the direction with this index, for cells that have a neighbour that
+    /// way. It looks nothing up, so it vectorises over boards that each have a direction of their own.
+    #[inline(always)]
+    pub fn shift_inside(&self, bits: Bits<N>, dir: u64) -> Bits<N> {
+        // The amount has 64 bits, as the words do, and is never 0.
+        let by = if dir & 1 == 0 { self.size.width as u64 } else { 1 };
+        let (back, onward) = (64u64.wrapping_sub(by) % 64, ((dir + 1) >> 1 & 1).wrapping_neg());
+        Bits(std::array::from_fn(|i| {
+            let from_below = if i == 0 { 0 } else { bits.0[i - 1] >> back };
+            let from_above = if i + 1 == N { 0 } else { bits.0[i + 1] << back };
+            (bits.0[i] << (by % 64) | from_below) & onward
+                | (bits.0[i] >> (by % 64) | from_above) & !onward
+        }))
+    }
+
     /// [`shift`](Self::shift) in each direction, at half the cost of four calls.
     #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn shifts(&self, bits: Bits<N>) -> [Bits<N>; 4] {

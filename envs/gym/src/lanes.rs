@@ -1,6 +1,6 @@
 //! How a batch stores a block of states and steps them together.
 
-use crate::{Action, Bits, Canvas, Game, Outcome, Status};
+use crate::{Action, Bits, Canvas, Game, Outcome, Sketch, Status};
 
 /// The number of states in a block. That many fit in the L1 cache from the step to the observation,
 /// and a set of lanes fits in a `u64`.
@@ -119,6 +119,10 @@ impl Outcomes {
 /// }
 /// ```
 pub trait Lanes<G: Game>: Send + Sync + 'static {
+    /// The words of the game's bitboards. Set it if the [`packed`](Self::packed) columns have only the
+    /// first planes, or the game has features. [`observe_rest`](Self::observe_rest) then adds those.
+    const WORDS: Option<usize> = None;
+
     /// At least `count` lanes, which all hold `state`.
     fn new(state: &G::State, count: usize) -> Self;
 
@@ -136,11 +140,30 @@ pub trait Lanes<G: Game>: Send + Sync + 'static {
         );
     }
 
-    /// An optional fast path for `obs=packed`, if the lanes already store exactly those bits and
-    /// the game has no features. Element `[w][lane]` is word `w` of that lane's observation.
+    /// An optional fast path for `obs=packed`, if the lanes already store exactly those bits.
+    /// Element `[w][lane]` is word `w` of that lane's planes.
     #[inline(always)]
     fn packed(&self) -> Option<&[[u64; LANES]]> {
         None
+    }
+
+    /// An optional fast path for a game whose planes are nearly empty. It draws single cells and all
+    /// the features for every lane at once, and returns true.
+    #[inline(always)]
+    fn sketch(&self, _game: &G, _sketch: &mut Sketch<'_>) -> bool {
+        false
+    }
+
+    /// Draws what a fast path leaves out. After [`packed`](Self::packed), the canvas is at the first
+    /// plane that the columns lack. After [`sketch`](Self::sketch) it is at the first plane of all,
+    /// [`blank`](Canvas::blank) skips planes at no cost, and the last ones may be left out.
+    #[inline(always)]
+    fn observe_rest(&self, _lane: usize, _canvas: &mut impl Canvas) {}
+
+    /// [`Game::score`] on a lane.
+    #[inline(always)]
+    fn score(&self, game: &G, lane: usize) -> Option<i64> {
+        self.with(lane, |state| game.score(state))
     }
 
     /// [`Game::legal`] on a lane.

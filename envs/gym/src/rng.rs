@@ -46,7 +46,7 @@ impl Rng {
 
     /// The generator as it will be after `draws` more numbers.
     #[inline]
-    pub(crate) const fn skipping(self, draws: usize) -> Self {
+    pub const fn skipping(self, draws: usize) -> Self {
         Self { counter: self.counter.wrapping_add(INCREMENT.wrapping_mul(draws as u64)) }
     }
 
@@ -65,7 +65,7 @@ impl Rng {
 
     /// The same result as [`below`](Self::below), using only 32-bit products so that it vectorises.
     #[inline(always)]
-    pub(crate) const fn below_u32(&mut self, n: u32) -> u32 {
+    pub const fn below_u32(&mut self, n: u32) -> u32 {
         let (bits, n) = (self.next_u64(), n as u64);
         (((bits >> 32) * n + (((bits & 0xffff_ffff) * n) >> 32)) >> 32) as u32
     }

@@ -68,6 +68,8 @@ pub struct Step<'a> {
     pub obs: Observations<'a>,
     /// `[N, actions]`: which actions are legal. No row is all false.
     pub masks: ArrayView2<'a, bool>,
+    /// `[N, ceil(actions / 64)]`: the masks as bits. Action `a` is bit `a % 64` of word `a / 64`.
+    pub packed_masks: ArrayView2<'a, u64>,
     /// The rewards.
     pub rewards: ArrayView1<'a, f32>,
     /// Whether the rules ended the episode.
@@ -86,6 +88,39 @@ pub struct Step<'a> {
 
 impl<'a> Step<'a> {
     /// The episodes that this step ended, with their slots. Each is reported exactly once.
+    pub fn episodes(&self) -> impl Iterator<Item = (usize, &'a Episode)> + use<'a> {
+        Advance::from(self.clone()).episodes()
+    }
+}
+
+/// The result of [`VecEnv::advance`]: a [`Step`] without observations.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Advance<'a> {
+    /// See [`Step::packed_masks`].
+    pub packed_masks: ArrayView2<'a, u64>,
+    /// See [`Step::rewards`].
+    pub rewards: ArrayView1<'a, f32>,
+    /// See [`Step::terminated`].
+    pub terminated: ArrayView1<'a, bool>,
+    /// See [`Step::truncated`].
+    pub truncated: ArrayView1<'a, bool>,
+    /// See [`Step::illegal`].
+    pub illegal: ArrayView1<'a, bool>,
+    ended: &'a [u64],
+    episodes: &'a [Episode],
+}
+
+impl<'a> From<Step<'a>> for Advance<'a> {
+    fn from(step: Step<'a>) -> Self {
+        let Step { packed_masks, rewards, terminated, truncated, illegal, ended, episodes, .. } =
+            step;
+        Self { packed_masks, rewards, terminated, truncated, illegal, ended, episodes }
+    }
+}
+
+impl<'a> Advance<'a> {
+    /// See [`Step::episodes`].
     pub fn episodes(&self) -> impl Iterator<Item = (usize, &'a Episode)> + use<'a> {
         let episodes = self.episodes;
         let blocks = self.ended.iter().enumerate();
@@ -194,6 +229,13 @@ pub trait VecEnv: Send + Sync {
 
     /// Plays an action in each slot. If one is out of range or the length is wrong, no slot changes.
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>>;
+
+    /// A [`step`](Self::step) that draws no observation, not even a final one, for search and
+    /// scripted play. The observations and `masks` of [`current`](Self::current) are then stale until
+    /// [`observe`](Self::observe) or the next `step`.
+    fn advance(&mut self, actions: &[Action]) -> Result<Advance<'_>> {
+        self.step(actions).map(Advance::from)
+    }
 
     /// As [`step`](Self::step), but the observations go into the caller's memory, such as a row of a
     /// rollout buffer, which spares a copy. Both slices have the order of [`Observations`], and

@@ -13,20 +13,22 @@ use bitgym_gym::{lane_indices, lanes_where};
 use crate::board::{Board, Entity, Timers};
 use crate::game::{LoadedLevel, Rulebook};
 use crate::observe::draw;
-use crate::rules::{State, count_down};
+use crate::rules::{Countdown, State, count_down};
 
-/// The board's layers come first among the bit planes, and then the bits of the doors' countdown.
 const LAYERS: usize = 9;
-const PLANES: usize = LAYERS + 8;
 
 /// The fields of [`State`], by lane. Small fields are widened to 64 bits, so that every vector
 /// holds the same number of lanes.
 #[repr(C, align(64))]
 pub(crate) struct StateColumns<const N: usize> {
-    planes: [[[u64; LANES]; N]; PLANES],
-    clock: [u64; LANES],
+    planes: [[[u64; LANES]; N]; LAYERS],
     legal: [u64; LANES],
+    /// Doors open early in an episode, so their fields are kept for each lane apart, and are only
+    /// touched in the lanes of `with_doors`.
+    countdowns: [Countdown<N>; LANES],
     timers: [Timers<N>; LANES],
+    clock: [u8; LANES],
+    with_doors: u64,
 }
 
 /// Flags that the vectorised stages set for a lane.
@@ -44,13 +46,6 @@ const NEEDS_SCALAR_MASK: u64 = 64;
 #[inline(always)]
 fn flag(bit: u64, holds: bool) -> u64 {
     bit * u64::from(holds)
-}
-
-/// Shifts `cells` in the direction whose bit is set in `chosen`.
-#[inline(always)]
-fn toward<const N: usize>(grid: &Grid<N>, cells: Bits<N>, chosen: u64) -> Bits<N> {
-    let [up, right, down, left] = grid.shifts(cells);
-    up.when(chosen == 1) | right.when(chosen == 2) | down.when(chosen == 4) | left.when(chosen == 8)
 }
 
 impl<const N: usize> StateColumns<N> {
@@ -86,14 +81,15 @@ impl<const N: usize> StateColumns<N> {
         self.set_plane(entity as usize, lane, cells);
     }
 
-    /// The player's part of [`State::advance`], with masks in place of branches. `chosen` is `1 <<
-    /// action`, or 0 for a lane that is not playing. Returns the lane's flags.
+    /// The player's part of [`State::advance`], with masks in place of branches. `dir` is the
+    /// action, or 4 and more for a lane that is not playing. Returns the lane's flags.
     #[inline(always)]
-    fn walk(&mut self, grid: &Grid<N>, lane: usize, chosen: u64) -> u64 {
+    fn walk(&mut self, grid: &Grid<N>, lane: usize, dir: u64) -> u64 {
         let mut board = self.board(lane);
-        let ahead = toward(grid, board.player, chosen);
-        let front = toward(grid, ahead & board.boxes, chosen);
-        let (legal, row) = (self.legal[lane] & chosen != 0, front.meets(board.boxes));
+        // A move that would cross the edge is illegal, so these are not used then.
+        let ahead = grid.shift_inside(board.player, dir);
+        let front = grid.shift_inside(ahead & board.boxes, dir);
+        let (legal, row) = (self.legal[lane] >> (dir % 8) & 1 != 0, front.meets(board.boxes));
         let moves = legal & !row;
         let entered = ahead.when(moves);
         let collects = entered.meets(board.orbs);
@@ -123,19 +119,27 @@ impl<const N: usize> StateColumns<N> {
         self.put(lane, Entity::Cracked, board.cracked);
         self.put(lane, Entity::Lava, board.lava);
         self.put(lane, Entity::Water, board.water);
-        self.clock[lane] += u64::from(flows & board.doors.any());
     }
 
-    /// Ticks the doors' timers. Doors are independent, so each word is done separately.
+    /// Ticks the timers of a lane that has doors.
     #[inline(always)]
-    fn count_down(&mut self, word: usize, lane: usize, flows: bool) {
-        let doors = Bits([self.planes[Entity::Door as usize][word][lane]]);
-        let mut countdown = from_fn(|bit| Bits([self.planes[LAYERS + bit][word][lane]]));
-        let left = doors - count_down(&mut countdown, doors.when(flows));
-        self.planes[Entity::Door as usize][word][lane] = left.0[0];
-        for (column, bit) in self.planes[LAYERS..].iter_mut().zip(countdown) {
-            column[word][lane] = bit.0[0];
-        }
+    fn count_down(&mut self, lane: usize) {
+        let doors = self.plane(Entity::Door as usize, lane);
+        let left = doors - count_down(&mut self.countdowns[lane], doors);
+        self.put(lane, Entity::Door, left);
+        self.clock[lane] += 1;
+        self.with_doors ^= u64::from(left.is_empty()) << lane;
+    }
+
+    /// The fields of a lane's doors. Without a door they are constants, which stay in the cache.
+    #[inline(always)]
+    fn doors(&self, lane: usize) -> (&Countdown<N>, &Timers<N>) {
+        let none = (const { &[Bits::EMPTY; 8] }, const { &[[0; 64]; N] });
+        select_unpredictable(
+            self.with_doors >> lane & 1 != 0,
+            (&self.countdowns[lane], &self.timers[lane]),
+            none,
+        )
     }
 
     /// Finds the legal moves, and whether the game is lost.
@@ -157,12 +161,16 @@ impl<const N: usize> StateColumns<N> {
 }
 
 impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
+    const WORDS: Option<usize> = Some(N);
+
     fn new(state: &State<N>, _: usize) -> Self {
         let mut columns = Self {
-            planes: [[[0; LANES]; N]; PLANES],
-            clock: [0; LANES],
+            planes: [[[0; LANES]; N]; LAYERS],
             legal: [0; LANES],
+            countdowns: [state.countdown; LANES],
             timers: [state.timers; LANES],
+            clock: [0; LANES],
+            with_doors: 0,
         };
         (0..LANES).for_each(|lane| columns.set(lane, state));
         columns
@@ -173,16 +181,22 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         read(&State {
             board: self.board(lane),
             timers: self.timers[lane],
-            clock: self.clock[lane] as u8,
-            countdown: from_fn(|bit| self.plane(LAYERS + bit, lane)),
+            clock: self.clock[lane],
+            countdown: self.countdowns[lane],
             legal: self.legal[lane] as u8,
         })
     }
 
     #[inline(always)]
     fn observe(&self, _: &Rulebook<N>, _: &LoadedLevel<N>, lane: usize, canvas: &mut impl Canvas) {
-        let timers = (&self.timers[lane], self.clock[lane] as u8);
-        draw(canvas, |i| self.plane(i, lane), |bit| self.plane(LAYERS + bit, lane), timers);
+        let (countdown, timers) = self.doors(lane);
+        draw(canvas, |i| self.plane(i, lane), |bit| countdown[bit], (timers, self.clock[lane]));
+    }
+
+    #[inline(always)]
+    fn observe_rest(&self, lane: usize, canvas: &mut impl Canvas) {
+        let countdown = *self.doors(lane).0;
+        canvas.flags(countdown.len(), |bit| countdown[bit]);
     }
 
     #[inline(always)]
@@ -200,10 +214,9 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         for (i, layer) in state.board.layers().into_iter().enumerate() {
             self.set_plane(i, lane, layer);
         }
-        for (i, &bit) in state.countdown.iter().enumerate() {
-            self.set_plane(LAYERS + i, lane, bit);
-        }
-        self.clock[lane] = state.clock.into();
+        (self.countdowns[lane], self.clock[lane]) = (state.countdown, state.clock);
+        self.with_doors =
+            self.with_doors & !(1 << lane) | u64::from(state.board.doors.any()) << lane;
         (self.legal[lane], self.timers[lane]) = (state.legal.into(), state.timers);
     }
 
@@ -219,19 +232,20 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         // A local copy tells the compiler that stores to the columns cannot alias the rules.
         let (rules, mut flags) = (game.clone(), [0; LANES]);
         for lane in 0..LANES {
-            flags[lane] = u64::from(playing[lane]) << (actions[lane] % 4);
+            flags[lane] = u64::from(actions[lane] | 4 * u16::from(!playing[lane]));
         }
         for (lane, flag) in flags.iter_mut().enumerate() {
             *flag = self.walk(&rules.grid, lane, *flag);
         }
+        let mut flowing = 0;
         for (lane, flag) in flags.iter().enumerate() {
             self.flow(&rules.grid, lane, flag & FLOWS != 0);
+            flowing |= (flag / FLOWS & 1) << lane;
         }
-        for word in 0..N {
-            for (lane, flag) in flags.iter().enumerate() {
-                self.count_down(word, lane, flag & FLOWS != 0);
-            }
-        }
+        lane_indices(flowing & self.with_doors).for_each(
+            #[inline(always)]
+            |lane| self.count_down(lane),
+        );
         for (lane, flag) in flags.iter_mut().enumerate() {
             *flag |= self.update_legal_moves(&rules.grid, lane, *flag & FLOWS != 0);
         }

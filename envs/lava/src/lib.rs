@@ -19,7 +19,8 @@ mod text_guide;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Source, Spec, TextGuide, board_words,
+    ActionSymmetry, Guide, ParseError, Result, Rules, Setup, Size, Source, Spec, TextGuide,
+    board_words,
 };
 use bitgym_gym::{ArrayForm, Grid, Palette};
 use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Options, ParKind};
@@ -73,18 +74,15 @@ impl Definition for Lava {
             orb: options.parse("orb_reward").unwrap_or_default(),
             step_cost: options.parse("step_cost").unwrap_or_default(),
         };
+        fn in_columns<const N: usize>(size: Size, rewards: Rewards) -> Rules {
+            Rules::with_lanes::<_, StateColumns<N>>(Rulebook::new(size, rewards))
+        }
         Ok(match size.area().div_ceil(64) {
-            ..=1 => Rules::with_lanes::<_, StateColumns<{ board_words(1) }>>(Rulebook::new(
-                size, rewards,
-            )),
-            2 => Rules::with_lanes::<_, StateColumns<{ board_words(2) }>>(Rulebook::new(
-                size, rewards,
-            )),
-            3 => Rules::with_lanes::<_, StateColumns<{ board_words(3) }>>(Rulebook::new(
-                size, rewards,
-            )),
-            4..=6 => Rules::new(Rulebook::<{ board_words(6) }>::new(size, rewards)),
-            _ => Rules::new(Rulebook::<16>::new(size, rewards)),
+            ..=1 => in_columns::<{ board_words(1) }>(size, rewards),
+            2 => in_columns::<{ board_words(2) }>(size, rewards),
+            3 => in_columns::<{ board_words(3) }>(size, rewards),
+            4..=6 => in_columns::<{ board_words(6) }>(size, rewards),
+            _ => in_columns::<16>(size, rewards),
         })
     }
 

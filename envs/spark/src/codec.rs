@@ -115,7 +115,7 @@ pub(crate) fn describe<const N: usize>(
     state: &State<N>,
 ) -> Value {
     let play = &state.play;
-    let [slashes, backslashes] = play.slants(circuit);
+    let [slashes, backslashes] = play.slants(circuit, play.phase);
     let mut now = Board { slashes, backslashes, particles: play.particles, ..*board.clone() };
     now.capacitors.retain(|capacitor| play.capacitors.has(capacitor.at));
     let cells = |bits| Vec::from_iter(grid.cells(bits));

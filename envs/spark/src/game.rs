@@ -12,9 +12,14 @@ use crate::{codec, observe, scene, solve};
 /// The points that make a reward of 1.
 const POINTS: f32 = 100.0;
 
+#[inline(always)]
+pub(crate) fn reward(points: u32) -> f32 {
+    points as f32 / POINTS
+}
+
 /// Spark on bitboards of `N` words.
 pub(crate) struct Rulebook<const N: usize> {
-    grid: Grid<N>,
+    pub grid: Grid<N>,
     is_run: bool,
 }
 
@@ -55,6 +60,11 @@ impl<const N: usize> Game for Rulebook<N> {
     }
 
     #[inline(always)]
+    fn prefetch(&self, boards: &Self::Level) {
+        bitgym_gym::prefetch(&boards[0]);
+    }
+
+    #[inline(always)]
     fn step(
         &self,
         boards: &Self::Level,
@@ -64,7 +74,7 @@ impl<const N: usize> Game for Rulebook<N> {
     ) -> Outcome {
         let before = state.play.score;
         let status = state.advance(&self.grid, boards, self.is_run, action, events);
-        Outcome::new((state.play.score - before) as f32 / POINTS, status)
+        Outcome::new(reward(state.play.score - before), status)
     }
 
     #[inline(always)]
@@ -74,7 +84,7 @@ impl<const N: usize> Game for Rulebook<N> {
 
     #[inline(always)]
     fn observe(&self, _: &Self::Level, state: &State<N>, canvas: &mut impl Canvas) {
-        observe::draw(&state.circuit, state, canvas);
+        observe::draw(state, canvas);
     }
 
     #[inline(always)]

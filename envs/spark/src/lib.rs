@@ -22,6 +22,7 @@ mod game;
 mod generate;
 mod guide;
 mod heat;
+mod lanes;
 mod observe;
 mod others;
 mod palette;
@@ -36,7 +37,7 @@ mod text_guide;
 
 use bitgym_gym::drawing::unwrapped;
 use bitgym_gym::{
-    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Source, Spec, TextGuide,
+    ActionSymmetry, Guide, ParseError, Proof, Result, Rules, Setup, Size, Source, Spec, TextGuide,
     board_words,
 };
 use bitgym_gym::{ArrayForm, Palette};
@@ -44,6 +45,7 @@ use bitgym_gym::{BuiltinLevel, Definition, Level, OptionKind, OptionSpec, Option
 
 use crate::board::WORDS;
 use crate::game::Rulebook;
+use crate::lanes::StateColumns;
 
 /// The game `Spark-v0`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -87,12 +89,15 @@ impl Definition for Spark {
 
     fn rules(&self, setup: &Setup<'_>) -> Result<Rules> {
         let (size, is_run) = (setup.size, setup.options.get("mode") == Some("run"));
+        fn in_columns<const N: usize>(size: Size, is_run: bool) -> Rules {
+            Rules::with_lanes::<_, StateColumns<N>>(Rulebook::new(size, is_run))
+        }
         Ok(match size.area().div_ceil(64) {
-            1 => Rules::new(Rulebook::<{ board_words(1) }>::new(size, is_run)),
-            2 => Rules::new(Rulebook::<{ board_words(2) }>::new(size, is_run)),
-            3 => Rules::new(Rulebook::<{ board_words(3) }>::new(size, is_run)),
-            4 | 5 => Rules::new(Rulebook::<{ board_words(5) }>::new(size, is_run)),
-            _ => Rules::new(Rulebook::<WORDS>::new(size, is_run)),
+            1 => in_columns::<{ board_words(1) }>(size, is_run),
+            2 => in_columns::<{ board_words(2) }>(size, is_run),
+            3 => in_columns::<{ board_words(3) }>(size, is_run),
+            4 | 5 => in_columns::<{ board_words(5) }>(size, is_run),
+            _ => in_columns::<WORDS>(size, is_run),
         })
     }
 

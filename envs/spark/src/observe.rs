@@ -1,9 +1,10 @@
 //! The observation's planes and features.
 
-use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size};
+use std::hint::select_unpredictable;
+
+use bitgym_gym::{Bearing, Bits, Canvas, Dir, Feature, Layout, Plane, Size, SparsePlanes};
 
 use crate::board::{MAX_CAPACITORS, MAX_SECONDS, MAX_VIAS, STAGES, SparkKind, TICKS_PER_SECOND};
-use crate::circuit::Circuit;
 use crate::heat::{BREAKING_HEAT, BROKEN_TICKS};
 use crate::others::{HUNTER_MOVE_TICKS, MOVE_TICKS};
 use crate::run::{LIVES, State};
@@ -59,13 +60,28 @@ pub(crate) fn layout(size: Size) -> Layout {
     Layout::new(size, planes, features).with_player_plane(0).with_wall_plane(1).symmetric()
 }
 
+/// The plane of the drones that head up, after which come those of all other sparks.
+pub(crate) const FIRST_SPARK_PLANE: usize = 12;
+
+/// A spark's plane, from [`FIRST_SPARK_PLANE`]. A hunter has one, and the other kinds one for each heading.
 #[inline(always)]
-pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: &mut impl Canvas) {
-    let play = &state.play;
-    let [slashes, backslashes] = play.slants(circuit);
-    let (player, [up, right, down, left]) = (Bits::single(play.player.index()), circuit.diodes);
-    let flags =
-        [player, circuit.walls, slashes, backslashes, play.particles, up, right, down, left];
+pub(crate) fn spark_plane(kind: u32, heading: u32) -> u32 {
+    let is_hunter = kind == SparkKind::Hunter as u32;
+    (0x9540u32.unbounded_shr(4 * kind) & 0xf) + select_unpredictable(is_hunter, 0, heading)
+}
+
+/// Draws the planes after the player's. The player's `heading`, `phase` and `elapsed` take the place of
+/// the state's own, and `sparks` fills in the planes of the other sparks.
+#[inline(always)]
+pub(crate) fn draw_board<const N: usize>(
+    State { play, circuit, .. }: &State<N>,
+    (heading, phase, elapsed): (Dir, bool, u16),
+    out: &mut impl Canvas,
+    sparks: impl FnOnce(SparsePlanes<'_>),
+) {
+    let ([slashes, backslashes], [up, right, down, left]) =
+        (play.slants(circuit, phase), circuit.diodes);
+    let flags = [circuit.walls, slashes, backslashes, play.particles, up, right, down, left];
     out.flags(flags.len(), |i| flags[i]);
     // Most planes are empty on most boards, and adjacent empty planes are cleared in one fill.
     // `before` and `after` count such planes around the 13 of the sparks, as bytes and as bits.
@@ -80,19 +96,30 @@ pub(crate) fn draw<const N: usize>(circuit: &Circuit<N>, state: &State<N>, out: 
     let before = if is_plain { (3, 4 + 5 + 5) } else { (0, 0) };
     let after = if has_arc { (0, 0) } else { (2, 2 + 8) };
     let blank = out.blank(before.0 + 13 + after.0, before.1 + 13 + after.1);
-    let mut planes = blank.after(before.0, before.1);
-    for number in circuit.numbers() {
-        let (kind, pose) = (circuit.kinds[number], play.sparks[number]);
-        // A hunter has one plane, and the other kinds one for each heading.
-        static PLANES: [(u8, u8); 4] = [(0, 3), (4, 0), (5, 3), (9, 3)];
-        let (first, turns) = PLANES[kind as usize];
-        planes.set((first + (pose.heading as u8 & turns)).into(), pose.index());
-    }
+    sparks(blank.after(before.0, before.1));
     if has_arc {
         out.counter_bits(play.breaks.heat);
-        out.counter_bits(timers(play));
+        out.counter_bits(timers(play, elapsed));
     }
-    out.flag(circuit.safe.0[play.player.heading as usize]);
+    out.flag(circuit.safe.0[heading as usize]);
+}
+
+#[inline(always)]
+pub(crate) fn draw<const N: usize>(state: &State<N>, out: &mut impl Canvas) {
+    let State { play, circuit, .. } = state;
+    out.flag(Bits::<N>::single(play.player.index()));
+    draw_board(
+        state,
+        (play.player.heading, play.phase, play.elapsed),
+        out,
+        #[inline(always)]
+        |mut planes| {
+            for number in circuit.numbers() {
+                let (kind, pose) = (circuit.kinds[number], play.sparks[number]);
+                planes.set(spark_plane(kind as u32, pose.heading as u32) as usize, pose.index());
+            }
+        },
+    );
 
     let flags = [u8::from(circuit.settings.bonus) << 6, u8::from(play.caught) << 7];
     out.flag_features(
@@ -128,11 +155,11 @@ fn numbered<const N: usize, const K: usize>(
 
 /// The ticks until each broken switch mends, bit-sliced.
 #[inline(always)]
-fn timers<const N: usize>(play: &BoardState<N>) -> [Bits<N>; 8] {
+fn timers<const N: usize>(play: &BoardState<N>, elapsed: u16) -> [Bits<N>; 8] {
     let mut timers = [Bits::EMPTY; 8];
     for &(at, mends) in play.breaks.outages() {
         for (bit, timer) in timers.iter_mut().enumerate() {
-            *timer |= Bits::single(at.into()).when((mends - play.elapsed) >> bit & 1 != 0);
+            *timer |= Bits::single(at.into()).when((mends - elapsed) >> bit & 1 != 0);
         }
     }
     timers

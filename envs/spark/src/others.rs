@@ -24,6 +24,22 @@ fn farthest<const N: usize>(grid: &Grid<N>, mut from: Bits<N>, mut to: Bits<N>) 
     to.indices().next()
 }
 
+impl<const N: usize> Circuit<N> {
+    #[inline(always)]
+    pub(crate) fn hunt(&self, grid: &Grid<N>, hunter: Pose, player: Pose) -> Pose {
+        let (own, prey) = (grid.cell(hunter.index()), grid.cell(player.index()));
+        let across = (own.x.abs_diff(prey.x), if prey.x > own.x { Dir::Right } else { Dir::Left });
+        let down = (own.y.abs_diff(prey.y), if prey.y > own.y { Dir::Down } else { Dir::Up });
+        for (gap, heading) in if across.0 >= down.0 { [across, down] } else { [down, across] } {
+            let at = hunter.at.wrapping_add_signed(self.stride[heading as usize]);
+            if gap > 0 && !self.walls.has(at.into()) {
+                return Pose { at, heading };
+            }
+        }
+        hunter
+    }
+}
+
 impl<const N: usize> BoardState<N> {
     /// Moves the other sparks through the `ticks` of a step. Returns the tick of a hit, from 1.
     #[inline(always)]
@@ -71,7 +87,7 @@ impl<const N: usize> BoardState<N> {
                     events.emit(Event::Broke { cell: grid.cell(to.index()) });
                 }
             } else if now.is_multiple_of(HUNTER_MOVE_TICKS) {
-                let Pose { at, heading } = self.hunt(grid, circuit, from);
+                let Pose { at, heading } = circuit.hunt(grid, from, self.player);
                 self.sparks[number] = Pose { at, heading };
                 if S::LISTENS {
                     let (from, to) = (grid.cell(from.index()), grid.cell(at.into()));
@@ -85,20 +101,6 @@ impl<const N: usize> BoardState<N> {
             hit |= self.check_contact(grid, circuit, tick, events);
         }
         hit
-    }
-
-    #[inline(always)]
-    fn hunt(&self, grid: &Grid<N>, circuit: &Circuit<N>, hunter: Pose) -> Pose {
-        let (own, prey) = (grid.cell(hunter.index()), grid.cell(self.player.index()));
-        let across = (own.x.abs_diff(prey.x), if prey.x > own.x { Dir::Right } else { Dir::Left });
-        let down = (own.y.abs_diff(prey.y), if prey.y > own.y { Dir::Down } else { Dir::Up });
-        for (gap, heading) in if across.0 >= down.0 { [across, down] } else { [down, across] } {
-            let at = hunter.at.wrapping_add_signed(circuit.stride[heading as usize]);
-            if gap > 0 && !circuit.walls.has(at.into()) {
-                return Pose { at, heading };
-            }
-        }
-        hunter
     }
 
     /// Checks for contact after a move on this tick of the step. It catches gold sparks, and

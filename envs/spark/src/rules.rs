@@ -17,7 +17,7 @@ pub(crate) const FASTER: Action = 4;
 pub(crate) const SLOWER: Action = 8;
 pub(crate) const TELEPORT: Action = 12;
 
-const PARTICLE_POINTS: u32 = 10;
+pub(crate) const PARTICLE_POINTS: u32 = 10;
 const POINTS_PER_SECOND: u32 = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,6 +108,13 @@ impl<const N: usize> BoardState<N> {
     }
 
     #[inline(always)]
+    pub(crate) fn take_particle(&mut self, at: usize, points: u32) {
+        self.particles.remove(at);
+        self.switches.insert(at);
+        self.score += points;
+    }
+
+    #[inline(always)]
     fn pick_up<S: Sink<Event>>(
         &mut self,
         grid: &Grid<N>,
@@ -117,13 +124,11 @@ impl<const N: usize> BoardState<N> {
     ) {
         let at = self.player.index();
         if self.particles.has(at) {
-            self.particles.remove(at);
-            self.switches.insert(at);
             self.chain = if self.window >= ticks { (self.chain + 1).min(MAX_CHAIN) } else { 1 };
             // This step's ticks are still to be taken off.
             self.window = CHAIN_WINDOW + ticks;
             let points = PARTICLE_POINTS * u32::from(self.chain);
-            self.score += points;
+            self.take_particle(at, points);
             events.emit(Event::Collected { cell: grid.cell(at), chain: self.chain, points });
         } else if self.capacitors.has(at) {
             let drops = circuit.tagged_like(at, self.drops);

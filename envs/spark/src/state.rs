@@ -20,8 +20,9 @@ pub(crate) const TELEPORTS: u8 = 2;
 /// The ticks after a hit in which nothing hurts.
 pub(crate) const SAFE_TICKS: u16 = 120;
 
-/// Everything that changes while one board is played.
+/// Everything that changes while one board is played. `repr(C)` keeps the bitboards together.
 #[derive(Debug, Clone, Copy)]
+#[repr(C)]
 pub(crate) struct BoardState<const N: usize> {
     /// The switches that are not broken.
     pub switches: Bits<N>,
@@ -77,11 +78,11 @@ impl<const N: usize> BoardState<N> {
         STEP_TICKS[usize::from(self.speed.min(FAST))]
     }
 
-    /// The switches that are now `/`, and those that are now `\`. Broken ones are among them.
+    /// The switches that are `/` in this phase, and those that are `\`. Broken ones are among them.
     #[inline(always)]
-    pub(crate) fn slants(&self, circuit: &Circuit<N>) -> [Bits<N>; 2] {
+    pub(crate) fn slants(&self, circuit: &Circuit<N>, phase: bool) -> [Bits<N>; 2] {
         let all = self.switches | self.breaks.broken();
-        let backslashes = circuit.backslashes ^ all.when(self.phase);
+        let backslashes = circuit.backslashes ^ all.when(phase);
         [all - backslashes, backslashes]
     }
 

@@ -1,6 +1,8 @@
 //! Random draws of pieces, and the shuffled order in which a search tries shapes.
 
-use bitgym_gym::Rng;
+use std::cell::OnceCell;
+
+use bitgym_gym::{Isa, Rng};
 
 use crate::board::indices;
 use crate::piece::{COUNT, DealtShape, Piece, SHAPES, TOTAL_WEIGHT};
@@ -21,6 +23,15 @@ pub(super) static TICKETS: [u8; TOTAL_WEIGHT] = {
         (tickets[ticket], ticket) = (shape as u8 - 1, ticket + 1);
     }
     tickets
+};
+
+/// The piece of each ticket, which spares a blind deal the second lookup.
+static PIECES: [Piece; TOTAL_WEIGHT] = {
+    let (mut pieces, mut ticket) = ([Piece::NONE; TOTAL_WEIGHT], 0);
+    while ticket < TOTAL_WEIGHT {
+        (pieces[ticket], ticket) = (SHAPES[TICKETS[ticket] as usize].piece, ticket + 1);
+    }
+    pieces
 };
 
 #[inline(always)]
@@ -45,15 +56,15 @@ pub(super) fn three_below<const N: u64>(rng: &mut Rng) -> [usize; SLOTS] {
 }
 
 #[inline(always)]
-pub(super) fn blind(rng: &mut Rng) -> Tray {
+pub(crate) fn blind(rng: &mut Rng) -> Tray {
     let [a, b, c] = three_below::<{ TOTAL_WEIGHT as u64 }>(rng);
-    [ticket(a).piece, ticket(b).piece, ticket(c).piece]
+    [PIECES[a], PIECES[b], PIECES[c]]
 }
 
 /// A weighted draw among the shapes that fit. With `solid`, it draws only filled rectangles, and
 /// returns `None` if none fits.
 #[inline(always)]
-pub(super) fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<Piece> {
+pub(super) fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<&'static DealtShape> {
     // The loop ends: a single cell always fits, and every solid shape contains one of these.
     const LEAST_SOLIDS: [Piece; 3] =
         [Piece::new(0x07, 0), Piece::new(0x01_01_01, 0), Piece::new(0x03_03, 0)];
@@ -63,39 +74,70 @@ pub(super) fn draw_fitting(board: u64, rng: &mut Rng, solid: bool) -> Option<Pie
     loop {
         let shape = draw(rng);
         if (shape.piece.fits(board) != 0) & (shape.solid | !solid) {
-            return Some(shape.piece);
+            return Some(shape);
         }
     }
 }
 
 /// A random permutation of the shapes. Searches visit shapes in the fastest order, and break ties
-/// by this one.
+/// by this one. Most have no tie to break, so the shuffle is put off until it is needed.
 pub(super) struct ShapeOrder {
+    rng: Rng,
+    isa: Isa,
+    shuffled: OnceCell<Permutation>,
+}
+
+pub(super) struct Permutation {
     /// Indices into the table of shapes.
     pub shapes: [u8; COUNT],
-    ranks: [u8; COUNT],
+    /// Each shape's position in `shapes`.
+    pub ranks: [u8; COUNT],
 }
 
 impl ShapeOrder {
     #[inline(always)]
-    pub(super) fn shuffled(rng: &mut Rng) -> Self {
-        let (mut shapes, mut ranks) = (std::array::from_fn(|shape| shape as u8), [0; COUNT]);
-        rng.shuffle(&mut shapes);
-        for (&shape, rank) in shapes.iter().zip(0..) {
-            ranks[usize::from(shape)] = rank;
-        }
-        Self { shapes, ranks }
+    pub(super) fn shuffled(rng: &mut Rng, isa: Isa) -> Self {
+        let own = std::mem::replace(rng, rng.skipping(COUNT - 1));
+        Self { rng: own, isa, shuffled: OnceCell::new() }
     }
 
-    /// A shape's position in the permutation.
     #[inline(always)]
-    pub(super) fn rank(&self, shape: usize) -> usize {
-        self.ranks[shape].into()
+    pub(super) fn get(&self) -> &Permutation {
+        self.shuffled.get_or_init(|| {
+            self.isa.run(
+                #[inline(always)]
+                || Permutation::new(self.rng),
+            )
+        })
     }
 
     /// The earliest shape among those whose bit is set in `shapes`.
     #[inline(always)]
     pub(super) fn first_of(&self, shapes: u64) -> Option<u8> {
-        indices(shapes).map(|shape| self.rank(shape)).min().map(|rank| self.shapes[rank])
+        if shapes & shapes.wrapping_sub(1) == 0 {
+            return indices(shapes).next().map(|only| only as u8);
+        }
+        let order = self.get();
+        let first = indices(shapes).map(|shape| order.ranks[shape]).min();
+        first.map(|rank| order.shapes[usize::from(rank)])
+    }
+}
+
+impl Permutation {
+    /// [`Rng::shuffle`], with the draws in a loop of their own, which is vectorised.
+    #[inline(always)]
+    fn new(mut rng: Rng) -> Self {
+        let mut partners = [0; COUNT + 1];
+        for (partner, i) in partners.iter_mut().zip(0..) {
+            *partner = u64::from(i + rng.below_u32(COUNT as u32 - i));
+        }
+        let mut left: [u32; 64] = std::array::from_fn(|shape| shape as u32);
+        let (mut shapes, mut ranks) = ([0; COUNT], [0; 64]);
+        for (i, shape) in shapes.iter_mut().enumerate() {
+            let own = left[i];
+            *shape = std::mem::replace(&mut left[partners[i] as usize % 64], own) as u8;
+            ranks[usize::from(*shape) % 64] = i as u8;
+        }
+        Self { shapes, ranks: std::array::from_fn(|shape| ranks[shape]) }
     }
 }

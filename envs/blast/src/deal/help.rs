@@ -2,14 +2,13 @@
 
 use super::draw::{Lead, ShapeOrder};
 use super::placements::{FirstPlacements, Placements};
-use crate::board::{Lines, cleared, completable, quality};
-use crate::piece::COUNT;
+use crate::board::{Lines, cleared, completable, mask, quality};
 
 /// The shape that clears at least `lines` lines and leaves the best quality. If there is none and
 /// `fallback` is set, the best two shapes that do so together. Ties go to the first found.
 #[inline(always)]
 pub(super) fn help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -> Option<Lead> {
-    if let Some((_, shape)) = best_clear(board, order, lines) {
+    if let Some(shape) = order.first_of(best_clear(board, lines).1) {
         return Some([Some(shape), None, None]);
     }
     if !fallback {
@@ -24,33 +23,33 @@ pub(super) fn help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -
     ) {
         // No single placement clears enough, so at least one line is still wanted.
         let wanted = lines - Lines::of(placed).count();
-        if let Some((quality, second)) = best_clear(cleared(placed), order, wanted)
-            && quality > to_beat
-        {
-            (lead, to_beat) = (Some([Some(first), Some(second), None]), quality);
+        let (quality, seconds) = best_clear(cleared(placed), wanted);
+        if quality > to_beat {
+            (lead, to_beat) = (Some([Some(first), order.first_of(seconds), None]), quality);
         }
     }
     lead
 }
 
-/// The best quality that a clear of at least `lines` can leave, and the first shape that does so.
+/// The best quality that a clear of at least `lines` can leave, and a bit for each shape that does so.
 #[inline(always)]
-fn best_clear(board: u64, order: &ShapeOrder, lines: u32) -> Option<(u32, u8)> {
+fn best_clear(board: u64, lines: u32) -> (u32, u64) {
+    let (mut best, mut shapes) = (0, 0);
     if completable(board).count() < lines {
-        return None;
+        return (best, shapes);
     }
     let clears = if lines == 1 {
         Placements::clearing::<1>(board)
     } else {
         Placements::clearing::<2>(board)
     };
-    let mut best = 0;
     clears.each(
         #[inline(always)]
         |shape, _, cells| {
-            best =
-                best.max(quality(cleared(board | cells)) << 6 | (COUNT - order.rank(shape)) as u32);
+            let quality = quality(cleared(board | cells));
+            shapes = shapes & mask(quality <= best) | u64::from(quality >= best) << shape;
+            best = best.max(quality);
         },
     );
-    (best != 0).then(|| (best >> 6, order.shapes[COUNT - (best as usize & 63)]))
+    (best, shapes)
 }

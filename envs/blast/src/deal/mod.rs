@@ -10,9 +10,10 @@ mod sweep;
 
 use bitgym_gym::{Isa, Rng};
 
-use self::draw::{Lead, ShapeOrder, Tray, blind, draw, draw_fitting, three_below};
+pub(crate) use self::draw::blind;
+use self::draw::{Lead, ShapeOrder, Tray, draw, draw_fitting, three_below};
 pub(crate) use self::revive::revive_tray;
-use crate::board::{cleared, indices};
+use crate::board::{cleared, completable, indices};
 use crate::piece::{Piece, SHAPES};
 use crate::state::{SLOTS, State};
 
@@ -43,10 +44,10 @@ impl Dealer {
             led = self.deal_placeable(&mut copy, isa);
             (state.tray, state.rng, state.cooldown) = (copy.tray, copy.rng, copy.cooldown);
         }
-        let rolls = three_below::<100>(&mut state.rng);
-        for (slot, piece) in state.tray.iter_mut().enumerate() {
-            if slot >= led && rolls[slot] < JEWEL_PERCENT {
-                *piece = piece.with_jewel(state.rng.below(piece.size() as usize) as u32);
+        let rolls = roll_jewels(&mut state.rng) >> led << led;
+        for (slot, piece) in state.tray.iter_mut().enumerate().filter(|_| rolls != 0) {
+            if rolls >> slot & 1 != 0 {
+                *piece = with_random_jewel(*piece, &mut state.rng);
             }
         }
     }
@@ -58,7 +59,8 @@ impl Dealer {
             #[inline(always)]
             || {
                 let board = state.field.board;
-                let lead = if self == Self::Original { choose_lead(state) } else { [None; SLOTS] };
+                let lead =
+                    if self == Self::Original { choose_lead(state, isa) } else { [None; SLOTS] };
                 for _ in 0..=REDEALS {
                     state.tray = match self {
                         Self::Original => fill(board, lead, &mut state.rng),
@@ -74,15 +76,29 @@ impl Dealer {
     }
 }
 
+/// A bit for each slot whose piece is to get a jewel.
+#[inline(always)]
+pub(crate) fn roll_jewels(rng: &mut Rng) -> u8 {
+    let [a, b, c] = three_below::<100>(rng);
+    u8::from(a < JEWEL_PERCENT)
+        | u8::from(b < JEWEL_PERCENT) << 1
+        | u8::from(c < JEWEL_PERCENT) << 2
+}
+
+#[inline(always)]
+pub(crate) fn with_random_jewel(piece: Piece, rng: &mut Rng) -> Piece {
+    piece.with_jewel(rng.below(piece.size() as usize) as u32)
+}
+
 /// The original dealer's choice of lead pieces: a sweep that empties the board, or else help that
 /// clears a line, unless help is on cooldown.
 #[inline(always)]
-fn choose_lead(state: &mut State) -> Lead {
+fn choose_lead(state: &mut State, isa: Isa) -> Lead {
     let State { field, round, cooldown, rng, .. } = state;
     let (board, blocks) = (field.board, field.board.count_ones());
     let mut lead = None;
     if (1..=28).contains(&blocks) && rng.percent(60) {
-        lead = sweep::sweep(board, &ShapeOrder::shuffled(rng));
+        lead = sweep::sweep(board, &ShapeOrder::shuffled(rng, isa));
     }
     if lead.is_none() && *cooldown && blocks < CROWDED {
         *cooldown = false;
@@ -96,7 +112,7 @@ fn choose_lead(state: &mut State) -> Lead {
         if rng.percent(percent) {
             let roll = rng.below(100);
             let (lines, fallback) = (if roll < 95 { 1 } else { 2 }, roll >= 70);
-            lead = help::help(board, &ShapeOrder::shuffled(rng), lines, fallback);
+            lead = help::help(board, &ShapeOrder::shuffled(rng, isa), lines, fallback);
         }
     }
     *cooldown |= lead.is_some();
@@ -106,28 +122,63 @@ fn choose_lead(state: &mut State) -> Lead {
 /// The original dealer's tray: the lead pieces, and a random piece in each other slot.
 #[inline(always)]
 fn fill(board: u64, lead: Lead, rng: &mut Rng) -> Tray {
-    let mut tray = [Piece::NONE; SLOTS];
-    for slot in 0..SLOTS {
-        let lacks_a_solid = || slot == 2 && !tray[..slot].iter().any(Piece::is_solid);
-        let chosen = match lead[slot] {
-            Some(shape) => Some(SHAPES[usize::from(shape)].piece),
-            None if slot == 0 => draw_fitting(board, rng, false),
-            None if lacks_a_solid() && rng.percent(50) => draw_fitting(board, rng, true),
-            None => None,
-        };
-        tray[slot] = chosen.unwrap_or_else(|| draw(rng).piece);
-    }
-    tray
+    let [first, second, third] = lead.map(|shape| shape.map(|it| &SHAPES[usize::from(it)]));
+    let first = first
+        .or_else(
+            #[inline(always)]
+            || draw_fitting(board, rng, false),
+        )
+        .unwrap_or_else(|| draw(rng));
+    let second = second.unwrap_or_else(
+        #[inline(always)]
+        || draw(rng),
+    );
+    let third = third.or_else(
+        #[inline(always)]
+        || {
+            (!(first.solid | second.solid) && rng.percent(50)).then(
+                #[inline(always)]
+                || draw_fitting(board, rng, true),
+            )?
+        },
+    );
+    [
+        first.piece,
+        second.piece,
+        third
+            .unwrap_or_else(
+                #[inline(always)]
+                || draw(rng),
+            )
+            .piece,
+    ]
 }
 
 /// Whether all three pieces can be placed in some order, with lines clearing in between.
 #[inline(always)]
 fn can_place_all(board: u64, tray: &Tray) -> bool {
+    // Most trays fit in the first place that each piece finds, and this has no branch.
+    let (mut filled, mut all_fit) = (board, true);
+    for piece in tray {
+        let fits = piece.fits(filled);
+        (filled, all_fit) =
+            (filled | piece.cells << (fits.trailing_zeros() % 64), all_fit & (fits != 0));
+    }
+    if all_fit {
+        return true;
+    }
     for [a, b, c] in [[0, 1, 2], [1, 2, 0], [2, 0, 1]] {
         for first in indices(tray[a].fits(board)) {
             let board = cleared(board | tray[a].cells << first);
-            for (second, last) in [(&tray[b], &tray[c]), (&tray[c], &tray[b])] {
-                for at in indices(second.fits(board)) {
+            let ([b_fits, c_fits], gaps) =
+                ([b, c].map(|slot| tray[slot].fits(board)), completable(board));
+            for (second, fits, last, last_fits) in
+                [(&tray[b], b_fits, &tray[c], c_fits), (&tray[c], c_fits, &tray[b], b_fits)]
+            {
+                // A last piece that does not fit now needs a line to be cleared.
+                let useful =
+                    if last_fits != 0 { u64::MAX } else { second.touching(gaps.cells() & !board) };
+                for at in indices(fits & useful) {
                     if last.fits(cleared(board | second.cells << at)) != 0 {
                         return true;
                     }

@@ -92,6 +92,7 @@ impl FirstPlacements {
         order: &ShapeOrder,
         cost: impl Fn(u64) -> u32,
     ) -> impl Iterator<Item = (u8, u64)> {
+        let order = order.get();
         let (fitting, mut tried) = (Placements::fitting(board), Placements::clearing::<1>(board));
         let (mut quiet, mut size) = (0, 0);
         while quiet < BEAM_WIDTH as u32 && size < SHAPES_OF_SIZE.len() {
@@ -104,7 +105,7 @@ impl FirstPlacements {
         tried.each(
             #[inline(always)]
             |shape, at, cells| {
-                let tie_break = (order.rank(shape) << 6 | at) as u32;
+                let tie_break = u32::from(order.ranks[shape]) << 6 | at as u32;
                 self.keys.push(cost(cleared(board | cells)) << 12 | tie_break);
             },
         );

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use bitgym_gym::Rng;
+use bitgym_gym::{Isa, Rng};
 
 use super::draw::{Lead, ShapeOrder, TICKETS, draw_fitting};
 use super::placements::BEAM_WIDTH;
@@ -20,7 +20,7 @@ struct Placement {
 }
 
 fn placements(board: u64, order: &ShapeOrder) -> impl Iterator<Item = Placement> {
-    order.shapes.iter().flat_map(move |&shape| {
+    order.get().shapes.iter().flat_map(move |&shape| {
         let piece = SHAPES[usize::from(shape)].piece;
         let placed = indices(piece.fits(board)).map(move |at| board | piece.cells << at);
         placed.map(move |board| Placement {
@@ -67,7 +67,7 @@ fn plain_help(board: u64, order: &ShapeOrder, lines: u32, fallback: bool) -> Opt
 
 /// A realistic board: a few pieces, mostly placed so as to fill a row.
 fn played_board(rng: &mut Rng) -> u64 {
-    let order = ShapeOrder::shuffled(rng);
+    let order = ShapeOrder::shuffled(rng, Isa::available()[0]);
     (0..rng.range(1..=9)).fold(0, |board, _| {
         let options: Vec<_> = placements(board, &order).collect();
         let tries = (0..rng.range(1..=12)).map(|_| options[rng.below(options.len())].board);
@@ -90,7 +90,7 @@ fn the_sweep_finds_what_the_plain_search_finds() {
             played_board(&mut rng)
         };
         if (1..=28).contains(&board.count_ones()) {
-            let order = ShapeOrder::shuffled(&mut rng);
+            let order = ShapeOrder::shuffled(&mut rng, Isa::available()[0]);
             let expected = plain_sweep(board, &order);
             assert_eq!(sweep::sweep(board, &order), expected, "{board:016x}");
             by_length[led(expected)] += 1;
@@ -104,8 +104,10 @@ fn help_finds_what_the_plain_search_finds() {
     let (mut rng, mut by_length) = (Rng::new(1), [0; 3]);
     for i in 0..3000 {
         let board = if i % 2 == 0 { random_board(&mut rng) } else { played_board(&mut rng) };
-        let (order, (lines, fallback)) =
-            (ShapeOrder::shuffled(&mut rng), [(1, false), (1, true), (2, true)][i % 3]);
+        let (order, (lines, fallback)) = (
+            ShapeOrder::shuffled(&mut rng, Isa::available()[0]),
+            [(1, false), (1, true), (2, true)][i % 3],
+        );
         let expected = plain_help(board, &order, lines, fallback);
         assert_eq!(help::help(board, &order, lines, fallback), expected, "{board:016x}");
         by_length[led(expected)] += 1;
@@ -121,11 +123,22 @@ fn draws_follow_the_weights_of_the_shapes_that_fit() {
     }
     // Only a dot, a domino and a bar of three fit these gaps: weights 4, 5 and 9.
     let (board, mut rng, mut by_size) = (!0b111, Rng::new(2), [0i32; 4]);
-    (0..18_000)
-        .for_each(|_| by_size[draw_fitting(board, &mut rng, false).unwrap().size() as usize] += 1);
+    (0..18_000).for_each(|_| {
+        by_size[draw_fitting(board, &mut rng, false).unwrap().piece.size() as usize] += 1
+    });
     assert!(
         by_size.iter().zip([0, 4000, 5000, 9000]).all(|(n, mean)| (n - mean).abs() < 250),
         "{by_size:?}"
     );
-    assert_eq!(draw_fitting(!0b11, &mut rng, true), None);
+    assert!(draw_fitting(!0b11, &mut rng, true).is_none());
+}
+
+#[test]
+fn the_order_is_that_of_a_plain_shuffle() {
+    for (seed, isa) in (0..50).zip(Isa::available().into_iter().cycle()) {
+        let (mut rng, mut plain) = (Rng::new(seed), Rng::new(seed));
+        let mut shapes = std::array::from_fn(|shape| shape as u8);
+        plain.shuffle(&mut shapes);
+        assert_eq!((ShapeOrder::shuffled(&mut rng, isa).get().shapes, rng), (shapes, plain));
+    }
 }

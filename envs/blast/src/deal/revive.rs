@@ -4,7 +4,7 @@ use bitgym_gym::Rng;
 
 use super::draw::{Tray, draw_fitting};
 use crate::board::{LEFT_COLUMN, LONGEST, SIDE, TOP_ROW, cleared};
-use crate::piece::Piece;
+use crate::piece::{Piece, SHAPES};
 use crate::state::SLOTS;
 
 /// The straight pieces that fill the empty cells of a line, if three are enough. `step` is the bit
@@ -30,8 +30,12 @@ pub(crate) fn revive_tray(mut board: u64, mut rng: Rng) -> (Tray, Rng) {
     let mut tray = [Piece::NONE; SLOTS];
     for (piece, mut cells) in tray.iter_mut().zip(fillers.unwrap_or([TOP_ROW & !board, 0, 0])) {
         if cells == 0 {
-            *piece = draw_fitting(board, &mut rng, false).unwrap_or(Piece::new(1, 0));
+            *piece = draw_fitting(board, &mut rng, false).unwrap_or(&SHAPES[0]).piece;
             cells = piece.cells << piece.fits(board).trailing_zeros();
+        } else if fillers.is_some() {
+            // The table starts with the single cell, and then has each bar across and down.
+            let is_across = cells >> cells.trailing_zeros() & 2 != 0;
+            *piece = SHAPES[2 * (cells.count_ones() as usize - 1) - usize::from(is_across)].piece;
         } else {
             *piece = Piece::new(cells, 0);
         }

@@ -17,7 +17,9 @@ use super::single::SingleEnv;
 use super::slot::{EpisodeId, Slot};
 use super::step::{BlockRange, StepJob};
 use super::thread_pool::ThreadPool;
-use crate::{Action, Afterstates, Autoreset, Env, Episode, Error, LANES, Lanes, Recorder, Result};
+use crate::{
+    Action, Advance, Afterstates, Autoreset, Env, Episode, Error, LANES, Lanes, Recorder, Result,
+};
 use crate::{Level, Rng, Simulator, Snapshot, Solver, Start, Step, Task, Trajectory};
 use crate::{VecEnv, VecOptions};
 
@@ -36,7 +38,7 @@ pub(super) struct BatchEnv<G: Solver, L> {
     pub num_envs: usize,
     blocks: Vec<Block<G, L>>,
     out: Buffers,
-    /// Whether the latest step's observations went elsewhere than to `out`.
+    /// Whether the latest step's observations went elsewhere than to `out`, or were not drawn.
     is_stale: bool,
     autoreset: Autoreset,
     /// `None` with a single thread. It needs a mutex because `sample_legal` takes `&self`.
@@ -139,6 +141,7 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
         &mut self,
         actions: &[Action],
         target: Option<(&mut [u8], &mut [f32])>,
+        observes: bool,
     ) -> Result<()> {
         self.check_length("actions", actions.len())?;
         // A fold with no early exit vectorises. Look for the bad action only if there is one.
@@ -155,12 +158,12 @@ impl<G: Solver, L: Lanes<G>> BatchEnv<G, L> {
             }
         }
         let mut out = self.out.rows();
-        self.is_stale = target.is_some();
+        self.is_stale = target.is_some() || !observes;
         if let Some(target) = target {
             (out.obs.planes, out.obs.features) = target;
         }
         let range = BlockRange { ctx: &self.ctx, blocks: &mut self.blocks, out };
-        let job = StepJob { range, actions, autoreset: self.autoreset };
+        let job = StepJob { range, actions, autoreset: self.autoreset, observes };
         match self.threads.as_mut().and_then(|threads| threads.get_mut().ok()) {
             Some(Threads { pool, stepping, .. }) => stepping.run(pool, job),
             None => job.run(),
@@ -222,8 +225,13 @@ impl<G: Solver, L: Lanes<G>> VecEnv for BatchEnv<G, L> {
     }
 
     fn step(&mut self, actions: &[Action]) -> Result<Step<'_>> {
-        self.run_step(actions, None)?;
+        self.run_step(actions, None, true)?;
         Ok(self.current())
+    }
+
+    fn advance(&mut self, actions: &[Action]) -> Result<Advance<'_>> {
+        self.run_step(actions, None, false)?;
+        Ok(self.current().into())
     }
 
     fn step_into(
@@ -233,7 +241,7 @@ impl<G: Solver, L: Lanes<G>> VecEnv for BatchEnv<G, L> {
         features: &mut [f32],
     ) -> Result<()> {
         self.current().obs.check_room(planes, features)?;
-        self.run_step(actions, Some((planes, features)))
+        self.run_step(actions, Some((planes, features)), true)
     }
 
     fn observe(&mut self) -> Step<'_> {

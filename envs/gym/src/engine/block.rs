@@ -72,7 +72,7 @@ impl<G: Game, L: Lanes<G>> Block<G, L> {
 
     #[inline(always)]
     pub(super) fn episode(&self, ctx: &TaskContext<G>, lane: usize) -> Episode {
-        let score = self.lanes.with(lane, |state| ctx.game.score(state));
+        let score = self.lanes.score(&ctx.game, lane);
         self.ids[lane].episode(self.statuses[lane], self.lengths[lane], self.totals[lane], score)
     }
 

@@ -37,6 +37,9 @@ pub(super) struct ObsRows<'a> {
     pub planes_len: usize,
     pub features_len: usize,
     pub scratch_len: usize,
+    /// Whether the rows that are not drawn must stay as they are. If not, no row needs the scratch
+    /// but the last few.
+    pub keeps_others: bool,
 }
 
 /// The bytes of [`ObsRows::scratch`] for one block.
@@ -83,6 +86,7 @@ impl ObsBuffer {
             features_len: self.features_len,
             scratch: &mut self.scratch,
             scratch_len: self.scratch_len,
+            keeps_others: true,
         }
     }
 }
@@ -159,9 +163,12 @@ impl Buffers {
         let masks =
             unsafe { std::slice::from_raw_parts(self.masks.as_ptr().cast(), self.masks.len()) };
         let masks = ArrayView2::from_shape([self.rewards.len(), self.actions], masks);
+        let words = self.actions.div_ceil(64);
+        let packed_masks = ArrayView2::from_shape([self.rewards.len(), words], &self.legal);
         Step {
             obs: self.obs.view(),
             masks: masks.expect("the buffer was made for this shape"),
+            packed_masks: packed_masks.expect("the buffer was made for this shape"),
             rewards: ArrayView1::from(&self.rewards),
             terminated: ArrayView1::from(&self.terminated),
             truncated: ArrayView1::from(&self.truncated),

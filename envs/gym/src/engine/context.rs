@@ -160,9 +160,20 @@ impl<G: Game> TaskContext<G> {
         }
     }
 
+    /// Prefetches what a level keeps behind a pointer. The level itself has to be read for that.
+    #[inline(always)]
+    pub(super) fn prefetch_start(&self, index: usize) {
+        if let Some(loaded) = self.loaded.get(index).and_then(OnceLock::get) {
+            self.game.prefetch(&loaded.level);
+        }
+    }
+
     /// The index of the level that an episode's seed selects.
     #[inline(always)]
     pub(super) fn pick_level(&self, seed: u64) -> usize {
+        if self.config.levels.len() == 1 {
+            return 0;
+        }
         self.config.levels.sample(Rng::derive(seed, LEVEL))
     }
 

@@ -31,6 +31,7 @@ impl<'a, G: Game, L: Lanes<G>> Copies<'a, G, L> {
             block: Block::new(ctx, &vec![any; LANES]),
             count: 0,
             out: ObsRows {
+                keeps_others: true,
                 planes,
                 features,
                 scratch: &mut [],

@@ -135,6 +135,7 @@ impl Crop {
             grow(&mut whole.features, LANES * self.features);
             grow(&mut whole.row, planes_len + OVERRUN);
             draw(&mut ObsRows {
+                keeps_others: true,
                 planes: &mut whole.planes[..LANES * planes_len],
                 features: &mut whole.features,
                 scratch: &mut whole.row,

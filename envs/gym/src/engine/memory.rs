@@ -18,9 +18,9 @@ fn fetch(start: *const u8, offsets: impl Iterator<Item = usize>) {
     let _ = (start, offsets);
 }
 
-/// Prefetches a value, up to its first kilobyte.
+/// Asks the processor to load a value into its caches, up to its first kilobyte.
 #[inline(always)]
-pub(super) fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(value: &T) {
     let offsets = (0..size_of::<T>().min(1024) + 63).step_by(64);
     fetch(std::ptr::from_ref(value).cast(), offsets.map(|offset| offset.min(size_of::<T>() - 1)));
 }

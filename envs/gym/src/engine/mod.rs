@@ -15,8 +15,8 @@
 //!    - `report_episodes` writes the statistics of the episodes that ended;
 //!    - `autoreset` saves their final observations and starts the next episodes;
 //!    - `observe` writes the observations and the masks (`observe.rs`). The game draws bitboards on
-//!      a `RowCanvas`, which expands them to bytes (`row_canvas.rs`). If the game already stores
-//!      its packed observations by column, they are transposed instead (`transpose.rs`).
+//!      a `RowCanvas`, which expands them to bytes (`row_canvas.rs`). A game with columns
+//!      may draw a whole block at once instead (`whole_block.rs`, `transpose.rs`).
 //!      `crop.rs` cuts them down to the cells around the player, and `rgb.rs` draws pictures.
 //! 4. On the calling thread, the finished episodes go to the recorder, if there is one, and the
 //!    caller gets views of the buffers.
@@ -47,6 +47,7 @@ mod step;
 mod thread_pool;
 mod tiles;
 mod transpose;
+mod whole_block;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -54,6 +55,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use self::context::TaskContext;
+pub use self::memory::prefetch;
 use crate::factory::{EnvFactory, TaskConfig};
 use crate::lanes::{Lanes, StateArray};
 use crate::{Env, Game, Level, Result, Rules, Solver, Spaces, Task, VecEnv, VecOptions};

@@ -11,13 +11,13 @@ use super::context::TaskContext;
 use super::memory::prefetch_output;
 use super::rgb;
 use super::row_canvas::{RowCanvas, expand_bits, expand_byte, safe_in_place};
-use super::transpose::transpose;
+use super::whole_block::observe_whole_block;
 use crate::isa::Kernel;
 use crate::lanes::lane_indices;
 use crate::space::unit_scaled;
 use crate::{Game, Isa, LANES, Lanes, ObsKind};
 
-/// Writes the observations of the lanes in `set`, and leaves the other rows as they are.
+/// Writes the observations of the lanes in `set`.
 pub(super) fn write_observations<G: Game, L: Lanes<G>>(
     ctx: &TaskContext<G>,
     block: &Block<G, L>,
@@ -84,15 +84,16 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { ctx, block, set, obs } = self;
-        let ObsRows { planes, features, scratch, planes_len, features_len, .. } = obs;
-        let (planes, features, scratch) = (&mut **planes, &mut **features, &mut **scratch);
-        let (planes_len, features_len, layout) = (*planes_len, *features_len, &ctx.spaces.layout);
-        // A game that stores its packed observations by column only needs them transposed.
-        if let Some(columns) = block.lanes.packed()
-            && (PACKED && set == u64::MAX && planes_len == 8 * columns.len() && features_len == 0)
+        let (layout, is_flat) = (&ctx.spaces.layout, obs.planes_len == 0);
+        if set == u64::MAX
+            && !is_flat
+            && observe_whole_block::<G, L, S, PACKED>(simd, ctx, block, obs)
         {
-            return transpose(simd, columns, planes);
+            return;
         }
+        let ObsRows { planes, features, scratch, planes_len, features_len, keeps_others, .. } = obs;
+        let (planes, features, scratch) = (&mut **planes, &mut **features, &mut **scratch);
+        let (planes_len, features_len) = (*planes_len, *features_len);
         let stride = if PACKED { layout.size.area().div_ceil(8) } else { layout.size.area() };
         // Under `obs=flat`, this many plane cells come before the game's own features.
         let flattened = features_len - layout.features.len();
@@ -101,7 +102,8 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
         // The first pass draws every lane that is safe to draw in place. Each later pass draws one
         // remaining lane in the scratch row and copies it out. They share a loop so that the game's
         // `observe` is inlined only once.
-        let mut lanes = safe_in_place(set, planes_len);
+        let expendable = if *keeps_others { set } else { block.all() };
+        let mut lanes = set & safe_in_place(expendable, planes_len);
         let (mut remaining, mut scratch_lane) = (lane_indices(set & !lanes), None);
         loop {
             let (rows, row_stride) = match scratch_lane {
@@ -112,13 +114,13 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
                 if prefetches {
                     prefetch_output(&rows[lane * row_stride..], planes_len);
                 }
-                let mut row = RowCanvas::<S, PACKED> {
+                let row = RowCanvas::<S, PACKED>::new(
                     simd,
-                    stride: stride as u16,
-                    planes: &mut rows[lane * row_stride..],
+                    stride as u16,
+                    &mut rows[lane * row_stride..],
                     features,
-                    first_feature: lane * features_len + flattened,
-                };
+                );
+                let mut row = RowCanvas { first_feature: lane * features_len + flattened, ..row };
                 block.lanes.observe(&ctx.game, block.levels[lane].get(ctx), lane, &mut row);
             }
             if let Some(lane) = scratch_lane {
@@ -134,13 +136,13 @@ impl<G: Game, L: Lanes<G>, const PACKED: bool> Kernel for ObserveKernel<'_, '_, 
     }
 }
 
-/// Writes the masks of some lanes, as bits and as bytes.
+/// Writes the masks of some lanes, as bits and perhaps as bytes.
 pub(super) struct MaskKernel<'a, G: Game, L> {
     pub ctx: &'a TaskContext<G>,
     pub block: &'a Block<G, L>,
     pub lanes: Range<usize>,
     pub bits: &'a mut [u64],
-    pub bytes: &'a mut [u8],
+    pub bytes: Option<&'a mut [u8]>,
 }
 
 impl<G: Game, L: Lanes<G>> Kernel for MaskKernel<'_, G, L> {
@@ -158,6 +160,15 @@ impl<G: Game, L: Lanes<G>> Kernel for MaskKernel<'_, G, L> {
                 let all = u64::MAX >> (64 * (word + 1)).saturating_sub(G::ACTIONS);
                 *bits = select_unpredictable(block.statuses[lane].is_over(), all, *bits);
             }
+        }
+        let Some(bytes) = bytes else { return };
+        // This product is vectorised. It puts each of four bits into a byte.
+        if G::ACTIONS == 4 {
+            for (bytes, &mask) in bytes[4 * lanes.start..].as_chunks_mut().0.iter_mut().zip(&*bits)
+            {
+                *bytes = ((mask as u32).wrapping_mul(0x0020_4081) & 0x0101_0101).to_le_bytes();
+            }
+            return;
         }
         let bytes = bytes[lanes.start * G::ACTIONS..].chunks_exact_mut(G::ACTIONS);
         for (bytes, mask) in bytes.zip(bits.chunks_exact(words)) {

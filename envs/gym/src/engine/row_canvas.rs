@@ -35,6 +35,9 @@ pub(super) struct RowCanvas<'a, S, const PACKED: bool> {
     /// on first use costs nothing in a game without features.
     pub features: &'a mut [f32],
     pub first_feature: usize,
+    /// Whether the planes are all 0 already. An overrun keeps them so, since it only has cells that
+    /// are off the board.
+    pub is_cleared: bool,
 }
 
 /// Writes a byte for each of 64 cells, whose bit `k` is the cell's bit in `bits[k]`.
@@ -77,7 +80,12 @@ fn extract_bit<S: Simd>(simd: S, values: &[u8; 64], bit: usize) -> u64 {
     raised.simd_lt(i8x64::splat(simd, 0)).to_bitmask()
 }
 
-impl<S: Simd, const PACKED: bool> RowCanvas<'_, S, PACKED> {
+impl<'a, S: Simd, const PACKED: bool> RowCanvas<'a, S, PACKED> {
+    #[inline(always)]
+    pub(super) fn new(simd: S, stride: u16, planes: &'a mut [u8], features: &'a mut [f32]) -> Self {
+        Self { simd, stride, planes, features, first_feature: 0, is_cleared: false }
+    }
+
     /// The bytes that a word of a bitboard becomes.
     const WORD_BYTES: usize = if PACKED { 8 } else { 64 };
 
@@ -160,7 +168,9 @@ impl<S: Simd, const PACKED: bool> Canvas for RowCanvas<'_, S, PACKED> {
         let length = stride * if PACKED { bits } else { planes };
         let (bytes, rest) = std::mem::take(&mut self.planes).split_at_mut(length);
         self.planes = rest;
-        bytes.fill(0);
+        if !self.is_cleared {
+            bytes.fill(0);
+        }
         SparsePlanes { bytes, stride: if PACKED { 8 * stride } else { stride }, packed: PACKED }
     }
 
@@ -193,13 +203,7 @@ mod tests {
             let stride = if PACKED { self.area.div_ceil(8) } else { self.area };
             let length = if PACKED { 5 * stride } else { stride };
             let (mut bytes, stride) = (vec![0xff; length + OVERRUN], stride as u16);
-            let mut row = RowCanvas::<S, PACKED> {
-                simd,
-                stride,
-                planes: &mut bytes,
-                features: &mut [],
-                first_feature: 0,
-            };
+            let mut row = RowCanvas::<S, PACKED>::new(simd, stride, &mut bytes, &mut []);
             let values = self.values.as_flattened();
             let bit = |bit| (0..self.area).filter(|&cell| values[cell] >> bit & 1 != 0).collect();
             match self.by_bits {

@@ -38,9 +38,32 @@ fn nth_word(mask: &[u64], n: u64) -> (u64, u64, u64) {
     (word, first, n - before)
 }
 
+/// One of the set bits of a mask of four. Its tables are words, which a vector can shift.
+#[inline(always)]
+fn sample_of_four(mask: u64, rng: &mut Rng) -> Action {
+    const COUNTS: u64 = 0x4332_3221_3221_2110;
+    // For each mask, the positions of its first and second bit, and of its third and fourth.
+    const POSITIONS: [u64; 2] = {
+        let (mut words, mut i) = ([0; 2], 0);
+        while i < 64 {
+            let (mask, bit) = (i / 4, i % 4);
+            let rank = (mask as u32 & ((1 << bit) - 1)).count_ones() as u64;
+            words[rank as usize / 2] |= ((mask >> bit & 1) * bit) << (4 * mask + 2 * (rank % 2));
+            i += 1;
+        }
+        words
+    };
+    let at = 4 * (mask % 16);
+    let n = u64::from(rng.below_u32((COUNTS >> at & 7) as u32));
+    (select_unpredictable(n >= 2, POSITIONS[1], POSITIONS[0]) >> (at + 2 * (n % 2)) & 3) as Action
+}
+
 /// One of the set bits of `mask`, which has `actions` bits and is not empty.
 #[inline(always)]
 fn sample_action<S: Simd>(simd: S, mask: &[u64], actions: usize, rng: &mut Rng) -> Action {
+    if actions <= 4 {
+        return sample_of_four(mask[0], rng);
+    }
     let count: u32 = mask.iter().map(|word| word.count_ones()).sum();
     // AVX2 has no vector popcount, so long masks are faster with the scalar `pdep`.
     #[cfg(target_arch = "x86_64")]

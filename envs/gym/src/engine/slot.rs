@@ -197,13 +197,9 @@ impl<G: Game> Slot<G> {
         features: &mut [f32],
     ) {
         // Packed planes are copied and not expanded, so wider instructions would gain little.
-        let mut canvas = RowCanvas::<_, true> {
-            simd: fearless_simd::Fallback::new(),
-            stride: ctx.spaces.layout.size.area().div_ceil(8) as u16,
-            planes,
-            features,
-            first_feature: 0,
-        };
+        let (simd, stride) =
+            (fearless_simd::Fallback::new(), ctx.spaces.layout.size.area().div_ceil(8));
+        let mut canvas = RowCanvas::<_, true>::new(simd, stride as u16, planes, features);
         ctx.game.observe(self.level.get(ctx), &self.state, &mut canvas);
     }
 

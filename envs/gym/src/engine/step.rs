@@ -3,6 +3,8 @@
 //! Each phase is a separate loop over a set of lanes. That keeps the branch on an episode's end out
 //! of the rules' loop, and lets the cache misses for the new levels overlap.
 
+use std::mem::needs_drop;
+
 use super::block::Block;
 use super::buffers::{BuffersMut, take};
 use super::context::TaskContext;
@@ -42,6 +44,8 @@ pub(super) struct StepJob<'a, G: Game, L> {
     pub range: BlockRange<'a, G, L>,
     pub actions: &'a [Action],
     pub autoreset: Autoreset,
+    /// If not, the step writes no observation, and the masks only as bits.
+    pub observes: bool,
 }
 
 impl<G: Game, L: Lanes<G>> BlockJob for StepJob<'_, G, L> {
@@ -52,7 +56,7 @@ impl<G: Game, L: Lanes<G>> BlockJob for StepJob<'_, G, L> {
     fn split_off(&mut self, blocks: usize) -> Self {
         let (actions, rest) = self.actions.split_at(self.actions.len().min(blocks * LANES));
         self.actions = rest;
-        Self { range: self.range.split_off(blocks), actions, autoreset: self.autoreset }
+        Self { range: self.range.split_off(blocks), actions, ..*self }
     }
 
     fn run(self) {
@@ -61,14 +65,17 @@ impl<G: Game, L: Lanes<G>> BlockJob for StepJob<'_, G, L> {
             stepper.report_episodes(ended);
             // `was_over` holds the episodes that had ended before this step, and ignored it.
             match self.autoreset {
-                Autoreset::SameStep => stepper.autoreset(ended | was_over),
+                Autoreset::SameStep => stepper.autoreset(ended | was_over, self.observes),
                 Autoreset::NextStep => {
-                    stepper.autoreset(was_over);
+                    stepper.autoreset(was_over, false);
                     stepper.reset_step_results(was_over);
                 }
                 Autoreset::Disabled => {}
             }
-            stepper.observe_all();
+            match self.observes {
+                true => stepper.observe_all(),
+                false => stepper.write_masks(stepper.block.all(), false),
+            }
         }
     }
 }
@@ -105,12 +112,18 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
     /// Applies the rules. Returns the sets of lanes that ended now and that had ended before.
     fn apply_actions(&mut self, actions: &[Action]) -> (u64, u64) {
         let (ctx, block, out) = (self.ctx, &mut *self.block, &mut self.out);
-        let mut padded = [0; LANES];
-        padded[..actions.len()].copy_from_slice(actions);
+        let padded;
+        let actions = match actions.first_chunk() {
+            Some(whole) => whole,
+            None => {
+                padded = std::array::from_fn(|lane| actions.get(lane).copied().unwrap_or(0));
+                &padded
+            }
+        };
         ctx.config.isa.run(
             #[inline(always)]
             move || {
-                let step = block.step(ctx, &padded);
+                let step = block.step(ctx, actions);
                 copy_lanes(out.rewards, &step.rewards);
                 copy_lanes(out.terminated, &step.terminated);
                 copy_lanes(out.truncated, &step.truncated);
@@ -141,18 +154,25 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
         }
     }
 
-    /// Saves the final observation of each lane in `set`, and starts its next episode.
-    fn autoreset(&mut self, set: u64) {
+    /// Starts the next episode of each lane in `set`, and may first save its final observation.
+    fn autoreset(&mut self, set: u64, observes: bool) {
+        let ctx = self.ctx;
         if set == 0 {
             return;
         }
-        let ctx = self.ctx;
         for i in lane_indices(set) {
             let id = &mut self.block.ids[i];
             *id = id.next(ctx);
-            ctx.prefetch_level(id.level());
+            match needs_drop::<G::Level>() {
+                true => ctx.prefetch_start(id.level()),
+                false => ctx.prefetch_level(id.level()),
+            }
         }
-        self.observe_final(set);
+        if observes && let Some(obs) = &mut self.out.final_obs {
+            // The other rows' final observations are of earlier steps.
+            obs.keeps_others = false;
+            self.observe_final(set);
+        }
         let block = &mut *self.block;
         ctx.config.isa.run(
             #[inline(always)]
@@ -160,7 +180,9 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
                 for i in lane_indices(set) {
                     block.set(i, &Slot::of(ctx, block.ids[i]));
                     // The following episode's level is already known, so prefetch that too.
-                    ctx.prefetch_level(block.ids[i].next(ctx).level());
+                    if ctx.config.levels.len() > 1 {
+                        ctx.prefetch_level(block.ids[i].next(ctx).level());
+                    }
                 }
             },
         );
@@ -177,10 +199,15 @@ impl<G: Game, L: Lanes<G>> BlockStepper<'_, G, L> {
     }
 
     fn observe(&mut self, set: u64) {
+        write_observations(self.ctx, self.block, set, &mut self.out.obs);
+        self.write_masks(set, true);
+    }
+
+    fn write_masks(&mut self, set: u64, as_bytes: bool) {
         let Self { ctx, block, out } = self;
-        write_observations(ctx, block, set, &mut out.obs);
         let lanes = set.trailing_zeros() as usize..LANES - set.leading_zeros() as usize;
-        let masks = MaskKernel { ctx, block, lanes, bits: out.legal, bytes: out.masks };
+        let masks =
+            MaskKernel { ctx, block, lanes, bits: out.legal, bytes: as_bytes.then_some(out.masks) };
         ctx.config.isa.dispatch(masks);
     }
 }

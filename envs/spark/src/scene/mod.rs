@@ -42,7 +42,7 @@ pub(crate) fn draw<const N: usize>(
     scene.add(&CAPACITOR, places(play.capacitors));
     scene.add(&DROP, places(play.drops));
     scene.add(&PARTICLE, places(play.particles));
-    for (looks, cells) in SWITCHES.iter().zip(play.slants(circuit)) {
+    for (looks, cells) in SWITCHES.iter().zip(play.slants(circuit, play.phase)) {
         for at in cells.indices() {
             scene.add(&looks[usize::from(play.breaks.heat_at(at))], [place(at)]);
         }
