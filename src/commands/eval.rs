@@ -164,7 +164,10 @@ fn format_summary(summary: &Summary) -> String {
         Some(format!("mean return {:.3}", summary.mean_return)),
         Some(format!("mean length {:.1}", summary.mean_length)),
         summary.mean_score.map(|score| format!("mean score {score:.0}")),
-        summary.mean_excess.map(|excess| format!("wins {excess:.2} moves over par")),
+        summary.mean_excess.map(|excess| {
+            let side = if excess < 0.0 { "under" } else { "over" };
+            format!("wins {:.2} moves {side} par", excess.abs())
+        }),
         summary.mean_expansions.map(|mean| format!("{mean:.0} states expanded on average")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -171,12 +171,13 @@ impl Session {
     /// The sentence that says how the game has ended, if it has.
     pub fn outcome(&self) -> Option<String> {
         let (language, episode) = (self.language(), self.env.episode());
-        let over_par = self.par.map(|par| episode.length.saturating_sub(par));
+        let over_par = self.par.map(|par| i64::from(episode.length) - i64::from(par));
         Some(match (episode.status, over_par, self.env.scene().message) {
             (Status::Playing, ..) => return None,
             (Status::Won, ..) if self.bot.is_some() => language.text("won_by_bot").into(),
             (Status::Won, None, _) => language.text("won").into(),
             (Status::Won, Some(0), _) => language.text("won_at_par").into(),
+            (Status::Won, Some(over @ ..0), _) => language.format("won_under_par", &[("under", &-over)]),
             (Status::Won, Some(over), _) => language.format("won_over_par", &[("over", &over)]),
             (_, _, Some(why)) => language.format("lost_because", &[("why", &self.translate(&why))]),
             (Status::Truncated, ..) => language.text("lost_on_time").into(),

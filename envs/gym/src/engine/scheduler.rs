@@ -7,7 +7,7 @@ use super::thread_pool::ThreadPool;
 
 /// The shortest jobs that gain from waking the workers, and from workers that are still spinning.
 const WORTH_WAKING: Duration = Duration::from_micros(100);
-const WORTH_SPLITTING: Duration = Duration::from_micros(40);
+const WORTH_SPLITTING: Duration = Duration::from_micros(5);
 
 /// A job too short to split is timed only after this many runs, since reading the clock costs too.
 const UNTIMED_RUNS: u32 = 32;

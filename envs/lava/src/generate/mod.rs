@@ -12,7 +12,7 @@ use self::difficulty::Difficulty;
 pub(crate) use self::difficulty::{EASY, HARD, MEDIUM};
 use self::floor::Floor;
 use crate::board::{Board, Puzzle};
-use crate::solve::shortest_win;
+use crate::solve::{is_doomed, shortest_win};
 
 /// A candidate is dropped if solving it takes more states than this.
 const MAX_STATES: u64 = 200_000;
@@ -51,6 +51,9 @@ impl<const N: usize> Generator for LevelGenerator<N> {
         let solve = |puzzle: &Puzzle<N>, max| {
             shortest_win(&self.grid, puzzle, max, &Budget::default().states(MAX_STATES))
         };
+        if is_doomed(&self.grid, &puzzle, *difficulty.par.end()) {
+            return None;
+        }
         let par = solve(&puzzle, *difficulty.par.end()).par()?;
         if !difficulty.par.contains(&(par as usize)) {
             return None;

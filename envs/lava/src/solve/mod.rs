@@ -7,6 +7,7 @@
 //! time ([`winnable`]). The limit rises until a win is found, or until nothing was pruned, which
 //! proves that there is no win.
 
+mod doom;
 mod expand;
 mod search;
 mod visited;
@@ -15,6 +16,7 @@ mod world;
 
 use bitgym_gym::{Budget, Grid, Solution, Verdict};
 
+pub(crate) use self::doom::is_doomed;
 use self::search::{LayeredSearch, SearchOutcome};
 use self::winnable::RelaxedGame;
 use crate::board::Puzzle;

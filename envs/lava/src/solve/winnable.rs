@@ -65,13 +65,17 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
         self.orbs.iter().rfold(0, |subset, orb| subset << 1 | usize::from(orb.meets(orbs_left)))
     }
 
-    fn open_after(&self, moves: usize) -> Bits<N> {
+    pub(super) fn subsets(&self) -> usize {
+        1 << self.orbs.len()
+    }
+
+    pub(super) fn open_after(&self, moves: usize) -> Bits<N> {
         let board = &self.puzzle.board;
         self.grid.all() - board.walls - board.cracked - self.doors_after(moves)
     }
 
     /// The orbs of a subset, each with the subset that is left without it.
-    fn orbs_of(&self, subset: usize) -> impl Iterator<Item = (Bits<N>, usize)> {
+    pub(super) fn orbs_of(&self, subset: usize) -> impl Iterator<Item = (Bits<N>, usize)> {
         Bits([subset as u64]).indices().map(move |i| (self.orbs[i], subset ^ 1 << i))
     }
 
@@ -88,7 +92,7 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
         if self.cut_off().any() || board.goals.is_empty() {
             return None;
         }
-        let mut now = vec![Bits::EMPTY; 1 << self.orbs.len()];
+        let mut now = vec![Bits::EMPTY; self.subsets()];
         now[self.subset(board.orbs)] = board.player;
         (1..).find(|moves| {
             let open = self.open_after(moves - 1);
@@ -109,7 +113,7 @@ impl<'a, const N: usize> RelaxedGame<'a, N> {
 
     /// Fills the table by backward induction from a win after `limit` moves.
     pub(super) fn winnable(&self, limit: usize) -> WinnableCells<N> {
-        let subsets = 1 << self.orbs.len();
+        let subsets = self.subsets();
         let mut cells = vec![Bits::EMPTY; (limit + 1) * subsets];
         cells[limit * subsets] = self.puzzle.board.goals;
         for moves in (0..limit).rev() {

@@ -68,3 +68,49 @@ fn clear<const N: usize>(
     let reason = "no particle is stranded, but the planner finds no way to win";
     Err(failure(Verdict::Unknown, tracker, reason))
 }
+
+#[cfg(test)]
+mod tests {
+    use bitgym_gym::{Registry, Start, Status};
+
+    use super::*;
+    use crate::board::Board;
+
+    /// The steps over par of a far wider search's wins, on the first `boards` of a test split.
+    fn wide_search(difficulty: &str, boards: usize) -> Vec<i64> {
+        let game = Registry::new().with(crate::Spark).task("spark").unwrap();
+        let task = game.options([("difficulty", difficulty), ("split", "test")]).build().unwrap();
+        let mut env = task.env(0);
+        let play = |index| {
+            let level = task.level(index).unwrap();
+            let grid = Grid::<3>::new(level.size());
+            let board = LoadedBoard::new(&grid, Board::all(&grid, level.data()).unwrap().remove(0));
+            let (beam, mut tracker) = (BeamSearch::new(&grid, &board), Budget::default().start());
+            let config = BeamConfig { width: 4096, visits: 64, per_step: 8, every_action: true };
+            let actions = beam.search(&board.start, config, &mut tracker).ok()??;
+            env.reset(Start::next().on_level(index)).unwrap();
+            actions.iter().for_each(|&action| _ = env.step(action).unwrap());
+            assert_eq!(env.episode().status, Status::Won);
+            let excess = actions.len() as i64 - i64::from(level.par().unwrap());
+            assert_eq!(env.episode().excess(), Some(excess));
+            Some(excess)
+        };
+        (0..boards).filter_map(play).collect()
+    }
+
+    #[test]
+    fn a_wide_search_wins_under_par() {
+        assert!(wide_search("medium", 4).iter().any(|&excess| excess < 0));
+    }
+
+    #[test]
+    #[ignore = "takes a minute, and prints the figures in docs/spark.md"]
+    fn par_is_beaten_at_every_difficulty() {
+        for difficulty in ["easy", "medium", "hard"] {
+            let mut saved = wide_search(difficulty, 100);
+            saved.retain(|&excess| excess < 0);
+            let (mean, most) = (saved.iter().sum::<i64>() as f64 / saved.len() as f64, saved.iter().min());
+            println!("{difficulty}: {} of 100 under par, by {:.1} and at most {}", saved.len(), -mean, -most.unwrap());
+        }
+    }
+}

@@ -21,9 +21,7 @@ pub(crate) fn search(db: &Connection, query: &EpisodeQuery) -> ApiResult<Value> 
         if page.get(limit).is_some_and(|&last| last < partition.bounds[0]) {
             break;
         }
-        for level in query.levels(db, partition)? {
-            page.extend(query.keys(db, partition, level, after, limit + 1)?);
-        }
+        page.extend(query.keys(db, partition, after, limit + 1)?);
         page.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         page.truncate(limit + 1);
     }

@@ -1,10 +1,13 @@
 //! The filters and the order of an episode search, and the SQL for them.
 
+use std::collections::HashMap;
+
 use crate::Selection;
 use crate::service::parameters::Parameters;
 use crate::service::problem::{ApiResult, Problem};
 use crate::service::store::paging::{bad_cursor, page_size};
 use crate::service::store::runs::{SETUPS_OF_CURVE, look_up};
+use crate::service::store::sql::query_all;
 use crate::service::store::totals::bucket_of;
 use bitgym_gym::{Registry, Status};
 use rusqlite::{Connection, params};
@@ -51,7 +54,8 @@ pub(crate) struct EpisodeQuery {
 /// so that keys always ascend.
 pub(super) type SortKey = (f64, i64);
 
-/// A row of `partitions`: the episodes of one setup with one status.
+/// A row of `lots`: the episodes of one setup with one status.
+#[derive(Clone)]
 pub(super) struct Partition {
     pub id: i64,
     env: String,
@@ -59,6 +63,16 @@ pub(super) struct Partition {
     pub episodes: i64,
     /// No episode has a key outside these.
     pub bounds: [SortKey; 2],
+    /// With the filter `level`, only this part of it matches.
+    pub level: Option<LevelShare>,
+}
+
+/// A partition's episodes on one level.
+#[derive(Clone, Copy)]
+pub(super) struct LevelShare {
+    pub id: i64,
+    /// How many have a value in the sorted column, if they are few.
+    pub episodes: Option<i64>,
 }
 
 impl EpisodeQuery {
@@ -165,24 +179,43 @@ impl EpisodeQuery {
             let [a, b] = [(row.get(3)?, row.get(4)?), (row.get(5)?, row.get(6)?)]
                 .map(|end| self.orient(end));
             let bounds = if a < b { [a, b] } else { [b, a] };
-            Ok(Partition { id: row.get(0)?, episodes: row.get(1)?, env: row.get(2)?, bounds })
+            Ok(Partition { id: row.get(0)?, episodes: row.get(1)?, env: row.get(2)?, bounds, level: None })
         })?;
         let mut partitions = partitions.collect::<Result<Vec<_>, _>>()?;
         partitions.sort_by(|a, b| {
             a.bounds[0].0.total_cmp(&b.bounds[0].0).then(a.bounds[0].1.cmp(&b.bounds[0].1))
         });
-        Ok(partitions)
+        match &self.level {
+            Some(name) => self.of_level(db, partitions, name),
+            None => Ok(partitions),
+        }
     }
 
-    /// The ids of the levels that match the filter `level`, or a single `None` without that filter.
-    pub(super) fn levels(
-        &self,
-        db: &Connection,
-        partition: &Partition,
-    ) -> ApiResult<Vec<Option<i64>>> {
-        let Some(name) = &self.level else { return Ok(vec![None]) };
-        let mut query = db.prepare_cached("SELECT id FROM levels WHERE env = ? AND name = ?")?;
-        Ok(query.query_map([&partition.env, name], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    /// Narrows each partition to the levels with this name, and drops those that have none.
+    fn of_level(&self, db: &Connection, all: Vec<Partition>, name: &str) -> ApiResult<Vec<Partition>> {
+        let mut count = db.prepare_cached(&format!(
+            "SELECT count(*), count(value) FROM (
+                SELECT {} AS value FROM episodes INDEXED BY by_level
+                WHERE lot = ? AND level = ? LIMIT {FEW_EPISODES}
+             )",
+            self.column()
+        ))?;
+        let (mut levels, mut narrowed) = (HashMap::<_, Vec<i64>>::new(), Vec::new());
+        for partition in &all {
+            if !levels.contains_key(&partition.env) {
+                let query = "SELECT id FROM levels WHERE env = ? AND name = ?";
+                let ids = query_all(db, query, [&partition.env, name], |row| row.get(0))?;
+                levels.insert(&partition.env, ids);
+            }
+            for &id in &levels[&partition.env] {
+                let (rows, values): (i64, i64) = count.query_row([partition.id, id], |row| row.try_into())?;
+                let episodes = (rows < FEW_EPISODES).then_some(values);
+                if episodes != Some(0) {
+                    narrowed.push(Partition { level: Some(LevelShare { id, episodes }), ..partition.clone() });
+                }
+            }
+        }
+        Ok(narrowed)
     }
 
     /// The ranges of ids and times in which a matching episode must lie. Training steps and uploads
@@ -221,22 +254,14 @@ impl EpisodeQuery {
         &self,
         db: &Connection,
         partition: &Partition,
-        level: Option<i64>,
         after: SortKey,
         limit: usize,
     ) -> ApiResult<Vec<SortKey>> {
-        let count =
-            "SELECT count(*) FROM (SELECT 1 FROM episodes WHERE lot = ? AND level = ? LIMIT ?)";
-        let count = |level| {
-            db.prepare_cached(count)?
-                .query_row([partition.id, level, FEW_EPISODES], |row| row.get::<_, i64>(0))
-        };
         let (column, (beyond, order)) =
             (self.column(), [(">", "ASC"), ("<", "DESC")][self.order as usize]);
-        let (index, of_level) = match level.map(count).transpose()? {
+        let (index, of_level) = match partition.level {
             None => (column, "?2 IS NULL"),
-            Some(0) => return Ok(Vec::new()),
-            Some(count) => (if count < FEW_EPISODES { "level" } else { column }, "level = ?2"),
+            Some(share) => (if share.episodes.is_some() { "level" } else { column }, "level = ?2"),
         };
         let ([first, last], [low, high]) = self.window(db, partition)?;
         let steps = if self.has_steps() { "training_step BETWEEN ?8 AND ?9" } else { "1" };
@@ -271,7 +296,7 @@ impl EpisodeQuery {
             let [min_step, max_step] = self.steps();
             let values = params![
                 partition.id,
-                level,
+                partition.level.map(|share| share.id),
                 from,
                 id,
                 far,

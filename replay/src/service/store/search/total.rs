@@ -9,21 +9,15 @@ use crate::service::store::totals::bucket_of;
 
 impl EpisodeQuery {
     pub(super) fn total(&self, db: &Connection, partitions: &[Partition]) -> ApiResult<i64> {
-        let mut total = 0;
-        for partition in partitions {
-            for level in self.levels(db, partition)? {
-                total += self.count(db, partition, level)?;
-            }
-        }
-        Ok(total)
+        partitions.iter().map(|partition| self.count(db, partition)).sum()
     }
 
-    fn count(
-        &self,
-        db: &Connection,
-        partition: &Partition,
-        mut level: Option<i64>,
-    ) -> ApiResult<i64> {
+    fn count(&self, db: &Connection, partition: &Partition) -> ApiResult<i64> {
+        let has_other_filters = self.entry.or(self.upload).is_some() || self.has_steps();
+        if !has_other_filters && let Some(episodes) = partition.level.and_then(|share| share.episodes) {
+            return Ok(episodes);
+        }
+        let mut level = partition.level.map(|share| share.id);
         // If the partition has only this level, as in a game without levels, the filter can be
         // dropped.
         let is_only = "SELECT (SELECT min(level) FROM episodes WHERE lot = ?1) = ?2
