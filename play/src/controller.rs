@@ -249,6 +249,17 @@ mod tests {
     }
 
     #[test]
+    fn a_win_under_par_says_so() {
+        let game = bitgym_suite::registry().task("lava").unwrap();
+        let level = game.definition().read_level("U . G").unwrap().with_par(Some(5));
+        let (task, player) = (game.levels(vec![level]).build().unwrap(), crate::testing::player());
+        let mut session =
+            Session::new(&task, crate::request::Mode::Given, 0, None, player).unwrap();
+        (0..2).for_each(|_| _ = session.act(bitgym_gym::Dir::Right as u16).unwrap());
+        assert_eq!(session.outcome().unwrap(), "You won, 3 under par!");
+    }
+
+    #[test]
     fn only_a_game_with_levels_speaks_of_them() {
         for (game, has_levels) in [("blast", false), ("lava", true)] {
             let controller = controller(game);

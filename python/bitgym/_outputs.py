@@ -21,6 +21,8 @@ class Outputs:
             views[name] = views[name].view(np.bool_)
         self.observation = self.arrange(views["planes"], views["features"])
         self.masks: NDArray[np.bool_] = views["masks"]
+        self.packed_masks: NDArray[np.uint64] = views["packed_masks"]
+        self.masks_may_be_stale = False
         self.rewards: NDArray[np.float32] = views["rewards"]
         self.terminated: NDArray[np.bool_] = views["terminated"]
         self.truncated: NDArray[np.bool_] = views["truncated"]

@@ -134,6 +134,17 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         info = out.info(self._batch.step(actions) > 0)
         return _in_place(out.observation), out.rewards, out.terminated, out.truncated, info
 
+    def advance(
+        self, actions: ArrayLike
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
+        """As `step`, but draw no observation. Return the rewards, terminations and truncations."""
+        out = self._outputs
+        out.masks_may_be_stale = True
+        self._batch.advance(_checks.actions(actions, self.num_envs))
+        if self.copy:
+            return out.rewards.copy(), out.terminated.copy(), out.truncated.copy()
+        return out.rewards, out.terminated, out.truncated
+
     def observe(self) -> tuple[Any, dict[str, Any]]:
         """Return the observations and `info` of the states as they are now, as a reset does."""
         self._batch.observe()
@@ -142,7 +153,15 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return which actions are legal, as `[num_envs, actions]`. No row is all false."""
-        return self._outputs.masks.copy() if self.copy else self._outputs.masks
+        out = self._outputs
+        if out.masks_may_be_stale:
+            self._batch.observe()
+            out.masks_may_be_stale = False
+        return out.masks.copy() if self.copy else out.masks
+
+    def packed_action_masks(self) -> NDArray[np.uint64]:
+        """Return the masks as bits: action `a` is bit `a % 64` of column `a // 64`."""
+        return self._outputs.packed_masks.copy() if self.copy else self._outputs.packed_masks
 
     def render(self) -> Any:
         """Return a tuple with each slot's board, as `Env.render` gives it."""

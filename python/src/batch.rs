@@ -56,6 +56,7 @@ impl Batch {
         views.add("final_planes", step.final_obs.planes)?;
         views.add("final_features", step.final_obs.features)?;
         views.add("masks", step.masks)?;
+        views.add("packed_masks", step.packed_masks)?;
         views.add("rewards", step.rewards)?;
         views.add("terminated", step.terminated)?;
         views.add("truncated", step.truncated)?;
@@ -86,7 +87,12 @@ impl Batch {
         Ok((self.step_by(py, slice(&actions)?, step)?, fresh.into_arrays(py)?))
     }
 
-    /// Brings the views of the observations up to date after `step_anew`.
+    fn advance(&mut self, py: Python<'_>, actions: PyReadonlyArray1<'_, i64>) -> Result<()> {
+        self.step_by(py, slice(&actions)?, |envs, actions| envs.advance(actions).map(drop))
+            .map(drop)
+    }
+
+    /// Brings the views up to date after `step_anew` or `advance`.
     fn observe(&mut self) {
         self.envs.observe();
     }

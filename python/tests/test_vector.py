@@ -154,3 +154,20 @@ def test_gymnasiums_vector_wrappers_give_what_they_give_on_its_own_batch(wrap):
     assert_same(ours.reset(seed=0), theirs.reset(seed=0))
     for actions in np.random.default_rng(0).integers(6, size=(20, 3)):
         assert_same(ours.step(actions), theirs.step(actions))
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_advance_plays_as_step_does_and_the_masks_come_as_bits(game, copy):
+    ours, plain = (bitgym.VectorEnv(game, 70, max_steps=5, copy=copy) for _ in range(2))
+    ours.reset(seed=0)
+    plain.reset(seed=0)
+    for _ in range(8):
+        actions = plain.action_masks().argmax(1)
+        observation, *expected, _ = plain.step(actions)
+        assert_same(list(ours.advance(actions)), expected)
+        masks = plain.action_masks()
+        packed = ours.packed_action_masks().view(np.uint8)
+        assert (np.unpackbits(packed, 1, masks.shape[1], "little") == masks).all()
+        assert ours.finished() == plain.finished()
+    assert (ours.action_masks() == masks).all()
+    assert_same(ours.observe()[0], observation)

@@ -128,6 +128,9 @@ pub(crate) struct BenchArgs {
     /// How many threads step them
     #[arg(long, default_value_t = 1)]
     pub threads: usize,
+    /// Time the step that draws no observation
+    #[arg(long)]
+    pub advance: bool,
     /// How long to measure
     #[arg(long, default_value = "3", value_parser = values::seconds)]
     pub seconds: Duration,

@@ -29,36 +29,49 @@ fn measure(task: &Task, envs: usize, args: &BenchArgs, out: &Output) -> Result<(
     let (mut rng, mut actions) = (Rng::new(0), vec![0; envs]);
     let mut step = || {
         batch.sample_legal(&mut rng, &mut actions)?;
-        batch.step(&actions).map(|step| _ = black_box(step))
+        match args.advance {
+            true => batch.advance(&actions).map(|step| _ = black_box(step)),
+            false => batch.step(&actions).map(|step| _ = black_box(step)),
+        }
     };
     (0..WARM_UP_STEPS).try_for_each(|_| step())?;
+
+    let mut line = json!({
+        "env": task.spec().id,
+        "options": task.options(),
+        "envs": envs,
+        "threads": args.threads,
+        "isa": task.isa().name(),
+    });
+    let setup = format!("{task}\nenvs={} threads={} isa={}", envs, args.threads, task.isa());
+    let round = args.seconds / ROUNDS as u32;
+    let (mut stepping, mut filling) = ([0.0; ROUNDS], [0.0; ROUNDS]);
+    if args.advance {
+        for stepping in &mut stepping {
+            *stepping = rate(round, envs, &mut step)?;
+        }
+        let steps = median(stepping);
+        line["steps_per_second"] = steps.into();
+        let words = format!("{} steps a second, without observations", rounded(steps));
+        return Ok(out.result(&line, format_args!("{setup}\n{words}"))?);
+    }
 
     // Each thread fills the share of the buffers that it would step.
     let threads = args.threads.min(envs);
     let shares = (0..threads).map(|i| (envs + i) / threads);
     let mut fills: Vec<_> = shares.map(|envs| FillBaseline::new(task.spaces(), envs)).collect();
-    let round = args.seconds / ROUNDS as u32;
-    let (mut stepping, mut filling) = ([0.0; ROUNDS], [0.0; ROUNDS]);
     for (stepping, filling) in stepping.iter_mut().zip(&mut filling) {
         *stepping = rate(round.mul_f64(0.7), envs, &mut step)?;
         *filling = FillBaseline::rate_together(&mut fills, round.mul_f64(0.3))?;
     }
 
     let (steps, fill, bytes) = (median(stepping), median(filling), task.spaces().bytes_per_step());
-    let line = json!({
-        "env": task.spec().id,
-        "options": task.options(),
-        "envs": envs,
-        "threads": args.threads,
-        "isa": task.isa().name(),
-        "steps_per_second": steps,
-        "observation_bytes": task.spaces().planes_shape().iter().product::<usize>()
-            + size_of::<f32>() * task.spaces().features_len(),
-        "bytes_per_step": bytes,
-        "fill_per_second": fill,
-        "share_of_fill": steps / fill,
-    });
-    let setup = format!("{task}\nenvs={} threads={} isa={}", envs, args.threads, task.isa());
+    let planes = task.spaces().planes_shape().iter().product::<usize>();
+    line["steps_per_second"] = steps.into();
+    line["observation_bytes"] = (planes + size_of::<f32>() * task.spaces().features_len()).into();
+    line["bytes_per_step"] = bytes.into();
+    line["fill_per_second"] = fill.into();
+    line["share_of_fill"] = (steps / fill).into();
     let (share, steps, fill) = (100.0 * steps / fill, rounded(steps), rounded(fill));
     let words = format!(
         "{steps} steps a second of {bytes} bytes each: {share:.0}% of the fill rate, {fill}"

@@ -125,6 +125,15 @@ fn bench_reports_both_rates_on_the_forced_instruction_set() {
 }
 
 #[test]
+fn bench_without_observations_has_no_fill_rate() {
+    let lines =
+        Sandbox::with(&[]).run("bench blast --advance --seconds 0.1 --json").exits(0).lines();
+    assert!(
+        lines[0]["steps_per_second"].as_f64() > Some(0.0) && lines[0]["fill_per_second"].is_null()
+    );
+}
+
+#[test]
 fn completions_know_the_commands_and_their_flags() {
     let sandbox = Sandbox::with(&[]);
     sandbox.write("script", sandbox.run("completions bash").exits(0).stdout);

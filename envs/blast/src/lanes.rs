@@ -1,9 +1,9 @@
 //! The rules for 64 games at once, in struct-of-arrays form.
 //!
 //! Each field is an array with one entry per lane. Placing the pieces and computing the action
-//! masks are branchless loops over the lanes, which the compiler vectorises. Clearing a line and
-//! ending a round are unpredictable, so the lanes that need them are collected in a bit set, and
-//! the scalar rules run on only those lanes.
+//! masks are branchless loops over the lanes, which the compiler vectorises. Clearing a line,
+//! dealing and reviving each concern a few lanes, so those are collected in a bit set, and a loop
+//! for each visits only them.
 
 use std::array::from_fn;
 use std::hint::select_unpredictable;

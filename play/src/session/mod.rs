@@ -177,7 +177,9 @@ impl Session {
             (Status::Won, ..) if self.bot.is_some() => language.text("won_by_bot").into(),
             (Status::Won, None, _) => language.text("won").into(),
             (Status::Won, Some(0), _) => language.text("won_at_par").into(),
-            (Status::Won, Some(over @ ..0), _) => language.format("won_under_par", &[("under", &-over)]),
+            (Status::Won, Some(over @ ..0), _) => {
+                language.format("won_under_par", &[("under", &-over)])
+            }
             (Status::Won, Some(over), _) => language.format("won_over_par", &[("over", &over)]),
             (_, _, Some(why)) => language.format("lost_because", &[("why", &self.translate(&why))]),
             (Status::Truncated, ..) => language.text("lost_on_time").into(),

@@ -58,7 +58,8 @@ mod tests {
     #[test]
     fn a_level_that_can_be_won_is_never_doomed() {
         for (difficulty, seeds) in [(&EASY, 6000), (&MEDIUM, 1500)] {
-            let (generator, grid) = (LevelGenerator::<2>::new(difficulty), Grid::<2>::new(difficulty.size));
+            let (generator, grid) =
+                (LevelGenerator::<2>::new(difficulty), Grid::<2>::new(difficulty.size));
             let (max, mut doomed) = (*difficulty.par.end(), 0);
             for level in (0..seeds).filter_map(|seed| generator.propose(seed)) {
                 let puzzle = Puzzle::decode(&grid, level.data()).unwrap();

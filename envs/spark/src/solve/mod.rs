@@ -98,19 +98,17 @@ mod tests {
         (0..boards).filter_map(play).collect()
     }
 
+    /// With `BOARDS=200` and `--nocapture`, it prints the figures in `docs/spark.md`.
     #[test]
     fn a_wide_search_wins_under_par() {
-        assert!(wide_search("medium", 4).iter().any(|&excess| excess < 0));
-    }
-
-    #[test]
-    #[ignore = "takes a minute, and prints the figures in docs/spark.md"]
-    fn par_is_beaten_at_every_difficulty() {
-        for difficulty in ["easy", "medium", "hard"] {
-            let mut saved = wide_search(difficulty, 100);
-            saved.retain(|&excess| excess < 0);
-            let (mean, most) = (saved.iter().sum::<i64>() as f64 / saved.len() as f64, saved.iter().min());
-            println!("{difficulty}: {} of 100 under par, by {:.1} and at most {}", saved.len(), -mean, -most.unwrap());
-        }
+        let boards = std::env::var("BOARDS").map_or(4, |count| count.parse().unwrap());
+        let beaten = ["easy", "medium", "hard"].map(|difficulty| {
+            let saved = wide_search(difficulty, boards).into_iter().map(|excess| -excess);
+            let saved = Vec::from_iter(saved.filter(|&steps| steps > 0));
+            let (total, most) = (saved.iter().sum::<i64>(), saved.iter().max().unwrap_or(&0));
+            println!("{difficulty}: {} of {boards} under par, by {total} steps in all and {most} at most", saved.len());
+            saved.len()
+        });
+        assert_ne!(beaten, [0; 3]);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use bitgym_gym::VecOptions;
 use bitgym_gym::{Action, Autoreset, Env, Episode, Recorder, Rng, Start, Status, Task, Trajectory};
+use bitgym_gym::{Budget, Isa, VecOptions};
 
-use crate::{MODES, SlotStep, observe, random_actions, run, short_tasks, slot_steps};
+use crate::{
+    MODES, SlotStep, game, observe, random_actions, run, short_tasks, slot_steps, variants,
+};
 
 /// A step in each autoreset mode as Gymnasium describes it, on a single environment.
 fn reference_step(env: &mut dyn Env, action: Action, mode: Autoreset) -> SlotStep {
@@ -50,6 +52,42 @@ fn slot_i_plays_like_an_env_seeded_seed_plus_i() {
                 }
             }
             assert!(endings >= count, "{task}");
+        }
+    }
+}
+
+/// A whole block has paths of its own, which random play on small boards would not all reach. So
+/// some slots follow the solver, and levels also lie on boards of each larger word count.
+#[test]
+fn a_whole_block_plays_long_episodes_like_single_environments() {
+    let padded = [("lava", "20x14"), ("lava", "32x32"), ("castle", "32x32"), ("spark", "20x16")];
+    let padded = padded.map(|(name, size)| game(name).option("size", size));
+    let stages = [12, 18, 29].map(|stage| game("spark").option("stage", stage));
+    let all = variants().into_iter().map(|(_, game)| game).chain(padded).chain(stages);
+    for (index, game) in all.enumerate() {
+        for (turn, obs) in ["planes", "packed"].into_iter().enumerate() {
+            let isa = Isa::available().into_iter().cycle().nth(index + turn).unwrap();
+            let task = game.clone().option("obs", obs).isa(isa).build().unwrap();
+            let mut batch = task.vec_env(VecOptions::new(64)).unwrap();
+            let mut singles = Vec::from_iter((0..64).map(|seed| task.env(seed)));
+            let plan = |env: &dyn Env| env.plan(&Budget::default().states(20_000), 0).into_iter();
+            let mut plans = Vec::from_iter(singles[..8].iter().map(|env| plan(env.as_ref())));
+            let mut rng = Rng::new(0);
+            for _ in 0..120 {
+                let mut actions = random_actions(batch.as_ref(), &mut rng);
+                for (action, plan) in actions.iter_mut().zip(&mut plans) {
+                    *action = plan.next().unwrap_or(*action);
+                }
+                batch.step(&actions).unwrap();
+                for (slot, result) in slot_steps(batch.as_ref()).into_iter().enumerate() {
+                    let expected =
+                        reference_step(singles[slot].as_mut(), actions[slot], Autoreset::SameStep);
+                    assert_eq!(result, expected, "{task} on {isa}");
+                }
+            }
+            for (slot, single) in singles.iter().enumerate() {
+                assert_eq!(batch.env(slot).unwrap().state_hash(), single.state_hash(), "{task}");
+            }
         }
     }
 }

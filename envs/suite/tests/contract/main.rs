@@ -1,5 +1,6 @@
 //! The environment contract, checked on every registered game.
 
+mod advance;
 mod allocation;
 mod autoreset;
 mod changing;

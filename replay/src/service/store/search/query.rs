@@ -179,7 +179,13 @@ impl EpisodeQuery {
             let [a, b] = [(row.get(3)?, row.get(4)?), (row.get(5)?, row.get(6)?)]
                 .map(|end| self.orient(end));
             let bounds = if a < b { [a, b] } else { [b, a] };
-            Ok(Partition { id: row.get(0)?, episodes: row.get(1)?, env: row.get(2)?, bounds, level: None })
+            Ok(Partition {
+                id: row.get(0)?,
+                episodes: row.get(1)?,
+                env: row.get(2)?,
+                bounds,
+                level: None,
+            })
         })?;
         let mut partitions = partitions.collect::<Result<Vec<_>, _>>()?;
         partitions.sort_by(|a, b| {
@@ -192,7 +198,12 @@ impl EpisodeQuery {
     }
 
     /// Narrows each partition to the levels with this name, and drops those that have none.
-    fn of_level(&self, db: &Connection, all: Vec<Partition>, name: &str) -> ApiResult<Vec<Partition>> {
+    fn of_level(
+        &self,
+        db: &Connection,
+        all: Vec<Partition>,
+        name: &str,
+    ) -> ApiResult<Vec<Partition>> {
         let mut count = db.prepare_cached(&format!(
             "SELECT count(*), count(value) FROM (
                 SELECT {} AS value FROM episodes INDEXED BY by_level
@@ -208,10 +219,14 @@ impl EpisodeQuery {
                 levels.insert(&partition.env, ids);
             }
             for &id in &levels[&partition.env] {
-                let (rows, values): (i64, i64) = count.query_row([partition.id, id], |row| row.try_into())?;
+                let (rows, values): (i64, i64) =
+                    count.query_row([partition.id, id], |row| row.try_into())?;
                 let episodes = (rows < FEW_EPISODES).then_some(values);
                 if episodes != Some(0) {
-                    narrowed.push(Partition { level: Some(LevelShare { id, episodes }), ..partition.clone() });
+                    narrowed.push(Partition {
+                        level: Some(LevelShare { id, episodes }),
+                        ..partition.clone()
+                    });
                 }
             }
         }

@@ -14,7 +14,9 @@ impl EpisodeQuery {
 
     fn count(&self, db: &Connection, partition: &Partition) -> ApiResult<i64> {
         let has_other_filters = self.entry.or(self.upload).is_some() || self.has_steps();
-        if !has_other_filters && let Some(episodes) = partition.level.and_then(|share| share.episodes) {
+        if !has_other_filters
+            && let Some(episodes) = partition.level.and_then(|share| share.episodes)
+        {
             return Ok(episodes);
         }
         let mut level = partition.level.map(|share| share.id);
