@@ -180,7 +180,8 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         episode, replies = state["_text"]
-        vars(self).update(state, _text=_native.Text(state["task"]._native, *state["_settings"], 0))
+        vars(self).update(state)
+        self._text = _native.Text(self.task._native, *self._settings, 0)
         self._text.reset(episode.seed, episode.level)
         for reply in replies:
             self._text.step(reply)

@@ -214,7 +214,7 @@ impl StateColumns {
     #[inline(always)]
     fn find_fits(&mut self) -> u64 {
         let (mut irregular, mut none) = (0, 0);
-        for lane in 0..LANES {
+        for (lane, bit) in LANE_BITS.iter().enumerate() {
             let mut any = 0;
             for slot in 0..SLOTS {
                 let shifts = self.shifts[slot][lane];
@@ -223,7 +223,7 @@ impl StateColumns {
                 any |= self.fits[slot][lane];
                 irregular |= shifts & IRREGULAR;
             }
-            none |= mask(any == 0) & LANE_BITS[lane];
+            none |= mask(any == 0) & bit;
         }
         if irregular != 0 {
             self.each(u64::MAX, |_, state| state.find_fits());

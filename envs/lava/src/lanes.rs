@@ -232,7 +232,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         // A local copy tells the compiler that stores to the columns cannot alias the rules.
         let (rules, mut flags) = (game.clone(), [0; LANES]);
         for lane in 0..LANES {
-            flags[lane] = u64::from(actions[lane] | 4 * u16::from(!playing[lane]));
+            flags[lane] = u64::from(actions[lane] | u16::from(!playing[lane]) << 2);
         }
         for (lane, flag) in flags.iter_mut().enumerate() {
             *flag = self.walk(&rules.grid, lane, *flag);
@@ -240,7 +240,7 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         let mut flowing = 0;
         for (lane, flag) in flags.iter().enumerate() {
             self.flow(&rules.grid, lane, flag & FLOWS != 0);
-            flowing |= (flag / FLOWS & 1) << lane;
+            flowing |= ((flag / FLOWS) & 1) << lane;
         }
         lane_indices(flowing & self.with_doors).for_each(
             #[inline(always)]

@@ -85,7 +85,7 @@ fn bit<const N: usize>(bits: &Bits<N>, at: u16) -> u16 {
 
 #[inline(always)]
 fn cell_flags<const N: usize>(state: &State<N>, at: u16) -> u16 {
-    u16::from(state.circuit.cell(at.into())) | SWITCH * bit(&state.play.switches, at)
+    u16::from(state.circuit.cell(at.into())) | (SWITCH * bit(&state.play.switches, at))
 }
 
 impl Poses {
@@ -110,14 +110,14 @@ impl Poses {
         phase: &Column,
         look_up: impl FnOnce(&Column, &mut Column),
     ) {
-        for lane in 0..LANES {
+        for (lane, moves) in moves.iter().enumerate() {
             let heading = self.heading[lane];
             let blocks =
-                self.cell[lane] & select(heading & 2 != 0, 4, 1) * ((heading & 1) + 1) != 0;
+                self.cell[lane] & (select(heading & 2 != 0, 4, 1) * ((heading & 1) + 1)) != 0;
             let stride = select(heading & 1 != 0, 1, width);
             let stride = select((heading + 1) & 2 != 0, stride, stride.wrapping_neg());
-            self.at[lane] = self.at[lane].wrapping_add(select(blocks, 0, stride * moves[lane]));
-            self.heading[lane] ^= select(blocks, 2 * moves[lane], 0);
+            self.at[lane] = self.at[lane].wrapping_add(select(blocks, 0, stride * moves));
+            self.heading[lane] ^= select(blocks, 2 * moves, 0);
         }
         look_up(&self.at, &mut self.cell);
         for lane in 0..LANES {
@@ -222,7 +222,9 @@ impl<const N: usize> StateColumns<N> {
             let is_hunter = kinds[lane] == SparkKind::Hunter as u16;
             travels[lane] = u16::from(is_due & !is_hunter);
             hunts[lane] = u16::from(
-                is_due & is_hunter & ((moves_before + 1) % (HUNTER_MOVE_TICKS / MOVE_TICKS) == 0),
+                is_due
+                    & is_hunter
+                    & (moves_before + 1).is_multiple_of(HUNTER_MOVE_TICKS / MOVE_TICKS),
             );
             unusual[lane] |=
                 u16::from((kinds[lane] != ABSENT) & (spark.at[lane] == player.at[lane]));
@@ -275,14 +277,14 @@ impl<const N: usize> StateColumns<N> {
                 for (lane, state) in (0..LANES).zip(&self.rest) {
                     let (at, play) = (at[lane], &state.play);
                     cells[lane] = cell_flags(state, at)
-                        | PARTICLE * bit(&play.particles, at)
-                        | CAPACITOR * bit(&play.capacitors, at);
+                        | (PARTICLE * bit(&play.particles, at))
+                        | (CAPACITOR * bit(&play.capacitors, at));
                 }
             },
         );
-        for lane in 0..LANES {
+        for (lane, unusual) in unusual.iter_mut().enumerate() {
             let stops = select(self.particles[lane] == 1, PARTICLE, 0) | CAPACITOR | u16::from(VIA);
-            unusual[lane] |= u16::from(player.cell[lane] & stops != 0);
+            *unusual |= u16::from(player.cell[lane] & stops != 0);
         }
         for (spark, kinds) in self.now.sparks.iter().zip(&self.kinds).take(self.most_sparks) {
             for lane in 0..LANES {
