@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", ".venv", ".venv-extras", ".libtorch", "runs"] },
+  { ignores: ["target", ".venv*", ".libtorch", "runs"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

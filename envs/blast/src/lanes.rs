@@ -174,7 +174,7 @@ impl StateColumns {
 
     /// Clears the full lines of a lane, and raises its level.
     #[inline(always)]
-    fn score(&mut self, lane: usize) {
+    fn clear_lines(&mut self, lane: usize) {
         let mut state = self.get(lane);
         if Lines::of(state.field.board).any() {
             state.clear(&mut ());
@@ -305,7 +305,7 @@ impl Lanes<Rulebook> for StateColumns {
         let Placed { all: placed, scoring, emptied } = self.place(&wanted);
         lane_indices(scoring).for_each(
             #[inline(always)]
-            |lane| self.score(lane),
+            |lane| self.clear_lines(lane),
         );
         if game.rewards_score {
             for (lane, before) in scores.into_iter().enumerate().take(LANES) {

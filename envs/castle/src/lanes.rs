@@ -47,8 +47,8 @@ pub(crate) struct StateColumns<const N: usize> {
     /// The most that any lane has had. Loops of these lengths are predictable.
     most_guards: usize,
     most_items: usize,
-    /// Whether any lane has had more items than its list holds.
-    is_partial: bool,
+    /// The lanes that have more items than their list holds.
+    partial: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -116,21 +116,21 @@ impl Ray {
 
 /// A bit for each open direction, from the lines through `pos`.
 #[inline(always)]
-fn ways(pos: u32, [row, column]: [u32; 2]) -> u32 {
+fn neighbours(pos: u32, [row, column]: [u32; 2]) -> u32 {
     let (x, y) = (pos & 0xff, pos >> 8);
     let before = |line: u32, at| (line << 1).unbounded_shr(at) & 1;
     let after = |line: u32, at| (line >> 1).unbounded_shr(at) & 1;
     before(column, y) | after(row, x) << 1 | after(column, y) << 2 | before(row, x) << 3
 }
 
-/// A uniform choice among the open `ways` other than back, or back in a dead end.
+/// A uniform choice among the open `neighbours` other than back, or back in a dead end.
 #[inline(always)]
-fn patrol_direction(facing: u32, ways: u32, mut rng: Rng) -> u32 {
+fn patrol_direction(facing: u32, neighbours: u32, mut rng: Rng) -> u32 {
     // Two bits for each set of directions: how many it has, and the lowest of them.
     const COUNTS: u32 = 0x3ee9_e994;
     const LOWEST: u32 = 0x1213_1210;
-    let onward = ways & !(1 << ((facing ^ 2) & 3));
-    let mut left = select(onward == 0, ways, onward);
+    let onward = neighbours & !(1 << ((facing ^ 2) & 3));
+    let mut left = select(onward == 0, neighbours, onward);
     let choice = rng.below_u32(COUNTS >> (2 * left) & 3);
     for skipped in 0..2 {
         left &= left.wrapping_sub(u32::from(choice > skipped));
@@ -220,9 +220,12 @@ impl<const N: usize> StateColumns<N> {
         let (guard, mut turns) = (&mut self.guards[number], [0; LANES]);
         for lane in 0..LANES {
             let rng = Rng::from_state(self.rng[lane]).skipping(number);
-            let ways = ways(guard.pos[lane], [rows[lane], columns[lane]]);
-            turns[lane] =
-                select(ways == 0, u32::MAX, patrol_direction(guard.facing[lane], ways, rng));
+            let neighbours = neighbours(guard.pos[lane], [rows[lane], columns[lane]]);
+            turns[lane] = select(
+                neighbours == 0,
+                u32::MAX,
+                patrol_direction(guard.facing[lane], neighbours, rng),
+            );
         }
         for lane in 0..LANES {
             let (player, step) = (self.player[lane], self.step[lane]);
@@ -282,7 +285,7 @@ impl<const N: usize> Lanes<Rulebook<N, FullView>> for StateColumns<N> {
             rest: vec![*state; count].into(),
             most_guards: 0,
             most_items: 0,
-            is_partial: false,
+            partial: 0,
             held: column,
             items: [[column; 2]; CAPACITY],
             lines: [[0; _]; LANES],
@@ -318,7 +321,7 @@ impl<const N: usize> Lanes<Rulebook<N, FullView>> for StateColumns<N> {
 
     #[inline(always)]
     fn sketch(&self, game: &Rulebook<N, FullView>, sketch: &mut Sketch<'_>) -> bool {
-        if self.is_partial {
+        if self.partial != 0 {
             return false;
         }
         let width = game.grid.size().width as u32;
@@ -402,7 +405,7 @@ impl<const N: usize> Lanes<Rulebook<N, FullView>> for StateColumns<N> {
             self.most_guards = self.most_guards.max(number + 1);
         }
         self.most_items = self.most_items.max(state.sparse.len());
-        self.is_partial |= state.sparse.is_partial;
+        self.partial = self.partial & !(1 << lane) | u64::from(state.sparse.is_partial) << lane;
         for ([planes, cells], (plane, cell)) in self.items.iter_mut().zip(state.sparse.list) {
             (planes[lane], cells[lane]) = (plane.into(), cell.into());
         }

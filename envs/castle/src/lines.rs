@@ -94,7 +94,7 @@ impl SightLines {
 
     /// Bit `d` says whether the cell beside this one is open in direction `d`.
     #[inline(always)]
-    pub(crate) fn ways(&self, pos: PackedCell) -> u8 {
+    pub(crate) fn neighbours(&self, pos: PackedCell) -> u8 {
         let (row, column) = self.through(pos);
         // Bit 0 is the cell before this one, and bit 2 is the cell after it.
         let (across, down) = (row << 1 >> pos.x(), column << 1 >> pos.y());

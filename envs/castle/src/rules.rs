@@ -139,9 +139,9 @@ pub(crate) struct LoadedLevel<const N: usize> {
 static CHOICES: [[[u8; 4]; 16]; 4] = {
     let (mut table, mut i) = ([[[0; 4]; 16]; 4], 0);
     while i < 256 {
-        let (facing, ways, dir) = (i / 64, i / 4 % 16, i % 4);
-        let row = &mut table[facing][ways];
-        if ways >> dir & 1 != 0 && (dir != facing ^ 2 || ways == 1 << dir) {
+        let (facing, neighbours, dir) = (i / 64, i / 4 % 16, i % 4);
+        let row = &mut table[facing][neighbours];
+        if neighbours >> dir & 1 != 0 && (dir != facing ^ 2 || neighbours == 1 << dir) {
             row[row[3] as usize] = dir as u8;
             row[3] += 1;
         }
@@ -161,7 +161,7 @@ impl<const N: usize> State<N> {
             [Guard { pos: PackedCell::default(), facing: Dir::Up, chase: 0 }; MAX_GUARDS];
         for (guard, cell) in guards.iter_mut().zip(grid.cells(plan.guards)) {
             guard.pos = PackedCell::of(cell);
-            guard.facing = Dir::from_index(lines.ways(guard.pos).trailing_zeros() as usize);
+            guard.facing = Dir::from_index(lines.neighbours(guard.pos).trailing_zeros() as usize);
         }
         let state = Self {
             sparse: SparseCells::default(),
@@ -300,7 +300,8 @@ impl<const N: usize> State<N> {
         // Walking does not branch on the action, because that branch would be unpredictable.
         let (from, dir) = (self.player, Dir::from_index(action.into()));
         self.facing = select_unpredictable(waits, self.facing, dir);
-        let (ahead, is_open) = (from.ahead(dir, 1), self.lines.ways(from) >> dir as u8 & 1 != 0);
+        let (ahead, is_open) =
+            (from.ahead(dir, 1), self.lines.neighbours(from) >> dir as u8 & 1 != 0);
         self.player = select_unpredictable(!waits & is_open, ahead, from);
         if S::LISTENS && self.player != from {
             events.emit(Event::Walked { from: from.cell(), to: ahead.cell() });
@@ -442,8 +443,8 @@ impl<const N: usize> State<N> {
             if guard.chase > 0 {
                 guard.pos = guard.pos.ahead(guard.facing, u8::from(!rests));
                 guard.chase -= u8::from(!rests);
-            } else if is_odd && let ways @ 1.. = self.lines.ways(guard.pos) {
-                guard.facing = self.patrol_direction(number, guard.facing, ways);
+            } else if is_odd && let neighbours @ 1.. = self.lines.neighbours(guard.pos) {
+                guard.facing = self.patrol_direction(number, guard.facing, neighbours);
                 guard.pos = guard.pos.ahead(guard.facing, 1);
             }
             if guard.pos == self.player {
@@ -455,10 +456,10 @@ impl<const N: usize> State<N> {
         touched
     }
 
-    /// Draws the direction that a patrolling guard takes in this step, among the open `ways`.
+    /// Draws the direction that a patrolling guard takes in this step, among the open `neighbours`.
     #[inline(always)]
-    fn patrol_direction(&self, number: usize, facing: Dir, ways: u8) -> Dir {
-        let choices = &CHOICES[facing as usize][usize::from(ways) % 16];
+    fn patrol_direction(&self, number: usize, facing: Dir, neighbours: u8) -> Dir {
+        let choices = &CHOICES[facing as usize][usize::from(neighbours) % 16];
         let turn = u64::from(self.step) * MAX_GUARDS as u64 + number as u64;
         let choice = (u128::from(Rng::derive(self.seed, turn)) * u128::from(choices[3])) >> 64;
         Dir::from_index(choices[choice as usize % 4].into())

@@ -79,7 +79,7 @@ pub struct Step<'a> {
     /// Whether the action was illegal, and so did nothing but use up a step.
     pub illegal: ArrayView1<'a, bool>,
     /// The final observation of each episode that is flagged as terminated or truncated, in every
-    /// autoreset mode. The other rows are unspecified.
+    /// autoreset mode. The other rows are unspecified, and so are all after [`VecEnv::advance`].
     pub final_obs: Observations<'a>,
     /// A bit for each slot whose episode ended in this very step.
     pub(crate) ended: &'a [u64],

@@ -1,8 +1,8 @@
 //! The rules for 64 states at once, in struct-of-arrays form.
 //!
-//! Each word of each field is an array with one entry per lane. Each stage of a move is a
-//! branchless loop over the lanes, which the compiler vectorises. Pushing a row of several boxes
-//! would need an inner loop, so that rare case falls back to the scalar rules.
+//! Each word of each plane is an array with one entry per lane. Walking, the fluids and the masks
+//! are branchless loops over the lanes, which the compiler vectorises. Pushing a row of several
+//! boxes would need an inner loop, so that rare case falls back to the scalar rules.
 
 use std::array::from_fn;
 use std::hint::select_unpredictable;
@@ -17,7 +17,7 @@ use crate::rules::{Countdown, State, count_down};
 
 const LAYERS: usize = 9;
 
-/// The fields of [`State`], by lane. Small fields are widened to 64 bits, so that every vector
+/// The fields of [`State`], by lane. The legal moves are widened to 64 bits, so that every vector
 /// holds the same number of lanes.
 #[repr(C, align(64))]
 pub(crate) struct StateColumns<const N: usize> {

@@ -28,7 +28,7 @@ const ORDERS = [
   ["score desc", "Highest score"],
   ["score asc", "Lowest score"],
   ["excess desc", "Furthest over par"],
-  ["excess asc", "Nearest to par"],
+  ["excess asc", "Fewest steps over par"],
 ];
 
 /**

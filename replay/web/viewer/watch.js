@@ -39,7 +39,13 @@ function facts(episode) {
   );
   /** @type {[string, import("../dom.js").Child | import("../dom.js").Child[]][]} */
   const rows = [
-    ["Player", [link(player, "episodes", { player }), episode.class && ` (${episode.class.replace("_", " ")})`]],
+    [
+      "Player",
+      [
+        link(player, "episodes", { player }),
+        episode.class && ` (${episode.class.replace("_", " ")})`,
+      ],
+    ],
     ["Run", runLink(episode)],
     ["Level", link(level, "episodes", { game, level })],
     ["Split", episode.split],

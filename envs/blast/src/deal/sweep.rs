@@ -6,7 +6,7 @@
 use bitgym_gym::{Bits, lanes_where};
 
 use super::draw::{Lead, ShapeOrder};
-use super::placements::{FirstPlacements, Placements};
+use super::placements::{BEAM_WIDTH, FirstPlacements, Placements};
 use crate::board::{LEFT_COLUMN, Lines, cleared, columns_of, completable, rows_of};
 use crate::piece::SHAPES;
 
@@ -33,7 +33,8 @@ pub(super) fn sweep(board: u64, order: &ShapeOrder) -> Option<Lead> {
     {
         return Some([Some(order.get().shapes[rank]), Some(last), None]);
     }
-    // A first piece that clears nothing is a single cell, since such a board has room for a beam of those.
+    // If no first piece can clear a line, the beam has only single cells, which leave the fewest blocks.
+    const { assert!(64 - MAX_BLOCKS_FOR_THREE as usize >= BEAM_WIDTH) };
     let largest_first = if completable(board).any() { LARGEST } else { 1 };
     if board.count_ones() > MAX_BLOCKS_FOR_THREE || missing > largest_first + 2 * LARGEST {
         return None;
