@@ -18,6 +18,7 @@ def test_gymnasiums_checker_has_no_warning(game, obs):
 
 def test_every_game_of_the_binary_is_registered():
     ids = {f"bitgym/{line['id']}" for line in command("list")}
+    ids |= {name.replace("-v", "Text-v") for name in ids}
     assert ids == {name for name in gym.registry if name.startswith("bitgym/")}
 
 
