@@ -47,7 +47,7 @@ class Reward:
         source: Sequence[str],
         log_metric: Callable[[str, float], None] | None = None,
         **_: Any,
-    ) -> list[float]:
+    ) -> list[float | None]:
         """Score each completion, which is a string or a list of messages."""
         if unknown := set(source) - set(self._prompts):
             raise ValueError(f"Reward was not given the prompts of the rows from {min(unknown)}")
