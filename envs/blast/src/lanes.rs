@@ -303,10 +303,9 @@ impl Lanes<Rulebook> for StateColumns {
             wanted[lane] = u64::from(actions[lane]) | mask(!playing[lane]);
         }
         let Placed { all: placed, scoring, emptied } = self.place(&wanted);
-        lane_indices(scoring).for_each(
-            #[inline(always)]
-            |lane| self.clear_lines(lane),
-        );
+        for lane in lane_indices(scoring) {
+            self.clear_lines(lane);
+        }
         if game.rewards_score {
             for (lane, before) in scores.into_iter().enumerate().take(LANES) {
                 outcomes.rewards[lane] = game.reward(true, self.score[lane] - before);

@@ -20,6 +20,9 @@ use crate::sparse::{CAPACITY, FIRST_SPARSE_PLANE, GUARDS, TARGETS};
 /// Every field has 32 bits, as a line of the plan has, so that all vectors hold the same lanes.
 type Column = [u32; LANES];
 
+/// The loops take as long for one lane as for all, so a smaller block plays by the scalar rules.
+const FEWEST_LANES: usize = 6;
+
 #[repr(C, align(64))]
 pub(crate) struct StateColumns<const N: usize> {
     /// A [`PackedCell`].
@@ -244,6 +247,44 @@ impl<const N: usize> StateColumns<N> {
         }
     }
 
+    /// Steps the lanes that are playing, and returns those that it leaves to the scalar rules.
+    #[inline(always)]
+    fn step_columns(
+        &mut self,
+        game: &Rulebook<N, FullView>,
+        actions: &[Action; LANES],
+        playing: &[bool; LANES],
+        outcomes: &mut Outcomes,
+    ) -> u64 {
+        let (mut wanted, mut moves, mut guards_move) = ([0; LANES], [0; LANES], [0; LANES]);
+        for lane in 0..LANES {
+            (wanted[lane], moves[lane]) = (actions[lane].into(), playing[lane].into());
+        }
+        let aside = self.set_aside(game.grid.size().width as u32, &wanted, &mut moves);
+        let [mut touched, points] = self.act(&wanted, &moves);
+        for lane in 0..LANES {
+            // A fatal hit ends the episode before the guards move.
+            let is_frail = (self.protection[lane] == 0) & (self.health[lane] <= DAMAGE.into());
+            guards_move[lane] = moves[lane] & !(touched[lane] & u32::from(is_frail));
+        }
+        for number in 0..self.most_guards.min(MAX_GUARDS) {
+            self.move_guard(number, &guards_move, &mut touched);
+        }
+        for lane in 0..LANES {
+            let (health, protection) = (self.health[lane], self.protection[lane]);
+            let is_hit = (touched[lane] & moves[lane] != 0) & (protection == 0);
+            self.health[lane] = health.saturating_sub(select(is_hit, DAMAGE.into(), 0));
+            self.protection[lane] =
+                select(is_hit, PROTECTION.into(), protection.saturating_sub(moves[lane]));
+            self.step[lane] += moves[lane];
+            let status = select(self.health[lane] == 0, Status::Lost, Status::Playing);
+            outcomes.set(lane, Outcome::new(game.reward(0, points[lane]), status));
+            let next = Rng::from_state(self.rng[lane]).skipping(MAX_GUARDS).state();
+            self.rng[lane] = select(moves[lane] != 0, next, self.rng[lane]);
+        }
+        aside
+    }
+
     #[inline(always)]
     fn guard(&self, number: usize, lane: usize) -> Guard {
         let GuardColumns { pos, facing, chase } = &self.guards[number];
@@ -425,32 +466,10 @@ impl<const N: usize> Lanes<Rulebook<N, FullView>> for StateColumns<N> {
         playing: &[bool; LANES],
         outcomes: &mut Outcomes,
     ) {
-        let (mut wanted, mut moves, mut guards_move) = ([0; LANES], [0; LANES], [0; LANES]);
-        for lane in 0..LANES {
-            (wanted[lane], moves[lane]) = (actions[lane].into(), playing[lane].into());
-        }
-        let aside = self.set_aside(game.grid.size().width as u32, &wanted, &mut moves);
-        let [mut touched, points] = self.act(&wanted, &moves);
-        for lane in 0..LANES {
-            // A fatal hit ends the episode before the guards move.
-            let is_frail = (self.protection[lane] == 0) & (self.health[lane] <= DAMAGE.into());
-            guards_move[lane] = moves[lane] & !(touched[lane] & u32::from(is_frail));
-        }
-        for number in 0..self.most_guards.min(MAX_GUARDS) {
-            self.move_guard(number, &guards_move, &mut touched);
-        }
-        for lane in 0..LANES {
-            let (health, protection) = (self.health[lane], self.protection[lane]);
-            let is_hit = (touched[lane] & moves[lane] != 0) & (protection == 0);
-            self.health[lane] = health.saturating_sub(select(is_hit, DAMAGE.into(), 0));
-            self.protection[lane] =
-                select(is_hit, PROTECTION.into(), protection.saturating_sub(moves[lane]));
-            self.step[lane] += moves[lane];
-            let status = select(self.health[lane] == 0, Status::Lost, Status::Playing);
-            outcomes.set(lane, Outcome::new(game.reward(0, points[lane]), status));
-            let next = Rng::from_state(self.rng[lane]).skipping(MAX_GUARDS).state();
-            self.rng[lane] = select(moves[lane] != 0, next, self.rng[lane]);
-        }
+        let aside = match self.rest.len() {
+            ..FEWEST_LANES => lanes_where(|lane| playing[lane]),
+            _ => self.step_columns(game, actions, playing, outcomes),
+        };
         for lane in lane_indices(aside) {
             let mut state = self.with(lane, |state| *state);
             outcomes.set(lane, game.step(level(lane), &mut state, actions[lane], &mut ()));

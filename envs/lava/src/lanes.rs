@@ -242,10 +242,9 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
             self.flow(&rules.grid, lane, flag & FLOWS != 0);
             flowing |= ((flag / FLOWS) & 1) << lane;
         }
-        lane_indices(flowing & self.with_doors).for_each(
-            #[inline(always)]
-            |lane| self.count_down(lane),
-        );
+        for lane in lane_indices(flowing & self.with_doors) {
+            self.count_down(lane);
+        }
         for (lane, flag) in flags.iter_mut().enumerate() {
             *flag |= self.update_legal_moves(&rules.grid, lane, *flag & FLOWS != 0);
         }

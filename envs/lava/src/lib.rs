@@ -82,7 +82,8 @@ impl Definition for Lava {
             2 => in_columns::<{ board_words(2) }>(size, rewards),
             3 => in_columns::<{ board_words(3) }>(size, rewards),
             4..=6 => in_columns::<{ board_words(6) }>(size, rewards),
-            _ => in_columns::<16>(size, rewards),
+            // The words of a larger board do not fit the registers, and columns are then slower.
+            _ => Rules::new(Rulebook::<16>::new(size, rewards)),
         })
     }
 

@@ -27,6 +27,9 @@ const SWITCH: u16 = 1 << 6;
 const PARTICLE: u16 = 1 << 7;
 const CAPACITOR: u16 = 1 << 8;
 
+/// The loops take as long for one lane as for all, so a smaller block plays by the scalar rules.
+const FEWEST_LANES: usize = 6;
+
 pub(crate) struct StateColumns<const N: usize> {
     now: Moving,
     before: Moving,
@@ -236,15 +239,17 @@ impl<const N: usize> StateColumns<N> {
             &own.phase,
             #[inline(always)]
             |at, cells| match round {
-                0 => (0..self.rest.len().min(LANES)).for_each(
-                    #[inline(always)]
-                    |lane| cells[lane] = cell_flags(&self.rest[lane], at[lane]),
-                ),
+                0 => {
+                    for (lane, state) in (0..LANES).zip(&self.rest) {
+                        cells[lane] = cell_flags(state, at[lane]);
+                    }
+                }
                 // Only some slow steps are long enough for a second move.
-                _ => lane_indices(lanes_where(|lane| travels[lane] != 0)).for_each(
-                    #[inline(always)]
-                    |lane| cells[lane] = cell_flags(&self.rest[lane], at[lane]),
-                ),
+                _ => {
+                    for lane in lane_indices(lanes_where(|lane| travels[lane] != 0)) {
+                        cells[lane] = cell_flags(&self.rest[lane], at[lane]);
+                    }
+                }
             },
         );
         if hunts.iter().fold(0, |any, hunts| any | hunts) != 0 {
@@ -437,6 +442,17 @@ impl<const N: usize> Lanes<Rulebook<N>> for StateColumns<N> {
         playing: &[bool; LANES],
         outcomes: &mut Outcomes,
     ) {
+        if self.rest.len() < FEWEST_LANES {
+            // Only the scalar rules step such a block, so nothing in `rest` is stale.
+            for lane in (0..self.rest.len()).filter(|&lane| playing[lane]) {
+                outcomes.set(
+                    lane,
+                    game.step(level(lane), &mut self.rest[lane], actions[lane], &mut ()),
+                );
+                self.write(lane);
+            }
+            return;
+        }
         let (sparks, mut unusual) = (self.most_sparks.min(MAX_SPARKS), [0; LANES]);
         (self.before.counters, self.before.player) = (self.now.counters, self.now.player);
         self.before.sparks[..sparks].copy_from_slice(&self.now.sparks[..sparks]);

@@ -93,6 +93,21 @@ fn a_whole_block_plays_long_episodes_like_single_environments() {
 }
 
 #[test]
+fn a_block_of_a_few_slots_plays_like_those_slots_of_a_larger_one() {
+    for task in short_tasks() {
+        let [mut few, mut many] =
+            [3, 20].map(|count| task.vec_env(VecOptions::new(count)).unwrap());
+        let mut rng = Rng::new(0);
+        for _ in 0..40 {
+            let actions = random_actions(many.as_ref(), &mut rng);
+            many.step(&actions).unwrap();
+            few.step(&actions[..3]).unwrap();
+            assert_eq!(slot_steps(few.as_ref()), slot_steps(many.as_ref())[..3], "{task}");
+        }
+    }
+}
+
+#[test]
 fn statistics_add_up_and_the_limit_truncates() {
     for task in short_tasks() {
         let mut batch = task.vec_env(VecOptions::new(32)).unwrap();
