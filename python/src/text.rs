@@ -107,7 +107,7 @@ impl Text {
 
     /// The first observation of an episode of the evaluation sequence.
     fn prompt(&mut self, seed: u64, number: u64) -> Result<String> {
-        self.env.reset(self.listed(seed, number))?;
+        self.reset_listed(seed, number)?;
         Ok(self.env.observation())
     }
 

@@ -14,7 +14,7 @@ pub(crate) use self::draw::blind;
 use self::draw::{Lead, ShapeOrder, Tray, draw, draw_fitting, three_below};
 pub(crate) use self::revive::revive_tray;
 use crate::board::{cleared, completable, indices};
-use crate::piece::{Piece, SHAPES};
+use crate::piece::{DealtShape, Piece, SHAPES};
 use crate::state::{SLOTS, State};
 
 /// The number of rounds at the start of a game in which a helpful deal is more likely.
@@ -123,35 +123,19 @@ fn choose_lead(state: &mut State, isa: Isa) -> Lead {
 #[inline(always)]
 fn fill(board: u64, lead: Lead, rng: &mut Rng) -> Tray {
     let [first, second, third] = lead.map(|shape| shape.map(|it| &SHAPES[usize::from(it)]));
-    let first = first
-        .or_else(
-            #[inline(always)]
-            || draw_fitting(board, rng, false),
-        )
-        .unwrap_or_else(|| draw(rng));
-    let second = second.unwrap_or_else(
-        #[inline(always)]
-        || draw(rng),
-    );
-    let third = third.or_else(
-        #[inline(always)]
-        || {
-            (!(first.solid | second.solid) && rng.percent(50)).then(
-                #[inline(always)]
-                || draw_fitting(board, rng, true),
-            )?
-        },
-    );
-    [
-        first.piece,
-        second.piece,
-        third
-            .unwrap_or_else(
-                #[inline(always)]
-                || draw(rng),
-            )
-            .piece,
-    ]
+    let first = or_draw(if first.is_some() { first } else { draw_fitting(board, rng, false) }, rng);
+    let second = or_draw(second, rng);
+    let wants_solid = third.is_none() && !(first.solid | second.solid) && rng.percent(50);
+    let third = or_draw(if wants_solid { draw_fitting(board, rng, true) } else { third }, rng);
+    [first.piece, second.piece, third.piece]
+}
+
+#[inline(always)]
+fn or_draw(chosen: Option<&'static DealtShape>, rng: &mut Rng) -> &'static DealtShape {
+    match chosen {
+        Some(shape) => shape,
+        None => draw(rng),
+    }
 }
 
 /// Whether all three pieces can be placed in some order, with lines clearing in between.
